@@ -1,0 +1,1 @@
+"""Step 3: margins become a winner, a ranking or probabilities."""

@@ -1,0 +1,119 @@
+"""QWeighted: the winner of a vote among all pairs, from few of them.
+
+Each player's lost vote can only grow. So a player who has met everyone, and has lost less than
+the others have so far, has won. Only players near the lead need to play on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lpc_stream.aggregation.voting import VOTE, Voting, preference
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.base import LearnerState
+
+# Added to the lost vote of a player who has been drawn. No real total comes near it.
+_DRAWN = 1 << 61
+
+
+@struct
+class Tournament(Struct):
+    """Scratch space for one vote.
+
+    Players sit in a ring, in the order in which their labels were first seen. Each meets the
+    others in ring order, so one count for each player tells which pairs have been asked.
+    """
+
+    size: int
+    labels: Array = array(np.int32)
+    lost_votes: Array = array(np.int64)
+    reach: Array = array(np.int64)
+    ranking: Array = array(np.int32)
+
+    asked: int
+    # The first pairs asked, as (label, label, preference). It has no rows unless one is tracing.
+    trace: Array = array(np.float64, 2)
+
+    def __init__(self, capacity: int) -> None:
+        self.labels = np.zeros(capacity, np.int32)
+        self.lost_votes = np.zeros(capacity, np.int64)
+        self.reach = np.zeros(capacity, np.int64)
+        self.ranking = np.zeros(capacity, np.int32)
+        self.trace = np.zeros((0, 3))
+
+    @method
+    def seat_all(self, labels: int) -> None:
+        self.size = labels
+        for label in range(labels):
+            self.labels[label] = label
+
+    def seat(self, labels: Sequence[int]) -> None:
+        """Limit the vote to some labels, given in ascending order."""
+        self.size = len(labels)
+        self.labels[: len(labels)] = labels
+
+    @method
+    def rank(self, voting: Voting, learner: LearnerState, row: Row, top: int) -> None:
+        """Fill `ranking` with the best labels, exactly as asking every pair would.
+
+        Each draw carries on from the last, so no pair is asked twice. Ties go to the earlier seat.
+        """
+        self.asked = 0
+        for player in range(self.size):
+            self.lost_votes[player] = self.reach[player] = 0
+        if voting.asks_all:
+            for player in range(self.size):
+                self.play(voting, learner, row, player, _DRAWN)
+        for place in range(min(top, self.size)):
+            winner = self.draw(voting, learner, row)
+            self.ranking[place] = self.labels[winner]
+            self.lost_votes[winner] += _DRAWN
+
+    @method
+    def draw(self, voting: Voting, learner: LearnerState, row: Row) -> int:
+        """The best player not drawn yet."""
+        lost_votes = self.lost_votes
+        # Letting players within half a vote of the lead play on saves many passes over them.
+        slack = VOTE // 2 if voting.weighted else 0
+        winner = -1
+        while winner < 0:
+            least = _DRAWN
+            for player in range(self.size):
+                least = min(least, lost_votes[player])
+            bar = least + slack
+            for player in range(self.size):
+                if lost_votes[player] <= bar:
+                    self.play(voting, learner, row, player, bar)
+                    if lost_votes[player] <= bar:
+                        winner, bar = player, lost_votes[player] - 1
+        return winner
+
+    @method
+    def play(self, voting: Voting, learner: LearnerState, row: Row, player: int, bar: int) -> None:
+        """Play until the player has lost more than `bar`, or has met everyone."""
+        size, labels, lost_votes, reach = self.size, self.labels, self.lost_votes, self.reach
+        label, lost, distance = labels[player], lost_votes[player], reach[player]
+        while lost <= bar and distance < size - 1:
+            distance += 1
+            opponent = player + distance
+            if opponent >= size:
+                opponent -= size
+            if reach[opponent] < size - distance:
+                vote = voting.vote_lost(learner, row, label, labels[opponent])
+                lost += vote
+                lost_votes[opponent] += VOTE - vote
+                if self.asked < len(self.trace):
+                    self.record(learner, row, label, labels[opponent])
+                self.asked += 1
+        lost_votes[player], reach[player] = lost, distance
+
+    @method
+    def record(self, learner: LearnerState, row: Row, first: int, second: int) -> None:
+        logit = float(learner.margin(row, first, second)) * learner.slope(first, second)
+        self.trace[self.asked, 0] = first
+        self.trace[self.asked, 1] = second
+        self.trace[self.asked, 2] = preference(logit)

@@ -1,0 +1,39 @@
+"""What one pair's margin is worth as a vote."""
+
+from __future__ import annotations
+
+import math
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.structs import Struct, struct
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.base import LearnerState
+
+# Votes are counted in integers, whose sums do not depend on the order in which pairs are asked.
+VOTE = 1 << 30
+
+
+@kernel
+def preference(logit: float) -> float:
+    """1 / (1 + exp(−logit)). A margin that overflowed to NaN prefers neither label."""
+    return 0.5 if math.isnan(logit) else 1 / (1 + math.exp(-logit))
+
+
+@struct
+class Voting(Struct):
+    """The rules of a vote."""
+
+    weighted: bool
+    asks_all: bool
+
+    @method
+    def vote_lost(self, learner: LearnerState, row: Row, first: int, second: int) -> int:
+        """The part of their one vote that `first` loses to `second`."""
+        margin = learner.margin(row, first, second)
+        upset = 0
+        if self.weighted:
+            # From the size of the margin alone, so that both labels' views agree exactly.
+            upset = int(VOTE * preference(-abs(margin) * learner.slope(first, second)) + 0.5)
+        if margin > 0:
+            return upset
+        return VOTE - upset if margin < 0 else VOTE // 2

@@ -1,0 +1,1 @@
+"""How Python reaches compiled code. Nothing here knows about learning."""

@@ -1,0 +1,120 @@
+"""Reading Python dicts and numbers from a kernel, through CPython's stable C API.
+
+Copying a dict into an array in Python would cost more than learning from it. Every object here
+is borrowed, so a kernel that uses them must hold the GIL, and its caller the objects.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import NativeValue, intrinsic, models, register_model, unbox
+
+_OBJECT = cgutils.voidptr_t
+
+
+class _BorrowedType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("borrowed")
+
+
+borrowed = _BorrowedType()
+register_model(_BorrowedType)(models.OpaqueModel)
+
+
+@unbox(_BorrowedType)
+def _unbox_borrowed(_type: Any, value: Any, _unboxer: Any) -> Any:
+    return NativeValue(value)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _has_type(context: Any, builder: Any, value: Any, type_name: str) -> Any:
+    api = context.get_python_api(builder)
+    return builder.icmp_unsigned("==", api.get_type(value), api.get_c_object(type_name))
+
+
+@intrinsic
+def is_dict(_typing: Any, value: Any) -> Any:
+    """`type(value) is dict`"""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return _has_type(context, builder, arguments[0], "PyDict_Type")
+
+    return types.boolean(borrowed), generate
+
+
+@intrinsic
+def dict_size(_typing: Any, mapping: Any) -> Any:
+    """`len(mapping)`"""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return _call(builder, "PyDict_Size", cgutils.intp_t, *arguments)
+
+    return types.intp(borrowed), generate
+
+
+@intrinsic
+def next_item(_typing: Any, mapping: Any, position: Any) -> Any:
+    """Step through a dict from position 0. Gives (found, next position, key, value)."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        outputs = [
+            cgutils.alloca_once_value(builder, arguments[1]),
+            cgutils.alloca_once(builder, _OBJECT),
+            cgutils.alloca_once(builder, _OBJECT),
+        ]
+        found = _call(builder, "PyDict_Next", cgutils.int32_t, arguments[0], *outputs)
+        members = [cgutils.is_not_null(builder, found), *map(builder.load, outputs)]
+        return context.make_tuple(builder, signature.return_type, members)
+
+    item = types.Tuple((types.boolean, types.intp, borrowed, borrowed))
+    return item(borrowed, types.intp), generate
+
+
+@intrinsic
+def get_int(_typing: Any, mapping: Any, key: Any, default: Any) -> Any:
+    """`mapping.get(key, default)`, for a dict whose values are all small ints."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        result = cgutils.alloca_once_value(builder, arguments[2])
+        found = _call(builder, "PyDict_GetItem", _OBJECT, *arguments[:2])
+        with builder.if_then(cgutils.is_not_null(builder, found), likely=True):
+            builder.store(_call(builder, "PyLong_AsSsize_t", cgutils.intp_t, found), result)
+        return builder.load(result)
+
+    return types.intp(borrowed, borrowed, types.intp), generate
+
+
+@intrinsic
+def as_float(_typing: Any, value: Any, number_types: Any) -> Any:
+    """`float(value)` if its type is in the frozenset; NaN for None; otherwise infinity."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        value, number_types = arguments
+        api = context.get_python_api(builder)
+        double = ir.DoubleType()
+        result = cgutils.alloca_once_value(builder, double(float("inf")))
+        is_float = _has_type(context, builder, value, "PyFloat_Type")
+        with builder.if_else(is_float, likely=True) as (exact, other):
+            with exact:
+                builder.store(api.float_as_double(value), result)
+            with other:
+                with builder.if_then(builder.icmp_unsigned("==", value, api.borrow_none())):
+                    builder.store(double(float("nan")), result)
+                listed = _call(
+                    builder, "PySet_Contains", cgutils.int32_t, number_types, api.get_type(value)
+                )
+                with builder.if_then(builder.icmp_signed("==", listed, listed.type(1))):
+                    builder.store(api.float_as_double(value), result)
+                with builder.if_then(cgutils.is_not_null(builder, api.err_occurred()), False):
+                    api.err_clear()  # An int too large for a float.
+                    builder.store(double(float("inf")), result)
+        return builder.load(result)
+
+    return types.float64(borrowed, borrowed), generate

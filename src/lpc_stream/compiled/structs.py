@@ -1,0 +1,206 @@
+"""Mutable records that Python and compiled code share.
+
+A struct's fields live in one block of C memory, and a kernel receives only its address. Passing
+one costs the same however many arrays it holds, and reading a field costs no reference count.
+Numba's `structref` pays for both, and must compile a constructor and an accessor for each field.
+
+    @struct
+    class Tally(Struct):
+        total: int
+        counts: Array = array(np.int32, 1)
+
+A field is an `int`, a `float`, a `bool`, an `object`, another struct, or an `array`. Kernels may
+assign to the first three and write into arrays. Only Python replaces an array or a struct, and
+never while a kernel is using it.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import inspect
+from typing import Any, ClassVar, TypeVar
+
+import numba
+import numpy as np
+import numpy.typing as npt
+from llvmlite import ir
+from numba.core import cgutils, imputils, types
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+    unbox,
+)
+from numba.np.arrayobj import populate_array
+
+from lpc_stream.compiled.cpython import borrowed
+
+Array = npt.NDArray[Any]
+StructClass = TypeVar("StructClass", bound="type[Struct]")
+
+_SCALARS = {
+    int: (ctypes.c_int64, types.int64),
+    float: (ctypes.c_double, types.float64),
+    bool: (ctypes.c_bool, types.boolean),
+    object: (ctypes.py_object, borrowed),
+}
+
+
+class Struct(ctypes.Structure):
+    """Base of all structs. Decorate each subclass with `@struct`."""
+
+    # Each field's offset in bytes, and its type in a kernel.
+    _layout: ClassVar[dict[str, tuple[int, Any]]] = {}
+
+
+class _Reference:
+    """A field that points to a Python object, and keeps that object alive.
+
+    It has no `__get__`, so that reading it is a plain lookup in the instance's dict.
+    """
+
+    name: str
+    c_type: Any
+    numba_type: Any
+
+    def __set__(self, owner: Struct, value: Any) -> None:
+        setattr(owner, f"_c_{self.name}", self._describe(value))
+        owner.__dict__[self.name] = value
+
+    def _describe(self, value: Any) -> Any:
+        raise NotImplementedError
+
+
+class ArrayField(_Reference):
+    """Stored as the address of the data, then the shape."""
+
+    def __init__(self, dtype: npt.DTypeLike, ndim: int) -> None:
+        self.dtype = np.dtype(dtype)
+        self.ndim = ndim
+        self.c_type = ctypes.c_ssize_t * (1 + ndim)
+        self.numba_type = types.Array(numba.from_dtype(self.dtype), ndim, "C")
+
+    def _describe(self, value: Array) -> Any:
+        if value.dtype != self.dtype or value.ndim != self.ndim or not value.flags.c_contiguous:
+            raise TypeError(f"{self.name} must be a contiguous {self.ndim}-D array of {self.dtype}")
+        return (value.ctypes.data, *value.shape)
+
+
+class _StructField(_Reference):
+    def __init__(self, struct_class: type[Struct]) -> None:
+        self.c_type = ctypes.c_void_p
+        self.numba_type = StructType(struct_class)
+
+    def _describe(self, value: Struct) -> Any:
+        return ctypes.addressof(value)
+
+
+def array(dtype: npt.DTypeLike, ndim: int = 1) -> Any:
+    """Declare a field that holds a C-contiguous array."""
+    return ArrayField(dtype, ndim)
+
+
+def struct(cls: StructClass) -> StructClass:
+    """Lay out the annotated fields of a `Struct`, after those that it inherits."""
+    fields = {}
+    for name, annotation in inspect.get_annotations(cls, eval_str=True).items():
+        field = cls.__dict__.get(name)
+        if inspect.isclass(annotation) and issubclass(annotation, Struct):
+            field = _StructField(annotation)
+            setattr(cls, name, field)
+        if isinstance(field, _Reference):
+            field.name = name
+            fields[name] = (f"_c_{name}", field.c_type, field.numba_type)
+        elif annotation in _SCALARS:
+            fields[name] = (name, *_SCALARS[annotation])
+    cls._fields_ = [(c_name, c_type) for c_name, c_type, _ in fields.values()]
+    cls._layout = cls._layout | {
+        name: (getattr(cls, c_name).offset, numba_type)
+        for name, (c_name, _, numba_type) in fields.items()
+    }
+    return cls
+
+
+class StructType(types.Type):
+    """What a kernel sees of a struct: a pointer, typed by the struct's class."""
+
+    def __init__(self, struct_class: type[Struct]) -> None:
+        self.struct_class = struct_class
+        super().__init__(f"{struct_class.__module__}.{struct_class.__qualname__}")
+
+    @property
+    def key(self) -> Any:
+        return self.struct_class
+
+
+register_model(StructType)(models.OpaqueModel)
+
+
+@unbox(StructType)
+def _unbox_struct(_type: StructType, value: Any, unboxer: Any) -> Any:
+    view = unboxer.pyapi.alloca_buffer()
+    failed = cgutils.is_not_null(unboxer.builder, unboxer.pyapi.get_buffer(value, view))
+    # The address is the first member of a Py_buffer.
+    address = unboxer.builder.load(unboxer.builder.bitcast(view, cgutils.voidptr_t.as_pointer()))
+    unboxer.pyapi.release_buffer(view)
+    return NativeValue(address, is_error=failed)
+
+
+def compiled_name(method: Any) -> str:
+    """Numba looks a method up by its name alone, so that name must include the class."""
+    return f"{method.__module__}.{method.__qualname__}"
+
+
+@infer_getattr
+class _MemberTypes(AttributeTemplate):
+    key = StructType
+
+    def generic_resolve(self, owner: StructType, name: str) -> Any:
+        if field := owner.struct_class._layout.get(name):
+            return field[1]
+        if inspect.isfunction(method := getattr(owner.struct_class, name, None)):
+            return self.context.resolve_getattr(owner, compiled_name(method))
+        return None
+
+
+def _field_pointer(builder: Any, address: Any, offset: int, stored_as: Any) -> Any:
+    field = builder.gep(address, [cgutils.intp_t(offset)], inbounds=True)
+    return builder.bitcast(field, ir.PointerType(stored_as))
+
+
+@lower_getattr_generic(StructType)
+def _read_field(context: Any, builder: Any, owner: StructType, address: Any, name: str) -> Any:
+    offset, field_type = owner.struct_class._layout[name]
+    if not isinstance(field_type, types.Array):
+        pointer = _field_pointer(builder, address, offset, context.get_data_type(field_type))
+        return context.unpack_value(builder, field_type, pointer)
+
+    words = _field_pointer(builder, address, offset, cgutils.intp_t)
+    item = context.get_data_type(field_type.dtype)
+    data = builder.load(builder.bitcast(words, item.as_pointer().as_pointer()))
+    shape = [
+        builder.load(builder.gep(words, [cgutils.intp_t(1 + axis)]))
+        for axis in range(field_type.ndim)
+    ]
+    strides = [cgutils.intp_t(context.get_abi_sizeof(item))]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    view = context.make_array(field_type)(context, builder)
+    populate_array(view, data, shape, strides, itemsize=strides[-1], meminfo=None)
+    return imputils.impl_ret_untracked(context, builder, field_type, view._getvalue())
+
+
+@lower_setattr_generic(StructType)
+def _write_field(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+    owner, value_type = signature.args
+    address, value = arguments
+    offset, field_type = owner.struct_class._layout[name]
+    if not isinstance(field_type, types.Number | types.Boolean):
+        raise TypeError(f"a kernel cannot replace the field {name}")
+    pointer = _field_pointer(builder, address, offset, context.get_data_type(field_type))
+    value = context.cast(builder, value, value_type, field_type)
+    context.pack_value(builder, field_type, value, pointer)

@@ -1,0 +1,146 @@
+"""Structs whose arrays grow with a model.
+
+A field declared with `table` names its axes, and from that alone this module sizes, grows,
+compacts and stores it. Entries beyond the part in use always hold their initial value, so a new
+label or feature only has to raise a count.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import numpy.typing as npt
+
+from lpc_stream.compiled.lanes import padded
+from lpc_stream.compiled.structs import Array, ArrayField, Struct
+
+_CACHE_LINE = 64
+
+
+class Extent(NamedTuple):
+    """How many labels, dense features and sparse features a model has, or has room for."""
+
+    labels: int
+    dense: int
+    sparse: int
+
+    def lengths(self, *, pad: bool) -> dict[str, int]:
+        """The length of each axis. Labels and pairs include those of the spare label."""
+        labels = self.labels + 1
+        return {
+            "label": padded(labels) if pad else labels,
+            "pair": labels * self.labels // 2,
+            "dense": padded(self.dense) if pad else self.dense,
+            "sparse": self.sparse,
+        }
+
+    def within(self, other: Extent) -> bool:
+        return (
+            self.labels <= other.labels
+            and self.dense <= other.dense
+            and self.sparse <= other.sparse
+        )
+
+
+class _Table(ArrayField):
+    def __init__(
+        self, dtype: npt.DTypeLike, axes: tuple[str | int, ...], initial: float, identity: bool
+    ) -> None:
+        super().__init__(dtype, len(axes))
+        self.axes = axes
+        self.initial = initial
+        self.identity = identity
+
+    def shape(self, lengths: dict[str, int]) -> tuple[int, ...]:
+        return tuple([lengths[axis] if isinstance(axis, str) else axis for axis in self.axes])
+
+    def allocate(self, shape: tuple[int, ...]) -> Array:
+        size = math.prod(shape) * self.dtype.itemsize
+        block = np.zeros(size + _CACHE_LINE, np.uint8)
+        start = -block.ctypes.data % _CACHE_LINE
+        values = block[start : start + size].view(self.dtype).reshape(shape)
+        if self.initial:
+            values.fill(self.initial)
+        self.restore_diagonal(values, 0)
+        return values
+
+    def restore_diagonal(self, values: Array, start: int) -> None:
+        if self.identity:
+            np.einsum("...ii->...i", values)[..., start:] = 1
+
+
+def table(
+    dtype: npt.DTypeLike, *axes: str | int, initial: float = 0, identity: bool = False
+) -> Any:
+    """Declare an array whose axes are "label", "pair", "dense", "sparse" or a fixed length.
+
+    With `identity`, the last two axes start as identity matrices.
+    """
+    return _Table(dtype, axes, initial, identity)
+
+
+class Tables(Struct):
+    """A struct with `table` fields."""
+
+    @classmethod
+    @functools.cache
+    def _tables(cls) -> list[_Table]:
+        fields = (getattr(cls, name) for name in cls._layout)
+        return [field for field in fields if isinstance(field, _Table)]
+
+    @classmethod
+    def bytes_for(cls, extent: Extent) -> int:
+        lengths = extent.lengths(pad=True)
+        return sum(
+            math.prod(field.shape(lengths)) * field.dtype.itemsize + _CACHE_LINE
+            for field in cls._tables()
+        )
+
+    def resize(self, capacity: Extent) -> Self:
+        """Give each table this capacity, and keep the entries that still fit."""
+        lengths = capacity.lengths(pad=True)
+        for field in self._tables():
+            shape = field.shape(lengths)
+            old = self.__dict__.get(field.name)
+            if old is None or old.shape != shape:
+                new = field.allocate(shape)
+                if old is not None:
+                    _copy_overlap(old, new)
+                setattr(self, field.name, new)
+        return self
+
+    def compact(self, axis: str, kept: Array) -> None:
+        """Move the kept entries of an axis to its front, and reset the others."""
+        for field in self._tables():
+            values = getattr(self, field.name)
+            for position, name in enumerate(field.axes):
+                if name == axis:
+                    along = np.moveaxis(values, position, 0)
+                    along[: len(kept)] = along[kept]
+                    along[len(kept) :] = field.initial
+            if field.axes[-1] == axis:
+                field.restore_diagonal(values, len(kept))
+
+    def export_tables(self, extent: Extent) -> dict[str, Array]:
+        """Copy the part in use, which is the same whatever the capacity."""
+        lengths = extent.lengths(pad=False)
+        return {
+            field.name: getattr(self, field.name)[_corner(field.shape(lengths))].copy()
+            for field in self._tables()
+        }
+
+    def import_tables(self, tables: dict[str, Array]) -> None:
+        for field in self._tables():
+            _copy_overlap(tables[field.name], getattr(self, field.name))
+
+
+def _corner(shape: tuple[int, ...]) -> tuple[slice, ...]:
+    return tuple(map(slice, shape))
+
+
+def _copy_overlap(source: Array, target: Array) -> None:
+    overlap = _corner(tuple(map(min, source.shape, target.shape)))
+    target[overlap] = source[overlap]

@@ -1,0 +1,1 @@
+"""From dicts, frames and arrays to numeric rows, and from labels to indices."""

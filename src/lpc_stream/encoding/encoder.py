@@ -1,0 +1,199 @@
+"""The vocabulary of features, and the kernel that reads a dict through it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Container, Hashable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from lpc_stream.compiled.cpython import as_float, dict_size, get_int, is_dict, next_item
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.structs import Array, Struct, struct
+from lpc_stream.compiled.tables import Extent
+from lpc_stream.encoding.features import Features, FlatRow
+from lpc_stream.encoding.layout import Layout
+from lpc_stream.encoding.names import (
+    bytes_of,
+    export_name,
+    import_name,
+    in_canonical_order,
+    is_indicator,
+)
+from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.scaler import Scaler
+from lpc_stream.encoding.values import NUMBER_TYPES
+
+# The code of a name that is not in the vocabulary. A dense feature's code is ~slot, which is
+# negative, and a sparse feature's is its slot.
+UNSEEN = 2**31 - 1
+
+# What `read_dict` found, from nothing of note to a dict that it could not read.
+COMPLETE, HAS_NEW_NAMES, LACKS_COLUMN, UNREADABLE = range(4)
+
+# Rows after which a feature that was never zero is expected to stay.
+_SETTLED_ROWS = 50
+# Beside words of unit length in all: the constant, and the most that one number weighs.
+_TEXT_CONSTANT, _TEXT_NUMBER = 0.1, 0.2
+# Counts fade at each drop, so that features of the past give way to those of the present.
+_FADING = 0.9
+
+_STORED_SCALARS = ("rows", "constant", "dense_gain", "typical", "fence")
+
+
+@struct
+class Encoder(Struct):
+    """Gives each feature a slot, and owns the statistics that scale it."""
+
+    scaler: Scaler
+    codes: object
+    number_types: object
+    absent: float
+    watches_columns: bool
+
+    # Both sizes count the constant, which has dense slot 0.
+    dense_size: int
+    dense_limit: int
+    sparse_size: int
+    name_bytes: int
+    # How large `name_bytes` may grow before memory must be planned again.
+    name_limit: int
+
+    def __init__(self, features: Features, layout: Layout) -> None:
+        self.kind = layout.kind
+        self.dense_names: list[Hashable] = [None]
+        self.sparse_names: list[Hashable] = []
+        self.number_types = NUMBER_TYPES
+        self.absent = 0.0 if features.absent == "zero" else math.nan
+        self.watches_columns = features.absent == "zero"
+        self.dense_limit = 1 + layout.dense_limit
+        self.scaler = Scaler(enabled=features.scale, constant=1.0, dense_gain=1.0)
+        if layout.kind == "text" and features.scale:
+            self.scaler.constant = _TEXT_CONSTANT
+            self.scaler.dense_gain = min(_TEXT_NUMBER, 2 * _TEXT_NUMBER / self.dense_limit**0.5)
+        self._renumber()
+
+    @method
+    def read_dict(self, x: Any, row: Row) -> int:
+        """Fill a raw row from a dict of numbers. Names that are not known yet are left out."""
+        if not is_dict(x) or dict_size(x) > len(row.slots):
+            return UNREADABLE
+        row.clear(self.dense_size, self.absent)
+        never_zero = self.scaler.never_zero
+        outcome, position, columns, steady_columns = COMPLETE, 0, 1, 0
+        while True:
+            found, position, name, item = next_item(x, position)
+            if not found:
+                break
+            value = as_float(item, self.number_types)
+            if math.isinf(value):
+                return UNREADABLE
+            code = get_int(self.codes, name, UNSEEN)
+            if code != UNSEEN:
+                row.put(code, value)
+                if code < 0:
+                    columns += 1
+                    steady_columns += never_zero[~code]
+            elif abs(value) > 0:
+                outcome = HAS_NEW_NAMES
+        row.sort()
+
+        if columns < self.dense_size and self.watches_columns and self.scaler.rows >= _SETTLED_ROWS:
+            for slot in range(self.dense_size):
+                steady_columns -= never_zero[slot]
+            if steady_columns < 0:
+                return LACKS_COLUMN
+        return outcome
+
+    def vanished(self, present: Container[Hashable]) -> list[Hashable]:
+        """The features that were never absent or zero until now."""
+        if not self.watches_columns or self.scaler.rows < _SETTLED_ROWS:
+            return []
+        steady = (self.dense_names[slot] for slot in np.flatnonzero(self.scaler.never_zero))
+        return [name for name in steady if name not in present]
+
+    def new_names(self, row: FlatRow) -> list[Hashable]:
+        """The names that enter with this row: a feature does so at its first non-zero value."""
+        codes = self.code_of
+        return in_canonical_order(
+            [name for name, value in row.items() if name not in codes and abs(value) > 0]
+        )
+
+    def split(self, names: Sequence[Hashable]) -> tuple[list[Hashable], list[Hashable]]:
+        """Which of these new features would be dense, and which sparse."""
+        dense: list[Hashable] = []
+        sparse: list[Hashable] = []
+        places = self.dense_limit - self.dense_size
+        for name in names:
+            fits = len(dense) < places and (self.kind == "narrow" or not is_indicator(name))
+            (dense if fits else sparse).append(name)
+        return dense, sparse
+
+    def add(self, dense: Sequence[Hashable], sparse: Sequence[Hashable]) -> None:
+        """Give slots to new features. The tables must have room for them."""
+        scaler, codes = self.scaler, self.code_of
+        for slot, name in enumerate(dense, self.dense_size):
+            codes[name] = ~slot
+            scaler.measured[slot] = measured = not is_indicator(name)
+            scaler.never_zero[slot] = measured and scaler.rows == 0
+            if measured and self.absent == 0:
+                scaler.statistics["count"][slot] = scaler.rows
+        self.dense_names += dense
+        self.dense_size = len(self.dense_names)
+        self.name_bytes += sum(map(bytes_of, dense)) + sum(map(bytes_of, sparse))
+        self.sparse_size += len(sparse)
+        self.name_sparse(sparse)
+
+    def name_sparse(self, names: Sequence[Hashable]) -> None:
+        """Name the sparse slots that were last taken."""
+        self.code_of.update(zip(names, range(len(self.sparse_names), self.sparse_size), strict=True))
+        self.sparse_names += names
+
+    def drop_rarest(self) -> tuple[str, Array]:
+        """Forget the rarest quarter of the sparse features, or lacking those, of the dense ones.
+
+        Among equally rare features the latest go first. Returns the axis and the slots kept.
+        """
+        if self.sparse_size:
+            axis, names, uses, first = "sparse", self.sparse_names, self.scaler.sparse_uses, 0
+        else:
+            axis, names, uses, first = "dense", self.dense_names, self.scaler.dense_uses, 1
+        by_use = first + np.argsort(-uses[first : len(names)], kind="stable")
+        kept = np.concatenate([np.arange(first), np.sort(by_use[: 3 * len(by_use) // 4])])
+        uses *= _FADING
+        names[:] = [names[slot] for slot in kept]
+        self.scaler.compact(axis, kept)
+        self._renumber()
+        return axis, kept
+
+    def _renumber(self) -> None:
+        # A new dict, so that whoever holds codes can tell that they are out of date.
+        codes = {name: ~slot for slot, name in enumerate(self.dense_names) if slot}
+        codes.update((name, slot) for slot, name in enumerate(self.sparse_names))
+        self.codes = self.code_of = codes
+        self.dense_size, self.sparse_size = len(self.dense_names), len(self.sparse_names)
+        self.name_bytes = sum(map(bytes_of, codes))
+
+    def export(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "dense_limit": self.dense_limit,
+            "dense_names": [export_name(name) for name in self.dense_names[1:]],
+            "sparse_names": [export_name(name) for name in self.sparse_names],
+            "scalars": {name: getattr(self.scaler, name) for name in _STORED_SCALARS},
+            "tables": self.scaler.export_tables(Extent(0, self.dense_size, self.sparse_size)),
+        }
+
+    @classmethod
+    def restore(cls, features: Features, stored: dict[str, Any]) -> Self:
+        encoder = cls(features, Layout(stored["kind"]))
+        encoder.dense_limit = stored["dense_limit"]
+        encoder.dense_names += map(import_name, stored["dense_names"])
+        encoder.sparse_names += map(import_name, stored["sparse_names"])
+        encoder._renumber()
+        for name in _STORED_SCALARS:
+            setattr(encoder.scaler, name, stored["scalars"][name])
+        encoder.scaler.resize(Extent(0, encoder.dense_size, encoder.sparse_size))
+        encoder.scaler.import_tables(stored["tables"])
+        return encoder

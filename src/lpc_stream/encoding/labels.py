@@ -1,0 +1,63 @@
+"""Labels and their indices, and the weights of examples."""
+
+from __future__ import annotations
+
+import numbers
+import reprlib
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+from lpc_stream.encoding.names import bytes_of
+from lpc_stream.encoding.values import is_missing
+
+# Beyond this a single step could overflow float32.
+MAX_WEIGHT = 1e12
+
+
+class Labels:
+    """The labels seen so far, numbered in order of arrival."""
+
+    def __init__(self, names: Iterable[Hashable] = ()) -> None:
+        self.names: list[Any] = []
+        self.indices: dict[Hashable, int] = {}
+        self.name_bytes = 0
+        for name in names:
+            self.add(name)
+
+    def add(self, label: Hashable) -> None:
+        self.indices[label] = len(self.names)
+        self.names.append(label)
+        self.name_bytes += bytes_of(label)
+
+    def select(self, among: Iterable[Hashable] | None) -> Sequence[int]:
+        """The ascending indices of those labels that are known. None selects all."""
+        if among is None:
+            return range(len(self.names))
+        if isinstance(among, str | bytes) or not isinstance(among, Iterable):
+            raise TypeError(f"among is {among!r}; pass a collection of labels: among=[{among!r}]")
+        wanted = list(among)
+        for label in wanted:
+            check_label(label)
+        return sorted({self.indices[label] for label in wanted if label in self.indices})
+
+
+def check_label(label: Any) -> None:
+    if is_missing(label):
+        raise ValueError(f"the label is {label!r}; skip examples whose label is unknown")
+    try:
+        hash(label)
+    except TypeError:
+        raise TypeError(
+            f"the label {reprlib.repr(label)} is a {type(label).__name__}, which is not "
+            "hashable; pass one label, such as a string, a number or a tuple"
+        ) from None
+
+
+def check_weight(weight: Any) -> float:
+    if not isinstance(weight, numbers.Real):
+        raise TypeError(f"the weight is {reprlib.repr(weight)}; pass a number")
+    if weight < 0:
+        raise ValueError(f"the weight {weight} is negative; pass 0 to skip an example")
+    if not weight <= MAX_WEIGHT:
+        raise ValueError(f"the weight is {weight}; pass a finite number, at most {MAX_WEIGHT:g}")
+    return float(weight)

@@ -1,0 +1,154 @@
+"""Scaling of rows: dense features one by one, sparse ones as a block of unit length."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.lanes import padded
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import Tables, table
+from lpc_stream.encoding import standardiser
+from lpc_stream.encoding.row import Row
+
+# Unscaled values are cut here, so that their squares fit in float32.
+_LARGEST_UNSCALED = 1e15
+# Sparse magnitudes are counted in quarter octaves, from 2⁻⁴⁰ to 2⁴⁰.
+_BINS_PER_OCTAVE, _OCTAVES = 4, 80
+_BINS = _BINS_PER_OCTAVE * _OCTAVES
+_BIN_OF_ONE = _BINS // 2
+
+
+@struct
+class Scaler(Tables):
+    """The statistics of all features, and how often each occurs.
+
+    Sparse values keep their proportions, since weights such as tf-idf carry information. But one
+    far above the rest, a timestamp among words, would crush them when the block is normalised.
+    So a value above `fence` is measured against that feature's own peak instead.
+    """
+
+    enabled: bool
+    rows: int
+    constant: float
+    dense_gain: float
+    typical: float
+    fence: float
+
+    statistics: Array = table(standardiser.STATISTICS, "dense")
+    # False for categories and words: they stay 0 or 1, so that an unknown one adds nothing.
+    measured: Array = table(np.bool_, "dense")
+    never_zero: Array = table(np.bool_, "dense")
+    dense_uses: Array = table(np.float32, "dense")
+
+    magnitudes: Array = table(np.int64, _BINS)
+    peaks: Array = table(np.float64, "sparse")
+    sparse_uses: Array = table(np.float32, "sparse")
+
+    @method
+    def observe(self, row: Row) -> None:
+        """Let a raw row into the statistics."""
+        self.rows += 1
+        statistics, measured, raw = self.statistics, self.measured, row.raw_dense
+        uses, never_zero = self.dense_uses, self.never_zero
+        for slot in range(1, row.dense_size):
+            value = raw[slot]
+            if not math.isnan(value):
+                uses[slot] += np.float32(value != 0)
+                never_zero[slot] &= value != 0
+                if measured[slot]:
+                    standardiser.observe(statistics[slot], value)
+
+        for entry in range(row.sparse_size):
+            slot, magnitude = row.slots[entry], abs(row.raw_sparse[entry])
+            self.sparse_uses[slot] += 1
+            self.peaks[slot] = max(self.peaks[slot], magnitude)
+            self.magnitudes[_bin_of(magnitude)] += 1
+
+        if standardiser.ends_block(self.rows):
+            for slot in range(1, row.dense_size):
+                standardiser.close_block(statistics[slot])
+            self.place_fence()
+        elif self.typical == 0 and row.sparse_size:
+            self.place_fence()
+
+    @method
+    def place_fence(self) -> None:
+        """fence = 2 · median · (median / lower quartile)³.
+
+        Only the lower half sets the spread, because the values to be fenced off are in the upper.
+        """
+        counts = self.magnitudes
+        total = 0
+        for place in range(_BINS):
+            total += counts[place]
+        if total == 0:
+            return
+        below = quartile = median = 0
+        for place in range(_BINS):
+            if 4 * below < total:
+                quartile = place
+            if 2 * below < total:
+                median = place
+            below += counts[place]
+        self.typical = 2.0 ** ((median - _BIN_OF_ONE) / _BINS_PER_OCTAVE)
+        self.fence = 2 * self.typical * 2.0 ** (3 * (median - quartile) / _BINS_PER_OCTAVE)
+
+    @method
+    def scale(self, row: Row) -> None:
+        """Fill a row's scaled values from its raw ones. An unknown value becomes 0."""
+        statistics, measured, gain = self.statistics, self.measured, self.dense_gain
+        raw, dense, enabled = row.raw_dense, row.dense, self.enabled
+        dense[0] = self.constant
+        for slot in range(1, row.dense_size):
+            value = raw[slot]
+            if math.isnan(value):
+                dense[slot] = 0
+            elif not enabled:
+                dense[slot] = _cut(value)
+            elif measured[slot]:
+                dense[slot] = gain * standardiser.standardise(statistics[slot], value)
+            else:
+                dense[slot] = value
+        for slot in range(row.dense_size, padded(row.dense_size)):
+            dense[slot] = 0
+
+        if not enabled:
+            for entry in range(row.sparse_size):
+                row.sparse[entry] = _cut(row.raw_sparse[entry])
+        elif row.sparse_size:
+            self.normalise(row)
+
+    @method
+    def normalise(self, row: Row) -> None:
+        raw, sparse = row.raw_sparse, row.sparse
+        inverse_typical = 1 / self.typical if self.typical > 0 else 0.0
+        squares = 0.0
+        for entry in range(row.sparse_size):
+            value = raw[entry]
+            if abs(value) > self.fence:
+                share = min(abs(value) / self.peaks[row.slots[entry]], 1.0)
+                value = math.copysign(0.5 + share, value)
+            else:
+                value = _cut(value * inverse_typical)
+            sparse[entry] = value
+            squares += value * value
+        # A block of tiny values is not blown up.
+        factor = np.float32(1 / math.sqrt(max(squares, 1.0)))
+        for entry in range(row.sparse_size):
+            sparse[entry] *= factor
+
+
+@kernel
+def _bin_of(magnitude: float) -> int:
+    if magnitude == 1:
+        return _BIN_OF_ONE
+    place = _BIN_OF_ONE + math.floor(_BINS_PER_OCTAVE * math.log2(magnitude) + 0.5)
+    return min(max(place, 0), _BINS - 1)
+
+
+@kernel
+def _cut(value: float) -> float:
+    return min(max(value, -_LARGEST_UNSCALED), _LARGEST_UNSCALED)

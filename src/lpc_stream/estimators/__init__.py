@@ -1,0 +1,1 @@
+"""River estimators that wire the three steps together."""

@@ -1,0 +1,250 @@
+"""Classification by pairwise comparison.
+
+The three steps meet in `classifier_kernels`: `learn_row` turns a class into preferences and gives
+them to the learner, and `rank_row` and `couple_row` aggregate the learner's margins.
+"""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from river import base
+
+from lpc_stream.aggregation.voting import Voting
+from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES, LACKS_COLUMN
+from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.labels import MAX_WEIGHT, check_label, check_weight
+from lpc_stream.estimators import classifier_batches
+from lpc_stream.estimators.base import PairwiseEstimator
+from lpc_stream.estimators.classifier_kernels import (
+    DECLINED,
+    couple_ranked,
+    learn_dict,
+    rank_dict,
+)
+from lpc_stream.estimators.explanation import explain
+from lpc_stream.estimators.scratch import Scratch, this_thread
+from lpc_stream.learners.base import Learner
+from lpc_stream.settings import check_choice
+
+Example = Mapping[Any, Any]
+Among = Iterable[Hashable] | None
+
+
+class PairwiseClassifier(PairwiseEstimator, base.MiniBatchClassifier):
+    """A classifier with a small binary model for each pair of labels.
+
+    It takes raw features, and needs no scaler and no list of labels. Every prediction method
+    takes `among`, which limits the vote to some labels.
+
+    Parameters
+    ----------
+    learner
+        One of `lpc_stream.learners`. The default chooses a form of AROW that suits the stream and
+        fits in memory; `chosen_learner` tells which.
+    voting
+        `"binary"` gives each pair's vote to one label. `"weighted"` splits it by the calibrated
+        preference.
+    search
+        `"qweighted"` asks only the pairs that it must. `"all"` gives the same answers.
+    coupling
+        How preferences become probabilities: `"wu"`, the method of Wu, Lin and Weng.
+    match_vote
+        Correct the probabilities by the least that makes the vote's winner the most probable.
+    features
+        How to read the input. See `Features`.
+    max_memory
+        The ceiling on the model's memory, in bytes.
+    max_labels
+        The most labels accepted, which catches an id column given as the target.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate, metrics
+    >>> from lpc_stream import PairwiseClassifier
+    >>> model = PairwiseClassifier()
+    >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
+    Accuracy: 0%
+    >>> model.chosen_learner
+    AROW(covariance='full', regularization=1.0)
+    >>> x, y = next(iter(datasets.ImageSegments()))
+    >>> y, model.rank_one(x, top=2)
+    ('path', ['path', 'cement'])
+    """
+
+    _derived_attributes = ("_core", "_voting")
+
+    def __init__(
+        self,
+        learner: Learner | None = None,
+        *,
+        voting: str = "binary",
+        search: str = "qweighted",
+        coupling: str = "wu",
+        match_vote: bool = True,
+        features: Features | None = None,
+        max_memory: int = 1 << 30,
+        max_labels: int = 10_000,
+    ) -> None:
+        check_choice("voting", voting, "binary", "weighted")
+        check_choice("search", search, "qweighted", "all")
+        check_choice("coupling", coupling, "wu")
+        check_choice("match_vote", match_vote, True, False)
+        super().__init__(learn_dict, learner, features, max_memory, max_labels)
+        self.voting = voting
+        self.search = search
+        self.coupling = coupling
+        self.match_vote = match_vote
+        self._voting = Voting(weighted=voting == "weighted", asks_all=search == "all")
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    def learn_one(self, x: Example, y: Hashable, w: float = 1.0) -> None:
+        """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
+        if type(w) is not float or not 0.0 < w <= MAX_WEIGHT:
+            w = check_weight(w)
+        core = self._core
+        with core.lock:
+            model = core.model
+            try:
+                label = model.labels.indices.get(y)
+            except TypeError:
+                label = None
+            if label is not None and w and core.reads_raw and core.warm_up is None:
+                learn = model.kernels[learn_dict]
+                if learn(model.encoder, model.state, this_thread.scratch, x, COMPLETE, label, w):
+                    return
+            row = core.flattener.flatten(x)
+            if label is None:
+                check_label(y)
+            if not w:
+                return
+            if label is None:
+                core.add_labels([y])
+            core.learn(row, model.labels.indices[y], w, watch=True)
+        core.notices.give()
+
+    def predict_one(self, x: Example, among: Among = None) -> Any:  # type: ignore[override]
+        """The label that wins the vote, or None if no label is known."""
+        core = self._core
+        with core.lock:
+            model = core.model
+            if among is None and core.reads_raw and model.labels.names:
+                encoder, scratch, rank = model.encoder, this_thread.scratch, model.kernels[rank_dict]
+                winner = rank(encoder, model.state, scratch, x, HAS_NEW_NAMES, self._voting, 1, True)
+                if winner != DECLINED:
+                    return model.labels.names[winner]
+            ranking = self._ranking(self._vote(x, among, 1), 1)
+        core.notices.give()
+        return ranking[0] if ranking else None
+
+    def rank_one(self, x: Example, top: int | None = None, among: Among = None) -> list[Any]:
+        """The `top` best labels, or all of them, best first."""
+        if top is not None and (not isinstance(top, numbers.Integral) or top < 0):
+            raise ValueError(f"top is {top!r}; pass a whole number of labels, or None for all")
+        with self._core.lock:
+            count = len(self._core.model.labels.names)
+            count = count if top is None else min(int(top), count)
+            ranking = self._ranking(self._vote(x, among, count), count)
+        self._core.notices.give()
+        return ranking
+
+    def predict_proba_one(  # type: ignore[override]
+        self, x: Example, among: Among = None
+    ) -> dict[Any, float]:
+        """Each label's probability."""
+        with self._core.lock:
+            model, scratch = self._core.model, self._vote(x, among, 1)
+            size, names = scratch.tournament.size, model.labels.names
+            if size:
+                transitive = model.state.is_transitive
+                scratch.coupling.reserve_pairs(0 if transitive else size)
+                model.kernels[couple_ranked](model.state, scratch, transitive, self.match_vote)
+            if size < len(names):
+                names = [names[label] for label in scratch.tournament.labels[:size].tolist()]
+            answer = dict(zip(names, scratch.coupling.probabilities[:size].tolist(), strict=True))
+        self._core.notices.give()
+        return answer
+
+    def trace_one(self, x: Example, among: Among = None) -> list[tuple[Any, Any, float]]:
+        """The pairs that `predict_one` asks, in order: (a, b, the probability that a beats b)."""
+        with self._core.lock:
+            _, trace = self._trace(x, among)
+        self._core.notices.give()
+        return trace
+
+    def debug_one(self, x: Example, among: Among = None) -> str:
+        """The trace for a reader, with the features that weighed most in each pair."""
+        with self._core.lock:
+            scratch, trace = self._trace(x, among)
+            if ranking := self._ranking(scratch, 1):
+                text = explain(self._core.model, scratch.row, ranking[0], trace)
+            else:
+                text = "No label to choose from yet."
+        self._core.notices.give()
+        return text
+
+    def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
+        """Learn the rows in order, exactly as `learn_one` would, or if one is refused, none."""
+        classifier_batches.learn(self._core, self._voting, X, y, w, predicting=False)
+        self._core.notices.give()
+
+    def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
+        """Like `learn_many`, and return each row's prediction, made before it was learned."""
+        answer = classifier_batches.learn(self._core, self._voting, X, y, w, predicting=True)
+        self._core.notices.give()
+        return answer
+
+    def predict_many(self, X: Any, among: Among = None) -> Any:
+        """Each row's label: a Series for a frame, otherwise an array."""
+        answer = classifier_batches.predict(self._core, self._voting, X, among)
+        self._core.notices.give()
+        return answer
+
+    def predict_proba_many(self, X: Any, among: Among = None) -> Any:
+        """A frame for a frame, otherwise an array, with columns in the order of `labels`."""
+        answer = classifier_batches.predict_proba(self._core, self._voting, X, among, self.match_vote)
+        self._core.notices.give()
+        return answer
+
+    def _vote(self, x: Example, among: Among, top: int) -> Scratch:
+        """Hold the vote, and return the scratch space that has its results."""
+        core, scratch = self._core, this_thread.scratch
+        model = core.model
+        encoder, state, voting = model.encoder, model.state, self._voting
+        if among is None and core.reads_raw and state.labels:
+            rank = model.kernels[rank_dict]
+            if rank(encoder, state, scratch, x, HAS_NEW_NAMES, voting, top, True) != DECLINED:
+                return scratch
+        row = core.flattener.flatten(x)
+        scratch = core.scratch(len(row))
+        if among is not None or not state.labels:
+            scratch.tournament.seat(model.labels.select(among))
+            if not scratch.tournament.size:
+                return scratch
+        rank = model.kernels[rank_dict]
+        if rank(encoder, state, scratch, row, HAS_NEW_NAMES, voting, top, among is None) == DECLINED:
+            core.notices.check_columns(encoder, row)
+            rank(encoder, state, scratch, row, LACKS_COLUMN, voting, top, among is None)
+        return scratch
+
+    def _ranking(self, scratch: Scratch, top: int) -> list[Any]:
+        tournament, names = scratch.tournament, self._core.model.labels.names
+        return [names[label] for label in tournament.ranking[: min(top, tournament.size)].tolist()]
+
+    def _trace(self, x: Example, among: Among) -> tuple[Scratch, list[tuple[Any, Any, float]]]:
+        """Vote once to count the pairs, and again to record them."""
+        among = list(among) if isinstance(among, Iterator) else among
+        scratch = self._vote(x, among, 1)
+        tournament, names = scratch.tournament, self._core.model.labels.names
+        tournament.trace = trace = np.zeros((tournament.asked if tournament.size else 0, 3))
+        try:
+            self._vote(x, among, 1)
+        finally:
+            tournament.trace = np.zeros((0, 3))
+        return scratch, [(names[int(a)], names[int(b)], p) for a, b, p in trace.tolist()]

@@ -1,0 +1,35 @@
+"""A prediction as text, for a reader."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.encoding.names import describe
+from lpc_stream.encoding.row import Row
+from lpc_stream.estimators.model import Model
+
+_FEATURES_SHOWN = 3
+
+
+def explain(model: Model, row: Row, winner: Any, trace: Sequence[tuple[Any, Any, float]]) -> str:
+    """Each pair asked, with the features that added most to its margin, and how much."""
+    encoder, slots = model.encoder, row.slots[: row.sparse_size]
+    names = ["(constant)", *map(describe, encoder.dense_names[1:])]
+    names += [describe(encoder.sparse_names[slot]) for slot in slots]
+    values = np.concatenate([row.dense[: row.dense_size], row.sparse[: row.sparse_size]])
+
+    lines = [f"{winner!r} wins. Pairs asked: {len(trace)}. Learner: {model.learner}."]
+    for first, second, preference in trace:
+        if preference < 0.5:
+            first, second, preference = second, first, 1 - preference
+        indices = model.labels.indices
+        dense, sparse = model.state.weights_of(indices[first], indices[second])
+        shares = np.concatenate([dense[: row.dense_size], sparse[slots]]) * values
+        largest = np.argsort(-np.abs(shares), kind="stable")[:_FEATURES_SHOWN]
+        reasons = ", ".join(f"{names[at]} {shares[at]:+.2f}" for at in largest if shares[at])
+        outcome = "beats" if preference > 0.5 else "ties with"
+        lines.append(f"  {first!r} {outcome} {second!r} ({preference:.1%})  {reasons}".rstrip())
+    return "\n".join(lines)

@@ -1,0 +1,216 @@
+"""Everything that an estimator has learned, and how it grows under the memory ceiling."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from lpc_stream import learners
+from lpc_stream.compiled.jit import entry_point
+from lpc_stream.compiled.tables import Extent
+from lpc_stream.encoding.encoder import Encoder
+from lpc_stream.encoding.features import Features, FlatRow
+from lpc_stream.encoding.labels import Labels
+from lpc_stream.encoding.layout import NARROW_TABLE, Layout
+from lpc_stream.encoding.names import bytes_of, in_canonical_order
+from lpc_stream.estimators.memory import Budget, ModelFullError
+from lpc_stream.estimators.notices import Notices
+from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.default import FORMS, choose_learner, shrink
+
+_EMPTY = Extent(0, 1, 0)
+
+
+class _Kernels(dict[Callable[..., Any], Callable[..., Any]]):
+    """Maps a function to its compiled form for one learner, going by its annotations."""
+
+    def __init__(self, state: type[LearnerState]) -> None:
+        self._state = state
+
+    def __missing__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        parameters = inspect.signature(function, eval_str=True).parameters.values()
+        classes = (self._state if p.annotation is LearnerState else p.annotation for p in parameters)
+        self[function] = entry_point(function, *classes)
+        return self[function]
+
+
+class Model:
+    """The labels, the encoder and the learner's state, kept at one capacity.
+
+    Every decision here depends on what is in use, never on spare capacity. So it falls the same
+    way however the examples arrive, and after a model has been stored and loaded.
+    """
+
+    def __init__(
+        self, features: Features, requested: Learner | None, budget: Budget, notices: Notices
+    ) -> None:
+        self.labels = Labels()
+        self._features = features
+        self._requested = requested
+        self._budget = budget
+        self._notices = notices
+        self.restart(NARROW_TABLE)
+
+    @property
+    def extent(self) -> Extent:
+        return Extent(len(self.labels.names), self.encoder.dense_size, self.encoder.sparse_size)
+
+    @property
+    def _name_bytes(self) -> int:
+        return self.labels.name_bytes + self.encoder.name_bytes
+
+    def restart(self, layout: Layout) -> None:
+        """Forget all but the labels, and lay the known features out anew."""
+        names = set(self.encoder.code_of) if hasattr(self, "encoder") else set()
+        self.encoder = Encoder(self._features, layout)
+        learner = self._requested or choose_learner(layout)
+        self._adopt(learner, learner._new_state())
+        count = len(self.labels.names)
+        while self._can_shrink() and not self._fits(_EMPTY._replace(labels=count)):
+            learner = FORMS[FORMS.index(self.learner) + 1]
+            self._adopt(learner, learner._new_state())
+        # Untrained labels are all alike, so there is nothing to copy from the spare.
+        self.state.labels = count
+        self._reserve(self.extent)
+
+        dense = [name for name in layout.columns if name in names]
+        others = in_canonical_order(names.difference(dense))
+        if layout.kind == "narrow":
+            dense, others = self.encoder.split(others)
+        self._admit(dense, others)
+
+    def add_labels(self, new: Sequence[Hashable]) -> None:
+        """Raises `ModelFullError` before it changes anything."""
+        needed, name_bytes = self._with_labels(new, self.extent)
+        if not self._has_room(needed, name_bytes):
+            self._check_labels_fit(new)
+            while not self._fits(needed, name_bytes):
+                if self._can_shrink():
+                    self._shrink()
+                else:
+                    self._drop_rarest()
+                needed, _ = self._with_labels(new, self.extent)
+            self._reserve(needed, name_bytes)
+        for label in new:
+            self.labels.add(label)
+            self.state.add_label()
+        self.encoder.name_limit -= name_bytes
+
+    def may_refuse(self, labels: Sequence[Hashable], features: int, name_bytes: int) -> bool:
+        """Whether these labels could be refused, if they came with up to so many new features."""
+        if self._requested is None:
+            return not self._default_fits(labels)
+        _, dense, sparse = extent = self.extent
+        most = extent._replace(dense=dense + sparse + features, sparse=dense + sparse + features)
+        needed, label_bytes = self._with_labels(labels, most)
+        return not self._fits(needed, label_bytes + name_bytes)
+
+    def add_features(self, row: FlatRow) -> None:
+        """Admit a row's new features. At the ceiling, make room by dropping the rarest."""
+        if new := self.encoder.new_names(row):
+            new = self._admit(*self.encoder.split(new), row)
+            self._notices.check_ids(self.encoder, new)
+
+    def _admit(
+        self, dense: list[Hashable], sparse: list[Hashable], row: FlatRow | None = None
+    ) -> list[Hashable]:
+        if not self._has_room(*self._with_features(dense, sparse)):
+            while dense and not self._fits(*self._with_features(dense, [])):
+                if self._can_shrink():
+                    self._shrink()
+                else:
+                    dense, sparse = dense[: len(dense) // 2], dense[len(dense) // 2 :] + sparse
+                    self.encoder.dense_limit = self.encoder.dense_size + len(dense)
+                    self._notices.memory_is_full(self._budget.max_memory)
+            if not self._fits(*self._with_features(dense, sparse)):
+                self._notices.memory_is_full(self._budget.max_memory)
+                if row is not None and self.encoder.code_of:
+                    self._drop_rarest()
+                    # Some of the row's own features may have gone too.
+                    return self._admit(*self.encoder.split(self.encoder.new_names(row)))
+                while sparse and not self._fits(*self._with_features(dense, sparse)):
+                    sparse = sparse[: len(sparse) // 2]
+            self._reserve(*self._with_features(dense, sparse))
+        self.encoder.add(dense, sparse)
+        return dense + sparse
+
+    def _with_labels(self, new: Sequence[Hashable], extent: Extent) -> tuple[Extent, int]:
+        return extent._replace(labels=extent.labels + len(new)), sum(map(bytes_of, new))
+
+    def _with_features(self, dense: list[Hashable], sparse: list[Hashable]) -> tuple[Extent, int]:
+        labels, dense_size, sparse_size = self.extent
+        extent = Extent(labels, dense_size + len(dense), sparse_size + len(sparse))
+        return extent, sum(map(bytes_of, dense + sparse))
+
+    def _has_room(self, needed: Extent, more_bytes: int) -> bool:
+        encoder = self.encoder
+        return needed.within(self._capacity) and encoder.name_bytes + more_bytes <= encoder.name_limit
+
+    def _fits(self, needed: Extent, more_bytes: int = 0, learner: Learner | None = None) -> bool:
+        state = type(self.state if learner is None else learner._new_state())
+        return self._budget.fits(state, needed, self._name_bytes + more_bytes)
+
+    def _default_fits(self, new: Sequence[Hashable]) -> bool:
+        """Whether the smallest form holds these labels once every feature is dropped."""
+        needed, name_bytes = self._with_labels(new, _EMPTY._replace(labels=self.extent.labels))
+        return self._fits(needed, name_bytes - self.encoder.name_bytes, FORMS[-1])
+
+    def _check_labels_fit(self, new: Sequence[Hashable]) -> None:
+        needed, name_bytes = self._with_labels(new, self.extent)
+        if self._fits(needed, name_bytes) if self._requested else self._default_fits(new):
+            return
+        remedy = "raise max_memory"
+        if smaller := [form for form in FORMS if self._fits(needed, name_bytes, form)]:
+            remedy += f", or use learner={smaller[0]}, which would fit"
+        elif self._default_fits(new):
+            remedy += ", or use learner=None, which ties its weights and drops rare features to fit"
+        raise ModelFullError(
+            f"the new label {new[-1]!r} does not fit: {self.learner} with {needed.labels:,} labels "
+            f"and {len(self.encoder.code_of):,} features needs more than max_memory "
+            f"({self._budget.max_memory:,} bytes); {remedy}"
+        )
+
+    def _reserve(self, needed: Extent, more_bytes: int = 0) -> None:
+        state, name_bytes = type(self.state), self._name_bytes + more_bytes
+        self._capacity = self._budget.capacity(state, needed, self._capacity, name_bytes)
+        self.state.resize(self._capacity)
+        self.encoder.scaler.resize(self._capacity)
+        left = self._budget.left_for_names(state, self._capacity)
+        self.encoder.name_limit = left - self.labels.name_bytes
+
+    def _can_shrink(self) -> bool:
+        return self._requested is None and self.learner != FORMS[-1]
+
+    def _shrink(self) -> None:
+        self._adopt(*shrink(self.state, self.extent))
+
+    def _drop_rarest(self) -> None:
+        self._notices.memory_is_full(self._budget.max_memory)
+        self.state.compact(*self.encoder.drop_rarest())
+
+    def _adopt(self, learner: Learner, state: LearnerState) -> None:
+        """Switch to a state. `_reserve` must follow before it is used."""
+        self.learner, self.state = learner, state
+        self.kernels = _Kernels(type(state))
+        self._capacity = Extent(0, 0, 0)
+
+    def export(self) -> dict[str, Any]:
+        """Plain containers and arrays, and the user's own names: nothing of this package."""
+        return {
+            "labels": list(self.labels.names),
+            "encoder": self.encoder.export(),
+            "learner": (type(self.learner).__name__, self.learner._get_params()),
+            "tables": self.state.export_tables(self.extent),
+        }
+
+    def restore(self, stored: dict[str, Any]) -> None:
+        self.labels = Labels(stored["labels"])
+        self.encoder = Encoder.restore(self._features, stored["encoder"])
+        class_name, settings = stored["learner"]
+        learner = getattr(learners, class_name)(**settings)
+        self._adopt(learner, learner._new_state())
+        self.state.labels = len(self.labels.names)
+        self._capacity = self.extent
+        self._reserve(self.extent)
+        self.state.import_tables(stored["tables"])

@@ -1,0 +1,6 @@
+"""Step 2: the models of all pairs. These classes are settings; an estimator owns the state."""
+
+from lpc_stream.learners.arow import AROW
+from lpc_stream.learners.perceptron import Perceptron
+
+__all__ = ["AROW", "Perceptron"]

@@ -1,0 +1,97 @@
+"""The base of learners that keep an independent linear model for each pair."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.lanes import LANES, load, splat, store, total
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import table
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.calibration import SLOPE, calibrate_pair
+from lpc_stream.preferences.pairs import PreferencePairs
+
+
+@kernel
+def pair_index(first: int, second: int) -> int:
+    """Pair i < j is at j(j − 1)/2 + i, so a new label only appends."""
+    later = max(first, second)
+    return (later * (later - 1) >> 1) + min(first, second)
+
+
+@kernel
+def dot(dense: Array, sparse: Array, pair: int, row: Row) -> float:
+    """w·x for one pair's weights."""
+    x = row.dense
+    products = splat(0.0)
+    for slot in range(0, row.dense_size, LANES):
+        products += load(dense, (pair, slot)) * load(x, slot)
+    result = total(products)
+    for entry in range(row.sparse_size):
+        result += sparse[row.slots[entry], pair] * row.sparse[entry]
+    return result
+
+
+@kernel
+def add_row(dense: Array, sparse: Array, pair: int, row: Row, factor: float) -> None:
+    """w += factor · x for one pair's weights."""
+    x = row.dense
+    for slot in range(0, row.dense_size, LANES):
+        store(dense, (pair, slot), load(dense, (pair, slot)) + splat(factor) * load(x, slot))
+    for entry in range(row.sparse_size):
+        sparse[row.slots[entry], pair] += factor * row.sparse[entry]
+
+
+@struct
+class PairModels(LearnerState):
+    """A pair's weights favour its earlier label. A subclass supplies `learn_pair`."""
+
+    dense_weights: Array = table(np.float32, "pair", "dense")
+    sparse_weights: Array = table(np.float32, "sparse", "pair")
+    calibration: Array = table(np.float32, "pair", 2, initial=1)
+
+    @method
+    def pair_margin(self, row: Row, pair: int) -> float:
+        return dot(self.dense_weights, self.sparse_weights, pair, row)
+
+    @method
+    def learn_pair(self, row: Row, pair: int, sign: float, margin: float, weight: float) -> None:
+        """Move a pair towards `sign`. `margin` is sign · pair_margin, so negative if wrong."""
+        raise NotImplementedError
+
+    @method
+    def margin(self, row: Row, first: int, second: int) -> float:
+        margin = self.pair_margin(row, pair_index(first, second))
+        return margin if first < second else -margin
+
+    @method
+    def slope(self, first: int, second: int) -> float:
+        return self.calibration[pair_index(first, second), SLOPE]
+
+    @method
+    def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
+        """Each preference updates its own pair and nothing else."""
+        for index in range(preferences.size):
+            winner, loser = preferences.winners[index], preferences.losers[index]
+            pair = pair_index(winner, loser)
+            sign = 1.0 if winner < loser else -1.0
+            margin = sign * self.pair_margin(row, pair)
+            calibrate_pair(self.calibration, pair, margin, weight)
+            self.learn_pair(row, pair, sign, margin, weight)
+
+    def add_label(self) -> None:
+        count = self.labels
+        old, new = pair_index(0, count), pair_index(0, count + 1)
+        for field in self._tables():
+            pairs = getattr(self, field.name).swapaxes(0, field.axes.index("pair"))
+            pairs[new : new + count] = pairs[old : old + count]
+        self.labels += 1
+
+    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
+        dense, sparse = self._pair_weights(pair_index(first, second))
+        return (dense, sparse) if first < second else (-dense, -sparse)
+
+    def _pair_weights(self, pair: int) -> tuple[Array, Array]:
+        return self.dense_weights[pair], self.sparse_weights[:, pair]

@@ -1,0 +1,168 @@
+"""AROW with tied weights: margin(a, b) = (uₐ − u_b)·x."""
+
+from __future__ import annotations
+
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.lanes import LANES, load, splat, store
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import table
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.calibration import CERTAIN, SLOPE, step_slope
+from lpc_stream.preferences.pairs import PreferencePairs
+
+# How many of a winner's most violated preferences are learned.
+_RIVALS = 10
+
+
+@struct
+class TiedAROW(LearnerState):
+    """One feature's weights for all labels are contiguous, so all scores cost one pass."""
+
+    regularization: float
+    dense_weights: Array = table(np.float32, "dense", "label")
+    dense_variances: Array = table(np.float32, "dense", "label", initial=1)
+    sparse_weights: Array = table(np.float32, "sparse", "label")
+    sparse_variances: Array = table(np.float32, "sparse", "label", initial=1)
+    calibration: Array = table(np.float32, 1, 2, initial=1)
+
+    is_transitive: ClassVar[bool] = True
+
+    @method
+    def prepare(self, row: Row) -> None:
+        """scores = Ux."""
+        scores, count = row.scores, self.labels + 1
+        for label in range(0, count, LANES):
+            store(scores, label, splat(0.0))
+        for slot in range(row.dense_size):
+            _add_scores(scores, count, self.dense_weights, slot, row.dense[slot])
+        for entry in range(row.sparse_size):
+            _add_scores(scores, count, self.sparse_weights, row.slots[entry], row.sparse[entry])
+
+    @method
+    def margin(self, row: Row, first: int, second: int) -> float:
+        return row.scores[first] - row.scores[second]
+
+    @method
+    def slope(self, first: int, second: int) -> float:
+        return self.calibration[0, SLOPE]
+
+    @method
+    def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
+        """Train each winner against its best-scoring losers, best first. Reorders the losers."""
+        self.prepare(row)
+        start = 0
+        while start < preferences.size:
+            winner, stop = preferences.winners[start], start + 1
+            while stop < preferences.size and preferences.winners[stop] == winner:
+                stop += 1
+            losers = preferences.losers[start:stop]
+            self.calibrate(row, winner, losers, weight)
+            for place in range(_best_to_front(losers, row.scores, row.scores[winner] - 1)):
+                self.learn_rival(row, winner, losers[place], weight)
+            start = stop
+
+    @method
+    def calibrate(self, row: Row, winner: int, losers: Array, weight: float) -> None:
+        """Fit the one slope to the softmax that coupling makes of these margins."""
+        scores, slope = row.scores, self.calibration[0, SLOPE]
+        best = scores[winner]
+        for loser in losers:
+            best = max(best, scores[loser])
+        own = float(slope * (scores[winner] - best))
+        mass = math.exp(own)
+        first_moment, second_moment = mass * own, mass * own * own
+        for loser in losers:
+            logit = slope * (scores[loser] - best)
+            if logit > -CERTAIN:
+                odds = math.exp(logit)
+                mass += odds
+                first_moment += odds * logit
+                second_moment += odds * logit * logit
+        mean = first_moment / mass
+        variance = max(second_moment / mass - mean * mean, 0.0)
+        step_slope(self.calibration, 0, weight * (own - mean), weight * variance)
+
+    @method
+    def learn_rival(self, row: Row, winner: int, loser: int, weight: float) -> None:
+        """A diagonal AROW step on uₐ − u_b, whose variance is σₐ + σ_b. Keeps the scores current."""
+        margin = self.margin(row, winner, loser)
+        if not -math.inf < margin < 1:
+            return
+        winner_spread, loser_spread = self.spread(row, winner), self.spread(row, loser)
+        beta = 1 / (winner_spread + loser_spread + self.regularization / weight)
+        step = (1 - margin) * beta
+        self.step(row, winner, step, beta)
+        self.step(row, loser, -step, beta)
+        row.scores[winner] += step * winner_spread
+        row.scores[loser] -= step * loser_spread
+
+    @method
+    def spread(self, row: Row, label: int) -> float:
+        """Σ σx²"""
+        dense, sparse = self.dense_variances, self.sparse_variances
+        spread = 0.0
+        for slot in range(row.dense_size):
+            spread += dense[slot, label] * row.dense[slot] * row.dense[slot]
+        for entry in range(row.sparse_size):
+            spread += sparse[row.slots[entry], label] * row.sparse[entry] * row.sparse[entry]
+        return spread
+
+    @method
+    def step(self, row: Row, label: int, step: float, beta: float) -> None:
+        weights, variances = self.dense_weights, self.dense_variances
+        for slot in range(row.dense_size):
+            _step_weight(weights, variances, slot, label, row.dense[slot], step, beta)
+        weights, variances = self.sparse_weights, self.sparse_variances
+        for entry in range(row.sparse_size):
+            _step_weight(weights, variances, row.slots[entry], label, row.sparse[entry], step, beta)
+
+    def add_label(self) -> None:
+        for field in self._tables():
+            if "label" in field.axes:
+                values = getattr(self, field.name)
+                values[:, self.labels + 1] = values[:, self.labels]
+        self.labels += 1
+
+    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
+        dense, sparse = self.dense_weights, self.sparse_weights
+        return dense[:, first] - dense[:, second], sparse[:, first] - sparse[:, second]
+
+
+@kernel
+def _add_scores(scores: Array, count: int, weights: Array, slot: int, value: float) -> None:
+    for label in range(0, count, LANES):
+        store(scores, label, load(scores, label) + splat(value) * load(weights, (slot, label)))
+
+
+@kernel
+def _step_weight(
+    weights: Array, variances: Array, slot: int, label: int, value: float, step: float, beta: float
+) -> None:
+    direction = variances[slot, label] * value
+    weights[slot, label] += step * direction
+    # Rounding must not take a variance to zero or below.
+    variances[slot, label] *= max(1 - beta * direction * value, 1e-7)
+
+
+@kernel
+def _best_to_front(labels: Array, scores: Array, floor: float) -> int:
+    """Overwrite the front with the best few labels that score above the floor, and count them."""
+    kept = 0
+    for index in range(len(labels)):
+        label = labels[index]
+        if scores[label] > floor:
+            place = min(kept, _RIVALS - 1)
+            while place > 0 and scores[labels[place - 1]] < scores[label]:
+                labels[place] = labels[place - 1]
+                place -= 1
+            labels[place] = label
+            kept = min(kept + 1, _RIVALS)
+            if kept == _RIVALS:
+                floor = scores[labels[kept - 1]]
+    return kept

@@ -1,0 +1,1 @@
+"""Step 1: a target becomes preferences between labels."""

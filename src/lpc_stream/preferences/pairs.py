@@ -1,0 +1,27 @@
+"""The preferences of one example."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+
+
+@struct
+class PreferencePairs(Struct):
+    """Scratch space: `winners[n]` beats `losers[n]`. Pairs with one winner stand together."""
+
+    size: int
+    winners: Array = array(np.int32)
+    losers: Array = array(np.int32)
+
+    def __init__(self, capacity: int) -> None:
+        self.winners = np.zeros(capacity, np.int32)
+        self.losers = np.zeros(capacity, np.int32)
+
+    @method
+    def add(self, winner: int, loser: int) -> None:
+        self.winners[self.size] = winner
+        self.losers[self.size] = loser
+        self.size += 1

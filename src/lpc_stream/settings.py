@@ -1,0 +1,37 @@
+"""The base of settings objects, and checks of their arguments."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from typing import Any
+
+from river import base
+
+
+class Settings(base.Base):
+    """Like one of River's optimisers, it clones and prints, and holds nothing learned."""
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self._get_params().items())
+        return f"{type(self).__name__}({arguments})"
+
+    __str__ = __repr__
+
+    def __eq__(self, other: Any) -> bool:
+        return type(other) is type(self) and other._get_params() == self._get_params()
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+
+def check_choice(name: str, value: Any, *choices: Any) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} is {value!r}; use one of {', '.join(map(repr, choices))}")
+
+
+def check_positive(name: str, value: Any) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} is {value!r}; it must be a number")
+    if not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} is {value!r}; it must be positive and finite")
