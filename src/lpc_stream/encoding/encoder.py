@@ -34,12 +34,10 @@ COMPLETE, HAS_NEW_NAMES, LACKS_COLUMN, UNREADABLE = range(4)
 
 # Rows after which a feature that was never zero is expected to stay.
 _SETTLED_ROWS = 50
-# Beside words of unit length in all: the constant, and the most that one number weighs.
-_TEXT_CONSTANT, _TEXT_NUMBER = 0.1, 0.2
 # Counts fade at each drop, so that features of the past give way to those of the present.
 _FADING = 0.9
 
-_STORED_SCALARS = ("rows", "constant", "dense_gain", "typical", "fence")
+_STORED_SCALARS = ("rows", "constant", "number_length", "dense_length", "typical", "fence")
 
 
 @struct
@@ -68,10 +66,8 @@ class Encoder(Struct):
         self.absent = 0.0 if features.absent == "zero" else math.nan
         self.watches_columns = features.absent == "zero"
         self.dense_limit = 1 + layout.dense_limit
-        self.scaler = Scaler(enabled=features.scale, constant=1.0, dense_gain=1.0)
-        if layout.kind == "text" and features.scale:
-            self.scaler.constant = _TEXT_CONSTANT
-            self.scaler.dense_gain = min(_TEXT_NUMBER, 2 * _TEXT_NUMBER / self.dense_limit**0.5)
+        self.scaler = scaler = Scaler(enabled=features.scale)
+        scaler.constant, scaler.number_length, scaler.dense_length = layout.proportions
         self._renumber()
 
     @method

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Hashable, Sequence
+import statistics
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from lpc_stream.encoding.features import FlatRow
@@ -39,6 +40,17 @@ class Layout(NamedTuple):
             return len(self.columns)
         return max(NARROW, len(self.columns) + _LATE_COLUMNS)
 
+    @property
+    def proportions(self) -> tuple[float, float, float]:
+        """The constant feature, and the most that one dense number and all together may weigh.
+
+        Many features at full size make a learner's first steps far too sure of themselves. Beside
+        words, whose length is 1 in all, no number may weigh more than one word does.
+        """
+        if self.kind == "text":
+            return 0.1, 0.2, 0.8
+        return 1.0, 1.0, 4.0 if len(self.columns) <= NARROW else 2.0
+
 
 NARROW_TABLE = Layout("narrow")
 
@@ -68,8 +80,20 @@ def judge_layout(rows: Sequence[FlatRow]) -> Layout:
         or len(uses) <= min(NARROW, 2 * len(varied))
     )
     if not is_table:
+        if 2 * len(varied) > len(uses):
+            numbers = _larger_than_words(numbers, rows)
         return Layout("text", tuple(in_canonical_order(numbers)))
     if len(uses) <= NARROW:
         return NARROW_TABLE
     common = (name for name, count in uses.items() if count >= _COLUMN_FREQUENCY * len(rows))
     return Layout("wide", tuple(in_canonical_order(common)))
+
+
+def _larger_than_words(names: list[Hashable], rows: Sequence[FlatRow]) -> list[Hashable]:
+    """Among weighted words, as with tf-idf, a common feature with small values is a stop word."""
+
+    def median_size(values: Iterable[float]) -> float:
+        return statistics.median(abs(value) for value in values if abs(value) > 0)
+
+    word = median_size(value for row in rows for value in row.values())
+    return [name for name in names if median_size(row.get(name, 0) for row in rows) > 2 * word]

@@ -15,6 +15,10 @@ from lpc_stream.encoding.row import Row
 
 # Unscaled values are cut here, so that their squares fit in float32.
 _LARGEST_UNSCALED = 1e15
+# Standardised values are damped at first, while the statistics are mostly noise.
+_DOUBTFUL_ROWS = 10
+# A weighted word is large only if it is rare, so common features have a lower fence, in medians.
+_COMMON_SHARE, _COMMON_FENCE = 0.1, 4.0
 # Sparse magnitudes are counted in quarter octaves, from 2⁻⁴⁰ to 2⁴⁰.
 _BINS_PER_OCTAVE, _OCTAVES = 4, 80
 _BINS = _BINS_PER_OCTAVE * _OCTAVES
@@ -33,7 +37,8 @@ class Scaler(Tables):
     enabled: bool
     rows: int
     constant: float
-    dense_gain: float
+    number_length: float
+    dense_length: float
     typical: float
     fence: float
 
@@ -76,7 +81,7 @@ class Scaler(Tables):
 
     @method
     def place_fence(self) -> None:
-        """fence = 2 · median · (median / lower quartile)³.
+        """fence = 2 · median · (median / lowest octile)³, and at most 64 medians.
 
         Only the lower half sets the spread, because the values to be fenced off are in the upper.
         """
@@ -86,22 +91,24 @@ class Scaler(Tables):
             total += counts[place]
         if total == 0:
             return
-        below = quartile = median = 0
+        below = octile = median = 0
         for place in range(_BINS):
-            if 4 * below < total:
-                quartile = place
+            if 8 * below < total:
+                octile = place
             if 2 * below < total:
                 median = place
             below += counts[place]
         self.typical = 2.0 ** ((median - _BIN_OF_ONE) / _BINS_PER_OCTAVE)
-        self.fence = 2 * self.typical * 2.0 ** (3 * (median - quartile) / _BINS_PER_OCTAVE)
+        self.fence = self.typical * 2.0 ** min(1 + 3 * (median - octile) / _BINS_PER_OCTAVE, 6)
 
     @method
     def scale(self, row: Row) -> None:
         """Fill a row's scaled values from its raw ones. An unknown value becomes 0."""
-        statistics, measured, gain = self.statistics, self.measured, self.dense_gain
+        statistics, measured = self.statistics, self.measured
+        gain = min(self.number_length, self.dense_length / math.sqrt(row.dense_size))
+        gain *= math.sqrt(self.rows / (self.rows + _DOUBTFUL_ROWS))
         raw, dense, enabled = row.raw_dense, row.dense, self.enabled
-        dense[0] = self.constant
+        dense[0] = self.constant if enabled else 1
         for slot in range(1, row.dense_size):
             value = raw[slot]
             if math.isnan(value):
@@ -127,9 +134,12 @@ class Scaler(Tables):
         inverse_typical = 1 / self.typical if self.typical > 0 else 0.0
         squares = 0.0
         for entry in range(row.sparse_size):
-            value = raw[entry]
-            if abs(value) > self.fence:
-                share = min(abs(value) / self.peaks[row.slots[entry]], 1.0)
+            slot, value = row.slots[entry], raw[entry]
+            if abs(value) > self.fence or (
+                abs(value) > _COMMON_FENCE * self.typical
+                and self.sparse_uses[slot] > _COMMON_SHARE * self.rows + _DOUBTFUL_ROWS
+            ):
+                share = min(abs(value) / self.peaks[slot], 1.0)
                 value = math.copysign(0.5 + share, value)
             else:
                 value = _cut(value * inverse_typical)

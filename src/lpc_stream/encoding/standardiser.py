@@ -18,7 +18,7 @@ from lpc_stream.compiled.jit import kernel
 _CLIP = 6.0
 # Rows beyond this many fade out.
 _MEMORY = 100_000.0
-_FIRST_BLOCK, _LONGEST_BLOCK = 8, 256
+_FIRST_BLOCK, _LONGEST_BLOCK = 4, 256
 # Squares and their sums stay finite.
 _LARGEST = 1e150
 
@@ -78,12 +78,12 @@ def ends_block(rows: int) -> bool:
 def close_block(statistics: Any) -> None:
     """Start again from the block if it is far tighter than the whole, or lies mostly outside."""
     count = statistics.block_count
-    if count < _FIRST_BLOCK // 2:
+    if count < _FIRST_BLOCK:
         return
     offset = statistics.block_sum / count
     variance = max(statistics.block_squares / count - offset * offset, 0.0)
     # One value of w deviations among n raises the variance w²/n times.
-    inflated = 0 < variance * min(max(statistics.count, 9.0), 1024.0) < statistics.variance
+    inflated = 0 < variance * min(max(statistics.count, 64.0), 1024.0) < statistics.variance
     if inflated or 2 * statistics.block_clipped > count:
         statistics.count = count
         statistics.mean = statistics.block_pivot + offset
