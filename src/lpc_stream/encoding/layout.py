@@ -49,7 +49,7 @@ class Layout(NamedTuple):
         """
         if self.kind == "text":
             return 0.1, 0.2, 0.8
-        return 1.0, 1.0, 4.0 if len(self.columns) <= NARROW else 2.0
+        return (2.0, 1.0, 4.0) if len(self.columns) <= NARROW else (1.0, 1.0, 2.0)
 
 
 NARROW_TABLE = Layout("narrow")

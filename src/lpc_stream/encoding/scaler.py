@@ -16,9 +16,9 @@ from lpc_stream.encoding.row import Row
 # Unscaled values are cut here, so that their squares fit in float32.
 _LARGEST_UNSCALED = 1e15
 # Standardised values are damped at first, while the statistics are mostly noise.
-_DOUBTFUL_ROWS = 10
+_DOUBTFUL_ROWS = 3
 # A weighted word is large only if it is rare, so common features have a lower fence, in medians.
-_COMMON_SHARE, _COMMON_FENCE = 0.1, 4.0
+_COMMON_SHARE, _COMMON_USES, _COMMON_FENCE = 0.1, 10.0, 4.0
 # Sparse magnitudes are counted in quarter octaves, from 2⁻⁴⁰ to 2⁴⁰.
 _BINS_PER_OCTAVE, _OCTAVES = 4, 80
 _BINS = _BINS_PER_OCTAVE * _OCTAVES
@@ -137,7 +137,7 @@ class Scaler(Tables):
             slot, value = row.slots[entry], raw[entry]
             if abs(value) > self.fence or (
                 abs(value) > _COMMON_FENCE * self.typical
-                and self.sparse_uses[slot] > _COMMON_SHARE * self.rows + _DOUBTFUL_ROWS
+                and self.sparse_uses[slot] > max(_COMMON_SHARE * self.rows, _COMMON_USES)
             ):
                 share = min(abs(value) / self.peaks[slot], 1.0)
                 value = math.copysign(0.5 + share, value)

@@ -59,7 +59,7 @@ def observe(statistics: Any, value: float) -> None:
     statistics.block_squares += offset * offset
 
     difference = value - statistics.mean
-    if abs(difference) * statistics.inverse_deviation > _CLIP:
+    if abs(difference) * statistics.inverse_deviation > _CLIP and statistics.count >= _FIRST_BLOCK:
         difference = math.copysign(_CLIP / statistics.inverse_deviation, difference)
         statistics.block_clipped += 1
     statistics.count = min(statistics.count + 1, _MEMORY)

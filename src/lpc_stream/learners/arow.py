@@ -59,6 +59,8 @@ class _PairAROW(PairModels):
     """
 
     regularization: float
+    # AROW's margins are about 1 where it is sure.
+    slopes: Array = table(np.float32, "pair", initial=8)
     sparse_variances: Array = table(np.float32, "sparse", "pair", initial=1)
 
     @method

@@ -2,6 +2,7 @@
 
 The slope follows Newton steps on the log loss, taken on its logarithm. So it stays positive,
 which keeps the sign of every vote, and the steps do not depend on the scale of the margins.
+`evidence` sums the information seen so far, and starts at 1.
 """
 
 from __future__ import annotations
@@ -11,11 +12,12 @@ import math
 from lpc_stream.compiled.jit import kernel
 from lpc_stream.compiled.structs import Array
 
-# The columns of a calibration table. Both start at 1.
-SLOPE, EVIDENCE = range(2)
 # At these log-odds a correct vote has next to nothing left to teach.
 CERTAIN = 10.0
 
+# A few gross errors would flatten a slope, and coupling then adds up the doubt of all k − 1
+# pairs. Bounding their pull gives class probabilities a better Brier score and calibration.
+_STRONGEST_PULL = 1.0
 # Margins change as a model learns, so old evidence must not freeze the slope.
 _MOST_EVIDENCE = 100.0
 _LONGEST_STEP = 0.25
@@ -23,21 +25,23 @@ _LEAST_SLOPE, _GREATEST_SLOPE = 1e-30, 1e30
 
 
 @kernel
-def calibrate_pair(calibration: Array, pair: int, margin: float, weight: float) -> None:
+def calibrate_pair(slopes: Array, evidence: Array, pair: int, margin: float, weight: float) -> None:
     """Learn from the margin that the true winner had before its pair was updated."""
-    logit = calibration[pair, SLOPE] * margin
+    logit = slopes[pair] * margin
     if logit < CERTAIN:
         doubt = 1 / (1 + math.exp(logit))
+        gradient = max(logit * doubt, -_STRONGEST_PULL)
         information = logit * logit * doubt * (1 - doubt)
-        step_slope(calibration, pair, weight * logit * doubt, weight * information)
+        step_slope(slopes, evidence, pair, weight * gradient, weight * information)
 
 
 @kernel
-def step_slope(calibration: Array, index: int, gradient: float, information: float) -> None:
+def step_slope(
+    slopes: Array, evidence: Array, index: int, gradient: float, information: float
+) -> None:
     """One step, given the log-likelihood's gradient and Fisher information in log(slope)."""
     if math.isfinite(gradient + information):
-        evidence = calibration[index, EVIDENCE] + information
-        step = min(max(gradient / evidence, -_LONGEST_STEP), _LONGEST_STEP)
-        slope = calibration[index, SLOPE] * (1 + step)
-        calibration[index, SLOPE] = min(max(slope, _LEAST_SLOPE), _GREATEST_SLOPE)
-        calibration[index, EVIDENCE] = min(evidence, _MOST_EVIDENCE)
+        total = evidence[index] + information
+        step = min(max(gradient / total, -_LONGEST_STEP), _LONGEST_STEP)
+        slopes[index] = min(max(slopes[index] * (1 + step), _LEAST_SLOPE), _GREATEST_SLOPE)
+        evidence[index] = min(total, _MOST_EVIDENCE)

@@ -8,7 +8,6 @@ from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.layout import NARROW, Layout
 from lpc_stream.learners.arow import AROW, DiagonalAROW, FullAROW
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.calibration import SLOPE
 from lpc_stream.learners.pair_models import pair_index
 from lpc_stream.learners.tied import TiedAROW
 
@@ -54,5 +53,5 @@ def _to_tied(pairs: DiagonalAROW, extent: Extent) -> TiedAROW:
         # A pair's variance is the sum of its two labels'.
         tied.dense_variances[dense, label] = pairs.dense_variances[own, dense].mean(axis=0) / 2
         tied.sparse_variances[:, label] = pairs.sparse_variances[sparse, own].mean(axis=1) / 2
-    tied.calibration[0, SLOPE] = np.median(pairs.calibration[: pair_index(0, count), SLOPE])
+    tied.slopes[0] = np.median(pairs.slopes[: pair_index(0, count)])
     return tied

@@ -10,7 +10,7 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
-from lpc_stream.learners.calibration import SLOPE, calibrate_pair
+from lpc_stream.learners.calibration import calibrate_pair
 from lpc_stream.preferences.pairs import PreferencePairs
 
 
@@ -46,11 +46,14 @@ def add_row(dense: Array, sparse: Array, pair: int, row: Row, factor: float) -> 
 
 @struct
 class PairModels(LearnerState):
-    """A pair's weights favour its earlier label. A subclass supplies `learn_pair`."""
+    """A pair's weights favour its earlier label.
+
+    A subclass supplies `learn_pair`, and a table `slopes` whose start suits its margins.
+    """
 
     dense_weights: Array = table(np.float32, "pair", "dense")
     sparse_weights: Array = table(np.float32, "sparse", "pair")
-    calibration: Array = table(np.float32, "pair", 2, initial=1)
+    evidence: Array = table(np.float32, "pair", initial=1)
 
     @method
     def pair_margin(self, row: Row, pair: int) -> float:
@@ -68,7 +71,7 @@ class PairModels(LearnerState):
 
     @method
     def slope(self, first: int, second: int) -> float:
-        return self.calibration[pair_index(first, second), SLOPE]
+        return self.slopes[pair_index(first, second)]
 
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
@@ -78,7 +81,7 @@ class PairModels(LearnerState):
             pair = pair_index(winner, loser)
             sign = 1.0 if winner < loser else -1.0
             margin = sign * self.pair_margin(row, pair)
-            calibrate_pair(self.calibration, pair, margin, weight)
+            calibrate_pair(self.slopes, self.evidence, pair, margin, weight)
             self.learn_pair(row, pair, sign, margin, weight)
 
     def add_label(self) -> None:

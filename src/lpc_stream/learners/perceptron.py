@@ -41,6 +41,8 @@ class Perceptron(Learner):
 
 @struct
 class Perceptrons(PairModels):
+    slopes: Array = table(np.float32, "pair", initial=1)
+
     @method
     def learn_pair(self, row: Row, pair: int, sign: float, margin: float, weight: float) -> None:
         """On a mistake, w += weight · sign · x."""
@@ -49,7 +51,7 @@ class Perceptrons(PairModels):
 
 
 @struct
-class AveragedPerceptrons(PairModels):
+class AveragedPerceptrons(Perceptrons):
     """The mean of a pair's weights is w − lag / age, where lag sums each step times its age.
 
     So an example that causes no step costs no write to the weights.

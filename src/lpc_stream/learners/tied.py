@@ -13,7 +13,7 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
-from lpc_stream.learners.calibration import CERTAIN, SLOPE, step_slope
+from lpc_stream.learners.calibration import CERTAIN, step_slope
 from lpc_stream.preferences.pairs import PreferencePairs
 
 # How many of a winner's most violated preferences are learned.
@@ -29,7 +29,8 @@ class TiedAROW(LearnerState):
     dense_variances: Array = table(np.float32, "dense", "label", initial=1)
     sparse_weights: Array = table(np.float32, "sparse", "label")
     sparse_variances: Array = table(np.float32, "sparse", "label", initial=1)
-    calibration: Array = table(np.float32, 1, 2, initial=1)
+    slopes: Array = table(np.float32, 1, initial=8)
+    evidence: Array = table(np.float32, 1, initial=1)
 
     is_transitive: ClassVar[bool] = True
 
@@ -50,7 +51,7 @@ class TiedAROW(LearnerState):
 
     @method
     def slope(self, first: int, second: int) -> float:
-        return self.calibration[0, SLOPE]
+        return self.slopes[0]
 
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
@@ -70,7 +71,7 @@ class TiedAROW(LearnerState):
     @method
     def calibrate(self, row: Row, winner: int, losers: Array, weight: float) -> None:
         """Fit the one slope to the softmax that coupling makes of these margins."""
-        scores, slope = row.scores, self.calibration[0, SLOPE]
+        scores, slope = row.scores, self.slopes[0]
         best = scores[winner]
         for loser in losers:
             best = max(best, scores[loser])
@@ -86,7 +87,7 @@ class TiedAROW(LearnerState):
                 second_moment += odds * logit * logit
         mean = first_moment / mass
         variance = max(second_moment / mass - mean * mean, 0.0)
-        step_slope(self.calibration, 0, weight * (own - mean), weight * variance)
+        step_slope(self.slopes, self.evidence, 0, weight * (own - mean), weight * variance)
 
     @method
     def learn_rival(self, row: Row, winner: int, loser: int, weight: float) -> None:
