@@ -12,6 +12,10 @@ from river import base
 class Settings(base.Base):
     """Like one of River's optimisers, it clones and prints, and holds nothing learned."""
 
+    def _get_params(self) -> dict[str, Any]:
+        # River's version inspects the signature, which is too slow for comparing learners.
+        return dict(vars(self))
+
     def __repr__(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in self._get_params().items())
         return f"{type(self).__name__}({arguments})"

@@ -118,3 +118,25 @@ def as_float(_typing: Any, value: Any, number_types: Any) -> Any:
         return builder.load(result)
 
     return types.float64(borrowed, borrowed), generate
+
+
+@intrinsic
+def identity(_typing: Any, value: Any) -> Any:
+    """`id(value)`"""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ptrtoint(arguments[0], cgutils.intp_t)
+
+    return types.intp(borrowed), generate
+
+
+@intrinsic
+def set_item(_typing: Any, items: Any, index: Any, value: Any) -> Any:
+    """`items[index] = value`, for a list and an index within it."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        context.get_python_api(builder).incref(arguments[2])
+        _call(builder, "PyList_SetItem", cgutils.int32_t, *arguments)
+        return context.get_dummy_value()
+
+    return types.none(borrowed, types.intp, borrowed), generate

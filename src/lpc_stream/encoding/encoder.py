@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from lpc_stream.compiled.cpython import as_float, dict_size, get_int, is_dict, next_item
+from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.structs import Array, Struct, struct
+from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.features import Features, FlatRow
 from lpc_stream.encoding.layout import Layout
@@ -50,6 +50,11 @@ class Encoder(Struct):
     absent: float
     watches_columns: bool
 
+    # A table's rows tend to have the same key objects in the same order. So for each place in the
+    # last row learned: the key, its id and its code. Comparing ids is far quicker than a lookup.
+    recent_keys: object
+    recent_codes: Array = array(np.intp, 2)
+
     # Both sizes count the constant, which has dense slot 0.
     dense_size: int
     dense_limit: int
@@ -71,21 +76,27 @@ class Encoder(Struct):
         self._renumber()
 
     @method
-    def read_dict(self, x: Any, row: Row) -> int:
+    def read_dict(self, x: Any, row: Row, learning: bool) -> int:
         """Fill a raw row from a dict of numbers. Names that are not known yet are left out."""
-        if not is_dict(x) or dict_size(x) > len(row.slots):
+        if not cpython.is_dict(x) or cpython.dict_size(x) > len(row.slots):
             return UNREADABLE
         row.clear(self.dense_size, self.absent)
-        never_zero = self.scaler.never_zero
+        never_zero, recent = self.scaler.never_zero, self.recent_codes
         outcome, position, columns, steady_columns = COMPLETE, 0, 1, 0
-        while True:
-            found, position, name, item = next_item(x, position)
+        for place in range(len(row.slots)):
+            found, position, name, item = cpython.next_item(x, position)
             if not found:
                 break
-            value = as_float(item, self.number_types)
+            value = cpython.as_float(item, self.number_types)
             if math.isinf(value):
                 return UNREADABLE
-            code = get_int(self.codes, name, UNSEEN)
+            if place < len(recent) and recent[place, 0] == cpython.identity(name):
+                code = recent[place, 1]
+            else:
+                code = cpython.get_int(self.codes, name, UNSEEN)
+                if learning and code < 0 and place < len(recent):
+                    cpython.set_item(self.recent_keys, place, name)
+                    recent[place, 0], recent[place, 1] = cpython.identity(name), code
             if code != UNSEEN:
                 row.put(code, value)
                 if code < 0:
@@ -135,8 +146,10 @@ class Encoder(Struct):
             scaler.never_zero[slot] = measured and scaler.rows == 0
             if measured and self.absent == 0:
                 scaler.statistics["count"][slot] = scaler.rows
-        self.dense_names += dense
-        self.dense_size = len(self.dense_names)
+        if dense:
+            self.dense_names += dense
+            self.dense_size = len(self.dense_names)
+            self._forget_recent_keys()
         self.name_bytes += sum(map(bytes_of, dense)) + sum(map(bytes_of, sparse))
         self.sparse_size += len(sparse)
         self.name_sparse(sparse)
@@ -170,6 +183,12 @@ class Encoder(Struct):
         self.codes = self.code_of = codes
         self.dense_size, self.sparse_size = len(self.dense_names), len(self.sparse_names)
         self.name_bytes = sum(map(bytes_of, codes))
+        self._forget_recent_keys()
+
+    def _forget_recent_keys(self) -> None:
+        places = self.dense_size * 5 // 4
+        self.recent_codes = np.zeros((places, 2), np.intp)
+        self.recent_keys = [None] * places
 
     def export(self) -> dict[str, Any]:
         return {

@@ -57,7 +57,7 @@ def learn_dict(
     label: int,
     weight: float,
 ) -> bool:
-    if not scratch.suits(encoder, learner) or encoder.read_dict(x, scratch.row) > tolerated:
+    if not scratch.suits(encoder, learner) or encoder.read_dict(x, scratch.row, True) > tolerated:
         return False
     learn_row(encoder, learner, scratch, label, weight)
     return True
@@ -75,7 +75,7 @@ def rank_dict(
 ) -> int:
     if learner.labels == 0 or not scratch.suits(encoder, learner):
         return DECLINED
-    if encoder.read_dict(x, scratch.row) > tolerated:
+    if encoder.read_dict(x, scratch.row, False) > tolerated:
         return DECLINED
     if seat_all:
         scratch.tournament.seat_all(learner.labels)

@@ -13,7 +13,7 @@ from lpc_stream.compiled.jit import kernel
 from lpc_stream.compiled.structs import Array
 
 # At these log-odds a correct vote has next to nothing left to teach.
-CERTAIN = 10.0
+CERTAIN = 16.0
 
 # A few gross errors would flatten a slope, and coupling then adds up the doubt of all k − 1
 # pairs. Bounding their pull gives class probabilities a better Brier score and calibration.
@@ -27,12 +27,24 @@ _LEAST_SLOPE, _GREATEST_SLOPE = 1e-30, 1e30
 @kernel
 def calibrate_pair(slopes: Array, evidence: Array, pair: int, margin: float, weight: float) -> None:
     """Learn from the margin that the true winner had before its pair was updated."""
-    logit = slopes[pair] * margin
-    if logit < CERTAIN:
-        doubt = 1 / (1 + math.exp(logit))
-        gradient = max(logit * doubt, -_STRONGEST_PULL)
-        information = logit * logit * doubt * (1 - doubt)
-        step_slope(slopes, evidence, pair, weight * gradient, weight * information)
+    if math.isnan(margin):
+        return
+    # No test for a certain vote: a mispredicted branch costs more than the arithmetic.
+    logit = min(max(slopes[pair] * margin, -CERTAIN), CERTAIN)
+    doubt = 1 / (1 + _rough_exp(logit))
+    gradient = max(logit * doubt, -_STRONGEST_PULL)
+    information = logit * logit * doubt * (1 - doubt)
+    step_slope(slopes, evidence, pair, weight * gradient, weight * information)
+
+
+@kernel
+def _rough_exp(exponent: float) -> float:
+    """exp(x) = exp(x/32)³², by three terms: within 2% up to ±4, where the doubt matters."""
+    small = exponent * (1 / 32)
+    result = 1 + small * (1 + 0.5 * small)
+    for _ in range(5):
+        result *= result
+    return result
 
 
 @kernel
