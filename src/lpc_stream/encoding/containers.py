@@ -46,7 +46,9 @@ def read_batch(X: Any, flattener: Flattener) -> Batch:
     if infinite.any():
         entry = int(infinite.argmax())
         index = int(np.searchsorted(batch.starts, entry, side="right")) - 1
-        raise at_row(index, ValueError(infinite_message(batch.names[batch.column_at(index, entry)])))
+        raise at_row(
+            index, ValueError(infinite_message(batch.names[batch.column_at(index, entry)]))
+        )
     return batch
 
 
@@ -69,7 +71,7 @@ def _read(X: Any, flattener: Flattener) -> Batch:
         )
     _check_shape(X)
     if is_instance(X, "numpy.ma", "MaskedArray"):
-        X = np.where(np.ma.getmaskarray(X), None, np.asarray(X).astype(object))
+        X = np.array(X.tolist(), object).reshape(X.shape)
     X = np.asarray(X)
     if X.dtype.kind in _NUMERIC_KINDS and not flattener.roles:
         return _full(list(range(X.shape[1])), X)
@@ -131,7 +133,8 @@ def _from_columns(rows: int, columns: Mapping[Any, Array], flattener: Flattener)
     if not others:
         return _full(numeric, matrix)
     entries = _Entries(rows)
-    entries.add_numbers(numeric, *np.indices(matrix.shape).reshape(2, -1), matrix.reshape(-1))
+    row_of, place_of = np.indices(matrix.shape).reshape(2, -1)
+    entries.add_numbers(numeric, row_of, place_of, matrix.reshape(-1))
     entries.add_rows(_flatten_columns(others, flattener))
     return entries.to_batch()
 
@@ -198,7 +201,8 @@ class _Entries:
         self._parts.append((rows, np.array(self._number(names), np.int64)[places], values))
 
     def add_rows(self, flat_rows: Iterable[FlatRow]) -> None:
-        lengths, columns, values = [], [], []
+        lengths, columns = [], []
+        values: list[float] = []
         for row in flat_rows:
             lengths.append(len(row))
             columns.extend(self._number(row))

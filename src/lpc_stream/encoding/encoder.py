@@ -156,7 +156,9 @@ class Encoder(Struct):
 
     def name_sparse(self, names: Sequence[Hashable]) -> None:
         """Name the sparse slots that were last taken."""
-        self.code_of.update(zip(names, range(len(self.sparse_names), self.sparse_size), strict=True))
+        self.code_of.update(
+            zip(names, range(len(self.sparse_names), self.sparse_size), strict=True)
+        )
         self.sparse_names += names
 
     def drop_rarest(self) -> tuple[str, Array]:

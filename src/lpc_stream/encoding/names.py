@@ -19,7 +19,7 @@ class Word:
     """Marks `(Word, feature, word)`."""
 
 
-_KINDS = {Category: "category", Word: "word"}
+_KINDS: dict[type, str] = {Category: "category", Word: "word"}
 _MARKERS = {kind: marker for marker, kind in _KINDS.items()}
 
 # A dict entry with its slack, a list entry, an int and the header of a str.

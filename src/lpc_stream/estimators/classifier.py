@@ -135,8 +135,14 @@ class PairwiseClassifier(PairwiseEstimator, base.MiniBatchClassifier):
         with core.lock:
             model = core.model
             if among is None and core.reads_raw and model.labels.names:
-                encoder, scratch, rank = model.encoder, this_thread.scratch, model.kernels[rank_dict]
-                winner = rank(encoder, model.state, scratch, x, HAS_NEW_NAMES, self._voting, 1, True)
+                encoder, scratch, rank = (
+                    model.encoder,
+                    this_thread.scratch,
+                    model.kernels[rank_dict],
+                )
+                winner = rank(
+                    encoder, model.state, scratch, x, HAS_NEW_NAMES, self._voting, 1, True
+                )
                 if winner != DECLINED:
                     return model.labels.names[winner]
             ranking = self._ranking(self._vote(x, among, 1), 1)
@@ -208,7 +214,9 @@ class PairwiseClassifier(PairwiseEstimator, base.MiniBatchClassifier):
 
     def predict_proba_many(self, X: Any, among: Among = None) -> Any:
         """A frame for a frame, otherwise an array, with columns in the order of `labels`."""
-        answer = classifier_batches.predict_proba(self._core, self._voting, X, among, self.match_vote)
+        answer = classifier_batches.predict_proba(
+            self._core, self._voting, X, among, self.match_vote
+        )
         self._core.notices.give()
         return answer
 
@@ -228,7 +236,10 @@ class PairwiseClassifier(PairwiseEstimator, base.MiniBatchClassifier):
             if not scratch.tournament.size:
                 return scratch
         rank = model.kernels[rank_dict]
-        if rank(encoder, state, scratch, row, HAS_NEW_NAMES, voting, top, among is None) == DECLINED:
+        if (
+            rank(encoder, state, scratch, row, HAS_NEW_NAMES, voting, top, among is None)
+            == DECLINED
+        ):
             core.notices.check_columns(encoder, row)
             rank(encoder, state, scratch, row, LACKS_COLUMN, voting, top, among is None)
         return scratch

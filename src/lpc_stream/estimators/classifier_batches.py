@@ -65,7 +65,9 @@ def learn(core: Core, voting: Voting, X: Any, y: Any, w: Any, *, predicting: boo
             raise at_row(int(np.argmax(labels == core.setup.max_labels)), error) from None
         with core.all_or_nothing(batch, new):
             _get_ready(core, batch, None)
-            _stream(core, voting, batch, Pass(winners=winners, labels=labels, weights=weights), targets)
+            _stream(
+                core, voting, batch, Pass(winners=winners, labels=labels, weights=weights), targets
+            )
         return labels_like(X, winners, core.model.labels.names) if predicting else None
 
 
@@ -98,7 +100,9 @@ def _stream(core: Core, voting: Voting, batch: Batch, job: Pass, targets: list[A
                     core.add_labels([targets[index]])
                 except ValueError as error:
                     raise at_row(index, error) from None
-            core.learn(batch.flat_row(index), int(labels[index]), float(job.weights[index]), watch=False)
+            core.learn(
+                batch.flat_row(index), int(labels[index]), float(job.weights[index]), watch=False
+            )
         elif not core.warm_up:
             return
         elif labels[index] >= 0:

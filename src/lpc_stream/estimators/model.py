@@ -30,7 +30,9 @@ class _Kernels(dict[Callable[..., Any], Callable[..., Any]]):
 
     def __missing__(self, function: Callable[..., Any]) -> Callable[..., Any]:
         parameters = inspect.signature(function, eval_str=True).parameters.values()
-        classes = (self._state if p.annotation is LearnerState else p.annotation for p in parameters)
+        classes = (
+            self._state if p.annotation is LearnerState else p.annotation for p in parameters
+        )
         self[function] = entry_point(function, *classes)
         return self[function]
 
@@ -50,6 +52,8 @@ class Model:
         self._requested = requested
         self._budget = budget
         self._notices = notices
+        self._capacity = Extent(0, 0, 0)
+        self.encoder = Encoder(features, NARROW_TABLE)
         self.restart(NARROW_TABLE)
 
     @property
@@ -62,7 +66,7 @@ class Model:
 
     def restart(self, layout: Layout) -> None:
         """Forget all but the labels, and lay the known features out anew."""
-        names = set(self.encoder.code_of) if hasattr(self, "encoder") else set()
+        names = set(self.encoder.code_of)
         self.encoder = Encoder(self._features, layout)
         learner = self._requested or choose_learner(layout)
         self._adopt(learner, learner._new_state())
@@ -145,7 +149,9 @@ class Model:
 
     def _has_room(self, needed: Extent, more_bytes: int) -> bool:
         encoder = self.encoder
-        return needed.within(self._capacity) and encoder.name_bytes + more_bytes <= encoder.name_limit
+        return (
+            needed.within(self._capacity) and encoder.name_bytes + more_bytes <= encoder.name_limit
+        )
 
     def _fits(self, needed: Extent, more_bytes: int = 0, learner: Learner | None = None) -> bool:
         state = type(self.state if learner is None else learner._new_state())

@@ -91,7 +91,7 @@ class TiedAROW(LearnerState):
 
     @method
     def learn_rival(self, row: Row, winner: int, loser: int, weight: float) -> None:
-        """A diagonal AROW step on uₐ − u_b, whose variance is σₐ + σ_b. Keeps the scores current."""
+        """A diagonal AROW step on uₐ − u_b, of variance σₐ + σ_b. Keeps the scores current."""
         margin = self.margin(row, winner, loser)
         if not -math.inf < margin < 1:
             return

@@ -1,0 +1,66 @@
+"""Vowpal Wabbit as a peer, with scaled input and its strings built beforehand."""
+
+from __future__ import annotations
+
+import math
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import vowpalwabbit
+from sklearn.preprocessing import StandardScaler, normalize
+
+from benchmarks.datasets import Stream
+from benchmarks.timing import Run
+
+SETTINGS = [
+    f"--loss_function {loss} --learning_rate {rate}"
+    for loss in ("squared", "logistic")
+    for rate in (0.1, 0.5, 2, 8)
+]
+
+
+class Vowpal:
+    def __init__(self, stream: Stream, targets: list[str], reduction: str, labels: int) -> None:
+        X = normalize(stream.X) if stream.is_sparse else StandardScaler().fit_transform(stream.X)
+        self._queries = [
+            "| " + " ".join(f"{name}:{value:.5g}" for name, value in x.items() if value)
+            for x in Stream(X, None).dicts()
+        ]
+        self._examples = [f"{y} {x}" for x, y in zip(self._queries, targets, strict=True)]
+        bits = max(18, math.ceil(math.log2(X.shape[1] * labels)) + 2)
+        self._arguments = f"{reduction} {labels} --bit_precision {bits} --quiet"
+        self.setting = SETTINGS[0]
+
+    def tune(self, score: Any, settings: list[str] = SETTINGS) -> None:
+        """Keep the setting whose predictions score best."""
+        self.setting = max(settings, key=lambda setting: score(self.run(setting).predictions))
+
+    def run(self, setting: str | None = None) -> Run:
+        workspace = vowpalwabbit.Workspace(f"{self._arguments} {setting or self.setting}")
+        predictions = []
+        start = time.perf_counter()
+        for query, example in zip(self._queries, self._examples, strict=True):
+            predictions.append(workspace.predict(query))
+            workspace.learn(example)
+        seconds = time.perf_counter() - start
+        workspace.finish()
+        return Run(predictions, seconds)
+
+    def run_on_file(self) -> Run:
+        """VW's own loop over its own format, less the time that it takes over an empty file."""
+        empty = min(self._time_file([]) for _ in range(3))
+        return Run(self._examples, self._time_file(self._examples) - empty)
+
+    def _time_file(self, examples: list[str]) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "examples.vw")
+            path.write_text("".join(f"{example}\n" for example in examples))
+            start = time.perf_counter()
+            workspace = vowpalwabbit.Workspace(f"{self._arguments} {self.setting} --data {path}")
+            seconds = time.perf_counter() - start
+            if workspace.get_weighted_examples() != len(examples):
+                raise RuntimeError("Vowpal Wabbit did not read the whole file")
+            workspace.finish()
+        return seconds

@@ -1,0 +1,1 @@
+"""The `lpc-stream` command."""
