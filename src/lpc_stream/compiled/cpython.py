@@ -1,4 +1,4 @@
-"""Reading Python dicts and numbers from a kernel, through CPython's stable C API.
+"""Reading Python dicts and numbers from a kernel, through CPython's C API.
 
 Copying a dict into an array in Python would cost more than learning from it. Every object here
 is borrowed, so a kernel that uses them must hold the GIL, and its caller the objects.
@@ -6,6 +6,7 @@ is borrowed, so a kernel that uses them must hold the GIL, and its caller the ob
 
 from __future__ import annotations
 
+import struct
 from typing import Any
 
 from llvmlite import ir
@@ -13,6 +14,9 @@ from numba.core import cgutils, types
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
 _OBJECT = cgutils.voidptr_t
+# Where Py_TYPE and PyFloat_AS_DOUBLE look: each is the last member of its C struct.
+_TYPE_OFFSET = object.__basicsize__ - struct.calcsize("P")
+_FLOAT_OFFSET = float.__basicsize__ - struct.calcsize("d")
 
 
 class _BorrowedType(types.Type):
@@ -35,8 +39,13 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 
 
 def _has_type(context: Any, builder: Any, value: Any, type_name: str) -> Any:
-    api = context.get_python_api(builder)
-    return builder.icmp_unsigned("==", api.get_type(value), api.get_c_object(type_name))
+    expected = context.get_python_api(builder).get_c_object(type_name)
+    return builder.icmp_unsigned("==", _member(builder, value, _TYPE_OFFSET, _OBJECT), expected)
+
+
+def _member(builder: Any, value: Any, offset: int, stored_as: Any) -> Any:
+    address = builder.gep(value, [cgutils.intp_t(offset)])
+    return builder.load(builder.bitcast(address, stored_as.as_pointer()))
 
 
 @intrinsic
@@ -103,7 +112,7 @@ def as_float(_typing: Any, value: Any, number_types: Any) -> Any:
         is_float = _has_type(context, builder, value, "PyFloat_Type")
         with builder.if_else(is_float, likely=True) as (exact, other):
             with exact:
-                builder.store(api.float_as_double(value), result)
+                builder.store(_member(builder, value, _FLOAT_OFFSET, double), result)
             with other:
                 with builder.if_then(builder.icmp_unsigned("==", value, api.borrow_none())):
                     builder.store(double(float("nan")), result)

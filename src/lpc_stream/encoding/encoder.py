@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Container, Hashable, Sequence
 from typing import Any, Self
@@ -35,7 +36,7 @@ COMPLETE, HAS_NEW_NAMES, LACKS_COLUMN, UNREADABLE = range(4)
 # Rows after which a feature that was never zero is expected to stay.
 _SETTLED_ROWS = 50
 # Counts fade at each drop, so that features of the past give way to those of the present.
-_FADING = 0.9
+_FADING = 0.98
 
 _STORED_SCALARS = ("rows", "constant", "number_length", "dense_length", "typical", "fence")
 
@@ -122,37 +123,40 @@ class Encoder(Struct):
 
     def new_names(self, row: FlatRow) -> list[Hashable]:
         """The names that enter with this row: a feature does so at its first non-zero value."""
-        codes = self.code_of
-        return in_canonical_order(
-            [name for name, value in row.items() if name not in codes and abs(value) > 0]
-        )
+        unseen = itertools.filterfalse(self.code_of.__contains__, row)
+        return in_canonical_order([name for name in unseen if row[name] and row[name] == row[name]])
 
     def split(self, names: Sequence[Hashable]) -> tuple[list[Hashable], list[Hashable]]:
         """Which of these new features would be dense, and which sparse."""
+        places = self.dense_limit - self.dense_size
+        if places <= 0:
+            return [], list(names)
         dense: list[Hashable] = []
         sparse: list[Hashable] = []
-        places = self.dense_limit - self.dense_size
         for name in names:
             fits = len(dense) < places and (self.kind == "narrow" or not is_indicator(name))
             (dense if fits else sparse).append(name)
         return dense, sparse
 
-    def add(self, dense: Sequence[Hashable], sparse: Sequence[Hashable]) -> None:
+    def add(self, dense: Sequence[Hashable], sparse: Sequence[Hashable], name_bytes: int) -> None:
         """Give slots to new features. The tables must have room for them."""
-        scaler, codes = self.scaler, self.code_of
-        for slot, name in enumerate(dense, self.dense_size):
-            codes[name] = ~slot
-            scaler.measured[slot] = measured = not is_indicator(name)
-            scaler.never_zero[slot] = measured and scaler.rows == 0
-            if measured and self.absent == 0:
-                scaler.statistics["count"][slot] = scaler.rows
         if dense:
-            self.dense_names += dense
-            self.dense_size = len(self.dense_names)
-            self._forget_recent_keys()
-        self.name_bytes += sum(map(bytes_of, dense)) + sum(map(bytes_of, sparse))
+            self._add_dense(dense)
+        self.name_bytes += name_bytes
         self.sparse_size += len(sparse)
         self.name_sparse(sparse)
+
+    def _add_dense(self, names: Sequence[Hashable]) -> None:
+        scaler, slots = self.scaler, slice(self.dense_size, self.dense_size + len(names))
+        measured = np.array([not is_indicator(name) for name in names])
+        scaler.measured[slots] = measured
+        scaler.never_zero[slots] = measured & (scaler.rows == 0)
+        if self.absent == 0:
+            scaler.statistics["count"][slots] = measured * scaler.rows
+        self.code_of.update((name, ~slot) for slot, name in enumerate(names, self.dense_size))
+        self.dense_names += names
+        self.dense_size = len(self.dense_names)
+        self._forget_recent_keys()
 
     def name_sparse(self, names: Sequence[Hashable]) -> None:
         """Name the sparse slots that were last taken."""

@@ -42,6 +42,8 @@ class Labels:
 
 
 def check_label(label: Any) -> None:
+    if type(label) in (str, int):
+        return
     if is_missing(label):
         raise ValueError(f"the label is {label!r}; skip examples whose label is unknown")
     try:
@@ -54,7 +56,7 @@ def check_label(label: Any) -> None:
 
 
 def check_weight(weight: Any) -> float:
-    if not isinstance(weight, numbers.Real):
+    if not isinstance(weight, float | int | numbers.Real):
         raise TypeError(f"the weight is {reprlib.repr(weight)}; pass a number")
     if weight < 0:
         raise ValueError(f"the weight {weight} is negative; pass 0 to skip an example")

@@ -12,6 +12,8 @@ from lpc_stream.encoding.names import in_canonical_order, is_category
 
 # The most features that a full covariance pays for.
 NARROW = 100
+# So few features are a table whatever their values.
+_FEW = 4
 # Places kept in a wide table for columns that arrive later.
 _LATE_COLUMNS = 32
 # Shares of a table's cells, or of its rows, that are not zero.
@@ -49,7 +51,7 @@ class Layout(NamedTuple):
         """
         if self.kind == "text":
             return 0.1, 0.2, 0.8
-        return (2.0, 1.0, 4.0) if len(self.columns) <= NARROW else (1.0, 1.0, 2.0)
+        return 1.0, 1.0, 4.0 if len(self.columns) <= NARROW else 2.0
 
 
 NARROW_TABLE = Layout("narrow")
@@ -57,7 +59,12 @@ NARROW_TABLE = Layout("narrow")
 
 def is_plainly_narrow(rows: int, features: int, entries: int) -> bool:
     """A shortcut that spares most tables a call of `judge_layout`."""
-    return features <= NARROW and entries >= _TABLE_DENSITY * rows * features
+    return features <= NARROW and _is_dense(rows, features, entries)
+
+
+def _is_dense(rows: int, features: int, entries: int) -> bool:
+    # Each feature's first use is left out: with those, any few rows would look dense.
+    return features <= _FEW or entries - features > _TABLE_DENSITY * (rows - 1) * features
 
 
 def judge_layout(rows: Sequence[FlatRow]) -> Layout:
@@ -69,12 +76,10 @@ def judge_layout(rows: Sequence[FlatRow]) -> Layout:
         uses.update(present)
         varied.update([name for name in present if row[name] != 1])
     entries = uses.total()
-    if not entries:
-        return NARROW_TABLE
     numbers = [name for name in varied if uses[name] >= _NUMBER_FREQUENCY * len(rows)]
     categories = [name for name in uses if is_category(name)]
     is_table = (
-        entries >= _TABLE_DENSITY * len(rows) * len(uses)
+        _is_dense(len(rows), len(uses), entries)
         or 2 * sum(uses[name] for name in numbers + categories) > entries
         # A few columns of measurements, however often they are zero.
         or len(uses) <= min(NARROW, 2 * len(varied))
@@ -95,5 +100,6 @@ def _larger_than_words(names: list[Hashable], rows: Sequence[FlatRow]) -> list[H
     def median_size(values: Iterable[float]) -> float:
         return statistics.median(abs(value) for value in values if abs(value) > 0)
 
-    word = median_size(value for row in rows for value in row.values())
+    filled = [row for row in rows if any(abs(value) > 0 for value in row.values())]
+    word = median_size(value for row in filled[-32:] for value in row.values())
     return [name for name in names if median_size(row.get(name, 0) for row in rows) > 2 * word]

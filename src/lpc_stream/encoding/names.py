@@ -59,6 +59,8 @@ def _sort_key(name: Any) -> tuple[Any, ...]:
 
 def bytes_of(name: Hashable) -> int:
     """What a name is charged against the memory ceiling. Equal names are charged the same."""
+    if type(name) is str and name.isascii():
+        return _ENTRY_BYTES + len(name)
     return _ENTRY_BYTES + _content_bytes(name)
 
 

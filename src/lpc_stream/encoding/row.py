@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 
-_SHELL_GAPS = (19930, 8858, 3937, 1750, 701, 301, 132, 57, 23, 10, 4, 1)
+# Longer rows are sorted by radix.
+_SHORT_ROW = 32
+_DIGITS = 256
 
 
 @struct
@@ -29,6 +31,11 @@ class Row(Struct):
     raw_sparse: Array = array(np.float64)
     sparse: Array = array(np.float32)
 
+    # Room for sorting.
+    spare_slots: Array = array(np.int32)
+    spare_values: Array = array(np.float64)
+    digit_starts: Array = array(np.uint32)
+
     # Room for a learner's work: a number for each label, and one for each dense feature.
     scores: Array = array(np.float32)
     projection: Array = array(np.float32)
@@ -39,6 +46,9 @@ class Row(Struct):
         self.slots = np.zeros(sparse, np.int32)
         self.raw_sparse = np.zeros(sparse)
         self.sparse = np.zeros(sparse, np.float32)
+        self.spare_slots = np.zeros(sparse, np.int32)
+        self.spare_values = np.zeros(sparse)
+        self.digit_starts = np.zeros(_DIGITS, np.uint32)
         self.scores = np.zeros(padded(labels + 1), np.float32)
         self.projection = np.zeros(padded(dense), np.float32)
 
@@ -62,14 +72,44 @@ class Row(Struct):
 
     @method
     def sort(self) -> None:
-        """Shell sort: in place, and as quick as any on rows of this length."""
         slots, values, size = self.slots, self.raw_sparse, self.sparse_size
-        if size < 2:
+        if size <= _SHORT_ROW:
+            _insertion_sort(slots, values, size)
             return
-        for gap in _SHELL_GAPS:
-            for start in range(gap, size):
-                slot, value, place = slots[start], values[start], start
-                while place >= gap and slots[place - gap] > slot:
-                    slots[place], values[place] = slots[place - gap], values[place - gap]
-                    place -= gap
-                slots[place], values[place] = slot, value
+        bits = shift = 0
+        for entry in range(size):
+            bits |= slots[entry]
+        spare_slots, spare_values = self.spare_slots, self.spare_values
+        while bits >> shift:
+            _sort_by_byte(slots, values, spare_slots, spare_values, self, shift)
+            _sort_by_byte(spare_slots, spare_values, slots, values, self, shift + 8)
+            shift += 16
+
+
+@kernel
+def _insertion_sort(slots: Array, values: Array, size: int) -> None:
+    for start in range(1, size):
+        slot, value, place = slots[start], values[start], start
+        while place > 0 and slots[place - 1] > slot:
+            slots[place], values[place] = slots[place - 1], values[place - 1]
+            place -= 1
+        slots[place], values[place] = slot, value
+
+
+@kernel
+def _sort_by_byte(
+    slots: Array, values: Array, to_slots: Array, to_values: Array, row: Row, shift: int
+) -> None:
+    """One stable pass of a radix sort."""
+    starts = row.digit_starts
+    for digit in range(_DIGITS):
+        starts[digit] = 0
+    for entry in range(row.sparse_size):
+        starts[(slots[entry] >> shift) % _DIGITS] += 1
+    before = 0
+    for digit in range(_DIGITS):
+        before, starts[digit] = before + starts[digit], before
+    for entry in range(row.sparse_size):
+        digit = (slots[entry] >> shift) % _DIGITS
+        to_slots[starts[digit]], to_values[starts[digit]] = slots[entry], values[entry]
+        starts[digit] += 1

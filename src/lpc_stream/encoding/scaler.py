@@ -17,6 +17,8 @@ from lpc_stream.encoding.row import Row
 _LARGEST_UNSCALED = 1e15
 # Standardised values are damped at first, while the statistics are mostly noise.
 _DOUBTFUL_ROWS = 3
+# A row is shortened if it has this mean square, besides one value at the clip.
+_WILD_SQUARES = 3.0
 # A weighted word is large only if it is rare, so common features have a lower fence, in medians.
 _COMMON_SHARE, _COMMON_USES, _COMMON_FENCE = 0.1, 10.0, 4.0
 # Sparse magnitudes are counted in quarter octaves, from 2⁻⁴⁰ to 2⁴⁰.
@@ -104,29 +106,44 @@ class Scaler(Tables):
     @method
     def scale(self, row: Row) -> None:
         """Fill a row's scaled values from its raw ones. An unknown value becomes 0."""
-        statistics, measured = self.statistics, self.measured
-        gain = min(self.number_length, self.dense_length / math.sqrt(row.dense_size))
-        gain *= math.sqrt(self.rows / (self.rows + _DOUBTFUL_ROWS))
-        raw, dense, enabled = row.raw_dense, row.dense, self.enabled
-        dense[0] = self.constant if enabled else 1
+        raw, dense = row.raw_dense, row.dense
+        for slot in range(row.dense_size, padded(row.dense_size)):
+            dense[slot] = 0
+        if self.enabled:
+            self.standardise(row)
+            if row.sparse_size:
+                self.normalise(row)
+            return
+        dense[0] = 1
         for slot in range(1, row.dense_size):
+            dense[slot] = 0 if math.isnan(raw[slot]) else _cut(raw[slot])
+        for entry in range(row.sparse_size):
+            row.sparse[entry] = _cut(row.raw_sparse[entry])
+
+    @method
+    def standardise(self, row: Row) -> None:
+        statistics, measured = self.statistics, self.measured
+        raw, dense, size = row.raw_dense, row.dense, row.dense_size
+        gain = min(self.number_length, self.dense_length / math.sqrt(size))
+        gain *= math.sqrt(self.rows / (self.rows + _DOUBTFUL_ROWS))
+        dense[0] = self.constant
+        squares = 0.0
+        for slot in range(1, size):
             value = raw[slot]
             if math.isnan(value):
                 dense[slot] = 0
-            elif not enabled:
-                dense[slot] = _cut(value)
             elif measured[slot]:
-                dense[slot] = gain * standardiser.standardise(statistics[slot], value)
+                deviations = standardiser.standardise(statistics[slot], value)
+                dense[slot] = gain * deviations
+                squares += deviations * deviations
             else:
                 dense[slot] = value
-        for slot in range(row.dense_size, padded(row.dense_size)):
-            dense[slot] = 0
-
-        if not enabled:
-            for entry in range(row.sparse_size):
-                row.sparse[entry] = _cut(row.raw_sparse[entry])
-        elif row.sparse_size:
-            self.normalise(row)
+        # A row that is wild in every feature would take the steps of dozens of ordinary ones.
+        most = standardiser.CLIP**2 + _WILD_SQUARES * size
+        if squares > most:
+            for slot in range(1, size):
+                if measured[slot]:
+                    dense[slot] *= math.sqrt(most / squares)
 
     @method
     def normalise(self, row: Row) -> None:

@@ -15,7 +15,7 @@ import numpy as np
 from lpc_stream.compiled.jit import kernel
 
 # In standard deviations, for the statistics and for the scaled value alike.
-_CLIP = 6.0
+CLIP = 6.0
 # Rows beyond this many fade out.
 _MEMORY = 100_000.0
 _FIRST_BLOCK, _LONGEST_BLOCK = 4, 256
@@ -44,7 +44,7 @@ STATISTICS = np.dtype(
 def standardise(statistics: Any, value: float) -> float:
     """(value − mean) / deviation, clipped. A constant feature gives 0."""
     value = min(max(value, -_LARGEST), _LARGEST)
-    return min(max((value - statistics.mean) * statistics.inverse_deviation, -_CLIP), _CLIP)
+    return min(max((value - statistics.mean) * statistics.inverse_deviation, -CLIP), CLIP)
 
 
 @kernel
@@ -59,8 +59,8 @@ def observe(statistics: Any, value: float) -> None:
     statistics.block_squares += offset * offset
 
     difference = value - statistics.mean
-    if abs(difference) * statistics.inverse_deviation > _CLIP and statistics.count >= _FIRST_BLOCK:
-        difference = math.copysign(_CLIP / statistics.inverse_deviation, difference)
+    if abs(difference) * statistics.inverse_deviation > CLIP and statistics.count >= _FIRST_BLOCK:
+        difference = math.copysign(CLIP / statistics.inverse_deviation, difference)
         statistics.block_clipped += 1
     statistics.count = min(statistics.count + 1, _MEMORY)
     share = 1 / statistics.count

@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 class PairwiseEstimator(base.Estimator):
     def __init__(
         self,
-        learn_kernel: Callable[..., bool],
+        learn_kernel: Callable[..., int],
         learner: Learner | None,
         features: Features | None,
         max_memory: int,

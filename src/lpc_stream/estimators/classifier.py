@@ -14,9 +14,9 @@ import numpy as np
 from river import base
 
 from lpc_stream.aggregation.voting import Voting
-from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES, LACKS_COLUMN
+from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES, LACKS_COLUMN, UNREADABLE
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.labels import MAX_WEIGHT, check_label, check_weight
+from lpc_stream.encoding.labels import check_label, check_weight
 from lpc_stream.estimators import classifier_batches
 from lpc_stream.estimators.base import PairwiseEstimator
 from lpc_stream.estimators.classifier_kernels import (
@@ -32,6 +32,9 @@ from lpc_stream.settings import check_choice
 
 Example = Mapping[Any, Any]
 Among = Iterable[Hashable] | None
+
+# The default weight, which needs no check.
+_UNIT = 1.0
 
 
 class PairwiseClassifier(PairwiseEstimator, base.MiniBatchClassifier):
@@ -67,7 +70,7 @@ class PairwiseClassifier(PairwiseEstimator, base.MiniBatchClassifier):
     >>> from lpc_stream import PairwiseClassifier
     >>> model = PairwiseClassifier()
     >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 0%
+    Accuracy: 91.86%
     >>> model.chosen_learner
     AROW(covariance='full', regularization=1.0)
     >>> x, y = next(iter(datasets.ImageSegments()))
@@ -104,30 +107,38 @@ class PairwiseClassifier(PairwiseEstimator, base.MiniBatchClassifier):
     def _multiclass(self) -> bool:
         return True
 
-    def learn_one(self, x: Example, y: Hashable, w: float = 1.0) -> None:
+    def learn_one(self, x: Example, y: Hashable, w: float = _UNIT) -> None:
         """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
-        if type(w) is not float or not 0.0 < w <= MAX_WEIGHT:
+        if w is not _UNIT:
             w = check_weight(w)
         core = self._core
         with core.lock:
             model = core.model
             try:
-                label = model.labels.indices.get(y)
-            except TypeError:
+                label = model.labels.indices[y]
+            except (KeyError, TypeError):
                 label = None
+            outcome = UNREADABLE
             if label is not None and w and core.reads_raw and core.warm_up is None:
-                learn = model.kernels[learn_dict]
-                if learn(model.encoder, model.state, this_thread.scratch, x, COMPLETE, label, w):
+                outcome = model.kernels[learn_dict](
+                    model.encoder, model.state, this_thread.scratch, x, COMPLETE, label, w
+                )
+                if outcome == COMPLETE:
                     return
-            row = core.flattener.flatten(x)
-            if label is None:
-                check_label(y)
-            if not w:
-                return
-            if label is None:
-                core.add_labels([y])
-            core.learn(row, model.labels.indices[y], w, watch=True)
+            if outcome == HAS_NEW_NAMES:
+                core.learn_declined(x, label, w, watch=False)  # type: ignore[arg-type]
+            else:
+                self._check_and_learn(x, y, w)
         core.notices.give()
+
+    def _check_and_learn(self, x: Example, y: Hashable, w: float) -> None:
+        core, labels = self._core, self._core.model.labels
+        row = core.flattener.flatten(x)
+        check_label(y)
+        if w:
+            if y not in labels.indices:
+                core.add_labels([y])
+            core.learn(row, labels.indices[y], w, watch=True)
 
     def predict_one(self, x: Example, among: Among = None) -> Any:  # type: ignore[override]
         """The label that wins the vote, or None if no label is known."""

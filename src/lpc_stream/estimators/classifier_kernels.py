@@ -8,7 +8,7 @@ from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled.jit import kernel, without_gil
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.batch import Batch
-from lpc_stream.encoding.encoder import Encoder
+from lpc_stream.encoding.encoder import UNREADABLE, Encoder
 from lpc_stream.estimators.scratch import Scratch
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences.classes import prefer_class
@@ -56,11 +56,13 @@ def learn_dict(
     tolerated: int,
     label: int,
     weight: float,
-) -> bool:
-    if not scratch.suits(encoder, learner) or encoder.read_dict(x, scratch.row, True) > tolerated:
-        return False
-    learn_row(encoder, learner, scratch, label, weight)
-    return True
+) -> int:
+    if not scratch.suits(encoder, learner):
+        return UNREADABLE
+    outcome = encoder.read_dict(x, scratch.row, True)
+    if outcome <= tolerated:
+        learn_row(encoder, learner, scratch, label, weight)
+    return outcome
 
 
 def rank_dict(

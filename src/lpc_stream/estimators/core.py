@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.batch import Batch
-from lpc_stream.encoding.encoder import COMPLETE, LACKS_COLUMN
+from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES, LACKS_COLUMN, UNREADABLE
 from lpc_stream.encoding.features import Features, FlatRow, Flattener
+from lpc_stream.encoding.layout import NARROW_TABLE, judge_layout
 from lpc_stream.estimators.memory import Budget
 from lpc_stream.estimators.model import Model
 from lpc_stream.estimators.notices import Notices
@@ -26,11 +27,11 @@ class Setup(NamedTuple):
     """What a core is built from.
 
     learn_kernel
-        The task's `(encoder, learner, scratch, x, tolerated, target, weight) -> bool`. It reads
+        The task's `(encoder, learner, scratch, x, tolerated, target, weight) -> outcome`. It reads
         the dict `x` and learns, unless the outcome of reading it is worse than `tolerated`.
     """
 
-    learn_kernel: Callable[..., bool]
+    learn_kernel: Callable[..., int]
     features: Features
     learner: Learner | None
     max_memory: int
@@ -78,14 +79,24 @@ class Core:
 
     def learn(self, row: FlatRow, target: Any, weight: float, *, watch: bool) -> None:
         """Learn a checked example whose labels are known. With `watch`, warn of lost columns."""
-        if not self._run_learn_kernel(row, COMPLETE, target, weight):
-            if watch:
-                self.notices.check_columns(self.model.encoder, row)
-            self.model.add_features(row)
-            self.scratch(len(row))
-            self._run_learn_kernel(row, LACKS_COLUMN, target, weight)
+        # A guess from the first row mostly spares compiling a learner that is not needed.
+        is_first = self.warm_up and not self.warm_up.examples
+        if is_first and (layout := judge_layout([row])) != NARROW_TABLE:
+            self.model.restart(layout)
+        outcome = self._run_learn_kernel(row, COMPLETE, target, weight)
+        if outcome != COMPLETE:
+            self.learn_declined(row, target, weight, watch=watch and outcome != HAS_NEW_NAMES)
         if self.warm_up:
             self.keep(row, target, weight)
+
+    def learn_declined(self, row: FlatRow, target: Any, weight: float, *, watch: bool) -> None:
+        """Make the model and the scratch space ready for a row of numbers, and learn it."""
+        if watch:
+            self.notices.check_columns(self.model.encoder, row)
+        self.model.add_features(row)
+        if self._run_learn_kernel(row, LACKS_COLUMN, target, weight) == UNREADABLE:
+            self.scratch(len(row))
+            self._run_learn_kernel(row, LACKS_COLUMN, target, weight)
 
     def keep(self, row: FlatRow, target: Any, weight: float) -> None:
         """Add a learned example to the warm-up, and learn all again if the layout changes."""
@@ -100,7 +111,7 @@ class Core:
         if warm_up.is_over:
             self.warm_up = None
 
-    def _run_learn_kernel(self, row: FlatRow, tolerated: int, target: Any, weight: float) -> bool:
+    def _run_learn_kernel(self, row: FlatRow, tolerated: int, target: Any, weight: float) -> int:
         model = self.model
         return model.kernels[self.setup.learn_kernel](
             model.encoder, model.state, this_thread.scratch, row, tolerated, target, weight

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -29,12 +30,14 @@ class _Kernels(dict[Callable[..., Any], Callable[..., Any]]):
         self._state = state
 
     def __missing__(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        parameters = inspect.signature(function, eval_str=True).parameters.values()
-        classes = (
-            self._state if p.annotation is LearnerState else p.annotation for p in parameters
-        )
+        classes = (self._state if cls is LearnerState else cls for cls in _annotations(function))
         self[function] = entry_point(function, *classes)
         return self[function]
+
+
+@functools.cache
+def _annotations(function: Callable[..., Any]) -> list[type]:
+    return [p.annotation for p in inspect.signature(function, eval_str=True).parameters.values()]
 
 
 class Model:
@@ -119,7 +122,8 @@ class Model:
     def _admit(
         self, dense: list[Hashable], sparse: list[Hashable], row: FlatRow | None = None
     ) -> list[Hashable]:
-        if not self._has_room(*self._with_features(dense, sparse)):
+        needed, name_bytes = self._with_features(dense, sparse)
+        if not self._has_room(needed, name_bytes):
             while dense and not self._fits(*self._with_features(dense, [])):
                 if self._can_shrink():
                     self._shrink()
@@ -135,16 +139,17 @@ class Model:
                     return self._admit(*self.encoder.split(self.encoder.new_names(row)))
                 while sparse and not self._fits(*self._with_features(dense, sparse)):
                     sparse = sparse[: len(sparse) // 2]
-            self._reserve(*self._with_features(dense, sparse))
-        self.encoder.add(dense, sparse)
+            needed, name_bytes = self._with_features(dense, sparse)
+            self._reserve(needed, name_bytes)
+        self.encoder.add(dense, sparse, name_bytes)
         return dense + sparse
 
     def _with_labels(self, new: Sequence[Hashable], extent: Extent) -> tuple[Extent, int]:
         return extent._replace(labels=extent.labels + len(new)), sum(map(bytes_of, new))
 
     def _with_features(self, dense: list[Hashable], sparse: list[Hashable]) -> tuple[Extent, int]:
-        labels, dense_size, sparse_size = self.extent
-        extent = Extent(labels, dense_size + len(dense), sparse_size + len(sparse))
+        encoder, labels = self.encoder, self.state.labels
+        extent = Extent(labels, encoder.dense_size + len(dense), encoder.sparse_size + len(sparse))
         return extent, sum(map(bytes_of, dense + sparse))
 
     def _has_room(self, needed: Extent, more_bytes: int) -> bool:

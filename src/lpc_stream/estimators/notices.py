@@ -46,7 +46,11 @@ class Notices:
 
     def check_ids(self, encoder: Encoder, new_names: Iterable[Hashable]) -> None:
         for name in new_names:
-            if is_category(name) and (feature := name[1]) not in self._declared:
+            if (
+                type(name) is tuple
+                and is_category(name)
+                and (feature := name[1]) not in self._declared
+            ):
                 self._categories[feature] += 1
                 if self._categories[feature] == self._next_check.get(feature, _FIRST_ID_CHECK):
                     self._next_check[feature] = 2 * self._categories[feature]
@@ -59,7 +63,7 @@ class Notices:
         uses = [
             max(dense[~code] if code < 0 else sparse[code], 1)
             for name, code in encoder.code_of.items()
-            if is_category(name) and name[1] == feature
+            if type(name) is tuple and is_category(name) and name[1] == feature
         ]
         if len(uses) >= _ID_SHARE * max(sum(uses), _FIRST_ID_CHECK / 2):
             self._once(

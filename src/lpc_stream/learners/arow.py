@@ -6,11 +6,12 @@ import math
 
 import numpy as np
 
-from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, load, splat, store, total
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
+from lpc_stream.learners.arow_steps import damping, remaining
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.pair_models import PairModels
 from lpc_stream.learners.tied import TiedAROW
@@ -37,7 +38,7 @@ class AROW(Learner):
     >>> from lpc_stream import PairwiseClassifier, learners
     >>> model = PairwiseClassifier(learner=learners.AROW(covariance="diagonal"))
     >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 0%
+    Accuracy: 88.96%
     """
 
     def __init__(self, covariance: str = "full", *, regularization: float = 1.0) -> None:
@@ -78,7 +79,7 @@ class _PairAROW(PairModels):
         if not -math.inf < margin < 1:
             return
         variances = self.sparse_variances
-        rest = self.regularization / weight
+        rest = damping(self.regularization, weight)
         for entry in range(row.sparse_size):
             rest += variances[row.slots[entry], pair] * row.sparse[entry] * row.sparse[entry]
         beta = 1 / (self.dense_spread(row, pair) + rest)
@@ -88,13 +89,7 @@ class _PairAROW(PairModels):
             slot = row.slots[entry]
             direction = variances[slot, pair] * row.sparse[entry]
             self.sparse_weights[slot, pair] += step * direction
-            variances[slot, pair] *= _remaining(beta * direction * row.sparse[entry])
-
-
-@kernel
-def _remaining(explained: float) -> float:
-    # Rounding must not take a variance to zero or below.
-    return max(1 - explained, 1e-7)
+            variances[slot, pair] *= remaining(beta * direction * row.sparse[entry])
 
 
 @struct

@@ -28,7 +28,7 @@ class Perceptron(Learner):
     >>> from lpc_stream import PairwiseClassifier, learners
     >>> model = PairwiseClassifier(learner=learners.Perceptron())
     >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 0%
+    Accuracy: 83.50%
     """
 
     def __init__(self, *, averaged: bool = False) -> None:

@@ -12,6 +12,7 @@ from lpc_stream.compiled.lanes import LANES, load, splat, store
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
+from lpc_stream.learners.arow_steps import damping, remaining
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.learners.calibration import CERTAIN, step_slope
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -96,7 +97,7 @@ class TiedAROW(LearnerState):
         if not -math.inf < margin < 1:
             return
         winner_spread, loser_spread = self.spread(row, winner), self.spread(row, loser)
-        beta = 1 / (winner_spread + loser_spread + self.regularization / weight)
+        beta = 1 / (winner_spread + loser_spread + damping(self.regularization, weight))
         step = (1 - margin) * beta
         self.step(row, winner, step, beta)
         self.step(row, loser, -step, beta)
@@ -147,8 +148,7 @@ def _step_weight(
 ) -> None:
     direction = variances[slot, label] * value
     weights[slot, label] += step * direction
-    # Rounding must not take a variance to zero or below.
-    variances[slot, label] *= max(1 - beta * direction * value, 1e-7)
+    variances[slot, label] *= remaining(beta * direction * value)
 
 
 @kernel
