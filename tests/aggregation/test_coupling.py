@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize, special
+
+from lpc_stream.aggregation.coupling import Coupling
+from lpc_stream.compiled.jit import call
+from tests import naive
+from tests.aggregation.fixed import ROW, FixedMargins, hold, tournaments
+
+
+def _couple(coupling, tournament, learner, row, shortcut, match):
+    if shortcut:
+        coupling.softmax(tournament, learner, row)
+    else:
+        coupling.couple(tournament, learner, row)
+    if match:
+        coupling.favour(tournament)
+
+
+def probabilities(margins, shortcut=False, match=False):
+    coupling = Coupling(len(margins))
+    coupling.reserve_pairs(len(margins))
+    tournament, _ = hold(margins, 1)
+    call(_couple, coupling, tournament, FixedMargins(margins=margins), ROW, shortcut, match)
+    return coupling.probabilities
+
+
+@given(tournaments(st.floats(-25, 25)))
+def test_coupling_solves_the_linear_system(margins):
+    expected = naive.wu(special.expit(margins))
+    np.testing.assert_allclose(probabilities(margins), expected, atol=1e-8)
+
+
+def test_coupling_converges_with_many_labels():
+    random = np.random.default_rng(0)
+    strengths, noise = 3 * random.normal(size=300), random.normal(size=(300, 300))
+    margins = np.subtract.outer(strengths, strengths) + 2 * (noise - noise.T)
+    np.testing.assert_allclose(probabilities(margins), naive.wu(special.expit(margins)), atol=1e-8)
+
+
+@given(st.lists(st.floats(-6, 6), min_size=1, max_size=20), st.booleans())
+def test_consistent_pairs_give_back_their_probabilities(logits, shortcut):
+    found = probabilities(np.subtract.outer(logits, logits), shortcut)
+    np.testing.assert_allclose(found, special.softmax(logits), atol=1e-9)
+
+
+@given(tournaments(st.sampled_from([-np.inf, -1e300, 0.0, 1e300, np.inf, np.nan])))
+def test_certain_and_contradictory_pairs_stay_finite(margins):
+    found = probabilities(margins, match=True)
+    assert (found > 0).all()
+    assert found.sum() == pytest.approx(1, abs=1e-12)
+
+
+@given(tournaments(st.sampled_from([-8.0, -0.1, 0.0, 0.1, 8.0]), most=7))
+def test_the_winner_is_made_most_probable_by_the_least_change(margins):
+    winner = naive.ranking(margins, weighted=False)[0]
+    coupled, matched = probabilities(margins), probabilities(margins, match=True)
+    assert (np.delete(matched, winner) < matched[winner]).all()
+    nearest = optimize.minimize(
+        lambda p: ((p - coupled) ** 2).sum(),
+        np.full(len(margins), 1 / len(margins)),
+        constraints=[
+            {"type": "eq", "fun": lambda p: p.sum() - 1},
+            {"type": "ineq", "fun": lambda p: p[winner] - p},
+        ],
+        tol=1e-14,
+    )
+    np.testing.assert_allclose(matched, nearest.x, atol=1e-6)

@@ -1,0 +1,45 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests import naive
+from tests.aggregation.fixed import hold, tournaments
+
+tie_rich = tournaments(st.sampled_from([-2.0, -1.0, 0.0, 1.0, 2.0]))
+any_tournament = tie_rich | tournaments(st.floats(-30, 30))
+
+
+@settings(max_examples=400)
+@given(any_tournament, st.booleans(), st.booleans())
+def test_ranking_equals_full_voting(margins, weighted, asks_all):
+    tournament, _ = hold(margins, len(margins), weighted=weighted, asks_all=asks_all)
+    assert tournament.ranking.tolist() == naive.ranking(margins, weighted)
+
+
+@given(any_tournament, st.booleans())
+def test_a_longer_ranking_carries_on_and_asks_no_pair_twice(margins, weighted):
+    _, for_winner = hold(margins, 1, weighted=weighted)
+    _, for_three = hold(margins, 3, weighted=weighted)
+    assert for_three[: len(for_winner)] == for_winner
+    assert len(set(map(frozenset, for_three))) == len(for_three)
+
+
+@given(any_tournament, st.data())
+def test_only_seated_labels_play(margins, data):
+    seated = sorted(data.draw(st.sets(st.integers(0, len(margins) - 1), min_size=1)))
+    tournament, asked = hold(margins, len(seated), seated)
+    expected = naive.ranking(margins[np.ix_(seated, seated)], weighted=False)
+    assert tournament.ranking[: len(seated)].tolist() == [seated[place] for place in expected]
+    assert {label for pair in asked for label in pair} <= set(seated)
+
+
+def test_a_cycle_goes_to_the_first_label():
+    cycle = np.array([[0.0, -1, 1], [1, 0, -1], [-1, 1, 0]])
+    assert hold(cycle, 3)[0].ranking.tolist() == [0, 1, 2]
+
+
+def test_a_clear_winner_costs_under_two_games_a_label():
+    strengths = np.random.default_rng(0).normal(size=200)
+    margins = np.subtract.outer(strengths, strengths)
+    assert len(hold(margins, 1)[1]) < 400
+    assert len(hold(margins, 1, asks_all=True)[1]) == 200 * 199 // 2

@@ -1,0 +1,76 @@
+"""The disk cache, on a copy of the package and a kernel that is quick to compile."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import lpc_stream
+
+pytestmark = pytest.mark.installs
+
+ENTRY = """
+from lpc_stream.compiled.lanes import padded
+
+def entry(length):
+    return padded(length)
+"""
+SCRIPT = """
+from lpc_stream.compiled import jit
+from lpc_stream.probe import entry
+print(jit.call(entry, 3), "cached" if jit._dispatchers[0].stats.cache_hits else "compiled")
+"""
+
+
+@pytest.fixture
+def package(tmp_path):
+    copy = tmp_path / "lpc_stream"
+    shutil.copytree(Path(lpc_stream.__file__).parent, copy, ignore=lambda *_: ["__pycache__"])
+    (copy / "probe.py").write_text(ENTRY)
+    return copy
+
+
+def start(package, **variables):
+    environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | variables
+    command = [sys.executable, "-B", "-c", SCRIPT]
+    return subprocess.Popen(
+        command, cwd=package.parent, env=environment, stdout=subprocess.PIPE, text=True
+    )
+
+
+def run(package, **variables):
+    return start(package, **variables).communicate()[0].strip()
+
+
+def test_an_edit_in_another_file_is_noticed(package):
+    assert [run(package), run(package)] == ["8 compiled", "8 cached"]
+    lanes = package / "compiled" / "lanes.py"
+    lanes.write_text(lanes.read_text().replace("& -LANES", "| 1"))
+    assert run(package) == "11 compiled"
+
+
+def test_a_damaged_file_is_replaced(package):
+    run(package)
+    [path] = package.rglob("*.nbc")
+    content = path.read_bytes()
+    for damaged in (content[:500], content[:-900] + bytes(100) + content[-800:]):
+        path.write_bytes(damaged)
+        assert run(package) == "8 compiled"
+    assert run(package) == "8 cached"
+
+
+def test_processes_may_start_cold_together(package):
+    processes = [start(package) for _ in range(3)]
+    assert [process.communicate()[0].split()[0] for process in processes] == ["8"] * 3
+    assert run(package) == "8 cached"
+
+
+def test_nowhere_to_write_is_no_error(package):
+    # A file in a folder's place stops even the superuser.
+    blocked = package / "__pycache__"
+    blocked.write_text("")
+    nowhere = {"HOME": str(blocked), "XDG_CACHE_HOME": str(blocked)}
+    assert [run(package, **nowhere), run(package, **nowhere)] == ["8 compiled"] * 2

@@ -1,0 +1,97 @@
+"""Slow, obvious twins of the kernels, in float64."""
+
+import itertools
+
+import numpy as np
+
+
+class Perceptron:
+    def __init__(self, size, averaged=False):
+        self.w, self.averaged, self.history = np.zeros(size), averaged, []
+
+    def margin(self, x):
+        if self.averaged and self.history:
+            weights, ages = zip(*self.history, strict=True)
+            return np.average(weights, axis=0, weights=ages) @ x
+        return self.w @ x
+
+    def learn(self, x, sign, weight):
+        if sign * (self.w @ x) <= 0:
+            self.w = self.w + weight * sign * x
+        self.history.append((self.w, weight))
+
+
+class AROW:
+    """`full` is how many leading features have a covariance; the others have a variance."""
+
+    def __init__(self, size, full, rho=1.0):
+        self.w, self.sigma, self.rho = np.zeros(size), np.eye(size), rho
+        self.kept = np.eye(size, dtype=bool)
+        self.kept[:full, :full] = True
+
+    def margin(self, x):
+        return self.w @ x
+
+    def learn(self, x, sign, weight):
+        if (loss := 1 - sign * (self.w @ x)) > 0:
+            v = self.sigma @ x
+            beta = 1 / (x @ v + self.rho / weight)
+            self.w = self.w + sign * loss * beta * v
+            self.sigma = self.sigma - beta * np.outer(v, v) * self.kept
+
+
+class AllPairs:
+    """Knows every label from the start, so it needs no spare."""
+
+    def __init__(self, labels, new_model):
+        self.models = {pair: new_model() for pair in itertools.combinations(range(labels), 2)}
+
+    def margin(self, x, a, b):
+        return self.models[a, b].margin(x) if a < b else -self.models[b, a].margin(x)
+
+    def learn(self, x, y, weight):
+        for (a, b), model in self.models.items():
+            if y in (a, b):
+                model.learn(x, 1 if y == a else -1, weight)
+
+
+class TiedAROW:
+    """The last of `u` is the spare label."""
+
+    def __init__(self, size, rho=1.0):
+        self.u, self.sigma, self.rho = [np.zeros(size)], [np.ones(size)], rho
+
+    def margin(self, x, a, b):
+        return (self.u[a] - self.u[b]) @ x
+
+    def learn(self, x, y, weight):
+        u, sigma = self.u, self.sigma
+        if y == len(u) - 1:
+            u.append(u[-1].copy())
+            sigma.append(sigma[-1].copy())
+        rivals = sorted((r for r in range(len(u)) if r != y), key=lambda r: -(u[r] @ x))
+        for rival in rivals[:10]:
+            if (loss := 1 - self.margin(x, y, rival)) > 0:
+                beta = 1 / ((sigma[y] + sigma[rival]) @ x**2 + self.rho / weight)
+                for label, sign in ((y, 1), (rival, -1)):
+                    u[label] += sign * loss * beta * sigma[label] * x
+                    sigma[label] -= beta * (sigma[label] * x) ** 2
+
+
+def ranking(margins, weighted):
+    """Every pair votes, in units of 2⁻³⁰. A tie goes to the lower index."""
+    lost = [0] * len(margins)
+    for a, b in itertools.permutations(range(len(margins)), 2):
+        upset = round(2**30 / (1 + np.exp(abs(margins[a][b])))) if weighted else 0
+        lost[a] += upset if margins[a][b] > 0 else 2**30 - upset if margins[a][b] < 0 else 2**29
+    return sorted(range(len(margins)), key=lost.__getitem__)
+
+
+def wu(preferences):
+    """The constrained least squares problem, as one linear system."""
+    size = len(preferences)
+    r = np.clip(preferences, 1e-7, 1 - 1e-7) * (1 - np.eye(size))
+    system = np.ones((size + 1, size + 1))
+    system[:size, :size] = np.diag((r**2).sum(axis=0)) - r * r.T
+    system[size, size] = 0
+    return np.linalg.solve(system, np.eye(size + 1)[size])[:size]
