@@ -1,0 +1,33 @@
+"""What a tagger's `predict_one` returns."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+from lpc_stream.compiled.structs import Array
+
+
+class TagPrediction(dict[Any, bool]):
+    """`{tag: bool}`, in which a tag that the model has never seen reads False.
+
+    River's metrics look up every tag of the truth, and compare it with the prediction as a whole.
+    """
+
+    # The strength of each tag, in the order of the keys. River's validation gives a metric only
+    # the result of `predict_one`, so this is how ranking metrics get their ranking.
+    _strengths: Array
+
+    def __missing__(self, tag: Hashable) -> bool:
+        return False
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, dict) or isinstance(other, TagPrediction):
+            return super().__eq__(other)
+        return self.keys() <= other.keys() and all(self[tag] == other[tag] for tag in other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def _scores(self) -> dict[Hashable, float]:
+        return dict(zip(self, self._strengths.tolist(), strict=True))

@@ -1,0 +1,85 @@
+"""Metrics of the order in which a model puts the tags.
+
+A tag that the prediction lacks comes last, and a tie counts against a relevant tag.
+"""
+
+from __future__ import annotations
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.compiled.structs import Array
+from lpc_stream.metrics.base import MeanOverExamples, Truth
+from lpc_stream.metrics.predictions import tag_scores
+
+
+def _sorted_scores(truth: Truth, y_pred: Any) -> tuple[Array, Array]:
+    """The ascending scores of the relevant tags, and of the irrelevant ones."""
+    scores = tag_scores(y_pred)
+    irrelevant = set(truth.known(scores)).union(truth.target.irrelevant) - truth.relevant
+    return (
+        np.sort([scores.get(tag, -math.inf) for tag in truth.relevant]),
+        np.sort([scores.get(tag, -math.inf) for tag in irrelevant]),
+    )
+
+
+def _at_least(ascending: Array, scores: Array) -> Array:
+    return len(ascending) - np.searchsorted(ascending, scores)
+
+
+class PrecisionAtK(MeanOverExamples):
+    """The share of relevant tags among the best `k` whose relevance is known.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.PrecisionAtK(2)
+    >>> metric.update({"red", "green"}, ["red", "blue", "green"])
+    >>> metric
+    PrecisionAtK: 50.00%
+    """
+
+    def __init__(self, k: int = 5, *, unlisted: str = "irrelevant") -> None:
+        if not isinstance(k, numbers.Integral) or k < 1:
+            raise ValueError(f"k is {k!r}; it must be a whole number, 1 or more")
+        super().__init__(unlisted=unlisted)
+        self.k = k
+
+    def _score(self, truth: Truth, y_pred: Any) -> float:
+        relevant, irrelevant = _sorted_scores(truth, y_pred)
+        ranked = relevant[relevant > -math.inf][::-1]
+        places = np.arange(len(ranked)) + _at_least(irrelevant, ranked)
+        return float(np.sum(places < self.k) / self.k)
+
+
+class AveragePrecision(MeanOverExamples):
+    """The mean precision at each relevant tag's place. An example with none scores 1.
+
+    A relevant tag that the prediction lacks has precision 0.
+    """
+
+    def _score(self, truth: Truth, y_pred: Any) -> float:
+        relevant, irrelevant = _sorted_scores(truth, y_pred)
+        if not len(relevant):
+            return 1.0
+        hits = _at_least(relevant, relevant)
+        precisions = hits / (hits + _at_least(irrelevant, relevant))
+        return float(np.mean(precisions * (relevant > -math.inf)))
+
+
+class RankingLoss(MeanOverExamples):
+    """The share of (relevant, irrelevant) pairs in the wrong order; 0 if there are no pairs."""
+
+    _fmt = ".4f"
+
+    def _score(self, truth: Truth, y_pred: Any) -> float:
+        relevant, irrelevant = _sorted_scores(truth, y_pred)
+        pairs = len(relevant) * len(irrelevant)
+        return float(_at_least(irrelevant, relevant).sum() / pairs) if pairs else 0.0
+
+    @property
+    def bigger_is_better(self) -> bool:
+        return False
