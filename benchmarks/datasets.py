@@ -15,6 +15,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.preprocessing import MultiLabelBinarizer
 
 FOLDER = Path(os.environ.get("LPC_STREAM_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -90,3 +91,67 @@ def clusters(labels: int, rows: int, features: int = 16) -> Stream:
     centres = 1.5 * random.normal(size=(labels, features))
     y = random.integers(labels, size=rows)
     return Stream(centres[y] + random.normal(size=(rows, features)), y)
+
+
+# Each file, and how many of its attributes are tags: the first if positive, else the last.
+TAGGING = {
+    "yeast": ("yeast", -14),
+    "emotions": ("emotions", -6),
+    "enron": ("enron", -53),
+    "medical": ("medical", -45),
+    "bibtex": ("bibtex", -159),
+    "Slashdot": ("SLASHDOT-F", 22),
+    "Ohsumed": ("OHSUMED-F", 23),
+    "rcv1subset1": ("rcv1subset1", 101),
+    "Reuters": None,
+    "delicious": ("delicious", -983),
+}
+
+
+@functools.cache
+def tagging(name: str) -> Stream:
+    """`y` is a matrix of bools. Reuters keeps its order."""
+    if name == "Reuters":
+        with gzip.open(FOLDER / "text/reuters-aptemod.jsonl.gz", "rt", encoding="utf-8") as file:
+            stories = [json.loads(line) for line in file]
+        X = words([f"{story['title'] or ''} {story['body'] or ''}" for story in stories])
+        return Stream(X, MultiLabelBinarizer().fit_transform(s["topics"] for s in stories) > 0)
+    stem, tags = TAGGING[name]
+    cells = _read_arff(FOLDER / f"multilabel/{stem}.arff.gz")
+    X, Y = (cells[:, tags:], cells[:, :tags]) if tags > 0 else (cells[:, :tags], cells[:, tags:])
+    return shuffled(X, (Y.toarray() if sparse.issparse(Y) else Y) > 0)
+
+
+def _read_arff(path: Path) -> Any:
+    """Enough of ARFF for files whose values are all numbers."""
+    lines = [
+        line.strip() for line in gzip.decompress(path.read_bytes()).decode("latin-1").split("\n")
+    ]
+    width = sum(line.lower().startswith("@attribute") for line in lines)
+    rows = [line for line in lines if line and line[0] not in "@%"]
+    if not rows[0].startswith("{"):
+        return np.loadtxt(rows, delimiter=",")
+    entries = [np.array(row[1:-1].replace(",", " ").split(), float).reshape(-1, 2) for row in rows]
+    columns, values = np.concatenate(entries).T
+    starts = np.cumsum([0, *map(len, entries)])
+    return sparse.csr_matrix((values, columns.astype(int), starts), (len(rows), width))
+
+
+def like_eur_lex(rows: int = 19_348, features: int = 5000, tags: int = 3956) -> Stream:
+    """A synthetic stream: tags of Zipf frequency, 5.3 a document, and about 250 words.
+
+    Half of a document's words come from its tags' own sixty, and half from a common stock.
+    """
+    random = np.random.default_rng(0)
+    popularity, stock = 1 / (np.arange(tags) + 10), 1 / (np.arange(features) + 50)
+    own_words = random.integers(features, size=(tags, 60))
+    X, Y = sparse.lil_matrix((rows, features)), np.zeros((rows, tags), bool)
+    # Each tag is in at least one document.
+    Y[random.integers(rows, size=tags), np.arange(tags)] = True
+    for row in range(rows):
+        count = 1 + random.poisson(4.3 - tags / rows)
+        Y[row, random.choice(tags, count, replace=False, p=popularity / popularity.sum())] = True
+        topical = random.choice(own_words[Y[row]].ravel(), 160)
+        common = random.choice(features, 140, p=stock / stock.sum())
+        X[row, np.union1d(topical, common)] = 1
+    return Stream(X.tocsr(), Y)

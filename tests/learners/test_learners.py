@@ -20,6 +20,7 @@ from tests.support import LEARNERS, table, texts, train
 
 def _learn(state, row, preferences, label, weight):
     prefer_class(preferences, label, state.labels)
+    state.prepare(row)
     state.learn(row, preferences, weight)
 
 

@@ -56,26 +56,50 @@ class Tournament(Struct):
         self.size = len(labels)
         self.labels[: len(labels)] = labels
 
+    def seated(self) -> list[int]:
+        return self.labels[: self.size].tolist()
+
     @method
     def rank(self, voting: Voting, learner: LearnerState, row: Row, top: int) -> None:
         """Fill `ranking` with the best labels, exactly as asking every pair would.
 
         Each draw carries on from the last, so no pair is asked twice. Ties go to the earlier seat.
         """
+        self.begin(voting, learner, row, 0)
+        for place in range(min(top, self.size)):
+            self.ranking[place] = self.draw(voting, learner, row)
+
+    @method
+    def rank_others(
+        self, voting: Voting, learner: LearnerState, row: Row, top: int, above_only: bool
+    ) -> int:
+        """Rank the best of those after the first seat, or only those above it, and count them.
+
+        The first seat meets everyone first, which fixes the loss that the others must beat.
+        """
+        self.begin(voting, learner, row, 1)
+        count = 0
+        while count < top:
+            label = self.draw(voting, learner, row)
+            if label != self.labels[0]:
+                self.ranking[count] = label
+                count += 1
+            elif above_only:
+                break
+        return count
+
+    @method
+    def begin(self, voting: Voting, learner: LearnerState, row: Row, openers: int) -> None:
+        """Clear the last vote. The first few players meet everyone at once."""
         self.asked = 0
         for player in range(self.size):
             self.lost_votes[player] = self.reach[player] = 0
-        if voting.asks_all:
-            for player in range(self.size):
-                self.play(voting, learner, row, player, _DRAWN)
-        for place in range(min(top, self.size)):
-            winner = self.draw(voting, learner, row)
-            self.ranking[place] = self.labels[winner]
-            self.lost_votes[winner] += _DRAWN
+        for player in range(self.size if voting.asks_all else openers):
+            self.play(voting, learner, row, player, _DRAWN)
 
     @method
     def draw(self, voting: Voting, learner: LearnerState, row: Row) -> int:
-        """The best player not drawn yet."""
+        """The best label not drawn yet."""
         lost_votes = self.lost_votes
         # Letting players within half a vote of the lead play on saves many passes over them.
         slack = VOTE // 2 if voting.weighted else 0
@@ -90,7 +114,8 @@ class Tournament(Struct):
                     self.play(voting, learner, row, player, bar)
                     if lost_votes[player] <= bar:
                         winner, bar = player, lost_votes[player] - 1
-        return winner
+        lost_votes[winner] += _DRAWN
+        return self.labels[winner]
 
     @method
     def play(self, voting: Voting, learner: LearnerState, row: Row, player: int, bar: int) -> None:
@@ -106,14 +131,15 @@ class Tournament(Struct):
                 vote = voting.vote_lost(learner, row, label, labels[opponent])
                 lost += vote
                 lost_votes[opponent] += VOTE - vote
-                if self.asked < len(self.trace):
-                    self.record(learner, row, label, labels[opponent])
-                self.asked += 1
+                self.note(learner, row, label, labels[opponent])
         lost_votes[player], reach[player] = lost, distance
 
     @method
-    def record(self, learner: LearnerState, row: Row, first: int, second: int) -> None:
-        logit = float(learner.margin(row, first, second)) * learner.slope(first, second)
-        self.trace[self.asked, 0] = first
-        self.trace[self.asked, 1] = second
-        self.trace[self.asked, 2] = preference(logit)
+    def note(self, learner: LearnerState, row: Row, first: int, second: int) -> None:
+        """Count a pair as asked, and trace it if there is room."""
+        if self.asked < len(self.trace):
+            logit = float(learner.margin(row, first, second)) * learner.slope(first, second)
+            self.trace[self.asked, 0] = first
+            self.trace[self.asked, 1] = second
+            self.trace[self.asked, 2] = preference(logit)
+        self.asked += 1

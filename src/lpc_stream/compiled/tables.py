@@ -112,6 +112,18 @@ class Tables(Struct):
                 setattr(self, field.name, new)
         return self
 
+    def copy_spare(self, spare: int) -> None:
+        """The spare becomes a label, and a copy of it the spare. The tables must have room."""
+        for field in self._tables():
+            values = getattr(self, field.name)
+            if "label" in field.axes:
+                labels = values.swapaxes(0, field.axes.index("label"))
+                labels[spare + 1] = labels[spare]
+            elif "pair" in field.axes:
+                pairs = values.swapaxes(0, field.axes.index("pair"))
+                old, new = spare * (spare - 1) // 2, spare * (spare + 1) // 2
+                pairs[new : new + spare] = pairs[old : old + spare]
+
     def compact(self, axis: str, kept: Array) -> None:
         """Move the kept entries of an axis to its front, and reset the others."""
         for field in self._tables():

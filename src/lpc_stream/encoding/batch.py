@@ -95,15 +95,19 @@ class Batch(Struct):
         columns, self.admitted_size = self.admitted[: self.admitted_size].tolist(), 0
         return [self.names[column] for column in columns]
 
-    def look_up(self, encoder: Encoder, changed_by: int | None = None) -> None:
+    def look_up(self, codes: dict[Hashable, int], changed_by: int | None = None) -> None:
         """Bring the codes up to date, after any change or one made by a row of this batch."""
-        codes = encoder.code_of
         if self._looked_up_in is codes and changed_by is not None:
             for column in self._columns_of(changed_by):
                 self.codes[column] = codes.get(self.names[column], UNSEEN)
         else:
             self.codes[:] = [codes.get(name, UNSEEN) for name in self.names]
             self._looked_up_in = codes
+
+    def locate(self, entry: int) -> tuple[int, Hashable]:
+        """The row and the column's name of one of `values`."""
+        index = int(np.searchsorted(self.starts, entry, side="right")) - 1
+        return index, self.names[self.column_at(index, entry)]
 
     def measure_names(self) -> None:
         self.name_bytes[:] = [bytes_of(name) for name in self.names]

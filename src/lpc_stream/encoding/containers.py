@@ -44,11 +44,8 @@ def read_batch(X: Any, flattener: Flattener) -> Batch:
     batch = _read(X, flattener)
     infinite = np.isinf(batch.values)
     if infinite.any():
-        entry = int(infinite.argmax())
-        index = int(np.searchsorted(batch.starts, entry, side="right")) - 1
-        raise at_row(
-            index, ValueError(infinite_message(batch.names[batch.column_at(index, entry)]))
-        )
+        index, name = batch.locate(int(infinite.argmax()))
+        raise at_row(index, ValueError(infinite_message(name)))
     return batch
 
 

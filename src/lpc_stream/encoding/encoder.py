@@ -14,7 +14,7 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.features import Features, FlatRow
-from lpc_stream.encoding.layout import Layout
+from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.encoding.names import (
     bytes_of,
     export_name,
@@ -38,7 +38,7 @@ _SETTLED_ROWS = 50
 # Counts fade at each drop, so that features of the past give way to those of the present.
 _FADING = 0.98
 
-_STORED_SCALARS = ("rows", "constant", "number_length", "dense_length", "typical", "fence")
+_STORED_SCALARS = ("rows", "typical", "fence")
 
 
 @struct
@@ -64,8 +64,9 @@ class Encoder(Struct):
     # How large `name_bytes` may grow before memory must be planned again.
     name_limit: int
 
-    def __init__(self, features: Features, layout: Layout) -> None:
+    def __init__(self, features: Features, layout: Layout, proportions: Proportions) -> None:
         self.kind = layout.kind
+        self._proportions = proportions
         self.dense_names: list[Hashable] = [None]
         self.sparse_names: list[Hashable] = []
         self.number_types = NUMBER_TYPES
@@ -73,7 +74,7 @@ class Encoder(Struct):
         self.watches_columns = features.absent == "zero"
         self.dense_limit = 1 + layout.dense_limit
         self.scaler = scaler = Scaler(enabled=features.scale)
-        scaler.constant, scaler.number_length, scaler.dense_length = layout.proportions
+        scaler.constant, scaler.number_length, scaler.dense_length = proportions
         self._renumber()
 
     @method
@@ -199,6 +200,7 @@ class Encoder(Struct):
     def export(self) -> dict[str, Any]:
         return {
             "kind": self.kind,
+            "proportions": tuple(self._proportions),
             "dense_limit": self.dense_limit,
             "dense_names": [export_name(name) for name in self.dense_names[1:]],
             "sparse_names": [export_name(name) for name in self.sparse_names],
@@ -208,7 +210,7 @@ class Encoder(Struct):
 
     @classmethod
     def restore(cls, features: Features, stored: dict[str, Any]) -> Self:
-        encoder = cls(features, Layout(stored["kind"]))
+        encoder = cls(features, Layout(stored["kind"]), Proportions(*stored["proportions"]))
         encoder.dense_limit = stored["dense_limit"]
         encoder.dense_names += map(import_name, stored["dense_names"])
         encoder.sparse_names += map(import_name, stored["sparse_names"])

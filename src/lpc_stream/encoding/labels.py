@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import numbers
 import reprlib
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from lpc_stream.encoding.names import bytes_of
@@ -24,15 +25,22 @@ class Labels:
         for name in names:
             self.add(name)
 
+    @functools.cached_property
+    def all_false(self) -> dict[Hashable, bool]:
+        """A tagger's answer with no tag chosen. Copying it is quicker than building it."""
+        return {name: False for name in self.names if name is not None}
+
+    def at(self, indices: Iterable[int]) -> list[Any]:
+        return list(map(self.names.__getitem__, indices))
+
     def add(self, label: Hashable) -> None:
         self.indices[label] = len(self.names)
         self.names.append(label)
+        vars(self).pop("all_false", None)
         self.name_bytes += bytes_of(label)
 
-    def select(self, among: Iterable[Hashable] | None) -> Sequence[int]:
-        """The ascending indices of those labels that are known. None selects all."""
-        if among is None:
-            return range(len(self.names))
+    def select(self, among: Iterable[Hashable]) -> list[int]:
+        """The ascending indices of those labels that are known."""
         if isinstance(among, str | bytes) or not isinstance(among, Iterable):
             raise TypeError(f"among is {among!r}; pass a collection of labels: among=[{among!r}]")
         wanted = list(among)

@@ -22,6 +22,15 @@ _COLUMN_FREQUENCY = 0.05
 _NUMBER_FREQUENCY = 0.75
 
 
+class Proportions(NamedTuple):
+    """How much the parts of a scaled row weigh, where its sparse block has length 1."""
+
+    constant: float
+    # The most that one standardised number may weigh, and all of them together.
+    number: float
+    numbers: float
+
+
 class Layout(NamedTuple):
     """Where a stream's features go.
 
@@ -41,17 +50,6 @@ class Layout(NamedTuple):
         if self.kind == "text":
             return len(self.columns)
         return max(NARROW, len(self.columns) + _LATE_COLUMNS)
-
-    @property
-    def proportions(self) -> tuple[float, float, float]:
-        """The constant feature, and the most that one dense number and all together may weigh.
-
-        Many features at full size make a learner's first steps far too sure of themselves. Beside
-        words, whose length is 1 in all, no number may weigh more than one word does.
-        """
-        if self.kind == "text":
-            return 0.1, 0.2, 0.8
-        return 1.0, 1.0, 4.0 if len(self.columns) <= NARROW else 2.0
 
 
 NARROW_TABLE = Layout("narrow")

@@ -36,9 +36,15 @@ class Row(Struct):
     spare_values: Array = array(np.float64)
     digit_starts: Array = array(np.uint32)
 
-    # Room for a learner's work: a number for each label, and one for each dense feature.
+    # Room for a learner's work: four numbers for each label, one for each dense feature, and as
+    # many more as it asks for.
     scores: Array = array(np.float32)
+    spreads: Array = array(np.float32)
+    steps: Array = array(np.float32)
+    rates: Array = array(np.float32)
     projection: Array = array(np.float32)
+    work: Array = array(np.float32)
+    is_stored: bool
 
     def __init__(self, labels: int, dense: int, sparse: int) -> None:
         self.raw_dense = np.zeros(padded(dense))
@@ -49,7 +55,9 @@ class Row(Struct):
         self.spare_slots = np.zeros(sparse, np.int32)
         self.spare_values = np.zeros(sparse)
         self.digit_starts = np.zeros(_DIGITS, np.uint32)
-        self.scores = np.zeros(padded(labels + 1), np.float32)
+        by_label = np.zeros((4, padded(labels + 1)), np.float32)
+        self.scores, self.spreads, self.steps, self.rates = by_label
+        self.work = np.zeros(0, np.float32)
         self.projection = np.zeros(padded(dense), np.float32)
 
     @method

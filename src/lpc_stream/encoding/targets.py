@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -42,8 +42,8 @@ def read_weights(w: Any, rows: int) -> Array:
     return weights.astype(np.float64)
 
 
-def number_labels(y: list[Any], weights: Array, known: Labels) -> tuple[Array, list[Hashable]]:
-    """Each row's label index, and the new labels in the order in which they will get theirs.
+def number_labels(y: list[Any], weights: Array, known: Labels) -> tuple[Array, dict[Any, int]]:
+    """Each row's label index, and the new labels in order, each with its first row.
 
     A row of weight 0 teaches nothing, not even its label, and gets −1.
     """
@@ -62,7 +62,8 @@ def number_labels(y: list[Any], weights: Array, known: Labels) -> tuple[Array, l
     indices.update(zip(new, range(len(known.names), sys.maxsize), strict=False))
     numbered = np.fromiter(map(indices.__getitem__, y), np.int64, len(y))
     numbered[weights == 0] = -1
-    return numbered, new
+    firsts = np.searchsorted(np.maximum.accumulate(numbered), [indices[label] for label in new])
+    return numbered, dict(zip(new, firsts.tolist(), strict=True))
 
 
 def labels_like(X: Any, indices: Array, names: Sequence[Any]) -> Any:

@@ -1,24 +1,35 @@
-"""The base of this package's estimators: common arguments, what was learned, and pickling."""
+"""The base of this package's estimators: common arguments and queries, and pickling."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import abc
+import numbers
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 from river import base
 
 from lpc_stream.encoding.features import Features
 from lpc_stream.estimators.core import Core, Setup
+from lpc_stream.estimators.explanation import explain
+from lpc_stream.estimators.scratch import Scratch
+from lpc_stream.estimators.task import Task
 from lpc_stream.learners.base import Learner
 from lpc_stream.settings import check_positive
 
 FORMAT_VERSION = 1
+# The default weight, which needs no check.
+UNIT_WEIGHT = 1.0
+
+Example = Mapping[Any, Any]
+Among = Iterable[Hashable] | None
 
 
 class PairwiseEstimator(base.Estimator):
     def __init__(
         self,
-        learn_kernel: Callable[..., int],
+        task: Task,
         learner: Learner | None,
         features: Features | None,
         max_memory: int,
@@ -39,19 +50,70 @@ class PairwiseEstimator(base.Estimator):
         self.max_labels = max_labels
         # Copies, so that a later change to the caller's settings cannot reach the model.
         features, learner = (features or Features()).clone(), learner and learner.clone()
-        self._core = Core(Setup(learn_kernel, features, learner, int(max_memory), int(max_labels)))
+        self._core = Core(Setup(task, features, learner, int(max_memory), int(max_labels)))
 
     @property
     def labels(self) -> list[Any]:
         """The labels learned so far, in the order in which they were first seen."""
         with self._core.lock:
-            return list(self._core.model.labels.names)
+            return self._core.model.labels.names[len(self._core.setup.task.own_labels) :]
 
     @property
     def chosen_learner(self) -> Learner:
         """The learner in use. With `learner=None` it changes as the stream shows its kind."""
         with self._core.lock:
             return self._core.model.learner.clone()
+
+    def rank_one(self, x: Example, top: int | None = None, among: Among = None) -> list[Any]:
+        """The `top` best labels, or all of them, best first."""
+        if top is not None and (not isinstance(top, numbers.Integral) or top < 0):
+            raise ValueError(f"top is {top!r}; pass a whole number of labels, or None for all")
+        with self._core.lock:
+            count = len(self._core.model.labels.names)
+            count = count if top is None else min(int(top), count)
+            ranking = self._ranking(*self._select(x, among, count))
+        self._core.notices.give()
+        return ranking
+
+    def trace_one(self, x: Example, among: Among = None) -> list[tuple[Any, Any, float]]:
+        """The pairs that `predict_one` asks, in order: (a, b, the probability that a beats b)."""
+        with self._core.lock:
+            *_, trace = self._trace(x, among)
+        self._core.notices.give()
+        return trace
+
+    def debug_one(self, x: Example, among: Among = None) -> str:
+        """The trace for a reader, with the features that weighed most in each pair."""
+        with self._core.lock:
+            scratch, answer, trace = self._trace(x, among)
+            text = "No label to choose from yet."
+            if scratch.tournament.size:
+                text = explain(self._core.model, scratch.row, self._headline(answer), trace)
+        self._core.notices.give()
+        return text
+
+    @abc.abstractmethod
+    def _select(self, x: Example, among: Among, top: int | None) -> tuple[Scratch, int]:
+        """Rank the `top` labels in the scratch space, and count them. None is `predict_one`'s."""
+
+    @abc.abstractmethod
+    def _headline(self, answer: list[Any]) -> str: ...
+
+    def _ranking(self, scratch: Scratch, count: int) -> list[Any]:
+        return self._core.model.labels.at(scratch.tournament.ranking[:count].tolist())
+
+    def _trace(self, x: Example, among: Among) -> tuple[Scratch, list[Any], list[Any]]:
+        """Vote once to count the pairs, and again to record them."""
+        among = list(among) if isinstance(among, Iterator) else among
+        scratch, count = self._select(x, among, None)
+        tournament, names = scratch.tournament, self._core.model.labels.names
+        tournament.trace = trace = np.zeros((tournament.asked if tournament.size else 0, 3))
+        try:
+            self._select(x, among, None)
+        finally:
+            tournament.trace = np.zeros((0, 3))
+        pairs = [(names[int(a)], names[int(b)], p) for a, b, p in trace.tolist()]
+        return scratch, self._ranking(scratch, count), pairs
 
     def __getstate__(self) -> dict[str, Any]:
         core = self._core

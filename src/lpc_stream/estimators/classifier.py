@@ -6,35 +6,36 @@ them to the learner, and `rank_row` and `couple_row` aggregate the learner's mar
 
 from __future__ import annotations
 
-import numbers
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable
 from typing import Any
 
-import numpy as np
 from river import base
 
 from lpc_stream.aggregation.voting import Voting
-from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES, LACKS_COLUMN, UNREADABLE
+from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES, UNREADABLE
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import check_label, check_weight
 from lpc_stream.estimators import classifier_batches
-from lpc_stream.estimators.base import PairwiseEstimator
+from lpc_stream.estimators.base import UNIT_WEIGHT, Among, Example, PairwiseEstimator
 from lpc_stream.estimators.classifier_kernels import (
-    DECLINED,
     couple_ranked,
     learn_dict,
     rank_dict,
 )
-from lpc_stream.estimators.explanation import explain
-from lpc_stream.estimators.scratch import Scratch, this_thread
+from lpc_stream.estimators.model import Model
+from lpc_stream.estimators.scratch import DECLINED, Scratch, this_thread
+from lpc_stream.estimators.task import Task
 from lpc_stream.learners.base import Learner
+from lpc_stream.learners.default import FORMS, choose_learner
 from lpc_stream.settings import check_choice
 
-Example = Mapping[Any, Any]
-Among = Iterable[Hashable] | None
 
-# The default weight, which needs no check.
-_UNIT = 1.0
+def _learn(model: Model, x: Any, tolerated: int, label: int, weight: float) -> int:
+    kernel = model.kernels[learn_dict]
+    return kernel(model.encoder, model.state, this_thread.scratch, x, tolerated, label, weight)
+
+
+_TASK = Task(_learn, choose_learner, FORMS)
 
 
 class PairwiseClassifier(PairwiseEstimator, base.MiniBatchClassifier):
@@ -96,7 +97,9 @@ class PairwiseClassifier(PairwiseEstimator, base.MiniBatchClassifier):
         check_choice("search", search, "qweighted", "all")
         check_choice("coupling", coupling, "wu")
         check_choice("match_vote", match_vote, True, False)
-        super().__init__(learn_dict, learner, features, max_memory, max_labels)
+        super().__init__(_TASK, learner, features, max_memory, max_labels)
+        if not self._core.model.state.has_all_pairs:
+            raise ValueError(f"learner is {learner}, which only tags; use AROW('tied') instead")
         self.voting = voting
         self.search = search
         self.coupling = coupling
@@ -107,9 +110,9 @@ class PairwiseClassifier(PairwiseEstimator, base.MiniBatchClassifier):
     def _multiclass(self) -> bool:
         return True
 
-    def learn_one(self, x: Example, y: Hashable, w: float = _UNIT) -> None:
+    def learn_one(self, x: Example, y: Hashable, w: float = UNIT_WEIGHT) -> None:
         """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
-        if w is not _UNIT:
+        if w is not UNIT_WEIGHT:
             w = check_weight(w)
         core = self._core
         with core.lock:
@@ -146,65 +149,33 @@ class PairwiseClassifier(PairwiseEstimator, base.MiniBatchClassifier):
         with core.lock:
             model = core.model
             if among is None and core.reads_raw and model.labels.names:
-                encoder, scratch, rank = (
-                    model.encoder,
-                    this_thread.scratch,
-                    model.kernels[rank_dict],
-                )
+                rank, voting = model.kernels[rank_dict], self._voting
+                scratch = this_thread.scratch
                 winner = rank(
-                    encoder, model.state, scratch, x, HAS_NEW_NAMES, self._voting, 1, True
+                    model.encoder, model.state, scratch, x, HAS_NEW_NAMES, voting, 1, True
                 )
                 if winner != DECLINED:
                     return model.labels.names[winner]
-            ranking = self._ranking(self._vote(x, among, 1), 1)
+            ranking = self._ranking(*self._select(x, among, 1))
         core.notices.give()
         return ranking[0] if ranking else None
-
-    def rank_one(self, x: Example, top: int | None = None, among: Among = None) -> list[Any]:
-        """The `top` best labels, or all of them, best first."""
-        if top is not None and (not isinstance(top, numbers.Integral) or top < 0):
-            raise ValueError(f"top is {top!r}; pass a whole number of labels, or None for all")
-        with self._core.lock:
-            count = len(self._core.model.labels.names)
-            count = count if top is None else min(int(top), count)
-            ranking = self._ranking(self._vote(x, among, count), count)
-        self._core.notices.give()
-        return ranking
 
     def predict_proba_one(  # type: ignore[override]
         self, x: Example, among: Among = None
     ) -> dict[Any, float]:
         """Each label's probability."""
         with self._core.lock:
-            model, scratch = self._core.model, self._vote(x, among, 1)
+            model, (scratch, _) = self._core.model, self._select(x, among, 1)
             size, names = scratch.tournament.size, model.labels.names
             if size:
                 transitive = model.state.is_transitive
                 scratch.coupling.reserve_pairs(0 if transitive else size)
                 model.kernels[couple_ranked](model.state, scratch, transitive, self.match_vote)
             if size < len(names):
-                names = [names[label] for label in scratch.tournament.labels[:size].tolist()]
+                names = model.labels.at(scratch.tournament.seated())
             answer = dict(zip(names, scratch.coupling.probabilities[:size].tolist(), strict=True))
         self._core.notices.give()
         return answer
-
-    def trace_one(self, x: Example, among: Among = None) -> list[tuple[Any, Any, float]]:
-        """The pairs that `predict_one` asks, in order: (a, b, the probability that a beats b)."""
-        with self._core.lock:
-            _, trace = self._trace(x, among)
-        self._core.notices.give()
-        return trace
-
-    def debug_one(self, x: Example, among: Among = None) -> str:
-        """The trace for a reader, with the features that weighed most in each pair."""
-        with self._core.lock:
-            scratch, trace = self._trace(x, among)
-            if ranking := self._ranking(scratch, 1):
-                text = explain(self._core.model, scratch.row, ranking[0], trace)
-            else:
-                text = "No label to choose from yet."
-        self._core.notices.give()
-        return text
 
     def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
         """Learn the rows in order, exactly as `learn_one` would, or if one is refused, none."""
@@ -231,42 +202,15 @@ class PairwiseClassifier(PairwiseEstimator, base.MiniBatchClassifier):
         self._core.notices.give()
         return answer
 
-    def _vote(self, x: Example, among: Among, top: int) -> Scratch:
-        """Hold the vote, and return the scratch space that has its results."""
-        core, scratch = self._core, this_thread.scratch
-        model = core.model
-        encoder, state, voting = model.encoder, model.state, self._voting
-        if among is None and core.reads_raw and state.labels:
-            rank = model.kernels[rank_dict]
-            if rank(encoder, state, scratch, x, HAS_NEW_NAMES, voting, top, True) != DECLINED:
-                return scratch
-        row = core.flattener.flatten(x)
-        scratch = core.scratch(len(row))
-        if among is not None or not state.labels:
-            scratch.tournament.seat(model.labels.select(among))
-            if not scratch.tournament.size:
-                return scratch
-        rank = model.kernels[rank_dict]
-        if (
-            rank(encoder, state, scratch, row, HAS_NEW_NAMES, voting, top, among is None)
-            == DECLINED
-        ):
-            core.notices.check_columns(encoder, row)
-            rank(encoder, state, scratch, row, LACKS_COLUMN, voting, top, among is None)
-        return scratch
+    def _select(self, x: Example, among: Among, top: int | None) -> tuple[Scratch, int]:
+        model, count = self._core.model, 1 if top is None else top
 
-    def _ranking(self, scratch: Scratch, top: int) -> list[Any]:
-        tournament, names = scratch.tournament, self._core.model.labels.names
-        return [names[label] for label in tournament.ranking[: min(top, tournament.size)].tolist()]
+        def run(scratch: Scratch, row: Any, tolerated: int, seat_all: bool) -> int:
+            parts = model.encoder, model.state, scratch
+            return model.kernels[rank_dict](*parts, row, tolerated, self._voting, count, seat_all)
 
-    def _trace(self, x: Example, among: Among) -> tuple[Scratch, list[tuple[Any, Any, float]]]:
-        """Vote once to count the pairs, and again to record them."""
-        among = list(among) if isinstance(among, Iterator) else among
-        scratch = self._vote(x, among, 1)
-        tournament, names = scratch.tournament, self._core.model.labels.names
-        tournament.trace = trace = np.zeros((tournament.asked if tournament.size else 0, 3))
-        try:
-            self._vote(x, among, 1)
-        finally:
-            tournament.trace = np.zeros((0, 3))
-        return scratch, [(names[int(a)], names[int(b)], p) for a, b, p in trace.tolist()]
+        scratch, _ = self._core.ask(run, x, among)
+        return scratch, min(count, scratch.tournament.size)
+
+    def _headline(self, answer: list[Any]) -> str:
+        return f"{answer[0]!r} wins."

@@ -9,21 +9,24 @@ from lpc_stream.compiled.jit import kernel, without_gil
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.encoder import UNREADABLE, Encoder
-from lpc_stream.estimators.scratch import Scratch
+from lpc_stream.estimators.scratch import DECLINED, NEEDS_ROOM, Scratch
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences.classes import prefer_class
-
-DECLINED = -1
 
 
 @kernel
 def learn_row(
     encoder: Encoder, learner: LearnerState, scratch: Scratch, label: int, weight: float
-) -> None:
+) -> bool:
+    """Learn the row, unless the learner needs room first."""
+    if not scratch.fits_in(learner, learner.labels):
+        return False
     encoder.scaler.observe(scratch.row)
     encoder.scaler.scale(scratch.row)
+    learner.prepare(scratch.row)
     prefer_class(scratch.preferences, label, learner.labels)
     learner.learn(scratch.row, scratch.preferences, weight)
+    return True
 
 
 @kernel
@@ -60,8 +63,8 @@ def learn_dict(
     if not scratch.suits(encoder, learner):
         return UNREADABLE
     outcome = encoder.read_dict(x, scratch.row, True)
-    if outcome <= tolerated:
-        learn_row(encoder, learner, scratch, label, weight)
+    if outcome <= tolerated and not learn_row(encoder, learner, scratch, label, weight):
+        return NEEDS_ROOM
     return outcome
 
 
@@ -75,12 +78,8 @@ def rank_dict(
     top: int,
     seat_all: bool,
 ) -> int:
-    if learner.labels == 0 or not scratch.suits(encoder, learner):
+    if not scratch.read_query(encoder, learner, x, tolerated, seat_all):
         return DECLINED
-    if encoder.read_dict(x, scratch.row, False) > tolerated:
-        return DECLINED
-    if seat_all:
-        scratch.tournament.seat_all(learner.labels)
     return rank_row(encoder, learner, scratch, voting, top)
 
 
@@ -110,10 +109,6 @@ def stream_batch(
     start: int,
     stop: int,
 ) -> int:
-    """Predict each row, then learn it.
-
-    Returns `stop`, or an earlier row that is predicted but needs the model to grow first.
-    """
     for index in range(start, stop):
         has_new_names = batch.read(index, encoder, scratch.row)
         if len(job.winners) and scratch.tournament.size:
@@ -123,7 +118,8 @@ def stream_batch(
                 return index
             if has_new_names and not batch.admit(index, encoder, scratch.row):
                 return index
-            learn_row(encoder, learner, scratch, job.labels[index], job.weights[index])
+            if not learn_row(encoder, learner, scratch, job.labels[index], job.weights[index]):
+                return index
     return stop
 
 

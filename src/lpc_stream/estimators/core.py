@@ -2,36 +2,25 @@
 
 from __future__ import annotations
 
-import contextlib
-import copy
-import pickle
-import tempfile
 import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from lpc_stream.compiled.tables import Extent
-from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES, LACKS_COLUMN, UNREADABLE
 from lpc_stream.encoding.features import Features, FlatRow, Flattener
 from lpc_stream.encoding.layout import NARROW_TABLE, judge_layout
 from lpc_stream.estimators.memory import Budget
 from lpc_stream.estimators.model import Model
 from lpc_stream.estimators.notices import Notices
-from lpc_stream.estimators.scratch import Scratch, this_thread
+from lpc_stream.estimators.scratch import DECLINED, NEEDS_ROOM, Scratch, this_thread
+from lpc_stream.estimators.task import Task
 from lpc_stream.estimators.warm_up import WarmUp
 from lpc_stream.learners.base import Learner
 
 
 class Setup(NamedTuple):
-    """What a core is built from.
-
-    learn_kernel
-        The task's `(encoder, learner, scratch, x, tolerated, target, weight) -> outcome`. It reads
-        the dict `x` and learns, unless the outcome of reading it is worse than `tolerated`.
-    """
-
-    learn_kernel: Callable[..., int]
+    task: Task
     features: Features
     learner: Learner | None
     max_memory: int
@@ -53,20 +42,56 @@ class Core:
         self.notices = Notices(self.flattener.roles)
         # Whether a kernel may read the user's dicts as they are.
         self.reads_raw = not self.flattener.roles
-        budget = Budget(setup.max_memory)
-        self.model = Model(setup.features, setup.learner, budget, self.notices)
+        self._budget = Budget(setup.max_memory, setup.task.aggregator)
+        self.model = Model(setup.task, setup.features, setup.learner, self._budget, self.notices)
         self.warm_up: WarmUp | None = self._new_warm_up()
 
     def _new_warm_up(self) -> WarmUp:
-        return WarmUp(Budget(self.setup.max_memory).warm_up_bytes, self.setup.features.absent)
+        return WarmUp(self._budget.warm_up_bytes, self.setup.features.absent)
 
     def scratch(self, entries: int) -> Scratch:
         """This thread's scratch space, with room for the model and a row of so many entries."""
-        model = self.model
-        return this_thread.reserve(Extent(model.state.labels, model.encoder.dense_size, entries))
+        state, dense_size = self.model.state, self.model.encoder.dense_size
+        return this_thread.reserve(Extent(state.labels, dense_size, entries), state.work_size)
+
+    def seats(self, among: Iterable[Hashable] | None) -> Sequence[int]:
+        """The ascending indices of the labels that take part in a vote."""
+        labels = self.model.labels
+        if among is None:
+            return range(len(labels.names))
+        return [*range(len(self.setup.task.own_labels)), *labels.select(among)]
+
+    def ask(
+        self, run: Callable[..., int], x: Any, among: Iterable[Hashable] | None
+    ) -> tuple[Scratch, int]:
+        """Get `run(scratch, x, tolerated, seat_all)` to accept a query, and return its result.
+
+        With no label to seat it is not run, and the result is `DECLINED`.
+        """
+        model, scratch, seat_all = self.model, this_thread.scratch, among is None
+        if seat_all and self.reads_raw and model.labels.names:
+            result = run(scratch, x, HAS_NEW_NAMES, True)
+            if result != DECLINED:
+                return scratch, result
+        row = self.flattener.flatten(x)
+        scratch = self.scratch(len(row))
+        if not (seat_all and model.labels.names):
+            scratch.tournament.seat(self.seats(among))
+            if not scratch.tournament.size:
+                return scratch, DECLINED
+        result = run(scratch, row, HAS_NEW_NAMES, seat_all)
+        if result == DECLINED:
+            self.notices.check_columns(model.encoder, row)
+            result = run(scratch, row, LACKS_COLUMN, seat_all)
+        return scratch, result
+
+    @property
+    def label_room(self) -> int:
+        own = len(self.setup.task.own_labels)
+        return self.setup.max_labels + own - len(self.model.labels.names)
 
     def check_label_count(self, new: Sequence[Hashable]) -> None:
-        room = self.setup.max_labels - len(self.model.labels.names)
+        room = self.label_room
         if len(new) > room:
             raise ValueError(
                 f"the new label {new[room]!r} would exceed max_labels ({self.setup.max_labels:,}); "
@@ -83,7 +108,7 @@ class Core:
         is_first = self.warm_up and not self.warm_up.examples
         if is_first and (layout := judge_layout([row])) != NARROW_TABLE:
             self.model.restart(layout)
-        outcome = self._run_learn_kernel(row, COMPLETE, target, weight)
+        outcome = self.setup.task.learn(self.model, row, COMPLETE, target, weight)
         if outcome != COMPLETE:
             self.learn_declined(row, target, weight, watch=watch and outcome != HAS_NEW_NAMES)
         if self.warm_up:
@@ -94,9 +119,21 @@ class Core:
         if watch:
             self.notices.check_columns(self.model.encoder, row)
         self.model.add_features(row)
-        if self._run_learn_kernel(row, LACKS_COLUMN, target, weight) == UNREADABLE:
+        self._insist(row, target, weight)
+
+    def _insist(self, row: FlatRow, target: Any, weight: float) -> None:
+        """Learn a row as the vocabulary stands, making whatever room the kernel asks for."""
+        learn = self.setup.task.learn
+        outcome = learn(self.model, row, LACKS_COLUMN, target, weight)
+        if outcome == UNREADABLE:
             self.scratch(len(row))
-            self._run_learn_kernel(row, LACKS_COLUMN, target, weight)
+            outcome = learn(self.model, row, LACKS_COLUMN, target, weight)
+        if outcome == NEEDS_ROOM:
+            scratch = this_thread.scratch
+            self.model.make_room(scratch.wanted_entries, scratch.wanted_preferences)
+            self.scratch(len(row))
+            outcome = learn(self.model, row, LACKS_COLUMN, target, weight)
+        assert outcome <= LACKS_COLUMN
 
     def keep(self, row: FlatRow, target: Any, weight: float) -> None:
         """Add a learned example to the warm-up, and learn all again if the layout changes."""
@@ -105,48 +142,10 @@ class Core:
         warm_up.keep(row, target, weight)
         if layout := warm_up.better_layout(self.model.encoder):
             self.model.restart(layout)
-            self.scratch(max(len(example.row) for example in warm_up.examples))
             for example in warm_up.examples:
-                self._run_learn_kernel(example.row, LACKS_COLUMN, example.target, example.weight)
+                self._insist(*example)
         if warm_up.is_over:
             self.warm_up = None
-
-    def _run_learn_kernel(self, row: FlatRow, tolerated: int, target: Any, weight: float) -> int:
-        model = self.model
-        return model.kernels[self.setup.learn_kernel](
-            model.encoder, model.state, this_thread.scratch, row, tolerated, target, weight
-        )
-
-    def name_admitted(self, batch: Batch) -> None:
-        """Complete the vocabulary after a kernel has admitted features of a batch."""
-        if batch.admitted_size:
-            names = batch.take_admitted()
-            self.model.encoder.name_sparse(names)
-            self.notices.check_ids(self.model.encoder, names)
-
-    @contextlib.contextmanager
-    def all_or_nothing(self, batch: Batch, new_labels: Sequence[Hashable]) -> Iterator[None]:
-        """Undo a batch in which a new label turns out not to fit.
-
-        That depends on the features that come before the label, so it cannot be checked ahead.
-        Where it is possible at all, the weights wait in a temporary file, outside the ceiling.
-        """
-        name_bytes = int(batch.name_bytes.sum())
-        if not (new_labels and self.model.may_refuse(new_labels, len(batch.names), name_bytes)):
-            yield
-            return
-        before, notices = self.export(), copy.deepcopy(vars(self.notices))
-        with tempfile.SpooledTemporaryFile(self.setup.max_memory // 64 + 1) as weights:
-            pickle.dump(before["model"].pop("tables"), weights, pickle.HIGHEST_PROTOCOL)
-            try:
-                yield
-            except ValueError:
-                self.model.state.resize(Extent(0, 0, 0))
-                weights.seek(0)
-                before["model"]["tables"] = pickle.load(weights)
-                self.restore(before)
-                vars(self.notices).update(notices)
-                raise
 
     def export(self) -> dict[str, Any]:
         warm_up = self.warm_up.export() if self.warm_up else None

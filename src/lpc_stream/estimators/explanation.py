@@ -14,14 +14,14 @@ from lpc_stream.estimators.model import Model
 _FEATURES_SHOWN = 3
 
 
-def explain(model: Model, row: Row, winner: Any, trace: Sequence[tuple[Any, Any, float]]) -> str:
+def explain(model: Model, row: Row, headline: str, trace: Sequence[tuple[Any, Any, float]]) -> str:
     """Each pair asked, with the features that added most to its margin, and how much."""
     encoder, slots = model.encoder, row.slots[: row.sparse_size]
     names = ["(constant)", *map(describe, encoder.dense_names[1:])]
     names += [describe(encoder.sparse_names[slot]) for slot in slots]
     values = np.concatenate([row.dense[: row.dense_size], row.sparse[: row.sparse_size]])
 
-    lines = [f"{winner!r} wins. Pairs asked: {len(trace)}. Learner: {model.learner}."]
+    lines = [f"{headline} Pairs asked: {len(trace)}. Learner: {model.learner}."]
     for first, second, preference in trace:
         if preference < 0.5:
             first, second, preference = second, first, 1 - preference

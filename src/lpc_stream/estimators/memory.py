@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Extent, Tables
 from lpc_stream.encoding.scaler import Scaler
 from lpc_stream.learners.base import LearnerState
 
@@ -20,13 +20,18 @@ class Budget:
     it grows or changes its form, the old and the new exist side by side.
     """
 
-    def __init__(self, max_memory: int) -> None:
+    def __init__(self, max_memory: int, aggregator: type[Tables]) -> None:
+        self._aggregator = aggregator
         self.max_memory = max_memory
         self.warm_up_bytes = min(max_memory // 8, _LARGEST_WARM_UP)
         self._model_bytes = (max_memory - self.warm_up_bytes) // 2
 
+    def store_bytes(self, state: type[LearnerState]) -> int:
+        return int(self._model_bytes * state.store_share)
+
     def left_for_names(self, state: type[LearnerState], extent: Extent) -> int:
-        return self._model_bytes - state.bytes_for(extent) - Scaler.bytes_for(extent)
+        tables = sum(part.bytes_for(extent) for part in (state, Scaler, self._aggregator))
+        return self._model_bytes - self.store_bytes(state) - tables
 
     def fits(self, state: type[LearnerState], extent: Extent, name_bytes: int) -> bool:
         return name_bytes <= self.left_for_names(state, extent)

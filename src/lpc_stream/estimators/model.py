@@ -17,8 +17,9 @@ from lpc_stream.encoding.layout import NARROW_TABLE, Layout
 from lpc_stream.encoding.names import bytes_of, in_canonical_order
 from lpc_stream.estimators.memory import Budget, ModelFullError
 from lpc_stream.estimators.notices import Notices
+from lpc_stream.estimators.task import Task
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.default import FORMS, choose_learner, shrink
+from lpc_stream.learners.default import shrink
 
 _EMPTY = Extent(0, 1, 0)
 
@@ -48,16 +49,21 @@ class Model:
     """
 
     def __init__(
-        self, features: Features, requested: Learner | None, budget: Budget, notices: Notices
+        self,
+        task: Task,
+        features: Features,
+        requested: Learner | None,
+        budget: Budget,
+        notices: Notices,
     ) -> None:
-        self.labels = Labels()
+        self.labels = Labels(task.own_labels)
+        self._task = task
         self._features = features
         self._requested = requested
         self._budget = budget
         self._notices = notices
         self._capacity = Extent(0, 0, 0)
-        self.encoder = Encoder(features, NARROW_TABLE)
-        self.restart(NARROW_TABLE)
+        self._start(NARROW_TABLE, set())
 
     @property
     def extent(self) -> Extent:
@@ -69,13 +75,16 @@ class Model:
 
     def restart(self, layout: Layout) -> None:
         """Forget all but the labels, and lay the known features out anew."""
-        names = set(self.encoder.code_of)
-        self.encoder = Encoder(self._features, layout)
-        learner = self._requested or choose_learner(layout)
+        self._start(layout, set(self.encoder.code_of))
+
+    def _start(self, layout: Layout, names: set[Hashable]) -> None:
+        learner = self._requested or self._task.choose_learner(layout)
+        self.encoder = Encoder(self._features, layout, learner._proportions(layout))
+        self.aggregator = self._task.aggregator()
         self._adopt(learner, learner._new_state())
         count = len(self.labels.names)
         while self._can_shrink() and not self._fits(_EMPTY._replace(labels=count)):
-            learner = FORMS[FORMS.index(self.learner) + 1]
+            learner = self._task.forms[self._task.forms.index(self.learner) + 1]
             self._adopt(learner, learner._new_state())
         # Untrained labels are all alike, so there is nothing to copy from the spare.
         self.state.labels = count
@@ -101,6 +110,7 @@ class Model:
             self._reserve(needed, name_bytes)
         for label in new:
             self.labels.add(label)
+            self.aggregator.copy_spare(self.state.labels)
             self.state.add_label()
         self.encoder.name_limit -= name_bytes
 
@@ -118,6 +128,11 @@ class Model:
         if new := self.encoder.new_names(row):
             new = self._admit(*self.encoder.split(new), row)
             self._notices.check_ids(self.encoder, new)
+
+    def make_room(self, entries: int, preferences: int) -> None:
+        """Let a learner that stores examples take one more."""
+        if self.state.make_room(entries, preferences, self._budget.store_bytes(type(self.state))):
+            self._notices.store_is_full(self._budget.max_memory)
 
     def _admit(
         self, dense: list[Hashable], sparse: list[Hashable], row: FlatRow | None = None
@@ -165,17 +180,17 @@ class Model:
     def _default_fits(self, new: Sequence[Hashable]) -> bool:
         """Whether the smallest form holds these labels once every feature is dropped."""
         needed, name_bytes = self._with_labels(new, _EMPTY._replace(labels=self.extent.labels))
-        return self._fits(needed, name_bytes - self.encoder.name_bytes, FORMS[-1])
+        return self._fits(needed, name_bytes - self.encoder.name_bytes, self._task.forms[-1])
 
     def _check_labels_fit(self, new: Sequence[Hashable]) -> None:
         needed, name_bytes = self._with_labels(new, self.extent)
         if self._fits(needed, name_bytes) if self._requested else self._default_fits(new):
             return
         remedy = "raise max_memory"
-        if smaller := [form for form in FORMS if self._fits(needed, name_bytes, form)]:
+        if smaller := [form for form in self._task.forms if self._fits(needed, name_bytes, form)]:
             remedy += f", or use learner={smaller[0]}, which would fit"
         elif self._default_fits(new):
-            remedy += ", or use learner=None, which ties its weights and drops rare features to fit"
+            remedy += ", or use learner=None, which drops rare features to fit"
         raise ModelFullError(
             f"the new label {new[-1]!r} does not fit: {self.learner} with {needed.labels:,} labels "
             f"and {len(self.encoder.code_of):,} features needs more than max_memory "
@@ -185,13 +200,13 @@ class Model:
     def _reserve(self, needed: Extent, more_bytes: int = 0) -> None:
         state, name_bytes = type(self.state), self._name_bytes + more_bytes
         self._capacity = self._budget.capacity(state, needed, self._capacity, name_bytes)
-        self.state.resize(self._capacity)
-        self.encoder.scaler.resize(self._capacity)
+        for part in (self.state, self.encoder.scaler, self.aggregator):
+            part.resize(self._capacity)
         left = self._budget.left_for_names(state, self._capacity)
         self.encoder.name_limit = left - self.labels.name_bytes
 
     def _can_shrink(self) -> bool:
-        return self._requested is None and self.learner != FORMS[-1]
+        return self._requested is None and self.learner != self._task.forms[-1]
 
     def _shrink(self) -> None:
         self._adopt(*shrink(self.state, self.extent))
@@ -213,6 +228,7 @@ class Model:
             "encoder": self.encoder.export(),
             "learner": (type(self.learner).__name__, self.learner._get_params()),
             "tables": self.state.export_tables(self.extent),
+            "aggregator": self.aggregator.export_tables(self.extent),
         }
 
     def restore(self, stored: dict[str, Any]) -> None:
@@ -222,6 +238,8 @@ class Model:
         learner = getattr(learners, class_name)(**settings)
         self._adopt(learner, learner._new_state())
         self.state.labels = len(self.labels.names)
+        self.aggregator = self._task.aggregator()
         self._capacity = self.extent
         self._reserve(self.extent)
         self.state.import_tables(stored["tables"])
+        self.aggregator.import_tables(stored["aggregator"])

@@ -35,6 +35,13 @@ class Notices:
             "rarest features; raise max_memory to keep them",
         )
 
+    def store_is_full(self, max_memory: int) -> None:
+        self._once(
+            "memory",
+            f"the model has reached max_memory ({max_memory:,} bytes), and from now on forgets its "
+            "oldest examples; raise max_memory to keep them, or give the learner a budget",
+        )
+
     def check_columns(self, encoder: Encoder, present: Container[Hashable]) -> None:
         if vanished := encoder.vanished(present):
             encoder.watches_columns = False

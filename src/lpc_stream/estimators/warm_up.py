@@ -27,12 +27,12 @@ class WarmUp:
         self.examples: list[Example] = []
         self._max_bytes = max_bytes
         self._absent_is_zero = absent == "zero"
-        self._entries = 0
+        self._entries = self._tags = 0
 
     @property
     def is_over(self) -> bool:
         count = len(self.examples)
-        used = count * _EXAMPLE_BYTES + self._entries * _ENTRY_BYTES
+        used = count * _EXAMPLE_BYTES + (self._entries + self._tags) * _ENTRY_BYTES
         return count >= _EXAMPLES or used >= self._max_bytes
 
     def keep(self, row: FlatRow, target: Any, weight: float) -> None:
@@ -43,6 +43,7 @@ class WarmUp:
             row = {name: value for name, value in row.items() if value == value}
         self.examples.append(Example(row, target, weight))
         self._entries += len(row)
+        self._tags += len(target) if isinstance(target, dict) else 0
 
     def better_layout(self, encoder: Encoder) -> Layout | None:
         """The layout to start again with, if a review is due and finds the present one wrong."""

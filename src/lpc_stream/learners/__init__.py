@@ -1,6 +1,8 @@
 """Step 2: the models of all pairs. These classes are settings; an estimator owns the state."""
 
 from lpc_stream.learners.arow import AROW
+from lpc_stream.learners.dual import DualPerceptron
+from lpc_stream.learners.neutral import NeutralAROW
 from lpc_stream.learners.perceptron import Perceptron
 
-__all__ = ["AROW", "Perceptron"]
+__all__ = ["AROW", "DualPerceptron", "NeutralAROW", "Perceptron"]

@@ -8,6 +8,7 @@ from typing import ClassVar
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables
+from lpc_stream.encoding.layout import NARROW, Layout, Proportions
 from lpc_stream.encoding.row import Row
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.settings import Settings
@@ -22,13 +23,19 @@ class LearnerState(Tables):
     """
 
     labels: int
+    # How much of `Row.work` this learner uses.
+    work_size: int
 
     # Whether logit(a, c) = logit(a, b) + logit(b, c), which makes coupling a softmax.
     is_transitive: ClassVar[bool] = False
+    # Whether it learns from any pair, not only from those with the neutral label.
+    has_all_pairs: ClassVar[bool] = True
+    # The part of a model's memory that is set aside for stored examples.
+    store_share: ClassVar[float] = 0.0
 
     @method
     def prepare(self, row: Row) -> None:
-        """Do the work that all of a row's margins share. Call it before asking for any."""
+        """Do the work that all of a row's margins share. Call it before any method below."""
 
     @method
     def margin(self, row: Row, first: int, second: int) -> float:
@@ -44,9 +51,18 @@ class LearnerState(Tables):
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         raise NotImplementedError
 
+    @method
+    def has_room(self, entries: int, preferences: int) -> bool:
+        """Whether an example of this size can be learned without allocating."""
+        return True
+
+    def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
+        """Make `has_room` true. Returns whether something was forgotten for lack of memory."""
+        return False
+
     def add_label(self) -> None:
-        """Make the spare a label, and a copy of it the spare. The tables must have room."""
-        raise NotImplementedError
+        self.copy_spare(self.labels)
+        self.labels += 1
 
     def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
         """The dense and the sparse weights behind `margin(row, first, second)`."""
@@ -59,3 +75,9 @@ class Learner(Settings, abc.ABC):
     @abc.abstractmethod
     def _new_state(self) -> LearnerState:
         """A state that has learned nothing, and has no tables yet."""
+
+    def _proportions(self, layout: Layout) -> Proportions:
+        """Many features at full size would make the first steps far too sure of themselves."""
+        if layout.kind == "text":
+            return Proportions(constant=0.1, number=0.2, numbers=0.8)
+        return Proportions(constant=1, number=1, numbers=4 if len(layout.columns) <= NARROW else 2)

@@ -31,14 +31,14 @@ def calibrate_pair(slopes: Array, evidence: Array, pair: int, margin: float, wei
         return
     # No test for a certain vote: a mispredicted branch costs more than the arithmetic.
     logit = min(max(slopes[pair] * margin, -CERTAIN), CERTAIN)
-    doubt = 1 / (1 + _rough_exp(logit))
+    doubt = 1 / (1 + rough_exp(logit))
     gradient = max(logit * doubt, -_STRONGEST_PULL)
     information = logit * logit * doubt * (1 - doubt)
     step_slope(slopes, evidence, pair, weight * gradient, weight * information)
 
 
 @kernel
-def _rough_exp(exponent: float) -> float:
+def rough_exp(exponent: float) -> float:
     """exp(x) = exp(x/32)³², by three terms: within 2% up to ±4, where the doubt matters."""
     small = exponent * (1 / 32)
     result = 1 + small * (1 + 0.5 * small)

@@ -45,19 +45,18 @@ def add_row(dense: Array, sparse: Array, pair: int, row: Row, factor: float) -> 
 
 
 @struct
-class PairModels(LearnerState):
-    """A pair's weights favour its earlier label.
+class IndependentPairs(LearnerState):
+    """A pair's margin favours its earlier label.
 
-    A subclass supplies `learn_pair`, and a table `slopes` whose start suits its margins.
+    A subclass supplies a table `slopes` whose start suits its margins, and the three methods
+    that handle one pair.
     """
 
-    dense_weights: Array = table(np.float32, "pair", "dense")
-    sparse_weights: Array = table(np.float32, "sparse", "pair")
     evidence: Array = table(np.float32, "pair", initial=1)
 
     @method
     def pair_margin(self, row: Row, pair: int) -> float:
-        return dot(self.dense_weights, self.sparse_weights, pair, row)
+        raise NotImplementedError
 
     @method
     def learn_pair(self, row: Row, pair: int, sign: float, margin: float, weight: float) -> None:
@@ -84,17 +83,24 @@ class PairModels(LearnerState):
             calibrate_pair(self.slopes, self.evidence, pair, margin, weight)
             self.learn_pair(row, pair, sign, margin, weight)
 
-    def add_label(self) -> None:
-        count = self.labels
-        old, new = pair_index(0, count), pair_index(0, count + 1)
-        for field in self._tables():
-            pairs = getattr(self, field.name).swapaxes(0, field.axes.index("pair"))
-            pairs[new : new + count] = pairs[old : old + count]
-        self.labels += 1
-
     def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
         dense, sparse = self._pair_weights(pair_index(first, second))
         return (dense, sparse) if first < second else (-dense, -sparse)
+
+    def _pair_weights(self, pair: int) -> tuple[Array, Array]:
+        raise NotImplementedError
+
+
+@struct
+class PairModels(IndependentPairs):
+    """Pairs that each have a vector of weights."""
+
+    dense_weights: Array = table(np.float32, "pair", "dense")
+    sparse_weights: Array = table(np.float32, "sparse", "pair")
+
+    @method
+    def pair_margin(self, row: Row, pair: int) -> float:
+        return dot(self.dense_weights, self.sparse_weights, pair, row)
 
     def _pair_weights(self, pair: int) -> tuple[Array, Array]:
         return self.dense_weights[pair], self.sparse_weights[:, pair]

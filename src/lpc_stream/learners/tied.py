@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import math
-from typing import ClassVar
 
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.lanes import LANES, load, splat, store
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.arow_steps import damping, remaining
-from lpc_stream.learners.base import LearnerState
 from lpc_stream.learners.calibration import CERTAIN, step_slope
+from lpc_stream.learners.label_models import LabelModels
 from lpc_stream.preferences.pairs import PreferencePairs
 
 # How many of a winner's most violated preferences are learned.
@@ -22,33 +20,9 @@ _RIVALS = 10
 
 
 @struct
-class TiedAROW(LearnerState):
-    """One feature's weights for all labels are contiguous, so all scores cost one pass."""
-
-    regularization: float
-    dense_weights: Array = table(np.float32, "dense", "label")
-    dense_variances: Array = table(np.float32, "dense", "label", initial=1)
-    sparse_weights: Array = table(np.float32, "sparse", "label")
-    sparse_variances: Array = table(np.float32, "sparse", "label", initial=1)
+class TiedAROW(LabelModels):
     slopes: Array = table(np.float32, 1, initial=8)
     evidence: Array = table(np.float32, 1, initial=1)
-
-    is_transitive: ClassVar[bool] = True
-
-    @method
-    def prepare(self, row: Row) -> None:
-        """scores = Ux."""
-        scores, count = row.scores, self.labels + 1
-        for label in range(0, count, LANES):
-            store(scores, label, splat(0.0))
-        for slot in range(row.dense_size):
-            _add_scores(scores, count, self.dense_weights, slot, row.dense[slot])
-        for entry in range(row.sparse_size):
-            _add_scores(scores, count, self.sparse_weights, row.slots[entry], row.sparse[entry])
-
-    @method
-    def margin(self, row: Row, first: int, second: int) -> float:
-        return row.scores[first] - row.scores[second]
 
     @method
     def slope(self, first: int, second: int) -> float:
@@ -57,7 +31,6 @@ class TiedAROW(LearnerState):
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         """Train each winner against its best-scoring losers, best first. Reorders the losers."""
-        self.prepare(row)
         start = 0
         while start < preferences.size:
             winner, stop = preferences.winners[start], start + 1
@@ -123,23 +96,6 @@ class TiedAROW(LearnerState):
         weights, variances = self.sparse_weights, self.sparse_variances
         for entry in range(row.sparse_size):
             _step_weight(weights, variances, row.slots[entry], label, row.sparse[entry], step, beta)
-
-    def add_label(self) -> None:
-        for field in self._tables():
-            if "label" in field.axes:
-                values = getattr(self, field.name)
-                values[:, self.labels + 1] = values[:, self.labels]
-        self.labels += 1
-
-    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
-        dense, sparse = self.dense_weights, self.sparse_weights
-        return dense[:, first] - dense[:, second], sparse[:, first] - sparse[:, second]
-
-
-@kernel
-def _add_scores(scores: Array, count: int, weights: Array, slot: int, value: float) -> None:
-    for label in range(0, count, LANES):
-        store(scores, label, load(scores, label) + splat(value) * load(weights, (slot, label)))
 
 
 @kernel

@@ -1,0 +1,132 @@
+"""Each tag's probability, and the cuts that choose tags by it, all learned online.
+
+A tag's strength is the log-odds of its pair with the neutral label. Its probability is
+1 / (1 + exp(−logit)), with logit = slope · strength + offset. Only tags whose relevance is known
+teach anything here.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import Tables, table
+from lpc_stream.learners.calibration import CERTAIN, rough_exp
+from lpc_stream.preferences.tags import RELEVANT, UNKNOWN
+
+_SHARED = np.dtype(
+    [
+        (field, np.float64)
+        for field in (
+            "examples",
+            "mean_weight",
+            "log_slope",
+            "offset",
+            # The log loss's curvature in the slope and the offset.
+            "by_slope",
+            "by_both",
+            "by_offset",
+            "mean_relevant",
+            "cut",
+        )
+    ]
+)
+# In examples: how far back the calibration and the running means look.
+_MEMORY = 500.0
+_PRIOR_CURVATURE = 3.0
+_LONGEST_STEP = 0.3
+_FIRST_CUT_STEP, _LEAST_CUT_STEP = 0.3, 0.005
+# A tag's own cut starts as if this many of its decisions had had an F1 of one half.
+_PRIOR_SIZE, _LARGEST_SIZE = 4.0, 1000.0
+
+
+@struct
+class Thresholds(Tables):
+    shared: Array = table(_SHARED, 1)
+    # The numerator (halved) and the denominator of each tag's F1, under its own cut.
+    hits: Array = table(np.float32, "label", initial=_PRIOR_SIZE / 4)
+    sizes: Array = table(np.float32, "label", initial=_PRIOR_SIZE)
+    own_cuts: Array = table(np.float32, "label", initial=-math.log(3))
+
+    @method
+    def calibrate(self, strengths: Array, logits: Array) -> None:
+        slope, offset = math.exp(self.shared[0].log_slope), self.shared[0].offset
+        for tag in range(len(strengths)):
+            logits[tag] = slope * strengths[tag] + offset
+
+    @method
+    def learn(self, relevance: Array, logits: Array, weight: float) -> None:
+        """Learn from the logits that were given before the example was."""
+        shared = self.shared[0]
+        shared.examples += 1
+        share = 1 / min(shared.examples, _MEMORY)
+        shared.mean_weight += share * (weight - shared.mean_weight)
+        weight = min(weight / shared.mean_weight, 10.0) if shared.mean_weight > 0 else 1.0
+        self.move_cut(relevance, logits, weight, share)
+        self.move_own_cuts(relevance, logits, weight)
+        self.fit(relevance, logits, weight)
+
+    @method
+    def move_cut(self, relevance: Array, logits: Array, weight: float, share: float) -> None:
+        """Raise the cut when it passes too many tags, so that the surplus cannot add up."""
+        shared = self.shared[0]
+        relevant = passed = 0
+        for tag in range(len(relevance)):
+            relevant += relevance[tag] == RELEVANT
+            passed += (relevance[tag] != UNKNOWN) & (logits[tag] > shared.cut)
+        shared.mean_relevant += share * (relevant - shared.mean_relevant)
+        surplus = _clip((passed - relevant) / max(shared.mean_relevant, 1.0), 8.0)
+        shared.cut += (
+            weight * surplus * max(_FIRST_CUT_STEP * shared.examples**-0.7, _LEAST_CUT_STEP)
+        )
+
+    @method
+    def move_own_cuts(self, relevance: Array, logits: Array, weight: float) -> None:
+        """A tag's F1 is highest when it is chosen at probabilities above half that F1."""
+        hits, sizes, cuts = self.hits, self.sizes, self.own_cuts
+        for tag in range(len(relevance)):
+            is_relevant, is_chosen = relevance[tag] == RELEVANT, logits[tag] > cuts[tag]
+            if is_relevant or (is_chosen and relevance[tag] != UNKNOWN):
+                fading = min(_LARGEST_SIZE / sizes[tag], 1.0)
+                hits[tag] = max(fading * hits[tag] + weight * (is_relevant and is_chosen), 1e-3)
+                sizes[tag] = fading * sizes[tag] + weight * (int(is_relevant) + int(is_chosen))
+                cuts[tag] = math.log(hits[tag] / (sizes[tag] - hits[tag]))
+
+    @method
+    def fit(self, relevance: Array, logits: Array, weight: float) -> None:
+        """A Newton step on the log loss, in the offset and the slope's logarithm."""
+        shared = self.shared[0]
+        slope_pull = offset_pull = by_slope = by_both = by_offset = 0.0
+        for tag in range(len(relevance)):
+            if relevance[tag] != UNKNOWN:
+                logit = _clip(logits[tag], CERTAIN)
+                probability = 1 / (1 + rough_exp(-logit))
+                error, curvature = relevance[tag] - probability, probability * (1 - probability)
+                lever = logit - shared.offset
+                slope_pull += error * lever
+                offset_pull += error
+                by_slope += curvature * lever * lever
+                by_both += curvature * lever
+                by_offset += curvature
+        fading = 1 - 1 / _MEMORY
+        shared.by_slope = fading * shared.by_slope + weight * by_slope
+        shared.by_both = fading * shared.by_both + weight * by_both
+        shared.by_offset = fading * shared.by_offset + weight * by_offset
+
+        by_slope, by_offset = (
+            shared.by_slope + _PRIOR_CURVATURE,
+            shared.by_offset + _PRIOR_CURVATURE,
+        )
+        rate = weight / (by_slope * by_offset - shared.by_both**2)
+        slope_step = rate * (by_offset * slope_pull - shared.by_both * offset_pull)
+        offset_step = rate * (by_slope * offset_pull - shared.by_both * slope_pull)
+        shared.log_slope = _clip(shared.log_slope + _clip(slope_step, _LONGEST_STEP), 60.0)
+        shared.offset = _clip(shared.offset + _clip(offset_step, _LONGEST_STEP), CERTAIN)
+
+
+@kernel
+def _clip(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)

@@ -1,0 +1,106 @@
+"""Taking a batch through a task's compiled loop."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import pickle
+import tempfile
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any
+
+from lpc_stream.compiled.structs import Array
+from lpc_stream.compiled.tables import Extent
+from lpc_stream.encoding.batch import Batch
+from lpc_stream.encoding.containers import naming_row
+from lpc_stream.estimators.core import Core
+from lpc_stream.estimators.scratch import Scratch
+
+
+def get_ready(core: Core, batch: Batch, among: Iterable[Hashable] | None) -> Scratch:
+    """Match the batch's columns to the vocabulary, and seat the labels."""
+    scratch = core.scratch(batch.longest_row)
+    scratch.tournament.seat(core.seats(among))
+    # In a sparse matrix an absent column is just one that is zero.
+    if batch.rows and not batch.omits_zeros:
+        core.notices.check_columns(core.model.encoder, set(batch.names))
+    batch.look_up(core.model.encoder.code_of)
+    return scratch
+
+
+def learn_batch(
+    core: Core,
+    batch: Batch,
+    weights: Array,
+    new_labels: dict[Hashable, int],
+    run: Callable[[Scratch, int, int], int],
+    target_of: Callable[[int], Any],
+) -> None:
+    """Learn every row or none.
+
+    new_labels
+        The labels that the batch brings, in order, each with the row that does.
+    run
+        `(scratch, start, stop)` runs the compiled loop. It returns `stop`, or an earlier row that
+        is predicted but cannot be learned until the model grows.
+    target_of
+        Adds a row's new labels to the model, and gives its target as `Task.learn` takes it.
+    """
+    if len(new_labels) > core.label_room:
+        with naming_row(list(new_labels.values())[core.label_room]):
+            core.check_label_count(list(new_labels))
+    batch.measure_names()
+    with _all_or_nothing(core, batch, list(new_labels)):
+        model, scratch, index = core.model, get_ready(core, batch, None), 0
+        while index < batch.rows:
+            encoder, stop = model.encoder, index + 1 if core.warm_up else batch.rows
+            try:
+                reached = run(scratch, index, stop)
+            finally:
+                _name_admitted(core, batch)
+            if reached < stop:
+                index = reached
+                with naming_row(index):
+                    target = target_of(index)
+                core.learn(batch.flat_row(index), target, float(weights[index]), watch=False)
+            elif not core.warm_up:
+                return
+            elif weights[index]:
+                core.keep(batch.flat_row(index), target_of(index), float(weights[index]))
+            if reached < stop or model.encoder is not encoder:
+                batch.look_up(model.encoder.code_of, changed_by=index)
+                scratch = core.scratch(batch.longest_row)
+                scratch.tournament.seat(core.seats(None))
+            index += 1
+
+
+def _name_admitted(core: Core, batch: Batch) -> None:
+    if batch.admitted_size:
+        names = batch.take_admitted()
+        core.model.encoder.name_sparse(names)
+        core.notices.check_ids(core.model.encoder, names)
+
+
+@contextlib.contextmanager
+def _all_or_nothing(core: Core, batch: Batch, new_labels: list[Hashable]) -> Iterator[None]:
+    """Undo a batch in which a new label turns out not to fit.
+
+    That depends on the features that come before the label, so it cannot be checked ahead.
+    Where it is possible at all, the weights wait in a temporary file, outside the ceiling.
+    """
+    name_bytes = int(batch.name_bytes.sum())
+    if not (new_labels and core.model.may_refuse(new_labels, len(batch.names), name_bytes)):
+        yield
+        return
+    before, notices = core.export(), copy.deepcopy(vars(core.notices))
+    with tempfile.SpooledTemporaryFile(core.setup.max_memory // 64 + 1) as weights:
+        pickle.dump(before["model"].pop("tables"), weights, pickle.HIGHEST_PROTOCOL)
+        try:
+            yield
+        except ValueError:
+            core.model.state.resize(Extent(0, 0, 0))
+            weights.seek(0)
+            before["model"]["tables"] = pickle.load(weights)
+            core.restore(before)
+            vars(core.notices).update(notices)
+            raise

@@ -1,0 +1,228 @@
+"""Multilabel tagging by calibrated label ranking.
+
+The three steps meet in `tagger_kernels`: `learn_row` turns tags into preferences and gives them
+to the learner, and `TagBoard.select` aggregates the learner's margins.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import numbers
+from typing import Any
+
+from river import base
+
+from lpc_stream.aggregation import tag_selection
+from lpc_stream.aggregation.tag_selection import CHOSEN, NO_TAGS, TagRules
+from lpc_stream.aggregation.thresholds import Thresholds
+from lpc_stream.aggregation.voting import Voting
+from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES, UNREADABLE
+from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.labels import check_weight
+from lpc_stream.encoding.tag_targets import read_tags
+from lpc_stream.estimators import tagger_batches
+from lpc_stream.estimators.base import UNIT_WEIGHT, Among, Example, PairwiseEstimator
+from lpc_stream.estimators.model import Model
+from lpc_stream.estimators.scratch import Scratch, this_thread
+from lpc_stream.estimators.tag_prediction import TagPrediction
+from lpc_stream.estimators.tagger_kernels import learn_dict, select_dict
+from lpc_stream.estimators.task import Task
+from lpc_stream.learners.base import Learner
+from lpc_stream.learners.neutral import NeutralAROW
+from lpc_stream.preferences.tags import IRRELEVANT, UNKNOWN
+from lpc_stream.settings import check_choice
+
+_THRESHOLDS = {
+    "cardinality": tag_selection.BY_CARDINALITY,
+    "neutral": tag_selection.BY_NEUTRAL,
+    "per_label": tag_selection.BY_OWN_CUT,
+}
+_DEFAULT = NeutralAROW()
+
+
+class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier):
+    """A tagger: relevant tags beat irrelevant ones, and a neutral label lies between them.
+
+    It takes raw features, and needs no list of tags. A target is `{tag: bool}`, with None for
+    unknown, or a set or list of the relevant tags. Every prediction method takes `among`, which
+    limits it to some tags.
+
+    Parameters
+    ----------
+    learner
+        One of `lpc_stream.learners`. The default is `NeutralAROW()`.
+    threshold
+        How tags are chosen. `"cardinality"`: as many, on average, as examples have. `"neutral"`:
+        those that outvote the neutral label. `"per_label"`: by each tag's own cut, which suits
+        rare tags. A number: those more probable than that.
+    unlisted
+        What a tag is that a target leaves out: `"irrelevant"` or `"unknown"`.
+    search
+        `"qweighted"` asks only the pairs that it must. `"all"` gives the same answers.
+    features
+        How to read the input. See `Features`.
+    max_memory
+        The ceiling on the model's memory, in bytes.
+    max_labels
+        The most tags accepted.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate
+    >>> from lpc_stream import PairwiseMultiLabelClassifier, metrics
+    >>> model = PairwiseMultiLabelClassifier()
+    >>> evaluate.progressive_val_score(datasets.Yeast(), model, metrics.MicroF1())
+    MicroF1: 0%
+    """
+
+    _derived_attributes = ("_core", "_rules")
+
+    def __init__(
+        self,
+        learner: Learner | None = None,
+        *,
+        threshold: str | float = "cardinality",
+        unlisted: str = "irrelevant",
+        search: str = "qweighted",
+        features: Features | None = None,
+        max_memory: int = 1 << 30,
+        max_labels: int = 10_000,
+    ) -> None:
+        check_choice("unlisted", unlisted, "irrelevant", "unknown")
+        check_choice("search", search, "qweighted", "all")
+        self._rules = rules = TagRules(voting=Voting(asks_all=search == "all"))
+        rules.threshold, rules.fixed_cut = _read_threshold(threshold)
+        rules.unlisted = IRRELEVANT if unlisted == "irrelevant" else UNKNOWN
+        # None can stand for the neutral label, as it is never a tag.
+        task = Task(
+            functools.partial(_learn, rules), lambda _: _DEFAULT, (_DEFAULT,), Thresholds, (None,)
+        )
+        super().__init__(task, learner, features, max_memory, max_labels)
+        rules.has_all_pairs = self._core.model.state.has_all_pairs
+        self.threshold = threshold
+        self.unlisted = unlisted
+        self.search = search
+
+    def learn_one(self, x: Example, y: Any, w: float = UNIT_WEIGHT) -> None:
+        """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
+        if w is not UNIT_WEIGHT:
+            w = check_weight(w)
+        core = self._core
+        with core.lock:
+            outcome = UNREADABLE
+            if w and core.reads_raw and core.warm_up is None:
+                target = _as_dict(y)
+                outcome = _learn(self._rules, core.model, x, COMPLETE, target, w)
+                if outcome == COMPLETE:
+                    return
+            if outcome == HAS_NEW_NAMES:
+                core.learn_declined(x, target, w, watch=False)  # type: ignore[arg-type]
+            else:
+                row, tags = core.flattener.flatten(x), read_tags(y)
+                if w:
+                    target = tagger_batches.admit_target(core, self._rules, tags)
+                    core.learn(row, target, w, watch=True)
+        core.notices.give()
+
+    def predict_one(self, x: Example, among: Among = None) -> dict[Any, bool]:  # type: ignore[override]
+        """`{tag: bool}` for every tag that has been relevant. Any other tag reads False."""
+        core = self._core
+        with core.lock:
+            scratch, count = self._select(x, among, CHOSEN)
+            labels, strengths = core.model.labels, scratch.board.strengths
+            if among is None:
+                answer = TagPrediction(labels.all_false)
+                answer._strengths = strengths[1 : len(labels.names)].copy()
+            else:
+                seated = scratch.tournament.seated()[1:]
+                answer = TagPrediction(dict.fromkeys(labels.at(seated), False))
+                answer._strengths = strengths[seated]
+            for tag in self._ranking(scratch, count):
+                answer[tag] = True
+        core.notices.give()
+        return answer
+
+    def predict_tags_one(self, x: Example, among: Among = None) -> list[Any]:
+        """The chosen tags, best first."""
+        with self._core.lock:
+            tags = self._ranking(*self._select(x, among, CHOSEN))
+        self._core.notices.give()
+        return tags
+
+    def predict_proba_one(  # type: ignore[override]
+        self, x: Example, among: Among = None
+    ) -> dict[Any, dict[bool, float]]:
+        """`{tag: {False: 1 − p, True: p}}`, where p is the probability that it is relevant."""
+        with self._core.lock:
+            scratch, _ = self._select(x, among, NO_TAGS)
+            seated = scratch.tournament.seated()[1:]
+            probabilities = tagger_batches.to_probabilities(scratch.board.logits[seated]).tolist()
+            tags = zip(self._core.model.labels.at(seated), probabilities, strict=True)
+        self._core.notices.give()
+        return {tag: {False: 1 - p, True: p} for tag, p in tags}
+
+    def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
+        """Learn the rows in order, exactly as `learn_one` would, or if one is refused, none.
+
+        `y` has a target for each row, or is a frame or matrix with a column for each tag.
+        """
+        tagger_batches.learn(self._core, self._rules, X, y, w, predicting=False)
+        self._core.notices.give()
+
+    def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
+        """Like `learn_many`, and return each row's prediction, made before it was learned."""
+        answer = tagger_batches.learn(self._core, self._rules, X, y, w, predicting=True)
+        self._core.notices.give()
+        return answer
+
+    def predict_many(self, X: Any, among: Among = None) -> Any:
+        """Bools: a frame for a frame, otherwise an array, with columns in the order of `labels`."""
+        answer = tagger_batches.predict(self._core, self._rules, X, among, proba=False)
+        self._core.notices.give()
+        return answer
+
+    def predict_proba_many(self, X: Any, among: Among = None) -> Any:
+        """Like `predict_many`, with each tag's probability of being relevant."""
+        answer = tagger_batches.predict(self._core, self._rules, X, among, proba=True)
+        self._core.notices.give()
+        return answer
+
+    def _select(self, x: Example, among: Among, top: int | None) -> tuple[Scratch, int]:
+        model, rules = self._core.model, self._rules
+        top = CHOSEN if top is None else top
+
+        def run(scratch: Scratch, row: Any, tolerated: int, seat_all: bool) -> int:
+            parts = model.encoder, model.state, model.aggregator, scratch
+            return model.kernels[select_dict](*parts, row, tolerated, rules, top, seat_all)
+
+        return self._core.ask(run, x, among)
+
+    def _headline(self, answer: list[Any]) -> str:
+        return f"Chosen: {answer}. None is the neutral label."
+
+
+def _learn(rules: TagRules, model: Model, x: Any, tolerated: int, y: Any, weight: float) -> int:
+    parts = model.encoder, model.state, model.aggregator, this_thread.scratch
+    return model.kernels[learn_dict](*parts, x, tolerated, rules, model.labels.indices, y, weight)
+
+
+def _as_dict(y: Any) -> Any:
+    """A kernel reads only dicts. Whatever it cannot read goes on to the general path."""
+    if type(y) in (set, list, frozenset, tuple):
+        try:
+            return dict.fromkeys(y, True)
+        except TypeError:
+            return y
+    return y
+
+
+def _read_threshold(threshold: Any) -> tuple[int, float]:
+    if isinstance(threshold, str) and threshold in _THRESHOLDS:
+        return _THRESHOLDS[threshold], 0.0
+    if isinstance(threshold, numbers.Real) and 0 < (cut := float(threshold)) < 1:
+        return tag_selection.BY_FIXED_CUT, math.log(cut / (1 - cut))
+    raise ValueError(
+        f"threshold is {threshold!r}; use 'cardinality', 'neutral', 'per_label', or a probability "
+        "above 0 and below 1"
+    )

@@ -1,0 +1,174 @@
+"""The tagger's compiled steps, and the entry points that run them on dicts and batches."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lpc_stream.aggregation.tag_selection import CHOSEN, TagRules
+from lpc_stream.aggregation.thresholds import Thresholds
+from lpc_stream.compiled import cpython
+from lpc_stream.compiled.jit import kernel, without_gil
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.encoding.batch import Batch
+from lpc_stream.encoding.encoder import UNREADABLE, UNSEEN, Encoder
+from lpc_stream.estimators.scratch import DECLINED, NEEDS_ROOM, Scratch
+from lpc_stream.learners.base import LearnerState
+from lpc_stream.preferences import tags
+from lpc_stream.preferences.tags import IRRELEVANT, NEUTRAL, RELEVANT, UNKNOWN
+
+
+@kernel
+def score_row(
+    encoder: Encoder, learner: LearnerState, thresholds: Thresholds, scratch: Scratch
+) -> None:
+    encoder.scaler.scale(scratch.row)
+    learner.prepare(scratch.row)
+    scratch.board.score(thresholds, learner, scratch.row)
+
+
+@kernel
+def learn_row(
+    encoder: Encoder,
+    learner: LearnerState,
+    thresholds: Thresholds,
+    scratch: Scratch,
+    rules: TagRules,
+    weight: float,
+) -> bool:
+    """Learn the relevance on the board, unless the learner needs room first."""
+    relevance, preferences = scratch.board.relevance[: learner.labels + 1], scratch.preferences
+    if not scratch.fits_in(learner, tags.count_preferences(relevance)):
+        return False
+    encoder.scaler.observe(scratch.row)
+    score_row(encoder, learner, thresholds, scratch)
+    thresholds.learn(relevance[: learner.labels], scratch.board.logits, weight)
+    # One winner at a time, so that scratch space need not hold k² preferences.
+    for winner in range(learner.labels if rules.has_all_pairs else 1):
+        if winner == NEUTRAL:
+            tags.prefer_around_neutral(preferences, relevance)
+        elif relevance[winner] == RELEVANT:
+            tags.prefer_tag(preferences, winner, relevance)
+        else:
+            continue
+        learner.learn(scratch.row, preferences, weight)
+    return True
+
+
+@kernel
+def _clear(relevance: Array, spare: int, unlisted: int) -> None:
+    for tag in range(spare + 1):
+        relevance[tag] = unlisted
+    relevance[NEUTRAL] = UNKNOWN
+
+
+@kernel
+def _mark(relevance: Array, spare: int, tag: int, value: float) -> bool:
+    """Note one entry of a target. False if it is invalid, or makes a new tag relevant."""
+    if tag == UNSEEN:
+        # The spare stands for every tag that has no models yet.
+        if value == 0:
+            relevance[spare] = IRRELEVANT
+        return value == 0 or math.isnan(value)
+    relevance[tag] = IRRELEVANT if value == 0 else RELEVANT if value == 1 else UNKNOWN
+    return tag != NEUTRAL and (value == 0 or value == 1 or math.isnan(value))
+
+
+def learn_dict(
+    encoder: Encoder,
+    learner: LearnerState,
+    thresholds: Thresholds,
+    scratch: Scratch,
+    x: object,
+    tolerated: int,
+    rules: TagRules,
+    indices: object,
+    y: object,
+    weight: float,
+) -> int:
+    if not scratch.suits(encoder, learner) or not cpython.is_dict(y):
+        return UNREADABLE
+    relevance, position = scratch.board.relevance, 0
+    _clear(relevance, learner.labels, rules.unlisted)
+    for _ in range(cpython.dict_size(y)):
+        _, position, name, item = cpython.next_item(y, position)
+        value = cpython.as_float(item, encoder.number_types)
+        if not _mark(relevance, learner.labels, cpython.get_int(indices, name, UNSEEN), value):
+            return UNREADABLE
+    outcome = encoder.read_dict(x, scratch.row, True)
+    if outcome <= tolerated and not learn_row(encoder, learner, thresholds, scratch, rules, weight):
+        return NEEDS_ROOM
+    return outcome
+
+
+def select_dict(
+    encoder: Encoder,
+    learner: LearnerState,
+    thresholds: Thresholds,
+    scratch: Scratch,
+    x: object,
+    tolerated: int,
+    rules: TagRules,
+    top: int,
+    seat_all: bool,
+) -> int:
+    if not scratch.read_query(encoder, learner, x, tolerated, seat_all):
+        return DECLINED
+    score_row(encoder, learner, thresholds, scratch)
+    return scratch.board.select(rules, thresholds, scratch.tournament, learner, scratch.row, top)
+
+
+@struct
+class Pass(Struct):
+    """A pass over a batch. It does each of three things if that array has rows."""
+
+    # A column for each label, counted without the neutral one.
+    chosen: Array = array(np.bool_, 2)
+    logits: Array = array(np.float64, 2)
+    weights: Array = array(np.float64)
+    targets: Batch
+
+
+@kernel
+def _read_target(job: Pass, index: int, relevance: Array, spare: int, unlisted: int) -> bool:
+    targets = job.targets
+    _clear(relevance, spare, unlisted)
+    for entry in range(targets.starts[index], targets.starts[index + 1]):
+        tag = targets.codes[targets.column_at(index, entry)]
+        if not _mark(relevance, spare, tag, targets.values[entry]):
+            return False
+    return True
+
+
+@without_gil
+def stream_batch(
+    encoder: Encoder,
+    learner: LearnerState,
+    thresholds: Thresholds,
+    scratch: Scratch,
+    batch: Batch,
+    rules: TagRules,
+    job: Pass,
+    start: int,
+    stop: int,
+) -> int:
+    board, tournament, row = scratch.board, scratch.tournament, scratch.row
+    for index in range(start, stop):
+        has_new_names = batch.read(index, encoder, row)
+        if len(job.chosen) or len(job.logits):
+            score_row(encoder, learner, thresholds, scratch)
+        if len(job.chosen):
+            for place in range(board.select(rules, thresholds, tournament, learner, row, CHOSEN)):
+                job.chosen[index, tournament.ranking[place] - 1] = True
+        if len(job.logits):
+            for tag in range(1, learner.labels):
+                job.logits[index, tag - 1] = board.logits[tag]
+        if len(job.weights) and job.weights[index] > 0:
+            if not _read_target(job, index, board.relevance, learner.labels, rules.unlisted):
+                return index
+            if has_new_names and not batch.admit(index, encoder, row):
+                return index
+            if not learn_row(encoder, learner, thresholds, scratch, rules, job.weights[index]):
+                return index
+    return stop

@@ -1,0 +1,177 @@
+"""The perceptron in dual form: each pair's weights are a signed sum of stored examples."""
+
+from __future__ import annotations
+
+import numbers
+from typing import ClassVar, Self
+
+import numpy as np
+
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.structs import Array, array, struct
+from lpc_stream.compiled.tables import Extent, table
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.example_store import ENTRY_BYTES, EXAMPLE_BYTES, ExampleStore, resized
+from lpc_stream.learners.pair_models import IndependentPairs
+
+_MISTAKE_BYTES = 8
+# Mistakes are numbered in 32 bits.
+_LARGEST_STORE = _MISTAKE_BYTES * (2**31 - 2)
+_EXAMPLE, _EARLIER = range(2)
+
+
+class DualPerceptron(Learner):
+    """The answers of `Perceptron()`, where weights for every pair would not fit in memory.
+
+    It keeps each example that caused a mistake once, and a note of each mistake. So its memory
+    grows with the stream, not with pairs times features, and so does its time for an example.
+
+    Parameters
+    ----------
+    budget
+        The most examples to keep. When it is reached, or without it `max_memory`, the oldest
+        quarter are forgotten.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate, metrics
+    >>> from lpc_stream import PairwiseClassifier, learners
+    >>> model = PairwiseClassifier(learner=learners.DualPerceptron())
+    >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
+    Accuracy: 83.50%
+    """
+
+    def __init__(self, *, budget: int | None = None) -> None:
+        if budget is not None and (not isinstance(budget, numbers.Integral) or budget < 1):
+            raise ValueError(f"budget is {budget!r}; pass a whole number of examples, or None")
+        self.budget = budget
+
+    def _new_state(self) -> LearnerState:
+        return DualPerceptrons(self.budget)
+
+
+@struct
+class DualPerceptrons(IndependentPairs):
+    """Each pair's mistakes form a chain, from its latest back. Mistake 0 ends every chain.
+
+    So a new label shares the spare's chains and copies nothing, and as mistakes are in the order
+    made, forgetting the oldest examples only cuts off a prefix.
+    """
+
+    slopes: Array = table(np.float32, "pair", initial=1)
+    latest_mistakes: Array = table(np.int32, "pair")
+
+    examples: ExampleStore
+    mistake_count: int
+    # Twice the example's index, plus 1 if it is subtracted; and the pair's mistake before.
+    mistakes: Array = array(np.int32, 2)
+
+    store_share: ClassVar[float] = 0.6
+
+    def __init__(self, budget: int | None) -> None:
+        self._budget = budget or _LARGEST_STORE
+        self._features = 0
+        self.examples = ExampleStore()
+        self.mistakes = np.zeros((1, 2), np.int32)
+        self.mistake_count = 1
+
+    @method
+    def prepare(self, row: Row) -> None:
+        """One product with each stored example, for all pairs to share."""
+        places = len(self.examples.weights)
+        self.examples.multiply(row, row.work[:places], row.work[places : self.work_size])
+        row.is_stored = False
+
+    @method
+    def pair_margin(self, row: Row, pair: int) -> float:
+        mistakes, products = self.mistakes, row.work
+        margin, mistake = 0.0, self.latest_mistakes[pair]
+        while mistake:
+            example = mistakes[mistake, _EXAMPLE]
+            margin += (1 - 2 * (example & 1)) * products[example >> 1]
+            mistake = mistakes[mistake, _EARLIER]
+        return margin
+
+    @method
+    def learn_pair(self, row: Row, pair: int, sign: float, margin: float, weight: float) -> None:
+        if margin <= 0:
+            if not row.is_stored:
+                self.examples.append(row, weight)
+                row.is_stored = True
+            self.mistakes[self.mistake_count, _EXAMPLE] = 2 * (self.examples.size - 1) + (sign < 0)
+            self.mistakes[self.mistake_count, _EARLIER] = self.latest_mistakes[pair]
+            self.latest_mistakes[pair] = self.mistake_count
+            self.mistake_count += 1
+
+    @method
+    def has_room(self, entries: int, preferences: int) -> bool:
+        fits = self.mistake_count + preferences <= len(self.mistakes)
+        return fits and self.examples.has_room(entries)
+
+    def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
+        examples, max_bytes = self.examples, min(max_bytes, _LARGEST_STORE)
+        costs = np.array([EXAMPLE_BYTES, ENTRY_BYTES, _MISTAKE_BYTES])
+
+        def needed() -> Array:
+            used = [examples.size, examples.entries, self.mistake_count]
+            return np.add(used, [1, entries, preferences])
+
+        if examples.size >= self._budget:
+            self._forget_oldest()
+        was_full = bool(needed() @ costs > max_bytes)
+        while examples.size and needed() @ costs > max_bytes:
+            self._forget_oldest()
+        growth = min(max(max_bytes / (needed() @ costs), 1), 1.5)
+        places, entry_places, mistake_places = (needed() * growth).astype(int).tolist()
+        examples.resize(min(places, self._budget), entry_places)
+        self.mistakes = resized(self.mistakes, mistake_places)
+        self._plan_work()
+        return was_full
+
+    def _forget_oldest(self) -> None:
+        count = max(self.examples.size // 4, 1)
+        self.examples.drop_oldest(count)
+        made = self.mistakes[1 : self.mistake_count]
+        dropped = int(np.count_nonzero(made[:, _EXAMPLE] < 2 * count))
+        kept = made[: len(made) - dropped]
+        kept[:] = made[dropped:]
+        kept[:, _EXAMPLE] -= 2 * count
+        for links in (kept[:, _EARLIER], self.latest_mistakes):
+            links -= dropped
+            np.maximum(links, 0, out=links)
+        self.mistake_count -= dropped
+
+    def _plan_work(self) -> None:
+        self.work_size = len(self.examples.weights) + self._features
+
+    def resize(self, capacity: Extent) -> Self:
+        self._extent = capacity
+        self._features = capacity.dense + capacity.sparse
+        self._plan_work()
+        return super().resize(capacity)
+
+    def compact(self, axis: str, kept: Array) -> None:
+        self.examples.renumber(axis, kept)
+
+    def export_tables(self, extent: Extent) -> dict[str, Array]:
+        mistakes = {"mistakes": self.mistakes[: self.mistake_count].copy()}
+        return super().export_tables(extent) | self.examples.export() | mistakes
+
+    def import_tables(self, tables: dict[str, Array]) -> None:
+        super().import_tables(tables)
+        self.examples.restore(tables)
+        self.mistakes = tables["mistakes"].copy()
+        self.mistake_count = len(self.mistakes)
+        self._plan_work()
+
+    def _pair_weights(self, pair: int) -> tuple[Array, Array]:
+        examples, by_code = self.examples, np.zeros(self._features)
+        mistake = self.latest_mistakes[pair]
+        while mistake:
+            signed, mistake = self.mistakes[mistake]
+            own = slice(*examples.starts[signed // 2 :][:2])
+            factor = (-1 if signed % 2 else 1) * examples.weights[signed // 2]
+            np.add.at(by_code, examples.codes[own], factor * examples.values[own])
+        # Dense codes are negative, so they count back from the end.
+        return by_code[::-1][: self._extent.dense], by_code[: self._extent.sparse]

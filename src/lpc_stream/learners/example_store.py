@@ -1,0 +1,116 @@
+"""The examples that a dual learner keeps, and their products with a row."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.encoding.row import Row
+
+EXAMPLE_BYTES, ENTRY_BYTES = 12, 8
+
+
+@struct
+class ExampleStore(Struct):
+    """Scaled rows, compressed, oldest first. A feature's code is ~slot if dense, else its slot."""
+
+    size: int
+    starts: Array = array(np.int64)
+    weights: Array = array(np.float32)
+    codes: Array = array(np.int32)
+    values: Array = array(np.float32)
+
+    def __init__(self) -> None:
+        self.starts = np.zeros(1, np.int64)
+        self.weights = np.zeros(0, np.float32)
+        self.codes = np.zeros(0, np.int32)
+        self.values = np.zeros(0, np.float32)
+
+    @property
+    def entries(self) -> int:
+        return int(self.starts[self.size])
+
+    @method
+    def has_room(self, entries: int) -> bool:
+        return self.size < len(self.weights) and self.starts[self.size] + entries <= len(self.codes)
+
+    @method
+    def append(self, row: Row, weight: float) -> None:
+        end = self.starts[self.size]
+        for slot in range(row.dense_size):
+            self.codes[end], self.values[end] = ~slot, row.dense[slot]
+            end += 1
+        for entry in range(row.sparse_size):
+            self.codes[end], self.values[end] = row.slots[entry], row.sparse[entry]
+            end += 1
+        self.weights[self.size] = weight
+        self.size += 1
+        self.starts[self.size] = end
+
+    @method
+    def multiply(self, row: Row, products: Array, by_code: Array) -> None:
+        """products[t] = weight of t · (xₜ·x). `by_code` needs a place for every feature."""
+        for place in range(len(by_code)):
+            by_code[place] = 0
+        zero = row.dense_size
+        for slot in range(row.dense_size):
+            by_code[zero + ~slot] = row.dense[slot]
+        for entry in range(row.sparse_size):
+            by_code[zero + row.slots[entry]] = row.sparse[entry]
+
+        starts, codes, values = self.starts, self.codes, self.values
+        for example in range(self.size):
+            # Unsigned indices spare a test for negative ones, and two sums halve the wait.
+            start, stop = np.uint64(starts[example]), np.uint64(starts[example + 1])
+            total = other = np.float32(0)
+            for entry in range(start, stop):
+                place = np.uint64(zero + codes[entry])
+                total, other = other + values[entry] * by_code[place], total
+            products[example] = self.weights[example] * (total + other)
+
+    def resize(self, examples: int, entries: int) -> None:
+        self.starts = resized(self.starts, examples + 1)
+        self.weights = resized(self.weights, examples)
+        self.codes = resized(self.codes, entries)
+        self.values = resized(self.values, entries)
+
+    def drop_oldest(self, count: int) -> None:
+        first, last, kept = self.starts[count], self.entries, self.size - count
+        self.codes[: last - first] = self.codes[first:last]
+        self.values[: last - first] = self.values[first:last]
+        self.weights[:kept] = self.weights[count : self.size]
+        self.starts[: kept + 1] = self.starts[count : self.size + 1] - first
+        self.size = kept
+
+    def renumber(self, axis: str, kept: Array) -> None:
+        """Follow a drop of features. A dropped one's entries stay, as zeros."""
+        codes, values = self.codes[: self.entries], self.values[: self.entries]
+        is_dense = axis == "dense"
+        affected = codes < 0 if is_dense else codes >= 0
+        slots = ~codes[affected] if is_dense else codes[affected]
+        new_codes = np.full(max(slots.max(initial=0), kept.max(initial=0)) + 1, ~0, np.int32)
+        new_codes[kept] = ~np.arange(len(kept)) if is_dense else np.arange(len(kept))
+        codes[affected] = new_codes[slots]
+        values[affected] *= np.isin(np.arange(len(new_codes)), kept)[slots]
+
+    def export(self) -> dict[str, Array]:
+        return {
+            "example_starts": self.starts[: self.size + 1].copy(),
+            "example_weights": self.weights[: self.size].copy(),
+            "example_codes": self.codes[: self.entries].copy(),
+            "example_values": self.values[: self.entries].copy(),
+        }
+
+    def restore(self, stored: dict[str, Array]) -> None:
+        for name in ("starts", "weights", "codes", "values"):
+            setattr(self, name, stored[f"example_{name}"].copy())
+        self.size = len(self.weights)
+
+
+def resized(values: Array, length: int) -> Array:
+    if len(values) == length:
+        return values
+    new = np.zeros((length, *values.shape[1:]), values.dtype)
+    new[: len(values)] = values[:length]
+    return new
