@@ -3,13 +3,16 @@
 import sys
 import warnings
 
-from benchmarks import classification, datasets, report, scaling, startup
+from benchmarks import classification, datasets, many_tags, report, scaling, startup, tagging
 
 SECTIONS = {
     "accuracy": classification.measure_accuracy,
     "speed": classification.measure_speed,
     "probabilities": classification.measure_probabilities,
     "scaling": scaling.measure_scaling,
+    "tag-accuracy": tagging.measure_accuracy,
+    "tag-speed": tagging.measure_speed,
+    "many-tags": many_tags.measure_many_tags,
     "startup": startup.measure_startup,
 }
 

@@ -12,7 +12,7 @@ from river import linear_model, multiclass, preprocessing
 
 from benchmarks import datasets
 from benchmarks.report import figure, publish, ratio, score, table
-from benchmarks.timing import SLOW_PEER_EXAMPLES, progressive, race, timed
+from benchmarks.timing import ROUNDS, SLOW_PEER_EXAMPLES, progressive, race, timed
 from benchmarks.vowpal import Vowpal
 from lpc_stream import PairwiseClassifier, learners
 
@@ -68,12 +68,18 @@ def _times(name: str) -> dict[str, float]:
         contenders |= {
             "perceptron": lambda: progressive(perceptrons(), xs, ys),
             "river": lambda: progressive(river_one_vs_one(), xs[:SLOW_PEER_EXAMPLES], ys),
+        }
+    runs = race(contenders)
+    if name in DENSE:
+        # These take milliseconds, so they can afford the rounds to catch the machine at its best.
+        batch = {
             "batch": lambda: timed(
                 functools.partial(PairwiseClassifier().predict_learn_many, X, y)
             ),
             "vw file": vowpal.run_on_file,
         }
-    return {contender: run.microseconds for contender, run in race(contenders).items()}
+        runs |= race(batch, rounds=3 * ROUNDS)
+    return {contender: run.microseconds for contender, run in runs.items()}
 
 
 def measure_speed() -> None:

@@ -122,6 +122,11 @@ def tagging(name: str) -> Stream:
     return shuffled(X, (Y.toarray() if sparse.issparse(Y) else Y) > 0)
 
 
+def hide(Y: Any, share: float) -> Any:
+    """Mark a random share of all tags, relevant or not, as unknown."""
+    return np.where(np.random.default_rng(0).random(Y.shape) < share, np.nan, Y)
+
+
 def _read_arff(path: Path) -> Any:
     """Enough of ARFF for files whose values are all numbers."""
     lines = [

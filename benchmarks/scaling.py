@@ -22,14 +22,15 @@ def _costs(name: str, stream: Stream) -> list[object]:
     xs, ys = stream.dicts(), stream.y.tolist()
     run = race({name: functools.partial(_fresh_run, xs, ys)}, rounds=3)[name]
     tracemalloc.start()
-    model, asked = PairwiseClassifier(), 0
-    for x, y in zip(xs, ys, strict=True):
-        asked += len(model.trace_one(x))
+    model, counts = PairwiseClassifier(), []
+    for index, (x, y) in enumerate(zip(xs, ys, strict=True)):
+        if index % 20 == 0:
+            counts.append(len(model.trace_one(x)))
         model.learn_one(x, y)
     held, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     labels = len(model.labels)
-    pairs, asked = labels * (labels - 1) // 2, asked / len(xs)
+    pairs, asked = labels * (labels - 1) // 2, sum(counts) / len(counts)
     row = [name, f"{labels:,}", model.chosen_learner.covariance, f"{pairs:,}", figure(asked)]
     memory = [figure(size / 2**20) for size in (held, peak)]
     return [*row, f"{asked / pairs:.1%}", figure(run.microseconds), *memory]

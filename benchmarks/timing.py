@@ -22,11 +22,13 @@ class Run(NamedTuple):
         return 1e6 * self.seconds / len(self.predictions)
 
 
-def progressive(model: Any, xs: Sequence[Any], ys: Sequence[Any]) -> Run:
+def progressive(model: Any, xs: Sequence[Any], ys: Sequence[Any], keep: bool = True) -> Run:
+    """Without `keep`, predictions are dropped, as thousands of large dicts would fill memory."""
     predictions = []
     start = time.perf_counter()
     for x, y in zip(xs, ys, strict=False):
-        predictions.append(model.predict_one(x))
+        prediction = model.predict_one(x)
+        predictions.append(prediction if keep else None)
         model.learn_one(x, y)
     return Run(predictions, time.perf_counter() - start)
 

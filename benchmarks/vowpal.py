@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import vowpalwabbit
 from sklearn.preprocessing import StandardScaler, normalize
 
@@ -31,6 +32,7 @@ class Vowpal:
         self._examples = [f"{y} {x}" for x, y in zip(self._queries, targets, strict=True)]
         bits = max(18, math.ceil(math.log2(X.shape[1] * labels)) + 2)
         self._arguments = f"{reduction} {labels} --bit_precision {bits} --quiet"
+        self._labels = labels
         self.setting = SETTINGS[0]
 
     def tune(self, score: Any, settings: list[str] = SETTINGS) -> None:
@@ -48,9 +50,20 @@ class Vowpal:
         workspace.finish()
         return Run(predictions, seconds)
 
+    def raw_scores(self) -> Any:
+        """A rising function of each tag's score, before the example is learned."""
+        workspace = vowpalwabbit.Workspace(f"{self._arguments} {self.setting} --probabilities")
+        scores = np.empty((len(self._queries), self._labels))
+        for row, query, example in zip(scores, self._queries, self._examples, strict=True):
+            # VW appends to the scores that a reused example already holds.
+            row[:] = workspace.predict(query)[-self._labels :]
+            workspace.learn(example)
+        workspace.finish()
+        return scores
+
     def run_on_file(self) -> Run:
         """VW's own loop over its own format, less the time that it takes over an empty file."""
-        empty = min(self._time_file([]) for _ in range(3))
+        empty = min(self._time_file([]) for _ in range(2))
         return Run(self._examples, self._time_file(self._examples) - empty)
 
     def _time_file(self, examples: list[str]) -> float:

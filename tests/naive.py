@@ -11,14 +11,13 @@ class Perceptron:
 
     def margin(self, x):
         if self.averaged and self.history:
-            weights, ages = zip(*self.history, strict=True)
-            return np.average(weights, axis=0, weights=ages) @ x
+            return np.mean(self.history, axis=0) @ x
         return self.w @ x
 
     def learn(self, x, sign, weight):
         if sign * (self.w @ x) <= 0:
             self.w = self.w + weight * sign * x
-        self.history.append((self.w, weight))
+        self.history.append(self.w)
 
 
 class AROW:

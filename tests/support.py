@@ -1,10 +1,13 @@
 """Streams and comparisons that many tests share."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 import pytest
 
 from benchmarks import datasets
-from lpc_stream import learners
+from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, learners
 
 LEARNERS = [
     learners.Perceptron(),
@@ -13,8 +16,9 @@ LEARNERS = [
     learners.AROW("diagonal"),
     learners.AROW("tied"),
 ]
+DUAL = learners.DualPerceptron()
 
-every_learner = pytest.mark.parametrize("learner", [None, *LEARNERS], ids=str)
+every_learner = pytest.mark.parametrize("learner", [None, *LEARNERS, DUAL], ids=str)
 needs_data = pytest.mark.skipif(
     not datasets.FOLDER.is_dir(), reason="the real data sets are absent; set LPC_STREAM_DATA"
 )
@@ -40,6 +44,32 @@ def texts(rows=400, labels=5, vocabulary=2000, seed=0):
         others = 5 * labels + random.zipf(1.2, size=6) % vocabulary
         xs.append(dict.fromkeys([*own.tolist(), *others.tolist()], 1.0))
     return xs, y
+
+
+def tag_sets(ys):
+    """Tags from classes: the class, often one of three broader tags, and now and then none."""
+    return [
+        set() if n % 11 == 5 else {y, f"group {y % 3}"} if n % 4 else {y} for n, y in enumerate(ys)
+    ]
+
+
+class Task(NamedTuple):
+    """An estimator, and how to make its targets from a stream's classes."""
+
+    estimator: type
+    targets: Callable
+
+
+CLASSES, TAGS = Task(PairwiseClassifier, list), Task(PairwiseMultiLabelClassifier, tag_sets)
+every_task = pytest.mark.parametrize("task", [CLASSES, TAGS], ids=["classes", "tags"])
+# The tagger's kernels are slow to compile, so it gets one learner of each kind.
+MODELS = [
+    *((CLASSES, learner) for learner in (None, *LEARNERS, DUAL)),
+    *((TAGS, learner) for learner in (None, LEARNERS[0], LEARNERS[4], DUAL)),
+]
+every_model = pytest.mark.parametrize(
+    ("task", "learner"), MODELS, ids=[f"{t.estimator.__name__}-{learner}" for t, learner in MODELS]
+)
 
 
 def as_matrix(xs):

@@ -45,3 +45,14 @@ def hold(margins, top, seated=None, **rules):
     tournament.trace = np.zeros((margins.size, 3))
     call(_rank, tournament, Voting(**rules), FixedMargins(margins=margins), ROW, top)
     return tournament, [(int(a), int(b)) for a, b, _ in tournament.trace[: tournament.asked]]
+
+
+def _rank_others(tournament, voting, learner, row, top, above_only):
+    return tournament.rank_others(voting, learner, row, top, above_only)
+
+
+def rank_others(margins, top, above_only):
+    tournament, learner = Tournament(len(margins)), FixedMargins(margins=margins)
+    tournament.seat(range(len(margins)))
+    count = call(_rank_others, tournament, Voting(), learner, ROW, top, above_only)
+    return tournament.ranking[:count].tolist()

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import naive
-from tests.aggregation.fixed import hold, tournaments
+from tests.aggregation.fixed import hold, rank_others, tournaments
 
 tie_rich = tournaments(st.sampled_from([-2.0, -1.0, 0.0, 1.0, 2.0]))
 any_tournament = tie_rich | tournaments(st.floats(-30, 30))
@@ -31,6 +31,15 @@ def test_only_seated_labels_play(margins, data):
     expected = naive.ranking(margins[np.ix_(seated, seated)], weighted=False)
     assert tournament.ranking[: len(seated)].tolist() == [seated[place] for place in expected]
     assert {label for pair in asked for label in pair} <= set(seated)
+
+
+@settings(max_examples=300)
+@given(any_tournament, st.data())
+def test_tags_above_the_neutral_label_and_the_top_few_equal_full_voting(margins, data):
+    expected, tags = naive.ranking(margins, weighted=False), len(margins) - 1
+    assert rank_others(margins, tags, True) == expected[: expected.index(0)]
+    top = data.draw(st.integers(0, tags))
+    assert rank_others(margins, top, False) == [tag for tag in expected if tag][:top]
 
 
 def test_a_cycle_goes_to_the_first_label():

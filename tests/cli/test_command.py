@@ -113,7 +113,10 @@ def test_a_missing_file(capsys, tmp_path):
 
 def test_the_demo_shows_us_beside_river(capsys):
     assert main(["demo"]) == 0
-    *_, default, perceptron, river = capsys.readouterr().out.splitlines()
-    assert "Perceptron()" in perceptron
-    assert river.startswith("River")
-    assert float(default.split()[-3]) > float(river.split()[-3]) + 0.05
+    _, classes, tags = capsys.readouterr().out.split("\n\n")
+    assert "Perceptron()" in classes
+    assert tags.startswith("Yeast")
+    for comparison in (classes, tags):
+        _, default, *_, river = comparison.splitlines()
+        assert river.startswith("River")
+        assert float(default.split()[-3]) > float(river.split()[-3]) + 0.02

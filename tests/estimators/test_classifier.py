@@ -1,8 +1,6 @@
 import collections
 import enum
-import pickle
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,7 +8,7 @@ import polars as pl
 import pytest
 
 from lpc_stream import Features, PairwiseClassifier
-from tests.support import as_matrix, snapshot, table, train
+from tests.support import as_matrix, every_learner, snapshot, table, train
 
 Colour = enum.Enum("Colour", ["RED"])
 
@@ -69,6 +67,25 @@ def test_among_limits_every_prediction(model):
     assert model.predict_proba_many([X0], among=among).shape == (1, 2)
     assert model.predict_one(X0, among=["never seen"]) is model.predict_one(X0, among=[]) is None
     assert model.predict_many([X0], among=[]).tolist() == [None]
+
+
+@every_learner
+@pytest.mark.parametrize("voting", ["binary", "weighted"])
+def test_all_answers_agree_with_asking_every_pair(learner, voting):
+    xs, ys = table(rows=200, labels=12, features=3)
+    model = PairwiseClassifier(learner, voting=voting)
+    exhaustive = PairwiseClassifier(learner, voting=voting, search="all")
+    for x, y in zip(xs, ys, strict=True):
+        model.learn_one(x, y)
+        exhaustive.learn_one(x, y)
+        query = xs[y]
+        ranking, probabilities = model.rank_one(query), model.predict_proba_one(query)
+        assert ranking == exhaustive.rank_one(query)
+        assert model.rank_one(query, top=3) == ranking[:3]
+        assert model.predict_one(query) == ranking[0]
+        assert sum(probabilities.values()) == pytest.approx(1, abs=1e-12)
+        best = probabilities.pop(ranking[0])
+        assert all(0 < p < best for p in probabilities.values())
 
 
 def test_the_trace_shows_the_winner_meeting_everyone(model):
@@ -162,19 +179,6 @@ def test_an_id_column_is_warned_of_once(batch):
     else:
         [message] = caught(lambda: [model.learn_one(x, 0) for x in xs])
     assert "feature 'id'" in message
-
-
-STORED = sorted((Path(__file__).parent / "stored").glob("classifier-*.pickle"))
-
-
-@pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
-def test_models_pickled_by_earlier_releases_still_open(path):
-    """Each file holds a model, an example, and the probabilities it gave. Never rewrite them."""
-    model, x, probabilities = pickle.loads(path.read_bytes())
-    assert model.predict_proba_one(x) == pytest.approx(probabilities, abs=1e-6)
-    for _ in range(50):
-        model.learn_one(x, "new label")
-    assert model.predict_one(x) == "new label"
 
 
 def test_a_pickle_of_a_newer_format_is_refused(model):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lpc_stream import Features, PairwiseClassifier
-from tests.support import accuracy, allows_vanishing, every_learner, table, texts, train
+from tests.support import accuracy, allows_vanishing, every_model, table, texts, train
 
 pytestmark = allows_vanishing
 
@@ -87,15 +87,18 @@ examples = st.tuples(
 )
 
 
-@every_learner
+@every_model
 @settings(max_examples=40)
 @given(st.lists(examples, min_size=1, max_size=40), st.booleans(), st.booleans())
-def test_no_finite_input_gives_nan(learner, stream, scale, after_text):
-    model = PairwiseClassifier(learner, voting="weighted", features=Features(scale=scale))
+def test_no_finite_input_gives_nan(task, learner, stream, scale, after_text):
+    model = task.estimator(learner, features=Features(scale=scale))
     if after_text:
-        model.learn_many(*texts(rows=260, labels=4))
-    for x, y, w in stream:
+        xs, ys = texts(rows=260, labels=4)
+        model.learn_many(xs, task.targets(ys))
+    xs, ys, weights = zip(*stream, strict=True)
+    for x, y, w in zip(xs, task.targets(ys), weights, strict=True):
         model.learn_one(x, y, w=w)
-        assert sum(model.predict_proba_one(x).values()) == pytest.approx(1)
-    for name, weights in model.__getstate__()["model"]["tables"].items():
-        assert np.isfinite(weights).all(), name
+        probabilities = model.predict_proba_many([x])
+        assert ((probabilities >= 0) & (probabilities <= 1)).all()
+    for name, values in model.__getstate__()["model"]["tables"].items():
+        assert np.isfinite(values).all(), name

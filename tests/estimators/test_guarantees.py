@@ -1,4 +1,4 @@
-"""The guarantees that hold for every learner, on tables and on text."""
+"""The guarantees that hold for every task and learner, on tables and on text."""
 
 import copy
 import itertools
@@ -12,11 +12,12 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from lpc_stream import Features, PairwiseClassifier
+from lpc_stream import Features
 from tests.support import (
     allows_vanishing,
     as_matrix,
-    every_learner,
+    every_model,
+    every_task,
     progressive,
     snapshot,
     table,
@@ -28,11 +29,12 @@ every_stream = pytest.mark.parametrize("stream", [table, texts])
 pytestmark = allows_vanishing
 
 
-@every_learner
+@every_model
 @every_stream
-def test_predicting_changes_nothing(learner, stream):
+def test_predicting_changes_nothing(task, learner, stream):
     xs, ys = stream(rows=100)
-    model = train(PairwiseClassifier(learner), xs, ys)
+    ys = task.targets(ys)
+    model = train(task.estimator(learner), xs, ys)
     before = snapshot(model)
     x = xs[0] | {"new": 3.0, "colour": "red"}
     given = dict(x)
@@ -44,17 +46,18 @@ def test_predicting_changes_nothing(learner, stream):
     assert x == given
 
 
-@every_learner
+@every_model
 @every_stream
-def test_key_order_and_explicit_zeros_do_not_matter(learner, stream):
+def test_key_order_and_explicit_zeros_do_not_matter(task, learner, stream):
     xs, ys = stream()
+    ys = task.targets(ys)
     shuffler = random.Random(0)
     others = [
         dict(shuffler.sample([*((k, v) for k, v in x.items() if v), ("never", 0)], k=size))
         for x in xs
         for size in [1 + sum(map(bool, x.values()))]
     ]
-    first, second = PairwiseClassifier(learner), PairwiseClassifier(learner)
+    first, second = task.estimator(learner), task.estimator(learner)
     assert progressive(first, xs, ys) == progressive(second, others, ys)
     assert snapshot(first) == snapshot(second)
 
@@ -73,40 +76,54 @@ CONTAINERS = {
 
 def check_batches_equal_dicts(new_model, xs, ys, container, cuts):
     one, many = new_model(), new_model()
-    expected, found = progressive(one, xs, ys), []
+    expected = progressive(one, xs, ys)
     for start, stop in itertools.pairwise([0, *cuts, len(xs)]):
-        found.extend(many.predict_learn_many(container(start, stop), ys[start:stop]))
-    assert found == expected
+        found = many.predict_learn_many(container(start, stop), ys[start:stop])
+        assert as_rows(found) == like_a_batch(expected[start:stop], many)
     assert snapshot(many) == snapshot(one)
-    assert list(many.predict_many(container(0, 50))) == [one.predict_one(x) for x in xs[:50]]
-    probabilities = [list(one.predict_proba_one(x).values()) for x in xs[:50]]
-    assert np.asarray(many.predict_proba_many(container(0, 50))).tolist() == probabilities
+    for ask in ("predict", "predict_proba"):
+        answers = [getattr(one, f"{ask}_one")(x) for x in xs[:50]]
+        assert as_rows(getattr(many, f"{ask}_many")(container(0, 50))) == like_a_batch(answers, one)
 
 
-@every_learner
+def as_rows(answer):
+    return np.asarray(answer).tolist() if len(answer.shape) == 2 else list(answer)
+
+
+def like_a_batch(answers, model):
+    """A dict becomes a row with a column for each label, and a tag's probabilities the True one."""
+    if not all(isinstance(answer, dict) for answer in answers):
+        return answers
+    rows = [[answer[label] for label in model.labels] for answer in answers]
+    return [[cell[True] if isinstance(cell, dict) else cell for cell in row] for row in rows]
+
+
+@every_model
 @every_stream
 @pytest.mark.parametrize("cuts", [[], [1, 2, 2, 100, 255, 257, 399]], ids=["whole", "cut"])
-def test_batch_boundaries_do_not_matter(learner, stream, cuts):
+def test_batch_boundaries_do_not_matter(task, learner, stream, cuts):
     xs, ys = stream()
     ys[300] = ys[350] = 99
+    ys = task.targets(ys)
     X = sparse.csr_array(as_matrix(xs))
-    check_batches_equal_dicts(
-        lambda: PairwiseClassifier(learner), xs, ys, lambda a, b: X[a:b], cuts
-    )
+    check_batches_equal_dicts(lambda: task.estimator(learner), xs, ys, lambda a, b: X[a:b], cuts)
 
 
 @every_stream
 @pytest.mark.parametrize("container", CONTAINERS)
-def test_the_container_does_not_matter(stream, container):
+@every_task
+def test_the_container_does_not_matter(task, stream, container):
     xs, ys = stream(**({"vocabulary": 300} if stream is texts else {}))
+    ys = task.targets(ys)
     X = as_matrix(xs)
     convert = CONTAINERS[container]
-    check_batches_equal_dicts(PairwiseClassifier, xs, ys, lambda a, b: convert(X[a:b]), [130])
+    check_batches_equal_dicts(task.estimator, xs, ys, lambda a, b: convert(X[a:b]), [130])
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 @pytest.mark.parametrize("absent", ["zero", "unknown"])
-def test_mixed_frames_equal_their_dicts(frame, absent):
+@every_task
+def test_mixed_frames_equal_their_dicts(task, frame, absent):
     numbers, ys = table()
     xs = [
         {
@@ -120,20 +137,23 @@ def test_mixed_frames_equal_their_dicts(frame, absent):
         }
         for n, (x, y) in enumerate(zip(numbers, ys, strict=True))
     ]
+    ys = task.targets(ys)
     features = Features(text=["body"], categorical=["zip"], ignore=["id"], absent=absent)
     check_batches_equal_dicts(
-        lambda: PairwiseClassifier(features=features), xs, ys, lambda a, b: frame(xs[a:b]), [77]
+        lambda: task.estimator(features=features), xs, ys, lambda a, b: frame(xs[a:b]), [77]
     )
 
 
 @pytest.mark.filterwarnings("ignore:.*max_memory")
 @pytest.mark.parametrize("max_memory", [60_000, 300_000])
-def test_batches_and_pickles_agree_at_the_memory_ceiling(max_memory):
+@every_task
+def test_batches_and_pickles_agree_at_the_memory_ceiling(task, max_memory):
     xs, ys = texts(rows=1500, labels=30, vocabulary=10**5)
+    ys = task.targets(ys)
     X = sparse.csr_array(as_matrix(xs))
 
     def new_model():
-        return PairwiseClassifier(max_memory=max_memory)
+        return task.estimator(max_memory=max_memory)
 
     check_batches_equal_dicts(new_model, xs, ys, lambda a, b: X[a:b], [500, 501])
     resumed = pickle.loads(pickle.dumps(train(new_model(), xs[:700], ys[:700])))
@@ -141,12 +161,13 @@ def test_batches_and_pickles_agree_at_the_memory_ceiling(max_memory):
     assert len(resumed._core.model.encoder.code_of) < len({word for x in xs for word in x}) / 2
 
 
-@every_learner
+@every_model
 @every_stream
 @pytest.mark.parametrize("stop", [0, 3, 100, 300])
-def test_a_pickled_model_goes_on_as_if_it_had_never_stopped(learner, stream, stop):
+def test_a_pickled_model_goes_on_as_if_it_had_never_stopped(task, learner, stream, stop):
     xs, ys = stream()
-    original = train(PairwiseClassifier(learner), xs[:stop], ys[:stop])
+    ys = task.targets(ys)
+    original = train(task.estimator(learner), xs[:stop], ys[:stop])
     copies = [
         pickle.loads(pickle.dumps(original)),
         copy.deepcopy(original),
@@ -158,30 +179,12 @@ def test_a_pickled_model_goes_on_as_if_it_had_never_stopped(learner, stream, sto
         assert snapshot(model) == snapshot(original)
 
 
-@every_learner
-@pytest.mark.parametrize("voting", ["binary", "weighted"])
-def test_all_answers_agree_with_asking_every_pair(learner, voting):
-    xs, ys = table(rows=200, labels=12, features=3)
-    model = PairwiseClassifier(learner, voting=voting)
-    exhaustive = PairwiseClassifier(learner, voting=voting, search="all")
-    for x, y in zip(xs, ys, strict=True):
-        model.learn_one(x, y)
-        exhaustive.learn_one(x, y)
-        query = xs[y]
-        ranking, probabilities = model.rank_one(query), model.predict_proba_one(query)
-        assert ranking == exhaustive.rank_one(query)
-        assert model.rank_one(query, top=3) == ranking[:3]
-        assert model.predict_one(query) == ranking[0]
-        assert sum(probabilities.values()) == pytest.approx(1, abs=1e-12)
-        best = probabilities.pop(ranking[0])
-        assert all(0 < p < best for p in probabilities.values())
-
-
-def test_a_prediction_sees_the_model_before_or_after_a_whole_call():
+@every_task
+def test_a_prediction_sees_the_model_before_or_after_a_whole_call(task):
     xs, ys = table(rows=20_000, labels=20)
-    X, y = as_matrix(xs), np.array(ys)
+    X, y = as_matrix(xs), task.targets(ys)
     chunks = [slice(start, start + 2000) for start in range(0, 20_000, 2000)]
-    replica, model = PairwiseClassifier(), PairwiseClassifier()
+    replica, model = task.estimator(), task.estimator()
     allowed = [replica.predict_proba_one(xs[0])]
     for chunk in chunks:
         replica.learn_many(X[chunk], y[chunk])

@@ -4,8 +4,8 @@ import warnings
 import numpy as np
 import pytest
 
-from lpc_stream import PairwiseClassifier, learners
-from tests.support import LEARNERS, accuracy, as_matrix, snapshot, table, texts, train
+from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, learners
+from tests.support import DUAL, LEARNERS, accuracy, as_matrix, snapshot, table, texts, train
 
 
 def endless_text(rows, most_labels):
@@ -29,7 +29,7 @@ def peak_and_hits(model, stream):
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize("learner", [None, *LEARNERS], ids=str)
+@pytest.mark.parametrize("learner", [None, *LEARNERS, DUAL], ids=str)
 def test_endless_words_stay_under_the_ceiling_with_one_warning(learner):
     most_labels = 100 if learner is None else 4
     with warnings.catch_warnings(record=True, action="always") as found:
@@ -41,6 +41,17 @@ def test_endless_words_stay_under_the_ceiling_with_one_warning(learner):
     assert hits[-500:].mean() > 0.95
     assert len(model.labels) == most_labels
     assert ["max_memory" in str(warning.message) for warning in found] == [True]
+
+
+@pytest.mark.filterwarnings("ignore:.*max_memory")
+def test_the_tagger_stays_under_the_ceiling_as_tags_and_words_arrive():
+    def stream(rows):
+        return ((x, {y, "all"}) for x, y in endless_text(rows, 100))
+
+    peak_and_hits(PairwiseMultiLabelClassifier(), stream(100))
+    model = PairwiseMultiLabelClassifier(max_memory=1_000_000)
+    assert peak_and_hits(model, stream(6000))[0] < 1_000_000
+    assert set(model.rank_one({"own 7": 1, "also 7": 1}, top=2)) == {7, "all"}
 
 
 def test_the_default_shrinks_as_labels_arrive_and_keeps_what_it_knew():

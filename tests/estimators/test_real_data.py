@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from sklearn.metrics import f1_score
 
 from benchmarks import datasets
-from lpc_stream import PairwiseClassifier
+from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier
 from tests.support import needs_data
 
 pytestmark = needs_data
@@ -35,3 +36,43 @@ def test_qweighted_asks_at_most_a_fifth_of_letters_pairs():
         asked.append(len(model.trace_one(x)))
         model.learn_one(x, y)
     assert np.mean(asked) <= 325 / 5
+
+
+LEAST_MICRO_F1 = {
+    "yeast": 0.635,
+    "emotions": 0.635,
+    "enron": 0.57,
+    "medical": 0.715,
+    "bibtex": 0.44,
+    "Slashdot": 0.525,
+    "Ohsumed": 0.535,
+    "rcv1subset1": 0.50,
+    "Reuters": 0.82,
+    "delicious": 0.345,
+}
+
+
+def tagged(X, Y, **settings):
+    model, chosen = PairwiseMultiLabelClassifier(**settings), np.zeros(Y.shape, bool)
+    found = model.predict_learn_many(X, Y)
+    chosen[:, model.labels] = found
+    return chosen
+
+
+@pytest.mark.parametrize("name", LEAST_MICRO_F1)
+def test_the_default_tagger_is_accurate_and_gives_enough_tags(name):
+    X, Y = datasets.tagging(name)
+    chosen = tagged(X, Y)
+    assert f1_score(Y, chosen, average="micro") >= LEAST_MICRO_F1[name]
+    assert chosen.sum() == pytest.approx(Y.sum(), rel=0.15)
+
+
+def test_the_tagger_copes_with_most_relevance_unknown():
+    X, Y = datasets.tagging("Reuters")
+    assert f1_score(Y, tagged(X, datasets.hide(Y, 0.7)), average="micro") >= 0.72
+
+
+def test_a_cut_for_each_tag_raises_macro_f1():
+    X, Y = datasets.tagging("enron")
+    own, shared = tagged(X, Y, threshold="per_label"), tagged(X, Y)
+    assert f1_score(Y, own, average="macro") > f1_score(Y, shared, average="macro") + 0.02

@@ -80,6 +80,7 @@ def test_unknown_tags_are_skipped(metric, seed):
 @pytest.mark.parametrize("metric", ALL)
 def test_reverting_takes_an_example_back(metric):
     measure = metric()
+    measure.update({"a"}, {"a": 0.9})
     measure.update({"a", "b"}, {"a": 0.9, "b": 0.1, "c": 0.6})
     before = measure.get()
     measure.update({"d"}, {"e": 0.7, "d": 0.1}, w=0.3)

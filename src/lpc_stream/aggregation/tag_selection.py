@@ -10,7 +10,7 @@ from lpc_stream.aggregation.qweighted import Tournament
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.structs import Array, Rules, Struct, array, struct
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences.tags import NEUTRAL
@@ -21,7 +21,7 @@ CHOSEN, NO_TAGS = -1, 0
 
 
 @struct
-class TagRules(Struct):
+class TagRules(Rules):
     voting: Voting
     threshold: int
     fixed_cut: float

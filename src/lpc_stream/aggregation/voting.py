@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.structs import Struct, struct
+from lpc_stream.compiled.structs import Rules, struct
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
 
@@ -20,7 +20,7 @@ def preference(logit: float) -> float:
 
 
 @struct
-class Voting(Struct):
+class Voting(Rules):
     """The rules of a vote."""
 
     weighted: bool

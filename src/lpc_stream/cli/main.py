@@ -51,7 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     version = importlib.metadata.version("lpc-stream")
     parser.add_argument("--version", action="version", version=f"lpc-stream {version}")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("demo", help="compare with River's one-vs-one, on data that River ships")
+    commands.add_parser("demo", help="compare with River's models, on data that River ships")
     evaluate = commands.add_parser(
         "evaluate", help="predict and then learn each example of a file", allow_abbrev=False
     )

@@ -57,6 +57,13 @@ class Struct(ctypes.Structure):
     _layout: ClassVar[dict[str, tuple[int, Any]]] = {}
 
 
+class Rules(Struct):
+    """A struct that is fixed once built, so that copies of its owner may share it."""
+
+    def __deepcopy__(self, _memo: Any) -> Rules:
+        return self
+
+
 class _Reference:
     """A field that points to a Python object, and keeps that object alive.
 

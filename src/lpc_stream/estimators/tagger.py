@@ -73,7 +73,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     >>> from lpc_stream import PairwiseMultiLabelClassifier, metrics
     >>> model = PairwiseMultiLabelClassifier()
     >>> evaluate.progressive_val_score(datasets.Yeast(), model, metrics.MicroF1())
-    MicroF1: 0%
+    MicroF1: 64.66%
     """
 
     _derived_attributes = ("_core", "_rules")

@@ -57,7 +57,9 @@ def predict(
     batch = read_batch(X, core.flattener)
     with core.lock:
         scratch, labels = get_ready(core, batch, among), core.model.labels
-        answer = np.zeros((batch.rows, len(labels.names) - 1), np.float64 if proba else np.bool_)
+        answer: Array = np.zeros(
+            (batch.rows, len(labels.names) - 1), np.float64 if proba else np.bool_
+        )
         job = Pass(logits=answer) if proba else Pass(chosen=answer)
         _run(core, rules, batch, job, scratch, 0, batch.rows)
         seated = scratch.tournament.seated()[1:]

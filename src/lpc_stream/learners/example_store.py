@@ -65,8 +65,8 @@ class ExampleStore(Struct):
             start, stop = np.uint64(starts[example]), np.uint64(starts[example + 1])
             total = other = np.float32(0)
             for entry in range(start, stop):
-                place = np.uint64(zero + codes[entry])
-                total, other = other + values[entry] * by_code[place], total
+                feature = np.uint64(zero + codes[entry])
+                total, other = other + values[entry] * by_code[feature], total
             products[example] = self.weights[example] * (total + other)
 
     def resize(self, examples: int, entries: int) -> None:

@@ -74,7 +74,7 @@ class AveragedPerceptrons(Perceptrons):
         if sign * dot(self.dense_weights, self.sparse_weights, pair, row) <= 0:
             add_row(self.dense_weights, self.sparse_weights, pair, row, sign * weight)
             add_row(self.dense_lag, self.sparse_lag, pair, row, sign * weight * self.age[pair])
-        self.age[pair] += weight
+        self.age[pair] += 1
 
     def _pair_weights(self, pair: int) -> tuple[Array, Array]:
         dense, sparse = super()._pair_weights(pair)

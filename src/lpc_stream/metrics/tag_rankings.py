@@ -46,7 +46,7 @@ class PrecisionAtK(MeanOverExamples):
         if not isinstance(k, numbers.Integral) or k < 1:
             raise ValueError(f"k is {k!r}; it must be a whole number, 1 or more")
         super().__init__(unlisted=unlisted)
-        self.k = k
+        self.k: int = k
 
     def _score(self, truth: Truth, y_pred: Any) -> float:
         relevant, irrelevant = _sorted_scores(truth, y_pred)

@@ -1,0 +1,157 @@
+"""The tagger's accuracy and speed, beside River and Vowpal Wabbit."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from river import linear_model, multioutput, optim, preprocessing
+
+from benchmarks import datasets
+from benchmarks.datasets import Stream
+from benchmarks.report import figure, publish, ratio, score, table
+from benchmarks.timing import progressive, race
+from benchmarks.vowpal import Vowpal
+from lpc_stream import PairwiseMultiLabelClassifier, learners
+
+TIMED = ("yeast", "enron", "bibtex", "delicious")
+# River takes minutes on the others, and so do all pairs on the one with most tags.
+SMALL = ("yeast", "emotions", "enron", "medical")
+RIVER_EXAMPLES = 100
+VOWPAL_SETTINGS = [
+    "--loss_function squared --learning_rate 0.5",
+    "--loss_function logistic --learning_rate 0.5",
+    "--loss_function logistic --learning_rate 2",
+    "--loss_function logistic --learning_rate 8",
+]
+_ROOM_FOR_PAIRS = 16 << 30
+
+
+def micro_f1(chosen: Any, Y: Any) -> float:
+    return 2 * (chosen & Y).sum() / (chosen.sum() + Y.sum())
+
+
+def macro_f1(chosen: Any, Y: Any) -> float:
+    return np.mean(2 * (chosen & Y).sum(axis=0) / np.maximum(chosen.sum(axis=0) + Y.sum(axis=0), 1))
+
+
+def hamming(chosen: Any, Y: Any) -> float:
+    return np.mean(chosen != Y)
+
+
+def as_matrix(tag_lists: Iterable[Iterable[int]], Y: Any) -> Any:
+    chosen = np.zeros(Y.shape, bool)
+    for row, tags in zip(chosen, tag_lists, strict=True):
+        row[list(tags)] = True
+    return chosen
+
+
+def ours(X: Any, Y: Any, *learner: Any, **settings: Any) -> Any:
+    model, chosen = PairwiseMultiLabelClassifier(*learner, **settings), np.zeros(Y.shape, bool)
+    found = model.predict_learn_many(X, Y)
+    chosen[:, model.labels] = found
+    return chosen
+
+
+def vowpal_tagger(stream: Stream) -> Vowpal:
+    targets = [",".join(map(str, np.flatnonzero(y))) for y in stream.y]
+    return Vowpal(stream, targets, "--multilabel_oaa", stream.y.shape[1])
+
+
+@functools.cache
+def tuned_vowpal(name: str) -> tuple[Vowpal, float, float]:
+    """With its best micro-F1, and its best Hamming loss under any setting."""
+    stream = datasets.tagging(name)
+    vowpal = vowpal_tagger(stream)
+    chosen = {s: as_matrix(vowpal.run(s).predictions, stream.y) for s in VOWPAL_SETTINGS}
+    vowpal.setting = max(chosen, key=lambda setting: micro_f1(chosen[setting], stream.y))
+    least_loss = min(hamming(tags, stream.y) for tags in chosen.values())
+    return vowpal, micro_f1(chosen[vowpal.setting], stream.y), least_loss
+
+
+def by_cardinality(scores: Any, Y: Any) -> Any:
+    """Cut where the last 500 examples would have got as many tags as they had."""
+    chosen, step = np.zeros(Y.shape, bool), 25
+    for start in range(step, len(Y), step):
+        past = slice(max(start - 500, 0), start)
+        cut = np.quantile(scores[past], 1 - Y[past].mean())
+        chosen[start : start + step] = scores[start : start + step] > cut
+    return chosen
+
+
+def river_tagger(stream: Stream, rate: float = 0.01) -> Any:
+    model = multioutput.PerOutputClassifier(linear_model.LogisticRegression(optim.SGD(rate)))
+    return model if stream.is_sparse else preprocessing.StandardScaler() | model
+
+
+def _river_probabilities(stream: Stream, rate: float) -> Any:
+    model, probabilities = river_tagger(stream, rate), np.zeros(stream.y.shape)
+    for row, x, y in zip(probabilities, stream.dicts(), stream.y.tolist(), strict=True):
+        for tag, p in model.predict_proba_one(x).items():
+            row[tag] = p[True]
+        model.learn_one(x, dict(enumerate(y)))
+    return probabilities
+
+
+def _peers(name: str) -> list[str]:
+    stream = datasets.tagging(name)
+    Y, (vowpal, vowpal_f1, _) = stream.y, tuned_vowpal(name)
+    cells = [score(vowpal_f1), score(micro_f1(by_cardinality(vowpal.raw_scores(), Y), Y))]
+    if name not in SMALL:
+        return [*cells, "", ""]
+    runs = [_river_probabilities(stream, rate) for rate in (0.01, 0.1)]
+    cells.append(score(max(micro_f1(p > 0.5, Y) for p in runs)))
+    return [*cells, score(max(micro_f1(by_cardinality(p, Y), Y) for p in runs))]
+
+
+def measure_accuracy() -> None:
+    peers, parts, thresholds = [], [], []
+    for name in datasets.TAGGING:
+        X, Y = datasets.tagging(name)
+        default = ours(X, Y)
+        shape = f"{len(Y):,} × {X.shape[1]:,} × {Y.shape[1]}"
+        counts = f"{default.sum() / len(Y):.2f} of {Y.sum() / len(Y):.2f}"
+        peers.append([name, shape, counts, score(micro_f1(default, Y)), *_peers(name)])
+
+        pairs = functools.partial(ours, X, Y, max_memory=_ROOM_FOR_PAIRS)
+        variants = [default, ours(X, Y, threshold="neutral")]
+        if name != "delicious":
+            variants.append(pairs(learners.AROW("diagonal")))
+            variants.append(pairs(learners.Perceptron(), threshold="neutral"))
+        parts.append(
+            [name, *(score(micro_f1(v, Y)) for v in variants), *[""] * (4 - len(variants))]
+        )
+
+        macro = [score(macro_f1(v, Y)) for v in (default, ours(X, Y, threshold="per_label"))]
+        losses = [hamming(default, Y), hamming(ours(X, Y, threshold=0.5), Y), tuned_vowpal(name)[2]]
+        thresholds.append([name, *macro, *(f"{loss:.4f}" for loss in losses)])
+
+    header = ["set", "rows × features × tags", "tags chosen", "default"]
+    publish("tag accuracy", table([*header, "VW", "VW, cut", "River", "River, cut"], peers))
+    header = ["set", "default", "k models alone", "all pairs, AROW", "published method"]
+    publish("tag parts", table(header, parts))
+    header = ["set", "macro-F1", 'with `"per_label"`', "Hamming loss", "with 0.5", "VW's"]
+    publish("tag thresholds", table(header, thresholds))
+
+    X, Y = datasets.tagging("Reuters")
+    rows = [[f"{s:.0%}", score(micro_f1(ours(X, datasets.hide(Y, s)), Y))] for s in (0.3, 0.7)]
+    publish("tag unknown", table(["unknown", "micro-F1"], rows))
+
+
+def _times(name: str) -> list[str]:
+    stream, (vowpal, _, _) = datasets.tagging(name), tuned_vowpal(name)
+    xs, ys = stream.dicts(), [dict(enumerate(y)) for y in stream.y.tolist()]
+    contenders = {
+        "ours": lambda: progressive(PairwiseMultiLabelClassifier(), xs, ys, keep=False),
+        "river": lambda: progressive(river_tagger(stream), xs[:RIVER_EXAMPLES], ys, keep=False),
+        "vw": vowpal.run,
+    }
+    own, *others = (run.microseconds for run in race(contenders, rounds=5).values())
+    return [name, figure(own), *(cell for t in others for cell in (figure(t), ratio(t / own)))]
+
+
+def measure_speed() -> None:
+    header = ["set", "ours, µs", "River, µs", "ratio", "VW, µs", "ratio"]
+    publish("tag speed", table(header, [_times(name) for name in TIMED]))

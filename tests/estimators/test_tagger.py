@@ -1,0 +1,281 @@
+import math
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from river import checks, datasets, evaluate, feature_extraction, preprocessing
+from river import metrics as river_metrics
+from scipy import sparse
+
+from lpc_stream import Features, PairwiseClassifier, learners, metrics
+from lpc_stream import PairwiseMultiLabelClassifier as Tagger
+from tests import naive
+from tests.support import DUAL, allows_vanishing, progressive, snapshot, table, tag_sets, train
+
+XS, CLASSES = table(rows=600)
+YS = tag_sets(CLASSES)
+TAGS = [*range(5), "group 0", "group 1", "group 2", "never"]
+THRESHOLDS = ["cardinality", "neutral", "per_label", 0.3]
+
+
+def logistic_stream(rows=6000, tags=8):
+    """Tags from common to rare, with their true probabilities."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(rows, 5))
+    probabilities = 1 / (1 + np.exp(X @ random.normal(size=(5, tags)) + np.linspace(0, 4, tags)))
+    return X, random.random(probabilities.shape) < probabilities
+
+
+def test_an_empty_model_has_no_tags():
+    model = Tagger()
+    assert model.predict_one({"a": 1}) == model.predict_proba_one({"a": 1}) == {}
+    assert model.predict_tags_one({}) == model.rank_one({}) == model.trace_one({}) == []
+    assert model.predict_many(np.ones((2, 1))).shape == (2, 0)
+    assert train(model, [{"a": 1}], [[]]).labels == []
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        list,
+        tuple,
+        frozenset,
+        iter,
+        lambda y: sorted(y, key=str, reverse=True) * 2,
+        lambda y: dict.fromkeys(y, True),
+        lambda y: {tag: tag in y for tag in TAGS},
+        lambda y: {tag: np.int8(tag in y) for tag in reversed(TAGS)},
+    ],
+)
+def test_every_form_of_target_gives_the_same_model(form):
+    for rows in (100, 600):
+        expected = snapshot(train(Tagger(), XS[:rows], YS[:rows]))
+        assert snapshot(train(Tagger(), XS[:rows], map(form, YS[:rows]))) == expected
+
+
+@pytest.mark.parametrize("unlisted", ["irrelevant", "unknown"])
+@pytest.mark.parametrize(
+    "container",
+    [np.array, pd.DataFrame, lambda Y: [dict(enumerate(y)) for y in Y], lambda Y: Y.astype(object)],
+)
+def test_a_matrix_of_targets_equals_their_dicts(container, unlisted):
+    X, Y = logistic_stream(400)
+    Y = np.where(np.random.default_rng(1).random(Y.shape) < 0.3, np.nan, Y)
+    weights = np.arange(400) % 3
+    one, many = Tagger(unlisted=unlisted), Tagger(unlisted=unlisted)
+    for x, y, w in zip(X, Y, weights, strict=True):
+        one.learn_one(dict(enumerate(x)), dict(enumerate(y)), w=w)
+    many.learn_many(X, container(Y), weights)
+    assert snapshot(many) == snapshot(one)
+
+
+def test_sparse_and_polars_targets_and_frames_as_answers():
+    X, Y = logistic_stream(300)
+    expected = Tagger().predict_learn_many(X, Y)
+    assert (Tagger().predict_learn_many(X, sparse.csr_array(Y)) == expected).all()
+    model = Tagger()
+    found = model.predict_learn_many(pd.DataFrame(X), pl.DataFrame(Y))
+    assert found.columns.tolist() == model.labels
+    assert (found.to_numpy() == expected).all()
+
+
+def test_the_published_method_matches_its_twin():
+    random = np.random.default_rng(0)
+    settings = {"threshold": "neutral", "features": Features(scale=False)}
+    model, twin = (
+        Tagger(learners.Perceptron(), **settings),
+        naive.AllPairs(6, lambda: naive.Perceptron(5)),
+    )
+    for step in range(300):
+        row = random.integers(-3, 4, size=4).astype(float)
+        x, relevant = (
+            np.append(row, 1),
+            {min(step, 4) + 1} if step < 5 else set(random.integers(1, 6, 2)),
+        )
+        unknown = {5} - relevant if step > 5 and step % 3 == 0 else set()
+        if step >= 5:
+            margins = [[a != b and twin.margin(x, a, b) for b in range(6)] for a in range(6)]
+            order = naive.ranking(margins, weighted=False)
+            assert model.predict_tags_one(dict(enumerate(row))) == order[: order.index(0)]
+            assert model.rank_one(dict(enumerate(row))) == [tag for tag in order if tag]
+        model.learn_one(
+            dict(enumerate(row)), dict.fromkeys(relevant, True) | dict.fromkeys(unknown)
+        )
+        level = [1, *(2 if tag in relevant else 0 for tag in range(1, 6))]
+        for (a, b), pair in twin.models.items():
+            if level[a] != level[b] and not unknown & {a, b}:
+                pair.learn(x, np.sign(level[a] - level[b]), 1)
+
+
+@pytest.mark.parametrize("learner", [None, learners.Perceptron(), learners.AROW("tied")], ids=str)
+@pytest.mark.parametrize("threshold", THRESHOLDS)
+def test_all_answers_agree_with_each_other_and_with_asking_every_pair(learner, threshold):
+    model = train(Tagger(learner, threshold=threshold), XS[:300], YS[:300])
+    exhaustive = train(model.clone({"search": "all"}), XS[:300], YS[:300])
+    for x in XS[300:400]:
+        chosen, ranking = model.predict_tags_one(x), model.rank_one(x)
+        assert (chosen, ranking) == (exhaustive.predict_tags_one(x), exhaustive.rank_one(x))
+        assert model.rank_one(x, top=2) == ranking[:2]
+        assert model.predict_one(x) == {tag: tag in chosen for tag in TAGS}
+        if threshold in ("cardinality", "neutral"):
+            assert chosen == ranking[: len(chosen)]
+        if threshold == 0.3:
+            assert set(chosen) == {
+                t for t, p in model.predict_proba_one(x).items() if p[True] > 0.3
+            }
+        asked = [frozenset(pair[:2]) for pair in model.trace_one(x)]
+        assert len(set(asked)) == len(asked)
+        assert set(asked[:8]) == {frozenset([tag, None]) for tag in model.labels}
+
+
+def test_qweighted_asks_few_of_many_tags_pairs():
+    xs, ys = table(rows=3000, labels=60, features=20)
+    model = Tagger(learners.Perceptron(), threshold="neutral")
+    model.learn_many(xs, tag_sets(ys))
+    assert np.mean([len(model.trace_one(x)) for x in xs[:100]]) < 63 * 64 / 2 / 5
+
+
+@pytest.mark.parametrize("threshold", [*THRESHOLDS, 1e-9])
+def test_a_tag_that_is_never_relevant_is_never_predicted(threshold):
+    ys = [{tag: tag in y for tag in TAGS} | {"unsure": None} for y in YS]
+    model = Tagger(threshold=threshold)
+    assert not any(p["never"] or p["unsure"] for p in progressive(model, XS, ys))
+    assert set(model.labels) == set(TAGS) - {"never"}
+
+
+@pytest.mark.parametrize("unlisted", ["irrelevant", "unknown"])
+def test_a_tag_of_unknown_relevance_learns_nothing(unlisted):
+    model = train(Tagger(unlisted=unlisted), XS, [{tag: tag in y for tag in TAGS} for y in YS])
+
+    def weights(tag):
+        return model._core.model.state.weights_of(1 + model.labels.index(tag), 0)[0].tolist()
+
+    before = {tag: weights(tag) for tag in (0, 1)}
+    train(model, XS[:20], [{0: True, 1: None} if unlisted == "irrelevant" else {0}] * 20)
+    assert (weights(0) != before[0], weights(1) == before[1]) == (True, True)
+
+
+@pytest.mark.parametrize("hidden", [0, 0.7])
+def test_cardinality_and_calibration_count_only_known_tags(hidden):
+    X, Y = logistic_stream()
+    model = Tagger()
+    told = np.where(np.random.default_rng(1).random(Y.shape) < hidden, np.nan, Y)
+    model.learn_many(X[:4000], told[:4000])
+    truth = Y[4000:, model.labels]
+    assert model.predict_many(X[4000:]).sum() == pytest.approx(truth.sum(), rel=0.1)
+    probabilities = model.predict_proba_many(X[4000:]).ravel()
+    gaps = np.bincount((10 * probabilities).astype(int), probabilities - truth.ravel())
+    assert np.abs(gaps).sum() / truth.size < 0.03
+
+
+def test_among_limits_every_prediction():
+    model = train(Tagger(), XS, YS)
+    among = [model.rank_one(XS[0])[place] for place in (0, -1)]
+    assert model.rank_one(XS[0], among=[*among, "never"]) == among
+    assert model.predict_one(XS[0], among=among) == {among[0]: True, among[1]: False}
+    assert model.predict_proba_one(XS[0], among=among).keys() == set(among)
+    assert model.predict_many(XS[:3], among=among).shape == (3, 2)
+    assert model.predict_tags_one(XS[0], among=[]) == []
+
+
+def test_debug_shows_the_tags_and_their_reasons():
+    model = Tagger(features=Features(text=["body"]))
+    train(model, [{"body": "my card"}, {"body": "my parcel"}] * 30, [["cards"], ["post"]] * 30)
+    report = model.debug_one({"body": "my parcel"})
+    assert report.startswith("Chosen: ['post']")
+    assert "'post' beats None" in report
+    assert "body: 'parcel' +" in report
+
+
+@pytest.mark.parametrize("rows", [20, 600])
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        ("urgent", r"the string 'urgent'; pass a collection of tags: \['urgent'\]"),
+        (None, "the target is None"),
+        (3, "the target is 3"),
+        (["new", None], "label is None"),
+        ({None: False}, "label is None"),
+        ({"new", math.nan}, "label is nan"),
+        (["new", ["a"]], "not hashable"),
+        ({"new": True, 0: "0"}, "tag 0 has the value '0'"),
+        ({0: 0.5}, "tag 0 has the value 0.5"),
+        ({"other": 2}, "tag 'other' has the value 2"),
+        (list("abc"), r"'c' would exceed max_labels \(10\)"),
+    ],
+)
+def test_a_bad_target_is_named_and_changes_nothing(rows, y, message):
+    model = train(Tagger(max_labels=10), XS[:rows], YS[:rows])
+    before = snapshot(model)
+    with pytest.raises((TypeError, ValueError), match=message):
+        model.learn_one(XS[0] | {"new": 1}, y)
+    with pytest.raises((TypeError, ValueError), match=f"row 1: .*{message}"):
+        model.learn_many(XS[:3], [YS[0], y, YS[2]])
+    assert snapshot(model) == before
+
+
+@pytest.mark.parametrize(
+    ("Y", "message"),
+    [
+        (np.array([[0, 1], [2, 0]]), "row 1: tag 0 has the value 2"),
+        (pd.DataFrame({"a": [True, "yes"]}), "row 1: tag 'a' has the value 'yes'"),
+        (np.array([[0], [np.inf]]), "row 1: tag 0 is infinite"),
+        (np.ones((3, 1)), "X has 2 rows but y has 3"),
+    ],
+)
+def test_a_bad_matrix_of_targets_is_named(Y, message):
+    with pytest.raises(ValueError, match=message):
+        Tagger().learn_many(XS[:2], Y)
+
+
+@pytest.mark.parametrize("threshold", ["best", 0, 1.5, None, math.nan])
+def test_a_bad_threshold_is_named(threshold):
+    with pytest.raises(ValueError, match=r"^threshold is"):
+        Tagger(threshold=threshold)
+
+
+def test_the_classifier_refuses_the_taggers_learner():
+    with pytest.raises(ValueError, match="only tags"):
+        PairwiseClassifier(learners.NeutralAROW())
+
+
+@allows_vanishing
+@pytest.mark.parametrize("learner", [None, learners.Perceptron(), DUAL], ids=str)
+def test_rivers_checks_pass(learner, monkeypatch):
+    # Music would be downloaded.
+    monkeypatch.setattr(datasets, "Music", datasets.Yeast)
+    checks.check_estimator(Tagger(learner))
+
+
+def test_rivers_metrics_and_ours_agree_under_progressive_validation():
+    data = list(datasets.Yeast().take(500))
+
+    def score(metric):
+        return evaluate.progressive_val_score(data, Tagger(), metric).get()
+
+    multioutput = river_metrics.multioutput
+    assert score(multioutput.MicroAverage(river_metrics.F1())) == score(metrics.MicroF1())
+    assert 0.05 < score(multioutput.ExactMatch()) == pytest.approx(score(metrics.ExactMatch()))
+
+
+def test_ranking_metrics_see_the_whole_ranking_through_predict_one():
+    model = train(Tagger(), XS[:300], YS[:300])
+    for metric in (metrics.AveragePrecision, metrics.RankingLoss, metrics.PrecisionAtK):
+        by_prediction, by_ranking = metric(), metric()
+        for x, y in zip(XS[300:], YS[300:], strict=True):
+            by_prediction.update(y, model.predict_one(x))
+            by_ranking.update(y, model.rank_one(x))
+        assert by_prediction.get() == by_ranking.get()
+
+
+def test_pipelines_with_delayed_labels():
+    pipeline = preprocessing.StandardScaler() | Tagger()
+    data = zip(XS, YS, strict=True)
+    assert evaluate.progressive_val_score(data, pipeline, metrics.MicroF1(), delay=20).get() > 0.65
+    words = train(
+        feature_extraction.BagOfWords() | Tagger(),
+        ["a card", "the parcel"] * 30,
+        [{"cards"}, {"post"}] * 30,
+    )
+    assert words.predict_one("parcel") == {"cards": False, "post": True}
