@@ -1,4 +1,7 @@
+import pytest
 from hypothesis import HealthCheck, settings
+
+from lpc_stream.cli.main import main
 
 # Seeded, and with no deadline: a test's first example may have to compile a kernel.
 settings.register_profile(
@@ -10,3 +13,23 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="data"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs `lpc-stream` in this process, and gives its status, output and errors."""
+
+    def command(*arguments):
+        return main(list(map(str, arguments))), *capsys.readouterr()
+
+    return command

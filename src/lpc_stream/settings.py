@@ -22,6 +22,10 @@ class Settings(base.Base):
 
     __str__ = __repr__
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # An argument that is newer than a pickle gets its default.
+        type(self).__init__(self, **state)
+
     def __eq__(self, other: Any) -> bool:
         return type(other) is type(self) and other._get_params() == self._get_params()
 

@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from lpc_stream import Features
+from lpc_stream import Features, load, save
 from tests.support import (
     allows_vanishing,
     as_matrix,
@@ -164,11 +164,13 @@ def test_batches_and_pickles_agree_at_the_memory_ceiling(task, max_memory):
 @every_model
 @every_stream
 @pytest.mark.parametrize("stop", [0, 3, 100, 300])
-def test_a_pickled_model_goes_on_as_if_it_had_never_stopped(task, learner, stream, stop):
+def test_a_stored_model_goes_on_as_if_it_had_never_stopped(task, learner, stream, stop, tmp_path):
     xs, ys = stream()
     ys = task.targets(ys)
     original = train(task.estimator(learner), xs[:stop], ys[:stop])
+    save(original, tmp_path / "model")
     copies = [
+        load(tmp_path / "model"),
         pickle.loads(pickle.dumps(original)),
         copy.deepcopy(original),
         original.clone(include_attributes=True),

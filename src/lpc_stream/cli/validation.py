@@ -3,48 +3,107 @@
 from __future__ import annotations
 
 import collections
-import statistics
 import time
+from collections.abc import Sequence
 from typing import Any
 
-from river import base
+from lpc_stream.cli.tasks import TASKS
+from lpc_stream.files.columns import Columns
+from lpc_stream.files.examples import RiverForm
+from lpc_stream.files.table import Block
+
+_MOST_POINTS = 400
 
 
 class Validation:
-    """Times a model, and keeps count of its hits. An example with no prediction is a miss."""
+    """Times a model and tallies its answers. With a `delay`, examples are learned that late."""
 
-    def __init__(self, model: Any) -> None:
-        self.model = model
+    def __init__(self, model: Any, columns: Columns, delay: int = 0, curve: bool = False) -> None:
+        self.model, self.task = model, TASKS[columns.task]
+        self.tally = self.task.new_tally(columns)
         self.examples = 0
         self.seconds = 0.0
-        self.truths: collections.Counter[Any] = collections.Counter()
-        self._predictions: collections.Counter[Any] = collections.Counter()
-        self._hits: collections.Counter[Any] = collections.Counter()
-        self._is_tagger = isinstance(model, base.MultiLabelClassifier)
-
-    def step(self, x: dict[Any, Any], y: Any) -> None:
-        start = time.perf_counter()
-        prediction = self.model.predict_one(x)
-        self.model.learn_one(x, y)
-        self.seconds += time.perf_counter() - start
-        self.examples += 1
-        truth, predicted = self._as_set(y), self._as_set(prediction)
-        self.truths.update(truth)
-        self._predictions.update(predicted)
-        self._hits.update(truth & predicted)
-
-    def _as_set(self, answer: Any) -> set[Any]:
-        return {tag for tag in answer if answer[tag]} if self._is_tagger else {answer}
+        # The main metric so far, at even distances.
+        self.curve: list[tuple[int, float]] = []
+        self._spacing = int(curve)
+        self._delay = delay
+        self._waiting: collections.deque[tuple[int, Any, Any]] = collections.deque()
 
     @property
     def examples_per_second(self) -> float:
         return self.examples / self.seconds
 
+    def take_block(self, block: Block) -> None:
+        """All of it in one compiled loop, or if a row is refused, none. It knows no delay."""
+        start = time.perf_counter()
+        answers = self.task.predict_learn_many(self.model, block)
+        self.seconds += time.perf_counter() - start
+        self._count(block.y, answers)
+
+    def predict(self, line: int, x: Any, y: Any) -> None:
+        example = self._prepare(x, y)
+        start = time.perf_counter()
+        answer = self._predict_one(example[0])
+        self.seconds += time.perf_counter() - start
+        self._count([y], [answer])
+        self._waiting.append((line, *example))
+
     @property
-    def metrics(self) -> dict[str, float]:
-        """The main one first."""
-        hits, sizes = self._hits, self.truths + self._predictions
-        macro_f1 = statistics.mean(2 * hits[label] / sizes[label] for label in self.truths)
-        if self._is_tagger:
-            return {"micro_f1": 2 * hits.total() / sizes.total(), "macro_f1": macro_f1}
-        return {"accuracy": hits.total() / self.examples, "macro_f1": macro_f1}
+    def due_line(self) -> int | None:
+        """The line of the example that is to be learned now."""
+        return self._waiting[0][0] if len(self._waiting) > self._delay else None
+
+    def learn_due(self) -> None:
+        _, x, y = self._waiting.popleft()
+        start = time.perf_counter()
+        self.model.learn_one(x, y)
+        self.seconds += time.perf_counter() - start
+
+    def _prepare(self, x: Any, y: Any) -> tuple[Any, Any]:
+        return x, y
+
+    def _predict_one(self, x: Any) -> Any:
+        return self.task.predict_one(self.model, x)
+
+    def _count(self, truths: Sequence[Any], answers: Sequence[Any]) -> None:
+        start = 0
+        while start < len(truths):
+            spacing = self._spacing
+            stop = (
+                min(start + spacing - self.examples % spacing, len(truths))
+                if spacing
+                else len(truths)
+            )
+            self.tally.add(truths[start:stop], answers[start:stop])
+            self.examples += stop - start
+            start = stop
+            if spacing and self.examples % spacing == 0:
+                self.curve.append((self.examples, next(iter(self.tally.metrics.values()))))
+                if len(self.curve) == _MOST_POINTS:
+                    self.curve, self._spacing = self.curve[1::2], 2 * spacing
+
+
+class RiverValidation(Validation):
+    """River's counterpart. It gets numbers only, and with `scale`, a scaler."""
+
+    def __init__(self, columns: Columns, scale: bool, delay: int = 0, curve: bool = False) -> None:
+        from river import preprocessing
+
+        peer = TASKS[columns.task].peer()
+        super().__init__(
+            preprocessing.StandardScaler() | peer if scale else peer, columns, delay, curve
+        )
+        self._for_river = RiverForm(columns)
+
+    def _prepare(self, x: Any, y: Any) -> tuple[Any, Any]:
+        x, y = self._for_river(x, y)
+        # It sorts labels, so they must be of one type.
+        return x, y if isinstance(y, dict) else _sortable(y)
+
+    def _predict_one(self, x: Any) -> Any:
+        answer = self.task.peer_predict_one(self.model, x)
+        return answer[1] if isinstance(answer, tuple) else answer
+
+
+def _sortable(label: Any) -> tuple[str, Any]:
+    return type(label).__name__, label

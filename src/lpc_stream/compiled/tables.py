@@ -144,9 +144,28 @@ class Tables(Struct):
             for field in self._tables()
         }
 
+    @classmethod
+    def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:
+        """Raise ValueError unless a kernel can safely be given what `export_tables` stored."""
+        lengths = extent.lengths(pad=False)
+        for field in cls._tables():
+            check_array(field.name, tables[field.name], field.dtype, field.shape(lengths))
+
     def import_tables(self, tables: dict[str, Array]) -> None:
         for field in self._tables():
             _copy_overlap(tables[field.name], getattr(self, field.name))
+
+
+def check_array(name: str, values: Any, dtype: npt.DTypeLike, shape: tuple[int, ...]) -> None:
+    if not isinstance(values, np.ndarray) or values.dtype != dtype:
+        raise ValueError(f"{name} is not an array of {np.dtype(dtype)}")
+    if values.shape != shape:
+        raise ValueError(f"{name} has the shape {values.shape}, where {shape} is needed")
+
+
+def check_range(name: str, values: Array, start: Any, stop: Any) -> None:
+    if ((values < start) | (values >= stop)).any():
+        raise ValueError(f"{name} has an index out of range")
 
 
 def _corner(shape: tuple[int, ...]) -> tuple[slice, ...]:

@@ -50,6 +50,8 @@ def read_batch(X: Any, flattener: Flattener) -> Batch:
 
 
 def _read(X: Any, flattener: Flattener) -> Batch:
+    if isinstance(X, Batch):
+        return X
     if is_instance(X, "pandas", "DataFrame"):
         return _from_pandas(X, flattener)
     if is_instance(X, "polars", "DataFrame"):

@@ -25,6 +25,7 @@ from lpc_stream.encoding.names import (
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaler import Scaler
 from lpc_stream.encoding.values import NUMBER_TYPES
+from lpc_stream.settings import check_choice
 
 # The code of a name that is not in the vocabulary. A dense feature's code is ~slot, which is
 # negative, and a sparse feature's is its slot.
@@ -215,8 +216,15 @@ class Encoder(Struct):
         encoder.dense_names += map(import_name, stored["dense_names"])
         encoder.sparse_names += map(import_name, stored["sparse_names"])
         encoder._renumber()
+        extent = Extent(0, encoder.dense_size, encoder.sparse_size)
+        check_choice("the layout", encoder.kind, "narrow", "wide", "text")
+        if len(encoder.code_of) != extent.dense + extent.sparse - 1:
+            raise ValueError("a feature is listed twice")
+        if not extent.dense <= encoder.dense_limit == stored["dense_limit"]:
+            raise ValueError("there are more dense features than places for them")
+        Scaler.check_tables(stored["tables"], extent)
         for name in _STORED_SCALARS:
             setattr(encoder.scaler, name, stored["scalars"][name])
-        encoder.scaler.resize(Extent(0, encoder.dense_size, encoder.sparse_size))
+        encoder.scaler.resize(extent)
         encoder.scaler.import_tables(stored["tables"])
         return encoder

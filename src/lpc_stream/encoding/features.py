@@ -7,11 +7,14 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from lpc_stream.encoding.names import Category, Word, in_canonical_order
-from lpc_stream.encoding.values import to_number, to_text, to_words
+from lpc_stream.encoding.numeric_dict import NumericDict
+from lpc_stream.encoding.values import CategoryValue, TextValue, to_number, to_text, to_words
 from lpc_stream.settings import Settings, check_choice
 
 # Encoded names and their values, each finite or NaN for unknown.
 FlatRow = dict[Hashable, float]
+
+_OWN_ROLES: dict[type, str] = {CategoryValue: "categorical", TextValue: "text"}
 
 
 class Features(Settings):
@@ -87,6 +90,8 @@ class Flattener:
                 "or use a batch method for arrays"
             )
         roles = self.roles
+        if isinstance(x, NumericDict):
+            x = x.in_full()
         row: FlatRow = {}
         for feature, value in x.items():
             # Only finite floats give 0.
@@ -98,7 +103,7 @@ class Flattener:
 
     def add(self, row: FlatRow, feature: Hashable, value: Any) -> None:
         """Put one raw value into a flat row."""
-        role = self.roles.get(feature)
+        role = self.roles.get(feature) or _OWN_ROLES.get(type(value))
         if role is None:
             number = to_number(feature, value)
             if number is None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpc_stream.encoding.labels import check_label
+from lpc_stream.encoding.numeric_dict import NumericDict
 from lpc_stream.encoding.values import is_missing
 
 
@@ -36,7 +37,7 @@ def read_tags(y: Any) -> TagTarget:
         return TagTarget(list(dict.fromkeys(tags)), [], [])
 
     target = TagTarget([], [], [])
-    for tag, value in y.items():
+    for tag, value in (y.in_full() if isinstance(y, NumericDict) else y).items():
         check_label(tag)
         relevance = value if type(value) is bool else read_relevance(tag, value)
         target[2 if relevance is None else 0 if relevance else 1].append(tag)

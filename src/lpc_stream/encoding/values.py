@@ -22,6 +22,18 @@ _LITERAL = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][
 _WORD = re.compile(r"\w+")
 
 
+class CategoryValue(str):
+    """A string that a file declares to be a category, even if it looks like a number."""
+
+    __slots__ = ()
+
+
+class TextValue(str):
+    """A string from a file's column of free text."""
+
+    __slots__ = ()
+
+
 def is_missing(value: Any) -> bool:
     """Whether this is None, a NaN, or one of pandas' markers for a missing value."""
     if isinstance(value, float | np.floating):

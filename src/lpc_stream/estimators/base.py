@@ -26,6 +26,13 @@ Example = Mapping[Any, Any]
 Among = Iterable[Hashable] | None
 
 
+def newer_format(version: int) -> str:
+    return (
+        f"it has format {version}, and this version of lpc-stream reads up to {FORMAT_VERSION}; "
+        "upgrade lpc-stream"
+    )
+
+
 class PairwiseEstimator(base.Estimator):
     def __init__(
         self,
@@ -132,12 +139,12 @@ class PairwiseEstimator(base.Estimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["format"] > FORMAT_VERSION:
-            raise ValueError(
-                f"this model has format {state['format']}, and this version of lpc-stream reads "
-                f"up to {FORMAT_VERSION}; upgrade lpc-stream"
-            )
+            raise ValueError(f"this model cannot be opened: {newer_format(state['format'])}")
         type(self).__init__(self, **state["arguments"])
-        vars(self).update(state["others"])
+        for name, value in state["others"].items():
+            if hasattr(self, name):
+                raise ValueError(f"the stored attribute {name!r} would replace one of the model's")
+            setattr(self, name, value)
         self._core.restore(state)
 
     # What `__init__` builds from the arguments, and a pickle therefore leaves out.

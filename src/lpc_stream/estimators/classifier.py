@@ -14,7 +14,7 @@ from river import base
 from lpc_stream.aggregation.voting import Voting
 from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES, UNREADABLE
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.labels import check_label, check_weight
+from lpc_stream.encoding.labels import Labels, check_label, check_weight
 from lpc_stream.estimators import classifier_batches
 from lpc_stream.estimators.base import UNIT_WEIGHT, Among, Example, PairwiseEstimator
 from lpc_stream.estimators.classifier_kernels import (
@@ -35,7 +35,11 @@ def _learn(model: Model, x: Any, tolerated: int, label: int, weight: float) -> i
     return kernel(model.encoder, model.state, this_thread.scratch, x, tolerated, label, weight)
 
 
-_TASK = Task(_learn, choose_learner, FORMS)
+def _is_target(target: Any, labels: Labels) -> bool:
+    return type(target) is int and 0 <= target < len(labels.names)
+
+
+_TASK = Task(_learn, _is_target, choose_learner, FORMS)
 
 
 class PairwiseClassifier(PairwiseEstimator, base.MiniBatchClassifier):

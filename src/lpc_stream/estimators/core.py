@@ -157,6 +157,9 @@ class Core:
         if stored["warm_up"] is not None:
             self.warm_up = self._new_warm_up()
             self.warm_up.restore(stored["warm_up"])
+            is_target, labels = self.setup.task.is_target, self.model.labels
+            if not all(is_target(example.target, labels) for example in self.warm_up.examples):
+                raise ValueError("a stored example has a label that the model lacks")
 
     def __deepcopy__(self, _memo: Any) -> Core:
         twin = Core(self.setup)

@@ -1,4 +1,4 @@
-"""A prediction as text, for a reader."""
+"""A prediction and a model as text, for a reader."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from lpc_stream.encoding.row import Row
 from lpc_stream.estimators.model import Model
 
 _FEATURES_SHOWN = 3
+_MOST_RIVALS = 32
 
 
 def explain(model: Model, row: Row, headline: str, trace: Sequence[tuple[Any, Any, float]]) -> str:
@@ -33,3 +34,28 @@ def explain(model: Model, row: Row, headline: str, trace: Sequence[tuple[Any, An
         outcome = "beats" if preference > 0.5 else "ties with"
         lines.append(f"  {first!r} {outcome} {second!r} ({preference:.1%})  {reasons}".rstrip())
     return "\n".join(lines)
+
+
+def strongest_features(model: Model, label: Any, count: int) -> list[tuple[str, float]]:
+    """By the label's mean weights against the neutral label, or else an even sample of others."""
+    encoder, index, labels = model.encoder, model.labels.indices[label], model.labels.names
+    rivals = [rival for rival in range(len(labels)) if rival != index]
+    rivals = [0] if labels[0] is None else rivals[:: len(rivals) // _MOST_RIVALS + 1]
+    weights = np.zeros(len(encoder.code_of))
+    for rival in rivals:
+        dense, sparse = model.state.weights_of(index, rival)
+        weights += np.concatenate([dense[1 : encoder.dense_size], sparse[: encoder.sparse_size]])
+    largest = np.argsort(-np.abs(weights), kind="stable")[:count]
+    dense_count = encoder.dense_size - 1
+    return [
+        (
+            describe(
+                encoder.dense_names[at + 1]
+                if at < dense_count
+                else encoder.sparse_names[at - dense_count]
+            ),
+            float(weights[at]) / len(rivals),
+        )
+        for at in largest
+        if abs(weights[at]) > 0
+    ]

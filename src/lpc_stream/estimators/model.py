@@ -7,12 +7,11 @@ import inspect
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from lpc_stream import learners
 from lpc_stream.compiled.jit import entry_point
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.features import Features, FlatRow
-from lpc_stream.encoding.labels import Labels
+from lpc_stream.encoding.labels import Labels, check_label
 from lpc_stream.encoding.layout import NARROW_TABLE, Layout
 from lpc_stream.encoding.names import bytes_of, in_canonical_order
 from lpc_stream.estimators.memory import Budget, ModelFullError
@@ -232,13 +231,26 @@ class Model:
         }
 
     def restore(self, stored: dict[str, Any]) -> None:
-        self.labels = Labels(stored["labels"])
+        """Everything that a kernel will trust is checked, before any room is made for it."""
+        labels, own = stored["labels"], list(self._task.own_labels)
+        for label in labels[len(own) :]:
+            check_label(label)
+        self.labels = Labels(labels)
+        if labels[: len(own)] != own or len(self.labels.indices) != len(labels):
+            raise ValueError("the list of labels is not one that this estimator can have")
         self.encoder = Encoder.restore(self._features, stored["encoder"])
-        class_name, settings = stored["learner"]
-        learner = getattr(learners, class_name)(**settings)
+        possible = [self._requested] if self._requested else self._task.forms
+        name, settings = stored["learner"]
+        for learner in possible:
+            if type(learner).__name__ == name and type(learner)(**settings) == learner:
+                break
+        else:
+            raise ValueError(f"the learner {stored['learner']} is not one that the model can have")
         self._adopt(learner, learner._new_state())
-        self.state.labels = len(self.labels.names)
         self.aggregator = self._task.aggregator()
+        self.state.check_tables(stored["tables"], self.extent)
+        self.aggregator.check_tables(stored["aggregator"], self.extent)
+        self.state.labels = len(labels)
         self._capacity = self.extent
         self._reserve(self.extent)
         self.state.import_tables(stored["tables"])

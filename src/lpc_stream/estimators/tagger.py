@@ -19,7 +19,7 @@ from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.aggregation.voting import Voting
 from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES, UNREADABLE
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.labels import check_weight
+from lpc_stream.encoding.labels import Labels, check_weight
 from lpc_stream.encoding.tag_targets import read_tags
 from lpc_stream.estimators import tagger_batches
 from lpc_stream.estimators.base import UNIT_WEIGHT, Among, Example, PairwiseEstimator
@@ -96,7 +96,12 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         rules.unlisted = IRRELEVANT if unlisted == "irrelevant" else UNKNOWN
         # None can stand for the neutral label, as it is never a tag.
         task = Task(
-            functools.partial(_learn, rules), lambda _: _DEFAULT, (_DEFAULT,), Thresholds, (None,)
+            functools.partial(_learn, rules),
+            _is_target,
+            lambda _: _DEFAULT,
+            (_DEFAULT,),
+            Thresholds,
+            (None,),
         )
         super().__init__(task, learner, features, max_memory, max_labels)
         rules.has_all_pairs = self._core.model.state.has_all_pairs
@@ -205,6 +210,10 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
 def _learn(rules: TagRules, model: Model, x: Any, tolerated: int, y: Any, weight: float) -> int:
     parts = model.encoder, model.state, model.aggregator, this_thread.scratch
     return model.kernels[learn_dict](*parts, x, tolerated, rules, model.labels.indices, y, weight)
+
+
+def _is_target(target: Any, labels: Labels) -> bool:
+    return type(target) is dict and all(tag in labels.indices for tag in read_tags(target).relevant)
 
 
 def _as_dict(y: Any) -> Any:

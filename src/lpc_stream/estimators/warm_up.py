@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.features import FlatRow
+from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.layout import Layout, is_plainly_narrow, judge_layout
 from lpc_stream.encoding.names import export_name, import_name, in_canonical_order
 
@@ -67,4 +69,7 @@ class WarmUp:
 
     def restore(self, stored: list[tuple[Any, ...]]) -> None:
         for entries, target, weight in stored:
-            self.keep({import_name(name): value for name, value in entries}, target, weight)
+            row = {import_name(name): float(value) for name, value in entries}
+            if not check_weight(weight) or any(map(math.isinf, row.values())):
+                raise ValueError("a stored example has no weight, or an infinite value")
+            self.keep(row, target, float(weight))

@@ -1,136 +1,145 @@
-"""CSV, with commas, semicolons or tabs, and with or without a header."""
+"""CSV and TSV."""
 
 from __future__ import annotations
 
 import collections
 import csv
-import itertools
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from typing import Any
 
-from lpc_stream.encoding.features import Features
-from lpc_stream.files.source import FileError, Record, Source
+from lpc_stream.files import dialect
+from lpc_stream.files.columns import Columns
+from lpc_stream.files.dialect import Record
+from lpc_stream.files.errors import BadRow, FileError
+from lpc_stream.files.judging import IGNORED, NUMBER, TARGETS
+from lpc_stream.files.numbers import looks_like_number
+from lpc_stream.files.options import Options
+from lpc_stream.files.selectors import folded
+from lpc_stream.files.table import Block, RawRow, Shortcut, Table
+from lpc_stream.files.text import LONGEST_LINE, Chunk, Text
 
-_SAMPLE_ROWS = 200
-_UNKNOWN = frozenset({"", "?", "NA", "N/A", "NaN", "nan", "null", "NULL"})
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-_LONGEST_CELL = 1 << 26
-
-_Row = tuple[int, list[str]]
-
-
-def read_delimited(
-    path: Path, sample_lines: Sequence[str], lines: Iterable[str], target: str | None
-) -> Source:
-    """The target is a column's name, or its number from 0. By default it is the last column."""
-    delimiter = max(",\t;", key=lambda candidate: _fit(sample_lines, candidate))
-    rows = _rows(path, lines, delimiter)
-    sample = list(itertools.islice(rows, _SAMPLE_ROWS))
-    if not sample:
-        raise FileError(path, None, "there are no examples")
-    first_line, first = sample[0]
-    if len(first) < 2:
-        raise FileError(path, first_line, "there is one column only; expected CSV or LIBSVM")
-
-    columns = [list(column) for column in zip(*(cells for _, cells in sample), strict=True)]
-    has_header = _has_header(columns, target)
-    names = first if has_header else [str(place) for place in range(len(first))]
-    [(name, count)] = collections.Counter(names).most_common(1)
-    if count > 1:
-        raise FileError(path, first_line, f"{count} columns are named {name!r}; rename them")
-    target = _find_target(path, names, target)
-    text = [
-        name
-        for name, column in zip(names, columns, strict=True)
-        if name != target and _is_text(column[has_header:])
-    ]
-
-    description = f"CSV with {'a' if has_header else 'no'} header, target column {target!r}"
-    description += "".join(f", text column {name!r}" for name in text)
-    body = itertools.chain(sample[has_header:], rows)
-    records = _records(path, body, names, target, decimal_commas=delimiter == ";")
-    return Source(description, Features(text=text), records)
+_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs"}
+_LONGEST_TITLE = 20
 
 
-def _fit(lines: Sequence[str], delimiter: str) -> tuple[float, bool]:
-    """The share of rows split alike. A comma loses a draw, as it may be a decimal one."""
-    csv.field_size_limit(_LONGEST_CELL)
-    try:
-        widths = [len(cells) for cells in csv.reader(lines, delimiter=delimiter) if cells]
-    except csv.Error:
-        return 0, False
-    if not widths or widths[0] < 2:
-        return 0, delimiter == ","
-    return widths.count(widths[0]) / len(widths), delimiter != ","
+class Delimited(Table):
+    def __init__(self, text: Text, options: Options, learned: Columns | None) -> None:
+        self.name, self._text = text.name, text
+        records, self.has_names = self._find_start(options, learned)
+        line, next_line, first = records[0]
+        self._header = first if self.has_names else None
+        self.names = [(self.has_names and cell) or place for place, cell in enumerate(first)]
+        if self.has_names and first[:-1] == list(map(str, range(len(first) - 1))):
+            self.names[:-1] = range(len(first) - 1)
+        self.check_names(line)
+        self.delimiter = delimiter = self._dialect.delimiter
+        start = f"header on line {line}" if self.has_names else f"no header, from line {line}"
+        self.description = f"CSV with {_DELIMITERS.get(delimiter, repr(delimiter))}, {start}"
+        text.skip_to(next_line if self.has_names else line)
+
+    def _find_start(
+        self, options: Options, learned: Columns | None
+    ) -> tuple[Sequence[Record], bool]:
+        """The first records under any title, and whether the first of them is a header."""
+        for count in range(1, _LONGEST_TITLE):
+            sample = self._text.sample(count)
+            self._dialect = dialect.judge_dialect(sample, options.delimiter)
+            records = list(dialect.first_records(sample, self._dialect))
+            if learned and records and (found := _find_learned(records, learned)):
+                return found[0], found[1] if options.header is None else options.header
+            if not count <= sample.line_count < _LONGEST_TITLE or (records and not learned):
+                break
+        if not records:
+            raise FileError(self.name, None, "there are no examples")
+        rows = dialect.below_title(records)
+        if options.header is not None:
+            return rows, options.header
+        named = [options.target] if isinstance(options.target, str) else []
+        try:
+            return rows, dialect.starts_with_header(
+                rows, [n for n in named if not looks_like_number(n)]
+            )
+        except ValueError as error:
+            raise FileError(self.name, rows[0].line, error) from None
+
+    def declared_kinds(self) -> dict[Any, str]:
+        """A column without a name is a frame's index, or follows a last delimiter."""
+        return {place: IGNORED for place, name in enumerate(self._header or ()) if not name}
+
+    def sample_rows(self) -> Iterable[RawRow | BadRow]:
+        try:
+            yield from self._rows(self._text.sample(0), iter(()))
+        except FileError:
+            return
+
+    def parts(self, shortcut: Shortcut | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:
+        for chunk in self._text:
+            block = None
+            if shortcut and self._dialect.quoting == csv.QUOTE_MINIMAL:
+                from lpc_stream.files.columnar import parse_delimited
+
+                block = parse_delimited(chunk, self.names, self._dialect.delimiter, shortcut)
+            yield block or self._rows(chunk, self._text)
+
+    def _rows(self, chunk: Chunk, more: Iterator[Chunk]) -> Iterator[RawRow | BadRow]:
+        """The rows of a chunk, and of as many more as a quoted cell runs into."""
+        pending = collections.deque(chunk.numbered())
+        taken: list[str] = []
+
+        def lines() -> Iterator[str]:
+            while pending or (pending.extend(next(more, Chunk(0, 0, "")).numbered()) or pending):  # type: ignore[func-returns-value]
+                taken.append(pending.popleft()[1] + "\n")
+                yield taken[-1]
+
+        reader = self._dialect.reader(lines())
+        while pending:
+            line = pending[0][0]
+            taken.clear()
+            try:
+                cells = next(reader)
+            except csv.Error:
+                cells = self._read_leniently(line, taken)
+            cells = [cell.strip() for cell in cells]
+            if any(cells) and cells != self._header:
+                yield self._row(line, cells)
+
+    def _read_leniently(self, line: int, taken: list[str]) -> list[str]:
+        """Allow text after a closing quote, but not a quote that swallows lines."""
+        if len(taken) > 1 or taken[0].count('"') % 2:
+            raise FileError(
+                self.name,
+                line,
+                f"a quote opens here and is not closed properly within {LONGEST_LINE:,} "
+                'characters; write a quote inside a cell as ""',
+            )
+        return next(self._dialect.reader(taken, strict=False))
+
+    def _row(self, line: int, cells: list[str]) -> RawRow | BadRow:
+        width = len(self.names)
+        # Empty cells at the end may be there or not, if no header names them.
+        is_short = len(cells) < width and (not self._header or any(self._header[len(cells) :]))
+        if is_short or any(cells[width:]):
+            first = "header" if self._header else "first row"
+            return BadRow(
+                self.name, line, f"found {len(cells)} values, but the {first} has {width}"
+            )
+        return line, dict(zip(self.names, cells, strict=False))
 
 
-def _rows(path: Path, lines: Iterable[str], delimiter: str) -> Iterator[_Row]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    width = None
-    try:
-        for raw_cells in reader:
-            cells = [cell.strip() for cell in raw_cells]
-            if not any(cells):
-                continue
-            width = width or len(cells)
-            if len(cells) != width:
-                cause = f"found {len(cells)} values, but the first row has {width}"
-                raise FileError(path, reader.line_num, cause)
-            yield reader.line_num, cells
-    except csv.Error as error:
-        raise FileError(path, reader.line_num, f"badly quoted CSV ({error})") from None
-
-
-def _has_header(columns: list[list[str]], target: str | None) -> bool:
-    first = [column[0] for column in columns]
-    if target in first and not _NUMBER.fullmatch(target):
-        return True
-    if len(first) > 3 and first[:-1] == [str(place) for place in range(len(first) - 1)]:
-        return True
-    numeric = [top for top, *rest in columns if _is_numeric(rest)]
-    if numeric:
-        return any(top not in _UNKNOWN and not _NUMBER.fullmatch(top) for top in numeric)
-    return not any(top in rest for top, *rest in columns)
-
-
-def _is_numeric(cells: list[str]) -> bool:
-    known = [cell for cell in cells if cell not in _UNKNOWN]
-    return bool(known) and all(map(_NUMBER.fullmatch, known))
-
-
-def _is_text(cells: list[str]) -> bool:
-    """Whether most cells are distinct, and of several words."""
-    return 2 * len({cell for cell in cells if len(cell.split()) > 2}) > len(cells)
-
-
-def _find_target(path: Path, names: list[str], target: str | None) -> str:
-    if target is None:
-        return names[-1]
-    if target in names:
-        return target
-    if len(alike := [name for name in names if name.casefold() == target.casefold()]) == 1:
-        return alike[0]
-    if target.isdecimal() and int(target) < len(names):
-        return names[int(target)]
-    shown = ", ".join(names if len(names) <= 12 else [*names[:6], "...", *names[-5:]])
-    raise FileError(path, None, f"there is no column {target!r} for --target; found {shown}")
-
-
-def _records(
-    path: Path, rows: Iterable[_Row], names: list[str], target: str, *, decimal_commas: bool
-) -> Iterator[Record]:
-    place = names.index(target)
-    for line, cells in rows:
-        if not cells[place]:
-            raise FileError(path, line, f"the target column {target!r} is empty")
-        x = {name: _value(cell, decimal_commas) for name, cell in zip(names, cells, strict=True)}
-        del x[target]
-        yield Record(line, x, cells[place])
-
-
-def _value(cell: str, decimal_commas: bool) -> str | None:
-    """Numbers stay strings: the model has one rule for telling them from categories."""
-    if cell in _UNKNOWN:
-        return None
-    return cell.replace(",", ".") if decimal_commas and _NUMBER.fullmatch(cell) else cell
+def _find_learned(
+    records: Sequence[Record], learned: Columns
+) -> tuple[Sequence[Record], bool] | None:
+    """A model's columns tell a header from a first row, so that a pipe need not wait for more."""
+    names = {folded(name) for name in learned.kinds if isinstance(name, str)}
+    for start, record in enumerate(records[:_LONGEST_TITLE]):
+        matches = len(names.intersection(map(folded, record.cells)))
+        if 2 * matches >= min(len(names), len(record.cells)) and matches:
+            return records[start:], True
+    rows = dialect.below_title(records)
+    first, kinds = rows[0].cells, list(learned.kinds.values())
+    for layout in (kinds, [kind for kind in kinds if kind not in TARGETS]):
+        if len(layout) == len(first):
+            numeric = [cell for cell, kind in zip(first, layout, strict=True) if kind == NUMBER]
+            words = [c for c in numeric if c not in learned.unknown and not looks_like_number(c)]
+            return rows, 2 * len(words) > len(numeric)
+    return None

@@ -9,7 +9,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, array, struct
-from lpc_stream.compiled.tables import Extent, table
+from lpc_stream.compiled.tables import Extent, check_array, check_range, table
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.example_store import ENTRY_BYTES, EXAMPLE_BYTES, ExampleStore, resized
@@ -157,6 +157,16 @@ class DualPerceptrons(IndependentPairs):
     def export_tables(self, extent: Extent) -> dict[str, Array]:
         mistakes = {"mistakes": self.mistakes[: self.mistake_count].copy()}
         return super().export_tables(extent) | self.examples.export() | mistakes
+
+    @classmethod
+    def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:
+        super().check_tables(tables, extent)
+        examples, mistakes = ExampleStore.check(tables, extent), tables["mistakes"]
+        check_array("mistakes", mistakes, np.int32, (max(len(mistakes), 1), 2))
+        check_range("latest_mistakes", tables["latest_mistakes"], 0, len(mistakes))
+        check_range("mistakes", mistakes[1:, _EXAMPLE], 0, 2 * examples)
+        # A chain that did not lead back would never end.
+        check_range("mistakes", mistakes[1:, _EARLIER], 0, np.arange(1, len(mistakes)))
 
     def import_tables(self, tables: dict[str, Array]) -> None:
         super().import_tables(tables)

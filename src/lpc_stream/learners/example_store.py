@@ -6,6 +6,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.tables import Extent, check_array, check_range
 from lpc_stream.encoding.row import Row
 
 EXAMPLE_BYTES, ENTRY_BYTES = 12, 8
@@ -101,6 +102,20 @@ class ExampleStore(Struct):
             "example_codes": self.codes[: self.entries].copy(),
             "example_values": self.values[: self.entries].copy(),
         }
+
+    @staticmethod
+    def check(stored: dict[str, Array], extent: Extent) -> int:
+        """Returns the number of examples."""
+        size, entries = len(stored["example_weights"]), len(stored["example_codes"])
+        check_array("example_weights", stored["example_weights"], np.float32, (size,))
+        check_array("example_starts", starts := stored["example_starts"], np.int64, (size + 1,))
+        check_array("example_codes", codes := stored["example_codes"], np.int32, (entries,))
+        check_array("example_values", stored["example_values"], np.float32, (entries,))
+        check_range("example_codes", codes, -extent.dense, extent.sparse)
+        check_range("example_starts", starts, np.append(0, starts[:-1]), entries + 1)
+        if starts[-1] != entries:
+            raise ValueError("example_starts does not end with the entries")
+        return size
 
     def restore(self, stored: dict[str, Array]) -> None:
         for name in ("starts", "weights", "codes", "values"):

@@ -1,0 +1,131 @@
+"""The command's flags."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.metadata
+import math
+from pathlib import Path
+from typing import Any, NoReturn
+
+from lpc_stream.cli.models import LEARNERS
+from lpc_stream.files.options import FORMATS
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # Without abbreviations, a new flag cannot break a script.
+        super().__init__(**settings, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"lpc-stream: error: {message}; see {self.prog} --help\n")
+
+
+def parser() -> argparse.ArgumentParser:
+    main = _Parser(prog="lpc-stream", description="Learning by pairwise comparison on streams.")
+    version = importlib.metadata.version("lpc-stream")
+    main.add_argument("--version", action="version", version=f"lpc-stream {version}")
+    commands = main.add_subparsers(dest="command", required=True)
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+
+    command("demo", "compare with River's models, on data that River ships")
+    _add_evaluate(command("evaluate", "predict and then learn each example of a file"))
+    _add_learn(command("learn", "create a model from a file, or go on with one"))
+    _add_predict(command("predict", "answer each row of a file"))
+    inspect = command("inspect", "describe a saved model")
+    inspect.add_argument("model", type=Path, metavar="MODEL")
+    inspect.add_argument("--top", type=_count, default=5, metavar="N", help="features for a label")
+    inspect.add_argument("--json", action="store_true", help="print JSON, with every label")
+    return main
+
+
+def _add_evaluate(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--delay", type=_count, default=0, metavar="N", help="learn each example N examples late")
+    add("--plot", type=Path, metavar="IMAGE", help="draw the learning curve (needs matplotlib)")
+    add("--compare", action="store_true", help="run River's counterpart too")
+    add("--json", action="store_true", help="print the result as JSON")
+    _add_training(command)
+
+
+def _add_learn(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--model", type=Path, required=True, help="the model's file, new or not")
+    add("--checkpoint", type=_seconds, default=60, metavar="SECONDS", help="between saves (60)")
+    add("--from-line", type=_count, default=0, metavar="N", help="pass over the rows before it")
+    _add_training(command)
+
+
+def _add_predict(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--model", type=Path, required=True, help="the model's file")
+    add("--output", choices=("csv", "jsonl"), default="csv", help="the form of the answers")
+    add("--top", type=_count, default=0, metavar="N", help="also give the N best labels")
+    add("--probabilities", action="store_true", help="of every label, or of those of --top")
+    _add_file(command)
+
+
+def _add_training(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--shuffle", type=_count, metavar="SEED", help="read the whole file, and shuffle it first"
+    )
+    _add_file(command)
+    add = command.add_argument_group(
+        "columns", "COLUMNS are names, numbers from 0, patterns with *, or first..last, with commas"
+    ).add_argument
+    add("--target", metavar="COLUMN", help="the column to predict")
+    add("--tag-separator", metavar="TEXT", help="what stands between the tags of the target")
+    purposes = {
+        "--tags": "one column for each tag",
+        "--text": "free text",
+        "--categorical": "categories, even if they look like numbers",
+        "--ignore": "to leave out",
+    }
+    for flag, purpose in purposes.items():
+        add(flag, action="append", default=[], metavar="COLUMNS", help=purpose)
+    add("--xml", type=Path, metavar="FILE", help="Mulan's list of an ARFF file's tags")
+
+    add = command.add_argument_group("model").add_argument
+    add("--learner", choices=LEARNERS, help="by default, one is chosen to suit the data")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="an argument of the learner, of the estimator or of Features: covariance=tied",
+    )
+
+
+def _add_file(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "file",
+        metavar="FILE",
+        help="CSV, TSV, Parquet, JSON Lines, LIBSVM or ARFF, maybe compressed; - is standard input",
+    )
+    add = command.add_argument_group("file", "by default, these are judged from it").add_argument
+    add("--format", choices=FORMATS)
+    add("--encoding", metavar="NAME")
+    add("--delimiter", type=lambda text: "\t" if text == r"\t" else text, metavar="CHARACTER")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
+    add("--header", action=argparse.BooleanOptionalAction)
+    add("--unknown", action="append", metavar="TEXT", help="a cell for an unknown value")
+    command.add_argument(
+        "--skip-bad-rows", action="store_true", help="count and report them, and do not stop"
+    )
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or len(text) > 18:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
+    return int(text)
+
+
+def _seconds(text: str) -> float:
+    try:
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")

@@ -1,0 +1,156 @@
+"""Taking a file's blocks to a command: read ahead, in order, with bad rows and progress."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import dataclasses
+import queue
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from lpc_stream.cli import messages
+from lpc_stream.files.errors import BadRow
+from lpc_stream.files.options import Options
+from lpc_stream.files.source import BLOCK_ROWS, Source
+from lpc_stream.files.table import Block
+
+_BAD_ROWS_SHOWN = 5
+_WAKE_SECONDS = 0.1
+_END = object()
+
+
+def open_source(flags: argparse.Namespace, **others: Any) -> Source:
+    names = {field.name for field in dataclasses.fields(Options)}
+    options = Options(**{name: value for name, value in vars(flags).items() if name in names})
+    source = Source(flags.file, options, **others)
+    if source.table.omits_zeros:
+        warnings.filterwarnings("ignore", ".* was never absent or zero")
+    # The reader has given its own warning, or has not because the column is declared.
+    warnings.filterwarnings("ignore", ".* is a new string in nearly every example")
+    return source
+
+
+class Feed:
+    """Iterates over blocks, while a thread reads the next ones.
+
+    on_idle
+        Is called now and then while input is awaited. It may raise, to stop.
+    on_skip
+        Is called for each row that is skipped, in its turn.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        flags: argparse.Namespace,
+        *,
+        by_columns: bool = True,
+        on_idle: Callable[[], None] = lambda: None,
+        on_skip: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.skipped = 0
+        self._source, self._flags = source, flags
+        self._on_idle, self._on_skip = on_idle, on_skip
+        self._seed = getattr(flags, "shuffle", None)
+        self._from_line = getattr(flags, "from_line", 0)
+        self._ready: queue.Queue[Any] = queue.Queue(2)
+        self._is_closed = False
+        parts = source.blocks(by_columns=by_columns and self._seed is None)
+        self._reader = threading.Thread(target=self._read, args=[parts], daemon=True)
+        self._bar: Any = None
+
+    def __enter__(self) -> Self:
+        # Answers on the same terminal would break up the bar.
+        if sys.stderr.isatty() and not (self._flags.command == "predict" and sys.stdout.isatty()):
+            from tqdm import tqdm
+
+            size = self._source.bytes.size if self._source.table.reads_in_order else None
+            unit = "B" if size else " rows"
+            self._bar = tqdm(total=size, unit=unit, unit_scale=True, leave=False, delay=0.5)
+        self._reader.start()
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._is_closed = True
+        with contextlib.suppress(queue.Empty):
+            while True:
+                self._ready.get_nowait()
+        # It may be waiting on a pipe for ever.
+        self._reader.join(5 if self._source.bytes.size else 2 * _WAKE_SECONDS)
+        if self._bar is not None:
+            self._bar.close()
+        if self.skipped:
+            rows = "1 bad row was" if self.skipped == 1 else f"{self.skipped:,} bad rows were"
+            messages.say("warning", f"{self._source.name}: {rows} skipped")
+
+    def __iter__(self) -> Iterator[Block]:
+        if self._seed is None:
+            yield from self._in_order()
+            return
+        examples = [example for block in self._in_order() for example in block.examples()]
+        order = np.random.default_rng(self._seed).permutation(len(examples)).tolist()
+        for start in range(0, len(order), BLOCK_ROWS):
+            yield Block.of([examples[row] for row in order[start : start + BLOCK_ROWS]])
+
+    def attempt(self, action: Callable[[Block], None], block: Block) -> None:
+        """Act on a block. A model refuses one as a whole, so then find the rows at fault."""
+        try:
+            action(block)
+        except (TypeError, ValueError):
+            for example in block.examples():
+                with self.blaming(example[0]):
+                    action(Block.of([example]))
+
+    @contextlib.contextmanager
+    def blaming(self, line: int) -> Iterator[None]:
+        try:
+            yield
+        except (TypeError, ValueError) as error:
+            self._refuse(BadRow(self._source.name, line, str(error).removeprefix("row 0: ")))
+
+    def _refuse(self, fault: BadRow) -> None:
+        if not self._flags.skip_bad_rows:
+            raise fault from None
+        self.skipped += 1
+        if self.skipped <= _BAD_ROWS_SHOWN:
+            messages.say("warning", f"skipped {fault}")
+        self._on_skip()
+
+    def _in_order(self) -> Iterator[Block]:
+        while (part := self._next_part()) is not _END:
+            if isinstance(part, BadRow):
+                if (part.line or 0) >= self._from_line:
+                    self._refuse(part)
+            elif isinstance(part, BaseException):
+                raise part
+            else:
+                if part.lines[0] >= self._from_line:
+                    yield part
+                elif part.lines[-1] >= self._from_line:
+                    yield Block.of([e for e in part.examples() if e[0] >= self._from_line])
+                if (bar := self._bar) is not None:
+                    bar.update(self._source.bytes.bytes_read - bar.n if bar.total else len(part.y))
+
+    def _next_part(self) -> Any:
+        while True:
+            try:
+                return self._ready.get(timeout=_WAKE_SECONDS)
+            except queue.Empty:
+                self._on_idle()
+
+    def _read(self, parts: Iterator[Block | BadRow]) -> None:
+        try:
+            for part in parts:
+                self._ready.put(part)
+                if self._is_closed:
+                    return
+        except BaseException as error:
+            self._ready.put(error)
+        else:
+            self._ready.put(_END)

@@ -1,0 +1,118 @@
+"""Building a model from flags, and opening a saved one with the columns that it knows."""
+
+from __future__ import annotations
+
+import argparse
+import ast
+import dataclasses
+import inspect
+from pathlib import Path
+from typing import Any
+
+from lpc_stream import learners
+from lpc_stream.cli.tasks import TASKS, task_of
+from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.names import Category, is_indicator
+from lpc_stream.estimators.base import PairwiseEstimator
+from lpc_stream.files.columns import Columns
+from lpc_stream.files.judging import CATEGORY, IGNORED, NUMBER, TEXT
+from lpc_stream.persistence.models import ModelFileError, load_with_version
+
+LEARNERS = {
+    "arow": learners.AROW,
+    "perceptron": learners.Perceptron,
+    "dual-perceptron": learners.DualPerceptron,
+    "neutral-arow": learners.NeutralAROW,
+}
+_OF_FEATURES = ("absent", "scale")
+
+
+def build(flags: argparse.Namespace, columns: Columns) -> Any:
+    settings, estimator = _settings(flags), TASKS[columns.task].estimator
+    learner = LEARNERS.get(flags.learner)
+    groups = [_parameters(learner) if learner else [], _OF_FEATURES, _parameters(estimator)]
+    of_learner, of_features, of_estimator = (
+        {name: settings.pop(name) for name in group if name in settings} for group in groups
+    )
+    if settings:
+        raise ValueError(
+            f"--set names {next(iter(settings))!r}; with this --learner and task it can name "
+            + ", ".join(name for group in groups for name in group)
+        )
+    try:
+        of_estimator |= {"learner": learner(**of_learner)} if learner else {}
+        return estimator(features=columns.features(**of_features), **of_estimator)
+    except TypeError as error:
+        raise ValueError(error) from None
+
+
+def check_agrees(flags: argparse.Namespace, model: Any) -> None:
+    """A script may repeat the flags that a model was created with, but cannot change them."""
+    learner, settings = getattr(model, "learner", None), _settings(flags)
+    owners = [learner, model.features or Features(), model]
+    current = {name: v for owner in owners if owner for name, v in owner._get_params().items()}
+    changed = [f"--set {name}" for name, v in settings.items() if current.get(name, ...) != v]
+    if flags.learner and type(learner) is not LEARNERS[flags.learner]:
+        changed.insert(0, "--learner")
+    if changed:
+        raise ValueError(
+            f"{flags.model} was created with other settings than {changed[0]} gives; leave the "
+            "flag out, or learn into a new file"
+        )
+
+
+def _parameters(cls: type) -> list[str]:
+    return [
+        name for name in inspect.signature(cls).parameters if name not in ("learner", "features")
+    ]
+
+
+def _settings(flags: argparse.Namespace) -> dict[str, Any]:
+    settings = {}
+    for assignment in flags.set:
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise ValueError(f"--set {assignment} has no value; write it as NAME=VALUE")
+        try:
+            is_word = text.lower() in ("true", "false", "none")
+            value = ast.literal_eval(text.capitalize() if is_word else text)
+        except (SyntaxError, TypeError, ValueError):
+            value = text
+        settings[name.replace("-", "_")] = value
+    return settings
+
+
+def open_model(path: Path) -> tuple[Any, Columns, int]:
+    """The model, its columns, and the file's format version."""
+    model, version = load_with_version(path)
+    if not isinstance(model, PairwiseEstimator):
+        raise ModelFileError(f"{path} holds the settings {model}, and no model")
+    task_of(model)
+    if not hasattr(model, "_columns"):
+        return model, _infer_columns(model), version
+    try:
+        return model, Columns(**model._columns).checked(), version
+    except (AttributeError, TypeError, ValueError):
+        raise ModelFileError(f"{path} has an invalid description of its columns") from None
+
+
+def remember_columns(model: Any, columns: Columns) -> None:
+    """As plain data on the model, so that it stays through `load`, `save` and pickling."""
+    model._columns = dataclasses.asdict(columns)
+
+
+def _infer_columns(model: Any) -> Columns:
+    """For a model that was trained from Python."""
+    kinds: dict[Any, str] = {}
+    for name in model._core.model.encoder.code_of:
+        if is_indicator(name):
+            kinds[name[1]] = CATEGORY if name[0] is Category else TEXT
+        else:
+            kinds.setdefault(name, NUMBER)
+    features = model.features or Features()
+    declared = {TEXT: features.text, CATEGORY: features.categorical, IGNORED: features.ignore}
+    for kind, names in declared.items():
+        kinds |= dict.fromkeys(names, kind)
+    if all(isinstance(name, int) for name in kinds):
+        kinds = dict(sorted(kinds.items()))
+    return Columns(kinds, is_open=model._core.model.encoder.kind == "text" and not features.text)

@@ -1,0 +1,68 @@
+"""Predictions as CSV and as JSON Lines."""
+
+from __future__ import annotations
+
+import csv
+import dataclasses
+import json
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?", re.ASCII)
+
+
+@dataclasses.dataclass(slots=True)
+class Answer:
+    prediction: Any
+    top: list[Any] | None = None
+    probabilities: dict[Any, float] | None = None
+
+
+def for_json(value: Any) -> Any:
+    """What `json` does not know by itself."""
+    return value.item() if isinstance(value, np.generic) else str(value)
+
+
+def as_text(cell: str) -> str:
+    """A spreadsheet runs a cell that looks like a formula, unless an apostrophe comes first."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell) else cell
+
+
+class JsonOutput:
+    def write(self, answers: Sequence[Answer]) -> None:
+        for answer in answers:
+            fields = {"prediction": answer.prediction}
+            if answer.top is not None:
+                fields["top"] = answer.top
+            if answer.probabilities is not None:
+                fields["probabilities"] = {str(k): p for k, p in answer.probabilities.items()}
+            print(json.dumps(fields, default=for_json))
+        sys.stdout.flush()
+
+
+class CsvOutput:
+    def __init__(self, labels: list[Any], top: int, probabilities: bool, separator: str) -> None:
+        self._writer = csv.writer(sys.stdout, lineterminator="\n")
+        self._separator = separator
+        header = ["prediction", *(f"top_{place + 1}" for place in range(top))]
+        if probabilities:
+            header += [f"p({name})" for name in (header[1:] or labels)]
+        self._width = len(header)
+        self._writer.writerow(header)
+
+    def write(self, answers: Sequence[Answer]) -> None:
+        for answer in answers:
+            cells = [self._cell(answer.prediction), *map(self._cell, answer.top or ())]
+            cells += [f"{p:.6g}" for p in (answer.probabilities or {}).values()]
+            self._writer.writerow(cells + [""] * (self._width - len(cells)))
+        sys.stdout.flush()
+
+    def _cell(self, value: Any) -> str:
+        if isinstance(value, list):
+            value = self._separator.join(map(str, value))
+        return "" if value is None else as_text(str(value))

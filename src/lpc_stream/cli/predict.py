@@ -1,0 +1,46 @@
+"""`lpc-stream predict`: one answer for each row, as soon as the row arrives."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import sys
+from typing import Any
+
+from lpc_stream.cli import models
+from lpc_stream.cli.feed import Feed, open_source
+from lpc_stream.cli.outputs import Answer, CsvOutput, JsonOutput
+from lpc_stream.cli.tasks import TASKS, task_of
+from lpc_stream.files.table import Block
+
+
+def run(flags: argparse.Namespace) -> None:
+    model, learned, _ = models.open_model(flags.model)
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    with open_source(flags, learned=learned, with_target=False) as source:
+        top = min(flags.top, len(model.labels))
+        output: JsonOutput | CsvOutput = (
+            JsonOutput()
+            if flags.output == "jsonl"
+            else CsvOutput(model.labels, top, flags.probabilities, learned.tag_separator or "|")
+        )
+        # A skipped row gets an empty answer, so that the others stay beside their rows.
+        with Feed(source, flags, on_skip=lambda: output.write([Answer(None)])) as feed:
+            for block in feed:
+                feed.attempt(
+                    lambda b: output.write(_answer(model, b, top, flags.probabilities)), block
+                )
+
+
+def _answer(model: Any, block: Block, top: int, probabilities: bool) -> list[Answer]:
+    answers = [Answer(each) for each in TASKS[task_of(model)].predict_many(model, block)]
+    if top:
+        for answer, (_, x, _) in zip(answers, block.examples(), strict=True):
+            answer.top = model.rank_one(x, top=top)
+    if probabilities:
+        labels = model.labels
+        for answer, row in zip(answers, model.predict_proba_many(block.X), strict=True):
+            every = dict(zip(labels, row.tolist(), strict=True))
+            answer.probabilities = {label: every[label] for label in answer.top or every}
+    return answers

@@ -1,0 +1,108 @@
+"""A file as a stream of River examples."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+from lpc_stream.encoding.features import Features, Flattener
+from lpc_stream.encoding.numeric_dict import NumericDict
+from lpc_stream.files.columns import Columns
+from lpc_stream.files.errors import BadRow, FileError
+from lpc_stream.files.judging import TAG
+from lpc_stream.files.options import Options, Selectors
+from lpc_stream.files.source import Source
+
+_FLAG = re.compile(
+    "--(?:no-)?(" + "|".join(f.name.replace("_", "-") for f in dataclasses.fields(Options)) + r")\b"
+)
+_FLATTENER = Flattener(Features())
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    target: str | int | None = None,
+    tags: Selectors = (),
+    tag_separator: str | None = None,
+    text: Selectors = (),
+    categorical: Selectors = (),
+    ignore: Selectors = (),
+    unknown: str | Sequence[str] | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    xml: str | os.PathLike[str] | None = None,
+    raw: bool = False,
+) -> Iterator[tuple[dict[Any, Any], Any]]:
+    """Stream the `(x, y)` of a CSV, TSV, Parquet, JSON Lines, LIBSVM or ARFF file.
+
+    `x` holds only numbers, which any River model accepts: each category and word is a feature of
+    value 1, and unknown values are left out. This package's models still see them for what they are.
+    For tags, `y` is `{tag: bool}` over all the tags known so far. Whatever is not given here is
+    judged from the file. A fault, or a doubt that the file does not settle, raises `FileError`.
+
+    Parameters
+    ----------
+    path
+        The file, plain or compressed with gzip, bz2 or xz; "-" is standard input.
+    target
+        The column of the class, or of the list of tags.
+    tags
+        The columns of tags, one for each tag.
+    tag_separator
+        What stands between the tags in the target's cells.
+    text, categorical, ignore
+        Columns as in `Features`.
+    unknown
+        The cells that mean "unknown", in place of the usual ones.
+    format
+        "csv", "libsvm", "arff", "jsonl" or "parquet".
+    encoding, delimiter, decimal, header
+        How the file is written.
+    xml
+        Mulan's list of an ARFF file's tags, if it does not lie beside that file.
+    raw
+        Leave categories and text as strings, and unknown values as None.
+    """
+    given = locals()
+    options = Options(**{field.name: given[field.name] for field in dataclasses.fields(Options)})
+    return _examples(path, options, raw)
+
+
+def _examples(path: Any, options: Options, raw: bool) -> Iterator[tuple[dict[Any, Any], Any]]:
+    try:
+        with Source(path, options) as source:
+            for_river = RiverForm(source.columns, raw)
+            for block in source.blocks():
+                if isinstance(block, BadRow):
+                    raise block
+                for _, x, y in block.examples():
+                    yield for_river(x, y)
+    except FileError as error:
+        # Messages are written for the command.
+        cause = _FLAG.sub(lambda flag: flag[1].replace("-", "_") + "=", error.cause)
+        raise FileError(error.path, error.line, cause.replace("= '", "='")) from None
+
+
+class RiverForm:
+    """River's taggers must be told of the irrelevant tags, and its linear models need numbers."""
+
+    def __init__(self, columns: Columns, raw: bool = False) -> None:
+        self._raw = raw
+        self._is_tagging = columns.task == "tagging"
+        self._no_tags: dict[Hashable, bool] = dict.fromkeys(columns.named(TAG), False)
+
+    def __call__(self, x: dict[Any, Any], y: Any) -> tuple[dict[Any, Any], Any]:
+        if not self._raw and not {float}.issuperset(map(type, x.values())):
+            x = NumericDict.of(_FLATTENER.flatten(x))
+        if self._is_tagging:
+            self._no_tags.update(dict.fromkeys(y, False))
+            has_unknown, y = None in y.values(), self._no_tags | y
+            y = NumericDict.of(y) if has_unknown and not self._raw else y
+        return x, y

@@ -1,0 +1,53 @@
+"""Numbers as people write them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+def _pattern(point: str, group: str) -> re.Pattern[str]:
+    plain = rf"(?:\d+(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][+-]?\d+)?"
+    grouped = rf"[1-9]\d{{0,2}}(?P<groups>(?:[{group} '\u00a0\u202f]\d{{3}})+)(?:[{point}]\d*)?"
+    return re.compile(rf"[+\-−]?(?:{plain}|{grouped})", re.ASCII)
+
+
+_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+_SPACING = dict.fromkeys(map(ord, " '\u00a0\u202f")) | {ord("−"): "-"}
+_TO_PLAIN = {".": _SPACING | {ord(","): None}, ",": _SPACING | {ord("."): None, ord(","): "."}}
+
+
+class Notation(NamedTuple):
+    decimal: str = "."
+    # Whether thousands may be set apart. Without evidence of it, 1,234 is refused, not guessed.
+    groups: bool = False
+
+    def parse(self, text: str) -> float | None:
+        match = _PATTERNS[self.decimal].fullmatch(text)
+        if match is None or (match["groups"] and not self.groups):
+            return None
+        return float(text.translate(_TO_PLAIN[self.decimal]))
+
+
+def looks_like_number(text: str) -> bool:
+    return any(pattern.fullmatch(text) for pattern in _PATTERNS.values())
+
+
+def judge_notation(cells: Iterable[str], decimal: str | None, delimiter: str | None) -> Notation:
+    """Raises ValueError if the cells do not tell a decimal mark from a thousands separator."""
+    readable: dict[str, dict[str, bool]] = {".": {}, ",": {}}
+    for cell in dict.fromkeys(cells):
+        for mark, pattern in _PATTERNS.items():
+            if not cell.isdecimal() and (match := pattern.fullmatch(cell)):
+                readable[mark][cell] = bool(match["groups"])
+    if decimal is None:
+        points, commas = readable["."].keys(), readable[","].keys()
+        decimal = "," if len(commas - points) > len(points - commas) else "."
+        # Those who write 1.234 for a thousand separate their columns by semicolons.
+        doubtful = [cell for cell in points if "," in cell or ("." in cell and delimiter == ";")]
+        if points == commas and doubtful:
+            raise ValueError(
+                f"{doubtful[0]!r} may have decimals or thousands; pass --decimal '.' or ','"
+            )
+    return Notation(decimal, any(readable[decimal].values()))

@@ -1,0 +1,52 @@
+"""What a user may say about a file."""
+
+from __future__ import annotations
+
+import codecs
+import dataclasses
+import os
+from collections.abc import Sequence
+
+from lpc_stream.settings import check_choice
+
+FORMATS = ("csv", "libsvm", "arff", "jsonl", "parquet")
+
+Selectors = str | int | Sequence[str | int]
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """See `read`. Each field is also a flag of the command."""
+
+    target: str | int | None = None
+    tags: Selectors = ()
+    tag_separator: str | None = None
+    text: Selectors = ()
+    categorical: Selectors = ()
+    ignore: Selectors = ()
+    unknown: str | Sequence[str] | None = None
+    format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    header: bool | None = None
+    xml: str | os.PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("format", self.format, None, *FORMATS)
+        check_choice("decimal", self.decimal, None, ".", ",")
+        check_choice("header", self.header, None, True, False)
+        if self.target is not None and self.tags not in ((), []):
+            raise ValueError("both a target and tag columns are given; keep one")
+        if self.tag_separator == "":
+            raise ValueError("the tag separator is empty; pass a string such as '|'")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise ValueError(
+                f"the delimiter is {self.delimiter!r}; pass one character, such as ';'"
+            )
+        if self.encoding is not None:
+            try:
+                codecs.getincrementaldecoder(self.encoding)
+                "".encode(self.encoding)
+            except LookupError:
+                raise ValueError(f"there is no text encoding {self.encoding!r}") from None

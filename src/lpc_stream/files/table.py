@@ -1,0 +1,139 @@
+"""What the reader of each format provides."""
+
+from __future__ import annotations
+
+import abc
+import collections
+import functools
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from lpc_stream.encoding.batch import Batch
+from lpc_stream.files.errors import BadRow, FileError
+from lpc_stream.files.text import Chunk, Text
+
+MOST_COLUMNS = 1_000_000
+
+Cells = dict[Any, Any]
+# A row's line, and its cells by the file's names for its columns.
+RawRow = tuple[int, Cells]
+
+
+class Block(NamedTuple):
+    """Some examples, as the batch methods take them."""
+
+    lines: Sequence[int]
+    X: Batch | list[dict[Any, Any]]
+    y: list[Any]
+
+    def examples(self) -> Iterator[tuple[int, dict[Any, Any], Any]]:
+        X = self.X
+        xs = map(X.flat_row, range(X.rows)) if isinstance(X, Batch) else X
+        return zip(self.lines, xs, self.y, strict=True)
+
+    @classmethod
+    def of(cls, examples: Sequence[tuple[int, dict[Any, Any], Any]]) -> Block:
+        lines, X, y = map(list, zip(*examples, strict=True))
+        return cls(lines, X, y)
+
+
+class Shortcut(NamedTuple):
+    """How to read a table of numbers and one class by columns, without a dict for each row."""
+
+    # The file's names of the features, and the model's.
+    numbers: dict[Any, Hashable]
+    target: Hashable | None
+    read_label: Callable[[Any], Any]
+    unknown: frozenset[str]
+    decimal: str
+
+
+class Table(abc.ABC):
+    """A file's columns and rows, before any is given a meaning."""
+
+    name: str
+    description: str
+    # The columns that are known from the start. If the table `is_open`, a row may have others.
+    names: list[Any]
+    is_open = False
+    # False if the columns are only numbered.
+    has_names = True
+    # Whether a row leaves out the cells that are 0.
+    omits_zeros = False
+    # Whether the bytes read so far tell the progress.
+    reads_in_order = True
+    delimiter: str | None = None
+
+    def declared_kinds(self) -> dict[Any, str]:
+        """What the file itself says that its columns are."""
+        return {}
+
+    def declared_targets(self) -> dict[Any, str]:
+        """The same for its targets. It is asked only if the user names none."""
+        return {}
+
+    def unlisted_column(self, selector: str) -> Hashable | None:
+        """The name of a column that is not in `names`, if there may be one."""
+        return None
+
+    @abc.abstractmethod
+    def sample_rows(self) -> Iterable[RawRow | BadRow]:
+        """The first rows, which are not consumed."""
+
+    @abc.abstractmethod
+    def parts(self, shortcut: Shortcut | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:
+        """All rows, in parts that do not wait for more input than has arrived."""
+
+    @functools.cached_property
+    def sample(self) -> dict[Any, list[Any]]:
+        """The first cells of each column."""
+        columns = collections.defaultdict(list)
+        for row in self.sample_rows():
+            if not isinstance(row, BadRow):
+                for name, cell in row[1].items():
+                    columns[name].append(cell)
+        return columns
+
+    def check_names(self, line: int | None) -> None:
+        check_width(self.name, line, len(self.names))
+        for name, count in collections.Counter(self.names).most_common(1):
+            if count > 1:
+                raise FileError(self.name, line, f"{count} columns are named {name!r}; rename them")
+
+
+class LineTable(Table):
+    """A format with an example on each line."""
+
+    def __init__(self, text: Text) -> None:
+        self.name, self.text = text.name, text
+
+    @abc.abstractmethod
+    def parse(self, line: str) -> Cells | None:
+        """None for a line without an example. Raises ValueError for a bad one."""
+
+    def parse_quickly(self, chunk: Chunk, shortcut: Shortcut) -> Block | None:
+        """None if the chunk has anything unusual, which `parse` then reads or reports."""
+        return None
+
+    def sample_rows(self) -> Iterable[RawRow | BadRow]:
+        return self._rows(self.text.sample(0))
+
+    def parts(self, shortcut: Shortcut | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:
+        for chunk in self.text:
+            yield (shortcut and self.parse_quickly(chunk, shortcut)) or self._rows(chunk)
+
+    def _rows(self, chunk: Chunk) -> Iterator[RawRow | BadRow]:
+        for number, line in chunk.numbered():
+            try:
+                cells = self.parse(line)
+            except ValueError as error:
+                yield BadRow(self.name, number, error)
+            else:
+                if cells is not None:
+                    check_width(self.name, number, len(cells))
+                    yield number, cells
+
+
+def check_width(name: str, line: int | None, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise FileError(name, line, f"there are more columns than the limit of {MOST_COLUMNS:,}")

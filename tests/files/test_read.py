@@ -1,0 +1,310 @@
+import bz2
+import copy
+import datetime
+import gzip
+import io
+import lzma
+import tracemalloc
+
+import pytest
+from river import evaluate, linear_model, metrics, multioutput, preprocessing, tree
+
+from lpc_stream import Features, PairwiseMultiLabelClassifier, files
+from lpc_stream.files import streams, table, text
+from tests.files.samples import (
+    ARFF,
+    CSV,
+    HEADER,
+    JSONL,
+    LIBSVM,
+    PARQUET,
+    RECORDS,
+    ROWS,
+    SPARSE_ARFF,
+    XS,
+    YS,
+    as_csv,
+    as_jsonl,
+    as_parquet,
+)
+from tests.support import snapshot, train
+
+
+@pytest.fixture
+def read(write):
+    return lambda content, **options: list(files.read(write(content), raw=True, **options))
+
+
+def values(examples):
+    """Whatever the columns are called, and whether or not zeros are left out."""
+    return [([value for value in x.values() if value], y) for x, y in examples]
+
+
+SAVED_AS = {
+    "csv": CSV,
+    "tsv": as_csv([HEADER, *ROWS], "\t"),
+    "bars": as_csv([HEADER, *ROWS], "|"),
+    "decimal commas": as_csv([HEADER, *ROWS], ";").replace(".", ","),
+    "quoted decimal commas": as_csv([[f'"{c}"'.replace(".", ",") for c in r] for r in ROWS]),
+    "no header": as_csv(ROWS),
+    "title": "Report, March\n\n" + CSV,
+    "padded title": "Report;;;\n;;;\n" + as_csv([HEADER, *ROWS], ";"),
+    "separator line": "sep=;\n" + as_csv([HEADER, *ROWS], ";"),
+    "blank rows": as_csv([[], HEADER, [""] * 4, *ROWS[:9], [" "], *ROWS[9:], []]),
+    "spaces": as_csv([[f' "{c}" ' for c in HEADER], *ROWS], " , "),
+    "last delimiter": as_csv([HEADER, *ROWS], ending=",\n"),
+    "index": as_csv([["", *HEADER], *([str(n), *row] for n, row in enumerate(ROWS))]),
+    "two files joined": as_csv([HEADER, *ROWS[:50], HEADER, *ROWS[50:]]),
+    "class first": as_csv([[row[3], *row[:3]] for row in ROWS]),
+    "jsonl": JSONL,
+    "jsonl of strings": as_jsonl({k: str(v) for k, v in r.items()} for r in RECORDS),
+    "arff": ARFF,
+    "sparse arff": SPARSE_ARFF,
+    "parquet": PARQUET,
+}
+RESAVED = {
+    "bom": lambda content: content.encode("utf-8-sig"),
+    "utf-16": lambda content: content.encode("utf-16"),
+    "utf-16 without a mark": lambda content: content.encode("utf-16-be"),
+    "crlf": lambda content: content.replace("\n", "\r\n"),
+    "cr": lambda content: content.replace("\n", "\r"),
+    "no last newline": lambda content: content[:-1],
+    "blank lines": lambda content: "\n" + content.replace("\n", "\n\n"),
+    "gzip": lambda content: gzip.compress(content.encode()),
+    "bz2": lambda content: bz2.compress(content.encode()),
+    "xz": lambda content: lzma.compress(content.encode()),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_every_form_of_a_table_gives_the_same_examples(read, form):
+    assert values(read(SAVED_AS[form])) == values(zip(XS, YS, strict=True))
+
+
+@pytest.mark.parametrize("content", [CSV, JSONL, LIBSVM, ARFF], ids=["csv", "jsonl", "svm", "arff"])
+@pytest.mark.parametrize("way", RESAVED)
+def test_encodings_line_endings_and_compression_change_nothing(read, content, way):
+    assert read(RESAVED[way](content)) == read(content)
+
+
+@pytest.mark.parametrize("content", [CSV.encode(), gzip.compress(ARFF.encode()), PARQUET], ids=len)
+def test_standard_input(monkeypatch, content):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
+    assert list(files.read("-")) == list(zip(XS, YS, strict=True))
+
+
+@pytest.mark.parametrize("size", [1, 7, 100])
+def test_where_the_chunks_end_changes_nothing(read, monkeypatch, size):
+    content = "note,y\r\n" + '"é ""a"",\r\nb c",x\r\n' * 9
+    monkeypatch.setattr(streams, "CHUNK_BYTES", size)
+    assert read(content) == [({"note": 'é "a",\nb c'}, "x")] * 9
+
+
+def test_windows_1252_is_read_with_a_warning_however_late_it_shows(read, monkeypatch):
+    monkeypatch.setattr(streams, "CHUNK_BYTES", 64)
+    with pytest.warns(UserWarning, match="read as Windows-1252"):
+        assert read(f"{CSV}1,2,3,café €\n".encode("cp1252"))[-1][1] == "café €"
+
+
+def test_another_encoding_must_be_named(read):
+    content = "a,y\n1,Привет\n2,Пока\n".encode("cp1251")
+    with pytest.raises(files.FileError, match=r"line 2: .* pass encoding="):
+        read(content)
+    assert read(content, encoding="cp1251")[0][1] == "Привет"
+
+
+@pytest.mark.parametrize("mark", ["", "?", "NA", "N/A", "#N/A", "null", "nan"])
+def test_unknown_values(read, mark):
+    assert read(f"a,b,y\n1,u,x\n{mark},{mark},z\n")[1] == ({"a": None, "b": None}, "z")
+
+
+def test_unknown_replaces_the_usual_marks(read):
+    assert read("a,y\n1,EU\n-999,NA\n", unknown="-999")[1] == ({"a": None}, "NA")
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ('a,y\n"1,234",x\n2.5,z\n', {}),
+        ("a;y\n1.234;x\n2,5;z\n", {}),
+        ("a;y\n1 234;x\n2,5;z\n", {}),
+        ("a;y\n1.234;x\n7;z\n", {"decimal": ","}),
+    ],
+)
+def test_thousands_are_read_where_the_file_or_the_user_settles_them(read, content, options):
+    assert read(content, **options)[0] == ({"a": 1234.0}, "x")
+
+
+def test_columns_are_named_in_many_ways(read):
+    content = "Id,Size,t_1,t_2,u,v\n5,2,1,0,?,yes\n"
+    expected = [({"Size": 2.0}, {"t_1": True, "t_2": False, "u": None, "v": True})]
+    for tags in (["t_*", "u", -1], "T_1..v", "2,3,4,5"):
+        assert read(content, tags=tags, ignore="id") == expected
+
+
+def test_lists_of_tags_are_completed_with_the_tags_seen_so_far(read):
+    expected = [{"a": True, "b": True}, {"a": False, "b": False}, {"a": False, "b": True}]
+    records = [{"topics": tags, "n": 1} for tags in (["a", "b"], [], ["b"])]
+    for content in (as_jsonl(records), as_parquet(records)):
+        assert [y for _, y in read(content)] == expected
+    assert [y for _, y in read("n,t\n1,a| b\n1,\n1,b\n", tag_separator="|")] == expected
+
+
+@pytest.mark.parametrize("first_line", ["", "3 9 4\n"])
+def test_multilabel_libsvm(read, first_line):
+    assert read(f"{first_line}1,3 0:1 8:2\n 2:1\n3 qid:7\t4:1 # a comment\n") == [
+        ({0: 1.0, 8: 2.0}, {1: True, 3: True}),
+        ({2: 1.0}, {1: False, 3: False}),
+        ({4: 1.0}, {1: False, 3: True}),
+    ]
+
+
+def test_nested_json_and_parquets_own_types(read):
+    assert read('{"a": {"b": 1}, "y": 2}\n{"a.b": true, "y": 3}\n') == [
+        ({"a.b": 1.0}, 2),
+        ({"a.b": 1.0}, 3),
+    ]
+    day = datetime.date(2020, 1, 2)
+    assert read(as_parquet([{"d": day, "n": None, "y": 7}])) == [
+        ({"d": "2020-01-02", "n": None}, 7)
+    ]
+
+
+TAGGED = """@relation 'tagged{}'
+@attribute 'Jay\\'s, %' {{0,1}}
+@attribute "two words" {{0,1}} % a comment
+@attribute place {{10, 2, 'x y'}}
+@attribute last {{0,1}}
+@data
+1,?,'x y',0
+{{1 1, 3 1}}
+"""
+
+
+def test_arff_with_mekas_count(read):
+    assert read(TAGGED.format(": -C 2")) == [
+        ({"place": "x y", "last": 0.0}, {"Jay's, %": True, "two words": None}),
+        ({"place": "10", "last": 1.0}, {"Jay's, %": False, "two words": True}),
+    ]
+    assert read(TAGGED.format(": -C -1"))[1][1] == {"last": True}
+
+
+def test_mulans_xml_is_found_and_overrules_a_stale_count(write):
+    xml = '<labels xmlns="urn:x"><label name="last"><label name="two words"/></label></labels>'
+    write(gzip.compress(xml.encode()), "birds.xml.gz")
+    [_, (_, y)] = files.read(write(TAGGED.format(": -C 1"), "birds-train.arff"))
+    assert y == {"two words": True, "last": True}
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_our_models_take_categories_text_and_unknowns_for_what_they_are(write, raw):
+    columns = ["zip {1,2,3}", "body string", "size real", "a {0,1}", "b {0,1}"]
+    header = "@relation 'r: -C -2'\n" + "".join(f"@attribute {c}\n" for c in columns) + "@data\n"
+    path = write(header + "1,'one more word',5,1,1\n2,'a few more',?,?,0\n3,'and the last',7,0,1\n")
+    xs = [
+        {"zip": 1, "body": "one more word", "size": 5},
+        {"zip": 2, "body": "a few more", "size": None},
+        {"zip": 3, "body": "and the last", "size": 7},
+    ]
+    declared = PairwiseMultiLabelClassifier(features=Features(categorical=["zip"], text=["body"]))
+    train(declared, xs, [{"a", "b"}, {"a": None}, {"b"}])
+    for model in (PairwiseMultiLabelClassifier(), declared.clone()):
+        train(model, *zip(*copy.deepcopy(list(files.read(path, raw=raw))), strict=True))
+        assert snapshot(model)["model"] == snapshot(declared)["model"]
+
+
+def test_rivers_models_accept_the_examples(write):
+    path = write("colour,size,y\n" + "red,1,1\nblue,?,0\nblue,5,0\n" * 50)
+    for model in (
+        tree.HoeffdingTreeClassifier(),
+        preprocessing.StandardScaler() | linear_model.SoftmaxRegression(),
+    ):
+        assert (
+            evaluate.progressive_val_score(files.read(path), model, metrics.Accuracy()).get() > 0.6
+        )
+    tagger = multioutput.PerOutputClassifier(linear_model.LogisticRegression())
+    train(tagger, *zip(*files.read(path, tags="y"), strict=True))
+    assert tagger.predict_one({"colour=blue": 1.0, "size": 5.0}) == {"y": False}
+
+
+def test_memory_does_not_grow_with_the_file(write, monkeypatch):
+    monkeypatch.setattr(streams, "CHUNK_BYTES", 1 << 14)
+
+    def peak(copies):
+        path = write(gzip.compress((CSV + as_csv(ROWS) * copies).encode()))
+        tracemalloc.start()
+        assert sum(1 for _ in files.read(path)) == 120 * (copies + 1)
+        size = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return size
+
+    assert peak(150) < 1.3 * peak(15)
+
+
+MEASURED = as_csv(row[:3] for row in [HEADER, *ROWS])
+FAULTS = [
+    ("", {}, "no examples"),
+    ("a,b\n", {}, "no examples"),
+    ("just\nwords\n", {}, "one column only"),
+    (CSV + "1,2\n", {}, "line 122: found 2 values, but the header has 4"),
+    (CSV + "1,2,3,\n", {}, "line 122: column 'kind' is empty"),
+    (CSV + "1,2,3,NA\n", {}, "line 122: .* if that is a label, pass unknown=''"),
+    (CSV + "1,two,3,x\n", {}, "line 122: column 'c1' holds numbers, but here has 'two'"),
+    (CSV + "1,1e999,3,x\n", {}, "line 122: column 'c1' is infinite"),
+    (CSV + '1,2,3,"open\n1,2,3,x\n', {}, "line 122: a quote opens here"),
+    ((CSV + "1,2,3,é\n").encode() + b"1,2,3,\xe9\n", {}, "line 123: .* pass encoding="),
+    (CSV, {"target": "label"}, "no column 'label' for target=; found 'c0', 'c1', 'c2', 'kind'"),
+    (CSV, {"text": "c0", "ignore": "c0"}, "another flag gives it as text"),
+    ("a,a,y\n1,2,3\n", {}, "line 1: 2 columns are named 'a'"),
+    ("a;y\n1.234;x\n7;z\n", {}, "'1.234' may have decimals or thousands; pass decimal="),
+    ("a,y\n" + "".join(f"${n},x\n" for n in range(20)), {}, r"line 2: .* has '\$0'"),
+    (as_csv([["2019", "2020", "2021", "kind"], *ROWS]), {}, "line 1: .* pass header="),
+    (MEASURED, {}, "'c2', holds measurements, not classes; name the target"),
+    ("n,a,b\n1,x,\n2,,x\n", {"tags": "a,b"}, "blanks mean that a tag is irrelevant"),
+    ("n,a\n1,2\n", {"tags": "a"}, "line 2: column 'a' is a tag, but has '2'"),
+    (LIBSVM + "1 2:x\n", {}, "line 121: '2:x' is not of the form"),
+    (LIBSVM + "1 2:1 2:3\n", {}, "line 121: feature 2 appears twice"),
+    (LIBSVM * 9 + "1,2 2:1\n", {}, "line 1081: .* for tags, pass tag_separator=','"),
+    (JSONL + "{]\n", {}, "line 121: this is not JSON"),
+    (JSONL + '{"c0": [1], "kind": 1}\n', {}, "line 121: column 'c0' holds a list"),
+    (JSONL + '{"c0": 1}\n', {}, "line 121: column 'kind' is empty"),
+    (JSONL + "[" * 100_000, {}, "line 121: the JSON is nested too deeply"),
+    ('{\n "a": 1\n}\n', {}, "line 1: .* a whole object on each line"),
+    (ARFF + "1,2,3,other\n", {}, "line 129: 'other' is not a declared value of 'kind'"),
+    (ARFF + "{9 1}\n", {}, "line 129: '9 1' is not an attribute's number"),
+    (ARFF + "1,2,3,class1,{5}\n", {}, "line 129: the row has a weight"),
+    (ARFF.replace("c1 numeric", "c1 relational"), {}, "line 5: .* type 'relational'"),
+    ("@relation r\n@attribute a {0,1}\n@attribute b {0,1}\n@data\n0,1\n", {}, "may be tags"),
+    (PARQUET[:-20], {}, "the Parquet data cannot be read"),
+    (gzip.compress(CSV.encode())[:-20], {}, "damaged or cut short"),
+    (b"PK\x03\x04" + bytes(30), {}, "a zip archive or a workbook"),
+    (b"a,b\n1,2\n\x01\x00\x02", {}, "line 3: this is not text"),
+]
+
+
+@pytest.mark.parametrize(("content", "options", "message"), FAULTS, ids=[f[2] for f in FAULTS])
+def test_a_fault_or_a_doubt_is_named_with_its_place(read, content, options, message):
+    with pytest.raises(files.FileError, match=f"data.*{message}"):
+        read(content, **options)
+
+
+def test_an_endless_line_is_refused_without_reading_it_all(monkeypatch):
+    class Endless(io.RawIOBase):
+        served = 0
+
+        def readinto(self, buffer):
+            buffer[:] = b"a" * len(buffer)
+            self.served += len(buffer)
+            return len(buffer)
+
+    monkeypatch.setattr("sys.stdin", type("Input", (), {"buffer": (endless := Endless())}))
+    with pytest.raises(files.FileError, match="line 1: the line is longer than the limit"):
+        next(files.read("-"))
+    assert endless.served <= text.LONGEST_LINE + streams.CHUNK_BYTES
+
+
+@pytest.mark.parametrize("content", [CSV, JSONL, LIBSVM, ARFF, PARQUET], ids=len)
+def test_too_many_columns_are_refused(read, monkeypatch, content):
+    monkeypatch.setattr(table, "MOST_COLUMNS", 3)
+    with pytest.raises(files.FileError, match="more columns than the limit of 3"):
+        read(content)

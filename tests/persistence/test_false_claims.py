@@ -1,0 +1,80 @@
+"""Files with a good checksum, whose content a kernel must not be given."""
+
+import unittest.mock
+
+import numpy as np
+import pytest
+
+from lpc_stream import ModelFileError, PairwiseClassifier, load, save
+from tests.support import DUAL, TAGS, every_model, table, texts, train
+
+
+def forge(model, path, change):
+    state = model.__getstate__()
+    change(state)
+    with unittest.mock.patch.object(type(model), "__getstate__", return_value=state):
+        save(model, path)
+    return path
+
+
+def tables_of(state):
+    model = state["model"]
+    return model["tables"], model["aggregator"], model["encoder"]["tables"]
+
+
+@every_model
+def test_a_table_of_any_other_shape_or_type_is_refused(task, learner, tmp_path):
+    xs, ys = texts(40)
+    model = train(task.estimator(learner), xs, task.targets(ys))
+    changes = [
+        lambda values: np.zeros((len(values) + 1, *values.shape[1:], 1), values.dtype),
+        lambda values: np.zeros(values.shape, np.uint16),
+        lambda values: values[1:] if len(values) else None,
+    ]
+    for group, tables in enumerate(tables_of(model.__getstate__())):
+        for name, values in tables.items():
+            for change in changes:
+
+                def replace(state, group=group, entry={name: change(values)}):  # noqa: B006, B008
+                    tables_of(state)[group].update(entry)
+
+                with pytest.raises(ModelFileError):
+                    load(forge(model, tmp_path / "model", replace))
+
+
+def put(name, index, value):
+    return lambda state: state["model"]["tables"][name].__setitem__(index, value)
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda s: s["model"]["labels"].extend(range(10, 9000)), "has the shape"),
+        (lambda s: s["model"]["labels"].__setitem__(0, s["model"]["labels"][1]), "list of labels"),
+        (lambda s: s["model"]["encoder"]["sparse_names"].append(("number", "new")), "the shape"),
+        (lambda s: s["model"]["encoder"]["dense_names"].append(("number", 0)), "listed twice"),
+        (lambda s: s["model"]["encoder"].update(dense_limit=-1), "more dense features"),
+        (lambda s: s["model"].update(learner=("NeutralAROW", {})), "not one that the model can"),
+        (lambda s: s["warm_up"].append(([], 10**6, 1.0)), "a label that the model lacks"),
+        (lambda s: s["warm_up"].append(([], -1, 1.0)), "a label that the model lacks"),
+        (lambda s: s["warm_up"].append(([(("number", 0), np.inf)], 0, 1.0)), "an infinite value"),
+        (lambda s: s["others"].update(_voting=0), "would replace one of the model's"),
+        (put("latest_mistakes", 0, 10**6), "latest_mistakes has an index out of range"),
+        (put("mistakes", (3, 0), 10**6), "mistakes has an index out of range"),
+        (put("mistakes", (3, 1), 3), "mistakes has an index out of range"),
+        (put("example_codes", 0, 0), "example_codes has an index out of range"),
+        (put("example_codes", 0, -99), "example_codes has an index out of range"),
+        (put("example_starts", 1, 10**6), "example_starts has an index out of range"),
+        (put("example_starts", 0, -1), "example_starts has an index out of range"),
+    ],
+)
+def test_a_size_or_an_index_that_the_data_lacks_is_refused(change, reason, tmp_path):
+    model = train(PairwiseClassifier(DUAL), *table(40))
+    with pytest.raises(ModelFileError, match=reason):
+        load(forge(model, tmp_path / "model", change))
+
+
+def test_a_tagger_without_its_neutral_label_is_refused(tmp_path):
+    model = train(TAGS.estimator(), [{"a": 1}], [{"tag"}])
+    with pytest.raises(ModelFileError, match="list of labels"):
+        load(forge(model, tmp_path / "model", lambda s: s["model"]["labels"].__setitem__(0, "x")))
