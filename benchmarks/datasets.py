@@ -8,6 +8,7 @@ import gzip
 import itertools
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import MultiLabelBinarizer
+
+from lpc_stream import files
 
 FOLDER = Path(os.environ.get("LPC_STREAM_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
@@ -32,6 +35,15 @@ CLASSIFICATION = {
     "banking77": "text/banking77-train.csv.gz",
     "clinc150": "text/clinc150.json.gz",
     "sector": "multiclass/sector.scale.gz",
+}
+# Only the comparison of probabilities uses these.
+_MORE = {
+    "iris": "multiclass/iris.data.gz",
+    "glass": "multiclass/glass.scale.gz",
+    "wine": "multiclass/wine.scale.gz",
+    "poker": "multiclass/poker.data.gz",
+    "svmguide2": "multiclass/svmguide2.txt.gz",
+    "svmguide4": "multiclass/svmguide4.txt.gz",
 }
 
 
@@ -66,7 +78,7 @@ def words(texts: list[str]) -> Any:
 @functools.cache
 def classification(name: str) -> Stream:
     """Labels are numbered from 0."""
-    X, y = _read(name, FOLDER / CLASSIFICATION[name])
+    X, y = _read(name, FOLDER / (CLASSIFICATION | _MORE)[name])
     return shuffled(X, np.unique(y, return_inverse=True)[1])
 
 
@@ -74,7 +86,7 @@ def _read(name: str, path: Path) -> tuple[Any, Any]:
     if name == "clinc150":
         texts, y = zip(*json.loads(gzip.decompress(path.read_bytes()))["train"], strict=True)
         return words(list(texts)), y
-    if name not in ("banking77", "shuttle", "plants-margin"):
+    if name not in ("banking77", "shuttle", "plants-margin", "iris", "poker"):
         X, y = load_svmlight_file(str(path))
         return X if name == "sector" else X.toarray(), y
     with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
@@ -160,3 +172,63 @@ def like_eur_lex(rows: int = 19_348, features: int = 5000, tags: int = 3956) -> 
         common = random.choice(features, 140, p=stock / stock.sum())
         X[row, np.union1d(topical, common)] = 1
     return Stream(X.tocsr(), Y)
+
+
+RANKING = (
+    *("authorship", "pendigits", "fried", "wine", "iris", "vowel", "housing", "wisconsin"),
+    *("calhousing", "bodyfat", "cold", "diau", "dtt", "heat", "spo"),
+)
+
+
+@functools.cache
+def ranking(name: str) -> Stream:
+    """`y` lists each row's labels, numbered from 0, best first."""
+    with gzip.open(FOLDER / f"ranking/{name}.csv.gz", "rt") as file:
+        labels = sum(bool(re.fullmatch(r"L\d+", cell)) for cell in next(file).strip().split(","))
+        cells = np.loadtxt(file, delimiter=",")
+    return shuffled(cells[:, :-labels], np.argsort(cells[:, -labels:], axis=1))
+
+
+ORDINAL = {
+    **{name: f"{name}.tsv.gz" for name in ("ERA", "ESL", "LEV", "SWD")},
+    **{name: f"{name}.csv.gz" for name in ("winequality-red", "winequality-white")},
+    "car": "car.arff.gz",
+}
+
+
+def ordinal(name: str) -> tuple[list[dict[Any, float]], list[int]]:
+    """Dicts, with categories one-hot, and grades as numbers."""
+    xs, ys = zip(*files.read(FOLDER / "ordinal" / ORDINAL[name]), strict=True)
+    grade = ["unacc", "acc", "good", "vgood"].index if name == "car" else lambda y: int(float(y))
+    stream = shuffled(np.array(xs), np.array(list(map(grade, ys))))
+    return stream.X.tolist(), stream.y.tolist()
+
+
+def hierarchy(name: str) -> tuple[Stream, dict[str, Any]]:
+    """A stream, and the parent of each node."""
+    if name == "clinc150":
+        domains = json.loads(gzip.decompress((FOLDER / "hierarchical/clinc150-domains.json.gz").read_bytes()))
+        X, y = _read(name, FOLDER / CLASSIFICATION[name])
+        parents = {intent: f"{domain} domain" for domain, own in domains.items() for intent in own}
+        return shuffled(X, np.array(y, object)), parents
+    xs, ys = zip(*files.read(FOLDER / "hierarchical/ImCLEF07A_Train.arff.gz"), strict=True)
+    nodes = {"/".join(y.split("/")[:depth]) for y in ys for depth in (1, 2, 3)}
+    parents = {node: node.rpartition("/")[0] or None for node in nodes}
+    return shuffled(np.array([list(x.values()) for x in xs]), np.array(ys, object)), parents
+
+
+DRIFT = ("elec", "weather", "outdoor", "gas")
+
+
+@functools.cache
+def drift(name: str) -> Stream:
+    """In the order of time."""
+    folder = FOLDER / "drift"
+    if name == "outdoor":
+        return Stream(np.loadtxt(folder / "outdoor.data.gz"), np.loadtxt(folder / "outdoor.labels.gz", int))
+    if name == "gas":
+        parts = [load_svmlight_file(str(path), n_features=128) for path in sorted(folder.glob("gas-*"))]
+        X, y = zip(*parts, strict=True)
+        return Stream(sparse.vstack(X).toarray(), np.concatenate(y).astype(int))
+    cells = np.loadtxt(folder / f"{name}.csv.gz", delimiter=",", skiprows=1)
+    return Stream(cells[:, :-1], cells[:, -1].astype(int))

@@ -5,17 +5,38 @@ from typing import TYPE_CHECKING, Any
 
 from lpc_stream import learners
 from lpc_stream.encoding.features import Features
-from lpc_stream.estimators import PairwiseClassifier, PairwiseMultiLabelClassifier
+from lpc_stream.estimators import (
+    HierarchicalClassifier,
+    MultipartiteRanker,
+    ObjectRanker,
+    OrdinalClassifier,
+    PairwiseClassifier,
+    PairwiseLabelRanker,
+    PairwiseMultiLabelClassifier,
+    PlackettLuceClassifier,
+    PlackettLuceRanker,
+)
 from lpc_stream.persistence import ModelFileError, load, save
+from lpc_stream.preferences.targets import Not, Preferences, TopK
 
 if TYPE_CHECKING:
     from lpc_stream import files, metrics
 
 __all__ = [
     "Features",
+    "HierarchicalClassifier",
     "ModelFileError",
+    "MultipartiteRanker",
+    "Not",
+    "ObjectRanker",
+    "OrdinalClassifier",
     "PairwiseClassifier",
+    "PairwiseLabelRanker",
     "PairwiseMultiLabelClassifier",
+    "PlackettLuceClassifier",
+    "PlackettLuceRanker",
+    "Preferences",
+    "TopK",
     "files",
     "learners",
     "load",

@@ -38,6 +38,11 @@ def check_choice(name: str, value: Any, *choices: Any) -> None:
         raise ValueError(f"{name} is {value!r}; use one of {', '.join(map(repr, choices))}")
 
 
+def check_count(name: str, value: Any, least: int = 1) -> None:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise ValueError(f"{name} is {value!r}; it must be a whole number, {least} or more")
+
+
 def check_positive(name: str, value: Any) -> None:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} is {value!r}; it must be a number")

@@ -17,7 +17,9 @@ from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
 
 # Added to the lost vote of a player who has been drawn. No real total comes near it.
-_DRAWN = 1 << 61
+DRAWN = 1 << 61
+# A player who gets this far will probably meet everyone.
+_LONG_RUN = 48
 
 
 @struct
@@ -70,6 +72,21 @@ class Tournament(Struct):
             self.ranking[place] = self.draw(voting, learner, row)
 
     @method
+    def sort(self, learner: LearnerState, row: Row, top: int) -> None:
+        """Rank for a transitive learner, which needs no vote."""
+        ranking, kept = self.ranking, 0
+        for label in self.labels[: self.size]:
+            place = kept
+            while place > 0 and learner.margin(row, label, ranking[place - 1]) > 0:
+                ranking[place] = ranking[place - 1]
+                place -= 1
+            ranking[place], kept = label, min(kept + 1, top)
+        self.asked = 0
+        for label in self.labels[: self.size]:
+            if label != ranking[0]:
+                self.note(learner, row, ranking[0], label)
+
+    @method
     def rank_others(
         self, voting: Voting, learner: LearnerState, row: Row, top: int, above_only: bool
     ) -> int:
@@ -95,7 +112,7 @@ class Tournament(Struct):
         for player in range(self.size):
             self.lost_votes[player] = self.reach[player] = 0
         for player in range(self.size if voting.asks_all else openers):
-            self.play(voting, learner, row, player, _DRAWN)
+            self.play(voting, learner, row, player, DRAWN)
 
     @method
     def draw(self, voting: Voting, learner: LearnerState, row: Row) -> int:
@@ -105,7 +122,7 @@ class Tournament(Struct):
         slack = VOTE // 2 if voting.weighted else 0
         winner = -1
         while winner < 0:
-            least = _DRAWN
+            least = DRAWN
             for player in range(self.size):
                 least = min(least, lost_votes[player])
             bar = least + slack
@@ -114,7 +131,7 @@ class Tournament(Struct):
                     self.play(voting, learner, row, player, bar)
                     if lost_votes[player] <= bar:
                         winner, bar = player, lost_votes[player] - 1
-        lost_votes[winner] += _DRAWN
+        lost_votes[winner] += DRAWN
         return self.labels[winner]
 
     @method
@@ -124,13 +141,15 @@ class Tournament(Struct):
         label, lost, distance = labels[player], lost_votes[player], reach[player]
         while lost <= bar and distance < size - 1:
             distance += 1
+            if distance == _LONG_RUN:
+                learner.focus(row, label)
             opponent = player + distance
             if opponent >= size:
                 opponent -= size
             if reach[opponent] < size - distance:
-                vote = voting.vote_lost(learner, row, label, labels[opponent])
-                lost += vote
-                lost_votes[opponent] += VOTE - vote
+                own, theirs = voting.votes_lost(learner, row, label, labels[opponent])
+                lost += own
+                lost_votes[opponent] += theirs
                 self.note(learner, row, label, labels[opponent])
         lost_votes[player], reach[player] = lost, distance
 

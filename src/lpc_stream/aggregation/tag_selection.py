@@ -41,6 +41,7 @@ class TagBoard(Struct):
     def __init__(self, labels: int) -> None:
         self.relevance = np.zeros(labels + 1, np.int8)
         self.strengths = np.zeros(labels + 1)
+        self.tag_strengths = self.strengths[1:].data
         self.logits = np.zeros(labels + 1)
 
     @method
@@ -48,6 +49,7 @@ class TagBoard(Struct):
         """Ask each tag's pair with the neutral label."""
         count, strengths = learner.labels + 1, self.strengths
         strengths[NEUTRAL] = 0
+        learner.focus(row, NEUTRAL)
         for tag in range(1, count):
             strength = float(learner.margin(row, tag, NEUTRAL)) * learner.slope(tag, NEUTRAL)
             strengths[tag] = strength if math.isfinite(strength) else 0.0

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 
+from lpc_stream.aggregation.base import Aggregator
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.structs import Rules, struct
+from lpc_stream.compiled.structs import struct
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
 
@@ -19,21 +20,28 @@ def preference(logit: float) -> float:
     return 0.5 if math.isnan(logit) else 1 / (1 + math.exp(-logit))
 
 
+@kernel
+def logit_of(learner: LearnerState, row: Row, first: int, second: int) -> float:
+    logit = learner.margin(row, first, second) * learner.slope(first, second)
+    return 0.0 if math.isnan(logit) else logit
+
+
 @struct
-class Voting(Rules):
+class Voting(Aggregator):
     """The rules of a vote."""
 
     weighted: bool
     asks_all: bool
 
     @method
-    def vote_lost(self, learner: LearnerState, row: Row, first: int, second: int) -> int:
-        """The part of their one vote that `first` loses to `second`."""
+    def votes_lost(
+        self, learner: LearnerState, row: Row, first: int, second: int
+    ) -> tuple[int, int]:
+        """What each of two labels loses by their pair."""
         margin = learner.margin(row, first, second)
         upset = 0
         if self.weighted:
             # From the size of the margin alone, so that both labels' views agree exactly.
             upset = int(VOTE * preference(-abs(margin) * learner.slope(first, second)) + 0.5)
-        if margin > 0:
-            return upset
-        return VOTE - upset if margin < 0 else VOTE // 2
+        lost = upset if margin > 0 else VOTE - upset if margin < 0 else VOTE // 2
+        return lost, VOTE - lost

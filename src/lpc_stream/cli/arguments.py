@@ -5,10 +5,12 @@ from __future__ import annotations
 import argparse
 import importlib.metadata
 import math
+import re
 from pathlib import Path
 from typing import Any, NoReturn
 
 from lpc_stream.cli.models import LEARNERS
+from lpc_stream.cli.tasks import ESTIMATORS
 from lpc_stream.files.options import FORMATS
 
 
@@ -46,6 +48,8 @@ def _add_evaluate(command: argparse.ArgumentParser) -> None:
     add("--delay", type=_count, default=0, metavar="N", help="learn each example N examples late")
     add("--plot", type=Path, metavar="IMAGE", help="draw the learning curve (needs matplotlib)")
     add("--compare", action="store_true", help="run River's counterpart too")
+    add("--probabilities", action="store_true", help="judge class probabilities too")
+    add("--reliability", type=Path, metavar="IMAGE", help="do so, and draw a reliability diagram")
     add("--json", action="store_true", help="print the result as JSON")
     _add_training(command)
 
@@ -79,15 +83,18 @@ def _add_training(command: argparse.ArgumentParser) -> None:
     add("--tag-separator", metavar="TEXT", help="what stands between the tags of the target")
     purposes = {
         "--tags": "one column for each tag",
+        "--ranks": "one column for each label of a ranking, or one of cells like a>b>c",
         "--text": "free text",
         "--categorical": "categories, even if they look like numbers",
         "--ignore": "to leave out",
     }
     for flag, purpose in purposes.items():
         add(flag, action="append", default=[], metavar="COLUMNS", help=purpose)
+    add("--order", type=_grades, metavar="GRADES", help="lowest first: poor,fair,good or 1..5")
     add("--xml", type=Path, metavar="FILE", help="Mulan's list of an ARFF file's tags")
 
     add = command.add_argument_group("model").add_argument
+    add("--estimator", choices=ESTIMATORS, help="pairwise by default")
     add("--learner", choices=LEARNERS, help="by default, one is chosen to suit the data")
     add(
         "--set",
@@ -120,6 +127,14 @@ def _count(text: str) -> int:
     if not text.isdecimal() or len(text) > 18:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
     return int(text)
+
+
+def _grades(text: str) -> list[str]:
+    if ends := re.fullmatch(r"(-?\d{1,4})\.\.(-?\d{1,4})", text):
+        first, last = int(ends[1]), int(ends[2])
+        step = 1 if first <= last else -1
+        return list(map(str, range(first, last + step, step)))
+    return [grade.strip() for grade in text.split(",")]
 
 
 def _seconds(text: str) -> float:

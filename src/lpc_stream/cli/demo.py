@@ -8,8 +8,10 @@ from typing import Any
 from river import datasets
 
 from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, learners
+from lpc_stream.cli.peers import RiverValidation
 from lpc_stream.cli.report import title
-from lpc_stream.cli.validation import RiverValidation, Validation
+from lpc_stream.cli.tasks import task_for
+from lpc_stream.cli.validation import Validation
 from lpc_stream.files.columns import Columns
 from lpc_stream.files.judging import CLASS, TAG_LIST
 
@@ -32,15 +34,15 @@ def run(_flags: argparse.Namespace) -> None:
 def _compare(heading: str, examples: list[Any], kind: str, models: dict[str, Any]) -> None:
     columns, rounds = Columns({"target": kind}), []
     for _ in range(_ROUNDS):
-        runs = [Validation(model.clone(), columns) for model in models.values()]
-        rounds.append([*runs, RiverValidation(columns, scale=True)])
+        runs = [Validation(model.clone(), task_for(columns), columns) for model in models.values()]
+        rounds.append([*runs, RiverValidation(task_for(columns), columns, scale=True)])
         for each in rounds[-1]:
             for line, (x, y) in enumerate(examples):
                 each.predict(line, x, y)
                 each.learn_due()
     results = [min(runs, key=lambda each: each.seconds) for runs in zip(*rounds, strict=True)]
     river = results[-1]
-    names = [*(f"lpc-stream, {name}" for name in models), f"River, {river.task.peer_name}"]
+    names = [*(f"lpc-stream, {name}" for name in models), f"River, {river.name}"]
     metric = next(iter(river.tally.metrics))
     print(f"\n{heading:<30}{title(metric):>9}{'examples/s':>12}{'speed':>8}")
     for name, result in zip(names, results, strict=True):

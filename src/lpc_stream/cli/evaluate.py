@@ -9,10 +9,13 @@ import json
 import warnings
 from typing import Any
 
+from river import base
+
 from lpc_stream.cli import models, plots, report
 from lpc_stream.cli.feed import Feed, open_source
 from lpc_stream.cli.order import OrderWatch
-from lpc_stream.cli.validation import RiverValidation, Validation
+from lpc_stream.cli.tasks import task_of
+from lpc_stream.cli.validation import Validation
 from lpc_stream.files.errors import FileError
 from lpc_stream.files.judging import TEXT
 from lpc_stream.files.source import Source
@@ -23,15 +26,12 @@ _REHEARSAL = 300
 
 
 def run(flags: argparse.Namespace) -> None:
-    if flags.plot:
-        plots.check_path(flags.plot)
+    for path in filter(None, (flags.plot, flags.reliability)):
+        plots.check_path(path)
     with open_source(flags) as source:
-        columns, settings = source.columns, (flags.delay, bool(flags.plot))
-        runs = [Validation(models.build(flags, columns), columns, *settings)]
-        if flags.compare:
-            runs.append(RiverValidation(columns, _is_table(source), *settings))
+        runs = _contenders(source, flags)
         if not flags.json:
-            report.print_reading(source)
+            report.print_reading(source, runs[0].task.name)
         skipped = _validate(source, flags, runs)
     if not runs[0].examples:
         raise FileError(source.name, None, "there are no examples")
@@ -39,10 +39,25 @@ def run(flags: argparse.Namespace) -> None:
         print(json.dumps(_as_json(source, runs, skipped)))
     else:
         _print(runs)
+    named = dict(zip(("lpc-stream", "River"), runs, strict=False))
     if flags.plot:
-        plots.draw_curves(
-            flags.plot, source.name, dict(zip(("lpc-stream", "River"), runs, strict=False))
-        )
+        plots.draw_curves(flags.plot, source.name, named)
+    if flags.reliability:
+        plots.draw_reliability(flags.reliability, source.name, named)
+
+
+def _contenders(source: Source, flags: argparse.Namespace) -> list[Validation]:
+    model, columns = models.build(flags, source.columns), source.columns
+    task, probabilities = task_of(model), flags.probabilities or bool(flags.reliability)
+    if probabilities and not isinstance(model, base.Classifier):
+        raise ValueError(f"probabilities are judged for classes only, and this is {task.name}")
+    settings = {"delay": flags.delay, "curve": bool(flags.plot), "probabilities": probabilities}
+    runs = [Validation(model, task, columns, **settings)]
+    if flags.compare:
+        from lpc_stream.cli.peers import RiverValidation
+
+        runs.append(RiverValidation(task, columns, _is_table(source), **settings))
+    return runs
 
 
 def _is_table(source: Source) -> bool:
@@ -54,12 +69,21 @@ def _is_table(source: Source) -> bool:
 
 def _validate(source: Source, flags: argparse.Namespace, runs: list[Validation]) -> int:
     # Beside River, ours takes one example at a time too.
-    by_blocks, ours = not (flags.delay or flags.compare), runs[0]
-    watch = OrderWatch(source.name, source.columns.task == "classification")
+    ours, judges_probabilities = runs[0], runs[0].probability_tally is not None
+    by_blocks = ours.task.learns_blocks and not (
+        flags.delay or flags.compare or judges_probabilities
+    )
+    watch = OrderWatch(source.name, ours.task.has_classes)
     with Feed(source, flags, by_columns=by_blocks) as feed:
         for number, block in enumerate(feed):
             if number == 0:
-                _rehearse(Validation(ours.model.clone(), source.columns), block, by_blocks)
+                trial = Validation(
+                    ours.model.clone(),
+                    ours.task,
+                    source.columns,
+                    probabilities=judges_probabilities,
+                )
+                _rehearse(trial, block, by_blocks)
             watch.see(block.y)
             if by_blocks:
                 feed.attempt(ours.take_block, block)
@@ -89,18 +113,18 @@ def _rehearse(trial: Validation, block: Block, by_blocks: bool) -> None:
 def _as_json(source: Source, runs: list[Validation], skipped: int) -> dict[str, Any]:
     ours, *peers = runs
     result = {
-        "task": source.columns.task,
+        "task": ours.task.name,
         "target": source.columns.targets,
         "examples": ours.examples,
         "skipped": skipped,
         "labels": ours.tally.labels,
-        "metrics": ours.tally.metrics,
+        "metrics": ours.metrics,
         "examples_per_second": ours.examples_per_second,
     }
     for peer in peers:
         result["river"] = {
-            "model": peer.task.peer_name,
-            "metrics": peer.tally.metrics,
+            "model": peer.name,
+            "metrics": peer.metrics,
             "examples_per_second": peer.examples_per_second,
         }
     return result
@@ -113,9 +137,9 @@ def _print(runs: list[Validation]) -> None:
         "examples": ours.examples,
         "labels": ours.tally.labels,
     }
-    rows = {"": ["lpc-stream", f"River, {ours.task.peer_name}"]} if peers else {}
-    for metric in ours.tally.metrics:
-        rows[report.title(metric)] = [f"{each.tally.metrics[metric]:.4f}" for each in runs]
+    rows = {"": ["lpc-stream", f"River, {peers[0].name}"]} if peers else {}
+    for metric in ours.metrics:
+        rows[report.title(metric)] = [f"{each.metrics[metric]:.4f}" for each in runs]
     rows["examples/s"] = [f"{each.examples_per_second:,.0f}" for each in runs]
     fields |= {name: "".join(f"{cell:<12}" for cell in row).rstrip() for name, row in rows.items()}
     report.print_fields(fields)

@@ -21,7 +21,7 @@ def run(flags: argparse.Namespace) -> None:
     shown = labels if flags.json else labels[:_LABELS_SHOWN]
     strongest = [(label, strongest_features(inner, label, flags.top)) for label in shown]
     facts: dict[str, Any] = {
-        "task": task_of(model),
+        "task": task_of(model).name,
         "estimator": type(model).__name__,
         "learner": str(model.chosen_learner),
         "format_version": version,

@@ -13,7 +13,7 @@ from typing import Any
 from lpc_stream.cli import messages, models, report
 from lpc_stream.cli.feed import Feed, open_source
 from lpc_stream.cli.order import OrderWatch
-from lpc_stream.cli.tasks import task_of
+from lpc_stream.cli.tasks import suits, task_of
 from lpc_stream.files.errors import BadRow, FileError
 from lpc_stream.files.source import Source
 from lpc_stream.files.table import Block
@@ -35,11 +35,11 @@ def run(flags: argparse.Namespace) -> int:
         raise ValueError(f"{flags.model}: there is no folder {flags.model.parent}")
     with open_source(flags, **known) as source:
         model = model or models.build(flags, source.columns)
-        if (task := task_of(model)) != source.columns.task:
-            cause = f"the target is for {source.columns.task}, but {flags.model} is for {task}"
+        if not suits(task := task_of(model), source.columns):
+            cause = f"the target is for {source.columns.task}, but {flags.model} is for {task.name}"
             raise FileError(source.name, None, f"{cause}; pass --target or --tags")
         models.remember_columns(model, source.columns)
-        report.print_reading(source)
+        report.print_reading(source, task.name)
         remove_drafts(flags.model)
         return _Lesson(model, source, flags).run()
 
@@ -82,7 +82,7 @@ class _Lesson:
         return 0
 
     def _learn_all(self) -> None:
-        watch = OrderWatch(self._source.name, self._source.columns.task == "classification")
+        watch = OrderWatch(self._source.name, task_of(self._model).has_classes)
         with Feed(self._source, self._flags, on_idle=self._pause) as feed:
             for block in feed:
                 feed.attempt(self._learn, block)

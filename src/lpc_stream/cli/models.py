@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from lpc_stream import learners
-from lpc_stream.cli.tasks import TASKS, task_of
+from lpc_stream.cli.tasks import task_for, task_of
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.names import Category, is_indicator
-from lpc_stream.estimators.base import PairwiseEstimator
+from lpc_stream.estimators.base import StoredEstimator
 from lpc_stream.files.columns import Columns
 from lpc_stream.files.judging import CATEGORY, IGNORED, NUMBER, TEXT
 from lpc_stream.persistence.models import ModelFileError, load_with_version
@@ -22,14 +22,18 @@ LEARNERS = {
     "arow": learners.AROW,
     "perceptron": learners.Perceptron,
     "dual-perceptron": learners.DualPerceptron,
+    "logistic": learners.Logistic,
     "neutral-arow": learners.NeutralAROW,
 }
+_NOT_SET = ("learner", "features", "order", "parents")
 _OF_FEATURES = ("absent", "scale")
 
 
 def build(flags: argparse.Namespace, columns: Columns) -> Any:
-    settings, estimator = _settings(flags), TASKS[columns.task].estimator
-    learner = LEARNERS.get(flags.learner)
+    settings, task = _settings(flags), task_for(columns, flags.estimator)
+    estimator, learner = task.estimators[flags.estimator or "pairwise"], LEARNERS.get(flags.learner)
+    if learner and "learner" not in inspect.signature(estimator).parameters:
+        raise ValueError(f"--estimator {flags.estimator} has its own learner; leave out --learner")
     groups = [_parameters(learner) if learner else [], _OF_FEATURES, _parameters(estimator)]
     of_learner, of_features, of_estimator = (
         {name: settings.pop(name) for name in group if name in settings} for group in groups
@@ -41,6 +45,7 @@ def build(flags: argparse.Namespace, columns: Columns) -> Any:
         )
     try:
         of_estimator |= {"learner": learner(**of_learner)} if learner else {}
+        of_estimator |= task.arguments(columns)
         return estimator(features=columns.features(**of_features), **of_estimator)
     except TypeError as error:
         raise ValueError(error) from None
@@ -54,6 +59,8 @@ def check_agrees(flags: argparse.Namespace, model: Any) -> None:
     changed = [f"--set {name}" for name, v in settings.items() if current.get(name, ...) != v]
     if flags.learner and type(learner) is not LEARNERS[flags.learner]:
         changed.insert(0, "--learner")
+    if flags.estimator and type(model) is not task_of(model).estimators.get(flags.estimator):
+        changed.insert(0, "--estimator")
     if changed:
         raise ValueError(
             f"{flags.model} was created with other settings than {changed[0]} gives; leave the "
@@ -62,9 +69,7 @@ def check_agrees(flags: argparse.Namespace, model: Any) -> None:
 
 
 def _parameters(cls: type) -> list[str]:
-    return [
-        name for name in inspect.signature(cls).parameters if name not in ("learner", "features")
-    ]
+    return [name for name in inspect.signature(cls).parameters if name not in _NOT_SET]
 
 
 def _settings(flags: argparse.Namespace) -> dict[str, Any]:
@@ -85,7 +90,7 @@ def _settings(flags: argparse.Namespace) -> dict[str, Any]:
 def open_model(path: Path) -> tuple[Any, Columns, int]:
     """The model, its columns, and the file's format version."""
     model, version = load_with_version(path)
-    if not isinstance(model, PairwiseEstimator):
+    if not isinstance(model, StoredEstimator):
         raise ModelFileError(f"{path} holds the settings {model}, and no model")
     task_of(model)
     if not hasattr(model, "_columns"):
@@ -115,4 +120,8 @@ def _infer_columns(model: Any) -> Columns:
         kinds |= dict.fromkeys(names, kind)
     if all(isinstance(name, int) for name in kinds):
         kinds = dict(sorted(kinds.items()))
-    return Columns(kinds, is_open=model._core.model.encoder.kind == "text" and not features.text)
+    is_open = model._core.model.encoder.kind == "text" and not features.text
+    order = getattr(model, "order", None) or (
+        sorted(model.labels) if hasattr(model, "order") else None
+    )
+    return Columns(kinds, is_open, order=order, parents=getattr(model, "parents", None))

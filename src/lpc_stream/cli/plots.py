@@ -6,6 +6,9 @@ import errno
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from lpc_stream.cli.report import title
 from lpc_stream.cli.validation import Validation
@@ -28,17 +31,38 @@ def check_path(path: Path) -> None:
 
 
 def draw_curves(path: Path, name: str, runs: Mapping[str, Validation]) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
+    axes = _new_axes(name, width=7)
     for label, run in runs.items():
         metric, score = next(iter(run.tally.metrics.items()))
-        axes.plot(
-            *zip(*run.curve, (run.examples, score), strict=True), label=f"{label}: {score:.3f}"
-        )
+        points = zip(*run.curve, (run.examples, score), strict=True)
+        axes.plot(*points, label=f"{label}: {score:.3f}")
     axes.set(xlabel="examples", ylabel=f"{title(metric)} so far")
+    _save(axes, path)
+
+
+def draw_reliability(path: Path, name: str, runs: Mapping[str, Validation]) -> None:
+    """A point's area is its share of the examples."""
+    axes = _new_axes(name, width=4.5)
+    axes.plot([0, 1], [0, 1], color="grey", linewidth=0.8)
+    for label, run in runs.items():
+        assert run.probability_tally is not None
+        metric = run.probability_tally.by_name["calibration_error"]
+        stated, hit, weights = np.reshape(metric.curve, (-1, 3)).T
+        axes.plot(stated, hit, label=f"{label}: error {metric.get():.3f}")
+        axes.scatter(stated, hit, 5 + 300 * weights / run.examples)
+    axes.set(xlabel="probability of the top label", ylabel="how often it was right")
+    _save(axes, path)
+
+
+def _new_axes(name: str, width: float) -> Any:
+    from matplotlib.figure import Figure
+
+    axes = Figure(figsize=(width, 4), layout="constrained").subplots()
     axes.set_title(os.path.basename(name), parse_math=False)
     axes.grid(alpha=0.3)
+    return axes
+
+
+def _save(axes: Any, path: Path) -> None:
     axes.legend(loc="lower right")
-    figure.savefig(path, dpi=120)
+    axes.figure.savefig(path, dpi=120)

@@ -10,12 +10,16 @@ from typing import Any
 from lpc_stream.cli import models
 from lpc_stream.cli.feed import Feed, open_source
 from lpc_stream.cli.outputs import Answer, CsvOutput, JsonOutput
-from lpc_stream.cli.tasks import TASKS, task_of
+from lpc_stream.cli.tasks import task_of
 from lpc_stream.files.table import Block
 
 
 def run(flags: argparse.Namespace) -> None:
     model, learned, _ = models.open_model(flags.model)
+    if flags.probabilities and not hasattr(model, "predict_proba_many"):
+        raise ValueError(
+            f"a {type(model).__name__} has no probabilities; leave out --probabilities"
+        )
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     with open_source(flags, learned=learned, with_target=False) as source:
@@ -23,7 +27,9 @@ def run(flags: argparse.Namespace) -> None:
         output: JsonOutput | CsvOutput = (
             JsonOutput()
             if flags.output == "jsonl"
-            else CsvOutput(model.labels, top, flags.probabilities, learned.tag_separator or "|")
+            else CsvOutput(
+                model.labels, top, flags.probabilities, task_of(model).separator(learned)
+            )
         )
         # A skipped row gets an empty answer, so that the others stay beside their rows.
         with Feed(source, flags, on_skip=lambda: output.write([Answer(None)])) as feed:
@@ -34,7 +40,7 @@ def run(flags: argparse.Namespace) -> None:
 
 
 def _answer(model: Any, block: Block, top: int, probabilities: bool) -> list[Answer]:
-    answers = [Answer(each) for each in TASKS[task_of(model)].predict_many(model, block)]
+    answers = [Answer(each) for each in task_of(model).predict_many(model, block)]
     if top:
         for answer, (_, x, _) in zip(answers, block.examples(), strict=True):
             answer.top = model.rank_one(x, top=top)

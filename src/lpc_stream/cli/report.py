@@ -6,21 +6,25 @@ from typing import Any
 
 from lpc_stream.files.source import Source
 
+_SPELLINGS = {
+    word: word.capitalize() for word in ("brier", "c", "f1", "hamming", "kendall", "spearman")
+}
+
 
 def print_fields(fields: dict[str, Any]) -> None:
     for name, value in fields.items():
         print(
-            f"{name:<14}{value:,}" if isinstance(value, int) else f"{name:<14}{value}", flush=True
+            f"{name:<18}{value:,}" if isinstance(value, int) else f"{name:<18}{value}", flush=True
         )
 
 
-def print_reading(source: Source) -> None:
+def print_reading(source: Source, task: str) -> None:
     """Say what the file was taken to be, before the work begins."""
     columns = source.columns
     print_fields(
         {
             "file": f"{source.name} ({source.table.description})",
-            "task": columns.task,
+            "task": task,
             "target": columns.describe_target(),
             "features": columns.describe_features(),
         }
@@ -28,4 +32,5 @@ def print_reading(source: Source) -> None:
 
 
 def title(metric: str) -> str:
-    return metric.replace("_", " ").replace("f1", "F1").replace("hamming", "Hamming")
+    words = (_SPELLINGS.get(word, word) for word in metric.split("_"))
+    return " ".join(words)

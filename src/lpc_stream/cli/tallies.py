@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import abc
 import collections
+import itertools
 import statistics
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 
@@ -33,9 +34,10 @@ def _macro_f1(hits: collections.Counter[Any], sizes: collections.Counter[Any]) -
 
 
 class ClassTally(Tally):
-    """An example with no prediction is a miss."""
+    """An example with no prediction is a miss. Further metrics, if given, come first."""
 
-    def __init__(self) -> None:
+    def __init__(self, **distances: Any) -> None:
+        self._distances = distances
         self._confusion: collections.Counter[tuple[Any, Any]] = collections.Counter()
 
     def add(self, truths: Sequence[Any], answers: Sequence[Any]) -> None:
@@ -55,7 +57,35 @@ class ClassTally(Tally):
             sizes[answer] += count
         del sizes[None]
         accuracy = _share(hits.total(), self._confusion.total())
-        return {"accuracy": accuracy, "macro_f1": _macro_f1(hits, sizes)}
+        distances = {name: metric.clone() for name, metric in self._distances.items()}
+        for metric, ((truth, answer), count) in itertools.product(
+            distances.values(), self._confusion.items()
+        ):
+            metric.update(truth, answer, count)
+        results = {name: metric.get() for name, metric in distances.items()}
+        return results | {"accuracy": accuracy, "macro_f1": _macro_f1(hits, sizes)}
+
+
+class MetricTally(Tally):
+    """Some of `lpc_stream.metrics`, given a way to list a truth's labels."""
+
+    def __init__(self, labels_of: Callable[[Any], Iterable[Hashable]], **metrics: Any) -> None:
+        self._labels_of, self.by_name = labels_of, metrics
+        self._labels: set[Hashable] = set()
+
+    def add(self, truths: Sequence[Any], answers: Sequence[Any]) -> None:
+        for truth, answer in zip(truths, answers, strict=True):
+            self._labels.update(self._labels_of(truth))
+            for metric in self.by_name.values():
+                metric.update(truth, answer)
+
+    @property
+    def labels(self) -> int:
+        return len(self._labels)
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return {name: metric.get() for name, metric in self.by_name.items()}
 
 
 class TagTally(Tally):

@@ -3,25 +3,32 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
-from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier
-from lpc_stream.cli.tallies import ClassTally, TagTally, Tally
+import lpc_stream
+from lpc_stream.cli.tallies import ClassTally, MetricTally, TagTally, Tally
 from lpc_stream.files.columns import Columns
 from lpc_stream.files.judging import TAG
 from lpc_stream.files.table import Block
+from lpc_stream.preferences.targets import read_ranking
 
 
 class Task(abc.ABC):
-    estimator: ClassVar[type]
-    tally: ClassVar[Callable[..., Tally]]
-    peer_name: ClassVar[str]
+    name: ClassVar[str]
+    # By the value of --estimator.
+    estimators: ClassVar[dict[str, type]]
+    # Whether its targets are single labels, and whether its answers can be made many at a time.
+    has_classes: ClassVar[bool] = False
+    learns_blocks: ClassVar[bool] = True
 
-    def new_tally(self, columns: Columns) -> Tally:
-        return type(self).tally()
+    @abc.abstractmethod
+    def new_tally(self, columns: Columns) -> Tally: ...
+
+    def arguments(self, columns: Columns) -> dict[str, Any]:
+        """What the estimator takes from the file."""
+        return {}
 
     def predict_one(self, model: Any, x: Any) -> Any:
         return model.predict_one(x)
@@ -35,25 +42,55 @@ class Task(abc.ABC):
     def _listed(self, model: Any, answers: Any) -> list[Any]:
         return answers.tolist()
 
-    @abc.abstractmethod
-    def peer(self) -> Any:
-        """River's counterpart, without a scaler."""
-
-    def peer_predict_one(self, peer: Any, x: Any) -> Any:
-        return peer.predict_one(x)
+    def separator(self, columns: Columns) -> str:
+        """What stands between the labels of one answer in a cell."""
+        return columns.tag_separator or "|"
 
 
 class Classification(Task):
-    estimator, tally, peer_name = PairwiseClassifier, ClassTally, "one-vs-one perceptron"
+    name, has_classes = "classification", True
+    estimators: ClassVar = {
+        "pairwise": lpc_stream.PairwiseClassifier,
+        "plackett-luce": lpc_stream.PlackettLuceClassifier,
+    }
 
-    def peer(self) -> Any:
-        from river import linear_model, multiclass
+    def new_tally(self, columns: Columns) -> Tally:
+        return ClassTally()
 
-        return multiclass.OneVsOneClassifier(linear_model.Perceptron())
+
+class Grading(Task):
+    name, has_classes = "ordinal classification", True
+    estimators: ClassVar = {"pairwise": lpc_stream.OrdinalClassifier}
+
+    def arguments(self, columns: Columns) -> dict[str, Any]:
+        return {"order": columns.order}
+
+    def new_tally(self, columns: Columns) -> Tally:
+        return ClassTally(grade_error=lpc_stream.metrics.GradeError(columns.order))
+
+
+class Sorting(Grading):
+    name, learns_blocks = "multipartite ranking", False
+    estimators: ClassVar = {"multipartite": lpc_stream.MultipartiteRanker}
+
+    def new_tally(self, columns: Columns) -> Tally:
+        return MetricTally(lambda grade: [grade], c_index=lpc_stream.metrics.CIndex(columns.order))
+
+
+class Placing(Task):
+    name, has_classes = "hierarchical classification", True
+    estimators: ClassVar = {"pairwise": lpc_stream.HierarchicalClassifier}
+
+    def arguments(self, columns: Columns) -> dict[str, Any]:
+        return {"parents": columns.parents}
+
+    def new_tally(self, columns: Columns) -> Tally:
+        return ClassTally(tree_distance=lpc_stream.metrics.TreeDistance(columns.parents or {}))
 
 
 class Tagging(Task):
-    estimator, tally, peer_name = PairwiseMultiLabelClassifier, TagTally, "per-output logistic"
+    name = "tagging"
+    estimators: ClassVar = {"pairwise": lpc_stream.PairwiseMultiLabelClassifier}
 
     def new_tally(self, columns: Columns) -> Tally:
         return TagTally(columns.named(TAG))
@@ -69,20 +106,50 @@ class Tagging(Task):
         tags = np.fromiter(model.labels, object)
         return [tags[chosen].tolist() for chosen in answers]
 
-    def peer(self) -> Any:
-        from river import linear_model, multioutput
 
-        return multioutput.PerOutputClassifier(linear_model.LogisticRegression())
+class Ranking(Task):
+    name = "label ranking"
+    estimators: ClassVar = {
+        "pairwise": lpc_stream.PairwiseLabelRanker,
+        "plackett-luce": lpc_stream.PlackettLuceRanker,
+    }
 
-    def peer_predict_one(self, peer: Any, x: Any) -> Any:
-        return [tag for tag, is_chosen in peer.predict_one(x).items() if is_chosen]
+    def new_tally(self, columns: Columns) -> Tally:
+        metrics = lpc_stream.metrics
+        return MetricTally(
+            lambda y: read_ranking(y).labels,
+            kendall_tau=metrics.KendallTau(),
+            spearman=metrics.Spearman(),
+        )
+
+    def separator(self, columns: Columns) -> str:
+        return ">"
 
 
-TASKS: dict[str, Task] = {"classification": Classification(), "tagging": Tagging()}
+TASKS = (Classification(), Grading(), Sorting(), Placing(), Tagging(), Ranking())
+ESTIMATORS = tuple(dict.fromkeys(name for task in TASKS for name in task.estimators))
 
 
-def task_of(model: Any) -> str:
-    for name, task in TASKS.items():
-        if isinstance(model, task.estimator):
-            return name
+def task_for(columns: Columns, estimator: str | None = None) -> Task:
+    suited = [task for task in TASKS if _target_kind(task) == columns.task]
+    for task in suited:
+        if (estimator or "pairwise") in task.estimators:
+            return task
+    choices = " or ".join(name for task in suited for name in task.estimators)
+    hint = ", or pass --order" if estimator == "multipartite" else ""
+    raise ValueError(f"--estimator {estimator} is not for {columns.task}; use {choices}{hint}")
+
+
+def task_of(model: Any) -> Task:
+    for task in TASKS:
+        if type(model) in task.estimators.values():
+            return task
     raise ValueError(f"the command does not handle a {type(model).__name__}; use it from Python")
+
+
+def suits(task: Task, columns: Columns) -> bool:
+    return _target_kind(task) == columns.task
+
+
+def _target_kind(task: Task) -> str:
+    return Grading.name if isinstance(task, Grading) else task.name

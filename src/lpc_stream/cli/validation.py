@@ -7,20 +7,42 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from lpc_stream.cli.tasks import TASKS
+from lpc_stream.cli.tallies import MetricTally
+from lpc_stream.cli.tasks import Task
 from lpc_stream.files.columns import Columns
-from lpc_stream.files.examples import RiverForm
 from lpc_stream.files.table import Block
 
 _MOST_POINTS = 400
 
 
+def _probability_tally() -> MetricTally:
+    from lpc_stream import metrics
+
+    return MetricTally(
+        lambda label: [label],
+        brier_score=metrics.BrierScore(),
+        log_loss=metrics.LogLoss(),
+        calibration_error=metrics.CalibrationError(),
+    )
+
+
 class Validation:
     """Times a model and tallies its answers. With a `delay`, examples are learned that late."""
 
-    def __init__(self, model: Any, columns: Columns, delay: int = 0, curve: bool = False) -> None:
-        self.model, self.task = model, TASKS[columns.task]
-        self.tally = self.task.new_tally(columns)
+    name = "lpc-stream"
+
+    def __init__(
+        self,
+        model: Any,
+        task: Task,
+        columns: Columns,
+        *,
+        delay: int = 0,
+        curve: bool = False,
+        probabilities: bool = False,
+    ) -> None:
+        self.model, self.task, self.tally = model, task, task.new_tally(columns)
+        self.probability_tally = _probability_tally() if probabilities else None
         self.examples = 0
         self.seconds = 0.0
         # The main metric so far, at even distances.
@@ -28,6 +50,12 @@ class Validation:
         self._spacing = int(curve)
         self._delay = delay
         self._waiting: collections.deque[tuple[int, Any, Any]] = collections.deque()
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.tally.metrics | (
+            self.probability_tally.metrics if self.probability_tally else {}
+        )
 
     @property
     def examples_per_second(self) -> float:
@@ -44,7 +72,11 @@ class Validation:
         example = self._prepare(x, y)
         start = time.perf_counter()
         answer = self._predict_one(example[0])
+        probabilities = self._predict_proba_one(example[0]) if self.probability_tally else None
         self.seconds += time.perf_counter() - start
+        # The very first example has no probabilities, which River's validation skips too.
+        if probabilities and self.probability_tally:
+            self.probability_tally.add([y], [probabilities])
         self._count([y], [answer])
         self._waiting.append((line, *example))
 
@@ -65,6 +97,9 @@ class Validation:
     def _predict_one(self, x: Any) -> Any:
         return self.task.predict_one(self.model, x)
 
+    def _predict_proba_one(self, x: Any) -> dict[Any, float]:
+        return self.model.predict_proba_one(x)
+
     def _count(self, truths: Sequence[Any], answers: Sequence[Any]) -> None:
         start = 0
         while start < len(truths):
@@ -81,29 +116,3 @@ class Validation:
                 self.curve.append((self.examples, next(iter(self.tally.metrics.values()))))
                 if len(self.curve) == _MOST_POINTS:
                     self.curve, self._spacing = self.curve[1::2], 2 * spacing
-
-
-class RiverValidation(Validation):
-    """River's counterpart. It gets numbers only, and with `scale`, a scaler."""
-
-    def __init__(self, columns: Columns, scale: bool, delay: int = 0, curve: bool = False) -> None:
-        from river import preprocessing
-
-        peer = TASKS[columns.task].peer()
-        super().__init__(
-            preprocessing.StandardScaler() | peer if scale else peer, columns, delay, curve
-        )
-        self._for_river = RiverForm(columns)
-
-    def _prepare(self, x: Any, y: Any) -> tuple[Any, Any]:
-        x, y = self._for_river(x, y)
-        # It sorts labels, so they must be of one type.
-        return x, y if isinstance(y, dict) else _sortable(y)
-
-    def _predict_one(self, x: Any) -> Any:
-        answer = self.task.peer_predict_one(self.model, x)
-        return answer[1] if isinstance(answer, tuple) else answer
-
-
-def _sortable(label: Any) -> tuple[str, Any]:
-    return type(label).__name__, label

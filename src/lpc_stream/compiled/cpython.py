@@ -6,6 +6,7 @@ is borrowed, so a kernel that uses them must hold the GIL, and its caller the ob
 
 from __future__ import annotations
 
+import math
 import struct
 from typing import Any
 
@@ -100,6 +101,15 @@ def get_int(_typing: Any, mapping: Any, key: Any, default: Any) -> Any:
     return types.intp(borrowed, borrowed, types.intp), generate
 
 
+def _convert_number(api: Any, builder: Any, value: Any, number_types: Any, result: Any) -> None:
+    listed = _call(builder, "PySet_Contains", cgutils.int32_t, number_types, api.get_type(value))
+    with builder.if_then(builder.icmp_signed("==", listed, listed.type(1))):
+        builder.store(api.float_as_double(value), result)
+    with builder.if_then(cgutils.is_not_null(builder, api.err_occurred()), False):
+        api.err_clear()  # An int too large for a float.
+        builder.store(ir.DoubleType()(math.inf), result)
+
+
 @intrinsic
 def as_float(_typing: Any, value: Any, number_types: Any) -> Any:
     """`float(value)` if its type is in the frozenset; NaN for None; otherwise infinity."""
@@ -108,22 +118,19 @@ def as_float(_typing: Any, value: Any, number_types: Any) -> Any:
         value, number_types = arguments
         api = context.get_python_api(builder)
         double = ir.DoubleType()
-        result = cgutils.alloca_once_value(builder, double(float("inf")))
-        is_float = _has_type(context, builder, value, "PyFloat_Type")
-        with builder.if_else(is_float, likely=True) as (exact, other):
-            with exact:
+        result = cgutils.alloca_once(builder, double)
+        with builder.if_else(_has_type(context, builder, value, "PyFloat_Type"), True) as branches:
+            with branches[0]:
                 builder.store(_member(builder, value, _FLOAT_OFFSET, double), result)
-            with other:
-                with builder.if_then(builder.icmp_unsigned("==", value, api.borrow_none())):
-                    builder.store(double(float("nan")), result)
-                listed = _call(
-                    builder, "PySet_Contains", cgutils.int32_t, number_types, api.get_type(value)
-                )
-                with builder.if_then(builder.icmp_signed("==", listed, listed.type(1))):
-                    builder.store(api.float_as_double(value), result)
-                with builder.if_then(cgutils.is_not_null(builder, api.err_occurred()), False):
-                    api.err_clear()  # An int too large for a float.
-                    builder.store(double(float("inf")), result)
+            with branches[1]:
+                number = double(math.inf)
+                constants = {"_Py_NoneStruct": math.nan, "_Py_FalseStruct": 0, "_Py_TrueStruct": 1}
+                for name, meaning in constants.items():
+                    is_it = builder.icmp_unsigned("==", value, api.get_c_object(name))
+                    number = builder.select(is_it, double(meaning), number)
+                builder.store(number, result)
+                with builder.if_then(builder.fcmp_ordered("==", number, double(math.inf))):
+                    _convert_number(api, builder, value, number_types, result)
         return builder.load(result)
 
     return types.float64(borrowed, borrowed), generate
@@ -149,3 +156,75 @@ def set_item(_typing: Any, items: Any, index: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(borrowed, types.intp, borrowed), generate
+
+
+@intrinsic
+def get_item(_typing: Any, items: Any, index: Any) -> Any:
+    """`items[index]`, for a list and an index within it."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return _call(builder, "PyList_GetItem", _OBJECT, *arguments)
+
+    return borrowed(borrowed, types.intp), generate
+
+
+@intrinsic
+def put_float(_typing: Any, mapping: Any, key: Any, value: Any) -> Any:
+    """`mapping[key] = value`, for a dict."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        api = context.get_python_api(builder)
+        number = api.float_from_double(arguments[2])
+        with builder.if_then(cgutils.is_not_null(builder, number), likely=True):
+            api.dict_setitem(*arguments[:2], number)
+            api.decref(number)
+        return context.get_dummy_value()
+
+    return types.none(borrowed, borrowed, types.float64), generate
+
+
+@intrinsic
+def put_true(_typing: Any, mapping: Any, key: Any) -> Any:
+    """`mapping[key] = True`, for a dict."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        api = context.get_python_api(builder)
+        api.dict_setitem(*arguments, api.get_c_object("_Py_TrueStruct"))
+        return context.get_dummy_value()
+
+    return types.none(borrowed, borrowed), generate
+
+
+@intrinsic
+def is_none(_typing: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        none = context.get_python_api(builder).borrow_none()
+        return builder.icmp_unsigned("==", arguments[0], none)
+
+    return types.boolean(borrowed), generate
+
+
+@intrinsic
+def count_ints(_typing: Any, ints: Any) -> Any:
+    """The length of a tuple of ints. One int counts as a tuple of itself."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        count = cgutils.alloca_once_value(builder, cgutils.intp_t(1))
+        with builder.if_then(_has_type(context, builder, arguments[0], "PyTuple_Type")):
+            builder.store(_call(builder, "PyTuple_Size", cgutils.intp_t, *arguments), count)
+        return builder.load(count)
+
+    return types.intp(borrowed), generate
+
+
+@intrinsic
+def int_at(_typing: Any, ints: Any, index: Any) -> Any:
+    """One of those that `count_ints` counts."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        item = cgutils.alloca_once_value(builder, arguments[0])
+        with builder.if_then(_has_type(context, builder, arguments[0], "PyTuple_Type")):
+            builder.store(_call(builder, "PyTuple_GetItem", _OBJECT, *arguments), item)
+        return _call(builder, "PyLong_AsSsize_t", cgutils.intp_t, builder.load(item))
+
+    return types.intp(borrowed, types.intp), generate

@@ -1,13 +1,17 @@
-"""Eight float32 values handled as one, in whatever vector registers the machine has.
+"""Eight floats handled as one, in whatever vector registers the machine has.
 
 LLVM's own vectoriser leaves rows of 10 to 30 features to its scalar remainder loop, and may only
 vectorise a sum if it is free to reorder it. Explicit lanes fix both the speed and the order.
 Arrays read this way are padded to a multiple of `LANES` along their last axis.
+
+Lanes have the precision of the array that they come from. Arithmetic and comparisons work lane by
+lane, and a plain number stands for itself in every lane.
 """
 
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -17,7 +21,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from lpc_stream.compiled.jit import kernel
 
 LANES = 8
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_ITEMS = {types.float32: ir.FloatType(), types.float64: ir.DoubleType(), types.bool_: ir.IntType(1)}
 
 
 @kernel
@@ -26,24 +30,29 @@ def padded(length: int) -> int:
     return (length + LANES - 1) & -LANES
 
 
-class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("lanes")
+class _Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"lanes({dtype})")
 
 
-_lanes = _LanesType()
+_NARROW, _WIDE, _MASK = map(_Lanes, _ITEMS)
 
 
-@register_model(_LanesType)
+def _vector(lanes: _Lanes) -> Any:
+    return ir.VectorType(_ITEMS[lanes.dtype], LANES)
+
+
+@register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, _vector(numba_type))
 
 
 def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array_type, index_type = signature.args[:2]
-    if array_type.dtype != types.float32 or array_type.layout != "C":
-        raise TypeError("lanes need a contiguous float32 array")
+    if array_type.layout != "C":
+        raise TypeError("lanes need a contiguous array")
     array = context.make_array(array_type)(context, builder, arguments[0])
     if isinstance(index_type, types.BaseTuple):
         typed = zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True)
@@ -54,11 +63,30 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         last = [*index[:-1], builder.add(index[-1], cgutils.intp_t(LANES - 1))]
         cgutils.get_item_pointer(context, builder, array_type, array, last, boundscheck=True)
     first = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(first, _VECTOR.as_pointer())
+    return builder.bitcast(first, _vector(_Lanes(array_type.dtype)).as_pointer())
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.VectorType(cgutils.int32_t, LANES)(order))
+
+
+def _convert(context: Any, builder: Any, value: Any, given: Any, wanted: _Lanes) -> Any:
+    if given == wanted:
+        return value
+    if isinstance(given, _Lanes):
+        return (builder.fpext if wanted == _WIDE else builder.fptrunc)(value, _vector(wanted))
+    number = context.cast(builder, value, given, wanted.dtype)
+    first = builder.insert_element(_vector(wanted)(None), number, cgutils.int32_t(0))
+    return _shuffle(builder, first, [0] * LANES)
+
+
+def _common(*operands: Any) -> _Lanes | None:
+    return next((lanes for lanes in (_WIDE, _NARROW, _MASK) if lanes in operands), None)
+
+
+def _operands(context: Any, builder: Any, values: Any, given: Any) -> list[Any]:
+    wanted = _common(*given) or _WIDE
+    return [_convert(context, builder, *each, wanted) for each in zip(values, given, strict=True)]
 
 
 @intrinsic
@@ -68,7 +96,7 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_pointer(context, builder, signature, arguments), align=4)
 
-    return _lanes(array, index), generate
+    return _Lanes(array.dtype)(array, index), generate
 
 
 @intrinsic
@@ -76,21 +104,26 @@ def store(_typing: Any, array: Any, index: Any, value: Any) -> Any:
     """Write lanes from `array[index]` on."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _pointer(context, builder, signature, arguments), align=4)
+        lanes = _convert(context, builder, arguments[2], value, _Lanes(array.dtype))
+        builder.store(lanes, _pointer(context, builder, signature, arguments), align=4)
         return context.get_dummy_value()
 
-    return types.none(array, index, _lanes), generate
+    return types.none(array, index, value), generate
 
 
-@intrinsic
-def splat(_typing: Any, value: Any) -> Any:
-    """One number, as float32, in every lane."""
+def _define_splat(lanes: _Lanes) -> Any:
+    @intrinsic
+    def splat(_typing: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            return _convert(context, builder, arguments[0], value, lanes)
 
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), arguments[0], cgutils.int32_t(0))
-        return _shuffle(builder, first, [0] * LANES)
+        return lanes(value), generate
 
-    return _lanes(types.float32), generate
+    return splat
+
+
+# One number in every lane, as float32 and as float64.
+splat, wide_splat = _define_splat(_NARROW), _define_splat(_WIDE)
 
 
 @intrinsic
@@ -104,20 +137,73 @@ def total(_typing: Any, value: Any) -> Any:
             vector = builder.fadd(vector, _shuffle(builder, vector, partners))
         return builder.extract_element(vector, cgutils.int32_t(0))
 
-    return types.float32(_lanes), generate
+    return value.dtype(value), generate
 
 
-def _define_arithmetic(operation: Any, instruction: str) -> None:
+@intrinsic
+def where(_typing: Any, mask: Any, if_true: Any, if_false: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        choices = _operands(context, builder, arguments[1:], signature.args[1:])
+        return builder.select(arguments[0], *choices)
+
+    return (_common(if_true, if_false) or _WIDE)(_MASK, if_true, if_false), generate
+
+
+def _define_function(name: str) -> Any:
+    @intrinsic
+    def function(_typing: Any, value: Any) -> Any:
+        def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            shape = ir.FunctionType(_vector(value), [_vector(value)])
+            full_name = f"llvm.{name}.v{LANES}f{value.dtype.bitwidth}"
+            callee = cgutils.get_or_insert_function(builder.module, shape, full_name)
+            return builder.call(callee, arguments)
+
+        return value(value), generate
+
+    return function
+
+
+magnitude, root = _define_function("fabs"), _define_function("sqrt")
+
+
+def _define_operator(operation: Any, build: Callable[..., Any], result: Any = None) -> None:
     @type_callable(operation)
     def infer(_context: Any) -> Any:
-        return lambda left, right: _lanes if left == right == _lanes else None
+        return lambda left, right: _common(left, right) and (result or _common(left, right))
 
-    @lower_builtin(operation, _LanesType, _LanesType)
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(*arguments)
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return build(builder, *_operands(context, builder, arguments, signature.args))
+
+    for operands in ((_Lanes, _Lanes), (_Lanes, types.Number), (types.Number, _Lanes)):
+        lower_builtin(operation, *operands)(generate)
 
 
-_define_arithmetic(operator.add, "fadd")
-_define_arithmetic(operator.iadd, "fadd")
-_define_arithmetic(operator.sub, "fsub")
-_define_arithmetic(operator.mul, "fmul")
+def _define_comparison(operation: Any, symbol: str) -> None:
+    _define_operator(operation, lambda b, left, right: b.fcmp_ordered(symbol, left, right), _MASK)
+
+
+_define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.iadd, ir.IRBuilder.fadd)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)
+_define_operator(operator.and_, ir.IRBuilder.and_)
+_define_comparison(operator.gt, ">")
+_define_comparison(operator.lt, "<")
+_define_comparison(operator.eq, "==")
+
+
+@kernel
+def clip(values: Any, limit: float) -> Any:
+    """To within ±limit. NaN stays."""
+    return where(values > limit, limit, where(values < -limit, -limit, values))
+
+
+@kernel
+def near_exp(exponents: Any) -> Any:
+    """exp(x) = exp(x/256)²⁵⁶, by seven terms: within 3e-10 up to ±17, in float64."""
+    x = exponents * (1 / 256)
+    result = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))
+    for _ in range(8):
+        result = result * result
+    return result

@@ -50,6 +50,13 @@ _SCALARS = {
 }
 
 
+def address_of(values: Array) -> int:
+    if values.size and values.flags.writeable:
+        # A fifth of the time of `values.ctypes`.
+        return ctypes.addressof(ctypes.c_char.from_buffer(values))  # type: ignore[arg-type]
+    return values.ctypes.data
+
+
 class Struct(ctypes.Structure):
     """Base of all structs. Decorate each subclass with `@struct`."""
 
@@ -94,7 +101,7 @@ class ArrayField(_Reference):
     def _describe(self, value: Array) -> Any:
         if value.dtype != self.dtype or value.ndim != self.ndim or not value.flags.c_contiguous:
             raise TypeError(f"{self.name} must be a contiguous {self.ndim}-D array of {self.dtype}")
-        return (value.ctypes.data, *value.shape)
+        return (address_of(value), *value.shape)
 
 
 class _StructField(_Reference):
@@ -147,14 +154,18 @@ class StructType(types.Type):
 register_model(StructType)(models.OpaqueModel)
 
 
+# A ctypes object holds the address of its data right after its header.
+_ADDRESS_OFFSET = object.__basicsize__
+_probe = ctypes.c_int()
+if ctypes.c_void_p.from_address(id(_probe) + _ADDRESS_OFFSET).value != ctypes.addressof(_probe):
+    raise ImportError("lpc-stream does not know how this Python lays out ctypes objects")
+
+
 @unbox(StructType)
 def _unbox_struct(_type: StructType, value: Any, unboxer: Any) -> Any:
-    view = unboxer.pyapi.alloca_buffer()
-    failed = cgutils.is_not_null(unboxer.builder, unboxer.pyapi.get_buffer(value, view))
-    # The address is the first member of a Py_buffer.
-    address = unboxer.builder.load(unboxer.builder.bitcast(view, cgutils.voidptr_t.as_pointer()))
-    unboxer.pyapi.release_buffer(view)
-    return NativeValue(address, is_error=failed)
+    """The buffer protocol would give the same address, for as much as a small model's work."""
+    pointer = _field_pointer(unboxer.builder, value, _ADDRESS_OFFSET, cgutils.voidptr_t)
+    return NativeValue(unboxer.builder.load(pointer))
 
 
 def compiled_name(method: Any) -> str:

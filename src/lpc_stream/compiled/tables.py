@@ -15,7 +15,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lpc_stream.compiled.lanes import padded
-from lpc_stream.compiled.structs import Array, ArrayField, Struct
+from lpc_stream.compiled.structs import Array, ArrayField, Struct, address_of
 
 _CACHE_LINE = 64
 
@@ -60,7 +60,7 @@ class _Table(ArrayField):
     def allocate(self, shape: tuple[int, ...]) -> Array:
         size = math.prod(shape) * self.dtype.itemsize
         block = np.zeros(size + _CACHE_LINE, np.uint8)
-        start = -block.ctypes.data % _CACHE_LINE
+        start = -address_of(block) % _CACHE_LINE
         values = block[start : start + size].view(self.dtype).reshape(shape)
         if self.initial:
             values.fill(self.initial)
@@ -92,6 +92,7 @@ class Tables(Struct):
         return [field for field in fields if isinstance(field, _Table)]
 
     @classmethod
+    @functools.lru_cache(256)
     def bytes_for(cls, extent: Extent) -> int:
         lengths = extent.lengths(pad=True)
         return sum(
@@ -111,6 +112,9 @@ class Tables(Struct):
                     _copy_overlap(old, new)
                 setattr(self, field.name, new)
         return self
+
+    def tables(self) -> dict[str, Array]:
+        return {field.name: getattr(self, field.name) for field in self._tables()}
 
     def copy_spare(self, spare: int) -> None:
         """The spare becomes a label, and a copy of it the spare. The tables must have room."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -48,6 +49,24 @@ class Batch(Struct):
         self.name_bytes = np.zeros(len(names), np.int64)
         self.admitted = np.zeros(len(names), np.int32)
         self._looked_up_in: dict[Hashable, int] | None = None
+
+    @classmethod
+    def from_matrix(cls, names: list[Hashable], matrix: Any) -> Batch:
+        """From a matrix with a column for each name, which leaves out its zeros."""
+        from scipy import sparse
+
+        rows = sparse.csr_array(matrix)
+        rows.sort_indices()
+        batch = cls(names, rows.indptr, rows.indices, rows.data)
+        batch.omits_zeros = True
+        return batch
+
+    def to_matrix(self) -> Any:
+        from scipy import sparse
+
+        return sparse.csr_array(
+            (self.values, self.columns, self.starts), (self.rows, len(self.names))
+        )
 
     @method
     def column_at(self, index: int, entry: int) -> int:

@@ -61,7 +61,7 @@ def _read(X: Any, flattener: Flattener) -> Batch:
         return _from_sparse(X, range(X.shape[1]), flattener)
     if isinstance(X, Sequence) and not isinstance(X, str | bytes):
         if not X or isinstance(X[0], Mapping):
-            return _from_dicts(X, flattener)
+            return from_flat_rows(_flatten_rows(X, flattener), len(X))
         X = np.array(X, dtype=object)
     if not isinstance(X, np.ndarray):
         raise TypeError(
@@ -169,9 +169,9 @@ def _from_sparse(matrix: Any, names: Sequence[Hashable], flattener: Flattener) -
     return batch
 
 
-def _from_dicts(examples: Sequence[Any], flattener: Flattener) -> Batch:
-    entries = _Entries(len(examples))
-    entries.add_rows(_flatten_rows(examples, flattener))
+def from_flat_rows(rows: Iterable[FlatRow], count: int) -> Batch:
+    entries = _Entries(count)
+    entries.add_rows(rows)
     return entries.to_batch()
 
 

@@ -14,9 +14,9 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.features import Features, FlatRow
-from lpc_stream.encoding.layout import Layout, Proportions
+from lpc_stream.encoding.layout import Census, Layout, Proportions
 from lpc_stream.encoding.names import (
-    bytes_of,
+    bytes_of_all,
     export_name,
     import_name,
     in_canonical_order,
@@ -24,6 +24,7 @@ from lpc_stream.encoding.names import (
 )
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaler import Scaler
+from lpc_stream.encoding.standardiser import COUNT, HAS_VARIED, IS_MEASURED, IS_NEVER_ZERO
 from lpc_stream.encoding.values import NUMBER_TYPES
 from lpc_stream.settings import check_choice
 
@@ -39,6 +40,8 @@ _SETTLED_ROWS = 50
 # Counts fade at each drop, so that features of the past give way to those of the present.
 _FADING = 0.98
 
+_RECENT_SPARSE = 128
+
 _STORED_SCALARS = ("rows", "typical", "fence")
 
 
@@ -52,8 +55,9 @@ class Encoder(Struct):
     absent: float
     watches_columns: bool
 
-    # A table's rows tend to have the same key objects in the same order. So for each place in the
-    # last row learned: the key, its id and its code. Comparing ids is far quicker than a lookup.
+    # A table's rows tend to have the same key objects in the same order, and any row is often
+    # learned right after it is predicted. So for each place in the last row: the key, its id and
+    # its code. Comparing ids is far quicker than a lookup.
     recent_keys: object
     recent_codes: Array = array(np.intp, 2)
 
@@ -79,49 +83,53 @@ class Encoder(Struct):
         self._renumber()
 
     @method
-    def read_dict(self, x: Any, row: Row, learning: bool) -> int:
+    def read_dict(self, x: Any, row: Row) -> int:
         """Fill a raw row from a dict of numbers. Names that are not known yet are left out."""
         if not cpython.is_dict(x) or cpython.dict_size(x) > len(row.slots):
             return UNREADABLE
         row.clear(self.dense_size, self.absent)
-        never_zero, recent = self.scaler.never_zero, self.recent_codes
-        outcome, position, columns, steady_columns = COMPLETE, 0, 1, 0
-        for place in range(len(row.slots)):
+        recent, number_types, dense = self.recent_codes, self.number_types, row.raw_dense
+        outcome, position, columns = COMPLETE, 0, 1
+        for place in range(cpython.dict_size(x)):
             found, position, name, item = cpython.next_item(x, position)
-            if not found:
-                break
-            value = cpython.as_float(item, self.number_types)
+            value = cpython.as_float(item, number_types) if found else math.inf
             if math.isinf(value):
                 return UNREADABLE
             if place < len(recent) and recent[place, 0] == cpython.identity(name):
                 code = recent[place, 1]
             else:
                 code = cpython.get_int(self.codes, name, UNSEEN)
-                if learning and code < 0 and place < len(recent):
+                if code != UNSEEN and place < len(recent):
                     cpython.set_item(self.recent_keys, place, name)
                     recent[place, 0], recent[place, 1] = cpython.identity(name), code
-            if code != UNSEEN:
+            if code < 0:
+                dense[np.uint64(~code)] = value
+                columns += 1
+            elif code != UNSEEN:
                 row.put(code, value)
-                if code < 0:
-                    columns += 1
-                    steady_columns += never_zero[~code]
             elif abs(value) > 0:
                 outcome = HAS_NEW_NAMES
         row.sort()
 
         if columns < self.dense_size and self.watches_columns and self.scaler.rows >= _SETTLED_ROWS:
             for slot in range(self.dense_size):
-                steady_columns -= never_zero[slot]
-            if steady_columns < 0:
-                return LACKS_COLUMN
+                if self.scaler.statistics[IS_NEVER_ZERO, slot] and dense[slot] == 0:
+                    return LACKS_COLUMN
         return outcome
 
     def vanished(self, present: Container[Hashable]) -> list[Hashable]:
         """The features that were never absent or zero until now."""
         if not self.watches_columns or self.scaler.rows < _SETTLED_ROWS:
             return []
-        steady = (self.dense_names[slot] for slot in np.flatnonzero(self.scaler.never_zero))
-        return [name for name in steady if name not in present]
+        steady = np.flatnonzero(self.scaler.statistics[IS_NEVER_ZERO])
+        return [name for slot in steady if (name := self.dense_names[slot]) not in present]
+
+    def census(self) -> Census:
+        scaler, dense, sparse = self.scaler, slice(1, self.dense_size), slice(self.sparse_size)
+        uses = [scaler.dense_uses[dense], scaler.sparse_uses[sparse]]
+        has_varied = [scaler.statistics[HAS_VARIED, dense] > 0, scaler.sparse_has_varied[sparse]]
+        names = self.dense_names[1:] + self.sparse_names
+        return Census(names, np.concatenate(uses), np.concatenate(has_varied))
 
     def new_names(self, row: FlatRow) -> list[Hashable]:
         """The names that enter with this row: a feature does so at its first non-zero value."""
@@ -151,10 +159,10 @@ class Encoder(Struct):
     def _add_dense(self, names: Sequence[Hashable]) -> None:
         scaler, slots = self.scaler, slice(self.dense_size, self.dense_size + len(names))
         measured = np.array([not is_indicator(name) for name in names])
-        scaler.measured[slots] = measured
-        scaler.never_zero[slots] = measured & (scaler.rows == 0)
+        scaler.statistics[IS_MEASURED, slots] = measured
+        scaler.statistics[IS_NEVER_ZERO, slots] = measured & (scaler.rows == 0)
         if self.absent == 0:
-            scaler.statistics["count"][slots] = measured * scaler.rows
+            scaler.statistics[COUNT, slots] = measured * scaler.rows
         self.code_of.update((name, ~slot) for slot, name in enumerate(names, self.dense_size))
         self.dense_names += names
         self.dense_size = len(self.dense_names)
@@ -190,11 +198,11 @@ class Encoder(Struct):
         codes.update((name, slot) for slot, name in enumerate(self.sparse_names))
         self.codes = self.code_of = codes
         self.dense_size, self.sparse_size = len(self.dense_names), len(self.sparse_names)
-        self.name_bytes = sum(map(bytes_of, codes))
+        self.name_bytes = bytes_of_all(codes)
         self._forget_recent_keys()
 
     def _forget_recent_keys(self) -> None:
-        places = self.dense_size * 5 // 4
+        places = self.dense_size * 5 // 4 + _RECENT_SPARSE
         self.recent_codes = np.zeros((places, 2), np.intp)
         self.recent_keys = [None] * places
 

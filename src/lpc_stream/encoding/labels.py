@@ -27,7 +27,7 @@ class Labels:
 
     @functools.cached_property
     def all_false(self) -> dict[Hashable, bool]:
-        """A tagger's answer with no tag chosen. Copying it is quicker than building it."""
+        """An answer with a key for each label. Copying it is quicker than building it."""
         return {name: False for name in self.names if name is not None}
 
     def at(self, indices: Iterable[int]) -> list[Any]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import collections
-import statistics
+import itertools
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.features import FlatRow
 from lpc_stream.encoding.names import in_canonical_order, is_category
 
@@ -55,49 +57,61 @@ class Layout(NamedTuple):
 NARROW_TABLE = Layout("narrow")
 
 
-def is_plainly_narrow(rows: int, features: int, entries: int) -> bool:
-    """A shortcut that spares most tables a call of `judge_layout`."""
-    return features <= NARROW and _is_dense(rows, features, entries)
+class Census(NamedTuple):
+    """What the first rows show of each feature. A zero, an unknown and an absent key are alike."""
+
+    names: list[Hashable]
+    uses: Array
+    # Whether it has had a value other than 0 or 1.
+    has_varied: Array
+
+    @classmethod
+    def of(cls, row: FlatRow) -> Census:
+        values = np.fromiter(row.values(), float, len(row))
+        present = np.abs(values) > 0
+        names = list(itertools.compress(row, present.tolist()))
+        return cls(names, np.ones(len(names)), values[present] != 1)
+
+    def where(self, mask: Array) -> list[Hashable]:
+        return list(itertools.compress(self.names, mask.tolist()))
 
 
-def _is_dense(rows: int, features: int, entries: int) -> bool:
-    # Each feature's first use is left out: with those, any few rows would look dense.
-    return features <= _FEW or entries - features > _TABLE_DENSITY * (rows - 1) * features
-
-
-def judge_layout(rows: Sequence[FlatRow]) -> Layout:
-    """Only values count: a zero, an unknown and an absent key all look the same here."""
-    uses: collections.Counter[Hashable] = collections.Counter()
-    varied: set[Hashable] = set()
-    for row in rows:
-        present = [name for name, value in row.items() if abs(value) > 0]
-        uses.update(present)
-        varied.update([name for name in present if row[name] != 1])
-    entries = uses.total()
-    numbers = [name for name in varied if uses[name] >= _NUMBER_FREQUENCY * len(rows)]
-    categories = [name for name in uses if is_category(name)]
+def judge_layout(census: Census, rows: Sequence[FlatRow]) -> Layout:
+    names, uses, has_varied = census
+    features, entries, varied = len(names), uses.sum(), int(has_varied.sum())
+    is_number = has_varied & (uses >= _NUMBER_FREQUENCY * len(rows))
     is_table = (
-        _is_dense(len(rows), len(uses), entries)
-        or 2 * sum(uses[name] for name in numbers + categories) > entries
+        features <= _FEW
+        # Each feature's first use is left out: with those, any few rows would look dense.
+        or entries - features > _TABLE_DENSITY * (len(rows) - 1) * features
+        or 2 * (uses[is_number].sum() + _category_uses(census)) > entries
         # A few columns of measurements, however often they are zero.
-        or len(uses) <= min(NARROW, 2 * len(varied))
+        or features <= min(NARROW, 2 * varied)
     )
     if not is_table:
-        if 2 * len(varied) > len(uses):
+        numbers = census.where(is_number)
+        if numbers and 2 * varied > features:
             numbers = _larger_than_words(numbers, rows)
         return Layout("text", tuple(in_canonical_order(numbers)))
-    if len(uses) <= NARROW:
+    if features <= NARROW:
         return NARROW_TABLE
-    common = (name for name, count in uses.items() if count >= _COLUMN_FREQUENCY * len(rows))
+    common = census.where(uses >= _COLUMN_FREQUENCY * len(rows))
     return Layout("wide", tuple(in_canonical_order(common)))
+
+
+def _category_uses(census: Census) -> float:
+    if tuple not in set(map(type, census.names)):
+        return 0
+    return census.uses[[is_category(name) for name in census.names]].sum()
 
 
 def _larger_than_words(names: list[Hashable], rows: Sequence[FlatRow]) -> list[Hashable]:
     """Among weighted words, as with tf-idf, a common feature with small values is a stop word."""
 
-    def median_size(values: Iterable[float]) -> float:
-        return statistics.median(abs(value) for value in values if abs(value) > 0)
+    def sizes(values: Iterable[float | None]) -> Array:
+        found = np.abs(np.array(list(values), float))
+        return found[found > 0]
 
-    filled = [row for row in rows if any(abs(value) > 0 for value in row.values())]
-    word = median_size(value for row in filled[-32:] for value in row.values())
-    return [name for name in names if median_size(row.get(name, 0) for row in rows) > 2 * word]
+    filled = (found for row in reversed(rows) if len(found := sizes(row.values())))
+    word = np.median(np.concatenate(list(itertools.islice(filled, 32))))
+    return [name for name in names if np.median(sizes(row.get(name) for row in rows)) > 2 * word]

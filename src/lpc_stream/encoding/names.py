@@ -7,7 +7,7 @@ starts with a private marker, so that it cannot collide with any name of the use
 from __future__ import annotations
 
 import numbers
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from typing import Any, TypeGuard
 
 
@@ -62,6 +62,12 @@ def bytes_of(name: Hashable) -> int:
     if type(name) is str and name.isascii():
         return _ENTRY_BYTES + len(name)
     return _ENTRY_BYTES + _content_bytes(name)
+
+
+def bytes_of_all(names: Collection[Any]) -> int:
+    if set(map(type, names)) == {str} and (joined := "".join(names)).isascii():
+        return _ENTRY_BYTES * len(names) + len(joined)
+    return sum(map(bytes_of, names))
 
 
 def _content_bytes(name: Hashable) -> int:

@@ -9,7 +9,7 @@ from lpc_stream.encoding.names import describe, is_indicator
 
 
 class NumericDict(dict[Any, Any]):
-    """Numbers under plain names. It remembers which are categories or words, and what is unknown."""
+    """Numbers under plain names. It remembers the categories, the words and the unknowns."""
 
     encoded_names: dict[str, Hashable]
     unknown: list[Hashable]

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.lanes import padded
+from lpc_stream.compiled.lanes import LANES, padded, store
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 
 # Longer rows are sorted by radix.
-_SHORT_ROW = 32
-_DIGITS = 256
+_SHORT_ROW = 20
+_WIDEST_DIGIT = 9
 
 
 @struct
@@ -18,13 +20,16 @@ class Row(Struct):
     """Scratch space for the example at hand.
 
     The dense block has a place for each dense feature, after the constant in place 0, and is
-    padded with zeros to whole lanes. Sparse entries ascend by slot, so that sums over them do
+    padded to whole lanes: with NaN while raw, and with zeros once scaled.
+    Sparse entries ascend by slot, so that sums over them do
     not depend on the order of a dict.
     """
 
     dense_size: int
     raw_dense: Array = array(np.float64)
     dense: Array = array(np.float32)
+    # 0, 1, 2 and so on, for kernels that treat the dense block as they do the sparse entries.
+    dense_slots: Array = array(np.int32)
 
     sparse_size: int
     slots: Array = array(np.int32)
@@ -45,18 +50,25 @@ class Row(Struct):
     projection: Array = array(np.float32)
     work: Array = array(np.float32)
     is_stored: bool
+    # The label whose margins against all others are at hand, or −1; and room to find them.
+    focus: int
+    focus_margins: Array = array(np.float64)
+    cursors: Array = array(np.int32, 2)
 
     def __init__(self, labels: int, dense: int, sparse: int) -> None:
         self.raw_dense = np.zeros(padded(dense))
         self.dense = np.zeros(padded(dense), np.float32)
+        self.dense_slots = np.arange(padded(dense), dtype=np.int32)
         self.slots = np.zeros(sparse, np.int32)
         self.raw_sparse = np.zeros(sparse)
         self.sparse = np.zeros(sparse, np.float32)
         self.spare_slots = np.zeros(sparse, np.int32)
         self.spare_values = np.zeros(sparse)
-        self.digit_starts = np.zeros(_DIGITS, np.uint32)
+        self.digit_starts = np.zeros(1 << _WIDEST_DIGIT, np.uint32)
         by_label = np.zeros((4, padded(labels + 1)), np.float32)
         self.scores, self.spreads, self.steps, self.rates = by_label
+        self.focus_margins = np.zeros(labels + 1)
+        self.cursors = np.zeros((labels + 1, 2), np.int32)
         self.work = np.zeros(0, np.float32)
         self.projection = np.zeros(padded(dense), np.float32)
 
@@ -65,8 +77,11 @@ class Row(Struct):
         self.dense_size = dense_size
         self.sparse_size = 0
         raw = self.raw_dense
-        for slot in range(dense_size):
-            raw[slot] = absent
+        for slot in range(0, dense_size, LANES):
+            store(raw, slot, absent)
+        for slot in range(dense_size, padded(dense_size)):
+            raw[slot] = math.nan
+        raw[0] = math.nan
 
     @method
     def put(self, code: int, value: float) -> None:
@@ -79,19 +94,31 @@ class Row(Struct):
             self.sparse_size += 1
 
     @method
+    def squared_length(self) -> float:
+        squares = 0.0
+        for value in self.dense[: self.dense_size]:
+            squares += value * value
+        for value in self.sparse[: self.sparse_size]:
+            squares += value * value
+        return squares
+
+    @method
     def sort(self) -> None:
         slots, values, size = self.slots, self.raw_sparse, self.sparse_size
         if size <= _SHORT_ROW:
             _insertion_sort(slots, values, size)
             return
-        bits = shift = 0
+        bits = length = 0
         for entry in range(size):
             bits |= slots[entry]
-        spare_slots, spare_values = self.spare_slots, self.spare_values
-        while bits >> shift:
-            _sort_by_byte(slots, values, spare_slots, spare_values, self, shift)
-            _sort_by_byte(spare_slots, spare_values, slots, values, self, shift + 8)
-            shift += 16
+        while bits >> length:
+            length += 1
+        # An even number of passes ends in the right array. Small digits have fewer counts to clear.
+        passes = 2 if length <= 2 * _WIDEST_DIGIT else 4
+        width, spare_slots, spare_values = -(-length // passes), self.spare_slots, self.spare_values
+        for shift in range(0, passes * width, 2 * width):
+            _sort_by_digit(slots, values, spare_slots, spare_values, self, shift, width)
+            _sort_by_digit(spare_slots, spare_values, slots, values, self, shift + width, width)
 
 
 @kernel
@@ -105,19 +132,19 @@ def _insertion_sort(slots: Array, values: Array, size: int) -> None:
 
 
 @kernel
-def _sort_by_byte(
-    slots: Array, values: Array, to_slots: Array, to_values: Array, row: Row, shift: int
+def _sort_by_digit(
+    slots: Array, values: Array, to_slots: Array, to_values: Array, row: Row, shift: int, width: int
 ) -> None:
     """One stable pass of a radix sort."""
-    starts = row.digit_starts
-    for digit in range(_DIGITS):
+    starts, mask, size = row.digit_starts, (1 << width) - 1, row.sparse_size
+    for digit in range(mask + 1):
         starts[digit] = 0
-    for entry in range(row.sparse_size):
-        starts[(slots[entry] >> shift) % _DIGITS] += 1
+    for entry in range(size):
+        starts[np.uint64(slots[entry] >> shift & mask)] += 1
     before = 0
-    for digit in range(_DIGITS):
+    for digit in range(mask + 1):
         before, starts[digit] = before + starts[digit], before
-    for entry in range(row.sparse_size):
-        digit = (slots[entry] >> shift) % _DIGITS
-        to_slots[starts[digit]], to_values[starts[digit]] = slots[entry], values[entry]
-        starts[digit] += 1
+    for entry in range(size):
+        own = np.uint64(slots[entry] >> shift & mask)
+        place = starts[own]
+        to_slots[place], to_values[place], starts[own] = slots[entry], values[entry], place + 1

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.lanes import padded
+from lpc_stream.compiled.lanes import LANES, clip, load, store, total, where, wide_splat
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table
 from lpc_stream.encoding import standardiser
@@ -44,39 +44,40 @@ class Scaler(Tables):
     typical: float
     fence: float
 
-    statistics: Array = table(standardiser.STATISTICS, "dense")
-    # False for categories and words: they stay 0 or 1, so that an unknown one adds nothing.
-    measured: Array = table(np.bool_, "dense")
-    never_zero: Array = table(np.bool_, "dense")
-    dense_uses: Array = table(np.float32, "dense")
+    statistics: Array = table(np.float64, standardiser.ROWS, "dense")
 
     magnitudes: Array = table(np.int64, _BINS)
     peaks: Array = table(np.float64, "sparse")
     sparse_uses: Array = table(np.float32, "sparse")
+    sparse_has_varied: Array = table(np.bool_, "sparse")
+
+    @property
+    def dense_uses(self) -> Array:
+        return self.statistics[standardiser.USES]
 
     @method
     def observe(self, row: Row) -> None:
         """Let a raw row into the statistics."""
         self.rows += 1
-        statistics, measured, raw = self.statistics, self.measured, row.raw_dense
-        uses, never_zero = self.dense_uses, self.never_zero
-        for slot in range(1, row.dense_size):
-            value = raw[slot]
-            if not math.isnan(value):
-                uses[slot] += np.float32(value != 0)
-                never_zero[slot] &= value != 0
-                if measured[slot]:
-                    standardiser.observe(statistics[slot], value)
+        statistics = self.statistics
+        for slot in range(0, row.dense_size, LANES):
+            standardiser.observe(statistics, slot, load(row.raw_dense, slot))
 
+        uses, peaks, ones = self.sparse_uses, self.peaks, 0
         for entry in range(row.sparse_size):
-            slot, magnitude = row.slots[entry], abs(row.raw_sparse[entry])
-            self.sparse_uses[slot] += 1
-            self.peaks[slot] = max(self.peaks[slot], magnitude)
-            self.magnitudes[_bin_of(magnitude)] += 1
+            slot, value = row.slots[entry], row.raw_sparse[entry]
+            uses[slot] += 1
+            peaks[slot] = max(peaks[slot], abs(value))
+            if value == 1:
+                ones += 1
+            else:
+                self.sparse_has_varied[slot] = True
+                self.magnitudes[_bin_of(abs(value))] += 1
+        self.magnitudes[_BIN_OF_ONE] += ones
 
         if standardiser.ends_block(self.rows):
             for slot in range(1, row.dense_size):
-                standardiser.close_block(statistics[slot])
+                standardiser.close_block(statistics[:, slot])
             self.place_fence()
         elif self.typical == 0 and row.sparse_size:
             self.place_fence()
@@ -88,16 +89,16 @@ class Scaler(Tables):
         Only the lower half sets the spread, because the values to be fenced off are in the upper.
         """
         counts = self.magnitudes
-        total = 0
+        seen = 0
         for place in range(_BINS):
-            total += counts[place]
-        if total == 0:
+            seen += counts[place]
+        if seen == 0:
             return
         below = octile = median = 0
         for place in range(_BINS):
-            if 8 * below < total:
+            if 8 * below < seen:
                 octile = place
-            if 2 * below < total:
+            if 2 * below < seen:
                 median = place
             below += counts[place]
         self.typical = 2.0 ** ((median - _BIN_OF_ONE) / _BINS_PER_OCTAVE)
@@ -106,44 +107,38 @@ class Scaler(Tables):
     @method
     def scale(self, row: Row) -> None:
         """Fill a row's scaled values from its raw ones. An unknown value becomes 0."""
-        raw, dense = row.raw_dense, row.dense
-        for slot in range(row.dense_size, padded(row.dense_size)):
-            dense[slot] = 0
         if self.enabled:
             self.standardise(row)
             if row.sparse_size:
                 self.normalise(row)
             return
-        dense[0] = 1
-        for slot in range(1, row.dense_size):
-            dense[slot] = 0 if math.isnan(raw[slot]) else _cut(raw[slot])
+        for slot in range(0, row.dense_size, LANES):
+            raw = load(row.raw_dense, slot)
+            store(row.dense, slot, where(raw == raw, clip(raw, _LARGEST_UNSCALED), 0))
+        row.dense[0] = 1
         for entry in range(row.sparse_size):
             row.sparse[entry] = _cut(row.raw_sparse[entry])
 
     @method
     def standardise(self, row: Row) -> None:
-        statistics, measured = self.statistics, self.measured
-        raw, dense, size = row.raw_dense, row.dense, row.dense_size
+        statistics, dense, size = self.statistics, row.dense, row.dense_size
         gain = min(self.number_length, self.dense_length / math.sqrt(size))
         gain *= math.sqrt(self.rows / (self.rows + _DOUBTFUL_ROWS))
-        dense[0] = self.constant
-        squares = 0.0
-        for slot in range(1, size):
-            value = raw[slot]
-            if math.isnan(value):
-                dense[slot] = 0
-            elif measured[slot]:
-                deviations = standardiser.standardise(statistics[slot], value)
-                dense[slot] = gain * deviations
-                squares += deviations * deviations
-            else:
-                dense[slot] = value
+        squares = wide_splat(0)
+        for slot in range(0, size, LANES):
+            raw = load(row.raw_dense, slot)
+            deviations = where(raw == raw, standardiser.standardise(statistics, slot, raw), 0)
+            squares += deviations * deviations
+            is_measured = load(statistics, (standardiser.IS_MEASURED, slot)) > 0
+            store(dense, slot, where(is_measured, gain * deviations, where(raw == raw, raw, 0)))
         # A row that is wild in every feature would take the steps of dozens of ordinary ones.
         most = standardiser.CLIP**2 + _WILD_SQUARES * size
-        if squares > most:
-            for slot in range(1, size):
-                if measured[slot]:
-                    dense[slot] *= math.sqrt(most / squares)
+        if total(squares) > most:
+            factor = math.sqrt(most / total(squares))
+            for slot in range(0, size, LANES):
+                is_measured = load(statistics, (standardiser.IS_MEASURED, slot)) > 0
+                store(dense, slot, load(dense, slot) * where(is_measured, factor, 1))
+        dense[0] = self.constant
 
     @method
     def normalise(self, row: Row) -> None:
@@ -170,8 +165,6 @@ class Scaler(Tables):
 
 @kernel
 def _bin_of(magnitude: float) -> int:
-    if magnitude == 1:
-        return _BIN_OF_ONE
     place = _BIN_OF_ONE + math.floor(_BINS_PER_OCTAVE * math.log2(magnitude) + 0.5)
     return min(max(place, 0), _BINS - 1)
 

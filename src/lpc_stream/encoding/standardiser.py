@@ -3,6 +3,8 @@
 A value is clipped before it enters the mean and variance. That alone cannot undo a wild value
 among the first few, and follows a large lasting shift only slowly. So each feature also sums a
 block of recent rows, unclipped, and starts again from them when they plainly disagree.
+
+The statistics are a matrix with a column for each feature, and these rows.
 """
 
 from __future__ import annotations
@@ -10,9 +12,17 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import numpy as np
-
 from lpc_stream.compiled.jit import kernel
+from lpc_stream.compiled.lanes import clip, load, magnitude, root, store, where
+from lpc_stream.compiled.structs import Array
+
+COUNT, MEAN, VARIANCE, INVERSE_DEVIATION = range(4)
+_BLOCK_COUNT, _BLOCK_PIVOT, _BLOCK_SUM, _BLOCK_SQUARES, _BLOCK_CLIPPED = range(4, 9)
+# 0 for categories and words: they stay 0 or 1, so that an unknown one adds nothing.
+IS_MEASURED = 9
+# How often it was not zero; whether it was ever other than 0 or 1; and whether it never was 0.
+USES, HAS_VARIED, IS_NEVER_ZERO = range(10, 13)
+ROWS = 13
 
 # In standard deviations, for the statistics and for the scaled value alike.
 CLIP = 6.0
@@ -22,50 +32,51 @@ _FIRST_BLOCK, _LONGEST_BLOCK = 4, 256
 # Squares and their sums stay finite.
 _LARGEST = 1e150
 
-STATISTICS = np.dtype(
-    [
-        (field, np.float64)
-        for field in (
-            "count",
-            "mean",
-            "variance",
-            "inverse_deviation",
-            "block_count",
-            "block_pivot",
-            "block_sum",
-            "block_squares",
-            "block_clipped",
-        )
-    ]
-)
+
+@kernel
+def standardise(statistics: Array, slot: int, values: Any) -> Any:
+    """(value − mean) / deviation, clipped, for lanes of features. A constant feature gives 0."""
+    differences = clip(values, _LARGEST) - load(statistics, (MEAN, slot))
+    return clip(differences * load(statistics, (INVERSE_DEVIATION, slot)), CLIP)
 
 
 @kernel
-def standardise(statistics: Any, value: float) -> float:
-    """(value − mean) / deviation, clipped. A constant feature gives 0."""
-    value = min(max(value, -_LARGEST), _LARGEST)
-    return min(max((value - statistics.mean) * statistics.inverse_deviation, -CLIP), CLIP)
+def _put(statistics: Array, row: int, slot: int, mask: Any, values: Any) -> None:
+    store(statistics, (row, slot), where(mask, values, load(statistics, (row, slot))))
 
 
 @kernel
-def observe(statistics: Any, value: float) -> None:
-    """Welford's update, on the clipped value."""
-    value = min(max(value, -_LARGEST), _LARGEST)
-    if statistics.block_count == 0:
-        statistics.block_pivot = value
-    offset = value - statistics.block_pivot
-    statistics.block_count += 1
-    statistics.block_sum += offset
-    statistics.block_squares += offset * offset
+def _add(statistics: Array, row: int, slot: int, mask: Any, values: Any) -> None:
+    _put(statistics, row, slot, mask, load(statistics, (row, slot)) + values)
 
-    difference = value - statistics.mean
-    if abs(difference) * statistics.inverse_deviation > CLIP and statistics.count >= _FIRST_BLOCK:
-        difference = math.copysign(CLIP / statistics.inverse_deviation, difference)
-        statistics.block_clipped += 1
-    statistics.count = min(statistics.count + 1, _MEMORY)
-    share = 1 / statistics.count
-    statistics.mean += share * difference
-    _set_variance(statistics, (1 - share) * (statistics.variance + share * difference * difference))
+
+@kernel
+def observe(statistics: Array, slot: int, values: Any) -> None:
+    """Welford's update, on the clipped values of lanes of features. NaN is passed over."""
+    _add(statistics, USES, slot, magnitude(values) > 0, 1)
+    _put(statistics, HAS_VARIED, slot, (magnitude(values) > 0) & (magnitude(values - 1) > 0), 1)
+    _put(statistics, IS_NEVER_ZERO, slot, values == 0, 0)
+    counted = (values == values) & (load(statistics, (IS_MEASURED, slot)) > 0)
+    values = clip(values, _LARGEST)
+
+    opens_block = counted & (load(statistics, (_BLOCK_COUNT, slot)) == 0)
+    _put(statistics, _BLOCK_PIVOT, slot, opens_block, values)
+    offset = values - load(statistics, (_BLOCK_PIVOT, slot))
+    _add(statistics, _BLOCK_COUNT, slot, counted, 1)
+    _add(statistics, _BLOCK_SUM, slot, counted, offset)
+    _add(statistics, _BLOCK_SQUARES, slot, counted, offset * offset)
+
+    count, inverse = load(statistics, (COUNT, slot)), load(statistics, (INVERSE_DEVIATION, slot))
+    difference = values - load(statistics, (MEAN, slot))
+    is_wild = counted & (magnitude(difference) * inverse > CLIP) & (count > _FIRST_BLOCK - 1)
+    difference = where(is_wild, where(difference > 0, CLIP, -CLIP) / inverse, difference)
+    _add(statistics, _BLOCK_CLIPPED, slot, is_wild, 1)
+    _add(statistics, COUNT, slot, counted & (count < _MEMORY), 1)
+    share = 1 / load(statistics, (COUNT, slot))
+    _add(statistics, MEAN, slot, counted, share * difference)
+    variance = (1 - share) * (load(statistics, (VARIANCE, slot)) + share * difference * difference)
+    _put(statistics, VARIANCE, slot, counted, variance)
+    _put(statistics, INVERSE_DEVIATION, slot, counted, where(variance > 0, 1 / root(variance), 0))
 
 
 @kernel
@@ -75,24 +86,19 @@ def ends_block(rows: int) -> bool:
 
 
 @kernel
-def close_block(statistics: Any) -> None:
+def close_block(feature: Array) -> None:
     """Start again from the block if it is far tighter than the whole, or lies mostly outside."""
-    count = statistics.block_count
+    count = feature[_BLOCK_COUNT]
     if count < _FIRST_BLOCK:
         return
-    offset = statistics.block_sum / count
-    variance = max(statistics.block_squares / count - offset * offset, 0.0)
+    offset = feature[_BLOCK_SUM] / count
+    variance = max(feature[_BLOCK_SQUARES] / count - offset * offset, 0.0)
     # One value of w deviations among n raises the variance w²/n times.
-    inflated = 0 < variance * min(max(statistics.count, 64.0), 1024.0) < statistics.variance
-    if inflated or 2 * statistics.block_clipped > count:
-        statistics.count = count
-        statistics.mean = statistics.block_pivot + offset
-        _set_variance(statistics, variance)
-    statistics.block_count = statistics.block_clipped = 0
-    statistics.block_sum = statistics.block_squares = 0
-
-
-@kernel
-def _set_variance(statistics: Any, variance: float) -> None:
-    statistics.variance = variance
-    statistics.inverse_deviation = 1 / math.sqrt(variance) if variance > 0 else 0.0
+    inflated = 0 < variance * min(max(feature[COUNT], 64.0), 1024.0) < feature[VARIANCE]
+    if inflated or 2 * feature[_BLOCK_CLIPPED] > count:
+        feature[COUNT] = count
+        feature[MEAN] = feature[_BLOCK_PIVOT] + offset
+        feature[VARIANCE] = variance
+        feature[INVERSE_DEVIATION] = 1 / math.sqrt(variance) if variance > 0 else 0.0
+    feature[_BLOCK_COUNT] = feature[_BLOCK_CLIPPED] = 0
+    feature[_BLOCK_SUM] = feature[_BLOCK_SQUARES] = 0

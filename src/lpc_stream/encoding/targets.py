@@ -10,7 +10,7 @@ import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.containers import is_instance, naming_row
-from lpc_stream.encoding.labels import MAX_WEIGHT, Labels, check_label, check_weight
+from lpc_stream.encoding.labels import MAX_WEIGHT, check_weight
 
 
 def read_column(name: str, column: Any, rows: int) -> list[Any]:
@@ -42,30 +42,6 @@ def read_weights(w: Any, rows: int) -> Array:
     return weights.astype(np.float64)
 
 
-def number_labels(y: list[Any], weights: Array, known: Labels) -> tuple[Array, dict[Any, int]]:
-    """Each row's label index, and the new labels in order, each with its first row.
-
-    A row of weight 0 teaches nothing, not even its label, and gets −1.
-    """
-    try:
-        indices = dict.fromkeys(y, -1)
-        for label in indices:
-            check_label(label)
-    except (TypeError, ValueError):
-        for index, label in enumerate(y):
-            with naming_row(index):
-                check_label(label)
-        raise
-    taught = indices if weights.all() else dict.fromkeys(y[row] for row in np.flatnonzero(weights))
-    new = [label for label in taught if label not in known.indices]
-    indices.update(known.indices)
-    indices.update(zip(new, range(len(known.names), sys.maxsize), strict=False))
-    numbered = np.fromiter(map(indices.__getitem__, y), np.int64, len(y))
-    numbered[weights == 0] = -1
-    firsts = np.searchsorted(np.maximum.accumulate(numbered), [indices[label] for label in new])
-    return numbered, dict(zip(new, firsts.tolist(), strict=True))
-
-
 def labels_like(X: Any, indices: Array, names: Sequence[Any]) -> Any:
     """A Series for a frame, otherwise an array. Index −1 is None."""
     choices = np.fromiter([*names, None], object)
@@ -79,9 +55,25 @@ def labels_like(X: Any, indices: Array, names: Sequence[Any]) -> Any:
         # NumPy turns a mix of huge and negative ints into floats.
         if (typed.astype(object) == choices[:-1]).all():
             choices = typed
+    return column_like(X, choices[indices])
+
+
+def column_like(X: Any, values: Array) -> Any:
+    """A Series for a frame, otherwise the array itself."""
     if is_instance(X, "pandas", "DataFrame"):
-        return sys.modules["pandas"].Series(choices[indices], X.index, choices.dtype)
-    return choices[indices]
+        return sys.modules["pandas"].Series(values, X.index, values.dtype)
+    if is_instance(X, "polars", "DataFrame"):
+        polars = sys.modules["polars"]
+        return polars.Series(
+            values.tolist(), dtype=polars.Object if values.dtype == object else None
+        )
+    return values
+
+
+def rankings_like(X: Any, indices: Array, names: Sequence[Any]) -> Any:
+    """A list of labels for each row, or None. Index −1 is no label."""
+    rankings = ([names[index] for index in row if index >= 0] or None for row in indices.tolist())
+    return column_like(X, np.fromiter(rankings, object, len(indices)))
 
 
 def table_like(X: Any, values: Array, names: Sequence[Any]) -> Any:

@@ -1,6 +1,21 @@
 """River estimators that wire the three steps together."""
 
 from lpc_stream.estimators.classifier import PairwiseClassifier
+from lpc_stream.estimators.hierarchical import HierarchicalClassifier
+from lpc_stream.estimators.object_ranker import ObjectRanker
+from lpc_stream.estimators.ordinal import MultipartiteRanker, OrdinalClassifier
+from lpc_stream.estimators.plackett_luce import PlackettLuceClassifier, PlackettLuceRanker
+from lpc_stream.estimators.ranker import PairwiseLabelRanker
 from lpc_stream.estimators.tagger import PairwiseMultiLabelClassifier
 
-__all__ = ["PairwiseClassifier", "PairwiseMultiLabelClassifier"]
+__all__ = [
+    "HierarchicalClassifier",
+    "MultipartiteRanker",
+    "ObjectRanker",
+    "OrdinalClassifier",
+    "PairwiseClassifier",
+    "PairwiseLabelRanker",
+    "PairwiseMultiLabelClassifier",
+    "PlackettLuceClassifier",
+    "PlackettLuceRanker",
+]

@@ -33,7 +33,9 @@ def newer_format(version: int) -> str:
     )
 
 
-class PairwiseEstimator(base.Estimator):
+class StoredEstimator(base.Estimator):
+    """An estimator around a `Core`."""
+
     def __init__(
         self,
         task: Task,
@@ -51,7 +53,6 @@ class PairwiseEstimator(base.Estimator):
             raise TypeError(f"features is {features!r}; pass None or an lpc_stream.Features")
         check_positive("max_memory", max_memory)
         check_positive("max_labels", max_labels)
-        self.learner = learner
         self.features = features
         self.max_memory = max_memory
         self.max_labels = max_labels
@@ -60,27 +61,66 @@ class PairwiseEstimator(base.Estimator):
         self._core = Core(Setup(task, features, learner, int(max_memory), int(max_labels)))
 
     @property
-    def labels(self) -> list[Any]:
-        """The labels learned so far, in the order in which they were first seen."""
-        with self._core.lock:
-            return self._core.model.labels.names[len(self._core.setup.task.own_labels) :]
-
-    @property
     def chosen_learner(self) -> Learner:
         """The learner in use. With `learner=None` it changes as the stream shows its kind."""
         with self._core.lock:
             return self._core.model.learner.clone()
 
+    def _require_all_pairs(self) -> None:
+        if not self._core.model.state.has_all_pairs:
+            learner = self._core.model.learner
+            raise ValueError(f"learner is {learner}, which only tags; use AROW('tied') instead")
+
+    def __getstate__(self) -> dict[str, Any]:
+        core = self._core
+        with core.lock:
+            learned = core.export()
+        arguments = {name: getattr(self, name) for name in self._get_params()}
+        # As they were when the model was built.
+        arguments |= {"learner": core.setup.learner} if "learner" in arguments else {}
+        arguments["features"] = self.features and core.setup.features
+        others = {
+            name: value
+            for name, value in vars(self).items()
+            if name not in arguments and name not in self._derived_attributes
+        }
+        return {"format": FORMAT_VERSION, "arguments": arguments, "others": others, **learned}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["format"] > FORMAT_VERSION:
+            raise ValueError(f"this model cannot be opened: {newer_format(state['format'])}")
+        type(self).__init__(self, **state["arguments"])
+        for name, value in state["others"].items():
+            if hasattr(self, name):
+                raise ValueError(f"the stored attribute {name!r} would replace one of the model's")
+            setattr(self, name, value)
+        self._core.restore(state)
+
+    # What `__init__` builds from the arguments, and a pickle therefore leaves out.
+    _derived_attributes: tuple[str, ...] = ("_core",)
+
+
+class PairwiseEstimator(StoredEstimator):
+    """An estimator that has labels, and ranks them."""
+
+    @property
+    def labels(self) -> list[Any]:
+        """The labels learned so far, in the order in which they were first seen."""
+        with self._core.lock:
+            return self._core.model.labels.names[len(self._core.setup.task.own_labels) :]
+
     def rank_one(self, x: Example, top: int | None = None, among: Among = None) -> list[Any]:
         """The `top` best labels, or all of them, best first."""
-        if top is not None and (not isinstance(top, numbers.Integral) or top < 0):
-            raise ValueError(f"top is {top!r}; pass a whole number of labels, or None for all")
         with self._core.lock:
-            count = len(self._core.model.labels.names)
-            count = count if top is None else min(int(top), count)
-            ranking = self._ranking(*self._select(x, among, count))
+            ranking = self._ranking(*self._select(x, among, self._count_of(top)))
         self._core.notices.give()
         return ranking
+
+    def _count_of(self, top: int | None) -> int:
+        if top is not None and (not isinstance(top, numbers.Integral) or top < 0):
+            raise ValueError(f"top is {top!r}; pass a whole number of labels, or None for all")
+        count = len(self._core.model.labels.names)
+        return count if top is None else min(int(top), count)
 
     def trace_one(self, x: Example, among: Among = None) -> list[tuple[Any, Any, float]]:
         """The pairs that `predict_one` asks, in order: (a, b, the probability that a beats b)."""
@@ -121,31 +161,3 @@ class PairwiseEstimator(base.Estimator):
             tournament.trace = np.zeros((0, 3))
         pairs = [(names[int(a)], names[int(b)], p) for a, b, p in trace.tolist()]
         return scratch, self._ranking(scratch, count), pairs
-
-    def __getstate__(self) -> dict[str, Any]:
-        core = self._core
-        with core.lock:
-            learned = core.export()
-        arguments = {name: getattr(self, name) for name in self._get_params()}
-        # As they were when the model was built.
-        arguments["learner"] = core.setup.learner
-        arguments["features"] = self.features and core.setup.features
-        others = {
-            name: value
-            for name, value in vars(self).items()
-            if name not in arguments and name not in self._derived_attributes
-        }
-        return {"format": FORMAT_VERSION, "arguments": arguments, "others": others, **learned}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] > FORMAT_VERSION:
-            raise ValueError(f"this model cannot be opened: {newer_format(state['format'])}")
-        type(self).__init__(self, **state["arguments"])
-        for name, value in state["others"].items():
-            if hasattr(self, name):
-                raise ValueError(f"the stored attribute {name!r} would replace one of the model's")
-            setattr(self, name, value)
-        self._core.restore(state)
-
-    # What `__init__` builds from the arguments, and a pickle therefore leaves out.
-    _derived_attributes: tuple[str, ...] = ("_core",)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES, LACKS_COLUMN, UNREADABLE
 from lpc_stream.encoding.features import Features, FlatRow, Flattener
-from lpc_stream.encoding.layout import NARROW_TABLE, judge_layout
+from lpc_stream.encoding.layout import NARROW_TABLE, Census, judge_layout
 from lpc_stream.estimators.memory import Budget
 from lpc_stream.estimators.model import Model
 from lpc_stream.estimators.notices import Notices
@@ -42,7 +42,7 @@ class Core:
         self.notices = Notices(self.flattener.roles)
         # Whether a kernel may read the user's dicts as they are.
         self.reads_raw = not self.flattener.roles
-        self._budget = Budget(setup.max_memory, setup.task.aggregator)
+        self._budget = Budget(setup.max_memory, type(setup.task.aggregator()))
         self.model = Model(setup.task, setup.features, setup.learner, self._budget, self.notices)
         self.warm_up: WarmUp | None = self._new_warm_up()
 
@@ -100,21 +100,32 @@ class Core:
 
     def add_labels(self, new: Sequence[Hashable]) -> None:
         self.check_label_count(new)
+        self.model.aggregator.check_labels(self.model.labels.names, new)
         self.model.add_labels(new)
 
     def learn(self, row: FlatRow, target: Any, weight: float, *, watch: bool) -> None:
         """Learn a checked example whose labels are known. With `watch`, warn of lost columns."""
         # A guess from the first row mostly spares compiling a learner that is not needed.
         is_first = self.warm_up and not self.warm_up.examples
-        if is_first and (layout := judge_layout([row])) != NARROW_TABLE:
+        if is_first and (layout := judge_layout(Census.of(row), [row])) != NARROW_TABLE:
             self.model.restart(layout)
         outcome = self.setup.task.learn(self.model, row, COMPLETE, target, weight)
         if outcome != COMPLETE:
-            self.learn_declined(row, target, weight, watch=watch and outcome != HAS_NEW_NAMES)
+            self._learn_declined(row, target, weight, watch=watch and outcome != HAS_NEW_NAMES)
         if self.warm_up:
             self.keep(row, target, weight)
 
-    def learn_declined(self, row: FlatRow, target: Any, weight: float, *, watch: bool) -> None:
+    def complete(self, x: Any, target: Any, weight: float, outcome: int) -> bool:
+        """Finish what a kernel began with the user's own dict. False if that needs `learn`."""
+        if outcome > HAS_NEW_NAMES:
+            return False
+        if outcome == HAS_NEW_NAMES:
+            self._learn_declined(x, target, weight, watch=False)
+        if self.warm_up:
+            self.keep(x, target, weight)
+        return True
+
+    def _learn_declined(self, row: FlatRow, target: Any, weight: float, *, watch: bool) -> None:
         """Make the model and the scratch space ready for a row of numbers, and learn it."""
         if watch:
             self.notices.check_columns(self.model.encoder, row)
@@ -124,26 +135,29 @@ class Core:
     def _insist(self, row: FlatRow, target: Any, weight: float) -> None:
         """Learn a row as the vocabulary stands, making whatever room the kernel asks for."""
         learn = self.setup.task.learn
+        entries = max(len(row), len(target) if isinstance(target, tuple) else 1)
         outcome = learn(self.model, row, LACKS_COLUMN, target, weight)
         if outcome == UNREADABLE:
-            self.scratch(len(row))
+            self.scratch(entries)
             outcome = learn(self.model, row, LACKS_COLUMN, target, weight)
         if outcome == NEEDS_ROOM:
             scratch = this_thread.scratch
             self.model.make_room(scratch.wanted_entries, scratch.wanted_preferences)
-            self.scratch(len(row))
+            self.scratch(entries)
             outcome = learn(self.model, row, LACKS_COLUMN, target, weight)
         assert outcome <= LACKS_COLUMN
 
     def keep(self, row: FlatRow, target: Any, weight: float) -> None:
-        """Add a learned example to the warm-up, and learn all again if the layout changes."""
-        warm_up = self.warm_up
+        """Keep the example that was just learned, and learn all again if the layout changes."""
+        warm_up, model = self.warm_up, self.model
         assert warm_up is not None
-        warm_up.keep(row, target, weight)
-        if layout := warm_up.better_layout(self.model.encoder):
-            self.model.restart(layout)
+        target = self.setup.task.keep_target(model, target)
+        if not warm_up.keep(row, target, weight, this_thread.scratch.wanted_entries):
+            return
+        if layout := warm_up.better_layout(model.encoder):
+            model.restart(layout)
             for example in warm_up.examples:
-                self._insist(*example)
+                self._insist(example.row, example.target, example.weight)
         if warm_up.is_over:
             self.warm_up = None
 

@@ -40,7 +40,7 @@ class Budget:
         self, state: type[LearnerState], needed: Extent, current: Extent, name_bytes: int
     ) -> Extent:
         """Grow geometrically, or as far as fits. Capacity never affects what a model learns."""
-        roomy = Extent(needed.labels * 5 // 4 + 4, needed.dense * 9 // 8, needed.sparse * 2)
+        roomy = Extent(needed.labels * 5 // 4 + 7, needed.dense * 9 // 8, needed.sparse * 2)
         sizes = zip(needed, current, roomy, strict=True)
         spare = [(size if need <= size else grown) - need for need, size, grown in sizes]
         bytes_a_name = name_bytes // sum(needed)

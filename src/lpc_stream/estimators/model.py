@@ -13,24 +13,26 @@ from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.features import Features, FlatRow
 from lpc_stream.encoding.labels import Labels, check_label
 from lpc_stream.encoding.layout import NARROW_TABLE, Layout
-from lpc_stream.encoding.names import bytes_of, in_canonical_order
+from lpc_stream.encoding.names import bytes_of_all, in_canonical_order
 from lpc_stream.estimators.memory import Budget, ModelFullError
 from lpc_stream.estimators.notices import Notices
 from lpc_stream.estimators.task import Task
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.default import shrink
 
 _EMPTY = Extent(0, 1, 0)
 
 
 class _Kernels(dict[Callable[..., Any], Callable[..., Any]]):
-    """Maps a function to its compiled form for one learner, going by its annotations."""
+    """Maps a function to its compiled form for one model's classes, going by its annotations."""
 
-    def __init__(self, state: type[LearnerState]) -> None:
-        self._state = state
+    def __init__(self, *own: type) -> None:
+        self._own = own
 
     def __missing__(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        classes = (self._state if cls is LearnerState else cls for cls in _annotations(function))
+        classes = (
+            next((own for own in self._own if cls is not object and issubclass(own, cls)), cls)
+            for cls in _annotations(function)
+        )
         self[function] = entry_point(function, *classes)
         return self[function]
 
@@ -77,17 +79,18 @@ class Model:
         self._start(layout, set(self.encoder.code_of))
 
     def _start(self, layout: Layout, names: set[Hashable]) -> None:
-        learner = self._requested or self._task.choose_learner(layout)
+        learner = self._requested or self._task.family.choose(layout)
         self.encoder = Encoder(self._features, layout, learner._proportions(layout))
         self.aggregator = self._task.aggregator()
         self._adopt(learner, learner._new_state())
         count = len(self.labels.names)
         while self._can_shrink() and not self._fits(_EMPTY._replace(labels=count)):
-            learner = self._task.forms[self._task.forms.index(self.learner) + 1]
+            learner = self._next_form()
             self._adopt(learner, learner._new_state())
         # Untrained labels are all alike, so there is nothing to copy from the spare.
         self.state.labels = count
         self._reserve(self.extent)
+        self.aggregator.follow_labels(self.labels.names)
 
         dense = [name for name in layout.columns if name in names]
         others = in_canonical_order(names.difference(dense))
@@ -111,6 +114,7 @@ class Model:
             self.labels.add(label)
             self.aggregator.copy_spare(self.state.labels)
             self.state.add_label()
+        self.aggregator.follow_labels(self.labels.names)
         self.encoder.name_limit -= name_bytes
 
     def may_refuse(self, labels: Sequence[Hashable], features: int, name_bytes: int) -> bool:
@@ -159,12 +163,12 @@ class Model:
         return dense + sparse
 
     def _with_labels(self, new: Sequence[Hashable], extent: Extent) -> tuple[Extent, int]:
-        return extent._replace(labels=extent.labels + len(new)), sum(map(bytes_of, new))
+        return extent._replace(labels=extent.labels + len(new)), bytes_of_all(new)
 
     def _with_features(self, dense: list[Hashable], sparse: list[Hashable]) -> tuple[Extent, int]:
         encoder, labels = self.encoder, self.state.labels
         extent = Extent(labels, encoder.dense_size + len(dense), encoder.sparse_size + len(sparse))
-        return extent, sum(map(bytes_of, dense + sparse))
+        return extent, bytes_of_all(dense + sparse)
 
     def _has_room(self, needed: Extent, more_bytes: int) -> bool:
         encoder = self.encoder
@@ -179,14 +183,16 @@ class Model:
     def _default_fits(self, new: Sequence[Hashable]) -> bool:
         """Whether the smallest form holds these labels once every feature is dropped."""
         needed, name_bytes = self._with_labels(new, _EMPTY._replace(labels=self.extent.labels))
-        return self._fits(needed, name_bytes - self.encoder.name_bytes, self._task.forms[-1])
+        return self._fits(needed, name_bytes - self.encoder.name_bytes, self._task.family.forms[-1])
 
     def _check_labels_fit(self, new: Sequence[Hashable]) -> None:
         needed, name_bytes = self._with_labels(new, self.extent)
         if self._fits(needed, name_bytes) if self._requested else self._default_fits(new):
             return
         remedy = "raise max_memory"
-        if smaller := [form for form in self._task.forms if self._fits(needed, name_bytes, form)]:
+        if smaller := [
+            form for form in self._task.family.forms if self._fits(needed, name_bytes, form)
+        ]:
             remedy += f", or use learner={smaller[0]}, which would fit"
         elif self._default_fits(new):
             remedy += ", or use learner=None, which drops rare features to fit"
@@ -205,10 +211,19 @@ class Model:
         self.encoder.name_limit = left - self.labels.name_bytes
 
     def _can_shrink(self) -> bool:
-        return self._requested is None and self.learner != self._task.forms[-1]
+        return self._requested is None and self.learner != self._task.family.forms[-1]
+
+    def _next_form(self) -> Learner:
+        forms = self._task.family.forms
+        return forms[forms.index(self.learner) + 1]
 
     def _shrink(self) -> None:
-        self._adopt(*shrink(self.state, self.extent))
+        learner, convert = self._next_form(), self._task.family.convert
+        smaller = learner._new_state().resize(self.extent)
+        smaller.labels = self.state.labels
+        assert convert is not None
+        convert(self.state, smaller, self.extent)
+        self._adopt(learner, smaller)
 
     def _drop_rarest(self) -> None:
         self._notices.memory_is_full(self._budget.max_memory)
@@ -217,7 +232,7 @@ class Model:
     def _adopt(self, learner: Learner, state: LearnerState) -> None:
         """Switch to a state. `_reserve` must follow before it is used."""
         self.learner, self.state = learner, state
-        self.kernels = _Kernels(type(state))
+        self.kernels = _Kernels(type(state), type(self.aggregator))
         self._capacity = Extent(0, 0, 0)
 
     def export(self) -> dict[str, Any]:
@@ -239,15 +254,16 @@ class Model:
         if labels[: len(own)] != own or len(self.labels.indices) != len(labels):
             raise ValueError("the list of labels is not one that this estimator can have")
         self.encoder = Encoder.restore(self._features, stored["encoder"])
-        possible = [self._requested] if self._requested else self._task.forms
+        possible = [self._requested] if self._requested else self._task.family.forms
         name, settings = stored["learner"]
         for learner in possible:
             if type(learner).__name__ == name and type(learner)(**settings) == learner:
                 break
         else:
             raise ValueError(f"the learner {stored['learner']} is not one that the model can have")
-        self._adopt(learner, learner._new_state())
         self.aggregator = self._task.aggregator()
+        self.aggregator.check_labels(own, labels[len(own) :])
+        self._adopt(learner, learner._new_state())
         self.state.check_tables(stored["tables"], self.extent)
         self.aggregator.check_tables(stored["aggregator"], self.extent)
         self.state.labels = len(labels)
@@ -255,3 +271,4 @@ class Model:
         self._reserve(self.extent)
         self.state.import_tables(stored["tables"])
         self.aggregator.import_tables(stored["aggregator"])
+        self.aggregator.follow_labels(self.labels.names)

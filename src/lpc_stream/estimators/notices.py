@@ -22,11 +22,12 @@ class Notices:
         self._categories: collections.Counter[Hashable] = collections.Counter()
         self._next_check: dict[Hashable, int] = {}
 
-    def give(self) -> None:
-        """Call it from a public method, so that the warning points at the user's line."""
-        pending, self.pending = self.pending, []
-        for message in pending:
-            warnings.warn(message, UserWarning, stacklevel=3)
+    def give(self, depth: int = 0) -> None:
+        """Call it from a public method, or so deep below one, to point at the user's line."""
+        if self.pending:
+            pending, self.pending = self.pending, []
+            for message in pending:
+                warnings.warn(message, UserWarning, stacklevel=3 + depth)
 
     def memory_is_full(self, max_memory: int) -> None:
         self._once(

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.aggregation.coupling import Coupling
+from lpc_stream.aggregation.orderings import Kemeny
 from lpc_stream.aggregation.qweighted import Tournament
+from lpc_stream.aggregation.relation import Relation
 from lpc_stream.aggregation.tag_selection import TagBoard
 from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.structs import Struct, struct
+from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.encoder import UNREADABLE, Encoder
 from lpc_stream.encoding.row import Row
@@ -30,7 +32,10 @@ class Scratch(Struct):
     row: Row
     preferences: PreferencePairs
     tournament: Tournament
+    relation: Relation
     coupling: Coupling
+    kemeny: Kemeny
+    target: Array = array(np.int32)
     board: TagBoard
     wanted_entries: int
     wanted_preferences: int
@@ -39,8 +44,10 @@ class Scratch(Struct):
         self.extent = extent
         self.labels = extent.labels
         self.row = Row(*extent)
-        self.preferences = PreferencePairs(extent.labels)
+        self.preferences = PreferencePairs(max(extent.labels, extent.sparse))
         self.tournament = Tournament(extent.labels)
+        self.relation, self.kemeny = Relation(), Kemeny()
+        self.target = np.zeros(extent.sparse, np.int32)
         self.coupling = Coupling(extent.labels)
         self.board = TagBoard(extent.labels)
 
@@ -57,7 +64,7 @@ class Scratch(Struct):
         self, encoder: Encoder, learner: LearnerState, x: Any, tolerated: int, seat_all: bool
     ) -> bool:
         """Read a dict to predict for. False if that takes the general path."""
-        if not self.suits(encoder, learner) or encoder.read_dict(x, self.row, False) > tolerated:
+        if not self.suits(encoder, learner) or encoder.read_dict(x, self.row) > tolerated:
             return False
         if seat_all:
             self.tournament.seat_all(learner.labels)
@@ -76,7 +83,7 @@ class _PerThread(threading.local):
         self.scratch = Scratch(Extent(32, 64, 128))
 
     def reserve(self, needed: Extent, work: int) -> Scratch:
-        """The scratch space, with room for a row of this extent."""
+        """The scratch space, with room for a row of this extent, and as many codes as entries."""
         extent = self.scratch.extent
         if not needed.within(extent):
             sizes = zip(needed, extent, strict=True)

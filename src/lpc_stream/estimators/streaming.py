@@ -6,7 +6,7 @@ import contextlib
 import copy
 import pickle
 import tempfile
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 from lpc_stream.compiled.structs import Array
@@ -16,16 +16,27 @@ from lpc_stream.encoding.containers import naming_row
 from lpc_stream.estimators.core import Core
 from lpc_stream.estimators.scratch import Scratch
 
+Run = Callable[[Scratch, int, int], int]
 
-def get_ready(core: Core, batch: Batch, among: Iterable[Hashable] | None) -> Scratch:
-    """Match the batch's columns to the vocabulary, and seat the labels."""
-    scratch = core.scratch(batch.longest_row)
-    scratch.tournament.seat(core.seats(among))
+
+def _seated(core: Core, entries: int, seats: Sequence[int]) -> Scratch:
+    scratch = core.scratch(entries)
+    scratch.tournament.seat(seats)
+    return scratch
+
+
+def _look_up(core: Core, batch: Batch) -> None:
     # In a sparse matrix an absent column is just one that is zero.
     if batch.rows and not batch.omits_zeros:
         core.notices.check_columns(core.model.encoder, set(batch.names))
     batch.look_up(core.model.encoder.code_of)
-    return scratch
+
+
+def answer_batch(core: Core, batch: Batch, seats: Sequence[int], run: Run) -> None:
+    """Have a compiled loop answer every row, unless no label is seated."""
+    _look_up(core, batch)
+    if seats:
+        run(_seated(core, batch.longest_row, seats), 0, batch.rows)
 
 
 def learn_batch(
@@ -33,8 +44,9 @@ def learn_batch(
     batch: Batch,
     weights: Array,
     new_labels: dict[Hashable, int],
-    run: Callable[[Scratch, int, int], int],
+    run: Run,
     target_of: Callable[[int], Any],
+    longest_target: int = 0,
 ) -> None:
     """Learn every row or none.
 
@@ -45,13 +57,22 @@ def learn_batch(
         is predicted but cannot be learned until the model grows.
     target_of
         Adds a row's new labels to the model, and gives its target as `Task.learn` takes it.
+    longest_target
+        The most codes that a target has.
     """
     if len(new_labels) > core.label_room:
         with naming_row(list(new_labels.values())[core.label_room]):
             core.check_label_count(list(new_labels))
+    known = list(core.model.labels.names) if new_labels else []
+    for label, index in new_labels.items():
+        with naming_row(index):
+            core.model.aggregator.check_labels(known, [label])
+        known.append(label)
     batch.measure_names()
     with _all_or_nothing(core, batch, list(new_labels)):
-        model, scratch, index = core.model, get_ready(core, batch, None), 0
+        _look_up(core, batch)
+        entries = max(batch.longest_row, longest_target)
+        model, scratch, index = core.model, _seated(core, entries, core.seats(None)), 0
         while index < batch.rows:
             encoder, stop = model.encoder, index + 1 if core.warm_up else batch.rows
             try:
@@ -66,11 +87,12 @@ def learn_batch(
             elif not core.warm_up:
                 return
             elif weights[index]:
-                core.keep(batch.flat_row(index), target_of(index), float(weights[index]))
+                # A target without codes is still in the scratch space.
+                target = target_of(index) if longest_target else None
+                core.keep(batch.flat_row(index), target, float(weights[index]))
             if reached < stop or model.encoder is not encoder:
                 batch.look_up(model.encoder.code_of, changed_by=index)
-                scratch = core.scratch(batch.longest_row)
-                scratch.tournament.seat(core.seats(None))
+                scratch = _seated(core, entries, core.seats(None))
             index += 1
 
 

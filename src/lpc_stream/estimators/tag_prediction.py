@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any
 
-from lpc_stream.compiled.structs import Array
-
 
 class TagPrediction(dict[Any, bool]):
     """`{tag: bool}`, in which a tag that the model has never seen reads False.
@@ -16,7 +14,8 @@ class TagPrediction(dict[Any, bool]):
 
     # The strength of each tag, in the order of the keys. River's validation gives a metric only
     # the result of `predict_one`, so this is how ranking metrics get their ranking.
-    _strengths: Array
+    __slots__ = ("_strengths",)
+    _strengths: bytes
 
     def __missing__(self, tag: Hashable) -> bool:
         return False
@@ -30,4 +29,4 @@ class TagPrediction(dict[Any, bool]):
         return not self == other
 
     def _scores(self) -> dict[Hashable, float]:
-        return dict(zip(self, self._strengths.tolist(), strict=True))
+        return dict(zip(self, memoryview(self._strengths).cast("d"), strict=True))

@@ -11,6 +11,7 @@ import math
 import numbers
 from typing import Any
 
+import numpy as np
 from river import base
 
 from lpc_stream.aggregation import tag_selection
@@ -24,13 +25,14 @@ from lpc_stream.encoding.tag_targets import read_tags
 from lpc_stream.estimators import tagger_batches
 from lpc_stream.estimators.base import UNIT_WEIGHT, Among, Example, PairwiseEstimator
 from lpc_stream.estimators.model import Model
-from lpc_stream.estimators.scratch import Scratch, this_thread
+from lpc_stream.estimators.scratch import DECLINED, Scratch, this_thread
 from lpc_stream.estimators.tag_prediction import TagPrediction
 from lpc_stream.estimators.tagger_kernels import learn_dict, select_dict
 from lpc_stream.estimators.task import Task
 from lpc_stream.learners.base import Learner
+from lpc_stream.learners.default import Family
 from lpc_stream.learners.neutral import NeutralAROW
-from lpc_stream.preferences.tags import IRRELEVANT, UNKNOWN
+from lpc_stream.preferences.tags import IRRELEVANT, NEUTRAL, RELEVANT, UNKNOWN
 from lpc_stream.settings import check_choice
 
 _THRESHOLDS = {
@@ -95,16 +97,11 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         rules.threshold, rules.fixed_cut = _read_threshold(threshold)
         rules.unlisted = IRRELEVANT if unlisted == "irrelevant" else UNKNOWN
         # None can stand for the neutral label, as it is never a tag.
-        task = Task(
-            functools.partial(_learn, rules),
-            _is_target,
-            lambda _: _DEFAULT,
-            (_DEFAULT,),
-            Thresholds,
-            (None,),
-        )
+        learn, family = functools.partial(_learn, rules), Family((_DEFAULT,), lambda _: _DEFAULT)
+        task = Task(learn, _keep_target, _is_target, family, Thresholds, (None,))
         super().__init__(task, learner, features, max_memory, max_labels)
         rules.has_all_pairs = self._core.model.state.has_all_pairs
+        self.learner = learner
         self.threshold = threshold
         self.unlisted = unlisted
         self.search = search
@@ -115,18 +112,15 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
             w = check_weight(w)
         core = self._core
         with core.lock:
-            outcome = UNREADABLE
-            if w and core.reads_raw and core.warm_up is None:
-                target = _as_dict(y)
+            outcome, target = UNREADABLE, y if type(y) is dict else _as_dict(y)
+            if w and core.reads_raw and type(target) is dict and len(core.model.labels.names) > 1:
                 outcome = _learn(self._rules, core.model, x, COMPLETE, target, w)
-                if outcome == COMPLETE:
+                if outcome == COMPLETE and core.warm_up is None:
                     return
-            if outcome == HAS_NEW_NAMES:
-                core.learn_declined(x, target, w, watch=False)  # type: ignore[arg-type]
-            else:
+            if not core.complete(x, target, w, outcome):
                 row, tags = core.flattener.flatten(x), read_tags(y)
                 if w:
-                    target = tagger_batches.admit_target(core, self._rules, tags)
+                    target = tagger_batches.admit_target(core, tags)
                     core.learn(row, target, w, watch=True)
         core.notices.give()
 
@@ -134,17 +128,32 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         """`{tag: bool}` for every tag that has been relevant. Any other tag reads False."""
         core = self._core
         with core.lock:
-            scratch, count = self._select(x, among, CHOSEN)
-            labels, strengths = core.model.labels, scratch.board.strengths
+            model, scratch, count = core.model, this_thread.scratch, DECLINED
+            names = model.labels.names
             if among is None:
-                answer = TagPrediction(labels.all_false)
-                answer._strengths = strengths[1 : len(labels.names)].copy()
-            else:
-                seated = scratch.tournament.seated()[1:]
-                answer = TagPrediction(dict.fromkeys(labels.at(seated), False))
-                answer._strengths = strengths[seated]
-            for tag in self._ranking(scratch, count):
-                answer[tag] = True
+                answer = TagPrediction(model.labels.all_false)
+                if core.reads_raw:
+                    count = model.kernels[select_dict](
+                        model.encoder,
+                        model.state,
+                        model.aggregator,
+                        scratch,
+                        x,
+                        HAS_NEW_NAMES,
+                        self._rules,
+                        CHOSEN,
+                        True,
+                        names,
+                        answer,
+                    )
+                if count != DECLINED:
+                    answer._strengths = scratch.board.tag_strengths[: len(answer)].tobytes()
+                    return answer
+            scratch, count = self._select(x, among, CHOSEN)
+            seated = scratch.tournament.seated()[1:]
+            answer = TagPrediction(dict.fromkeys(model.labels.at(seated), False))
+            answer._strengths = scratch.board.strengths[seated].tobytes()
+            answer.update(dict.fromkeys(self._ranking(scratch, count), True))
         core.notices.give()
         return answer
 
@@ -199,7 +208,9 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
 
         def run(scratch: Scratch, row: Any, tolerated: int, seat_all: bool) -> int:
             parts = model.encoder, model.state, model.aggregator, scratch
-            return model.kernels[select_dict](*parts, row, tolerated, rules, top, seat_all)
+            return model.kernels[select_dict](
+                *parts, row, tolerated, rules, top, seat_all, None, None
+            )
 
         return self._core.ask(run, x, among)
 
@@ -208,12 +219,38 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
 
 
 def _learn(rules: TagRules, model: Model, x: Any, tolerated: int, y: Any, weight: float) -> int:
-    parts = model.encoder, model.state, model.aggregator, this_thread.scratch
-    return model.kernels[learn_dict](*parts, x, tolerated, rules, model.labels.indices, y, weight)
+    """`y` is a dict, or what `_keep_target` gave."""
+    scratch = this_thread.scratch
+    if type(y) is bytes:
+        # The tags that came later were the spare then.
+        relevance = scratch.board.relevance.data.cast("B")
+        relevance[:] = y.ljust(len(relevance), y[-1:])[: len(relevance)]
+        y = None
+    return model.kernels[learn_dict](
+        model.encoder,
+        model.state,
+        model.aggregator,
+        scratch,
+        x,
+        tolerated,
+        rules,
+        model.labels.indices,
+        y,
+        weight,
+    )
+
+
+def _keep_target(model: Model, _target: Any) -> bytes:
+    """What the example said of each label and of the spare."""
+    return this_thread.scratch.board.relevance[: model.state.labels + 1].tobytes()
 
 
 def _is_target(target: Any, labels: Labels) -> bool:
-    return type(target) is dict and all(tag in labels.indices for tag in read_tags(target).relevant)
+    if type(target) is not bytes or not 2 <= len(target) <= len(labels.names) + 1:
+        return False
+    relevance = np.frombuffer(target, np.int8).tolist()
+    is_known = {UNKNOWN, IRRELEVANT, RELEVANT}.issuperset(relevance)
+    return is_known and relevance[NEUTRAL] == UNKNOWN and relevance[-1] != RELEVANT
 
 
 def _as_dict(y: Any) -> Any:

@@ -87,16 +87,22 @@ def learn_dict(
     y: object,
     weight: float,
 ) -> int:
-    if not scratch.suits(encoder, learner) or not cpython.is_dict(y):
+    """If `y` is None, the relevance is on the board already."""
+    if not scratch.suits(encoder, learner):
         return UNREADABLE
-    relevance, position = scratch.board.relevance, 0
-    _clear(relevance, learner.labels, rules.unlisted)
-    for _ in range(cpython.dict_size(y)):
-        _, position, name, item = cpython.next_item(y, position)
-        value = cpython.as_float(item, encoder.number_types)
-        if not _mark(relevance, learner.labels, cpython.get_int(indices, name, UNSEEN), value):
-            return UNREADABLE
-    outcome = encoder.read_dict(x, scratch.row, True)
+    if not cpython.is_none(y):
+        relevance, position = scratch.board.relevance, 0
+        _clear(relevance, learner.labels, rules.unlisted)
+        for _ in range(cpython.dict_size(y)):
+            found, position, name, item = cpython.next_item(y, position)
+            if not found:
+                return UNREADABLE
+            value = cpython.as_float(item, encoder.number_types)
+            if value == 0 and rules.unlisted == IRRELEVANT and not cpython.is_none(name):
+                continue
+            if not _mark(relevance, learner.labels, cpython.get_int(indices, name, UNSEEN), value):
+                return UNREADABLE
+    outcome = encoder.read_dict(x, scratch.row)
     if outcome <= tolerated and not learn_row(encoder, learner, thresholds, scratch, rules, weight):
         return NEEDS_ROOM
     return outcome
@@ -112,11 +118,18 @@ def select_dict(
     rules: TagRules,
     top: int,
     seat_all: bool,
+    names: object,
+    answer: object,
 ) -> int:
+    """Count the tags selected, and unless `answer` is None, set them to True in it."""
     if not scratch.read_query(encoder, learner, x, tolerated, seat_all):
         return DECLINED
     score_row(encoder, learner, thresholds, scratch)
-    return scratch.board.select(rules, thresholds, scratch.tournament, learner, scratch.row, top)
+    count = scratch.board.select(rules, thresholds, scratch.tournament, learner, scratch.row, top)
+    if not cpython.is_none(answer):
+        for tag in scratch.tournament.ranking[:count]:
+            cpython.put_true(answer, cpython.get_item(names, tag))
+    return count
 
 
 @struct

@@ -65,6 +65,17 @@ class Arff(LineTable):
         is_named = any(attribute.name.lower() == "class" for attribute in others)
         return {last.name: CLASS} if last.values and not is_named else {}
 
+    def declared_parents(self, name: Any) -> dict[Any, Any] | None:
+        attribute = self._attributes[self.names.index(name)]
+        if attribute.type != "hierarchical":
+            return None
+        parents: dict[str, str] = {}
+        for node in attribute.values:
+            while node and node not in parents:
+                parents[node] = node.rpartition("/")[0]
+                node = parents[node]
+        return {node: parent or None for node, parent in parents.items()}
+
     def parse(self, line: str) -> Cells | None:
         if not (line := line.strip()) or line.startswith("%"):
             return None

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import collections
 import datetime
 import decimal
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from lpc_stream.encoding.values import CategoryValue, TextValue, to_text
 from lpc_stream.files.errors import shown
 from lpc_stream.files.numbers import Notation
 from lpc_stream.files.text import UNDECODED
+from lpc_stream.preferences.targets import TopK
 
 UNKNOWN = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"})
 NUMBERS = (bool, int, float, decimal.Decimal)
@@ -21,6 +23,19 @@ _RELEVANCE = {
 }
 
 
+def as_ranking(places: Iterable[list[Hashable]]) -> list[Any]:
+    return [labels[0] if len(labels) == 1 else set(labels) for labels in places]
+
+
+def from_ranks(ranks: Mapping[Hashable, float | None]) -> list[Any]:
+    """Labels of equal rank are tied, and those of unknown rank are left out."""
+    places = collections.defaultdict(list)
+    for label, rank in ranks.items():
+        if rank is not None:
+            places[rank].append(label)
+    return as_ranking(places[rank] for rank in sorted(places))
+
+
 class CellReader:
     def __init__(
         self,
@@ -28,7 +43,9 @@ class CellReader:
         unknown: frozenset[str],
         separator: str | None,
         known_labels: Mapping[str, Hashable],
+        grades: Iterable[Hashable],
     ) -> None:
+        self._grades = set(grades)
         self._notation = notation
         self._unknown = unknown
         self._separator = separator
@@ -75,7 +92,10 @@ class CellReader:
             if isinstance(cell, str) and cell.strip():
                 raise ValueError(f"is {cell!r}, so unknown; if that is a label, pass --unknown ''")
             raise ValueError("is empty, so the example has no label")
-        return self._label(cell)
+        label = self._label(cell)
+        if self._grades and label not in self._grades:
+            raise ValueError(f"has the grade {shown(label)}, which --order does not list")
+        return label
 
     def relevance(self, cell: Any) -> bool | None:
         if isinstance(cell, str):
@@ -96,6 +116,18 @@ class CellReader:
             cell = cell.split(self._separator)
         listed = cell if isinstance(cell, list) else [cell]
         return {self._label(tag): True for tag in listed if self._string(tag, frozenset())}
+
+    def ranking(self, cell: Any) -> Any:
+        """`a>b=c` has a tie, and `a>b>...` is the top of a ranking."""
+        if not (text := self._string(cell)):
+            raise ValueError("is empty, so the example has no ranking")
+        *places, last = text.split(">")
+        is_top = last.strip() in ("...", "…")
+        tied = [[label.strip() for label in p.split("=")] for p in places + [last] * (not is_top)]
+        if not all(map(all, tied)):
+            raise ValueError(f"has {shown(cell)}, in which a label is missing; write a>b>c")
+        ranking = as_ranking([list(map(self._label, labels)) for labels in tied])
+        return TopK(ranking) if is_top else ranking
 
     def _label(self, cell: Any) -> Hashable:
         label = cell if isinstance(cell, int | float) else self._string(cell, frozenset())

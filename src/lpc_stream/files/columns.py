@@ -11,13 +11,25 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.files import judging
 from lpc_stream.files.cells import UNKNOWN
 from lpc_stream.files.errors import shown
-from lpc_stream.files.judging import CATEGORY, CLASS, IGNORED, NUMBER, TAG, TAG_LIST, TARGETS, TEXT
+from lpc_stream.files.judging import (
+    CATEGORY,
+    CLASS,
+    IGNORED,
+    NUMBER,
+    RANK,
+    RANKING,
+    TAG,
+    TAG_LIST,
+    TARGETS,
+    TEXT,
+)
 from lpc_stream.files.numbers import Notation, judge_notation
 from lpc_stream.files.options import Options
 from lpc_stream.files.selectors import folded, listing, select
 from lpc_stream.files.table import Table
+from lpc_stream.preferences.orders import Order
 
-_TASKS = {CLASS: "classification", TAG: "tagging", TAG_LIST: "tagging"}
+_TASKS = dict.fromkeys((TAG, TAG_LIST), "tagging") | dict.fromkeys((RANK, RANKING), "label ranking")
 
 
 @dataclasses.dataclass
@@ -32,6 +44,8 @@ class Columns:
     unknown: frozenset[str] = UNKNOWN
     delimiter: str | None = None
     decimal: str | None = None
+    order: list[Any] | None = None
+    parents: dict[Any, Any] | None = None
 
     def named(self, *kinds: str) -> list[Any]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
@@ -43,6 +57,8 @@ class Columns:
             {NUMBER, CATEGORY, TEXT, IGNORED, *TARGETS}.issuperset(self.kinds.values())
             and isinstance(self.unknown, frozenset)
             and all(isinstance(text, str) for text in texts)
+            and isinstance(self.order, list | None)
+            and isinstance(self.parents, dict | None)
             and isinstance(self.is_open, bool)
             and self.decimal in (None, ".", ",")
         ):
@@ -55,7 +71,8 @@ class Columns:
 
     @property
     def task(self) -> str:
-        return _TASKS[self.kinds[self.targets[0]]]
+        kind = "ordinal " if self.order else "hierarchical " if self.parents else ""
+        return _TASKS.get(self.kinds[self.targets[0]], f"{kind}classification")
 
     def features(self, **others: Any) -> Features:
         text, categorical, ignore = map(self.named, (TEXT, CATEGORY, IGNORED))
@@ -111,6 +128,7 @@ class Plan:
         columns.kinds = {name: kinds[name] for name in order | kinds}
         if with_target:
             self._check_tags()
+            self._settle_structure(is_new=learned is None)
         else:
             self.kinds |= {name: IGNORED for name, kind in self.kinds.items() if kind in TARGETS}
 
@@ -146,6 +164,7 @@ class Plan:
         options, table = self._options, self._table
         flags = {
             "--tags": (options.tags, TAG),
+            "--ranks": (options.ranks, RANK),
             "--text": (options.text, TEXT),
             "--categorical": (options.categorical, CATEGORY),
             "--ignore": (options.ignore, IGNORED),
@@ -156,6 +175,8 @@ class Plan:
             self._set("--target", targets[0], self._target_kind(targets[0]))
         for flag, (selectors, kind) in flags.items():
             names = select(table, flag, selectors)
+            if kind == RANK and len(names) == 1:
+                kind = RANKING
             if kind == TAG and len(names) == 1 and self._target_kind(names[0]) == TAG_LIST:
                 kind = TAG_LIST
             for name in names:
@@ -171,7 +192,15 @@ class Plan:
 
     def _target_kind(self, name: Any) -> str:
         has_lists = any(isinstance(cell, list) for cell in self._table.sample[name])
-        return TAG_LIST if has_lists or self.columns.tag_separator else CLASS
+        if has_lists or self.columns.tag_separator:
+            return TAG_LIST
+        if self.kinds.get(name) in (CLASS, RANKING):
+            return self.kinds[name]
+        return (
+            RANKING
+            if not self._options.order and judging.are_rankings(self._known(name))
+            else CLASS
+        )
 
     def _find_target(self) -> None:
         if any(kind in TARGETS for kind in self.kinds.values()):
@@ -186,7 +215,11 @@ class Plan:
         free = [n for n in self._table.names if n not in self.kinds and stated.get(n) != IGNORED]
         if len(self._table.names) == 1:
             raise ValueError("there is one column only; if there are more, pass --delimiter")
-        target = judging.choose_target({name: self._known(name) for name in free})
+        known = {name: self._known(name) for name in free}
+        if ranks := judging.find_rank_columns(known):
+            self.kinds |= dict.fromkeys(ranks, RANK)
+            return
+        target = judging.choose_target(known)
         self.kinds[target] = self._target_kind(target)
 
     def _check_present(self, with_target: bool) -> None:
@@ -229,6 +262,19 @@ class Plan:
             return judge_notation(cells, usual, table.delimiter)
         has_marks = any("." in cell or "," in cell for cell in cells)
         return notation if has_marks or decimal or not usual else Notation(usual)
+
+    def _settle_structure(self, is_new: bool) -> None:
+        columns, order = self.columns, self._options.order
+        classes = [name for name, kind in self.kinds.items() if kind == CLASS]
+        if order is not None:
+            grades = Order(order).listed
+            if not classes or not (
+                is_new or list(map(str, order)) == list(map(str, columns.order or ()))
+            ):
+                raise ValueError("--order is for one column of grades, and cannot change a model's")
+            columns.order = columns.order or grades
+        elif classes and is_new:
+            columns.parents = self._table.declared_parents(classes[0])
 
     def _check_tags(self) -> None:
         tags = [name for name, kind in self.kinds.items() if kind == TAG]

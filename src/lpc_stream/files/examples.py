@@ -28,6 +28,8 @@ def read(
     target: str | int | None = None,
     tags: Selectors = (),
     tag_separator: str | None = None,
+    ranks: Selectors = (),
+    order: Sequence[Any] | None = None,
     text: Selectors = (),
     categorical: Selectors = (),
     ignore: Selectors = (),
@@ -43,7 +45,7 @@ def read(
     """Stream the `(x, y)` of a CSV, TSV, Parquet, JSON Lines, LIBSVM or ARFF file.
 
     `x` holds only numbers, which any River model accepts: each category and word is a feature of
-    value 1, and unknown values are left out. This package's models still see them for what they are.
+    value 1, and unknown values are left out. This package's models still tell them apart.
     For tags, `y` is `{tag: bool}` over all the tags known so far. Whatever is not given here is
     judged from the file. A fault, or a doubt that the file does not settle, raises `FileError`.
 
@@ -52,11 +54,15 @@ def read(
     path
         The file, plain or compressed with gzip, bz2 or xz; "-" is standard input.
     target
-        The column of the class, or of the list of tags.
+        The column of the class, of the list of tags, or of the ranking, as in `a>b=c`.
     tags
         The columns of tags, one for each tag.
     tag_separator
         What stands between the tags in the target's cells.
+    ranks
+        The columns of a ranking, one for each label, holding its place; 1 is the best.
+    order
+        The grades that the target has, lowest first. Each `y` is then one of them.
     text, categorical, ignore
         Columns as in `Features`.
     unknown

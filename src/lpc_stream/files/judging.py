@@ -14,9 +14,11 @@ from lpc_stream.files.numbers import looks_like_number
 # The kinds of column.
 NUMBER, CATEGORY, TEXT, IGNORED = "number", "category", "text", "ignored"
 CLASS, TAG, TAG_LIST = "class", "tag", "tag list"
-TARGETS = (CLASS, TAG, TAG_LIST)
+RANK, RANKING = "rank", "ranking"
+TARGETS = (CLASS, TAG, TAG_LIST, RANK, RANKING)
 
 _TARGET_NAMES = ("target", "label", "class", "labels", "tags")
+_RANKING = re.compile(r"[^<>]*[^<>\s-]\s*(>\s*[^<>=\s][^<>]*)+")
 _CODE = re.compile(r"0\d+")
 _AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?-?[\d.,]*\d ?[$€£¥%]?[-)]?")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index))|.*[a-z]I[dD]")
@@ -57,7 +59,8 @@ def _is_number(cell: Any) -> bool:
 
 def choose_target(columns: dict[Any, list[Any]]) -> Any:
     """One of these columns, given with their known cells. Raises ValueError if none suits."""
-    filled = [name for name, cells in columns.items() if cells]
+    rows = max(map(len, columns.values()), default=0)
+    filled = [name for name, cells in columns.items() if 2 * len(cells) > rows]
     if len(lists := [name for name in filled if isinstance(columns[name][0], list)]) == 1:
         return lists[0]
     if len(named := [name for name in columns if str(name).lower() in _TARGET_NAMES]) == 1:
@@ -77,9 +80,28 @@ def choose_target(columns: dict[Any, list[Any]]) -> Any:
     )
 
 
+def are_rankings(cells: Sequence[Any]) -> bool:
+    """Whether most cells are of the form a>b>c. A class such as ">50K" is not."""
+    return 2 * sum(isinstance(c, str) and bool(_RANKING.fullmatch(c)) for c in cells) > len(cells)
+
+
+def find_rank_columns(columns: dict[Any, list[Any]]) -> list[Any]:
+    """The last three or more columns, if they hold 1 to k in every row, in some order."""
+    names, numbers = list(columns), []
+    for count, name in enumerate(reversed(names[1:]), 1):
+        texts = list(map(str, columns[name]))
+        if len(texts) < _FEWEST_ROWS or not all(text.isdecimal() for text in texts):
+            break
+        numbers.append(texts)
+        places = set(map(str, range(1, count + 1)))
+        if count > 2 and all(set(row) == places for row in zip(*numbers, strict=False)):
+            return names[-count:]
+    return []
+
+
 def _unlike_classes(cells: list[Any]) -> str | None:
     distinct, kind = set(map(str, cells)), judge_kind(cells)
-    if len(distinct) <= _MOST_LEVELS:
+    if len(distinct) <= _MOST_LEVELS or are_rankings(cells):
         return None
     if kind == NUMBER and any(re.search(r"[.,]\d*[1-9]", text) for text in distinct):
         return "measurements"

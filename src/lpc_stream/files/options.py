@@ -6,6 +6,7 @@ import codecs
 import dataclasses
 import os
 from collections.abc import Sequence
+from typing import Any
 
 from lpc_stream.settings import check_choice
 
@@ -21,6 +22,8 @@ class Options:
     target: str | int | None = None
     tags: Selectors = ()
     tag_separator: str | None = None
+    ranks: Selectors = ()
+    order: Sequence[Any] | None = None
     text: Selectors = ()
     categorical: Selectors = ()
     ignore: Selectors = ()
@@ -36,8 +39,10 @@ class Options:
         check_choice("format", self.format, None, *FORMATS)
         check_choice("decimal", self.decimal, None, ".", ",")
         check_choice("header", self.header, None, True, False)
-        if self.target is not None and self.tags not in ((), []):
-            raise ValueError("both a target and tag columns are given; keep one")
+        if (self.target is not None) + (self.tags not in ((), [])) + (
+            self.ranks not in ((), [])
+        ) > 1:
+            raise ValueError("more than one of target, tags and ranks is given; keep one")
         if self.tag_separator == "":
             raise ValueError("the tag separator is empty; pass a string such as '|'")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):

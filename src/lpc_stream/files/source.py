@@ -9,12 +9,23 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, Self
 
 from lpc_stream.files.arff import Arff
-from lpc_stream.files.cells import CellReader
+from lpc_stream.files.cells import CellReader, from_ranks
 from lpc_stream.files.columns import Columns, Plan
 from lpc_stream.files.delimited import Delimited
 from lpc_stream.files.errors import BadRow, FileError, shown
 from lpc_stream.files.jsonl import JsonLines
-from lpc_stream.files.judging import CATEGORY, CLASS, IGNORED, NUMBER, TAG, TAG_LIST, TARGETS, TEXT
+from lpc_stream.files.judging import (
+    CATEGORY,
+    CLASS,
+    IGNORED,
+    NUMBER,
+    RANK,
+    RANKING,
+    TAG,
+    TAG_LIST,
+    TARGETS,
+    TEXT,
+)
 from lpc_stream.files.libsvm import Libsvm, looks_like_libsvm
 from lpc_stream.files.options import Options
 from lpc_stream.files.selectors import folded
@@ -50,10 +61,14 @@ class Source:
                 raise
             raise FileError(self.name, None, error) from None
         self.columns = columns = plan.columns
-        known = {str(label): label for label in labels}
-        self._cells = CellReader(plan.notation, columns.unknown, columns.tag_separator, known)
-        self._target = next((n for n, k in plan.kinds.items() if k in (CLASS, TAG_LIST)), None)
-        self._has_tag_columns = TAG in plan.kinds.values()
+        known = {str(label): label for label in [*labels, *(columns.order or ())]}
+        self._cells = CellReader(
+            plan.notation, columns.unknown, columns.tag_separator, known, columns.order or ()
+        )
+        self._target = next(
+            (n for n, k in plan.kinds.items() if k in (CLASS, TAG_LIST, RANKING)), None
+        )
+        self._has_tags, self._has_ranks = (kind in plan.kinds.values() for kind in (TAG, RANK))
         self._by_folded = {folded(name): name for name in plan.kinds if isinstance(name, str)}
         self._role_of = functools.lru_cache(1 << 17)(self._role)
 
@@ -89,23 +104,23 @@ class Source:
 
     def _example(self, line: int, cells: Cells) -> tuple[int, dict[Any, Any], Any] | BadRow:
         x: dict[Any, Any] = {}
-        y: Any = {} if self._has_tag_columns else None
+        y: Any = {} if self._has_tags or self._has_ranks else None
         role_of, name = self._role_of, None
         try:
             for name, cell in cells.items():
                 own_name, kind, read = role_of(name)
                 if kind is None:
                     x[own_name] = read(cell)
-                elif kind == TAG:
-                    if (relevance := read(cell)) is not False:
-                        y[own_name] = relevance
+                elif kind in (TAG, RANK):
+                    if (value := read(cell)) is not False:
+                        y[own_name] = value
                 elif kind != IGNORED:
                     y = read(cell)
             if y is None and (name := self._target) is not None:
                 y = role_of(name)[2]("0" if self.table.omits_zeros else None)
         except ValueError as error:
             return BadRow(self.name, line, f"column {shown(name)} {error}")
-        return line, x, y
+        return line, x, from_ranks(y) if self._has_ranks else y
 
     def _role(self, name: Any) -> tuple[Hashable, str | None, _Reader]:
         """A column's name in the examples, its kind unless it is a feature, and its reader."""
@@ -119,6 +134,8 @@ class Source:
             CATEGORY: cells.category,
             TEXT: cells.text,
             CLASS: cells.label,
+            RANK: cells.number,
+            RANKING: cells.ranking,
             TAG: cells.relevance,
             TAG_LIST: cells.tags,
         }
@@ -169,6 +186,7 @@ def _judge_format(text: Text) -> str:
         return "arff" if sample.text.lstrip().startswith("%") else "csv"
     if re.match(r"@(relation|attribute)\b", lines[0], re.IGNORECASE):
         return "arff"
-    if re.match(r'\{\s*("|\}|$)|\[\s*(\{|$)', lines[0]):
+    is_json = [bool(re.match(r'\{\s*("|\}|$)|\[\s*(\{|$)', line)) for line in lines]
+    if is_json[0] or 2 * sum(is_json) > len(lines):
         return "jsonl"
     return "libsvm" if looks_like_libsvm(lines) else "csv"

@@ -72,6 +72,10 @@ class Table(abc.ABC):
         """The same for its targets. It is asked only if the user names none."""
         return {}
 
+    def declared_parents(self, name: Any) -> dict[Any, Any] | None:
+        """The tree that a column's values lie in."""
+        return None
+
     def unlisted_column(self, selector: str) -> Hashable | None:
         """The name of a column that is not in `names`, if there may be one."""
         return None

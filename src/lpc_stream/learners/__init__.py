@@ -2,7 +2,8 @@
 
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.dual import DualPerceptron
+from lpc_stream.learners.logistic import Logistic
 from lpc_stream.learners.neutral import NeutralAROW
 from lpc_stream.learners.perceptron import Perceptron
 
-__all__ = ["AROW", "DualPerceptron", "NeutralAROW", "Perceptron"]
+__all__ = ["AROW", "DualPerceptron", "Logistic", "NeutralAROW", "Perceptron"]

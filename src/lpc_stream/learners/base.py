@@ -26,16 +26,23 @@ class LearnerState(Tables):
     # How much of `Row.work` this learner uses.
     work_size: int
 
-    # Whether logit(a, c) = logit(a, b) + logit(b, c), which makes coupling a softmax.
-    is_transitive: ClassVar[bool] = False
     # Whether it learns from any pair, not only from those with the neutral label.
     has_all_pairs: ClassVar[bool] = True
     # The part of a model's memory that is set aside for stored examples.
     store_share: ClassVar[float] = 0.0
 
     @method
+    def is_transitive(self) -> bool:
+        """Whether logit(a, c) = logit(a, b) + logit(b, c), which makes coupling a softmax."""
+        return False
+
+    @method
     def prepare(self, row: Row) -> None:
         """Do the work that all of a row's margins share. Call it before any method below."""
+
+    @method
+    def focus(self, row: Row, label: int) -> None:
+        """A hint that most of this label's margins are about to be asked."""
 
     @method
     def margin(self, row: Row, first: int, second: int) -> float:
@@ -48,8 +55,16 @@ class LearnerState(Tables):
         raise NotImplementedError
 
     @method
+    def begin(self, row: Row) -> None:
+        """An example is learned by this, then `learn` for each of its rounds, then `finish`."""
+
+    @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         raise NotImplementedError
+
+    @method
+    def finish(self, row: Row, weight: float) -> None:
+        pass
 
     @method
     def has_room(self, entries: int, preferences: int) -> bool:

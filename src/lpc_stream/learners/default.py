@@ -2,47 +2,52 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.layout import NARROW, Layout
-from lpc_stream.learners.arow import AROW, DiagonalAROW, FullAROW
-from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.arow import AROW, DiagonalAROW
+from lpc_stream.learners.base import Learner
 from lpc_stream.learners.pair_models import pair_index
 from lpc_stream.learners.tied import TiedAROW
 
-# From the largest to the smallest.
-FORMS = (AROW("full"), AROW("diagonal"), AROW("tied"))
+
+class Family(NamedTuple):
+    """The forms among which a model chooses for itself, from the largest to the smallest."""
+
+    forms: tuple[Learner, ...]
+    choose: Callable[[Layout], Learner]
+    # `(state, next form's fresh state, extent)` carries over what was learned.
+    convert: Callable[[Any, Any, Extent], None] | None = None
 
 
-def choose_learner(layout: Layout) -> Learner:
-    if layout.kind == "text":
-        return AROW("tied")
-    return AROW("full" if len(layout.columns) <= NARROW else "diagonal")
+def arow_family(**settings: Any) -> Family:
+    full, diagonal, tied = (AROW(form, **settings) for form in ("full", "diagonal", "tied"))
+
+    def choose(layout: Layout) -> Learner:
+        if layout.kind == "text":
+            return tied
+        return full if len(layout.columns) <= NARROW else diagonal
+
+    return Family((full, diagonal, tied), choose, _convert)
 
 
-def shrink(state: LearnerState, extent: Extent) -> tuple[Learner, LearnerState]:
-    """The next smaller form, with what this one has learned and no spare capacity."""
-    if isinstance(state, FullAROW):
-        return AROW("diagonal"), _to_diagonal(state, extent)
-    assert isinstance(state, DiagonalAROW)
-    return AROW("tied"), _to_tied(state, extent)
+def _convert(state: Any, smaller: Any, extent: Extent) -> None:
+    if isinstance(smaller, TiedAROW):
+        _to_tied(state, smaller, extent)
+    else:
+        variances = np.einsum("pij,pij->pi", state.roots, state.roots)
+        smaller.import_tables(state.tables() | {"dense_variances": variances})
 
 
-def _to_diagonal(full: FullAROW, extent: Extent) -> DiagonalAROW:
-    diagonal = DiagonalAROW(labels=full.labels, regularization=full.regularization).resize(extent)
-    tables = {field.name: getattr(full, field.name) for field in full._tables()}
-    tables["dense_variances"] = np.einsum("pij,pij->pi", full.roots, full.roots)
-    diagonal.import_tables(tables)
-    return diagonal
-
-
-def _to_tied(pairs: DiagonalAROW, extent: Extent) -> TiedAROW:
+def _to_tied(pairs: DiagonalAROW, tied: TiedAROW, extent: Extent) -> None:
     """uᵢ is the mean of wᵢⱼ, with wᵢᵢ = 0: the least-squares fit of uᵢ − uⱼ to wᵢⱼ."""
-    tied = TiedAROW(labels=pairs.labels, regularization=pairs.regularization).resize(extent)
     count = pairs.labels + 1
     if count == 1:
-        return tied
+        return
     dense, sparse = slice(extent.dense), slice(extent.sparse)
     for label in range(count):
         rivals = [rival for rival in range(count) if rival != label]
@@ -54,4 +59,6 @@ def _to_tied(pairs: DiagonalAROW, extent: Extent) -> TiedAROW:
         tied.dense_variances[dense, label] = pairs.dense_variances[own, dense].mean(axis=0) / 2
         tied.sparse_variances[:, label] = pairs.sparse_variances[sparse, own].mean(axis=1) / 2
     tied.slopes[0] = np.median(pairs.slopes[: pair_index(0, count)])
-    return tied
+
+
+AROW_FAMILY = arow_family()

@@ -13,7 +13,7 @@ from lpc_stream.compiled.tables import Extent, check_array, check_range, table
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.example_store import ENTRY_BYTES, EXAMPLE_BYTES, ExampleStore, resized
-from lpc_stream.learners.pair_models import IndependentPairs
+from lpc_stream.learners.pair_models import IndependentPairs, pair_index
 
 _MISTAKE_BYTES = 8
 # Mistakes are numbered in 32 bits.
@@ -81,7 +81,43 @@ class DualPerceptrons(IndependentPairs):
         """One product with each stored example, for all pairs to share."""
         places = len(self.examples.weights)
         self.examples.multiply(row, row.work[:places], row.work[places : self.work_size])
-        row.is_stored = False
+        row.is_stored, row.focus = False, -1
+
+    @method
+    def focus(self, row: Row, label: int) -> None:
+        """Walk all of a label's chains side by side, so that their cache misses overlap."""
+        if row.focus == label:
+            return
+        mistakes, products, margins, cursors = (
+            self.mistakes,
+            row.work,
+            row.focus_margins,
+            row.cursors,
+        )
+        open_chains = 0
+        for other in range(self.labels + 1):
+            latest = self.latest_mistakes[pair_index(label, other)] if other != label else 0
+            margins[other], cursors[open_chains, 0], cursors[open_chains, 1] = 0, other, latest
+            open_chains += latest != 0
+        while open_chains:
+            chains, open_chains = open_chains, 0
+            for chain in range(chains):
+                other, mistake = cursors[chain, 0], np.uint64(cursors[chain, 1])
+                example, earlier = mistakes[mistake, _EXAMPLE], mistakes[mistake, _EARLIER]
+                margins[np.uint64(other)] += (1 - 2 * (example & 1)) * products[
+                    np.uint64(example >> 1)
+                ]
+                cursors[open_chains, 0], cursors[open_chains, 1] = other, earlier
+                open_chains += earlier != 0
+        row.focus = label
+
+    @method
+    def margin(self, row: Row, first: int, second: int) -> float:
+        if row.focus in (first, second):
+            margin = row.focus_margins[first + second - row.focus]
+        else:
+            margin = self.pair_margin(row, pair_index(first, second))
+        return margin if first < second else -margin
 
     @method
     def pair_margin(self, row: Row, pair: int) -> float:
@@ -98,6 +134,8 @@ class DualPerceptrons(IndependentPairs):
         if margin <= 0:
             if not row.is_stored:
                 self.examples.append(row, weight)
+                # For a pair that the example names twice.
+                row.work[self.examples.size - 1] = weight * row.squared_length()
                 row.is_stored = True
             self.mistakes[self.mistake_count, _EXAMPLE] = 2 * (self.examples.size - 1) + (sign < 0)
             self.mistakes[self.mistake_count, _EARLIER] = self.latest_mistakes[pair]

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
-
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.lanes import LANES, load, splat, store
+from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.second_order import remaining
+
+# Features are added to the sums of all labels so many at a time.
+_GROUP = 4
 
 
 @struct
@@ -24,7 +26,9 @@ class LabelModels(LearnerState):
     sparse_weights: Array = table(np.float32, "sparse", "label")
     sparse_variances: Array = table(np.float32, "sparse", "label", initial=1)
 
-    is_transitive: ClassVar[bool] = True
+    @method
+    def is_transitive(self) -> bool:
+        return True
 
     @method
     def prepare(self, row: Row) -> None:
@@ -34,21 +38,39 @@ class LabelModels(LearnerState):
     @method
     def combine(self, row: Row, dense: Array, sparse: Array, squared: bool, sums: Array) -> None:
         """For each label, the sum of its entries in two tables times x, or times x²."""
-        count = self.labels + 1
-        for label in range(0, count, LANES):
-            store(sums, label, splat(0.0))
-        for slot in range(row.dense_size):
-            value = row.dense[slot]
-            _add_multiple(sums, count, dense, slot, value * value if squared else value)
-        for entry in range(row.sparse_size):
-            value = row.sparse[entry]
-            _add_multiple(
-                sums, count, sparse, row.slots[entry], value * value if squared else value
-            )
+        start, stop = self.own_labels(row)
+        for label in range(start, stop, LANES):
+            store(sums, label, 0)
+        _add_rows(sums, start, stop, dense, row.dense_slots, row.dense[: row.dense_size], squared)
+        _add_rows(sums, start, stop, sparse, row.slots, row.sparse[: row.sparse_size], squared)
+
+    @method
+    def own_labels(self, row: Row) -> tuple[int, int]:
+        return 0, self.labels + 1
 
     @method
     def margin(self, row: Row, first: int, second: int) -> float:
         return row.scores[first] - row.scores[second]
+
+    @method
+    def dense_spread(self, row: Row, label: int) -> float:
+        """Σ σx² over the dense block."""
+        return _spread(self.dense_variances[:, label], row.dense_slots, row.dense[: row.dense_size])
+
+    @method
+    def sparse_spread(self, row: Row, label: int) -> float:
+        return _spread(self.sparse_variances[:, label], row.slots, row.sparse[: row.sparse_size])
+
+    @method
+    def step_dense(self, row: Row, label: int, step: float, beta: float) -> None:
+        """u += step · σx, and σ −= β(σx)²."""
+        weights, variances = self.dense_weights[:, label], self.dense_variances[:, label]
+        _step(weights, variances, row.dense_slots, row.dense[: row.dense_size], step, beta)
+
+    @method
+    def step_sparse(self, row: Row, label: int, step: float, beta: float) -> None:
+        weights, variances = self.sparse_weights[:, label], self.sparse_variances[:, label]
+        _step(weights, variances, row.slots, row.sparse[: row.sparse_size], step, beta)
 
     def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
         dense, sparse = self.dense_weights, self.sparse_weights
@@ -56,6 +78,37 @@ class LabelModels(LearnerState):
 
 
 @kernel
-def _add_multiple(sums: Array, count: int, values: Array, slot: int, factor: float) -> None:
-    for label in range(0, count, LANES):
-        store(sums, label, load(sums, label) + splat(factor) * load(values, (slot, label)))
+def _add_rows(
+    sums: Array, start: int, stop: int, rows: Array, slots: Array, values: Array, squared: bool
+) -> None:
+    whole = len(values) // _GROUP * _GROUP
+    for first in range(0, whole, _GROUP):
+        for label in range(start, stop, LANES):
+            lanes = load(sums, label)
+            for offset in range(_GROUP):
+                entry = np.uint64(first + offset)
+                value = values[entry] * values[entry] if squared else values[entry]
+                lanes += value * load(rows, (slots[entry], label))
+            store(sums, label, lanes)
+    for last in range(whole, len(values)):
+        value = values[last] * values[last] if squared else values[last]
+        for label in range(start, stop, LANES):
+            store(sums, label, load(sums, label) + value * load(rows, (slots[last], label)))
+
+
+@kernel
+def _spread(variances: Array, slots: Array, values: Array) -> float:
+    spread = 0.0
+    for entry in range(len(values)):
+        spread += variances[slots[entry]] * values[entry] * values[entry]
+    return spread
+
+
+@kernel
+def _step(
+    weights: Array, variances: Array, slots: Array, values: Array, step: float, beta: float
+) -> None:
+    for entry in range(len(values)):
+        direction = variances[slots[entry]] * values[entry]
+        weights[slots[entry]] += step * direction
+        variances[slots[entry]] *= remaining(beta * direction * values[entry])

@@ -10,9 +10,9 @@ from lpc_stream.compiled.lanes import LANES, load, padded, splat, store
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.arow_steps import damping
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.label_models import LabelModels
+from lpc_stream.learners.second_order import damping
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.tags import NEUTRAL
 from lpc_stream.settings import check_positive

@@ -13,6 +13,8 @@ from lpc_stream.learners.base import LearnerState
 from lpc_stream.learners.calibration import calibrate_pair
 from lpc_stream.preferences.pairs import PreferencePairs
 
+_MANY_PAIRS = 32
+
 
 @kernel
 def pair_index(first: int, second: int) -> int:
@@ -75,11 +77,13 @@ class IndependentPairs(LearnerState):
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         """Each preference updates its own pair and nothing else."""
+        if preferences.size >= _MANY_PAIRS:
+            self.focus(row, preferences.winners[preferences.size - 1])
         for index in range(preferences.size):
             winner, loser = preferences.winners[index], preferences.losers[index]
             pair = pair_index(winner, loser)
             sign = 1.0 if winner < loser else -1.0
-            margin = sign * self.pair_margin(row, pair)
+            margin = self.margin(row, winner, loser)
             calibrate_pair(self.slopes, self.evidence, pair, margin, weight)
             self.learn_pair(row, pair, sign, margin, weight)
 

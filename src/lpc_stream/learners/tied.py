@@ -10,9 +10,9 @@ from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.arow_steps import damping, remaining
 from lpc_stream.learners.calibration import CERTAIN, step_slope
 from lpc_stream.learners.label_models import LabelModels
+from lpc_stream.learners.second_order import damping
 from lpc_stream.preferences.pairs import PreferencePairs
 
 # How many of a winner's most violated preferences are learned.
@@ -69,42 +69,15 @@ class TiedAROW(LabelModels):
         margin = self.margin(row, winner, loser)
         if not -math.inf < margin < 1:
             return
-        winner_spread, loser_spread = self.spread(row, winner), self.spread(row, loser)
+        winner_spread = self.dense_spread(row, winner) + self.sparse_spread(row, winner)
+        loser_spread = self.dense_spread(row, loser) + self.sparse_spread(row, loser)
         beta = 1 / (winner_spread + loser_spread + damping(self.regularization, weight))
         step = (1 - margin) * beta
-        self.step(row, winner, step, beta)
-        self.step(row, loser, -step, beta)
+        for label, own_step in ((winner, step), (loser, -step)):
+            self.step_dense(row, label, own_step, beta)
+            self.step_sparse(row, label, own_step, beta)
         row.scores[winner] += step * winner_spread
         row.scores[loser] -= step * loser_spread
-
-    @method
-    def spread(self, row: Row, label: int) -> float:
-        """Σ σx²"""
-        dense, sparse = self.dense_variances, self.sparse_variances
-        spread = 0.0
-        for slot in range(row.dense_size):
-            spread += dense[slot, label] * row.dense[slot] * row.dense[slot]
-        for entry in range(row.sparse_size):
-            spread += sparse[row.slots[entry], label] * row.sparse[entry] * row.sparse[entry]
-        return spread
-
-    @method
-    def step(self, row: Row, label: int, step: float, beta: float) -> None:
-        weights, variances = self.dense_weights, self.dense_variances
-        for slot in range(row.dense_size):
-            _step_weight(weights, variances, slot, label, row.dense[slot], step, beta)
-        weights, variances = self.sparse_weights, self.sparse_variances
-        for entry in range(row.sparse_size):
-            _step_weight(weights, variances, row.slots[entry], label, row.sparse[entry], step, beta)
-
-
-@kernel
-def _step_weight(
-    weights: Array, variances: Array, slot: int, label: int, value: float, step: float, beta: float
-) -> None:
-    direction = variances[slot, label] * value
-    weights[slot, label] += step * direction
-    variances[slot, label] *= remaining(beta * direction * value)
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Any
 
 from lpc_stream import estimators, learners
 from lpc_stream.encoding.features import Features
-from lpc_stream.estimators.base import PairwiseEstimator
+from lpc_stream.estimators.base import StoredEstimator
 from lpc_stream.persistence import container
 from lpc_stream.persistence.atomic import replacing
 from lpc_stream.persistence.values import Packer, Unpacker
@@ -45,7 +45,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             f"save takes one of lpc-stream's own estimators and then a path, but got a {name}; "
             "pickle a pipeline or a subclass instead"
         )
-    if isinstance(model, PairwiseEstimator):
+    if isinstance(model, StoredEstimator):
         document = {"class": name, "state": packer.pack(model.__getstate__())}
     else:
         document = packer.pack(model)
@@ -77,7 +77,7 @@ def _build(document: Any, unpacker: Unpacker) -> Any:
     if list(document) == ["settings"]:
         return unpacker.unpack(document)
     cls = _CLASSES.get(document["class"], object)
-    if not issubclass(cls, PairwiseEstimator):
+    if not issubclass(cls, StoredEstimator):
         raise ValueError(f"this version of lpc-stream knows no {document['class']!r}")
     model = cls.__new__(cls)
     model.__setstate__(unpacker.unpack(document["state"]))

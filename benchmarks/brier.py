@@ -1,0 +1,128 @@
+"""Cheng and Hüllermeier's comparison of class probabilities, by cross-validation."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import KFold
+
+from benchmarks import datasets
+from benchmarks.report import figure, publish, score, table
+from lpc_stream import PairwiseClassifier, PlackettLuceClassifier, learners
+
+# Their figures for Wu, Hastie, one-vs-rest and PELARA.
+PUBLISHED = {
+    "iris": (0.044, 0.044, 0.087, 0.043),
+    "glass": (0.439, 0.434, 0.442, 0.432),
+    "wine": (0.044, 0.044, 0.037, 0.044),
+    "vowel": (0.246, 0.241, 0.555, 0.389),
+    "vehicle": (0.241, 0.240, 0.270, 0.240),
+    "segment": (0.060, 0.070, 0.134, 0.068),
+    "dna": (0.140, 0.141, 0.124, 0.157),
+    "pendigits": (0.028, 0.043, 0.094, 0.053),
+    "poker": (0.566, 0.566, 0.567, 0.565),
+    "satimage": (0.189, 0.190, 0.246, 0.198),
+    "svmguide4": (0.642, 0.716, 0.715, 0.737),
+    "svmguide2": (0.275, 0.259, 0.277, 0.266),
+    "letter": (0.228, 0.291, 0.473, 0.336),
+    "shuttle": (0.068, 0.067, 0.135, 0.061),
+}
+REGULARIZATIONS = (10.0, 1.0, 0.1, 0.01)
+_MOST_PASSES, _FEWEST_PASSES, _EXAMPLES = 20, 3, 50_000
+
+
+class OneVsRest:
+    """A binary model for each class, with the probabilities normalised."""
+
+    def __init__(self, regularization: float) -> None:
+        self._learner = learners.Logistic(regularization=regularization)
+        self._models: dict[Any, PairwiseClassifier] = {}
+
+    @property
+    def labels(self) -> list[Any]:
+        return list(self._models)
+
+    def learn_many(self, X: Any, y: Any) -> None:
+        for label in np.unique(y).tolist():
+            if label not in self._models:
+                self._models[label] = PairwiseClassifier(self._learner, match_vote=False)
+            self._models[label].learn_many(X, y == label)
+
+    def predict_proba_many(self, X: Any) -> Any:
+        own = [m.predict_proba_many(X)[:, m.labels.index(True)] for m in self._models.values()]
+        return np.transpose(own / np.sum(own, axis=0))
+
+
+def coupled(**settings: Any) -> Callable[[float], Any]:
+    return lambda strength: PairwiseClassifier(
+        learners.Logistic(regularization=strength), **settings
+    )
+
+
+METHODS: dict[str, Callable[[float], Any]] = {
+    "Wu": coupled(match_vote=False),
+    "Hastie": coupled(match_vote=False, coupling="hastie"),
+    "one-vs-rest": OneVsRest,
+    "PELARA": lambda strength: PlackettLuceClassifier(regularization=strength),
+    "Wu, as the vote": coupled(),
+    "Hastie, as the vote": coupled(coupling="hastie"),
+}
+
+
+def brier_scores(model: Any, X: Any, y: Any) -> Any:
+    probabilities = model.predict_proba_many(X)
+    truth = y[:, None] == np.array(model.labels)
+    return ((probabilities - truth) ** 2).sum(axis=1) + ~truth.any(axis=1)
+
+
+def _fit(model: Any, X: Any, y: Any) -> Any:
+    passes, random = (
+        min(max(_EXAMPLES // len(y), _FEWEST_PASSES), _MOST_PASSES),
+        np.random.default_rng(0),
+    )
+    order = np.concatenate([random.permutation(len(y)) for _ in range(passes)])
+    model.learn_many(X[order], y[order])
+    return model
+
+
+def _tune(method: Callable[[Any], Any], settings: Any, X: Any, y: Any) -> Any:
+    """Small sets are split five ways; a large one holds out a fifth once."""
+    splits = list(KFold(5).split(X))[: 5 if len(y) < 1000 else 1]
+
+    def loss(setting: Any) -> float:
+        return sum(
+            brier_scores(_fit(method(setting), X[train], y[train]), X[test], y[test]).sum()
+            for train, test in splits
+        )
+
+    return min(settings, key=loss) if len(settings) > 1 else settings[0]
+
+
+def cross_validate(
+    method: Callable[[Any], Any], name: str, settings: Any = REGULARIZATIONS
+) -> tuple[float, float]:
+    """The Brier score, and the milliseconds to fit and predict one fold once it is tuned."""
+    X, y = datasets.classification(name)
+    scores, seconds = [], []
+    for train, test in KFold(5).split(X):
+        model = method(_tune(method, settings, X[train], y[train]))
+        start = time.perf_counter()
+        scores.append(brier_scores(_fit(model, X[train], y[train]), X[test], y[test]))
+        seconds.append(time.perf_counter() - start)
+    return np.concatenate(scores).mean(), 1e3 * min(seconds)
+
+
+def measure_brier() -> None:
+    scores, times = [], []
+    for name, published in PUBLISHED.items():
+        results = [cross_validate(method, name) for method in METHODS.values()]
+        cells = [score(result) for result, _ in results]
+        for place, theirs in enumerate(published):
+            cells[place] += f" ({theirs:.3f})"
+        scores.append([name, *cells])
+        times.append([name, *(figure(milliseconds) for _, milliseconds in results[:4])])
+    publish("brier", table(["set", *METHODS], scores))
+    publish("brier times", table(["set", *list(METHODS)[:4]], times))

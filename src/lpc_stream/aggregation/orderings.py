@@ -1,0 +1,130 @@
+"""Ways to order all players other than by their votes: DAG, iterated choice and Kemeny."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lpc_stream.aggregation.qweighted import DRAWN, Tournament
+from lpc_stream.aggregation.voting import Voting
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.base import LearnerState
+
+MOST_EXACT = 12
+_LEAST_GAIN = 1e-12
+
+
+@kernel
+def rank_by_dag(tournament: Tournament, learner: LearnerState, row: Row, top: int) -> None:
+    """Each place costs k − 1 games at most: the loser of each drops out. Approximate."""
+    labels, is_placed = tournament.labels, tournament.lost_votes
+    tournament.asked = 0
+    for player in range(tournament.size):
+        is_placed[player] = False
+    for place in range(min(top, tournament.size)):
+        holder = -1
+        for player in range(tournament.size):
+            if not is_placed[player]:
+                if holder >= 0:
+                    tournament.note(learner, row, labels[holder], labels[player])
+                if holder < 0 or learner.margin(row, labels[holder], labels[player]) < 0:
+                    holder = player
+        tournament.ranking[place], is_placed[holder] = labels[holder], True
+
+
+@kernel
+def rank_by_iterated_choice(
+    tournament: Tournament, voting: Voting, learner: LearnerState, row: Row, top: int
+) -> None:
+    """Take the vote's winner, drop its pairs, and vote again."""
+    labels, lost_votes = tournament.labels, tournament.lost_votes
+    tournament.begin(voting, learner, row, tournament.size)
+    for place in range(min(top, tournament.size)):
+        winner = 0
+        for player in range(tournament.size):
+            winner = player if lost_votes[player] < lost_votes[winner] else winner
+        tournament.ranking[place], lost_votes[winner] = labels[winner], DRAWN
+        for player in range(tournament.size):
+            if lost_votes[player] < DRAWN:
+                lost, _ = voting.votes_lost(learner, row, labels[player], labels[winner])
+                lost_votes[player] -= lost
+
+
+@struct
+class Kemeny(Struct):
+    """Scratch space for the order with the least Σ r(later, earlier)."""
+
+    # For each set of players: the cost of its best order, and who comes last in that.
+    costs: Array = array(np.float64)
+    lasts: Array = array(np.int8)
+
+    def __init__(self) -> None:
+        self.costs = np.zeros(1 << MOST_EXACT)
+        self.lasts = np.zeros(1 << MOST_EXACT, np.int8)
+
+    @method
+    def order(self, losses: Array, players: Array) -> None:
+        """Fill `players` with 0 to k − 1, best first, given a relation's losses."""
+        if len(players) <= MOST_EXACT:
+            self.order_exactly(losses, players)
+        else:
+            _order_by_votes(losses, players)
+            _improve(losses, players)
+
+    @method
+    def order_exactly(self, losses: Array, players: Array) -> None:
+        """Dynamic programming over subsets, at 2ᵏk²."""
+        size, costs, lasts = len(players), self.costs, self.lasts
+        costs[0] = 0
+        for subset in range(1, 1 << size):
+            costs[subset] = math.inf
+            for last in range(size):
+                if subset >> last & 1:
+                    cost = costs[subset ^ 1 << last]
+                    for earlier in range(size):
+                        cost += (subset >> earlier & 1) * losses[earlier, last]
+                    if cost <= costs[subset]:
+                        costs[subset], lasts[subset] = cost, last
+        subset = (1 << size) - 1
+        for place in range(size - 1, -1, -1):
+            players[place] = lasts[subset]
+            subset ^= 1 << players[place]
+
+
+@kernel
+def _order_by_votes(losses: Array, players: Array) -> None:
+    """The diagonal, which no pair uses, holds each player's lost votes."""
+    for player in range(len(players)):
+        lost = 0.0
+        for other in range(len(players)):
+            lost += losses[player, other]
+        losses[player, player], place = lost, player
+        while place > 0 and losses[players[place - 1], players[place - 1]] > lost:
+            players[place] = players[place - 1]
+            place -= 1
+        players[place] = player
+
+
+@kernel
+def _improve(losses: Array, players: Array) -> None:
+    """Move one player at a time to the best place, until no move helps."""
+    size, has_moved = len(players), True
+    while has_moved:
+        has_moved = False
+        for start in range(size):
+            player, best, best_gain = players[start], start, _LEAST_GAIN
+            for step in (-1, 1):
+                gain = 0.0
+                for place in range(start + step, -1 if step < 0 else size, step):
+                    other = players[place]
+                    gain += step * (losses[player, other] - losses[other, player])
+                    if gain > best_gain:
+                        best, best_gain = place, gain
+            step = 1 if best > start else -1
+            for place in range(start, best, step):
+                players[place] = players[place + step]
+            players[best] = player
+            has_moved |= best != start

@@ -1,0 +1,53 @@
+"""River's counterparts of our models."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from river import linear_model, multiclass, multioutput, preprocessing
+
+from lpc_stream.cli.tasks import Tagging, Task
+from lpc_stream.cli.validation import Validation
+from lpc_stream.files.columns import Columns
+from lpc_stream.files.examples import RiverForm
+
+
+class RiverValidation(Validation):
+    """It gets numbers only, and with `scale`, a scaler."""
+
+    def __init__(self, task: Task, columns: Columns, scale: bool, **settings: Any) -> None:
+        peer: Any
+        if isinstance(task, Tagging):
+            self.name = "per-output logistic"
+            peer = multioutput.PerOutputClassifier(linear_model.LogisticRegression())
+        elif not (task.has_classes and task.learns_blocks):
+            raise ValueError(f"River has no counterpart for {task.name}; leave out --compare")
+        elif settings.get("probabilities"):
+            self.name, peer = "softmax", linear_model.SoftmaxRegression()
+        else:
+            self.name = "one-vs-one perceptron"
+            peer = multiclass.OneVsOneClassifier(linear_model.Perceptron())
+        super().__init__(
+            preprocessing.StandardScaler() | peer if scale else peer, task, columns, **settings
+        )
+        self._for_river = RiverForm(columns)
+        # One-vs-one sorts its labels, so it is given their numbers.
+        self._numbers: dict[Any, int] = {}
+        self._labels: list[Any] = []
+
+    def _prepare(self, x: Any, y: Any) -> tuple[Any, Any]:
+        x, y = self._for_river(x, y)
+        if self.task.has_classes and self._numbers.setdefault(y, len(self._labels)) == len(
+            self._labels
+        ):
+            self._labels.append(y)
+        return x, self._numbers[y] if self.task.has_classes else y
+
+    def _predict_one(self, x: Any) -> Any:
+        answer = self.model.predict_one(x)
+        if self.task.has_classes:
+            return None if answer is None else self._labels[answer]
+        return [tag for tag, is_chosen in answer.items() if is_chosen]
+
+    def _predict_proba_one(self, x: Any) -> dict[Any, float]:
+        return {self._labels[number]: p for number, p in self.model.predict_proba_one(x).items()}

@@ -1,0 +1,130 @@
+"""Classes that lie in a tree."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.structs import Array, array, struct
+from lpc_stream.encoding.features import Features
+from lpc_stream.estimators.base import Among, Example
+from lpc_stream.estimators.class_steps import ClassSteps
+from lpc_stream.estimators.classifying import Classifier
+from lpc_stream.learners.base import Learner
+from lpc_stream.preferences.classes import prefer_class
+from lpc_stream.preferences.enrichment import measure_kinship, prefer_closer_kin
+from lpc_stream.preferences.orders import Tree
+from lpc_stream.preferences.pairs import PreferencePairs
+from lpc_stream.settings import check_choice
+
+
+@struct
+class TreeSteps(ClassSteps):
+    enriches: bool
+    # Each label's path from the top, as numbers of nodes, and then −1.
+    paths: Array = array(np.int32, 2)
+
+    def __init__(self, tree: Tree, enrich: bool) -> None:
+        self._tree = tree
+        self.enriches, self.matches_vote = enrich, True
+
+    def check_labels(self, known: Sequence[Hashable], new: Sequence[Hashable]) -> None:
+        for label in new:
+            self._tree.path(label)
+
+    def follow_labels(self, labels: Sequence[Hashable]) -> None:
+        paths = list(map(self._tree.path, labels)) if self.enriches else []
+        numbered = np.full((len(paths), max(map(len, paths), default=0)), -1, np.int32)
+        nodes: dict[Hashable, int] = {}
+        for row, path in zip(numbered, paths, strict=True):
+            row[: len(path)] = [nodes.setdefault(node, len(nodes)) for node in path]
+        self.paths = numbered
+
+    @method
+    def rounds(self, target: Array, labels: int) -> int:
+        return 1 + labels * self.enriches
+
+    @method
+    def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
+        own = target[0]
+        if turn == 0:
+            prefer_class(preferences, own, labels)
+            measure_kinship(preferences, own, self.paths)
+        elif turn - 1 == own:
+            preferences.size = 0
+        else:
+            prefer_closer_kin(preferences, turn - 1, own, labels)
+
+
+class HierarchicalClassifier(Classifier):
+    """A classifier whose labels are nodes of a tree, leaves or not.
+
+    Parameters
+    ----------
+    parents
+        `{child: parent}`. A node with no parent, or with None for one, is at the top.
+    enrich
+        Let an example also teach each pair of other labels that its closer kin wins.
+    learner, features, max_memory, max_labels
+        As for `PairwiseClassifier`.
+
+    Examples
+    --------
+    >>> from lpc_stream import HierarchicalClassifier
+    >>> model = HierarchicalClassifier({"cat": "mammal", "dog": "mammal", "hen": "bird"})
+    >>> for _ in range(20):
+    ...     model.learn_one({"legs": 4, "kg": 30}, "dog")
+    ...     model.learn_one({"legs": 4, "kg": 4}, "cat")
+    ...     model.learn_one({"legs": 2, "kg": 2}, "hen")
+    >>> model.predict_path_one({"legs": 4, "kg": 6})
+    ['mammal', 'cat']
+    >>> model.node_proba_one({"legs": 4, "kg": 17})["mammal"] > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        parents: Mapping[Hashable, Hashable],
+        *,
+        enrich: bool = False,
+        learner: Learner | None = None,
+        features: Features | None = None,
+        max_memory: int = 1 << 30,
+        max_labels: int = 10_000,
+    ) -> None:
+        check_choice("enrich", enrich, True, False)
+        self._tree = tree = Tree(parents)
+        super().__init__(lambda: TreeSteps(tree, enrich), learner, features, max_memory, max_labels)
+        self.parents = dict(parents)
+        self.enrich = enrich
+        self.learner = learner
+
+    _derived_attributes = ("_core", "_tree")
+
+    def node_proba_one(self, x: Example, among: Among = None) -> dict[Any, float]:
+        """For each label and each of their ancestors, the probability of it or a node below it."""
+        return self._by_node(self.predict_proba_one(x, among))
+
+    def predict_path_one(self, x: Example, among: Among = None) -> list[Any]:
+        """The top-down (Pachinko) prediction: the likeliest branch at each level."""
+        own = self.predict_proba_one(x, among)
+        below = self._by_node(own)
+        paths = {node: self._tree.path(node) for node in below}
+        path: tuple[Hashable, ...] = ()
+        while children := [node for node in below if paths[node][:-1] == path]:
+            best = max(children, key=below.__getitem__)
+            if path and own.get(path[-1], 0) > below[best]:
+                break
+            path = paths[best]
+        return list(path)
+
+    def _by_node(self, probabilities: dict[Any, float]) -> dict[Any, float]:
+        sums: dict[Any, float] = collections.defaultdict(float)
+        for label, probability in probabilities.items():
+            for node in self._tree.path(label):
+                sums[node] = min(sums[node] + probability, 1.0)
+        return dict(sums)

@@ -1,0 +1,184 @@
+"""Classes that have an order: predicting a grade, and sorting instances by it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.aggregation.voting import logit_of, preference
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.structs import Array, array, struct
+from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.labels import check_weight
+from lpc_stream.encoding.targets import column_like
+from lpc_stream.estimators import batches
+from lpc_stream.estimators.base import Example
+from lpc_stream.estimators.class_steps import ClassSteps
+from lpc_stream.estimators.classifying import Classifier
+from lpc_stream.estimators.coded import CodedEstimator
+from lpc_stream.estimators.scratch import Scratch
+from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.preferences.classes import prefer_class
+from lpc_stream.preferences.enrichment import prefer_nearer_grade
+from lpc_stream.preferences.orders import Order
+from lpc_stream.preferences.pairs import PreferencePairs
+from lpc_stream.preferences.targets import Target, read_class
+from lpc_stream.settings import check_choice
+
+
+@struct
+class GradeSteps(ClassSteps):
+    enriches: bool
+    grades: Array = array(np.int64)
+
+    def __init__(self, order: Order, enrich: bool) -> None:
+        self._order = order
+        self.enriches, self.weighted, self.matches_vote = enrich, True, True
+
+    def check_labels(self, known: Sequence[Hashable], new: Sequence[Hashable]) -> None:
+        self._order.ranks(new)
+
+    def follow_labels(self, labels: Sequence[Hashable]) -> None:
+        self.grades = np.array(self._order.ranks(labels), np.int64)
+
+    @method
+    def rounds(self, target: Array, labels: int) -> int:
+        return labels if self.enriches else 1
+
+    @method
+    def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
+        if self.enriches and turn != target[0]:
+            prefer_nearer_grade(preferences, turn, target[0], self.grades)
+        else:
+            self.counts[target[0]] += 1
+            prefer_class(preferences, target[0], labels)
+
+
+@struct
+class InstanceSteps(GradeSteps):
+    @method
+    def score(self, learner: LearnerState, scratch: Scratch) -> None:
+        """f(x) = Σ over grades i < j of (pᵢ + pⱼ) · r(j, i), with p their frequencies."""
+        counts, grades, score, weight = self.counts, self.grades, 0.0, 0.0
+        for low in range(learner.labels):
+            for high in range(learner.labels):
+                if grades[low] < grades[high]:
+                    logit = logit_of(learner, scratch.row, high, low)
+                    score += (counts[low] + counts[high]) * preference(logit)
+                    weight += counts[low] + counts[high]
+        scratch.coupling.probabilities[0] = score / weight if weight > 0 else 0.5
+
+
+class OrdinalClassifier(Classifier):
+    """A classifier of grades, by the weighted vote of their pairs.
+
+    Parameters
+    ----------
+    order
+        The grades, lowest first. It may be left out if they are numbers.
+    enrich
+        Let an example also teach the pairs on either side of its grade that the nearer one wins.
+    learner, features, max_memory, max_labels
+        As for `PairwiseClassifier`.
+
+    Examples
+    --------
+    >>> from lpc_stream import OrdinalClassifier
+    >>> model = OrdinalClassifier(order=["poor", "fair", "good"])
+    >>> for _ in range(20):
+    ...     model.learn_many([{"hours": 1}, {"hours": 5}, {"hours": 9}], ["poor", "fair", "good"])
+    >>> model.predict_one({"hours": 5})
+    'fair'
+    """
+
+    def __init__(
+        self,
+        order: Iterable[Hashable] | None = None,
+        *,
+        enrich: bool = True,
+        learner: Learner | None = None,
+        features: Features | None = None,
+        max_memory: int = 1 << 30,
+        max_labels: int = 10_000,
+    ) -> None:
+        check_choice("enrich", enrich, True, False)
+        grades = Order(order)
+        super().__init__(
+            lambda: GradeSteps(grades, enrich), learner, features, max_memory, max_labels
+        )
+        self.order = grades.listed and list(grades.listed)
+        self.enrich = enrich
+        self.learner = learner
+
+
+class MultipartiteRanker(CodedEstimator):
+    """Scores instances from 0 to 1, so that those of higher grades tend to score higher.
+
+    Parameters
+    ----------
+    order, enrich, learner, features, max_memory, max_labels
+        As for `OrdinalClassifier`.
+
+    Examples
+    --------
+    >>> from lpc_stream import MultipartiteRanker
+    >>> model = MultipartiteRanker(order=["poor", "fair", "good"])
+    >>> for _ in range(20):
+    ...     model.learn_many([{"hours": 1}, {"hours": 5}, {"hours": 9}], ["poor", "fair", "good"])
+    >>> model.sort_many([{"hours": 4}, {"hours": 8}, {"hours": 2}]).tolist()
+    [1, 0, 2]
+    """
+
+    _forms = (None,)
+
+    def __init__(
+        self,
+        order: Iterable[Hashable] | None = None,
+        *,
+        enrich: bool = True,
+        learner: Learner | None = None,
+        features: Features | None = None,
+        max_memory: int = 1 << 30,
+        max_labels: int = 10_000,
+    ) -> None:
+        check_choice("enrich", enrich, True, False)
+        grades = Order(order)
+        super().__init__(
+            lambda: InstanceSteps(grades, enrich), learner, features, max_memory, max_labels
+        )
+        self.order = grades.listed and list(grades.listed)
+        self.enrich = enrich
+        self.learner = learner
+
+    def _read_target(self, y: Any) -> Target:
+        return read_class(y)
+
+    def learn_one(self, x: Example, y: Hashable, w: float = 1.0) -> None:
+        """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
+        w = check_weight(w)
+        with self._core.lock:
+            read_class(y)
+            self._learn(x, y, w, self._core.model.labels.indices.get(y))
+        self._core.notices.give()
+
+    def predict_one(self, x: Example) -> float | None:
+        """The score, or None before any learning."""
+        with self._core.lock:
+            scores = self._scores(x, None)
+        self._core.notices.give()
+        return next(iter(scores.values()), None)
+
+    def predict_many(self, X: Any) -> Any:
+        """Each row's score, or NaN: a Series for a frame, otherwise an array."""
+        return column_like(X, self._score_many(X))
+
+    def sort_many(self, X: Any) -> Array:
+        """The positions of the rows, from the highest score to the lowest."""
+        return np.argsort(-self._score_many(X), kind="stable")
+
+    def _score_many(self, X: Any) -> Array:
+        scores, grades = batches.score(self._core, X, None, width=1)
+        self._core.notices.give(depth=1)
+        return scores[:, 0] if grades else np.full(len(scores), np.nan)

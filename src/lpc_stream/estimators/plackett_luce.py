@@ -1,0 +1,189 @@
+"""A classifier and a ranker on the Plackett-Luce likelihood."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.layout import NARROW, Layout
+from lpc_stream.encoding.targets import table_like
+from lpc_stream.estimators import batches
+from lpc_stream.estimators.base import Among, Example
+from lpc_stream.estimators.classifying import Classifier
+from lpc_stream.estimators.ranking import Ranker
+from lpc_stream.estimators.scratch import Scratch
+from lpc_stream.estimators.steps import Steps
+from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.default import Family
+from lpc_stream.learners.plackett_luce import PlackettLuce, to_diagonal
+from lpc_stream.preferences.classes import prefer_class
+from lpc_stream.preferences.codes import RANKING, TOP_K
+from lpc_stream.preferences.pairs import PreferencePairs
+from lpc_stream.preferences.rankings import prefer_place
+from lpc_stream.preferences.targets import Target, read_ranking
+from lpc_stream.settings import check_count, check_positive
+
+
+@struct
+class StrengthSteps(Steps):
+    @method
+    def rounds(self, target: Array, labels: int) -> int:
+        return 1 if target[0] >= 0 else len(target) - 1
+
+    @method
+    def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
+        if target[0] >= 0:
+            prefer_class(preferences, target[0], labels)
+        else:
+            prefer_place(preferences, target, turn, labels)
+
+    @method
+    def rank(self, learner: LearnerState, scratch: Scratch, top: int) -> None:
+        scratch.tournament.sort(learner, scratch.row, top)
+
+    @method
+    def score(self, learner: LearnerState, scratch: Scratch) -> None:
+        scratch.coupling.softmax(scratch.tournament, learner, scratch.row)
+        scratch.coupling.favour(scratch.tournament)
+
+
+def _family(regularization: float) -> Family:
+    check_positive("regularization", regularization)
+    full, diagonal = (PlackettLuce(c, regularization=regularization) for c in ("full", "diagonal"))
+
+    def choose(layout: Layout) -> Learner:
+        return full if layout.kind != "text" and len(layout.columns) <= NARROW else diagonal
+
+    return Family((full, diagonal), choose, to_diagonal)
+
+
+class PlackettLuceClassifier(Classifier):
+    """PELARA: each label has the strength exp(u·x), and its share of them is its probability.
+
+    It keeps k models where `PairwiseClassifier` keeps k²/2, so its probabilities are quicker.
+
+    Parameters
+    ----------
+    regularization
+        The strength of the L2 penalty: the inverse of the variance that weights have at first.
+    features, max_memory, max_labels
+        As for `PairwiseClassifier`.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate
+    >>> from lpc_stream import PlackettLuceClassifier, metrics
+    >>> model = PlackettLuceClassifier()
+    >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.BrierScore())
+    BrierScore: 0.0000
+    """
+
+    def __init__(
+        self,
+        *,
+        regularization: float = 0.1,
+        features: Features | None = None,
+        max_memory: int = 1 << 30,
+        max_labels: int = 10_000,
+    ) -> None:
+        super().__init__(
+            StrengthSteps, None, features, max_memory, max_labels, _family(regularization)
+        )
+        self.regularization = regularization
+
+
+class PlackettLuceRanker(Ranker):
+    """A distribution over rankings: each place goes to an unplaced label, by its strength exp(u·x).
+
+    A target is a list of any of the labels, best first, or `TopK`. `predict_one` gives the most
+    probable ranking.
+
+    Parameters
+    ----------
+    regularization, features, max_memory, max_labels
+        As for `PlackettLuceClassifier`.
+
+    Examples
+    --------
+    >>> from lpc_stream import PlackettLuceRanker, TopK
+    >>> model = PlackettLuceRanker()
+    >>> for _ in range(20):
+    ...     model.learn_one({"heat": 30}, ["ice", "juice", "tea"])
+    ...     model.learn_one({"heat": 5}, TopK(["tea"]))
+    >>> model.predict_one({"heat": 28})
+    ['ice', 'juice', 'tea']
+    >>> model.ranking_proba_one({"heat": 28}, ["ice", "tea"]) > 0.99
+    True
+    """
+
+    _forms = (RANKING, TOP_K)
+
+    def __init__(
+        self,
+        *,
+        regularization: float = 0.1,
+        features: Features | None = None,
+        max_memory: int = 1 << 30,
+        max_labels: int = 10_000,
+    ) -> None:
+        super().__init__(
+            StrengthSteps, None, features, max_memory, max_labels, _family(regularization)
+        )
+        self.regularization = regularization
+
+    def _read_target(self, y: Any) -> Target:
+        target = read_ranking(y)
+        if target.ties or target.form not in self._forms:
+            raise ValueError(
+                "the Plackett-Luce model has no ties and no single preferences; pass a list or "
+                "TopK, or use PairwiseLabelRanker"
+            )
+        return target
+
+    def predict_proba_one(self, x: Example, among: Among = None) -> dict[Any, float]:
+        """Each label's probability of coming first."""
+        with self._core.lock:
+            answer = self._scores(x, among)
+        self._core.notices.give()
+        return answer
+
+    def predict_proba_many(self, X: Any, among: Among = None) -> Any:
+        """A frame for a frame, otherwise an array, with columns in the order of `labels`."""
+        answer = table_like(X, *batches.score(self._core, X, among))
+        self._core.notices.give()
+        return answer
+
+    def ranking_proba_one(self, x: Example, ranking: Any, among: Among = None) -> float:
+        """The probability that these labels come in this order, and with `TopK`, first."""
+        target, logits = self._read_target(ranking), self._log_strengths(x, among)
+        if unknown := [label for label in target.labels if label not in logits]:
+            raise ValueError(f"the label {unknown[0]!r} is not among those that the model ranks")
+        listed = np.array([logits.pop(label) for label in target.labels])
+        rest = list(logits.values()) if target.form == TOP_K else []
+        unplaced = np.logaddexp.accumulate(np.append(listed, rest)[::-1])[::-1]
+        return math.exp(np.sum(listed - unplaced[: len(listed)]))
+
+    def sample_one(
+        self, x: Example, n: int = 1, *, seed: Any = None, among: Among = None
+    ) -> list[list[Any]]:
+        """`n` random rankings. The seed is anything that `numpy.random.default_rng` takes."""
+        check_count("n", n, least=0)
+        logits = self._log_strengths(x, among)
+        labels = np.fromiter(logits, object)
+        # Sorting by log-strength plus Gumbel noise draws from the model.
+        noise = np.random.default_rng(seed).gumbel(size=(n, len(labels)))
+        return labels[np.argsort(-(np.array(list(logits.values())) + noise))].tolist()
+
+    def _log_strengths(self, x: Example, among: Among) -> dict[Any, float]:
+        with self._core.lock:
+            scratch, _ = self._select(x, among, 1)
+            seated = scratch.tournament.seated()
+            logits = np.nan_to_num(scratch.row.scores[seated]).tolist()
+            answer = dict(zip(self._core.model.labels.at(seated), logits, strict=True))
+        self._core.notices.give(depth=1)
+        return answer

@@ -1,0 +1,128 @@
+"""The Plackett-Luce likelihood, learned online: each label has the strength exp(uᵢ·x).
+
+A ranking is a series of choices, each by the softmax over the labels still unplaced. A class is
+one such choice. So the preferences of one winner are read here as one choice.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.lanes import LANES, store
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import Extent, table
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.label_models import LabelModels
+from lpc_stream.learners.second_order import damping, project, step_with_root
+from lpc_stream.preferences.pairs import PreferencePairs
+
+_NEGLIGIBLE_LOGIT = -10.0
+# A label with less to learn than this is left alone, and most labels mostly are.
+_LEAST_PULL = 0.01
+# The curvature of early, unsure scores would stop the weights short of the optimum.
+_TRUSTED = 0.5
+# In a label's score.
+_LONGEST_STEP = 5.0
+
+
+class PlackettLuce(Learner):
+    """The settings that the Plackett-Luce estimators choose for themselves."""
+
+    def __init__(self, covariance: str, *, regularization: float) -> None:
+        self.covariance = covariance
+        self.regularization = regularization
+
+    def _new_state(self) -> LearnerState:
+        state = FullStrengths if self.covariance == "full" else Strengths
+        return state(regularization=self.regularization)
+
+
+@struct
+class Strengths(LabelModels):
+    """Each label takes a Newton step of its own, as in an extended Kalman filter."""
+
+    # Each word is a small part of its row, so its weights must be free to grow larger.
+    sparse_variances: Array = table(np.float32, "sparse", "label", initial=10)
+
+    @method
+    def slope(self, first: int, second: int) -> float:
+        return 1.0
+
+    @method
+    def begin(self, row: Row) -> None:
+        for labels in range(0, self.labels + 1, LANES):
+            store(row.steps, labels, 0)
+            store(row.rates, labels, 0)
+
+    @method
+    def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
+        """Add a choice's gradient to `row.steps`, and its curvature to `row.rates`."""
+        if not preferences.size:
+            return
+        winner, losers = preferences.winners[0], preferences.losers[: preferences.size]
+        scores, strengths = row.scores, row.spreads
+        best = scores[winner]
+        for loser in losers:
+            best = max(best, scores[loser])
+        mass = strengths[winner] = math.exp(scores[winner] - best)
+        for loser in losers:
+            logit = scores[loser] - best
+            strengths[loser] = math.exp(logit) if logit > _NEGLIGIBLE_LOGIT else 0.0
+            mass += strengths[loser]
+        for place in range(len(losers) + 1):
+            label = losers[place - 1] if place else winner
+            p = strengths[label] / mass
+            row.steps[label] += (label == winner) - p
+            row.rates[label] += p * (1 - p)
+
+    @method
+    def finish(self, row: Row, weight: float) -> None:
+        for label in range(self.labels + 1):
+            gradient, curvature = row.steps[label], row.rates[label]
+            if abs(gradient) + curvature > _LEAST_PULL:
+                self.step_label(row, label, gradient, max(_TRUSTED * curvature, 1e-6), weight)
+
+    @method
+    def stride(self, gradient: float, curvature: float, spread: float, weight: float) -> float:
+        """A gross error has next to no curvature, so its step needs a bound of its own."""
+        resistance = max(curvature, abs(gradient) / _LONGEST_STEP)
+        return gradient / (damping(self.regularization, weight) + resistance * spread)
+
+    @method
+    def step_label(
+        self, row: Row, label: int, gradient: float, curvature: float, weight: float
+    ) -> None:
+        spread = self.dense_spread(row, label) + self.sparse_spread(row, label)
+        step = self.stride(gradient, curvature, spread, weight)
+        beta = 1 / (spread + damping(self.regularization / curvature, weight))
+        self.step_dense(row, label, step, beta)
+        self.step_sparse(row, label, step, beta)
+
+
+@struct
+class FullStrengths(Strengths):
+    roots: Array = table(np.float32, "label", "dense", "dense", identity=True)
+
+    @method
+    def step_label(
+        self, row: Row, label: int, gradient: float, curvature: float, weight: float
+    ) -> None:
+        dense_spread, sparse_spread = (
+            project(self.roots, label, row),
+            self.sparse_spread(row, label),
+        )
+        step = self.stride(gradient, curvature, dense_spread + sparse_spread, weight)
+        rest = sparse_spread + damping(self.regularization / curvature, weight)
+        beta = 1 / (dense_spread + rest)
+        step_with_root(self.roots, label, self.dense_weights[:, label], row, step, beta, rest)
+        self.step_sparse(row, label, step, beta)
+
+
+def to_diagonal(full: LearnerState, smaller: LearnerState, extent: Extent) -> None:
+    tables = full.tables()
+    tables["dense_variances"] = np.einsum("lij,lij->il", tables["roots"], tables["roots"])
+    smaller.import_tables(tables)

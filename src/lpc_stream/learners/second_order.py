@@ -1,0 +1,148 @@
+"""Pair models that keep a covariance Σ beside their weights, and the arithmetic of its steps.
+
+With β = 1/(xᵀΣx + noise), a step is w += sign · pull · βΣx and Σ −= β(Σx)(Σx)ᵀ. A learner
+supplies the pull and the noise. Σ is diagonal over the sparse features.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.lanes import LANES, load, splat, store, total
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import table
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.pair_models import PairModels
+
+
+@kernel
+def damping(noise: float, weight: float) -> float:
+    """noise / weight, bounded so that no step overflows or divides infinity by itself."""
+    return min(max(noise / weight, 1e-20), 1e300)
+
+
+@kernel
+def remaining(explained: float) -> float:
+    """The share of a variance that a step leaves. Rounding must not take it to zero or below."""
+    return max(1 - explained, 1e-7)
+
+
+@kernel
+def project(roots: Array, model: int, row: Row) -> float:
+    """Given a square root S of Σ = SSᵀ, leave f = Sᵀx in the row, and return xᵀΣx = f·f."""
+    x, size = row.dense, row.dense_size
+    spread = splat(0.0)
+    for column in range(0, size, LANES):
+        projected = splat(0.0)
+        for slot in range(size):
+            projected += x[slot] * load(roots, (model, slot, column))
+        store(row.projection, column, projected)
+        spread += projected * projected
+    return total(spread)
+
+
+@kernel
+def step_with_root(
+    roots: Array, model: int, weights: Array, row: Row, step: float, beta: float, rest: float
+) -> None:
+    """After `project`: w += step · Sf, and S −= γ(Sf)fᵀ with γ = β / (1 + √(β · rest)).
+
+    This is Potter's update, at 3d² products. Subtracting from Σ itself loses positive
+    definiteness in float32; no rounding of S can. `rest` is 1/β less f·f.
+    """
+    f, size = row.projection, row.dense_size
+    gamma, stride = np.float32(beta / (1 + math.sqrt(beta * rest))), np.float32(step)
+    for slot in range(size):
+        products = splat(0.0)
+        for column in range(0, size, LANES):
+            products += load(roots, (model, slot, column)) * load(f, column)
+        direction = total(products)
+        weights[slot] += stride * direction
+        shrink = splat(gamma * direction)
+        for column in range(0, size, LANES):
+            at = (model, slot, column)
+            store(roots, at, load(roots, at) - shrink * load(f, column))
+
+
+@struct
+class SecondOrderPairs(PairModels):
+    regularization: float
+    # A pair that is right by this much learns nothing.
+    sure_margin: float
+    sparse_variances: Array = table(np.float32, "sparse", "pair", initial=1)
+
+    @method
+    def pull(self, margin: float, spread: float, weight: float) -> tuple[float, float]:
+        """The pull and the noise, given xᵀΣx."""
+        raise NotImplementedError
+
+    @method
+    def dense_spread(self, row: Row, pair: int) -> float:
+        """xᵀΣx over the dense block. It may leave work for `step_dense` in `row.projection`."""
+        raise NotImplementedError
+
+    @method
+    def step_dense(self, row: Row, pair: int, step: float, beta: float, rest: float) -> None:
+        """w += step · Σx, and shrink Σ. `rest` is 1/β less the dense spread."""
+        raise NotImplementedError
+
+    @method
+    def learn_pair(self, row: Row, pair: int, sign: float, margin: float, weight: float) -> None:
+        if not -math.inf < margin < self.sure_margin:
+            return
+        variances = self.sparse_variances
+        dense_spread, rest = self.dense_spread(row, pair), 0.0
+        for entry in range(row.sparse_size):
+            rest += variances[row.slots[entry], pair] * row.sparse[entry] * row.sparse[entry]
+        pull, noise = self.pull(margin, dense_spread + rest, weight)
+        rest += noise
+        beta = 1 / (dense_spread + rest)
+        step = sign * pull * beta
+        if not math.isfinite(step):
+            return
+        self.step_dense(row, pair, step, beta, rest)
+        for entry in range(row.sparse_size):
+            slot = row.slots[entry]
+            direction = variances[slot, pair] * row.sparse[entry]
+            self.sparse_weights[slot, pair] += step * direction
+            variances[slot, pair] *= remaining(beta * direction * row.sparse[entry])
+
+
+@struct
+class DiagonalPairs(SecondOrderPairs):
+    dense_variances: Array = table(np.float32, "pair", "dense", initial=1)
+
+    @method
+    def dense_spread(self, row: Row, pair: int) -> float:
+        variances, x = self.dense_variances, row.dense
+        spread = splat(0.0)
+        for slot in range(0, row.dense_size, LANES):
+            spread += load(variances, (pair, slot)) * load(x, slot) * load(x, slot)
+        return total(spread)
+
+    @method
+    def step_dense(self, row: Row, pair: int, step: float, beta: float, rest: float) -> None:
+        weights, variances, x = self.dense_weights, self.dense_variances, row.dense
+        # Shy of β by more than float32's rounding, so that every variance stays positive.
+        shrink = splat(beta * (1 - 1e-6))
+        for slot in range(0, row.dense_size, LANES):
+            at = (pair, slot)
+            direction = load(variances, at) * load(x, slot)
+            store(weights, at, load(weights, at) + step * direction)
+            store(variances, at, load(variances, at) - shrink * direction * direction)
+
+
+@struct
+class FullPairs(SecondOrderPairs):
+    roots: Array = table(np.float32, "pair", "dense", "dense", identity=True)
+
+    @method
+    def dense_spread(self, row: Row, pair: int) -> float:
+        return project(self.roots, pair, row)
+
+    @method
+    def step_dense(self, row: Row, pair: int, step: float, beta: float, rest: float) -> None:
+        step_with_root(self.roots, pair, self.dense_weights[pair], row, step, beta, rest)

@@ -1,0 +1,41 @@
+"""The base of metrics that are a weighted mean over examples."""
+
+from __future__ import annotations
+
+import abc
+from typing import Any
+
+from river.metrics.base import Metric
+
+from lpc_stream.metrics.base import share
+
+
+class Mean(Metric):
+    _fmt = ".4f"
+    _is_loss = False
+
+    def __init__(self) -> None:
+        self._total = self._weight = 0.0
+
+    @abc.abstractmethod
+    def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
+        """What an example adds to the numerator and to the denominator."""
+
+    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        total, weight = self._measure(y_true, y_pred)
+        self._total += w * total
+        self._weight += w * weight
+
+    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        self.update(y_true, y_pred, -w)
+
+    def get(self) -> float:
+        return share(self._total, self._weight)
+
+    @property
+    def bigger_is_better(self) -> bool:
+        return not self._is_loss
+
+    @property
+    def requires_labels(self) -> bool:
+        return True

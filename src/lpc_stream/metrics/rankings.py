@@ -1,0 +1,142 @@
+"""Metrics of rankings.
+
+The truth is any target of a ranker, and only the pairs that it orders count. Labels that a
+prediction lacks are tied in its last place. An example that orders no pair is skipped.
+"""
+
+from __future__ import annotations
+
+import collections
+import math
+import statistics
+from collections.abc import Hashable, Mapping, Set
+from typing import Any
+
+from river import base
+
+from lpc_stream.estimators.object_ranker import ObjectRanker
+from lpc_stream.estimators.ranking import Ranker
+from lpc_stream.metrics.mean import Mean
+from lpc_stream.preferences.codes import PAIRS
+from lpc_stream.preferences.targets import TopK, levels_of, pairs_of, read_ranking
+
+
+def _predicted_levels(y_pred: Any) -> dict[Hashable, float]:
+    """Lower is better. A dict holds scores or probabilities."""
+    if isinstance(y_pred, Mapping):
+        return {label: -score for label, score in y_pred.items()}
+    return dict(levels_of(read_ranking([] if y_pred is None else y_pred), ()))
+
+
+def _agreement(y_true: Any, y_pred: Any) -> tuple[int, int, int]:
+    """How many of the truth's pairs are predicted rightly and wrongly, and how many it has."""
+    if isinstance(y_pred, Set):
+        pairs = list(pairs_of(read_ranking(y_true), {label for pair in y_pred for label in pair}))
+        return sum(p in y_pred for p in pairs), sum(p[::-1] in y_pred for p in pairs), len(pairs)
+    levels = _predicted_levels(y_pred)
+    gaps = [
+        levels.get(loser, math.inf) - levels.get(winner, math.inf)
+        for winner, loser in pairs_of(read_ranking(y_true), levels)
+    ]
+    return sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps), len(gaps)
+
+
+def _both_levels(y_true: Any, y_pred: Any) -> tuple[list[float], list[float]]:
+    predicted = _predicted_levels(y_pred)
+    truth = levels_of(read_ranking(y_true), predicted)
+    return list(truth.values()), [predicted.get(label, math.inf) for label in truth]
+
+
+def _untied_pairs(levels: list[float]) -> int:
+    ties = sum(count * (count - 1) for count in collections.Counter(levels).values())
+    return (len(levels) * (len(levels) - 1) - ties) // 2
+
+
+def _mean_ranks(levels: list[float]) -> list[float]:
+    ranks, before = {}, 0
+    for level, count in sorted(collections.Counter(levels).items()):
+        ranks[level], before = before + count / 2, before + count
+    return [ranks[level] for level in levels]
+
+
+class _RankingMetric(Mean):
+    def works_with(self, model: base.Estimator) -> bool:
+        return isinstance(model, Ranker | ObjectRanker)
+
+
+class KendallTau(_RankingMetric):
+    """The mean of Kendall's tau-b. For `Preferences`: (right − wrong) / all.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.KendallTau()
+    >>> metric.update(["a", "b", "c"], ["a", "c", "b"])
+    >>> metric
+    KendallTau: 0.3333
+    """
+
+    def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
+        right, wrong, pairs = _agreement(y_true, y_pred)
+        has_levels = read_ranking(y_true).form != PAIRS and not isinstance(y_pred, Set)
+        decided = _untied_pairs(_both_levels(y_true, y_pred)[1]) if has_levels else pairs
+        return (right - wrong) / math.sqrt(pairs * decided or 1), pairs > 0
+
+
+class Spearman(_RankingMetric):
+    """The mean of Spearman's rank correlation, with tied labels at their mean rank."""
+
+    def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
+        if read_ranking(y_true).form == PAIRS:
+            raise ValueError("single preferences have no ranks to correlate; use KendallTau")
+        truth, predicted = map(_mean_ranks, _both_levels(y_true, y_pred))
+        if len(set(truth)) < 2:
+            return 0, 0
+        return statistics.correlation(truth, predicted) if len(set(predicted)) > 1 else 0, 1
+
+
+class PositionError(_RankingMetric):
+    """The mean of (place − 1)/(k − 1) for the true class, or for a true ranking's first label.
+
+    It is 1 if the prediction lacks that label. A classifier is judged by its probabilities.
+    """
+
+    _is_loss = True
+
+    def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
+        levels, best = _predicted_levels(y_pred), [y_true]
+        if isinstance(y_true, list | TopK):
+            best = [
+                label for label, level in levels_of(read_ranking(y_true), ()).items() if not level
+            ]
+        if not any(label in levels for label in best):
+            return bool(best), bool(best)
+        own = min(levels.get(label, math.inf) for label in best)
+        ahead = sum(level <= own for label, level in levels.items() if label not in best)
+        return ahead / max(len(levels) - 1, 1), 1
+
+    def works_with(self, model: base.Estimator) -> bool:
+        return isinstance(model, base.Classifier) or super().works_with(model)
+
+    @property
+    def requires_labels(self) -> bool:
+        return False
+
+
+class Correctness(_RankingMetric):
+    """(right − wrong) / (right + wrong), over all the pairs that a partial order decides.
+
+    A prediction is a set of `(a, b)`, as from `partial_order_one`, or a ranking.
+    """
+
+    def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
+        right, wrong, _ = _agreement(y_true, y_pred)
+        return right - wrong, right + wrong
+
+
+class Completeness(_RankingMetric):
+    """The share of the truth's pairs that a partial order decides."""
+
+    def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
+        right, wrong, pairs = _agreement(y_true, y_pred)
+        return right + wrong, pairs

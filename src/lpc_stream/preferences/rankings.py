@@ -1,0 +1,34 @@
+"""A ranking as preferences, one place at a time."""
+
+from __future__ import annotations
+
+from lpc_stream.compiled.jit import kernel
+from lpc_stream.compiled.structs import Array
+from lpc_stream.preferences.codes import TOP_K
+from lpc_stream.preferences.pairs import PreferencePairs
+
+
+@kernel
+def prefer_place(preferences: PreferencePairs, target: Array, place: int, labels: int) -> None:
+    """A label beats those listed after it and not tied with it; in a top-k list, the rest too."""
+    listed = target[1:]
+    winner, is_tied = _untied(listed[place]), True
+    preferences.size = 0
+    for code in listed[place + 1 :]:
+        is_tied &= code < 0
+        if not is_tied:
+            preferences.add(winner, _untied(code))
+    if target[0] == TOP_K:
+        is_listed = preferences.marks
+        for label in range(labels + 1):
+            is_listed[label] = False
+        for code in listed:
+            is_listed[_untied(code)] = True
+        for label in range(labels + 1):
+            if not is_listed[label]:
+                preferences.add(winner, label)
+
+
+@kernel
+def _untied(code: int) -> int:
+    return code if code >= 0 else ~code

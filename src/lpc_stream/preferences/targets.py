@@ -1,0 +1,138 @@
+"""Targets that are not one class, and the codes of all targets."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import reprlib
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lpc_stream.encoding.labels import check_label
+from lpc_stream.encoding.names import in_canonical_order
+from lpc_stream.preferences.codes import NOT, PAIRS, RANKING, TOP_K
+
+
+@dataclasses.dataclass
+class Not:
+    """A classifier's target: the class is not this label."""
+
+    label: Hashable
+
+
+@dataclasses.dataclass
+class TopK:
+    """A ranker's target: these labels, best first, beat all others. A set among them is a tie."""
+
+    labels: Sequence[Any]
+
+
+@dataclasses.dataclass
+class Preferences:
+    """A target of single preferences, each `(winner, loser)`. They may form cycles."""
+
+    pairs: Sequence[tuple[Hashable, Hashable]]
+
+
+class Target(NamedTuple):
+    """A checked target. Its form is None for a class."""
+
+    form: int | None
+    labels: list[Hashable]
+    # The places of the labels that are tied with the one before.
+    ties: Sequence[int] = ()
+
+    def code(self, indices: Mapping[Hashable, int]) -> tuple[int, ...]:
+        codes = [indices[label] for label in self.labels]
+        for place in self.ties:
+            codes[place] = ~codes[place]
+        return tuple(codes) if self.form is None else (self.form, *codes)
+
+
+def levels_of(ranking: Target, others: Iterable[Hashable]) -> dict[Hashable, int]:
+    """Each label's place, from 0, the same for a tie. A top-k list has the others tied last."""
+    ties = set(ranking.ties)
+    places = itertools.accumulate(
+        (place not in ties for place in range(len(ranking.labels))), initial=-1
+    )
+    levels = dict(zip(ranking.labels, itertools.islice(places, 1, None), strict=True))
+    if ranking.form == TOP_K:
+        levels |= dict.fromkeys([label for label in others if label not in levels], len(levels))
+    return levels
+
+
+def pairs_of(ranking: Target, others: Iterable[Hashable]) -> Iterator[tuple[Hashable, Hashable]]:
+    """Every (winner, loser) that a ranker's target holds."""
+    if ranking.form == PAIRS:
+        return zip(ranking.labels[::2], ranking.labels[1::2], strict=True)
+    levels = levels_of(ranking, others)
+    return ((a, b) for a, b in itertools.combinations(levels, 2) if levels[a] < levels[b])
+
+
+def is_code(code: Any, labels: int, forms: Sequence[int | None]) -> bool:
+    """Whether this is what `Target.code` gives for one of the forms."""
+    if type(code) is not tuple or set(map(type, code)) != {int}:
+        return False
+    form, listed = (None, code) if code[0] >= 0 else (code[0], code[1:])
+    if form in (RANKING, TOP_K):
+        listed = tuple(max(each, ~each) for each in listed)
+        is_sound = len(set(listed)) == len(listed)
+    elif form == PAIRS:
+        is_sound = len(listed) % 2 == 0 and all(map(int.__ne__, listed[::2], listed[1::2]))
+    else:
+        is_sound = len(listed) == 1
+    return form in forms and is_sound and all(0 <= each < labels for each in listed)
+
+
+def read_class(y: Any) -> Target:
+    check_label(y)
+    return Target(None, [y])
+
+
+def read_feedback(y: Any) -> Target:
+    """A class, `Not` or `Preferences`."""
+    if isinstance(y, Not):
+        check_label(y.label)
+        return Target(NOT, [y.label])
+    return _read_pairs(y) if isinstance(y, Preferences) else read_class(y)
+
+
+def read_ranking(y: Any) -> Target:
+    """A list, `TopK` or `Preferences`."""
+    if isinstance(y, Preferences):
+        return _read_pairs(y)
+    form, places = (TOP_K, y.labels) if isinstance(y, TopK) else (RANKING, y)
+    labels: list[Hashable] = []
+    ties: list[int] = []
+    for place in _as_list(places, "a ranking is a list of labels, best first"):
+        tied = in_canonical_order(place) if isinstance(place, Set) else [place]
+        ties += range(len(labels) + 1, len(labels) + len(tied))
+        labels += tied
+    seen = set()
+    for label in labels:
+        check_label(label)
+        if label in seen:
+            raise ValueError(f"the label {label!r} is in the ranking twice; list it once")
+        seen.add(label)
+    return Target(form, labels, ties)
+
+
+def _read_pairs(y: Preferences) -> Target:
+    labels = []
+    for pair in _as_list(y.pairs, "Preferences takes a list of (winner, loser)"):
+        if len(pair := _as_list(pair, "a preference is (winner, loser)")) != 2:
+            raise ValueError(f"found {reprlib.repr(pair)}, but a preference is (winner, loser)")
+        for label in pair:
+            check_label(label)
+        if pair[0] == pair[1]:
+            raise ValueError(f"the label {pair[0]!r} is preferred to itself; leave that pair out")
+        labels += pair
+    return Target(PAIRS, labels)
+
+
+def _as_list(items: Any, expected: str) -> list[Any]:
+    if isinstance(items, str | bytes | Mapping | Set) or not isinstance(items, Iterable):
+        raise TypeError(f"found {reprlib.repr(items)}, but {expected}")
+    return items.tolist() if isinstance(items, np.ndarray) else list(items)
