@@ -200,14 +200,17 @@ def ordinal(name: str) -> tuple[list[dict[Any, float]], list[int]]:
     """Dicts, with categories one-hot, and grades as numbers."""
     xs, ys = zip(*files.read(FOLDER / "ordinal" / ORDINAL[name]), strict=True)
     grade = ["unacc", "acc", "good", "vgood"].index if name == "car" else lambda y: int(float(y))
-    stream = shuffled(np.array(xs), np.array(list(map(grade, ys))))
+    zeros = dict.fromkeys((name for x in xs for name in x), 0.0)
+    stream = shuffled(np.array([zeros | x for x in xs]), np.array(list(map(grade, ys))))
     return stream.X.tolist(), stream.y.tolist()
 
 
 def hierarchy(name: str) -> tuple[Stream, dict[str, Any]]:
     """A stream, and the parent of each node."""
     if name == "clinc150":
-        domains = json.loads(gzip.decompress((FOLDER / "hierarchical/clinc150-domains.json.gz").read_bytes()))
+        domains = json.loads(
+            gzip.decompress((FOLDER / "hierarchical/clinc150-domains.json.gz").read_bytes())
+        )
         X, y = _read(name, FOLDER / CLASSIFICATION[name])
         parents = {intent: f"{domain} domain" for domain, own in domains.items() for intent in own}
         return shuffled(X, np.array(y, object)), parents
@@ -225,9 +228,13 @@ def drift(name: str) -> Stream:
     """In the order of time."""
     folder = FOLDER / "drift"
     if name == "outdoor":
-        return Stream(np.loadtxt(folder / "outdoor.data.gz"), np.loadtxt(folder / "outdoor.labels.gz", int))
+        return Stream(
+            np.loadtxt(folder / "outdoor.data.gz"), np.loadtxt(folder / "outdoor.labels.gz", int)
+        )
     if name == "gas":
-        parts = [load_svmlight_file(str(path), n_features=128) for path in sorted(folder.glob("gas-*"))]
+        parts = [
+            load_svmlight_file(str(path), n_features=128) for path in sorted(folder.glob("gas-*"))
+        ]
         X, y = zip(*parts, strict=True)
         return Stream(sparse.vstack(X).toarray(), np.concatenate(y).astype(int))
     cells = np.loadtxt(folder / f"{name}.csv.gz", delimiter=",", skiprows=1)

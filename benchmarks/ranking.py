@@ -13,7 +13,13 @@ from benchmarks import datasets
 from benchmarks.report import figure, publish, ratio, score, table
 from benchmarks.timing import SLOW_PEER_EXAMPLES, progressive, race
 from lpc_stream import (
-    HierarchicalClassifier, MultipartiteRanker, OrdinalClassifier, PairwiseClassifier, PairwiseLabelRanker, PlackettLuceRanker, metrics,
+    HierarchicalClassifier,
+    MultipartiteRanker,
+    OrdinalClassifier,
+    PairwiseClassifier,
+    PairwiseLabelRanker,
+    PlackettLuceRanker,
+    metrics,
 )
 
 
@@ -44,7 +50,9 @@ def tau(model: Any, name: str, deleted: float = 0.0) -> float:
     """Against the whole rankings. Labels that a prediction lacks are tied last."""
     X, Y = datasets.ranking(name)
     kept = np.random.default_rng(0).random(Y.shape) >= deleted
-    predictions = model.predict_learn_many(X, [y[own].tolist() for y, own in zip(Y, kept, strict=True)])
+    predictions = model.predict_learn_many(
+        X, [y[own].tolist() for y, own in zip(Y, kept, strict=True)]
+    )
     labels = Y.shape[1]
     predicted = np.full(Y.shape, labels)
     for places, ranking in zip(predicted, predictions, strict=True):
@@ -66,7 +74,9 @@ def measure_ranking() -> None:
         shape = f"{len(Y):,} × {X.shape[1]} × {Y.shape[1]}"
         rows.append([name, shape, *map(score, [*pairwise, *luce, *others])])
     header = ["set", "rows × features × labels", "pairwise", "−30%", "−60%"]
-    publish("ranking", table([*header, "Plackett-Luce", "−30%", "−60%", "Kemeny", "iterated"], rows))
+    publish(
+        "ranking", table([*header, "Plackett-Luce", "−30%", "−60%", "Kemeny", "iterated"], rows)
+    )
 
 
 def measure_speed() -> None:
@@ -80,7 +90,9 @@ def measure_speed() -> None:
         }
     )
     river = runs["River"].microseconds
-    rows = [[name, figure(r.microseconds), ratio(river / r.microseconds)] for name, r in runs.items()]
+    rows = [
+        [name, figure(r.microseconds), ratio(river / r.microseconds)] for name, r in runs.items()
+    ]
     publish("ranking speed", table(["model", "µs", "speed"], rows))
 
 
@@ -101,7 +113,8 @@ def measure_grades() -> None:
         graders = [OrdinalClassifier(), OrdinalClassifier(enrich=False), PairwiseClassifier()]
         rankers = [MultipartiteRanker(), MultipartiteRanker(enrich=False)]
         regressions = (
-            preprocessing.StandardScaler() | linear_model.LinearRegression(optim.SGD(rate), intercept_lr=0.05)
+            preprocessing.StandardScaler()
+            | linear_model.LinearRegression(optim.SGD(rate), intercept_lr=0.05)
             for rate in (0.001, 0.003, 0.01)
         )
         figures = [judge(metrics.GradeError, model) for model in graders]
@@ -117,12 +130,20 @@ def measure_hierarchies() -> None:
     for name in ("ImCLEF07A", "clinc150"):
         stream, parents = datasets.hierarchy(name)
         xs, ys = stream.dicts(), stream.y.tolist()
-        models = [HierarchicalClassifier(parents), HierarchicalClassifier(parents, enrich=True), PairwiseClassifier()]
+        models = [
+            HierarchicalClassifier(parents),
+            HierarchicalClassifier(parents, enrich=True),
+            PairwiseClassifier(),
+        ]
         answers = [model.predict_learn_many(*stream).tolist() for model in models]
         top_down, model = [], HierarchicalClassifier(parents)
         for x, y in zip(xs, ys, strict=True):
             top_down.append([None, *model.predict_path_one(x)][-1])
             model.learn_one(x, y)
         answers.insert(2, top_down)
-        rows.append([name, *(score(_judged(metrics.TreeDistance(parents), ys, a)) for a in answers)])
-    publish("hierarchies", table(["set", "default", "enriched", "top-down", "plain classifier"], rows))
+        rows.append(
+            [name, *(score(_judged(metrics.TreeDistance(parents), ys, a)) for a in answers)]
+        )
+    publish(
+        "hierarchies", table(["set", "default", "enriched", "top-down", "plain classifier"], rows)
+    )

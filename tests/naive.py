@@ -39,6 +39,37 @@ class AROW:
             self.sigma = self.sigma - beta * np.outer(v, v) * self.kept
 
 
+class ForgetfulAROW(AROW):
+    """A sparse feature forgets only when it is present."""
+
+    def __init__(self, size, full, dense, rate):
+        super().__init__(size, full)
+        self.dense, self.rate = dense, rate
+
+    def learn(self, x, sign, weight):
+        if sign * (self.w @ x) < 1:
+            for i in range(len(x)):
+                if i < self.dense or x[i]:
+                    self.sigma[i, i] = min(self.sigma[i, i] + self.rate, 1)
+        super().learn(x, sign, weight)
+
+
+class Logistic(AROW):
+    def __init__(self, size, full, regularization):
+        super().__init__(size, full)
+        self.sigma /= regularization
+
+    def learn(self, x, sign, weight):
+        if (margin := sign * (self.w @ x)) < 9:
+            v = self.sigma @ x
+            kappa = (1 + np.pi / 8 * (x @ v)) ** -0.5
+            p = 1 / (1 + np.exp(-max(kappa * margin, -9)))
+            shrink = kappa**2 * p * (1 - p)
+            repeats = weight / (1 + (weight - 1) * shrink * (x @ v))
+            self.w = self.w + repeats * sign * kappa * (1 - p) * v
+            self.sigma = self.sigma - repeats * shrink * np.outer(v, v) * self.kept
+
+
 class AllPairs:
     """Knows every label from the start, so it needs no spare."""
 

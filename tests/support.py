@@ -7,7 +7,20 @@ import numpy as np
 import pytest
 
 from benchmarks import datasets
-from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, learners
+from lpc_stream import (
+    CompetenceClassifier,
+    HierarchicalClassifier,
+    MultipartiteRanker,
+    OrdinalClassifier,
+    OutputCodeClassifier,
+    PairwiseClassifier,
+    PairwiseLabelRanker,
+    PairwiseMultiLabelClassifier,
+    PlackettLuceClassifier,
+    PlackettLuceRanker,
+    TopK,
+    learners,
+)
 
 LEARNERS = [
     learners.Perceptron(),
@@ -16,7 +29,8 @@ LEARNERS = [
     learners.AROW("diagonal"),
     learners.AROW("tied"),
 ]
-DUAL = learners.DualPerceptron()
+DUAL, KERNEL = learners.DualPerceptron(), learners.KernelPerceptron(budget=150)
+DIAGONAL, LOGISTIC = learners.AROW("diagonal"), learners.Logistic("diagonal")
 
 every_learner = pytest.mark.parametrize("learner", [None, *LEARNERS, DUAL], ids=str)
 needs_data = pytest.mark.skipif(
@@ -53,23 +67,57 @@ def tag_sets(ys):
     ]
 
 
+def rankings(ys):
+    """Rankings from classes: whole ones, partial ones and the top few."""
+    lists = [[y, *(label for label in range(5) if label != y)] for y in ys]
+    return [TopK(each[:2]) if n % 3 == 1 else each[: 3 + n % 5] for n, each in enumerate(lists)]
+
+
 class Task(NamedTuple):
-    """An estimator, and how to make its targets from a stream's classes."""
+    """How to build an estimator from a learner, and its targets from a stream's classes."""
 
-    estimator: type
-    targets: Callable
+    estimator: Callable
+    targets: Callable = list
 
 
-CLASSES, TAGS = Task(PairwiseClassifier, list), Task(PairwiseMultiLabelClassifier, tag_sets)
+def without_learner(estimator):
+    return lambda _learner=None, **settings: estimator(**settings)
+
+
+def with_learner(estimator, *arguments, **fixed):
+    return lambda learner=None, **settings: estimator(
+        *arguments, learner=learner, **fixed, **settings
+    )
+
+
+CLASSES, TAGS = Task(PairwiseClassifier), Task(PairwiseMultiLabelClassifier, tag_sets)
 every_task = pytest.mark.parametrize("task", [CLASSES, TAGS], ids=["classes", "tags"])
-# The tagger's kernels are slow to compile, so it gets one learner of each kind.
-MODELS = [
-    *((CLASSES, learner) for learner in (None, *LEARNERS, DUAL)),
-    *((TAGS, learner) for learner in (None, LEARNERS[0], LEARNERS[4], DUAL)),
-]
-every_model = pytest.mark.parametrize(
-    ("task", "learner"), MODELS, ids=[f"{t.estimator.__name__}-{learner}" for t, learner in MODELS]
-)
+PARENTS = {label: f"group {label % 3}" for label in range(100)}
+# Each pairing of a task and a learner compiles for seconds, so the later tasks get one learner.
+MODELS = {
+    **{f"classes-{learner}": (CLASSES, learner) for learner in (None, *LEARNERS, DUAL, KERNEL)},
+    "classes-forgetting": (CLASSES, learners.AROW(forgetting="auto")),
+    **{f"tags-{learner}": (TAGS, learner) for learner in (None, LEARNERS[0], DUAL)},
+    "adaptive": (
+        Task(with_learner(PairwiseClassifier, voting="adaptive", coupling="hastie")),
+        LOGISTIC,
+    ),
+    "ranker": (Task(PairwiseLabelRanker, rankings), DIAGONAL),
+    "luce classes": (Task(without_learner(PlackettLuceClassifier)), None),
+    "luce ranker": (Task(without_learner(PlackettLuceRanker), rankings), None),
+    "ordinal": (Task(with_learner(OrdinalClassifier)), LOGISTIC),
+    "multipartite": (Task(with_learner(MultipartiteRanker)), LOGISTIC),
+    "hierarchical": (Task(with_learner(HierarchicalClassifier, PARENTS, enrich=True)), DIAGONAL),
+    "output code": (Task(with_learner(OutputCodeClassifier, columns=10)), DIAGONAL),
+    "competence": (Task(without_learner(CompetenceClassifier)), None),
+}
+every_model = pytest.mark.parametrize(("task", "learner"), MODELS.values(), ids=MODELS)
+
+
+def questions(model):
+    """The methods of prediction that a model has, less their _one or _many."""
+    has_probabilities = hasattr(model, "predict_proba_one")
+    return ["predict"] + ["predict_proba"] * (has_probabilities and not hasattr(model, "code"))
 
 
 def as_matrix(xs):

@@ -1,5 +1,7 @@
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -17,3 +19,13 @@ def test_tagging_text(capsys):
 def test_the_published_method(capsys):
     asked = re.search(r"([\d.]+) of 105 pairs", output_of("published_method.py", capsys))[1]
     assert 14 < float(asked) < 105
+
+
+def test_routing_by_cost(capsys):
+    likeliest, routed = re.findall(r"cost.*: ([\d.]+)", output_of("route_by_cost.py", capsys))
+    assert float(routed) < 0.7 * float(likeliest)
+
+
+def test_training_on_a_cluster():
+    script = [sys.executable, EXAMPLES / "train_on_cluster.py"]
+    assert float(subprocess.check_output(script, text=True).split()[-1]) > 0.93

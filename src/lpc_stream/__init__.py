@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 from lpc_stream import learners
 from lpc_stream.encoding.features import Features
 from lpc_stream.estimators import (
+    CompetenceClassifier,
     HierarchicalClassifier,
     MultipartiteRanker,
     ObjectRanker,
     OrdinalClassifier,
+    OutputCodeClassifier,
     PairwiseClassifier,
     PairwiseLabelRanker,
     PairwiseMultiLabelClassifier,
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from lpc_stream import files, metrics
 
 __all__ = [
+    "CompetenceClassifier",
     "Features",
     "HierarchicalClassifier",
     "ModelFileError",
@@ -30,6 +33,7 @@ __all__ = [
     "Not",
     "ObjectRanker",
     "OrdinalClassifier",
+    "OutputCodeClassifier",
     "PairwiseClassifier",
     "PairwiseLabelRanker",
     "PairwiseMultiLabelClassifier",
@@ -47,6 +51,6 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # These load on first use. River's metrics take longer to import than all the rest.
-    if name in ("files", "metrics"):
+    if name in ("distributed", "files", "metrics"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

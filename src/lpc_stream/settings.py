@@ -17,7 +17,9 @@ class Settings(base.Base):
         return dict(vars(self))
 
     def __repr__(self) -> str:
-        arguments = ", ".join(f"{name}={value!r}" for name, value in self._get_params().items())
+        arguments = ", ".join(
+            f"{name}={value!r}" for name, value in self._get_params().items() if value is not None
+        )
         return f"{type(self).__name__}({arguments})"
 
     __str__ = __repr__
@@ -41,6 +43,16 @@ def check_choice(name: str, value: Any, *choices: Any) -> None:
 def check_count(name: str, value: Any, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise ValueError(f"{name} is {value!r}; it must be a whole number, {least} or more")
+
+
+def check_forgetting(value: Any) -> None:
+    is_rate = (
+        isinstance(value, numbers.Real) and not isinstance(value, bool) and 0 < float(value) <= 1
+    )
+    if not (is_rate or value is None or (isinstance(value, str) and value == "auto")):
+        raise ValueError(
+            f"forgetting is {value!r}; pass None, 'auto', or a rate above 0 and up to 1"
+        )
 
 
 def check_positive(name: str, value: Any) -> None:

@@ -16,6 +16,7 @@ ROW = Row(1, 1, 1)
 @struct
 class FixedMargins(LearnerState):
     margins: Array = array(np.float64, 2)
+    counts: Array = array(np.float64)
 
     @method
     def margin(self, row, first, second):

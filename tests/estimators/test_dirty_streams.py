@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lpc_stream import Features, PairwiseClassifier
-from tests.support import accuracy, allows_vanishing, every_model, table, texts, train
+from tests.support import accuracy, allows_vanishing, every_model, questions, table, texts, train
 
 pytestmark = allows_vanishing
 
@@ -98,7 +98,9 @@ def test_no_finite_input_gives_nan(task, learner, stream, scale, after_text):
     xs, ys, weights = zip(*stream, strict=True)
     for x, y, w in zip(xs, task.targets(ys), weights, strict=True):
         model.learn_one(x, y, w=w)
-        probabilities = model.predict_proba_many([x])
-        assert ((probabilities >= 0) & (probabilities <= 1)).all()
+        assert len(model.rank_one(x)) == len(model.labels)
+        if "predict_proba" in questions(model):
+            probabilities = model.predict_proba_many([x])
+            assert ((probabilities >= 0) & (probabilities <= 1)).all()
     for name, values in model.__getstate__()["model"]["tables"].items():
         assert np.isfinite(values).all(), name

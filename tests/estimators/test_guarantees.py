@@ -19,6 +19,7 @@ from tests.support import (
     every_model,
     every_task,
     progressive,
+    questions,
     snapshot,
     table,
     texts,
@@ -38,10 +39,11 @@ def test_predicting_changes_nothing(task, learner, stream):
     before = snapshot(model)
     x = xs[0] | {"new": 3.0, "colour": "red"}
     given = dict(x)
-    for ask in "predict_one", "predict_proba_one", "rank_one", "trace_one", "debug_one":
+    for ask in "rank_one", "trace_one", "debug_one":
         getattr(model, ask)(x)
-    model.predict_many([x])
-    model.predict_proba_many([x])
+    for ask in questions(model):
+        getattr(model, f"{ask}_one")(x)
+        getattr(model, f"{ask}_many")([x])
     assert snapshot(model) == before
     assert x == given
 
@@ -78,10 +80,13 @@ def check_batches_equal_dicts(new_model, xs, ys, container, cuts):
     one, many = new_model(), new_model()
     expected = progressive(one, xs, ys)
     for start, stop in itertools.pairwise([0, *cuts, len(xs)]):
+        if not hasattr(many, "predict_learn_many"):
+            many.learn_many(container(start, stop), ys[start:stop])
+            continue
         found = many.predict_learn_many(container(start, stop), ys[start:stop])
         assert as_rows(found) == like_a_batch(expected[start:stop], many)
     assert snapshot(many) == snapshot(one)
-    for ask in ("predict", "predict_proba"):
+    for ask in questions(one):
         answers = [getattr(one, f"{ask}_one")(x) for x in xs[:50]]
         assert as_rows(getattr(many, f"{ask}_many")(container(0, 50))) == like_a_batch(answers, one)
 
@@ -179,6 +184,39 @@ def test_a_stored_model_goes_on_as_if_it_had_never_stopped(task, learner, stream
     for model in copies:
         assert progressive(model, xs[stop:], ys[stop:]) == expected
         assert snapshot(model) == snapshot(original)
+
+
+@every_model
+@every_stream
+def test_threads_give_what_one_gives(task, learner, stream):
+    xs, ys = stream(rows=700)
+    ys[500] = 99
+    X, ys = sparse.csr_array(as_matrix(xs)), task.targets(ys)
+    one, three = task.estimator(learner), task.estimator(learner)
+    one.learn_many(X, ys)
+    three.learn_many(X, ys, n_jobs=3)
+    assert snapshot(three) == snapshot(one)
+    for ask in questions(one):
+        many = getattr(one, f"{ask}_many")
+        assert as_rows(many(X, n_jobs=3)) == as_rows(many(X))
+
+
+@every_model
+def test_a_retired_label_is_gone_and_may_come_again(task, learner, tmp_path):
+    xs, ys = table()
+    ys = task.targets(ys)
+    model = train(task.estimator(learner), xs[:200], ys[:200])
+    gone, *others = model.labels
+    before = [model.rank_one(x, among=others) for x in xs]
+    model.retire(gone)
+    assert model.labels == others
+    assert [model.rank_one(x) for x in xs] == before
+    save(model, tmp_path / "model")
+    twin = train(load(tmp_path / "model"), xs[200:], ys[200:])
+    assert snapshot(train(model, xs[200:], ys[200:])) == snapshot(twin)
+    assert model.labels == [*others, gone]
+    with pytest.raises(ValueError, match="has no label 'other'"):
+        model.retire("other")
 
 
 @every_task

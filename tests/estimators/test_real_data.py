@@ -2,8 +2,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from benchmarks import datasets
-from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier
+from benchmarks import datasets, ranking
+from lpc_stream import (
+    PairwiseClassifier,
+    PairwiseLabelRanker,
+    PairwiseMultiLabelClassifier,
+    learners,
+)
 from tests.support import needs_data
 
 pytestmark = needs_data
@@ -76,3 +81,32 @@ def test_a_cut_for_each_tag_raises_macro_f1():
     X, Y = datasets.tagging("enron")
     own, shared = tagged(X, Y, threshold="per_label"), tagged(X, Y)
     assert f1_score(Y, own, average="macro") > f1_score(Y, shared, average="macro") + 0.02
+
+
+LEAST_TAU = {"authorship": 0.89, "pendigits": 0.905, "fried": 0.98, "wine": 0.83, "iris": 0.72}
+LEAST_TAU |= {"vowel": 0.6, "housing": 0.6, "wisconsin": 0.54, "calhousing": 0.23, "bodyfat": 0.22}
+
+
+@pytest.mark.parametrize("name", LEAST_TAU)
+def test_the_default_ranker_is_accurate(name):
+    assert ranking.tau(PairwiseLabelRanker(), name) >= LEAST_TAU[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "least"),
+    {"pendigits": 0.985, "satimage": 0.875, "segment": 0.92, "vowel": 0.79}.items(),
+)
+def test_the_kernel_perceptron_is_accurate(name, least):
+    X, y = datasets.classification(name)
+    assert (
+        np.mean(PairwiseClassifier(learners.KernelPerceptron()).predict_learn_many(X, y) == y)
+        >= least
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "least"), {"elec": 0.9, "weather": 0.785, "outdoor": 0.905, "gas": 0.98}.items()
+)
+def test_forgetting_follows_drift(name, least):
+    (X, y), model = datasets.drift(name), PairwiseClassifier(learners.AROW(forgetting="auto"))
+    assert np.mean(model.predict_learn_many(X, y) == y) >= least

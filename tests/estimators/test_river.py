@@ -12,7 +12,15 @@ from river import (
     utils,
 )
 
-from lpc_stream import Features, PairwiseClassifier, learners
+from lpc_stream import (
+    CompetenceClassifier,
+    Features,
+    OrdinalClassifier,
+    OutputCodeClassifier,
+    PairwiseClassifier,
+    PlackettLuceClassifier,
+    learners,
+)
 from tests.support import allows_vanishing, every_learner, train
 
 SEGMENTS = list(datasets.ImageSegments().take(1000))
@@ -33,6 +41,21 @@ def test_rivers_checks_pass(learner):
 def test_rivers_checks_pass_with_other_settings():
     features = Features(categorical=["https"], absent="unknown")
     checks.check_estimator(PairwiseClassifier(voting="weighted", features=features))
+
+
+@allows_vanishing
+@pytest.mark.parametrize(
+    "model",
+    [
+        PlackettLuceClassifier(),
+        CompetenceClassifier(),
+        OutputCodeClassifier(),
+        OrdinalClassifier([False, True, *sorted({y for _, y in SEGMENTS})]),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_rivers_checks_pass_for_the_other_classifiers(model):
+    checks.check_estimator(model)
 
 
 def test_progressive_validation_with_delay_and_probabilities():

@@ -47,6 +47,8 @@ COUNTS = {
     "ordinal/winequality-white.csv": (4898, 7),
     "ordinal/car.arff": (1728, 4),
     "hierarchical/ImCLEF07A_Train.arff": (10000, 63),
+    "ranking/iris.csv": (150, 3),
+    "ranking/wisconsin.csv": (194, 16),
     "drift/elec.csv": (45312, 2),
     "drift/weather.csv": (18159, 2),
     "drift/gas-batch1.dat": (445, 6),

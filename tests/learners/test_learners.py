@@ -10,7 +10,7 @@ from lpc_stream.compiled.jit import call
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.calibration import calibrate_pair
-from lpc_stream.learners.default import shrink
+from lpc_stream.learners.default import AROW_FAMILY
 from lpc_stream.learners.pair_models import pair_index
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -44,10 +44,27 @@ def twin_of(learner, labels, dense, size):
     if learner.covariance == "tied":
         return naive.TiedAROW(size, learner.regularization)
     full = dense if learner.covariance == "full" else 0
+    if isinstance(learner, learners.Logistic):
+        return naive.AllPairs(labels, lambda: naive.Logistic(size, full, learner.regularization))
+    if learner.forgetting:
+        return naive.AllPairs(
+            labels, lambda: naive.ForgetfulAROW(size, full, dense, learner.forgetting)
+        )
     return naive.AllPairs(labels, lambda: naive.AROW(size, full, learner.regularization))
 
 
-@pytest.mark.parametrize("learner", [*LEARNERS, learners.AROW(regularization=0.3)], ids=str)
+@pytest.mark.parametrize(
+    "learner",
+    [
+        *LEARNERS,
+        learners.AROW(regularization=0.3),
+        learners.Logistic(),
+        learners.Logistic("diagonal"),
+        learners.AROW(forgetting=0.05),
+        learners.AROW("diagonal", forgetting=0.05),
+    ],
+    ids=str,
+)
 @settings(max_examples=25)
 @given(st.integers(2, 14), st.integers(1, 20), st.integers(0, 9), st.integers(0, 2**32))
 def test_kernels_match_their_twins_though_labels_arrive_late(learner, labels, dense, sparse, seed):
@@ -134,16 +151,23 @@ def test_calibration_finds_the_slope_at_any_scale(scale):
     assert state.slopes[0] * scale == pytest.approx(1.1, rel=0.25)
 
 
+def shrink(state, form, extent):
+    smaller = learners.AROW(form)._new_state().resize(extent)
+    smaller.set_labels(state.labels)
+    AROW_FAMILY.convert(state, smaller, extent)
+    return smaller
+
+
 def test_shrinking_keeps_what_was_learned():
     xs, ys = table()
     model = train(PairwiseClassifier(), [x | {"id": 0} for x in xs], ys)._core.model
     full, extent = model.state, model.extent
-    _, diagonal = shrink(full, extent)
+    diagonal = shrink(full, "diagonal", extent)
     np.testing.assert_array_equal(diagonal.weights_of(1, 3)[0][:7], full.weights_of(1, 3)[0][:7])
     sigma = full.roots[4] @ full.roots[4].T
     np.testing.assert_allclose(diagonal.dense_variances[4, :7], np.diag(sigma)[:7], rtol=1e-5)
 
-    _, tied = shrink(diagonal, extent)
+    tied = shrink(diagonal, "tied", extent)
     for label in range(6):
         total = sum(full.weights_of(label, rival)[0][:7] for rival in range(6) if rival != label)
         np.testing.assert_allclose(tied.dense_weights[:7, label], total / 6, atol=1e-6)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from typing import ClassVar
 
 from lpc_stream.compiled.structs import struct
 from lpc_stream.compiled.tables import Tables
@@ -10,6 +11,9 @@ from lpc_stream.compiled.tables import Tables
 
 @struct
 class Aggregator(Tables):
+    # Whether it learns from the margins of pairs, so that shards of them cannot be trained apart.
+    reads_other_pairs: ClassVar[bool] = False
+
     def check_labels(self, known: Sequence[Hashable], new: Sequence[Hashable]) -> None:
         """Raise an error if the task cannot take these new labels."""
 

@@ -67,7 +67,8 @@ class Tournament(Struct):
 
         Each draw carries on from the last, so no pair is asked twice. Ties go to the earlier seat.
         """
-        self.begin(voting, learner, row, 0)
+        # A whole ranking needs nearly every pair, and they are quicker to ask in one go.
+        self.begin(voting, learner, row, self.size if top >= self.size > 3 else 0)
         for place in range(min(top, self.size)):
             self.ranking[place] = self.draw(voting, learner, row)
 

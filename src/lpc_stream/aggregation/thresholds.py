@@ -13,7 +13,7 @@ import numpy as np
 
 from lpc_stream.aggregation.base import Aggregator
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.learners.calibration import CERTAIN, rough_exp
 from lpc_stream.preferences.tags import RELEVANT, UNKNOWN
@@ -52,6 +52,20 @@ class Thresholds(Aggregator):
     sizes: Array = table(np.float32, "label", initial=_PRIOR_SIZE)
     own_cuts: Array = table(np.float32, "label", initial=-math.log(3))
 
+    # A shard knows only its own tags' strengths. Given room here, it logs each example for
+    # `replay` in place of learning from it.
+    logged: int
+    logged_strengths: Array = array(np.float32, 2)
+    logged_relevance: Array = array(np.int8, 2)
+    logged_weights: Array = array(np.float64)
+
+    def start_log(self, rows: int, labels: int) -> None:
+        """For thresholds that have learned nothing, so that logits are strengths."""
+        self.logged = 0
+        self.logged_strengths = np.zeros((rows, labels), np.float32)
+        self.logged_relevance = np.full((rows, labels), UNKNOWN, np.int8)
+        self.logged_weights = np.zeros(rows)
+
     @method
     def calibrate(self, strengths: Array, logits: Array) -> None:
         slope, offset = math.exp(self.shared[0].log_slope), self.shared[0].offset
@@ -61,6 +75,13 @@ class Thresholds(Aggregator):
     @method
     def learn(self, relevance: Array, logits: Array, weight: float) -> None:
         """Learn from the logits that were given before the example was."""
+        if len(self.logged_weights):
+            for tag in range(len(relevance)):
+                self.logged_strengths[self.logged, tag] = logits[tag]
+                self.logged_relevance[self.logged, tag] = relevance[tag]
+            self.logged_weights[self.logged] = weight
+            self.logged += 1
+            return
         shared = self.shared[0]
         shared.examples += 1
         share = 1 / min(shared.examples, _MEMORY)

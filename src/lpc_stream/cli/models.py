@@ -22,6 +22,7 @@ LEARNERS = {
     "arow": learners.AROW,
     "perceptron": learners.Perceptron,
     "dual-perceptron": learners.DualPerceptron,
+    "kernel-perceptron": learners.KernelPerceptron,
     "logistic": learners.Logistic,
     "neutral-arow": learners.NeutralAROW,
 }

@@ -31,12 +31,18 @@ class RiverValidation(Validation):
             preprocessing.StandardScaler() | peer if scale else peer, task, columns, **settings
         )
         self._for_river = RiverForm(columns)
+        self._zeros: dict[Any, float] | None = {} if scale else None
         # One-vs-one sorts its labels, so it is given their numbers.
         self._numbers: dict[Any, int] = {}
         self._labels: list[Any] = []
 
     def _prepare(self, x: Any, y: Any) -> tuple[Any, Any]:
         x, y = self._for_river(x, y)
+        if self._zeros is not None:
+            # River's scaler would not count the zeros that a row leaves out.
+            self._zeros.update(dict.fromkeys(x, 0.0))
+            unknown = getattr(x, "unknown", ())
+            x = {name: value for name, value in (self._zeros | x).items() if name not in unknown}
         if self.task.has_classes and self._numbers.setdefault(y, len(self._labels)) == len(
             self._labels
         ):

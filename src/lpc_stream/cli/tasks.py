@@ -52,6 +52,7 @@ class Classification(Task):
     estimators: ClassVar = {
         "pairwise": lpc_stream.PairwiseClassifier,
         "plackett-luce": lpc_stream.PlackettLuceClassifier,
+        "competence": lpc_stream.CompetenceClassifier,
     }
 
     def new_tally(self, columns: Columns) -> Tally:

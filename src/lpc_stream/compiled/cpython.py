@@ -228,3 +228,25 @@ def int_at(_typing: Any, ints: Any, index: Any) -> Any:
         return _call(builder, "PyLong_AsSsize_t", cgutils.intp_t, builder.load(item))
 
     return types.intp(borrowed, types.intp), generate
+
+
+@intrinsic
+def call_back(_typing: Any, function: Any, item: Any, first: Any, second: Any, value: Any) -> Any:
+    """`function(item, first, second, value)`, which gives a float. It takes the GIL if need be."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        api = context.get_python_api(builder)
+        gil, result = api.gil_ensure(), cgutils.alloca_once_value(builder, ir.DoubleType()(0))
+        boxed = [*map(api.long_from_ssize_t, arguments[2:4]), api.float_from_double(arguments[4])]
+        answer = api.call_function_objargs(arguments[0], [arguments[1], *boxed])
+        with builder.if_else(cgutils.is_not_null(builder, answer)) as (succeeded, failed):
+            with succeeded:
+                builder.store(api.float_as_double(answer), result)
+            with failed:
+                api.err_write_unraisable(arguments[0])
+        for each in (answer, *boxed):
+            api.decref(each)
+        api.gil_release(gil)
+        return builder.load(result)
+
+    return types.float64(borrowed, borrowed, types.intp, types.intp, types.float64), generate

@@ -18,7 +18,7 @@ from __future__ import annotations
 
 import ctypes
 import inspect
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numba
 import numpy as np
@@ -62,6 +62,12 @@ class Struct(ctypes.Structure):
 
     # Each field's offset in bytes, and its type in a kernel.
     _layout: ClassVar[dict[str, tuple[int, Any]]] = {}
+
+    def twin(self) -> Self:
+        """A struct with the same fields, which shares their arrays until it is given others."""
+        twin = type(self).from_buffer_copy(self)
+        twin.__dict__.update(self.__dict__, _original=self)
+        return twin
 
 
 class Rules(Struct):

@@ -116,6 +116,12 @@ class Tables(Struct):
     def tables(self) -> dict[str, Array]:
         return {field.name: getattr(self, field.name) for field in self._tables()}
 
+    def twin_with_copies(self) -> Self:
+        twin = self.twin()
+        for name, values in self.tables().items():
+            setattr(twin, name, values.copy())
+        return twin
+
     def copy_spare(self, spare: int) -> None:
         """The spare becomes a label, and a copy of it the spare. The tables must have room."""
         for field in self._tables():

@@ -34,6 +34,7 @@ class Batch(Struct):
     # The columns that `admit` has given sparse slots, and Python has yet to name.
     admitted: Array = array(np.int32)
     admitted_size: int
+    admits: bool
 
     def __init__(
         self, names: list[Hashable], starts: Array, columns: Array | None, values: Array
@@ -98,7 +99,8 @@ class Batch(Struct):
                 name_bytes += self.name_bytes[column]
                 count += 1
         if (
-            encoder.dense_size < encoder.dense_limit
+            not self.admits
+            or encoder.dense_size < encoder.dense_limit
             or encoder.sparse_size + count - first > len(encoder.scaler.peaks)
             or name_bytes > encoder.name_limit
         ):

@@ -43,6 +43,14 @@ def in_canonical_order(names: Iterable[Hashable]) -> list[Hashable]:
     return ordered
 
 
+def stable_text(name: Hashable) -> str:
+    """The same in every process, and for a number or a string whatever its exact type."""
+    if isinstance(name, tuple | frozenset):
+        parts = name if isinstance(name, tuple) else in_canonical_order(name)
+        return f"({','.join(map(stable_text, parts))})"
+    return repr(float(name)) if isinstance(name, numbers.Real) else f"'{name}'"
+
+
 def _sort_key(name: Any) -> tuple[Any, ...]:
     if isinstance(name, str):
         return (1, name)

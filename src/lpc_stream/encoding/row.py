@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import weakref
 
 import numpy as np
 
@@ -50,12 +51,15 @@ class Row(Struct):
     projection: Array = array(np.float32)
     work: Array = array(np.float32)
     is_stored: bool
+    # A weak reference, for a learner that calls back into Python.
+    itself: object
     # The label whose margins against all others are at hand, or −1; and room to find them.
     focus: int
     focus_margins: Array = array(np.float64)
     cursors: Array = array(np.int32, 2)
 
     def __init__(self, labels: int, dense: int, sparse: int) -> None:
+        self.itself = weakref.ref(self)
         self.raw_dense = np.zeros(padded(dense))
         self.dense = np.zeros(padded(dense), np.float32)
         self.dense_slots = np.arange(padded(dense), dtype=np.int32)

@@ -120,10 +120,15 @@ class Scaler(Tables):
             row.sparse[entry] = _cut(row.raw_sparse[entry])
 
     @method
+    def gain(self, dense_size: int) -> float:
+        """What one standard deviation is scaled to."""
+        gain = min(self.number_length, self.dense_length / math.sqrt(dense_size))
+        return gain * math.sqrt(self.rows / (self.rows + _DOUBTFUL_ROWS))
+
+    @method
     def standardise(self, row: Row) -> None:
         statistics, dense, size = self.statistics, row.dense, row.dense_size
-        gain = min(self.number_length, self.dense_length / math.sqrt(size))
-        gain *= math.sqrt(self.rows / (self.rows + _DOUBTFUL_ROWS))
+        gain = self.gain(size)
         squares = wide_splat(0)
         for slot in range(0, size, LANES):
             raw = load(row.raw_dense, slot)

@@ -11,11 +11,15 @@ import numpy as np
 from river import base
 
 from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.labels import check_label
 from lpc_stream.estimators.core import Core, Setup
 from lpc_stream.estimators.explanation import explain
-from lpc_stream.estimators.scratch import Scratch
+from lpc_stream.estimators.scratch import NO_LABEL, Scratch
 from lpc_stream.estimators.task import Task
+from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.base import Learner
+from lpc_stream.learners.default import arow_family
+from lpc_stream.learners.river_pairs import RiverLearner
 from lpc_stream.settings import check_positive
 
 FORMAT_VERSION = 1
@@ -33,6 +37,10 @@ def newer_format(version: int) -> str:
     )
 
 
+def _unwrapped(learner: Learner | None) -> Any:
+    return learner.classifier if isinstance(learner, RiverLearner) else learner
+
+
 class StoredEstimator(base.Estimator):
     """An estimator around a `Core`."""
 
@@ -44,10 +52,12 @@ class StoredEstimator(base.Estimator):
         max_memory: int,
         max_labels: int,
     ) -> None:
+        if isinstance(learner, base.Classifier):
+            learner = RiverLearner(learner)
         if learner is not None and not isinstance(learner, Learner):
             raise TypeError(
-                f"learner is {learner}; pass None or an instance from lpc_stream.learners, "
-                "such as learners.Perceptron()"
+                f"learner is {learner}; pass None, an instance from lpc_stream.learners such as "
+                "learners.Perceptron(), or a River classifier"
             )
         if features is not None and not isinstance(features, Features):
             raise TypeError(f"features is {features!r}; pass None or an lpc_stream.Features")
@@ -58,13 +68,17 @@ class StoredEstimator(base.Estimator):
         self.max_labels = max_labels
         # Copies, so that a later change to the caller's settings cannot reach the model.
         features, learner = (features or Features()).clone(), learner and learner.clone()
+        self._given_learner = _unwrapped(learner)
+        if isinstance(learner, AROW) and learner.covariance == "auto":
+            settings = {"regularization": learner.regularization, "forgetting": learner.forgetting}
+            task, learner = task._replace(family=arow_family(**settings)), None
         self._core = Core(Setup(task, features, learner, int(max_memory), int(max_labels)))
 
     @property
-    def chosen_learner(self) -> Learner:
+    def chosen_learner(self) -> Any:
         """The learner in use. With `learner=None` it changes as the stream shows its kind."""
         with self._core.lock:
-            return self._core.model.learner.clone()
+            return _unwrapped(self._core.model.learner.clone())
 
     def _require_all_pairs(self) -> None:
         if not self._core.model.state.has_all_pairs:
@@ -77,7 +91,7 @@ class StoredEstimator(base.Estimator):
             learned = core.export()
         arguments = {name: getattr(self, name) for name in self._get_params()}
         # As they were when the model was built.
-        arguments |= {"learner": core.setup.learner} if "learner" in arguments else {}
+        arguments |= {"learner": self._given_learner} if "learner" in arguments else {}
         arguments["features"] = self.features and core.setup.features
         others = {
             name: value
@@ -97,7 +111,7 @@ class StoredEstimator(base.Estimator):
         self._core.restore(state)
 
     # What `__init__` builds from the arguments, and a pickle therefore leaves out.
-    _derived_attributes: tuple[str, ...] = ("_core",)
+    _derived_attributes: tuple[str, ...] = ("_core", "_given_learner")
 
 
 class PairwiseEstimator(StoredEstimator):
@@ -108,6 +122,18 @@ class PairwiseEstimator(StoredEstimator):
         """The labels learned so far, in the order in which they were first seen."""
         with self._core.lock:
             return self._core.model.labels.names[len(self._core.setup.task.own_labels) :]
+
+    def retire(self, label: Hashable) -> None:
+        """Forget a label, and free its pairs. If it comes again, it is a new label."""
+        core = self._core
+        with core.lock:
+            check_label(label)
+            index = core.model.labels.indices.get(label, -1)
+            if index < len(core.setup.task.own_labels):
+                raise ValueError(f"the model has no label {label!r}")
+            # The first examples could not be learned again without it.
+            core.warm_up = None
+            core.model.retire_label(index)
 
     def rank_one(self, x: Example, top: int | None = None, among: Among = None) -> list[Any]:
         """The `top` best labels, or all of them, best first."""
@@ -147,7 +173,8 @@ class PairwiseEstimator(StoredEstimator):
     def _headline(self, answer: list[Any]) -> str: ...
 
     def _ranking(self, scratch: Scratch, count: int) -> list[Any]:
-        return self._core.model.labels.at(scratch.tournament.ranking[:count].tolist())
+        names = self._core.model.labels.names
+        return [names[i] for i in scratch.tournament.ranking[:count].tolist() if i != NO_LABEL]
 
     def _trace(self, x: Example, among: Among) -> tuple[Scratch, list[Any], list[Any]]:
         """Vote once to count the pairs, and again to record them."""

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
+from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.containers import read_batch
 from lpc_stream.encoding.targets import read_column, read_weights
 from lpc_stream.estimators.core import Core
 from lpc_stream.estimators.kernels import Pass, score_batch, stream_batch
 from lpc_stream.estimators.scratch import Scratch
-from lpc_stream.estimators.streaming import answer_batch, learn_batch
+from lpc_stream.estimators.streaming import Run, answer_batch, learn_batch, run_sharded
+from lpc_stream.estimators.threads import FEWEST_ROWS, is_shardable, shard_parts, thread_count
 from lpc_stream.preferences.target_batch import code_targets
 from lpc_stream.preferences.targets import Target
 
@@ -28,33 +30,46 @@ def make_ready(core: Core, scratch: Scratch, scoring: bool = False) -> Scratch:
     return scratch
 
 
-def _runner(core: Core, kernel: Any, batch: Any, job: Pass) -> Callable[[Scratch, int, int], int]:
+def _runner(
+    core: Core, kernel: Any, batch: Batch, job: Pass, threads: int = 1, entries: int = 0
+) -> Run:
     def run(scratch: Scratch, start: int, stop: int) -> int:
         model = core.model
+        entry = model.kernels[kernel]
+        if threads > 1 and stop - start >= FEWEST_ROWS and is_shardable(model):
+            return run_sharded(
+                core,
+                shard_parts(core, batch, threads),
+                entries,
+                lambda own, room: entry(*own[:3], room, own.batch, job, start, stop),
+            )
         make_ready(core, scratch, kernel is score_batch)
-        parts = model.encoder, model.state, model.aggregator, scratch
-        return model.kernels[kernel](*parts, batch, job, start, stop)
+        return entry(model.encoder, model.state, model.aggregator, scratch, batch, job, start, stop)
 
     return run
 
 
-def rank(core: Core, X: Any, among: Among, top: int | None) -> tuple[Array, list[Any]]:
+def rank(
+    core: Core, X: Any, among: Among, top: int | None, n_jobs: int = 1
+) -> tuple[Array, list[Any]]:
     """Each row's `top` label indices, with −1 where there are too few; and the labels."""
     batch = read_batch(X, core.flattener)
     with core.lock:
         seats = core.seats(among)
         job = Pass(rankings=np.full((batch.rows, top or len(seats)), -1, np.int32))
-        answer_batch(core, batch, seats, _runner(core, stream_batch, batch, job))
+        answer_batch(core, batch, seats, _runner(core, stream_batch, batch, job), n_jobs)
         return job.rankings, list(core.model.labels.names)
 
 
-def score(core: Core, X: Any, among: Among, width: int | None = None) -> tuple[Array, list[Any]]:
+def score(
+    core: Core, X: Any, among: Among, width: int | None = None, n_jobs: int = 1
+) -> tuple[Array, list[Any]]:
     """Each row's first `width` numbers, or one for each seated label; and those labels."""
     batch = read_batch(X, core.flattener)
     with core.lock:
         seats = core.seats(among)
         job = Pass(scores=np.zeros((batch.rows, width or len(seats))))
-        answer_batch(core, batch, seats, _runner(core, score_batch, batch, job))
+        answer_batch(core, batch, seats, _runner(core, score_batch, batch, job), n_jobs)
         return job.scores, core.model.labels.at(seats)
 
 
@@ -70,6 +85,7 @@ def learn(
     read: Callable[[Any], Target],
     are_classes: bool,
     top: int | None,
+    n_jobs: int = 1,
 ) -> tuple[Array, list[Any]]:
     """As `rank`, before each row is learned. With a `top` of 0 it only learns."""
     batch, model = read_batch(X, core.flattener), core.model
@@ -89,6 +105,8 @@ def learn(
         width = len(model.labels.names) + len(coded.new_labels) if top is None else top
         job = Pass(weights=weights, starts=coded.starts, codes=coded.codes, needs=coded.needs)
         job.rankings = np.full((batch.rows * (top != 0), width), -1, np.int32)
-        run, longest = _runner(core, stream_batch, batch, job), np.diff(coded.starts).max(initial=0)
-        learn_batch(core, batch, weights, coded.new_labels, run, target_of, int(longest))
+        longest = int(np.diff(coded.starts).max(initial=0))
+        threads, entries = thread_count(core, n_jobs), max(longest, batch.longest_row)
+        run = _runner(core, stream_batch, batch, job, threads, entries)
+        learn_batch(core, batch, weights, coded.new_labels, run, target_of, longest)
         return job.rankings, list(model.labels.names)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 import numpy as np
 
 from lpc_stream.aggregation import adaptive
@@ -53,6 +55,8 @@ class ClassSteps(Steps):
 class AdaptiveSteps(ClassSteps):
     reliabilities: Array = table(np.float32, "pair", initial=adaptive.FIRST_RELIABILITY)
     evidence: Array = table(np.float32, "pair", initial=1)
+
+    reads_other_pairs: ClassVar[bool] = True
 
     @method
     def votes_lost(

@@ -91,14 +91,14 @@ class Classifier(CodedEstimator, base.MiniBatchClassifier):
         self._core.notices.give()
         return labels_like(X, winners[:, 0], labels)
 
-    def predict_many(self, X: Any, among: Among = None) -> Any:
+    def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
         """Each row's label: a Series for a frame, otherwise an array."""
-        winners, labels = batches.rank(self._core, X, among, 1)
+        winners, labels = batches.rank(self._core, X, among, 1, n_jobs)
         self._core.notices.give()
         return labels_like(X, winners[:, 0], labels)
 
-    def predict_proba_many(self, X: Any, among: Among = None) -> Any:
+    def predict_proba_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
         """A frame for a frame, otherwise an array, with columns in the order of `labels`."""
-        answer = table_like(X, *batches.score(self._core, X, among))
+        answer = table_like(X, *batches.score(self._core, X, among, n_jobs=n_jobs))
         self._core.notices.give()
         return answer

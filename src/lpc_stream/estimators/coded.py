@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, ClassVar
 
 from lpc_stream.compiled.structs import Array
@@ -24,8 +24,8 @@ from lpc_stream.preferences.targets import Target, is_code
 
 
 def _learn(model: Model, x: Any, tolerated: int, codes: Any, weight: float) -> int:
-    parts = model.encoder, model.state, model.aggregator, this_thread.scratch
-    return model.kernels[learn_dict](*parts, x, tolerated, codes, weight)
+    learn, scratch = model.kernels[learn_dict], this_thread.scratch
+    return learn(model.encoder, model.state, model.aggregator, scratch, x, tolerated, codes, weight)
 
 
 def _as_tuple(_model: Model, codes: Any) -> tuple[int, ...]:
@@ -52,29 +52,35 @@ class CodedEstimator(PairwiseEstimator):
         max_memory: int,
         max_labels: int,
         family: default.Family = default.AROW_FAMILY,
+        own_labels: tuple[Hashable, ...] = (),
     ) -> None:
-        task = coded_task(steps, self._forms)._replace(family=family)
+        task = coded_task(steps, self._forms)._replace(family=family, own_labels=own_labels)
         super().__init__(task, learner, features, max_memory, max_labels)
         self._require_all_pairs()
 
     @abc.abstractmethod
     def _read_target(self, y: Any) -> Target: ...
 
-    def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
+    def learn_many(self, X: Any, y: Any, w: Any = 1.0, *, n_jobs: int = 1) -> None:
         """Learn the rows in order, exactly as `learn_one` would, or if one is refused, none."""
-        self._learn_many(X, y, w, 0)
+        self._learn_many(X, y, w, 0, n_jobs)
         self._core.notices.give()
 
-    def _learn_many(self, X: Any, y: Any, w: Any, top: int | None) -> tuple[Array, list[Any]]:
-        return batches.learn(self._core, X, y, w, self._read_target, None in self._forms, top)
+    def _learn_many(
+        self, X: Any, y: Any, w: Any, top: int | None, n_jobs: int = 1
+    ) -> tuple[Array, list[Any]]:
+        return batches.learn(
+            self._core, X, y, w, self._read_target, None in self._forms, top, n_jobs
+        )
 
     def _learn(self, x: Example, y: Any, w: float, codes: Any = None) -> None:
         """Learn an example under the lock, by the quick path if its codes are known."""
         core = self._core
-        can_hurry = codes is not None and w and core.reads_raw
-        self._go_on(
-            x, y, w, codes, _learn(core.model, x, COMPLETE, codes, w) if can_hurry else UNREADABLE
-        )
+        outcome = UNREADABLE
+        if codes is not None and w and core.reads_raw:
+            outcome = _learn(core.model, x, COMPLETE, codes, w)
+        if outcome != COMPLETE or core.warm_up:
+            self._go_on(x, y, w, codes, outcome)
 
     def _go_on(self, x: Any, y: Any, w: float, codes: Any, outcome: int) -> None:
         core = self._core
@@ -120,4 +126,4 @@ class CodedEstimator(PairwiseEstimator):
         return 1
 
     def _headline(self, answer: list[Any]) -> str:
-        return f"{answer[0]!r} wins."
+        return f"{answer[0]!r} wins." if answer else "No label is chosen."

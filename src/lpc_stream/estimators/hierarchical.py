@@ -103,7 +103,7 @@ class HierarchicalClassifier(Classifier):
         self.enrich = enrich
         self.learner = learner
 
-    _derived_attributes = ("_core", "_tree")
+    _derived_attributes = (*Classifier._derived_attributes, "_tree")
 
     def node_proba_one(self, x: Example, among: Among = None) -> dict[Any, float]:
         """For each label and each of their ancestors, the probability of it or a node below it."""

@@ -7,6 +7,8 @@ import inspect
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
+import numpy as np
+
 from lpc_stream.compiled.jit import entry_point
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.encoder import Encoder
@@ -25,15 +27,15 @@ _EMPTY = Extent(0, 1, 0)
 class _Kernels(dict[Callable[..., Any], Callable[..., Any]]):
     """Maps a function to its compiled form for one model's classes, going by its annotations."""
 
-    def __init__(self, *own: type) -> None:
-        self._own = own
+    def __init__(self, state: LearnerState, aggregator: Any) -> None:
+        self._own, self._guard = (type(state), type(aggregator)), state.guard
 
     def __missing__(self, function: Callable[..., Any]) -> Callable[..., Any]:
         classes = (
             next((own for own in self._own if cls is not object and issubclass(own, cls)), cls)
             for cls in _annotations(function)
         )
-        self[function] = entry_point(function, *classes)
+        self[function] = self._guard(entry_point(function, *classes))
         return self[function]
 
 
@@ -58,12 +60,13 @@ class Model:
         notices: Notices,
     ) -> None:
         self.labels = Labels(task.own_labels)
+        self._shard = (0, 1)
         self._task = task
         self._features = features
         self._requested = requested
         self._budget = budget
         self._notices = notices
-        self._capacity = Extent(0, 0, 0)
+        self.capacity = Extent(0, 0, 0)
         self._start(NARROW_TABLE, set())
 
     @property
@@ -73,6 +76,10 @@ class Model:
     @property
     def _name_bytes(self) -> int:
         return self.labels.name_bytes + self.encoder.name_bytes
+
+    def become_shard(self, shard: int, shards: int) -> None:
+        """Train only a share of the pairs or tags from now on."""
+        self._shard = self.state.shard, self.state.shards = shard, shards
 
     def restart(self, layout: Layout) -> None:
         """Forget all but the labels, and lay the known features out anew."""
@@ -88,7 +95,7 @@ class Model:
             learner = self._next_form()
             self._adopt(learner, learner._new_state())
         # Untrained labels are all alike, so there is nothing to copy from the spare.
-        self.state.labels = count
+        self.state.set_labels(count)
         self._reserve(self.extent)
         self.aggregator.follow_labels(self.labels.names)
 
@@ -116,6 +123,27 @@ class Model:
             self.state.add_label()
         self.aggregator.follow_labels(self.labels.names)
         self.encoder.name_limit -= name_bytes
+
+    def retire_label(self, index: int) -> None:
+        labels = np.delete(np.arange(self.state.labels + 1), index)
+        later, earlier = (
+            np.tril_indices(self.state.labels + 1, -1)
+            if self._has_pairs()
+            else np.zeros((2, 0), int)
+        )
+        for part in (self.state, self.aggregator):
+            part.compact("label", labels)
+            part.compact("pair", np.flatnonzero((later != index) & (earlier != index)))
+        self.labels = Labels(self.labels.at(labels[:-1]))
+        self.state.set_labels(len(self.labels.names))
+        self.aggregator.follow_labels(self.labels.names)
+        self.capacity = self.capacity._replace(labels=self.state.labels)
+        self._reserve(self.extent)
+
+    def _has_pairs(self) -> bool:
+        """Tied weights may have thousands of labels, and nothing stored for their pairs."""
+        has_pair_tables = any("pair" in field.axes for field in self.aggregator._tables())
+        return has_pair_tables or not self.state.is_transitive()
 
     def may_refuse(self, labels: Sequence[Hashable], features: int, name_bytes: int) -> bool:
         """Whether these labels could be refused, if they came with up to so many new features."""
@@ -173,7 +201,7 @@ class Model:
     def _has_room(self, needed: Extent, more_bytes: int) -> bool:
         encoder = self.encoder
         return (
-            needed.within(self._capacity) and encoder.name_bytes + more_bytes <= encoder.name_limit
+            needed.within(self.capacity) and encoder.name_bytes + more_bytes <= encoder.name_limit
         )
 
     def _fits(self, needed: Extent, more_bytes: int = 0, learner: Learner | None = None) -> bool:
@@ -204,10 +232,10 @@ class Model:
 
     def _reserve(self, needed: Extent, more_bytes: int = 0) -> None:
         state, name_bytes = type(self.state), self._name_bytes + more_bytes
-        self._capacity = self._budget.capacity(state, needed, self._capacity, name_bytes)
+        self.capacity = self._budget.capacity(state, needed, self.capacity, name_bytes)
         for part in (self.state, self.encoder.scaler, self.aggregator):
-            part.resize(self._capacity)
-        left = self._budget.left_for_names(state, self._capacity)
+            part.resize(self.capacity)
+        left = self._budget.left_for_names(state, self.capacity)
         self.encoder.name_limit = left - self.labels.name_bytes
 
     def _can_shrink(self) -> bool:
@@ -220,7 +248,7 @@ class Model:
     def _shrink(self) -> None:
         learner, convert = self._next_form(), self._task.family.convert
         smaller = learner._new_state().resize(self.extent)
-        smaller.labels = self.state.labels
+        smaller.set_labels(self.state.labels)
         assert convert is not None
         convert(self.state, smaller, self.extent)
         self._adopt(learner, smaller)
@@ -232,15 +260,18 @@ class Model:
     def _adopt(self, learner: Learner, state: LearnerState) -> None:
         """Switch to a state. `_reserve` must follow before it is used."""
         self.learner, self.state = learner, state
-        self.kernels = _Kernels(type(state), type(self.aggregator))
-        self._capacity = Extent(0, 0, 0)
+        self.kernels = _Kernels(state, self.aggregator)
+        state.attach(self.encoder)
+        state.shard, state.shards = self._shard
+        state.is_apart = True
+        self.capacity = Extent(0, 0, 0)
 
     def export(self) -> dict[str, Any]:
         """Plain containers and arrays, and the user's own names: nothing of this package."""
         return {
             "labels": list(self.labels.names),
             "encoder": self.encoder.export(),
-            "learner": (type(self.learner).__name__, self.learner._get_params()),
+            "learner": self.learner._description(),
             "tables": self.state.export_tables(self.extent),
             "aggregator": self.aggregator.export_tables(self.extent),
         }
@@ -257,7 +288,7 @@ class Model:
         possible = [self._requested] if self._requested else self._task.family.forms
         name, settings = stored["learner"]
         for learner in possible:
-            if type(learner).__name__ == name and type(learner)(**settings) == learner:
+            if learner._has_description(name, settings):
                 break
         else:
             raise ValueError(f"the learner {stored['learner']} is not one that the model can have")
@@ -266,8 +297,8 @@ class Model:
         self._adopt(learner, learner._new_state())
         self.state.check_tables(stored["tables"], self.extent)
         self.aggregator.check_tables(stored["aggregator"], self.extent)
-        self.state.labels = len(labels)
-        self._capacity = self.extent
+        self.state.set_labels(len(labels))
+        self.capacity = self.extent
         self._reserve(self.extent)
         self.state.import_tables(stored["tables"])
         self.aggregator.import_tables(stored["aggregator"])

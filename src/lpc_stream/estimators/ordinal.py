@@ -20,12 +20,17 @@ from lpc_stream.estimators.classifying import Classifier
 from lpc_stream.estimators.coded import CodedEstimator
 from lpc_stream.estimators.scratch import Scratch
 from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.default import untied_family
+from lpc_stream.learners.logistic import Logistic
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.enrichment import prefer_nearer_grade
 from lpc_stream.preferences.orders import Order
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.targets import Target, read_class
 from lpc_stream.settings import check_choice
+
+# Neighbouring grades overlap, which suits the log loss better than AROW's hinge.
+_FAMILY = untied_family(Logistic)
 
 
 @struct
@@ -81,7 +86,7 @@ class OrdinalClassifier(Classifier):
     enrich
         Let an example also teach the pairs on either side of its grade that the nearer one wins.
     learner, features, max_memory, max_labels
-        As for `PairwiseClassifier`.
+        As for `PairwiseClassifier`, but the default learner is `Logistic`.
 
     Examples
     --------
@@ -106,7 +111,7 @@ class OrdinalClassifier(Classifier):
         check_choice("enrich", enrich, True, False)
         grades = Order(order)
         super().__init__(
-            lambda: GradeSteps(grades, enrich), learner, features, max_memory, max_labels
+            lambda: GradeSteps(grades, enrich), learner, features, max_memory, max_labels, _FAMILY
         )
         self.order = grades.listed and list(grades.listed)
         self.enrich = enrich
@@ -146,7 +151,12 @@ class MultipartiteRanker(CodedEstimator):
         check_choice("enrich", enrich, True, False)
         grades = Order(order)
         super().__init__(
-            lambda: InstanceSteps(grades, enrich), learner, features, max_memory, max_labels
+            lambda: InstanceSteps(grades, enrich),
+            learner,
+            features,
+            max_memory,
+            max_labels,
+            _FAMILY,
         )
         self.order = grades.listed and list(grades.listed)
         self.enrich = enrich
@@ -170,15 +180,15 @@ class MultipartiteRanker(CodedEstimator):
         self._core.notices.give()
         return next(iter(scores.values()), None)
 
-    def predict_many(self, X: Any) -> Any:
+    def predict_many(self, X: Any, *, n_jobs: int = 1) -> Any:
         """Each row's score, or NaN: a Series for a frame, otherwise an array."""
-        return column_like(X, self._score_many(X))
+        return column_like(X, self._score_many(X, n_jobs))
 
     def sort_many(self, X: Any) -> Array:
         """The positions of the rows, from the highest score to the lowest."""
         return np.argsort(-self._score_many(X), kind="stable")
 
-    def _score_many(self, X: Any) -> Array:
-        scores, grades = batches.score(self._core, X, None, width=1)
+    def _score_many(self, X: Any, n_jobs: int = 1) -> Array:
+        scores, grades = batches.score(self._core, X, None, width=1, n_jobs=n_jobs)
         self._core.notices.give(depth=1)
         return scores[:, 0] if grades else np.full(len(scores), np.nan)

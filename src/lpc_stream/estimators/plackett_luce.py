@@ -10,7 +10,6 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.layout import NARROW, Layout
 from lpc_stream.encoding.targets import table_like
 from lpc_stream.estimators import batches
 from lpc_stream.estimators.base import Among, Example
@@ -18,9 +17,9 @@ from lpc_stream.estimators.classifying import Classifier
 from lpc_stream.estimators.ranking import Ranker
 from lpc_stream.estimators.scratch import Scratch
 from lpc_stream.estimators.steps import Steps
-from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.default import Family
-from lpc_stream.learners.plackett_luce import PlackettLuce, to_diagonal
+from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.default import Family, untied_family
+from lpc_stream.learners.plackett_luce import PlackettLuce
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.codes import RANKING, TOP_K
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -54,12 +53,7 @@ class StrengthSteps(Steps):
 
 def _family(regularization: float) -> Family:
     check_positive("regularization", regularization)
-    full, diagonal = (PlackettLuce(c, regularization=regularization) for c in ("full", "diagonal"))
-
-    def choose(layout: Layout) -> Learner:
-        return full if layout.kind != "text" and len(layout.columns) <= NARROW else diagonal
-
-    return Family((full, diagonal), choose, to_diagonal)
+    return untied_family(PlackettLuce, regularization=regularization)
 
 
 class PlackettLuceClassifier(Classifier):
@@ -152,9 +146,9 @@ class PlackettLuceRanker(Ranker):
         self._core.notices.give()
         return answer
 
-    def predict_proba_many(self, X: Any, among: Among = None) -> Any:
+    def predict_proba_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
         """A frame for a frame, otherwise an array, with columns in the order of `labels`."""
-        answer = table_like(X, *batches.score(self._core, X, among))
+        answer = table_like(X, *batches.score(self._core, X, among, n_jobs=n_jobs))
         self._core.notices.give()
         return answer
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import numbers
 from typing import Any
 
 from lpc_stream.aggregation.partial_order import partial_order
+from lpc_stream.encoding.encoder import HAS_NEW_NAMES
 from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.targets import rankings_like
 from lpc_stream.estimators import batches
 from lpc_stream.estimators.base import UNIT_WEIGHT, Among, Example
 from lpc_stream.estimators.coded import CodedEstimator
+from lpc_stream.estimators.kernels import rank_dict
+from lpc_stream.estimators.scratch import DECLINED, this_thread
 from lpc_stream.preferences.codes import RANKING
 
 
@@ -20,17 +22,37 @@ class Ranker(CodedEstimator):
         """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
         if w is not UNIT_WEIGHT:
             w = check_weight(w)
-        with self._core.lock:
-            codes = None
-            if type(y) is list:
-                with contextlib.suppress(KeyError, TypeError):
-                    codes = (RANKING, *map(self._core.model.labels.indices.__getitem__, y))
+        core = self._core
+        with core.lock:
+            try:
+                codes = (
+                    (RANKING, *map(core.model.labels.indices.__getitem__, y))
+                    if type(y) is list
+                    else None
+                )
+            except (KeyError, TypeError):
+                codes = None
             self._learn(x, y, w, codes if codes and len(set(codes)) == len(codes) else None)
         self._core.notices.give()
 
     def predict_one(self, x: Example, among: Among = None) -> list[Any] | None:
         """All labels, best first, or None if no label is known."""
-        with self._core.lock:
+        core = self._core
+        with core.lock:
+            model = core.model
+            if among is None and core.reads_raw and (names := model.labels.names):
+                state, steps, scratch, count = (
+                    model.state,
+                    model.aggregator,
+                    this_thread.scratch,
+                    len(names),
+                )
+                rank = model.kernels[rank_dict]
+                if (
+                    rank(model.encoder, state, steps, scratch, x, HAS_NEW_NAMES, count, True)
+                    != DECLINED
+                ):
+                    return [*map(names.__getitem__, scratch.tournament.ranking[:count].tolist())]
             ranking = self._ranking(*self._select(x, among, None))
         self._core.notices.give()
         return ranking or None
@@ -64,9 +86,9 @@ class Ranker(CodedEstimator):
         self._core.notices.give()
         return answer
 
-    def predict_many(self, X: Any, among: Among = None) -> Any:
+    def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
         """A list for each row: in a Series for a frame, otherwise in an array."""
-        answer = rankings_like(X, *batches.rank(self._core, X, among, None))
+        answer = rankings_like(X, *batches.rank(self._core, X, among, None, n_jobs))
         self._core.notices.give()
         return answer
 

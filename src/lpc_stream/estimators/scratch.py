@@ -22,6 +22,8 @@ from lpc_stream.preferences.pairs import PreferencePairs
 
 # What a kernel returns for a query that it cannot read.
 DECLINED = -1
+# A place in a ranking that is left empty.
+NO_LABEL = -1
 # One more outcome of learning: the learner must allocate for the `wanted` sizes first.
 NEEDS_ROOM = UNREADABLE + 1
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import copy
+import functools
 import pickle
 import tempfile
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -15,6 +17,7 @@ from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.containers import naming_row
 from lpc_stream.estimators.core import Core
 from lpc_stream.estimators.scratch import Scratch
+from lpc_stream.estimators.threads import Parts, in_threads, spans, thread_count
 
 Run = Callable[[Scratch, int, int], int]
 
@@ -32,11 +35,27 @@ def _look_up(core: Core, batch: Batch) -> None:
     batch.look_up(core.model.encoder.code_of)
 
 
-def answer_batch(core: Core, batch: Batch, seats: Sequence[int], run: Run) -> None:
+def answer_batch(core: Core, batch: Batch, seats: Sequence[int], run: Run, n_jobs: int) -> None:
     """Have a compiled loop answer every row, unless no label is seated."""
+    row_spans = spans(batch.rows, thread_count(core, n_jobs))
     _look_up(core, batch)
+
+    def answer(start: int, stop: int) -> None:
+        run(_seated(core, batch.longest_row, seats), start, stop)
+
     if seats:
-        run(_seated(core, batch.longest_row, seats), 0, batch.rows)
+        in_threads([functools.partial(answer, *span) for span in row_spans])
+
+
+def run_sharded(
+    core: Core, parts: list[Parts], entries: int, run: Callable[[Parts, Scratch], int]
+) -> int:
+    """Have each thread learn the same rows into its own shard."""
+
+    def learn(own: Parts) -> int:
+        return run(own, core.scratch(entries))
+
+    return in_threads([functools.partial(learn, own) for own in parts])[0]
 
 
 def learn_batch(
@@ -69,12 +88,19 @@ def learn_batch(
             core.model.aggregator.check_labels(known, [label])
         known.append(label)
     batch.measure_names()
+    # A learner that calls back into Python needs each feature named as it enters.
+    batch.admits, label_rows = core.model.state.is_compiled, [*new_labels.values(), batch.rows]
     with _all_or_nothing(core, batch, list(new_labels)):
         _look_up(core, batch)
         entries = max(batch.longest_row, longest_target)
         model, scratch, index = core.model, _seated(core, entries, core.seats(None)), 0
         while index < batch.rows:
-            encoder, stop = model.encoder, index + 1 if core.warm_up else batch.rows
+            # Up to the row that brings the next label, where the loop would stop anyway.
+            next_label = label_rows[bisect.bisect_left(label_rows, index)]
+            encoder, stop = (
+                model.encoder,
+                index + 1 if core.warm_up else min(next_label + 1, batch.rows),
+            )
             try:
                 reached = run(scratch, index, stop)
             finally:
@@ -85,7 +111,7 @@ def learn_batch(
                     target = target_of(index)
                 core.learn(batch.flat_row(index), target, float(weights[index]), watch=False)
             elif not core.warm_up:
-                return
+                index = stop - 1
             elif weights[index]:
                 # A target without codes is still in the scratch space.
                 target = target_of(index) if longest_target else None

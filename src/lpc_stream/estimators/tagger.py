@@ -78,7 +78,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     MicroF1: 64.66%
     """
 
-    _derived_attributes = ("_core", "_rules")
+    _derived_attributes = (*PairwiseEstimator._derived_attributes, "_rules")
 
     def __init__(
         self,
@@ -176,12 +176,12 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         self._core.notices.give()
         return {tag: {False: 1 - p, True: p} for tag, p in tags}
 
-    def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
+    def learn_many(self, X: Any, y: Any, w: Any = 1.0, *, n_jobs: int = 1) -> None:
         """Learn the rows in order, exactly as `learn_one` would, or if one is refused, none.
 
         `y` has a target for each row, or is a frame or matrix with a column for each tag.
         """
-        tagger_batches.learn(self._core, self._rules, X, y, w, predicting=False)
+        tagger_batches.learn(self._core, self._rules, X, y, w, predicting=False, n_jobs=n_jobs)
         self._core.notices.give()
 
     def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
@@ -190,15 +190,19 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         self._core.notices.give()
         return answer
 
-    def predict_many(self, X: Any, among: Among = None) -> Any:
+    def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
         """Bools: a frame for a frame, otherwise an array, with columns in the order of `labels`."""
-        answer = tagger_batches.predict(self._core, self._rules, X, among, proba=False)
+        answer = tagger_batches.predict(
+            self._core, self._rules, X, among, proba=False, n_jobs=n_jobs
+        )
         self._core.notices.give()
         return answer
 
-    def predict_proba_many(self, X: Any, among: Among = None) -> Any:
+    def predict_proba_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
         """Like `predict_many`, with each tag's probability of being relevant."""
-        answer = tagger_batches.predict(self._core, self._rules, X, among, proba=True)
+        answer = tagger_batches.predict(
+            self._core, self._rules, X, among, proba=True, n_jobs=n_jobs
+        )
         self._core.notices.give()
         return answer
 

@@ -11,7 +11,7 @@ from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.layout import Layout, judge_layout
 from lpc_stream.encoding.names import export_name, import_name, in_canonical_order
 
-_EXAMPLES = 256
+WARM_UP_EXAMPLES = 256
 # A dict and two tuples; for each entry, its place in the dict, its float and its name; and for
 # each part of the target, at most a pointer and an int.
 _EXAMPLE_BYTES, _ENTRY_BYTES, _CODE_BYTES = 400, 150, 40
@@ -44,7 +44,7 @@ class WarmUp:
         self.examples.append(example)
         self._bytes_left -= example.size
         count = len(self.examples)
-        self.is_over = count >= _EXAMPLES or self._bytes_left <= 0
+        self.is_over = count >= WARM_UP_EXAMPLES or self._bytes_left <= 0
         return self.is_over or not count & (count - 1)
 
     def _essential(self, row: FlatRow) -> FlatRow:

@@ -2,8 +2,9 @@
 
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.dual import DualPerceptron
+from lpc_stream.learners.kernel import KernelPerceptron
 from lpc_stream.learners.logistic import Logistic
 from lpc_stream.learners.neutral import NeutralAROW
 from lpc_stream.learners.perceptron import Perceptron
 
-__all__ = ["AROW", "DualPerceptron", "Logistic", "NeutralAROW", "Perceptron"]
+__all__ = ["AROW", "DualPerceptron", "KernelPerceptron", "Logistic", "NeutralAROW", "Perceptron"]

@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.compiled.tables import table
+from lpc_stream.learners.arow_pairs import DiagonalAROW, FullAROW
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.second_order import DiagonalPairs, FullPairs, SecondOrderPairs, damping
 from lpc_stream.learners.tied import TiedAROW
-from lpc_stream.settings import check_choice, check_positive
+from lpc_stream.settings import check_choice, check_forgetting, check_positive
 
-# AROW's margins are about 1 where it is sure.
-_FIRST_SLOPE = 8
+_STATES = {"full": FullAROW, "diagonal": DiagonalAROW, "tied": TiedAROW}
 
 
 class AROW(Learner):
@@ -27,8 +21,12 @@ class AROW(Learner):
         `"diagonal"`: each pair has a variance for each feature, at k²d numbers.
         `"tied"`: each label has weights and variances, and a pair uses their difference, at 2kd
         numbers. The most accurate on text. An example then moves pairs of other labels too.
+        `"auto"`: chosen as the default learner does, which is how to give that the other arguments.
     regularization
         The larger, the smaller the steps. An example's weight divides it.
+    forgetting
+        For streams that change: a rate q, added to each variance before a step. `"auto"` runs three
+        rates side by side, at three times the cost, and follows the best of late.
 
     Examples
     --------
@@ -39,33 +37,25 @@ class AROW(Learner):
     Accuracy: 88.96%
     """
 
-    def __init__(self, covariance: str = "full", *, regularization: float = 1.0) -> None:
-        check_choice("covariance", covariance, "full", "diagonal", "tied")
+    def __init__(
+        self,
+        covariance: str = "full",
+        *,
+        regularization: float = 1.0,
+        forgetting: float | str | None = None,
+    ) -> None:
+        check_choice("covariance", covariance, "full", "diagonal", "tied", "auto")
         check_positive("regularization", regularization)
+        check_forgetting(forgetting)
         self.covariance = covariance
         self.regularization = regularization
+        self.forgetting = forgetting
 
     def _new_state(self) -> LearnerState:
-        if self.covariance == "tied":
-            return TiedAROW(regularization=self.regularization)
-        state = FullAROW if self.covariance == "full" else DiagonalAROW
-        return state(regularization=self.regularization, sure_margin=1)
+        fields = {"regularization": self.regularization}
+        fields |= {} if self.covariance == "tied" else {"sure_margin": 1}
+        if self.forgetting:
+            from lpc_stream.learners.forgetting import forgetful_state
 
-
-@method
-def hinge_pull(
-    self: SecondOrderPairs, margin: float, spread: float, weight: float
-) -> tuple[float, float]:
-    return 1 - margin, damping(self.regularization, weight)
-
-
-@struct
-class DiagonalAROW(DiagonalPairs):
-    slopes: Array = table(np.float32, "pair", initial=_FIRST_SLOPE)
-    pull = hinge_pull
-
-
-@struct
-class FullAROW(FullPairs):
-    slopes: Array = table(np.float32, "pair", initial=_FIRST_SLOPE)
-    pull = hinge_pull
+            return forgetful_state(self.covariance, self.forgetting, **fields)
+        return _STATES[self.covariance](**fields)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import abc
-from typing import ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables
+from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.layout import NARROW, Layout, Proportions
 from lpc_stream.encoding.row import Row
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -25,9 +27,17 @@ class LearnerState(Tables):
     labels: int
     # How much of `Row.work` this learner uses.
     work_size: int
+    # If there are several shards, this one trains only its own share of the pairs or tags. It
+    # trains the spare too if it `is_apart`, with tables of its own.
+    shard: int
+    shards: int
+    is_apart: bool
 
     # Whether it learns from any pair, not only from those with the neutral label.
     has_all_pairs: ClassVar[bool] = True
+    # Whether its pairs can be trained apart, and whether its kernels run without calling Python.
+    is_shardable: ClassVar[bool] = False
+    is_compiled: ClassVar[bool] = True
     # The part of a model's memory that is set aside for stored examples.
     store_share: ClassVar[float] = 0.0
 
@@ -75,9 +85,19 @@ class LearnerState(Tables):
         """Make `has_room` true. Returns whether something was forgotten for lack of memory."""
         return False
 
+    def set_labels(self, count: int) -> None:
+        self.labels = count
+
     def add_label(self) -> None:
         self.copy_spare(self.labels)
-        self.labels += 1
+        self.set_labels(self.labels + 1)
+
+    def attach(self, encoder: Encoder) -> None:
+        """Learn where the names of the features are."""
+
+    def guard(self, entry: Callable[..., Any]) -> Callable[..., Any]:
+        """Wrap an entry point that was compiled for this state."""
+        return entry
 
     def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
         """The dense and the sparse weights behind `margin(row, first, second)`."""
@@ -90,6 +110,13 @@ class Learner(Settings, abc.ABC):
     @abc.abstractmethod
     def _new_state(self) -> LearnerState:
         """A state that has learned nothing, and has no tables yet."""
+
+    def _description(self) -> tuple[str, dict[str, Any]]:
+        return type(self).__name__, self._get_params()
+
+    def _has_description(self, name: str, settings: dict[str, Any]) -> bool:
+        """An argument that is newer than a stored description has its default."""
+        return name == type(self).__name__ and type(self)(**settings) == self
 
     def _proportions(self, layout: Layout) -> Proportions:
         """Many features at full size would make the first steps far too sure of themselves."""

@@ -17,7 +17,7 @@ CERTAIN = 16.0
 
 # A few gross errors would flatten a slope, and coupling then adds up the doubt of all k − 1
 # pairs. Bounding their pull gives class probabilities a better Brier score and calibration.
-_STRONGEST_PULL = 1.0
+_STRONGEST_PULL = 1.07
 # Margins change as a model learns, so old evidence must not freeze the slope.
 _MOST_EVIDENCE = 100.0
 _LONGEST_STEP = 0.25

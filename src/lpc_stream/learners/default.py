@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Extent, Tables
 from lpc_stream.encoding.layout import NARROW, Layout
-from lpc_stream.learners.arow import AROW, DiagonalAROW
+from lpc_stream.learners.arow import AROW
+from lpc_stream.learners.arow_pairs import DiagonalAROW
 from lpc_stream.learners.base import Learner
 from lpc_stream.learners.pair_models import pair_index
+from lpc_stream.learners.team import Team
 from lpc_stream.learners.tied import TiedAROW
 
 
@@ -35,12 +37,24 @@ def arow_family(**settings: Any) -> Family:
     return Family((full, diagonal, tied), choose, _convert)
 
 
+def untied_family(learner: Callable[..., Learner], **settings: Any) -> Family:
+    full, diagonal = (learner(form, **settings) for form in ("full", "diagonal"))
+
+    def choose(layout: Layout) -> Learner:
+        return full if layout.kind != "text" and len(layout.columns) <= NARROW else diagonal
+
+    return Family((full, diagonal), choose, _convert)
+
+
 def _convert(state: Any, smaller: Any, extent: Extent) -> None:
-    if isinstance(smaller, TiedAROW):
+    if isinstance(state, Team):
+        Tables.import_tables(smaller, state.tables())
+        for member, smaller_member in zip(state.members, smaller.members, strict=True):
+            _convert(member, smaller_member, extent)
+    elif isinstance(smaller, TiedAROW):
         _to_tied(state, smaller, extent)
     else:
-        variances = np.einsum("pij,pij->pi", state.roots, state.roots)
-        smaller.import_tables(state.tables() | {"dense_variances": variances})
+        smaller.import_tables(state.tables() | {"dense_variances": state.diagonals()})
 
 
 def _to_tied(pairs: DiagonalAROW, tied: TiedAROW, extent: Extent) -> None:

@@ -190,7 +190,9 @@ class DualPerceptrons(IndependentPairs):
         return super().resize(capacity)
 
     def compact(self, axis: str, kept: Array) -> None:
-        self.examples.renumber(axis, kept)
+        super().compact(axis, kept)
+        if axis in ("dense", "sparse"):
+            self.examples.renumber(axis, kept)
 
     def export_tables(self, extent: Extent) -> dict[str, Array]:
         mistakes = {"mistakes": self.mistakes[: self.mistake_count].copy()}

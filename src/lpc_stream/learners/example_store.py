@@ -17,12 +17,14 @@ class ExampleStore(Struct):
     """Scaled rows, compressed, oldest first. A feature's code is ~slot if dense, else its slot."""
 
     size: int
+    keeps_dense: bool
     starts: Array = array(np.int64)
     weights: Array = array(np.float32)
     codes: Array = array(np.int32)
     values: Array = array(np.float32)
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_dense: bool = True) -> None:
+        self.keeps_dense = keeps_dense
         self.starts = np.zeros(1, np.int64)
         self.weights = np.zeros(0, np.float32)
         self.codes = np.zeros(0, np.int32)
@@ -39,7 +41,7 @@ class ExampleStore(Struct):
     @method
     def append(self, row: Row, weight: float) -> None:
         end = self.starts[self.size]
-        for slot in range(row.dense_size):
+        for slot in range(row.dense_size * self.keeps_dense):
             self.codes[end], self.values[end] = ~slot, row.dense[slot]
             end += 1
         for entry in range(row.sparse_size):

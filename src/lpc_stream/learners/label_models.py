@@ -14,6 +14,8 @@ from lpc_stream.learners.second_order import remaining
 
 # Features are added to the sums of all labels so many at a time.
 _GROUP = 4
+# Shards take turns at so many labels.
+SPAN = 256
 
 
 @struct
@@ -38,15 +40,27 @@ class LabelModels(LearnerState):
     @method
     def combine(self, row: Row, dense: Array, sparse: Array, squared: bool, sums: Array) -> None:
         """For each label, the sum of its entries in two tables times x, or times x²."""
-        start, stop = self.own_labels(row)
-        for label in range(start, stop, LANES):
-            store(sums, label, 0)
-        _add_rows(sums, start, stop, dense, row.dense_slots, row.dense[: row.dense_size], squared)
-        _add_rows(sums, start, stop, sparse, row.slots, row.sparse[: row.sparse_size], squared)
+        dense_values, sparse_values = row.dense[: row.dense_size], row.sparse[: row.sparse_size]
+        for span in range(self.span_count()):
+            start, stop = self.span(span)
+            for label in range(start, stop, LANES):
+                store(sums, label, 0)
+            _add_rows(sums, start, stop, dense, row.dense_slots, dense_values, squared)
+            _add_rows(sums, start, stop, sparse, row.slots, sparse_values, squared)
 
     @method
-    def own_labels(self, row: Row) -> tuple[int, int]:
-        return 0, self.labels + 1
+    def span_count(self) -> int:
+        return self.labels // SPAN + 1 if self.shards > 1 else 1
+
+    @method
+    def span(self, index: int) -> tuple[int, int]:
+        """The labels of a span that this shard works on."""
+        if self.shards < 2:
+            return 0, self.labels + 1
+        stop = min((index + 1) * SPAN, self.labels + 1)
+        if index % self.shards == self.shard:
+            return index * SPAN, stop
+        return (self.labels & -LANES if self.is_apart and stop > self.labels else stop), stop
 
     @method
     def margin(self, row: Row, first: int, second: int) -> float:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 from typing import ClassVar
 
+import numpy as np
+
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.lanes import LANES, load, padded, splat, store
+from lpc_stream.compiled.lanes import LANES, load, padded, store
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.label_models import LabelModels
+from lpc_stream.learners.label_models import SPAN, LabelModels
 from lpc_stream.learners.second_order import damping
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.tags import NEUTRAL
@@ -46,6 +48,7 @@ class NeutralModels(LabelModels):
     """The neutral label's weights stay zero."""
 
     has_all_pairs: ClassVar[bool] = False
+    is_shardable: ClassVar[bool] = True
 
     @method
     def slope(self, first: int, second: int) -> float:
@@ -69,22 +72,27 @@ class NeutralModels(LabelModels):
                 # Shy of β by more than float32's rounding, so that every variance stays positive.
                 rates[tag] = beta * (1 - 1e-6)
 
-        weights, variances = self.dense_weights, self.dense_variances
-        for slot in range(row.dense_size):
-            _step_feature(weights, variances, slot, row.dense[slot], row, count)
-        weights, variances = self.sparse_weights, self.sparse_variances
-        for entry in range(row.sparse_size):
-            _step_feature(weights, variances, row.slots[entry], row.sparse[entry], row, count)
+        for span in range(self.span_count()):
+            tags = self.span(span)
+            weights, variances = self.dense_weights, self.dense_variances
+            for slot in range(row.dense_size):
+                _step_feature(weights, variances, slot, row.dense[slot], row, tags)
+            weights, variances = self.sparse_weights, self.sparse_variances
+            for entry in range(row.sparse_size):
+                _step_feature(weights, variances, row.slots[entry], row.sparse[entry], row, tags)
+
+    def owners(self) -> tuple[str, Array]:
+        return "label", np.arange(self.labels + 1) // SPAN
 
 
 @kernel
 def _step_feature(
-    weights: Array, variances: Array, slot: int, value: float, row: Row, count: int
+    weights: Array, variances: Array, slot: int, value: float, row: Row, tags: tuple[int, int]
 ) -> None:
-    """For every tag: u += step · σx, and σ −= β(σx)²."""
+    """For every tag of a span: u += step · σx, and σ −= β(σx)²."""
     steps, rates = row.steps, row.rates
-    for tag in range(0, count, LANES):
+    for tag in range(tags[0], tags[1], LANES):
         at = (slot, tag)
-        direction = load(variances, at) * splat(value)
+        direction = load(variances, at) * value
         store(weights, at, load(weights, at) + load(steps, tag) * direction)
         store(variances, at, load(variances, at) - load(rates, tag) * direction * direction)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
@@ -81,11 +83,20 @@ class IndependentPairs(LearnerState):
             self.focus(row, preferences.winners[preferences.size - 1])
         for index in range(preferences.size):
             winner, loser = preferences.winners[index], preferences.losers[index]
-            pair = pair_index(winner, loser)
-            sign = 1.0 if winner < loser else -1.0
-            margin = self.margin(row, winner, loser)
-            calibrate_pair(self.slopes, self.evidence, pair, margin, weight)
-            self.learn_pair(row, pair, sign, margin, weight)
+            if self.shards < 2 or min(winner, loser) % self.shards == self.shard:
+                margin = self.margin(row, winner, loser)
+                calibrate_pair(
+                    self.slopes, self.evidence, pair_index(winner, loser), margin, weight
+                )
+                self.learn_preference(row, winner, loser, margin, weight)
+
+    @method
+    def learn_preference(
+        self, row: Row, winner: int, loser: int, margin: float, weight: float
+    ) -> None:
+        self.learn_pair(
+            row, pair_index(winner, loser), 1.0 if winner < loser else -1.0, margin, weight
+        )
 
     def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
         dense, sparse = self._pair_weights(pair_index(first, second))
@@ -101,6 +112,12 @@ class PairModels(IndependentPairs):
 
     dense_weights: Array = table(np.float32, "pair", "dense")
     sparse_weights: Array = table(np.float32, "sparse", "pair")
+
+    is_shardable: ClassVar[bool] = True
+
+    def owners(self) -> tuple[str, Array]:
+        """An axis, and along it, numbers that tell the shard. The spare's copies keep theirs."""
+        return "pair", np.tril_indices(self.labels + 1, -1)[1]
 
     @method
     def pair_margin(self, row: Row, pair: int) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, store
 from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.compiled.tables import Extent, table
+from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.label_models import LabelModels
@@ -121,8 +121,5 @@ class FullStrengths(Strengths):
         step_with_root(self.roots, label, self.dense_weights[:, label], row, step, beta, rest)
         self.step_sparse(row, label, step, beta)
 
-
-def to_diagonal(full: LearnerState, smaller: LearnerState, extent: Extent) -> None:
-    tables = full.tables()
-    tables["dense_variances"] = np.einsum("lij,lij->il", tables["roots"], tables["roots"])
-    smaller.import_tables(tables)
+    def diagonals(self) -> Array:
+        return np.einsum("lij,lij->il", self.roots, self.roots)

@@ -80,6 +80,10 @@ class SecondOrderPairs(PairModels):
         raise NotImplementedError
 
     @method
+    def loosen(self, row: Row, pair: int) -> None:
+        """Before a step, a learner that forgets adds to Σ."""
+
+    @method
     def dense_spread(self, row: Row, pair: int) -> float:
         """xᵀΣx over the dense block. It may leave work for `step_dense` in `row.projection`."""
         raise NotImplementedError
@@ -93,6 +97,7 @@ class SecondOrderPairs(PairModels):
     def learn_pair(self, row: Row, pair: int, sign: float, margin: float, weight: float) -> None:
         if not -math.inf < margin < self.sure_margin:
             return
+        self.loosen(row, pair)
         variances = self.sparse_variances
         dense_spread, rest = self.dense_spread(row, pair), 0.0
         for entry in range(row.sparse_size):
@@ -146,3 +151,6 @@ class FullPairs(SecondOrderPairs):
     @method
     def step_dense(self, row: Row, pair: int, step: float, beta: float, rest: float) -> None:
         step_with_root(self.roots, pair, self.dense_weights[pair], row, step, beta, rest)
+
+    def diagonals(self) -> Array:
+        return np.einsum("pij,pij->pi", self.roots, self.roots)

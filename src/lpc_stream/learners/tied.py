@@ -64,11 +64,17 @@ class TiedAROW(LabelModels):
         step_slope(self.slopes, self.evidence, 0, weight * (own - mean), weight * variance)
 
     @method
+    def loosen(self, row: Row, label: int) -> None:
+        """Before a step, a learner that forgets adds to the variances."""
+
+    @method
     def learn_rival(self, row: Row, winner: int, loser: int, weight: float) -> None:
         """A diagonal AROW step on uₐ − u_b, of variance σₐ + σ_b. Keeps the scores current."""
         margin = self.margin(row, winner, loser)
         if not -math.inf < margin < 1:
             return
+        self.loosen(row, winner)
+        self.loosen(row, loser)
         winner_spread = self.dense_spread(row, winner) + self.sparse_spread(row, winner)
         loser_spread = self.dense_spread(row, loser) + self.sparse_spread(row, loser)
         beta = 1 / (winner_spread + loser_spread + damping(self.regularization, weight))

@@ -15,12 +15,14 @@ class PreferencePairs(Struct):
     size: int
     winners: Array = array(np.int32)
     losers: Array = array(np.int32)
+    spare_losers: Array = array(np.int32)
     # Room for a number for each label, while a target is turned into preferences.
     marks: Array = array(np.int32)
 
     def __init__(self, capacity: int) -> None:
         self.winners = np.zeros(capacity, np.int32)
         self.losers = np.zeros(capacity, np.int32)
+        self.spare_losers = np.zeros(capacity, np.int32)
         self.marks = np.zeros(capacity + 1, np.int32)
 
     @method

@@ -1,0 +1,134 @@
+"""Streaming a Dask collection past a model's shards, and predicting by partitions."""
+
+from __future__ import annotations
+
+import collections
+import copy
+import itertools
+import operator
+import pickle
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import dask
+import numpy as np
+from distributed import get_client
+
+from lpc_stream.distributed import shards
+from lpc_stream.estimators.base import PairwiseEstimator
+from lpc_stream.estimators.ordinal import MultipartiteRanker
+from lpc_stream.estimators.tagger import PairwiseMultiLabelClassifier
+from lpc_stream.estimators.warm_up import WARM_UP_EXAMPLES
+
+Estimator = TypeVar("Estimator", bound=PairwiseEstimator)
+
+# How many partitions may be loaded at once.
+_AHEAD = 3
+
+
+def learn(model: Estimator, X: Any, y: Any) -> Estimator:
+    """A copy of the model that has learned the rows in order, exactly as `learn_many` would.
+
+    `X` and `y` are Dask arrays or frames with the same partitions. Each worker of the current
+    client trains a share of the pairs or tags, and every partition passes every worker.
+    """
+    _check(model, X, y)
+    if model._core.setup.learner or not model._core.warm_up:
+        shards.check_shardable(model)
+    client = get_client()
+    workers = sorted(client.nthreads()) or [None]
+
+    def submit(shard: int, *task: Any) -> Any:
+        place = {"workers": [workers[shard]], "allow_other_workers": True} if workers[shard] else {}
+        return client.submit(*task, pure=False, **place)
+
+    parts = (client.compute(pair) for pair in _partitions(X, y))
+    settled: Any = pickle.dumps(model)
+    start = WARM_UP_EXAMPLES if model._core.warm_up else 0
+    for part in parts:
+        settled = submit(0, shards.warm_up, settled, *part)
+        if submit(0, shards.is_settled, settled).result():
+            break
+    else:
+        return settled.result()
+
+    states, thresholds = [settled] * len(workers), submit(0, shards.thresholds_of, settled)
+    under_way: collections.deque[Any] = collections.deque()
+    turns = itertools.cycle(range(len(workers)))
+    while part:
+        steps = [
+            submit(shard, shards.learn_shard, state, *part, start, shard, len(workers))
+            for shard, state in enumerate(states)
+        ]
+        states, logs = (
+            [submit(shard, operator.itemgetter(item), step) for shard, step in enumerate(steps)]
+            for item in range(2)
+        )
+        thresholds = submit(next(turns), shards.replay_logs, thresholds, *logs)
+        under_way.append(thresholds)
+        if len(under_way) == _AHEAD:
+            under_way.popleft().result()
+        part, start = next(parts, None), 0
+
+    shares = [
+        submit(n, shards.own_share, states[n], n, len(workers)) for n in range(1, len(workers))
+    ]
+    trained = copy.deepcopy(states[0].result())
+    for shard, share in enumerate(shares, 1):
+        shards.put_share(trained, shard, len(workers), share.result())
+    shards.put_thresholds(trained, thresholds.result())
+    return trained
+
+
+def predict(model: PairwiseEstimator, X: Any) -> Any:
+    """A lazy Dask collection of what `predict_many` gives, by the model as it is now."""
+    _check(model, X)
+    frozen, labels = dask.delayed(copy.deepcopy(model), traverse=False), model.labels
+    is_tagger = isinstance(model, PairwiseMultiLabelClassifier)
+    dtype = bool if is_tagger else float if isinstance(model, MultipartiteRanker) else object
+    if hasattr(X, "map_partitions"):
+        return X.map_partitions(
+            _predict, frozen, dtype, meta=_empty_answer(X, labels, is_tagger, dtype)
+        )
+    X = X.rechunk({1: -1})
+    shape = {"chunks": (X.chunks[0], (len(labels),))} if is_tagger else {"drop_axis": 1}
+    return X.map_blocks(
+        _predict, frozen, dtype, meta=np.empty((0,) * (1 + is_tagger), dtype), **shape
+    )
+
+
+def _predict(X: Any, model: Any, dtype: type) -> Any:
+    return model.predict_many(X).astype(dtype)
+
+
+def _empty_answer(X: Any, labels: list[Any], is_tagger: bool, dtype: type) -> Any:
+    import pandas
+
+    if is_tagger:
+        return pandas.DataFrame(
+            index=X._meta.index, columns=pandas.Index(labels, tupleize_cols=False), dtype=dtype
+        )
+    return pandas.Series(index=X._meta.index, dtype=dtype)
+
+
+def _check(model: Any, X: Any, *targets: Any) -> None:
+    if not isinstance(model, PairwiseEstimator):
+        raise TypeError(f"model is a {type(model).__name__}; pass an estimator that has learn_many")
+    for name, collection in zip("Xy", (X, *targets), strict=False):
+        if not hasattr(collection, "to_delayed"):
+            raise TypeError(f"{name} is a {type(collection).__name__}; pass a Dask array or frame")
+    if X.ndim != 2:
+        raise ValueError(f"X has {X.ndim} dimensions; it needs a row for each example")
+
+
+def _partitions(X: Any, y: Any) -> Iterator[list[Any]]:
+    def by_rows(collection: Any) -> list[Any]:
+        if hasattr(collection, "rechunk"):
+            whole_rows = collection.rechunk({1: -1}) if collection.ndim > 1 else collection
+            return list(whole_rows.to_delayed().ravel())
+        return collection.to_delayed()
+
+    xs, ys = by_rows(X), by_rows(y)
+    if len(xs) != len(ys):
+        raise ValueError(f"X has {len(xs)} partitions but y has {len(ys)}; partition them alike")
+    return map(list, zip(xs, ys, strict=True))

@@ -1,0 +1,166 @@
+"""A classifier that knows when a pair has nothing to say."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lpc_stream.aggregation.voting import logit_of, preference
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.structs import struct
+from lpc_stream.encoding.features import Features
+from lpc_stream.estimators.base import Among, Example
+from lpc_stream.estimators.class_steps import ClassSteps
+from lpc_stream.estimators.classifying import Classifier
+from lpc_stream.estimators.scratch import NO_LABEL, Scratch
+from lpc_stream.learners.corrected import CorrectedLogistic
+from lpc_stream.learners.default import untied_family
+from lpc_stream.settings import check_positive
+
+
+class Comparison(NamedTuple):
+    """How two labels stand for an example. The four parts sum to 1."""
+
+    better: float
+    worse: float
+    indifferent: float
+    incomparable: float
+
+
+@struct
+class CompetenceSteps(ClassSteps):
+    least_support: float
+
+    @method
+    def rank(self, learner: Any, scratch: Scratch, top: int) -> None:
+        """A label's support is the mean of q·r over its pairs. The relation keeps each q·r."""
+        tournament, row, supports = scratch.tournament, scratch.row, scratch.coupling.probabilities
+        size, labels, ranking, joint = (
+            tournament.size,
+            tournament.labels,
+            tournament.ranking,
+            scratch.relation.losses,
+        )
+        tournament.asked = 0
+        for later in range(size):
+            supports[later], joint[later, later] = size == 1, 0
+            for earlier in range(later):
+                competence = preference(learner.competence(row, labels[earlier], labels[later]))
+                won = preference(logit_of(learner, row, labels[earlier], labels[later]))
+                joint[earlier, later], joint[later, earlier] = (
+                    competence * won,
+                    competence * (1 - won),
+                )
+                supports[earlier] += joint[earlier, later] / (size - 1)
+                supports[later] += joint[later, earlier] / (size - 1)
+                tournament.note(learner, row, labels[earlier], labels[later])
+        for player in range(size):
+            place = player
+            while place > 0 and supports[ranking[place - 1]] < supports[player]:
+                ranking[place] = ranking[place - 1]
+                place -= 1
+            ranking[place] = player
+        abstains = top == 1 and supports[ranking[0]] < self.least_support
+        for place in range(size):
+            ranking[place] = NO_LABEL if abstains else labels[ranking[place]]
+
+    @method
+    def score(self, learner: Any, scratch: Scratch) -> None:
+        scratch.coupling.normalise(scratch.tournament.size)
+        if scratch.tournament.ranking[0] != NO_LABEL:
+            scratch.coupling.favour(scratch.tournament)
+
+    @method
+    def needs_relation(self, learner: Any, scoring: bool) -> bool:
+        return True
+
+
+class CompetenceClassifier(Classifier):
+    """A pairwise classifier with correcting classifiers.
+
+    Beside each pair's preference r, a second model learns q, the probability that the class is
+    either of the two. A label's support is the mean of q·r over its pairs. Every example trains
+    all k²/2 of the second models.
+
+    Parameters
+    ----------
+    abstain_below
+        `predict_one` gives None if no label has this much support.
+    regularization
+        As for `learners.Logistic`, which both models are.
+    features, max_memory, max_labels
+        As for `PairwiseClassifier`.
+
+    Examples
+    --------
+    >>> from lpc_stream import CompetenceClassifier
+    >>> model = CompetenceClassifier(abstain_below=0.7)
+    >>> for _ in range(30):
+    ...     model.learn_many([{"legs": 4}, {"legs": 4}, {"legs": 2}], ["cat", "dog", "hen"])
+    >>> model.predict_one({"legs": 2}), model.predict_one({"legs": 4})
+    ('hen', None)
+    >>> [sorted(level) for level in model.weak_order_one({"legs": 4})]
+    [['cat', 'dog'], ['hen']]
+    """
+
+    def __init__(
+        self,
+        *,
+        abstain_below: float = 0.0,
+        regularization: float = 0.1,
+        features: Features | None = None,
+        max_memory: int = 1 << 30,
+        max_labels: int = 10_000,
+    ) -> None:
+        if not isinstance(abstain_below, numbers.Real) or not 0 <= float(abstain_below) <= 1:
+            raise ValueError(f"abstain_below is {abstain_below!r}; pass a number from 0 to 1")
+        check_positive("regularization", regularization)
+        family = untied_family(CorrectedLogistic, regularization=regularization)
+        super().__init__(
+            lambda: CompetenceSteps(least_support=abstain_below),
+            None,
+            features,
+            max_memory,
+            max_labels,
+            family,
+        )
+        self.abstain_below = abstain_below
+        self.regularization = regularization
+
+    def preference_structure_one(
+        self, x: Example, among: Among = None
+    ) -> dict[tuple[Any, Any], Comparison]:
+        """For each `(a, b)`: how far a is `better`, `worse`, `indifferent` and `incomparable`."""
+        labels, parts = self._compare(x, among)
+        return {
+            (a, b): Comparison(*parts[:, i, j].tolist())
+            for i, a in enumerate(labels)
+            for j, b in enumerate(labels)
+            if i != j
+        }
+
+    def weak_order_one(self, x: Example, among: Among = None) -> list[set[Any]]:
+        """Levels of labels, best first. One ends where a label is plainly better than the next."""
+        labels, parts = self._compare(x, among)
+        levels: list[set[Any]] = []
+        for place, label in enumerate(labels):
+            if place == 0 or parts[:, place - 1, place].argmax() == 0:
+                levels.append(set())
+            levels[-1].add(label)
+        return levels
+
+    def _compare(self, x: Example, among: Among) -> tuple[list[Any], Any]:
+        """The labels, best first, and the four matrices of their comparisons."""
+        with self._core.lock:
+            scratch, _ = self._select(x, among, 2)
+            size = scratch.tournament.size
+            labels = self._ranking(scratch, size)
+            order = np.searchsorted(scratch.tournament.seated(), scratch.tournament.ranking[:size])
+            joint = scratch.relation.losses[np.ix_(order, order)]
+        self._core.notices.give(depth=1)
+        competence = joint + joint.T
+        supports = competence * joint / np.maximum(np.maximum(joint, joint.T), 1e-300)
+        shared = np.minimum(supports, supports.T)
+        return labels, np.array([supports - shared, supports.T - shared, shared, 1 - competence])

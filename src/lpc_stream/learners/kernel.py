@@ -1,0 +1,265 @@
+"""A kernel perceptron for each pair, on one store of examples."""
+
+from __future__ import annotations
+
+import math
+from typing import ClassVar, Self
+
+import numpy as np
+
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.lanes import LANES, load, padded, splat, store, total
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import Extent, table
+from lpc_stream.encoding.encoder import Encoder
+from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.scaler import Scaler
+from lpc_stream.encoding.standardiser import CLIP, INVERSE_DEVIATION, MEAN
+from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.kernel_store import KernelStore
+from lpc_stream.learners.pair_models import IndependentPairs, pair_index
+from lpc_stream.settings import check_count, check_forgetting
+
+# γ is this over the usual squared distance to the nearest example, within bounds that are in
+# terms of a row's squared length.
+_SHARPNESS, _WIDEST, _NARROWEST = 0.6, 1.0, 8.0
+# The linear term's share of the kernel of a row with itself.
+_LINEAR_SHARE = 0.02
+# A pair that is right by this much learns nothing. Most examples are then not stored.
+_ENOUGH = 0.7
+# A feature with heavier tails than this weighs less in a distance.
+_USUAL_KURTOSIS = 4.0
+# The stored examples are scaled again when a feature's scale has changed by this much.
+_DRIFT = 0.02
+# An example of less similarity than exp(−this) is passed over.
+_FARTHEST = 7.0
+# The slowest and the quickest that "auto" may forget.
+_LEAST_LOG_RATE, _MOST_LOG_RATE = math.log(1e-5), math.log(0.1)
+_RATE_STEP = 0.05
+_NEAR, _LENGTH, _SEEN, _LOG_RATE, _CLOCK = range(5)
+
+
+class KernelPerceptron(Learner):
+    """Curved boundaries: a margin sums an RBF kernel over stored examples, and a linear term.
+
+    Steps are passive-aggressive. The kernel's width follows the usual distance from an example to
+    the nearest stored one, so it needs no tuning. Time and memory grow until the budget is reached.
+
+    Parameters
+    ----------
+    budget
+        The most examples to keep. When it is reached, or `max_memory`, the oldest quarter go.
+    forgetting
+        The share of its weight that a stored example loses with each new one, or `"auto"`.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate, metrics
+    >>> from lpc_stream import PairwiseClassifier, learners
+    >>> model = PairwiseClassifier(learner=learners.KernelPerceptron())
+    >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
+    Accuracy: 00.00%
+    """
+
+    def __init__(self, *, budget: int = 10_000, forgetting: float | str | None = None) -> None:
+        check_count("budget", budget)
+        check_forgetting(forgetting)
+        self.budget = budget
+        self.forgetting = forgetting
+
+    def _new_state(self) -> LearnerState:
+        state = KernelPerceptrons(store=KernelStore(self.budget))
+        state.tunes_rate = self.forgetting == "auto"
+        state.rate = 0 if state.tunes_rate else float(self.forgetting or 0)
+        return state
+
+
+@struct
+class KernelPerceptrons(IndependentPairs):
+    """`row.work` holds a distance for each example, the sums of `tally`, and more room."""
+
+    scaler: Scaler
+    store: KernelStore
+    rate: float
+    tunes_rate: bool
+    slopes: Array = table(np.float32, "pair", initial=4)
+    linear_weights: Array = table(np.float32, "pair", "dense")
+    # The mean and the factor by which each feature of the stored examples is scaled.
+    scalings: Array = table(np.float64, 2, "dense")
+    # Each feature's mean fourth power in deviations, and the weight in a distance that follows.
+    kurtoses: Array = table(np.float64, "dense")
+    emphases: Array = table(np.float32, "dense", initial=1)
+    # Among others, running means: of log(nearest squared distance), and of squared length.
+    running: Array = table(np.float64, 5)
+
+    store_share: ClassVar[float] = 0.4
+
+    @method
+    def sums_at(self, winner: int) -> int:
+        """Where `row.work` says how far the examples that a label won put it above each other."""
+        return len(self.store.lengths) + winner * padded(self.labels + 1)
+
+    @method
+    def prepare(self, row: Row) -> None:
+        distances, running = row.work[: len(self.store.lengths)], self.running
+        self.store.measure(
+            row,
+            self.emphases,
+            distances,
+            row.work[self.sums_at(2 * self.labels + 2) : self.work_size],
+        )
+        length = max(running[_LENGTH], 1e-30)
+        gamma = min(
+            max(_SHARPNESS / math.exp(running[_NEAR]), _WIDEST / length), _NARROWEST / length
+        )
+        self.tally(row, distances, gamma)
+        row.is_stored, row.focus = False, -1
+
+    @method
+    def tally(self, row: Row, distances: Array, gamma: float) -> None:
+        """Sum the near examples' coefficients; to tune the rate, also times their ages."""
+        kept, sums, count = self.store, row.work, self.labels + 1
+        for place in range(self.sums_at(0), self.sums_at(count * (1 + self.tunes_rate)), LANES):
+            store(sums, place, 0)
+        rate, reach = self.current_rate(), np.float32(_FARTHEST / gamma)
+        for record in range(kept.records):
+            example = np.uint64(kept.record_examples[record])
+            if distances[example] < reach:
+                age = self.running[_CLOCK] - kept.births[example]
+                similarity = np.float32(
+                    math.exp(-np.float32(gamma * distances[example] + rate * age))
+                )
+                for copy in range(1 + self.tunes_rate):
+                    start = self.sums_at(kept.record_winners[record] + copy * count)
+                    factor = similarity * np.float32(rate * age) if copy else similarity
+                    for label in range(0, count, LANES):
+                        added = factor * load(kept.coefficients, (record, label))
+                        store(sums, start + label, load(sums, start + label) + added)
+
+    @method
+    def current_rate(self) -> float:
+        return math.exp(_LEAST_LOG_RATE + self.running[_LOG_RATE]) if self.tunes_rate else self.rate
+
+    @method
+    def margin(self, row: Row, first: int, second: int) -> float:
+        pair, products = pair_index(first, second), splat(0.0)
+        for slot in range(0, row.dense_size, LANES):
+            products += load(self.linear_weights, (pair, slot)) * load(row.dense, slot)
+        curved = row.work[self.sums_at(first) + second] - row.work[self.sums_at(second) + first]
+        return curved + (total(products) if first < second else -total(products))
+
+    @method
+    def begin(self, row: Row) -> None:
+        running, nearest = self.running, np.float32(math.inf)
+        for distance in row.work[: self.store.examples.size]:
+            nearest = min(nearest, distance)
+        if self.scaler.enabled:
+            self.follow_scaler(row)
+        running[_CLOCK] += 1
+        running[_LENGTH] += (row.squared_length() - running[_LENGTH]) / min(running[_CLOCK], 1000)
+        # A duplicate says nothing of the scale.
+        if 1e-6 * running[_LENGTH] < nearest < math.inf:
+            running[_SEEN] = min(running[_SEEN] + 0.2, 200)
+            running[_NEAR] += (math.log(nearest) - running[_NEAR]) / (0.8 + running[_SEEN])
+
+    @method
+    def follow_scaler(self, row: Row) -> None:
+        """Examples from the noisy start of a stream would otherwise lie in the wrong place."""
+        statistics, gain = self.scaler.statistics, self.scaler.gain(row.dense_size)
+        share = 1 / min(self.running[_CLOCK] + 50, 2000)
+        for slot in range(1, row.dense_size):
+            self.kurtoses[slot] += share * ((row.dense[slot] / gain) ** 4 - self.kurtoses[slot])
+            emphasis = min(_USUAL_KURTOSIS / max(self.kurtoses[slot], 1.0), 1.0)
+            mean = statistics[MEAN, slot]
+            factor = emphasis * gain * statistics[INVERSE_DEVIATION, slot]
+            old_mean, old_factor = self.scalings[0, slot], self.scalings[1, slot]
+            ratio, shift = factor / old_factor if old_factor else 0.0, (old_mean - mean) * factor
+            if factor and abs(ratio - 1) + abs(shift) > _DRIFT:
+                self.store.rescale(slot, ratio, shift, CLIP * gain * emphasis)
+                self.emphases[slot] = emphasis
+            if not factor or abs(ratio - 1) + abs(shift) > _DRIFT:
+                self.scalings[0, slot], self.scalings[1, slot] = mean, factor
+
+    @method
+    def learn_preference(
+        self, row: Row, winner: int, loser: int, margin: float, weight: float
+    ) -> None:
+        if not -math.inf < margin < _ENOUGH:
+            return
+        if self.tunes_rate:
+            self.tune_rate(row, winner, loser)
+        share = _LINEAR_SHARE / max(self.running[_LENGTH], 1e-30)
+        step = min((1 - margin) / (1 + share * row.squared_length()), weight)
+        self.store.add(row, self.emphases, winner, loser, step, self.running[_CLOCK])
+        pair, weights = pair_index(winner, loser), self.linear_weights
+        factor = share * step if winner < loser else -share * step
+        for slot in range(0, row.dense_size, LANES):
+            store(
+                weights, (pair, slot), load(weights, (pair, slot)) + factor * load(row.dense, slot)
+            )
+
+    @method
+    def tune_rate(self, row: Row, winner: int, loser: int) -> None:
+        """Forget more quickly if the older examples spoke against this preference."""
+        count = self.labels + 1
+        aged = (
+            row.work[self.sums_at(count + winner) + loser]
+            - row.work[self.sums_at(count + loser) + winner]
+        )
+        step = (
+            -_RATE_STEP * min(max(aged / math.sqrt(self.current_rate()), -1), 1) / math.sqrt(count)
+        )
+        if math.isfinite(step):
+            self.running[_LOG_RATE] = min(
+                max(self.running[_LOG_RATE] + step, 0), _MOST_LOG_RATE - _LEAST_LOG_RATE
+            )
+
+    @method
+    def has_room(self, entries: int, preferences: int) -> bool:
+        return self.store.has_room(entries, min(preferences, self.labels + 1), self.labels)
+
+    def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
+        was_full = self.store.make_room(
+            entries, min(preferences, self.labels + 1), self.labels, max_bytes
+        )
+        self._plan_work()
+        return was_full
+
+    def attach(self, encoder: Encoder) -> None:
+        self.scaler = encoder.scaler
+
+    def _plan_work(self) -> None:
+        labels, dense, sparse = self._extent
+        sums = 2 * (labels + 1) * padded(labels + 1)
+        self.work_size = len(self.store.lengths) + sums + dense + sparse
+
+    def resize(self, capacity: Extent) -> Self:
+        self._extent = capacity
+        self.store.widen(capacity)
+        self._plan_work()
+        return super().resize(capacity)
+
+    def copy_spare(self, spare: int) -> None:
+        super().copy_spare(spare)
+        self.store.copy_spare(spare)
+
+    def compact(self, axis: str, kept: Array) -> None:
+        super().compact(axis, kept)
+        self.store.compact(axis, kept)
+
+    def export_tables(self, extent: Extent) -> dict[str, Array]:
+        return super().export_tables(extent) | self.store.export(extent)
+
+    @classmethod
+    def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:
+        super().check_tables(tables, extent)
+        KernelStore.check(tables, extent)
+
+    def import_tables(self, tables: dict[str, Array]) -> None:
+        super().import_tables(tables)
+        self.store.restore(tables, self._extent)
+        self._plan_work()
+
+    def _pair_weights(self, pair: int) -> tuple[Array, Array]:
+        """Only the linear term has weights to show."""
+        return self.linear_weights[pair], np.zeros(self._extent.sparse)

@@ -1,0 +1,257 @@
+"""The examples that a kernel perceptron keeps, their coefficients, and their distances to a row."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.lanes import LANES, clip, load, padded, splat, store
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.tables import Extent, check_array, check_range
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.example_store import ENTRY_BYTES, ExampleStore
+
+# Examples whose distances are summed together, in separate registers.
+_BLOCK = 4 * LANES
+_EXAMPLE_BYTES, _RECORD_BYTES = 28, 8
+
+
+@struct
+class KernelStore(Struct):
+    """A record holds what one stored example adds to one winner's margin over each label."""
+
+    budget: int
+    max_bytes: int
+    # The sparse entries. Dense features lie apart, a block of examples at a time, for the lanes.
+    examples: ExampleStore
+    blocks: Array = array(np.float32, 3)
+    # For each example: the squared length of its sparse entries, and when it was stored.
+    lengths: Array = array(np.float32)
+    births: Array = array(np.float64)
+
+    records: int
+    record_examples: Array = array(np.int32)
+    record_winners: Array = array(np.int32)
+    coefficients: Array = array(np.float32, 2)
+
+    def __init__(self, budget: int) -> None:
+        self.budget = min(budget, 2**30)
+        self.examples = ExampleStore(keeps_dense=False)
+        self.blocks = np.zeros((0, 0, _BLOCK), np.float32)
+        self.lengths, self.births = np.zeros(0, np.float32), np.zeros(0)
+        self.record_examples, self.record_winners = np.zeros((2, 0), np.int32)
+        self.coefficients = np.zeros((0, 0), np.float32)
+
+    @method
+    def measure(self, row: Row, emphases: Array, distances: Array, by_code: Array) -> None:
+        """The squared distance from the row to each example. The constant adds nothing."""
+        blocks, examples = self.blocks, self.examples
+        has_sparse = row.sparse_size > 0 or examples.starts[examples.size] > 0
+        own_length = np.float32(0)
+        if has_sparse:
+            examples.multiply(row, distances, by_code)
+            for value in row.sparse[: row.sparse_size]:
+                own_length += value * value
+        for start in range(0, examples.size, _BLOCK):
+            block = start // _BLOCK
+            first = second = third = fourth = splat(0.0)
+            for slot in range(1, row.dense_size):
+                x = splat(emphases[slot] * row.dense[slot])
+                a, b = load(blocks, (block, slot, 0)) - x, load(blocks, (block, slot, LANES)) - x
+                c = load(blocks, (block, slot, 2 * LANES)) - x
+                d = load(blocks, (block, slot, 3 * LANES)) - x
+                first, second, third, fourth = (
+                    first + a * a,
+                    second + b * b,
+                    third + c * c,
+                    fourth + d * d,
+                )
+            for part, dense in enumerate((first, second, third, fourth)):
+                at = start + part * LANES
+                if has_sparse:
+                    dense += load(self.lengths, at) + own_length - 2 * load(distances, at)
+                store(distances, at, dense)
+
+    @method
+    def add(
+        self, row: Row, emphases: Array, winner: int, loser: int, step: float, clock: float
+    ) -> None:
+        """Store the row if it is not stored yet, and raise one of its coefficients."""
+        if not row.is_stored:
+            example = self.examples.size
+            self.examples.append(row, 1.0)
+            self.births[example], self.lengths[example] = clock, 0
+            for value in row.sparse[: row.sparse_size]:
+                self.lengths[example] += value * value
+            for slot in range(row.dense_size):
+                self.blocks[example // _BLOCK, slot, example % _BLOCK] = (
+                    emphases[slot] * row.dense[slot]
+                )
+            row.is_stored = True
+        example, record = self.examples.size - 1, self.records - 1
+        while (
+            record >= 0
+            and self.record_examples[record] == example
+            and self.record_winners[record] != winner
+        ):
+            record -= 1
+        if record < 0 or self.record_examples[record] != example:
+            record = self.records
+            self.record_examples[record], self.record_winners[record] = example, winner
+            self.records += 1
+        self.coefficients[record, loser] += step
+
+    @method
+    def rescale(self, slot: int, ratio: float, shift: float, limit: float) -> None:
+        for start in range(0, self.examples.size, LANES):
+            at = (start // _BLOCK, slot, start % _BLOCK)
+            store(
+                self.blocks,
+                at,
+                clip(
+                    load(self.blocks, at) * min(ratio, 1e30) + min(max(shift, -1e30), 1e30), limit
+                ),
+            )
+
+    @method
+    def bytes_with(self, entries: int, records: int, labels: int) -> int:
+        """With one more example. Its entries stand in for the width of the dense ones."""
+        examples = self.examples
+        return (
+            (examples.size + 1) * (_EXAMPLE_BYTES + 4 * entries)
+            + (examples.starts[examples.size] + entries) * ENTRY_BYTES
+            + (self.records + records) * (_RECORD_BYTES + 4 * padded(labels + 1))
+        )
+
+    @method
+    def has_room(self, entries: int, records: int, labels: int) -> bool:
+        return (
+            self.examples.has_room(entries)
+            and self.records + records <= len(self.coefficients)
+            and self.bytes_with(entries, records, labels) <= self.max_bytes
+        )
+
+    def make_room(self, entries: int, records: int, labels: int, max_bytes: int) -> bool:
+        """Returns whether examples were forgotten for lack of memory."""
+        examples, self.max_bytes = self.examples, max_bytes
+        if examples.size >= self.budget:
+            self._forget_oldest()
+        was_full = bool(self.bytes_with(entries, records, labels) > max_bytes)
+        while examples.size and self.bytes_with(entries, records, labels) > max_bytes:
+            self._forget_oldest()
+        # One example is always kept.
+        self.max_bytes = max(max_bytes, int(self.bytes_with(entries, records, labels)))
+        growth = min(max(max_bytes / self.bytes_with(entries, records, labels), 1), 1.5)
+        places = min(int((examples.size + 1) * growth) + LANES, self.budget)
+        examples.resize(places, int((examples.entries + entries) * growth))
+        self._reshape(places, int((self.records + records) * growth))
+        return was_full
+
+    def _reshape(self, examples: int, records: int, extent: Extent | None = None) -> None:
+        blocks = -(-examples // _BLOCK)
+        dense = extent.dense if extent else self.blocks.shape[1]
+        labels = padded(extent.labels + 1) if extent else self.coefficients.shape[1]
+        self.blocks = _fitted(self.blocks, blocks, dense, _BLOCK)
+        self.lengths, self.births = (
+            _fitted(a, blocks * _BLOCK) for a in (self.lengths, self.births)
+        )
+        self.record_examples = _fitted(self.record_examples, records)
+        self.record_winners = _fitted(self.record_winners, records)
+        self.coefficients = _fitted(self.coefficients, records, labels)
+
+    def widen(self, capacity: Extent) -> None:
+        self._reshape(len(self.lengths), len(self.coefficients), capacity)
+
+    def _dense_rows(self) -> Array:
+        rows = self.blocks.transpose(0, 2, 1).reshape(len(self.lengths), self.blocks.shape[1])
+        return rows[: self.examples.size]
+
+    def _set_dense_rows(self, rows: Array) -> None:
+        blocks, dense, _ = self.blocks.shape
+        rows = _fitted(rows, blocks * _BLOCK, dense).reshape(blocks, _BLOCK, dense)
+        self.blocks = rows.transpose(0, 2, 1).copy()
+
+    def _forget_oldest(self) -> None:
+        size, count = self.examples.size, max(self.examples.size // 4, 1)
+        self._set_dense_rows(self._dense_rows()[count:])
+        for values in (self.lengths, self.births):
+            values[: size - count] = values[count:size]
+        self.examples.drop_oldest(count)
+        self._keep_records(self.record_examples[: self.records] >= count)
+        self.record_examples[: self.records] -= count
+
+    def _keep_records(self, mask: Array) -> None:
+        kept = np.flatnonzero(mask)
+        for values in (self.record_examples, self.record_winners, self.coefficients):
+            values[: len(kept)] = values[kept]
+            values[len(kept) :] = 0
+        self.records = len(kept)
+
+    def copy_spare(self, spare: int) -> None:
+        """The spare wins only against a label that the class is not; the new label takes those."""
+        self.coefficients[:, spare + 1] = self.coefficients[:, spare]
+
+    def compact(self, axis: str, kept: Array) -> None:
+        if axis == "dense":
+            self._set_dense_rows(self._dense_rows()[:, kept])
+        elif axis == "sparse":
+            examples = self.examples
+            examples.renumber(axis, kept)
+            owners = np.repeat(
+                np.arange(examples.size), np.diff(examples.starts[: examples.size + 1])
+            )
+            self.lengths[:] = np.bincount(
+                owners, examples.values[: len(owners)] ** 2, len(self.lengths)
+            )
+        elif axis == "label":
+            self._keep_records(np.isin(self.record_winners[: self.records], kept))
+            self.record_winners[:] = np.searchsorted(kept, self.record_winners)
+            self.coefficients = _fitted(self.coefficients[:, kept], *self.coefficients.shape)
+
+    def export(self, extent: Extent) -> dict[str, Array]:
+        size, records = self.examples.size, self.records
+        return self.examples.export() | {
+            "example_dense": self._dense_rows()[:, : extent.dense].copy(),
+            "example_lengths": self.lengths[:size].copy(),
+            "example_births": self.births[:size].copy(),
+            "record_examples": self.record_examples[:records].copy(),
+            "record_winners": self.record_winners[:records].copy(),
+            "coefficients": self.coefficients[:records, : extent.labels + 1].copy(),
+        }
+
+    @staticmethod
+    def check(stored: dict[str, Array], extent: Extent) -> None:
+        size, records = ExampleStore.check(stored, extent), len(stored["coefficients"])
+        expected = {
+            "example_dense": (np.float32, (size, extent.dense)),
+            "example_lengths": (np.float32, (size,)),
+            "example_births": (np.float64, (size,)),
+            "record_examples": (np.int32, (records,)),
+            "record_winners": (np.int32, (records,)),
+            "coefficients": (np.float32, (records, extent.labels + 1)),
+        }
+        for name, (dtype, shape) in expected.items():
+            check_array(name, stored[name], dtype, shape)
+        check_range("record_examples", stored["record_examples"], 0, size)
+        check_range("record_winners", stored["record_winners"], 0, extent.labels + 1)
+
+    def restore(self, stored: dict[str, Array], capacity: Extent) -> None:
+        self.examples.restore(stored)
+        self.lengths, self.births = (
+            stored["example_lengths"].copy(),
+            stored["example_births"].copy(),
+        )
+        for name in ("record_examples", "record_winners", "coefficients"):
+            setattr(self, name, stored[name].copy())
+        self.records = len(self.coefficients)
+        self._reshape(self.examples.size, self.records, capacity)
+        self._set_dense_rows(stored["example_dense"])
+
+
+def _fitted(values: Array, *shape: int) -> Array:
+    if values.shape == shape and values.flags.c_contiguous:
+        return values
+    new = np.zeros(shape, values.dtype)
+    overlap = tuple(slice(min(sizes)) for sizes in zip(shape, values.shape, strict=True))
+    new[overlap] = values[overlap]
+    return new

@@ -1,0 +1,35 @@
+"""Imports run one way."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).parents[1] / "src" / "lpc_stream"
+# Each may import those before it.
+LAYERS = [
+    *("settings", "compiled", "encoding", "preferences", "learners", "aggregation", "estimators"),
+    *("persistence", "metrics", "files", "distributed", "cli"),
+]
+
+
+def imported_layers(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for alias in node.names:
+                package, layer, *_ = f"{start}{alias.name}.".split(".")
+                if package == "lpc_stream":
+                    # A public name comes through the whole package, which only the last may use.
+                    yield layer if layer in LAYERS else LAYERS[-1]
+
+
+def test_every_package_has_its_place():
+    assert {path.parent.name for path in SOURCE.glob("*/__init__.py")} == set(LAYERS[1:])
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_layer_imports_only_those_below_it(layer):
+    paths = [*SOURCE.glob(f"{layer}.py"), *SOURCE.glob(f"{layer}/*.py")]
+    imported = {each for path in paths for each in imported_layers(path)}
+    assert imported <= set(LAYERS[: LAYERS.index(layer) + 1])
