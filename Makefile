@@ -1,16 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
-KERNEL_TESTS := tests/aggregation tests/compiled tests/encoding tests/estimators tests/learners
+PYTEST := $(BIN)/python -m pytest -q -n 2 --dist loadgroup
+KERNEL_TESTS := $(addprefix tests/,aggregation compiled encoding estimators learners persistence)
 
 .PHONY: demo test lint bench
 
 demo: .venv/has-package
 	$(BIN)/lpc-stream demo
 
-# The second run has Numba check every array index, in the tests that drive kernels directly.
+# The tests that drive the kernels have Numba check every array index. Compiling takes most of the
+# time, so the others, which use the product as it ships, do not run twice.
 test: .venv/has-dev
-	$(BIN)/python -m pytest -q -n 2
-	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -q -n 2 -m "not installs" $(KERNEL_TESTS)
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) $(KERNEL_TESTS)
+	$(PYTEST) $(addprefix --ignore ,$(KERNEL_TESTS)) tests src
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

@@ -3,16 +3,45 @@
 import sys
 import warnings
 
-from benchmarks import classification, datasets, many_tags, report, scaling, startup, tagging
+from benchmarks import (
+    brier,
+    classification,
+    command,
+    datasets,
+    limits,
+    many_tags,
+    methods,
+    parallel,
+    probabilities,
+    ranking,
+    report,
+    scaling,
+    soak,
+    startup,
+    tagging,
+)
 
 SECTIONS = {
     "accuracy": classification.measure_accuracy,
     "speed": classification.measure_speed,
-    "probabilities": classification.measure_probabilities,
+    "limits": limits.measure_limits,
     "scaling": scaling.measure_scaling,
+    "probabilities": probabilities.measure_probabilities,
+    "brier": brier.measure_brier,
+    "kernel": methods.measure_kernel,
+    "drift": methods.measure_drift,
+    "family": methods.measure_family,
+    "picture": methods.draw_overview,
     "tag-accuracy": tagging.measure_accuracy,
     "tag-speed": tagging.measure_speed,
     "many-tags": many_tags.measure_many_tags,
+    "ranking": ranking.measure_ranking,
+    "ranking-speed": ranking.measure_speed,
+    "grades": ranking.measure_grades,
+    "hierarchies": ranking.measure_hierarchies,
+    "command": command.measure_command,
+    "parallel": parallel.measure_parallel,
+    "soak": soak.measure_soak,
     "startup": startup.measure_startup,
 }
 
@@ -29,4 +58,5 @@ def main(names: list[str]) -> None:
         SECTIONS[name]()
 
 
-main(sys.argv[1:])
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -72,15 +72,19 @@ METHODS: dict[str, Callable[[float], Any]] = {
 }
 
 
+def _kernel(_setting: None) -> Any:
+    return PairwiseClassifier(learners.KernelPerceptron(), match_vote=False)
+
+
 def brier_scores(model: Any, X: Any, y: Any) -> Any:
     probabilities = model.predict_proba_many(X)
     truth = y[:, None] == np.array(model.labels)
     return ((probabilities - truth) ** 2).sum(axis=1) + ~truth.any(axis=1)
 
 
-def _fit(model: Any, X: Any, y: Any) -> Any:
+def _fit(model: Any, X: Any, y: Any, most_passes: int = _MOST_PASSES) -> Any:
     passes, random = (
-        min(max(_EXAMPLES // len(y), _FEWEST_PASSES), _MOST_PASSES),
+        min(max(_EXAMPLES // len(y), _FEWEST_PASSES), most_passes),
         np.random.default_rng(0),
     )
     order = np.concatenate([random.permutation(len(y)) for _ in range(passes)])
@@ -102,7 +106,10 @@ def _tune(method: Callable[[Any], Any], settings: Any, X: Any, y: Any) -> Any:
 
 
 def cross_validate(
-    method: Callable[[Any], Any], name: str, settings: Any = REGULARIZATIONS
+    method: Callable[[Any], Any],
+    name: str,
+    settings: Any = REGULARIZATIONS,
+    most_passes: int = _MOST_PASSES,
 ) -> tuple[float, float]:
     """The Brier score, and the milliseconds to fit and predict one fold once it is tuned."""
     X, y = datasets.classification(name)
@@ -110,7 +117,7 @@ def cross_validate(
     for train, test in KFold(5).split(X):
         model = method(_tune(method, settings, X[train], y[train]))
         start = time.perf_counter()
-        scores.append(brier_scores(_fit(model, X[train], y[train]), X[test], y[test]))
+        scores.append(brier_scores(_fit(model, X[train], y[train], most_passes), X[test], y[test]))
         seconds.append(time.perf_counter() - start)
     return np.concatenate(scores).mean(), 1e3 * min(seconds)
 
@@ -119,10 +126,13 @@ def measure_brier() -> None:
     scores, times = [], []
     for name, published in PUBLISHED.items():
         results = [cross_validate(method, name) for method in METHODS.values()]
+        results.append(cross_validate(_kernel, name, [None], most_passes=1))
         cells = [score(result) for result, _ in results]
         for place, theirs in enumerate(published):
             cells[place] += f" ({theirs:.3f})"
         scores.append([name, *cells])
-        times.append([name, *(figure(milliseconds) for _, milliseconds in results[:4])])
-    publish("brier", table(["set", *METHODS], scores))
-    publish("brier times", table(["set", *list(METHODS)[:4]], times))
+        times.append(
+            [name, *(figure(milliseconds) for _, milliseconds in [*results[:4], results[-1]])]
+        )
+    publish("brier", table(["set", *METHODS, "kernel"], scores))
+    publish("brier times", table(["set", *list(METHODS)[:4], "kernel"], times))

@@ -103,22 +103,3 @@ def measure_speed() -> None:
     publish_table("text speed", TEXT, "default", {"vw": "VW"})
     publish_table("perceptron speed", DENSE, "perceptron", {"river": "River", "vw": "VW"})
     publish_table("batch speed", DENSE, "batch", {"river": "River", "vw file": "VW on its file"})
-
-
-def measure_probabilities() -> None:
-    rows = []
-    for name in (*DENSE, "plants-margin", "clinc150"):
-        stream, model = datasets.classification(name), PairwiseClassifier()
-        brier, confidence, hits = [], [], []
-        for x, y in zip(stream.dicts(), stream.y.tolist(), strict=True):
-            if probabilities := model.predict_proba_one(x):
-                top = max(probabilities, key=probabilities.__getitem__)
-                squares = sum(p * p for p in probabilities.values())
-                brier.append(squares - 2 * probabilities.get(y, 0) + 1)
-                confidence.append(probabilities[top])
-                hits.append(top == y)
-            model.learn_one(x, y)
-        bins = np.minimum(np.array(confidence) * 10, 9).astype(int)
-        error = np.abs(np.bincount(bins, np.subtract(confidence, hits))).sum() / len(hits)
-        rows.append([name, score(np.mean(brier)), score(error)])
-    publish("probabilities", table(["set", "Brier score", "calibration error"], rows))

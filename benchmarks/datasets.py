@@ -97,10 +97,10 @@ def _read(name: str, path: Path) -> tuple[Any, Any]:
     return np.delete(cells, target, axis=1).astype(float), cells[:, target]
 
 
-def clusters(labels: int, rows: int, features: int = 16) -> Stream:
+def clusters(labels: int, rows: int, features: int = 16, spread: float = 1.5) -> Stream:
     """A synthetic stream: one Gaussian cluster for each label."""
     random = np.random.default_rng(0)
-    centres = 1.5 * random.normal(size=(labels, features))
+    centres = spread * random.normal(size=(labels, features))
     y = random.integers(labels, size=rows)
     return Stream(centres[y] + random.normal(size=(rows, features)), y)
 

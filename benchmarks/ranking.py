@@ -10,7 +10,7 @@ import numpy as np
 from river import linear_model, optim, preprocessing
 
 from benchmarks import datasets
-from benchmarks.report import figure, publish, ratio, score, table
+from benchmarks.report import publish, score, speed_table, table
 from benchmarks.timing import SLOW_PEER_EXAMPLES, progressive, race
 from lpc_stream import (
     HierarchicalClassifier,
@@ -89,11 +89,7 @@ def measure_speed() -> None:
             "River": lambda: progressive(RiverRanker(10), xs[:SLOW_PEER_EXAMPLES], ys),
         }
     )
-    river = runs["River"].microseconds
-    rows = [
-        [name, figure(r.microseconds), ratio(river / r.microseconds)] for name, r in runs.items()
-    ]
-    publish("ranking speed", table(["model", "µs", "speed"], rows))
+    publish("ranking speed", speed_table(runs))
 
 
 def _judged(metric: Any, truths: Sequence[Any], answers: Sequence[Any]) -> float:

@@ -6,8 +6,10 @@ import importlib.metadata
 import os
 import platform
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+
+from benchmarks.timing import Run
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 
@@ -27,6 +29,15 @@ def figure(value: float) -> str:
 
 def ratio(value: float) -> str:
     return f"{figure(value)}×"
+
+
+def speed_table(runs: Mapping[str, Run]) -> str:
+    """Speeds are relative to the last run's."""
+    base = list(runs.values())[-1].microseconds
+    rows = [
+        [n, figure(run.microseconds), ratio(base / run.microseconds)] for n, run in runs.items()
+    ]
+    return table(["model", "µs", "speed"], rows)
 
 
 def machine() -> str:

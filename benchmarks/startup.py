@@ -18,6 +18,29 @@ model.learn_one({"a": 1.0}, "x")
 model.learn_one({"a": 2.0}, "y")
 model.predict_one({"a": 2.0})
 """
+# A constructor, and two targets.
+_TASKS = {
+    "PairwiseClassifier()": "'x', 'y'",
+    "PairwiseMultiLabelClassifier()": "{'x'}, {'y'}",
+    "PairwiseLabelRanker()": "['x', 'y'], ['y', 'x']",
+    "PlackettLuceClassifier()": "'x', 'y'",
+    "OrdinalClassifier()": "1, 2",
+    "HierarchicalClassifier({1: 0, 2: 0})": "1, 2",
+}
+
+
+def _cold(model: str, targets: str) -> list[str]:
+    script = (
+        f"import lpc_stream, time; start = time.perf_counter(); model = lpc_stream.{model}\n"
+        f"for y in {targets}: model.learn_one({{'a': 1.0}}, y)\n"
+        "model.predict_one({'a': 1.0}); print(f'{time.perf_counter() - start:.1f}')"
+    )
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        seconds = subprocess.check_output(
+            [sys.executable, "-c", script], env=environment, text=True
+        )
+    return [f"`{model.partition('(')[0]}`", seconds.strip()]
 
 
 def measure_startup() -> None:
@@ -39,3 +62,4 @@ def measure_startup() -> None:
     baseline = runs[f"`{_BASELINE}`"].seconds
     rows = [[name, f"{r.seconds:.2f}", ratio(r.seconds / baseline)] for name, r in runs.items()]
     publish("startup", table(["script", "seconds", "relative"], rows))
+    publish("compiling", table(["estimator", "seconds"], [_cold(*task) for task in _TASKS.items()]))

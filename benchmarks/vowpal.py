@@ -29,9 +29,9 @@ class Vowpal:
             "| " + " ".join(f"{name}:{value:.5g}" for name, value in x.items() if value)
             for x in Stream(X, None).dicts()
         ]
-        self._examples = [f"{y} {x}" for x, y in zip(self._queries, targets, strict=True)]
+        self.examples = [f"{y} {x}" for x, y in zip(self._queries, targets, strict=True)]
         bits = max(18, math.ceil(math.log2(X.shape[1] * labels)) + 2)
-        self._arguments = f"{reduction} {labels} --bit_precision {bits} --quiet"
+        self.arguments = f"{reduction} {labels} --bit_precision {bits} --quiet"
         self._labels = labels
         self.setting = SETTINGS[0]
 
@@ -40,10 +40,10 @@ class Vowpal:
         self.setting = max(settings, key=lambda setting: score(self.run(setting).predictions))
 
     def run(self, setting: str | None = None) -> Run:
-        workspace = vowpalwabbit.Workspace(f"{self._arguments} {setting or self.setting}")
+        workspace = vowpalwabbit.Workspace(f"{self.arguments} {setting or self.setting}")
         predictions = []
         start = time.perf_counter()
-        for query, example in zip(self._queries, self._examples, strict=True):
+        for query, example in zip(self._queries, self.examples, strict=True):
             predictions.append(workspace.predict(query))
             workspace.learn(example)
         seconds = time.perf_counter() - start
@@ -52,9 +52,9 @@ class Vowpal:
 
     def raw_scores(self) -> Any:
         """A rising function of each tag's score, before the example is learned."""
-        workspace = vowpalwabbit.Workspace(f"{self._arguments} {self.setting} --probabilities")
+        workspace = vowpalwabbit.Workspace(f"{self.arguments} {self.setting} --probabilities")
         scores = np.empty((len(self._queries), self._labels))
-        for row, query, example in zip(scores, self._queries, self._examples, strict=True):
+        for row, query, example in zip(scores, self._queries, self.examples, strict=True):
             # VW appends to the scores that a reused example already holds.
             row[:] = workspace.predict(query)[-self._labels :]
             workspace.learn(example)
@@ -64,14 +64,14 @@ class Vowpal:
     def run_on_file(self) -> Run:
         """VW's own loop over its own format, less the time that it takes over an empty file."""
         empty = min(self._time_file([]) for _ in range(2))
-        return Run(self._examples, self._time_file(self._examples) - empty)
+        return Run(self.examples, self._time_file(self.examples) - empty)
 
     def _time_file(self, examples: list[str]) -> float:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "examples.vw")
             path.write_text("".join(f"{example}\n" for example in examples))
             start = time.perf_counter()
-            workspace = vowpalwabbit.Workspace(f"{self._arguments} {self.setting} --data {path}")
+            workspace = vowpalwabbit.Workspace(f"{self.arguments} {self.setting} --data {path}")
             seconds = time.perf_counter() - start
             if workspace.get_weighted_examples() != len(examples):
                 raise RuntimeError("Vowpal Wabbit did not read the whole file")

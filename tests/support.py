@@ -111,7 +111,14 @@ MODELS = {
     "output code": (Task(with_learner(OutputCodeClassifier, columns=10)), DIAGONAL),
     "competence": (Task(without_learner(CompetenceClassifier)), None),
 }
-every_model = pytest.mark.parametrize(("task", "learner"), MODELS.values(), ids=MODELS)
+# One process takes all of a model's tests, so that its kernels are compiled once.
+every_model = pytest.mark.parametrize(
+    ("task", "learner"),
+    [
+        pytest.param(*model, id=name, marks=pytest.mark.xdist_group(f"model{n}"))
+        for n, (name, model) in enumerate(MODELS.items())
+    ],
+)
 
 
 def questions(model):

@@ -117,7 +117,7 @@ def test_bad_query_arguments(model):
         {"search": "fast"},
         {"coupling": None},
         {"learner": learners.Perceptron},
-        {"learner": linear_model.Perceptron()},
+        {"learner": linear_model.LinearRegression()},
         {"features": ["a"]},
         {"max_memory": "1GB"},
         {"max_labels": 0},

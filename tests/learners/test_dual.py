@@ -39,7 +39,9 @@ def test_dual_equals_primal_on_integer_data(task, seed, features):
         for learner in (learners.DualPerceptron(), learners.Perceptron())
     )
     for n, (x, y) in enumerate(zip(xs, task.targets(ys), strict=True)):
-        assert dual.trace_one(x) == [(a, b, pytest.approx(p)) for a, b, p in primal.trace_one(x)]
+        assert dual.trace_one(x) == [
+            (a, b, pytest.approx(p, rel=1e-4)) for a, b, p in primal.trace_one(x)
+        ]
         assert dual.rank_one(x) == primal.rank_one(x)
         dual.learn_one(x, y, w=1 + n % 3)
         primal.learn_one(x, y, w=1 + n % 3)

@@ -126,7 +126,8 @@ def _partitions(X: Any, y: Any) -> Iterator[list[Any]]:
         if hasattr(collection, "rechunk"):
             whole_rows = collection.rechunk({1: -1}) if collection.ndim > 1 else collection
             return list(whole_rows.to_delayed().ravel())
-        return collection.to_delayed()
+        # The optimiser would join the partitions of X and of y differently, by their sizes.
+        return collection.to_delayed(optimize_graph=False)
 
     xs, ys = by_rows(X), by_rows(y)
     if len(xs) != len(ys):

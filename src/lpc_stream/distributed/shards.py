@@ -128,7 +128,8 @@ def own_share(model: Any, shard: int, shards: int) -> dict[str, Array]:
 def put_share(model: Any, shard: int, shards: int, share: dict[str, Array]) -> None:
     places, tables = _shares(model, shard, shards)
     for name, values in share.items():
-        tables[name][(places, *map(slice, values.shape[1:]))] = values
+        corner: Any = (places, *map(slice, values.shape[1:]))
+        tables[name][corner] = values
 
 
 def put_thresholds(model: Any, tables: dict[str, Array]) -> None:

@@ -10,6 +10,8 @@ import numbers
 from collections.abc import Collection, Hashable, Iterable
 from typing import Any, TypeGuard
 
+import numpy as np
+
 
 class Category:
     """Marks `(Category, feature, value)`."""
@@ -48,7 +50,7 @@ def stable_text(name: Hashable) -> str:
     if isinstance(name, tuple | frozenset):
         parts = name if isinstance(name, tuple) else in_canonical_order(name)
         return f"({','.join(map(stable_text, parts))})"
-    return repr(float(name)) if isinstance(name, numbers.Real) else f"'{name}'"
+    return repr(float(name)) if isinstance(name, numbers.Real | np.bool_) else f"'{name}'"
 
 
 def _sort_key(name: Any) -> tuple[Any, ...]:

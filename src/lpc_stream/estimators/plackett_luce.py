@@ -157,10 +157,11 @@ class PlackettLuceRanker(Ranker):
         target, logits = self._read_target(ranking), self._log_strengths(x, among)
         if unknown := [label for label in target.labels if label not in logits]:
             raise ValueError(f"the label {unknown[0]!r} is not among those that the model ranks")
-        listed = np.array([logits.pop(label) for label in target.labels])
-        rest = list(logits.values()) if target.form == TOP_K else []
-        unplaced = np.logaddexp.accumulate(np.append(listed, rest)[::-1])[::-1]
-        return math.exp(np.sum(listed - unplaced[: len(listed)]))
+        listed = [logits.pop(label) for label in target.labels]
+        order = np.array(listed + list(logits.values()) * (target.form == TOP_K))
+        # Each choice by the differences to its own label, which huge strengths cannot swamp.
+        choices = (np.logaddexp.reduce(order[place:] - own) for place, own in enumerate(listed))
+        return math.exp(-sum(choices))
 
     def sample_one(
         self, x: Example, n: int = 1, *, seed: Any = None, among: Among = None

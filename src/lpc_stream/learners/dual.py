@@ -113,7 +113,7 @@ class DualPerceptrons(IndependentPairs):
 
     @method
     def margin(self, row: Row, first: int, second: int) -> float:
-        if row.focus in (first, second):
+        if (row.focus == first) | (row.focus == second):
             margin = row.focus_margins[first + second - row.focus]
         else:
             margin = self.pair_margin(row, pair_index(first, second))
