@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,7 @@ METHODS: dict[str, Callable[[float], Any]] = {
 }
 
 
-def _kernel(_setting: None) -> Any:
+def _kernel() -> Any:
     return PairwiseClassifier(learners.KernelPerceptron(), match_vote=False)
 
 
@@ -92,32 +93,37 @@ def _fit(model: Any, X: Any, y: Any, most_passes: int = _MOST_PASSES) -> Any:
     return model
 
 
-def _tune(method: Callable[[Any], Any], settings: Any, X: Any, y: Any) -> Any:
+def _folds(name: str) -> Iterator[tuple[Any, Any, Any, Any]]:
+    X, y = datasets.classification(name)
+    return ((X[train], y[train], X[test], y[test]) for train, test in KFold(5).split(X))
+
+
+def _tune(method: Callable[[float], Any], X: Any, y: Any) -> float:
     """Small sets are split five ways; a large one holds out a fifth once."""
     splits = list(KFold(5).split(X))[: 5 if len(y) < 1000 else 1]
 
-    def loss(setting: Any) -> float:
+    def loss(strength: float) -> float:
         return sum(
-            brier_scores(_fit(method(setting), X[train], y[train]), X[test], y[test]).sum()
+            brier_scores(_fit(method(strength), X[train], y[train]), X[test], y[test]).sum()
             for train, test in splits
         )
 
-    return min(settings, key=loss) if len(settings) > 1 else settings[0]
+    return min(REGULARIZATIONS, key=loss)
+
+
+@functools.cache
+def _tuned(title: str, name: str) -> list[float]:
+    return [_tune(METHODS[title], X, y) for X, y, _, _ in _folds(name)]
 
 
 def cross_validate(
-    method: Callable[[Any], Any],
-    name: str,
-    settings: Any = REGULARIZATIONS,
-    most_passes: int = _MOST_PASSES,
+    models: Iterable[Any], name: str, most_passes: int = _MOST_PASSES
 ) -> tuple[float, float]:
-    """The Brier score, and the milliseconds to fit and predict one fold once it is tuned."""
-    X, y = datasets.classification(name)
+    """With a model for each fold: the Brier score, and the milliseconds to fit and predict one."""
     scores, seconds = [], []
-    for train, test in KFold(5).split(X):
-        model = method(_tune(method, settings, X[train], y[train]))
+    for model, (X, y, *held_out) in zip(models, _folds(name), strict=True):
         start = time.perf_counter()
-        scores.append(brier_scores(_fit(model, X[train], y[train], most_passes), X[test], y[test]))
+        scores.append(brier_scores(_fit(model, X, y, most_passes), *held_out))
         seconds.append(time.perf_counter() - start)
     return np.concatenate(scores).mean(), 1e3 * min(seconds)
 
@@ -125,8 +131,12 @@ def cross_validate(
 def measure_brier() -> None:
     scores, times = [], []
     for name, published in PUBLISHED.items():
-        results = [cross_validate(method, name) for method in METHODS.values()]
-        results.append(cross_validate(_kernel, name, [None], most_passes=1))
+        results = []
+        for title, method in METHODS.items():
+            # All the couplings join the same pair models.
+            strengths = _tuned(title if title in ("one-vs-rest", "PELARA") else "Wu", name)
+            results.append(cross_validate(map(method, strengths), name))
+        results.append(cross_validate((_kernel() for _ in range(5)), name, most_passes=1))
         cells = [score(result) for result, _ in results]
         for place, theirs in enumerate(published):
             cells[place] += f" ({theirs:.3f})"

@@ -41,7 +41,7 @@ def _beside(ours: Callable[[], Any], peer: Callable[[], Any], stream: Stream) ->
             "ours": lambda: progressive(ours(), xs, ys),
             "peer": lambda: progressive(peer(), xs[:SLOW_PEER_EXAMPLES], ys),
         },
-        rounds=5,
+        rounds=3,
     ).values()
     scores = [
         f"{accuracy(run.predictions, stream.y):.4f}" for run in (own, progressive(peer(), xs, ys))

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-ROUNDS = 9
+ROUNDS = 7
 # A slow peer is timed on this many examples.
 SLOW_PEER_EXAMPLES = 1500
 

@@ -137,6 +137,18 @@ def test_a_column_keeps_its_kind_where_one_row_could_not_tell_it(learn, predict,
     ]
 
 
+@pytest.mark.parametrize(
+    ("trained_on", "given"),
+    [(CSV, LIBSVM), (CSV, '{"other": 1}\n'), (CSV, ARFF.replace("c1 ", "d1 ")), (LIBSVM, CSV)],
+    ids=["libsvm", "jsonl", "arff", "csv"],
+)
+def test_a_file_with_other_columns_gets_no_answers(learn, command, write, path, trained_on, given):
+    learn(trained_on)
+    status, out, err = command("predict", write(given), "--model", path)
+    assert (status, out) == (1, "")
+    assert "are missing" in err or "knows none of the columns" in err
+
+
 def test_libsvm_rows_need_no_label(learn, predict):
     learn(LIBSVM)
     unlabelled = "".join(line[1:] for line in LIBSVM.splitlines(True) if ":" in line)

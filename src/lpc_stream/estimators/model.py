@@ -2,46 +2,24 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from lpc_stream.compiled.jit import entry_point
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.features import Features, FlatRow
 from lpc_stream.encoding.labels import Labels, check_label
 from lpc_stream.encoding.layout import NARROW_TABLE, Layout
 from lpc_stream.encoding.names import bytes_of_all, in_canonical_order
+from lpc_stream.estimators.entry_points import EntryPoints
 from lpc_stream.estimators.memory import Budget, ModelFullError
 from lpc_stream.estimators.notices import Notices
 from lpc_stream.estimators.task import Task
 from lpc_stream.learners.base import Learner, LearnerState
 
 _EMPTY = Extent(0, 1, 0)
-
-
-class _Kernels(dict[Callable[..., Any], Callable[..., Any]]):
-    """Maps a function to its compiled form for one model's classes, going by its annotations."""
-
-    def __init__(self, state: LearnerState, aggregator: Any) -> None:
-        self._own, self._guard = (type(state), type(aggregator)), state.guard
-
-    def __missing__(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        classes = (
-            next((own for own in self._own if cls is not object and issubclass(own, cls)), cls)
-            for cls in _annotations(function)
-        )
-        self[function] = self._guard(entry_point(function, *classes))
-        return self[function]
-
-
-@functools.cache
-def _annotations(function: Callable[..., Any]) -> list[type]:
-    return [p.annotation for p in inspect.signature(function, eval_str=True).parameters.values()]
 
 
 class Model:
@@ -260,7 +238,7 @@ class Model:
     def _adopt(self, learner: Learner, state: LearnerState) -> None:
         """Switch to a state. `_reserve` must follow before it is used."""
         self.learner, self.state = learner, state
-        self.kernels = _Kernels(state, self.aggregator)
+        self.kernels = EntryPoints(state, self.aggregator)
         state.attach(self.encoder)
         state.shard, state.shards = self._shard
         state.is_apart = True

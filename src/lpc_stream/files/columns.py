@@ -1,19 +1,15 @@
-"""What each column of a file means, from the user's word, the file's, and its first rows."""
+"""What each column of a file means."""
 
 from __future__ import annotations
 
 import dataclasses
-import warnings
 from collections.abc import Hashable
 from typing import Any
 
 from lpc_stream.encoding.features import Features
-from lpc_stream.files import judging
 from lpc_stream.files.cells import UNKNOWN
-from lpc_stream.files.errors import shown
 from lpc_stream.files.judging import (
     CATEGORY,
-    CLASS,
     IGNORED,
     NUMBER,
     RANK,
@@ -23,11 +19,7 @@ from lpc_stream.files.judging import (
     TARGETS,
     TEXT,
 )
-from lpc_stream.files.numbers import Notation, judge_notation
-from lpc_stream.files.options import Options
-from lpc_stream.files.selectors import folded, listing, select
-from lpc_stream.files.table import Table
-from lpc_stream.preferences.orders import Order
+from lpc_stream.files.selectors import listing
 
 _TASKS = dict.fromkeys((TAG, TAG_LIST), "tagging") | dict.fromkeys((RANK, RANKING), "label ranking")
 
@@ -92,196 +84,3 @@ class Columns:
         if count := len(self.named(NUMBER)):
             parts.insert(0, f"numbers in {count:,} column{'s' * (count > 1)}")
         return "; ".join(parts) or "numbers"
-
-
-class Plan:
-    """The columns of one table. It raises ValueError if it cannot tell what they mean.
-
-    With `learned`, it follows what a model was trained on. Without `with_target`, the targets and
-    the columns that the model lacks are left unread.
-    """
-
-    def __init__(
-        self, table: Table, options: Options, learned: Columns | None, with_target: bool
-    ) -> None:
-        self._table, self._options = table, options
-        self.columns = columns = dataclasses.replace(learned or Columns(is_open=table.is_open))
-        columns.is_open |= table.omits_zeros
-        columns.tag_separator = options.tag_separator or columns.tag_separator
-        if options.unknown is not None:
-            marks = options.unknown
-            columns.unknown = frozenset([marks] if isinstance(marks, str) else marks)
-        # The model's name for each of the file's columns.
-        self.names: dict[Any, Hashable] = self._match_names(learned) if learned else {}
-        # By the file's names.
-        self.kinds = {name: columns.kinds[own] for name, own in self.names.items()}
-        self._follow_flags()
-        if with_target and not columns.targets:
-            self._find_target()
-        if learned:
-            self._check_present(with_target)
-        self._judge_the_rest(with_target)
-        self.notation = self._judge_notation()
-        columns.delimiter, columns.decimal = table.delimiter, self.notation.decimal
-        order = dict.fromkeys([*columns.kinds, *(self.names.get(n, n) for n in table.names)])
-        kinds = columns.kinds | {self.names.get(n, n): kind for n, kind in self.kinds.items()}
-        columns.kinds = {name: kinds[name] for name in order | kinds}
-        if with_target:
-            self._check_tags()
-            self._settle_structure(is_new=learned is None)
-        else:
-            self.kinds |= {name: IGNORED for name, kind in self.kinds.items() if kind in TARGETS}
-
-    def _known(self, name: Any) -> list[Any]:
-        return judging.known_cells(self._table.sample[name], self.columns.unknown)
-
-    def _match_names(self, learned: Columns) -> dict[Any, Hashable]:
-        table, all_names = self._table, list(learned.kinds)
-        by_folded = {folded(name): name for name in all_names}
-        matched = {
-            name: name if name in learned.kinds else by_folded[folded(name)]
-            for name in table.names
-            if folded(name) in by_folded
-        }
-        if table.is_open:
-            # Its other columns may come in any row.
-            return {name: name for name in all_names} | matched
-        is_numbered = all(isinstance(name, int) for name in all_names)
-        if table.has_names and not is_numbered:
-            exact = {name for name in matched if name in learned.kinds}
-            return {name: own for name, own in matched.items() if name == own or own not in exact}
-        for names in (all_names, learned.named(NUMBER, CATEGORY, TEXT, IGNORED)):
-            if len(names) == len(table.names):
-                return dict(zip(table.names, names, strict=True))
-        if learned.is_open and is_numbered:
-            return matched
-        raise ValueError(
-            f"there are {len(table.names)} columns, which cannot be matched by name with the "
-            f"model's {len(all_names)}: {listing(all_names)}"
-        )
-
-    def _follow_flags(self) -> None:
-        options, table = self._options, self._table
-        flags = {
-            "--tags": (options.tags, TAG),
-            "--ranks": (options.ranks, RANK),
-            "--text": (options.text, TEXT),
-            "--categorical": (options.categorical, CATEGORY),
-            "--ignore": (options.ignore, IGNORED),
-        }
-        if options.target is not None:
-            if len(targets := select(table, "--target", options.target)) > 1:
-                raise ValueError("--target names several columns; for tags, use --tags")
-            self._set("--target", targets[0], self._target_kind(targets[0]))
-        for flag, (selectors, kind) in flags.items():
-            names = select(table, flag, selectors)
-            if kind == RANK and len(names) == 1:
-                kind = RANKING
-            if kind == TAG and len(names) == 1 and self._target_kind(names[0]) == TAG_LIST:
-                kind = TAG_LIST
-            for name in names:
-                self._set(flag, name, kind)
-
-    def _set(self, flag: str, name: Any, kind: str) -> None:
-        if self.kinds.setdefault(name, kind) != kind:
-            source = "the model has it" if name in self.names else "another flag gives it"
-            raise ValueError(f"{flag} names {shown(name)}, but {source} as {self.kinds[name]}")
-        if kind in TARGETS and name not in self.names and self.columns.targets:
-            target = self.columns.describe_target()
-            raise ValueError(f"{flag} names {shown(name)}, but the model's target is {target}")
-
-    def _target_kind(self, name: Any) -> str:
-        has_lists = any(isinstance(cell, list) for cell in self._table.sample[name])
-        if has_lists or self.columns.tag_separator:
-            return TAG_LIST
-        if self.kinds.get(name) in (CLASS, RANKING):
-            return self.kinds[name]
-        return (
-            RANKING
-            if not self._options.order and judging.are_rankings(self._known(name))
-            else CLASS
-        )
-
-    def _find_target(self) -> None:
-        if any(kind in TARGETS for kind in self.kinds.values()):
-            return
-        if declared := self._table.declared_targets():
-            for name, kind in declared.items():
-                self.kinds.setdefault(name, self._target_kind(name) if kind == CLASS else kind)
-            if not any(kind in TARGETS for kind in self.kinds.values()):
-                raise ValueError("the flags leave no target; name one with --target or --tags")
-            return
-        stated = self._table.declared_kinds()
-        free = [n for n in self._table.names if n not in self.kinds and stated.get(n) != IGNORED]
-        if len(self._table.names) == 1:
-            raise ValueError("there is one column only; if there are more, pass --delimiter")
-        known = {name: self._known(name) for name in free}
-        if ranks := judging.find_rank_columns(known):
-            self.kinds |= dict.fromkeys(ranks, RANK)
-            return
-        target = judging.choose_target(known)
-        self.kinds[target] = self._target_kind(target)
-
-    def _check_present(self, with_target: bool) -> None:
-        columns, present = self.columns, set(self.names.values())
-        needed = [] if columns.is_open else columns.named(NUMBER, CATEGORY, TEXT)
-        needed += columns.targets if with_target else []
-        if missing := [name for name in needed if name not in present]:
-            raise ValueError(
-                f"the model's columns {listing(missing)} are missing; found "
-                f"{listing(self._table.names)}"
-            )
-
-    def _judge_the_rest(self, with_target: bool) -> None:
-        stated = self._table.declared_kinds()
-        for name in self._table.names:
-            if name in self.kinds:
-                continue
-            if not with_target:
-                self.kinds[name] = IGNORED
-                continue
-            cells = self._known(name)
-            self.kinds[name] = kind = stated.get(name) or judging.judge_kind(cells)
-            if judging.looks_like_id(name, kind, cells):
-                warnings.warn(
-                    f"column {name!r} looks like an id; leave it out with --ignore", stacklevel=1
-                )
-
-    def _judge_notation(self) -> Notation:
-        table, columns, decimal = self._table, self.columns, self._options.decimal
-        if table.omits_zeros:
-            return Notation()
-        numeric = (table.sample[name] for name, kind in self.kinds.items() if kind == NUMBER)
-        cells = [cell.strip() for column in numeric for cell in column if isinstance(cell, str)]
-        usual = columns.decimal if table.delimiter == columns.delimiter else None
-        try:
-            notation = judge_notation(cells, decimal, table.delimiter)
-        except ValueError:
-            if usual is None:
-                raise
-            return judge_notation(cells, usual, table.delimiter)
-        has_marks = any("." in cell or "," in cell for cell in cells)
-        return notation if has_marks or decimal or not usual else Notation(usual)
-
-    def _settle_structure(self, is_new: bool) -> None:
-        columns, order = self.columns, self._options.order
-        classes = [name for name, kind in self.kinds.items() if kind == CLASS]
-        if order is not None:
-            grades = Order(order).listed
-            if not classes or not (
-                is_new or list(map(str, order)) == list(map(str, columns.order or ()))
-            ):
-                raise ValueError("--order is for one column of grades, and cannot change a model's")
-            columns.order = columns.order or grades
-        elif classes and is_new:
-            columns.parents = self._table.declared_parents(classes[0])
-
-    def _check_tags(self) -> None:
-        tags = [name for name, kind in self.kinds.items() if kind == TAG]
-        if self._table.delimiter and "" in self.columns.unknown and not self.names:
-            cells = {cell.lower() for name in tags for cell in self._table.sample[name]}
-            if "" in cells and len(cells - self.columns.unknown) == 1:
-                raise ValueError(
-                    "the tag columns have one value and blanks, and a blank means unknown; pass "
-                    "--unknown '?' if blanks mean that a tag is irrelevant"
-                )

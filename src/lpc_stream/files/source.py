@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from lpc_stream.files.arff import Arff
 from lpc_stream.files.cells import CellReader, from_ranks
-from lpc_stream.files.columns import Columns, Plan
+from lpc_stream.files.columns import Columns
 from lpc_stream.files.delimited import Delimited
 from lpc_stream.files.errors import BadRow, FileError, shown
 from lpc_stream.files.jsonl import JsonLines
@@ -28,6 +28,7 @@ from lpc_stream.files.judging import (
 )
 from lpc_stream.files.libsvm import Libsvm, looks_like_libsvm
 from lpc_stream.files.options import Options
+from lpc_stream.files.plan import Plan
 from lpc_stream.files.selectors import folded
 from lpc_stream.files.streams import Bytes
 from lpc_stream.files.table import Block, Cells, RawRow, Shortcut, Table
