@@ -32,7 +32,9 @@ def _measure(name: str, model: Any, X: Any, y: Any) -> list[str]:
 
     model.clone().learn_many(X[:1000], y[:1000], n_jobs=2)
     one, two = (_seconds(lambda n=n: model.clone().learn_many(X, y, n_jobs=n)) for n in (1, 2))
-    with Client(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1"):
+    with Client(
+        n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0", host="127.0.0.1"
+    ):
         distributed.learn(model, *partitioned(1000))
         workers = _seconds(lambda: distributed.learn(model, *partitioned(X.shape[0])))
     return [name, figure(one), figure(two), ratio(one / two), figure(workers), ratio(one / workers)]

@@ -12,7 +12,10 @@ from lpc_stream import PairwiseClassifier, distributed
 
 def main():
     # For a real cluster: Client("tcp://scheduler:8786"), and a folder that its workers can read.
-    with tempfile.TemporaryDirectory() as folder, Client(n_workers=2, dashboard_address=None):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Client(n_workers=2, dashboard_address="127.0.0.1:0"),
+    ):
         rows = pd.DataFrame({**x, "kind": y} for x, y in datasets.ImageSegments())
         dd.from_pandas(rows, npartitions=4).to_parquet(folder)
 

@@ -16,10 +16,12 @@ XS, YS = table(rows=1500, labels=9)
 X, Y = as_matrix(XS), np.array(YS)
 Y[900] = 99
 
+pytestmark = pytest.mark.xdist_group("cluster")
+
 
 @pytest.fixture(scope="module", autouse=True)
 def client():
-    settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    settings = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with Client(host="127.0.0.1", **settings) as client:
         yield client
 

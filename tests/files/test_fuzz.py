@@ -84,3 +84,16 @@ def test_a_damaged_file_gives_examples_or_clear_errors(seed, edits):
 @pytest.mark.parametrize("seed", ["csv", "semicolons", "libsvm", "parquet"])
 def test_plain_numbers_are_read_by_columns(seed):
     assert outcome(SEEDS[seed], by_columns=True) == (outcome(SEEDS[seed], False)[0], True)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"a,b,y\n1,NA,x\n,2,z\n",
+        samples.as_parquet([{"a": 1, "b": None, "y": "x"}, {"a": None, "b": 2.0, "y": "z"}]),
+    ],
+    ids=["csv", "parquet"],
+)
+def test_unknown_values_are_read_by_columns_too(content):
+    rows, was_quick = outcome(content, by_columns=True)
+    assert ([row[1:3] for row in rows], was_quick) == ([({"a": 1}, "x"), ({"b": 2}, "z")], True)

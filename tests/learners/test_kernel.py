@@ -91,7 +91,7 @@ def test_forgetting_that_tunes_itself_follows_a_change():
     steady, tuned = (
         PairwiseClassifier(learners.KernelPerceptron(forgetting=f)) for f in (None, "auto")
     )
-    assert accuracy(tuned, xs, ys) > accuracy(steady, xs, ys) + 0.01
+    assert accuracy(tuned, xs, ys) > accuracy(steady, xs, ys) + 0.05
 
 
 def test_the_store_stays_under_the_ceiling():

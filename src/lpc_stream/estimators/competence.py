@@ -19,6 +19,9 @@ from lpc_stream.learners.corrected import CorrectedLogistic
 from lpc_stream.learners.default import untied_family
 from lpc_stream.settings import check_positive
 
+# Less strict preference than this does not part two labels of a weak order.
+_PLAINLY = 0.2
+
 
 class Comparison(NamedTuple):
     """How two labels stand for an example. The four parts sum to 1."""
@@ -146,7 +149,8 @@ class CompetenceClassifier(Classifier):
         labels, parts = self._compare(x, among)
         levels: list[set[Any]] = []
         for place, label in enumerate(labels):
-            if place == 0 or parts[:, place - 1, place].argmax() == 0:
+            before = Comparison(*parts[:, place - 1, place])
+            if place == 0 or before.better > max(before.indifferent, _PLAINLY):
                 levels.append(set())
             levels[-1].add(label)
         return levels

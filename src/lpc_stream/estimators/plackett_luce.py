@@ -74,7 +74,7 @@ class PlackettLuceClassifier(Classifier):
     >>> from lpc_stream import PlackettLuceClassifier, metrics
     >>> model = PlackettLuceClassifier()
     >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.BrierScore())
-    BrierScore: 0.0000
+    BrierScore: 0.1323
     """
 
     def __init__(

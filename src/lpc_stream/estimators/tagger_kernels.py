@@ -44,6 +44,7 @@ def learn_row(
     encoder.scaler.observe(scratch.row)
     score_row(encoder, learner, thresholds, scratch)
     thresholds.learn(relevance[: learner.labels], scratch.board.logits, weight)
+    learner.begin(scratch.row)
     # One winner at a time, so that scratch space need not hold k² preferences.
     for winner in range(learner.labels if rules.has_all_pairs else 1):
         if winner == NEUTRAL:
@@ -53,6 +54,7 @@ def learn_row(
         else:
             continue
         learner.learn(scratch.row, preferences, weight)
+    learner.finish(scratch.row, weight)
     return True
 
 

@@ -35,7 +35,8 @@ def _values(column: Any, dtype: Any) -> Array:
     (valid, data), span = column.buffers(), slice(column.offset, column.offset + len(column))
     values = np.frombuffer(data, dtype, span.stop)[span]
     if column.null_count:
-        return np.where(np.unpackbits(valid, bitorder="little")[span], values, np.nan)
+        is_valid = np.unpackbits(np.frombuffer(valid, np.uint8), bitorder="little")
+        return np.where(is_valid[span], values, np.nan)
     return values
 
 

@@ -35,7 +35,8 @@ _DRIFT = 0.02
 _FARTHEST = 7.0
 # The slowest and the quickest that "auto" may forget.
 _LEAST_LOG_RATE, _MOST_LOG_RATE = math.log(1e-5), math.log(0.1)
-_RATE_STEP = 0.05
+# Weighing by age loses some accuracy even when nothing changes, so its successes count more.
+_RATE_STEP, _CAUTION = 0.4, 2.5
 _NEAR, _LENGTH, _SEEN, _LOG_RATE, _CLOCK = range(5)
 
 
@@ -58,7 +59,7 @@ class KernelPerceptron(Learner):
     >>> from lpc_stream import PairwiseClassifier, learners
     >>> model = PairwiseClassifier(learner=learners.KernelPerceptron())
     >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 00.00%
+    Accuracy: 93.42%
     """
 
     def __init__(self, *, budget: int = 10_000, forgetting: float | str | None = None) -> None:
@@ -184,10 +185,10 @@ class KernelPerceptrons(IndependentPairs):
     def learn_preference(
         self, row: Row, winner: int, loser: int, margin: float, weight: float
     ) -> None:
-        if not -math.inf < margin < _ENOUGH:
-            return
         if self.tunes_rate:
             self.tune_rate(row, winner, loser)
+        if not -math.inf < margin < _ENOUGH:
+            return
         share = _LINEAR_SHARE / max(self.running[_LENGTH], 1e-30)
         step = min((1 - margin) / (1 + share * row.squared_length()), weight)
         self.store.add(row, self.emphases, winner, loser, step, self.running[_CLOCK])
@@ -200,16 +201,14 @@ class KernelPerceptrons(IndependentPairs):
 
     @method
     def tune_rate(self, row: Row, winner: int, loser: int) -> None:
-        """Forget more quickly if the older examples spoke against this preference."""
-        count = self.labels + 1
-        aged = (
-            row.work[self.sums_at(count + winner) + loser]
-            - row.work[self.sums_at(count + loser) + winner]
+        """Forget more quickly if weighing the examples by their age makes a right pair wrong."""
+        count, sums = self.labels + 1, row.work
+        is_right = sums[self.sums_at(winner) + loser] > sums[self.sums_at(loser) + winner]
+        old_are_right = (
+            sums[self.sums_at(count + winner) + loser] > sums[self.sums_at(count + loser) + winner]
         )
-        step = (
-            -_RATE_STEP * min(max(aged / math.sqrt(self.current_rate()), -1), 1) / math.sqrt(count)
-        )
-        if math.isfinite(step):
+        if is_right != old_are_right:
+            step = (_RATE_STEP if is_right else -_CAUTION * _RATE_STEP) / self.labels
             self.running[_LOG_RATE] = min(
                 max(self.running[_LOG_RATE] + step, 0), _MOST_LOG_RATE - _LEAST_LOG_RATE
             )

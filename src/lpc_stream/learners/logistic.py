@@ -36,7 +36,7 @@ class Logistic(Learner):
     >>> from lpc_stream import PairwiseClassifier, learners
     >>> model = PairwiseClassifier(learner=learners.Logistic())
     >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 00.00%
+    Accuracy: 91.47%
     """
 
     def __init__(self, covariance: str = "full", *, regularization: float = 0.1) -> None:
