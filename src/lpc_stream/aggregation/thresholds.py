@@ -39,6 +39,9 @@ _SHARED = np.dtype(
 _MEMORY = 500.0
 _PRIOR_CURVATURE = 3.0
 _LONGEST_STEP = 0.3
+_LARGEST_LOG_SLOPE, _LARGEST_OFFSET = 60.0, 200.0
+# The slope stops falling when the logits vary so little, unless it is what holds them far from 0.
+_LEAST_DEVIATION, _LONG_LEVER = 0.25, 8.0
 _FIRST_CUT_STEP, _LEAST_CUT_STEP = 0.3, 0.005
 # A tag's own cut starts as if this many of its decisions had had an F1 of one half.
 _PRIOR_SIZE, _LARGEST_SIZE = 4.0, 1000.0
@@ -119,7 +122,7 @@ class Thresholds(Aggregator):
 
     @method
     def fit(self, relevance: Array, logits: Array, weight: float) -> None:
-        """A Newton step on the log loss, in the offset and the slope's logarithm."""
+        """A Newton step on the log loss, in the offset and the slope."""
         shared = self.shared[0]
         slope_pull = offset_pull = by_slope = by_both = by_offset = 0.0
         for tag in range(len(relevance)):
@@ -137,16 +140,33 @@ class Thresholds(Aggregator):
         shared.by_slope = fading * shared.by_slope + weight * by_slope
         shared.by_both = fading * shared.by_both + weight * by_both
         shared.by_offset = fading * shared.by_offset + weight * by_offset
+        self.step(weight * slope_pull, weight * offset_pull)
 
-        by_slope, by_offset = (
-            shared.by_slope + _PRIOR_CURVATURE,
-            shared.by_offset + _PRIOR_CURVATURE,
+    @method
+    def step(self, slope_pull: float, offset_pull: float) -> None:
+        """The slope's pull and curvature are in units of the present slope."""
+        shared = self.shared[0]
+        by_slope, by_both, by_offset = shared.by_slope, shared.by_both, shared.by_offset
+        # With thousands of tags, those that are relevant at first are mostly new, and so weak.
+        # A slope that followed them down to 0 would leave the cuts nothing to tell tags apart by.
+        is_flat = (
+            by_slope * by_offset - by_both**2 < (_LEAST_DEVIATION * by_offset) ** 2
+            and by_slope < _LONG_LEVER**2 * by_offset
         )
-        rate = weight / (by_slope * by_offset - shared.by_both**2)
-        slope_step = rate * (by_offset * slope_pull - shared.by_both * offset_pull)
-        offset_step = rate * (by_slope * offset_pull - shared.by_both * slope_pull)
-        shared.log_slope = _clip(shared.log_slope + _clip(slope_step, _LONGEST_STEP), 60.0)
-        shared.offset = _clip(shared.offset + _clip(offset_step, _LONGEST_STEP), CERTAIN)
+        by_slope += _PRIOR_CURVATURE * math.exp(2 * min(shared.log_slope, 0.0))
+        by_offset += _PRIOR_CURVATURE
+        change = (by_offset * slope_pull - by_both * offset_pull) / (
+            by_slope * by_offset - by_both**2
+        )
+        change = min(max(change, 0.0 if is_flat else -_LONGEST_STEP), _LONGEST_STEP)
+        # The second term keeps the logits' mean where it was as the slope changes.
+        offset_step = _clip(offset_pull / by_offset, _LONGEST_STEP) - change * by_both / by_offset
+        shared.offset = _clip(shared.offset + offset_step, _LARGEST_OFFSET)
+        log_slope = shared.log_slope + math.log(1 + change)
+        if abs(log_slope) < _LARGEST_LOG_SLOPE:
+            shared.log_slope = log_slope
+            shared.by_slope *= (1 + change) ** 2
+            shared.by_both *= 1 + change
 
 
 @kernel
