@@ -18,8 +18,8 @@ from lpc_stream.learners.base import LearnerState
 
 # Added to the lost vote of a player who has been drawn. No real total comes near it.
 DRAWN = 1 << 61
-# A player who gets this far will probably meet everyone.
-_LONG_RUN = 48
+# A player who has met so many, and this share of the others, will probably meet everyone.
+_LONG_RUN, _LONG_SHARE = 48, 4
 
 
 @struct
@@ -140,9 +140,10 @@ class Tournament(Struct):
         """Play until the player has lost more than `bar`, or has met everyone."""
         size, labels, lost_votes, reach = self.size, self.labels, self.lost_votes, self.reach
         label, lost, distance = labels[player], lost_votes[player], reach[player]
+        long_run = _LONG_RUN if bar == DRAWN else max(_LONG_RUN, size // _LONG_SHARE)
         while lost <= bar and distance < size - 1:
             distance += 1
-            if distance == _LONG_RUN:
+            if distance == long_run:
                 learner.focus(row, label)
             opponent = player + distance
             if opponent >= size:
