@@ -47,7 +47,7 @@ def test_frames_give_the_model_of_one_process_and_it_goes_on():
     assert snapshot(model) == snapshot(expected)
 
 
-@pytest.mark.parametrize(("learner", "tags"), [(None, 700), (learners.Perceptron(), 12)], ids=str)
+@pytest.mark.parametrize(("learner", "tags"), [(None, 1200), (learners.Perceptron(), 12)], ids=str)
 def test_a_tagger_is_the_same_on_workers_and_on_threads(learner, tags):
     random = np.random.default_rng(0)
     tagged = X @ random.normal(size=(6, tags)) > 6

@@ -8,8 +8,8 @@ import pytest
 SOURCE = Path(__file__).parents[1] / "src" / "lpc_stream"
 # Each may import those before it.
 LAYERS = [
-    *("settings", "compiled", "encoding", "preferences", "learners", "aggregation", "estimators"),
-    *("persistence", "metrics", "files", "distributed", "cli"),
+    *("arithmetic", "settings", "compiled", "encoding", "preferences", "learners", "aggregation"),
+    *("estimators", "persistence", "metrics", "files", "distributed", "cli"),
 ]
 
 
@@ -25,7 +25,8 @@ def imported_layers(path):
 
 
 def test_every_package_has_its_place():
-    assert {path.parent.name for path in SOURCE.glob("*/__init__.py")} == set(LAYERS[1:])
+    packages = {path.parent.name for path in SOURCE.glob("*/__init__.py")}
+    assert packages | {path.stem for path in SOURCE.glob("[!_]*.py")} == set(LAYERS)
 
 
 @pytest.mark.parametrize("layer", LAYERS)

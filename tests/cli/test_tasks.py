@@ -36,6 +36,17 @@ def report(write, command):
     )
 
 
+def test_paths_are_classes_and_flags_overrule_the_guess(write):
+    def first(rows, **flags):
+        return next(files.read(write("n,r\n" + "".join(f"1,{row}\n" for row in rows)), **flags))[1]
+
+    paths = ["Home > Kitchen", "Toys > Books", "Books > Other", "Home > Kitchen > Other"]
+    assert first(paths) == first(paths, target="r") == "Home > Kitchen"
+    assert first(paths, ranks="r") == first(paths, ranks="r", target="r") == ["Home", "Kitchen"]
+    assert first(["a>b", "c>b>a"]) == first(["a>b", "a>b"]) == ["a", "b"]
+    assert first(["a>b", "b>a"], target="r", categorical="r") == "a>b"
+
+
 def test_rankings_are_read_with_ties_gaps_and_tops(write):
     cells = files.read(write("n,r\n1,a > b=c\n1,c>a>...\n"))
     assert [y for _, y in cells] == [["a", {"b", "c"}], TopK(["c", "a"])]

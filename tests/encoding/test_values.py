@@ -51,7 +51,9 @@ def test_other_strings_are_categories(value):
 
 
 @pytest.mark.parametrize(
-    "value", [[1], {}, b"1", 1j, datetime.date(2020, 1, 1), np.timedelta64(1), np.ones(1)], ids=repr
+    "value",
+    [[1], {}, b"1", 1j, datetime.date(2020, 1, 1), np.timedelta64(1, "s"), np.ones(1)],
+    ids=repr,
 )
 def test_other_objects_are_refused(value):
     with pytest.raises(TypeError, match=r"feature 'a' is a .*ignore=\['a'\]"):

@@ -169,6 +169,27 @@ def test_cardinality_and_calibration_count_only_known_tags(hidden):
     assert np.abs(gaps).sum() / truth.size < 0.03
 
 
+def many_tags(rows, tags, signal):
+    """Four tags a document, most of them rare, each with words of its own."""
+    random = np.random.default_rng(0)
+    popularity, own_words = 1 / (np.arange(tags) + 10), random.integers(1000, size=(tags, 10))
+    X, Y = random.random((rows, 1000)) < 0.03, np.zeros((rows, tags), bool)
+    for x, y in zip(X, Y, strict=True):
+        y[random.choice(tags, 4, replace=False, p=popularity / popularity.sum())] = True
+        x[own_words[y].ravel()] |= signal
+    return sparse.csr_array(X), Y
+
+
+@pytest.mark.parametrize(("signal", "least_f1"), [(True, 0.4), (False, 0.005)])
+def test_the_cut_holds_when_most_of_the_first_tags_are_new(signal, least_f1):
+    X, Y = many_tags(1500, 3000, signal)
+    model = Tagger()
+    chosen = model.predict_learn_many(X, Y)[1000:]
+    truth = Y[1000:, model.labels]
+    assert chosen.sum() == pytest.approx(truth.sum(), rel=0.15)
+    assert 2 * (chosen & truth).sum() / (chosen.sum() + truth.sum()) > least_f1
+
+
 def test_among_limits_every_prediction():
     model = train(Tagger(), XS, YS)
     among = [model.rank_one(XS[0])[place] for place in (0, -1)]

@@ -14,7 +14,7 @@ class Aggregator(Tables):
     # Whether it learns from the margins of pairs, so that shards of them cannot be trained apart.
     reads_other_pairs: ClassVar[bool] = False
 
-    def check_labels(self, known: Sequence[Hashable], new: Sequence[Hashable]) -> None:
+    def check_labels(self, new: Sequence[Hashable]) -> None:
         """Raise an error if the task cannot take these new labels."""
 
     def follow_labels(self, labels: Sequence[Hashable]) -> None:

@@ -9,6 +9,8 @@ import statistics
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
+from lpc_stream.arithmetic import share
+
 
 class Tally(abc.ABC):
     @abc.abstractmethod
@@ -23,10 +25,6 @@ class Tally(abc.ABC):
     @abc.abstractmethod
     def metrics(self) -> dict[str, float]:
         """The main one first."""
-
-
-def _share(part: float, whole: float) -> float:
-    return part / whole if whole else 0.0
 
 
 def _macro_f1(hits: collections.Counter[Any], sizes: collections.Counter[Any]) -> float:
@@ -56,7 +54,7 @@ class ClassTally(Tally):
             sizes[truth] += count
             sizes[answer] += count
         del sizes[None]
-        accuracy = _share(hits.total(), self._confusion.total())
+        accuracy = share(hits.total(), self._confusion.total())
         distances = {name: metric.clone() for name, metric in self._distances.items()}
         for metric, ((truth, answer), count) in itertools.product(
             distances.values(), self._confusion.items()
@@ -119,9 +117,9 @@ class TagTally(Tally):
     def metrics(self) -> dict[str, float]:
         hits, size, examples = self._hits.total(), self._sizes.total(), self._examples
         return {
-            "micro_f1": _share(2 * hits, size),
+            "micro_f1": share(2 * hits, size),
             "macro_f1": _macro_f1(self._hits, self._sizes),
-            "example_f1": _share(self._example_f1, examples),
-            "hamming_loss": _share(size - 2 * hits, examples * self.labels - self._unknown),
-            "exact_match": _share(self._exact, examples),
+            "example_f1": share(self._example_f1, examples),
+            "hamming_loss": share(size - 2 * hits, examples * self.labels - self._unknown),
+            "exact_match": share(self._exact, examples),
         }

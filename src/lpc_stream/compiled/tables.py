@@ -146,13 +146,16 @@ class Tables(Struct):
             if field.axes[-1] == axis:
                 field.restore_diagonal(values, len(kept))
 
-    def export_tables(self, extent: Extent) -> dict[str, Array]:
-        """Copy the part in use, which is the same whatever the capacity."""
+    def tables_in_use(self, extent: Extent) -> dict[str, Array]:
+        """Views of the part that is the same whatever the capacity."""
         lengths = extent.lengths(pad=False)
         return {
-            field.name: getattr(self, field.name)[_corner(field.shape(lengths))].copy()
+            field.name: getattr(self, field.name)[_corner(field.shape(lengths))]
             for field in self._tables()
         }
+
+    def export_tables(self, extent: Extent) -> dict[str, Array]:
+        return {name: values.copy() for name, values in self.tables_in_use(extent).items()}
 
     @classmethod
     def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:

@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 
 import dask
 import numpy as np
-from distributed import get_client
+from dask.optimization import cull
+from distributed import Client, get_client
 
 from lpc_stream.distributed import shards
 from lpc_stream.estimators.base import PairwiseEstimator
@@ -42,7 +43,7 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
         place = {"workers": [workers[shard]], "allow_other_workers": True} if workers[shard] else {}
         return client.submit(*task, pure=False, **place)
 
-    parts = (client.compute(pair) for pair in _partitions(X, y))
+    parts = _partitions(client, X, y)
     settled: Any = pickle.dumps(model)
     start = WARM_UP_EXAMPLES if model._core.warm_up else 0
     for part in parts:
@@ -68,7 +69,7 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
         under_way.append(thresholds)
         if len(under_way) == _AHEAD:
             under_way.popleft().result()
-        part, start = next(parts, None), 0
+        part, start = next(parts, []), 0
 
     shares = [
         submit(n, shards.own_share, states[n], n, len(workers)) for n in range(1, len(workers))
@@ -121,15 +122,24 @@ def _check(model: Any, X: Any, *targets: Any) -> None:
         raise ValueError(f"X has {X.ndim} dimensions; it needs a row for each example")
 
 
-def _partitions(X: Any, y: Any) -> Iterator[list[Any]]:
-    def by_rows(collection: Any) -> list[Any]:
-        if hasattr(collection, "rechunk"):
-            whole_rows = collection.rechunk({1: -1}) if collection.ndim > 1 else collection
-            return list(whole_rows.to_delayed().ravel())
-        # The optimiser would join the partitions of X and of y differently, by their sizes.
-        return collection.to_delayed(optimize_graph=False)
-
-    xs, ys = by_rows(X), by_rows(y)
+def _partitions(client: Client, X: Any, y: Any) -> Iterator[list[Any]]:
+    """Futures of each partition of X and of y, which start to load as they are asked for."""
+    xs, ys = _by_rows(X), _by_rows(y)
     if len(xs) != len(ys):
         raise ValueError(f"X has {len(xs)} partitions but y has {len(ys)}; partition them alike")
-    return map(list, zip(xs, ys, strict=True))
+    graph = {**xs[0].dask, **ys[0].dask}
+
+    def load(*parts: Any) -> list[Any]:
+        # The graph may hold all the data, and Dask would send the whole of it each time.
+        keys = [part.key for part in parts]
+        return client.get(cull(graph, keys)[0], keys, sync=False)
+
+    return map(load, xs, ys)
+
+
+def _by_rows(collection: Any) -> list[Any]:
+    if hasattr(collection, "rechunk"):
+        whole_rows = collection.rechunk({1: -1}) if collection.ndim > 1 else collection
+        return list(whole_rows.to_delayed().ravel())
+    # The optimiser would join the partitions of X and of y differently, by their sizes.
+    return collection.to_delayed(optimize_graph=False)

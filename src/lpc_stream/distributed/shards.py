@@ -7,29 +7,20 @@ from __future__ import annotations
 
 import copy
 import pickle
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from lpc_stream.aggregation.thresholds import Thresholds
-from lpc_stream.compiled.jit import call
 from lpc_stream.compiled.structs import Array
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.tag_batch import new_tags, read_tag_batch
-from lpc_stream.estimators.scratch import this_thread
-from lpc_stream.estimators.tagger_batches import new_log
-from lpc_stream.estimators.tagger_kernels import replay
+from lpc_stream.estimators import tag_logs
+from lpc_stream.estimators.tag_logs import Excerpt
 from lpc_stream.estimators.threads import is_shardable
 from lpc_stream.estimators.warm_up import WARM_UP_EXAMPLES
 from lpc_stream.learners.neutral import NeutralModels
-
-
-class Log(NamedTuple):
-    """What a tagger's shard saw of its own tags, for the thresholds to learn from."""
-
-    tags: Array
-    strengths: Array
-    relevance: Array
 
 
 def _rows(part: Any, rows: slice) -> Any:
@@ -67,69 +58,57 @@ def is_settled(model: Any) -> bool:
 
 def learn_shard(
     before: Any, X: Any, y: Any, start: int, shard: int, shards: int
-) -> tuple[Any, Log | None]:
+) -> tuple[Any, list[Excerpt]]:
     X, y, model = _rows(X, slice(start, None)), _rows(y, slice(start, None)), copy.deepcopy(before)
     inner = model._core.model
     inner.become_shard(shard, shards)
     if not isinstance(inner.state, NeutralModels):
         model.learn_many(X, y)
         check_shardable(model)
-        return model, None
+        return model, []
     rows = X.shape[0]
-    labels = inner.state.labels + len(
-        new_tags(read_tag_batch(y, rows), np.ones(rows), inner.labels)
-    )
-    log = inner.aggregator = new_log(rows, labels).resize(inner.capacity)
-    model.learn_many(X, y)
-    own = np.flatnonzero(inner.state.owners()[1][:labels] % shards == shard)
-    return model, Log(own, log.logged_strengths[:, own], log.logged_relevance[:, own])
+    targets = read_tag_batch(y, rows)
+    labels = inner.state.labels + len(new_tags(targets, np.ones(rows), inner.labels))
+    inner.aggregator = log = tag_logs.new_log(rows, labels).resize(inner.capacity)
+    model.learn_many(X, targets)
+    # The model outlives the log by far.
+    inner.aggregator = Thresholds().resize(inner.capacity)
+    return model, tag_logs.excerpts(log, inner.state)
 
 
 def thresholds_of(model: Any) -> dict[str, Array]:
     return model._core.model.aggregator.export_tables(model._core.model.extent)
 
 
-def replay_logs(before: dict[str, Array], *logs: Log | None) -> dict[str, Array]:
-    shards = [log for log in logs if log]
-    if not shards:
+def replay_logs(before: dict[str, Array], *logs: list[Excerpt]) -> dict[str, Array]:
+    parts = [part for log in logs for part in log]
+    if not parts:
         return before
-    rows, labels = len(shards[0].strengths), sum(len(log.tags) for log in shards)
-    joined, extent = new_log(rows, labels), Extent(labels, 0, 0)
-    for tags, strengths, relevance in shards:
-        joined.logged_strengths[:, tags], joined.logged_relevance[:, tags] = strengths, relevance
-    joined.logged, joined.logged_weights[:] = rows, 1
+    extent = Extent(sum(part.strengths.shape[1] for part in parts), 0, 0)
     thresholds = Thresholds().resize(extent)
     thresholds.import_tables(before)
-    call(replay, thresholds, this_thread.reserve(extent, 0), joined)
+    tag_logs.replay(thresholds, parts, extent.labels)
     return thresholds.export_tables(extent)
 
 
-def _shares(model: Any, shard: int, shards: int) -> tuple[Array, dict[str, Array]]:
-    """The places that a shard owns along one axis, and each table with that axis first."""
-    state = model._core.model.state
-    axis, owners = state.owners()
-    tables = {
-        field.name: np.moveaxis(getattr(state, field.name), field.axes.index(axis), 0)
-        for field in state._tables()
-    }
-    return np.flatnonzero(owners % shards == shard), tables
+def _shares(model: Any, shard: int, shards: int) -> Iterator[tuple[str, Array, Any]]:
+    """Each table's name, its part in use, and the index of the entries that a shard owns."""
+    inner = model._core.model
+    axis, owners = inner.state.owners()
+    places = np.flatnonzero(owners % shards == shard)
+    tables = inner.state.tables_in_use(inner.extent)
+    for field in inner.state._tables():
+        before = [slice(None)] * field.axes.index(axis)
+        yield field.name, tables[field.name], (*before, places)
 
 
 def own_share(model: Any, shard: int, shards: int) -> dict[str, Array]:
-    places, _ = _shares(model, shard, shards)
-    state, inner = model._core.model.state, model._core.model
-    axis, tables = state.owners()[0], state.export_tables(inner.extent)
-    return {
-        field.name: np.moveaxis(tables[field.name], field.axes.index(axis), 0)[places]
-        for field in state._tables()
-    }
+    return {name: table[owned] for name, table, owned in _shares(model, shard, shards)}
 
 
 def put_share(model: Any, shard: int, shards: int, share: dict[str, Array]) -> None:
-    places, tables = _shares(model, shard, shards)
-    for name, values in share.items():
-        corner: Any = (places, *map(slice, values.shape[1:]))
-        tables[name][corner] = values
+    for name, table, owned in _shares(model, shard, shards):
+        table[owned] = share[name]
 
 
 def put_thresholds(model: Any, tables: dict[str, Array]) -> None:

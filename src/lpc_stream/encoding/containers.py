@@ -147,18 +147,17 @@ def _from_sparse(matrix: Any, names: Sequence[Hashable], flattener: Flattener) -
         raise TypeError(f"X holds {matrix.dtype} values; convert it to real numbers")
     matrix = matrix.tocsr(copy=True)
     matrix.sum_duplicates()
-    cells = matrix.tocoo()
     declared = {name: names.index(name) for name in flattener.roles if name in names}
-    plain = ~np.isin(cells.col, list(declared.values())) if declared else slice(None)
-    # Hashed features make matrices far wider than the columns in use.
-    used = np.unique(cells.col[plain])
+    if not declared and isinstance(names, range):
+        used, places = _in_use(matrix.indices)
+        batch = Batch(used, matrix.indptr, places, matrix.data)
+        batch.omits_zeros = True
+        return batch
+    cells = matrix.tocoo()
+    plain = ~np.isin(cells.col, list(declared.values()))
+    used, places = _in_use(cells.col[plain])
     entries = _Entries(matrix.shape[0])
-    entries.add_numbers(
-        [names[column] for column in used.tolist()],
-        cells.row[plain],
-        np.searchsorted(used, cells.col[plain]),
-        cells.data[plain],
-    )
+    entries.add_numbers([names[c] for c in used], cells.row[plain], places, cells.data[plain])
     others = {
         name: matrix[:, [declared[name]]].toarray()[:, 0]
         for name in _to_flatten(declared, set(), flattener)
@@ -167,6 +166,16 @@ def _from_sparse(matrix: Any, names: Sequence[Hashable], flattener: Flattener) -
     batch = entries.to_batch()
     batch.omits_zeros = True
     return batch
+
+
+def _in_use(columns: Array) -> tuple[list[Any], Array]:
+    """The columns that occur, in order, and each entry's place among them."""
+    # Hashed features make matrices far wider than their entries are many.
+    if columns.max(initial=0) > len(columns):
+        used, places = np.unique(columns, return_inverse=True)
+        return used.tolist(), places
+    occurs = np.bincount(columns) > 0
+    return np.flatnonzero(occurs).tolist(), (np.cumsum(occurs, dtype=np.int32) - 1)[columns]
 
 
 def from_flat_rows(rows: Iterable[FlatRow], count: int) -> Batch:

@@ -20,6 +20,8 @@ from lpc_stream.encoding.targets import read_column
 
 def read_tag_batch(Y: Any, rows: int) -> Batch:
     """A matrix with a column for each tag: 1 if relevant, 0 if not, and NaN if unknown."""
+    if isinstance(Y, Batch):
+        return Y
     if len(getattr(Y, "shape", ())) != 2:
         Y = [_as_numbers(index, y) for index, y in enumerate(read_column("y", Y, rows))]
     try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 import numbers
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from river import base
 
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import check_label
-from lpc_stream.estimators.core import Core, Setup
+from lpc_stream.estimators.core import Among, Core, Setup
 from lpc_stream.estimators.explanation import explain
 from lpc_stream.estimators.scratch import NO_LABEL, Scratch
 from lpc_stream.estimators.task import Task
@@ -27,7 +27,6 @@ FORMAT_VERSION = 1
 UNIT_WEIGHT = 1.0
 
 Example = Mapping[Any, Any]
-Among = Iterable[Hashable] | None
 
 
 def newer_format(version: int) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,13 @@ from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.containers import read_batch
 from lpc_stream.encoding.targets import read_column, read_weights
-from lpc_stream.estimators.core import Core
+from lpc_stream.estimators.core import Among, Core
 from lpc_stream.estimators.kernels import Pass, score_batch, stream_batch
 from lpc_stream.estimators.scratch import Scratch
-from lpc_stream.estimators.streaming import Run, answer_batch, learn_batch, run_sharded
-from lpc_stream.estimators.threads import FEWEST_ROWS, is_shardable, shard_parts, thread_count
+from lpc_stream.estimators.streaming import Run, answer_batch, learn_batch
+from lpc_stream.estimators.threads import Threads, shard_parts
 from lpc_stream.preferences.target_batch import code_targets
 from lpc_stream.preferences.targets import Target
-
-Among = Iterable[Hashable] | None
 
 
 def make_ready(core: Core, scratch: Scratch, scoring: bool = False) -> Scratch:
@@ -30,21 +28,27 @@ def make_ready(core: Core, scratch: Scratch, scoring: bool = False) -> Scratch:
     return scratch
 
 
-def _runner(
-    core: Core, kernel: Any, batch: Batch, job: Pass, threads: int = 1, entries: int = 0
-) -> Run:
+def _runner(core: Core, kernel: Any, batch: Batch, job: Pass) -> Run:
     def run(scratch: Scratch, start: int, stop: int) -> int:
-        model = core.model
-        entry = model.kernels[kernel]
-        if threads > 1 and stop - start >= FEWEST_ROWS and is_shardable(model):
-            return run_sharded(
-                core,
-                shard_parts(core, batch, threads),
-                entries,
-                lambda own, room: entry(*own[:3], room, own.batch, job, start, stop),
-            )
-        make_ready(core, scratch, kernel is score_batch)
-        return entry(model.encoder, model.state, model.aggregator, scratch, batch, job, start, stop)
+        model, scratch = core.model, make_ready(core, scratch, kernel is score_batch)
+        parts = model.encoder, model.state, model.aggregator
+        return model.kernels[kernel](*parts, scratch, batch, job, start, stop)
+
+    return run
+
+
+def _sharding_runner(core: Core, batch: Batch, job: Pass, threads: Threads, entries: int) -> Run:
+    run_alone = _runner(core, stream_batch, batch, job)
+
+    def run(scratch: Scratch, start: int, stop: int) -> int:
+        if not threads.should_shard(batch, start, stop):
+            return run_alone(scratch, start, stop)
+        entry = core.model.kernels[stream_batch]
+        return threads.learn(
+            shard_parts(core, batch, threads.count),
+            entries,
+            lambda own, room: entry(*own[:3], room, own.batch, job, start, stop),
+        )
 
     return run
 
@@ -99,14 +103,13 @@ def learn(
             core.add_labels(list(itertools.islice(arriving, lacking)))
         return coded.code_of(index)
 
-    with core.lock:
+    with core.lock, Threads(core, n_jobs) as threads:
         coded = code_targets(targets, weights, model.labels, read, are_classes)
         arriving = iter(coded.new_labels)
         width = len(model.labels.names) + len(coded.new_labels) if top is None else top
         job = Pass(weights=weights, starts=coded.starts, codes=coded.codes, needs=coded.needs)
         job.rankings = np.full((batch.rows * (top != 0), width), -1, np.int32)
         longest = int(np.diff(coded.starts).max(initial=0))
-        threads, entries = thread_count(core, n_jobs), max(longest, batch.longest_row)
-        run = _runner(core, stream_batch, batch, job, threads, entries)
+        run = _sharding_runner(core, batch, job, threads, max(longest, batch.longest_row))
         learn_batch(core, batch, weights, coded.new_labels, run, target_of, longest)
         return job.rankings, list(model.labels.names)

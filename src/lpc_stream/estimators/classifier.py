@@ -10,9 +10,10 @@ import functools
 from typing import Any
 
 from lpc_stream.encoding.features import Features
-from lpc_stream.estimators.base import Among, Example
+from lpc_stream.estimators.base import Example
 from lpc_stream.estimators.class_steps import AdaptiveSteps, ClassSteps, DagSteps
 from lpc_stream.estimators.classifying import Classifier
+from lpc_stream.estimators.core import Among
 from lpc_stream.estimators.kernels import iterate_ranked
 from lpc_stream.learners.base import Learner
 from lpc_stream.preferences.codes import NOT, PAIRS

@@ -12,7 +12,8 @@ from lpc_stream.encoding.encoder import COMPLETE, UNREADABLE
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.estimators import batches
-from lpc_stream.estimators.base import Among, Example, PairwiseEstimator
+from lpc_stream.estimators.base import Example, PairwiseEstimator
+from lpc_stream.estimators.core import Among
 from lpc_stream.estimators.kernels import learn_dict, rank_dict, relate_ranked, score_ranked
 from lpc_stream.estimators.model import Model
 from lpc_stream.estimators.scratch import Scratch, this_thread

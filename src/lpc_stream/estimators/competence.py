@@ -11,9 +11,10 @@ from lpc_stream.aggregation.voting import logit_of, preference
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import struct
 from lpc_stream.encoding.features import Features
-from lpc_stream.estimators.base import Among, Example
+from lpc_stream.estimators.base import Example
 from lpc_stream.estimators.class_steps import ClassSteps
 from lpc_stream.estimators.classifying import Classifier
+from lpc_stream.estimators.core import Among
 from lpc_stream.estimators.scratch import NO_LABEL, Scratch
 from lpc_stream.learners.corrected import CorrectedLogistic
 from lpc_stream.learners.default import untied_family

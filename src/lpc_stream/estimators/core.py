@@ -18,6 +18,8 @@ from lpc_stream.estimators.task import Task
 from lpc_stream.estimators.warm_up import WarmUp
 from lpc_stream.learners.base import Learner
 
+Among = Iterable[Hashable] | None
+
 
 class Setup(NamedTuple):
     task: Task
@@ -54,16 +56,14 @@ class Core:
         state, dense_size = self.model.state, self.model.encoder.dense_size
         return this_thread.reserve(Extent(state.labels, dense_size, entries), state.work_size)
 
-    def seats(self, among: Iterable[Hashable] | None) -> Sequence[int]:
+    def seats(self, among: Among) -> Sequence[int]:
         """The ascending indices of the labels that take part in a vote."""
         labels = self.model.labels
         if among is None:
             return range(len(labels.names))
         return [*range(len(self.setup.task.own_labels)), *labels.select(among)]
 
-    def ask(
-        self, run: Callable[..., int], x: Any, among: Iterable[Hashable] | None
-    ) -> tuple[Scratch, int]:
+    def ask(self, run: Callable[..., int], x: Any, among: Among) -> tuple[Scratch, int]:
         """Get `run(scratch, x, tolerated, seat_all)` to accept a query, and return its result.
 
         With no label to seat it is not run, and the result is `DECLINED`.
@@ -100,7 +100,7 @@ class Core:
 
     def add_labels(self, new: Sequence[Hashable]) -> None:
         self.check_label_count(new)
-        self.model.aggregator.check_labels(self.model.labels.names, new)
+        self.model.aggregator.check_labels(new)
         self.model.add_labels(new)
 
     def learn(self, row: FlatRow, target: Any, weight: float, *, watch: bool) -> None:

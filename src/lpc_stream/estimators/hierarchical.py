@@ -11,9 +11,10 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.encoding.features import Features
-from lpc_stream.estimators.base import Among, Example
+from lpc_stream.estimators.base import Example
 from lpc_stream.estimators.class_steps import ClassSteps
 from lpc_stream.estimators.classifying import Classifier
+from lpc_stream.estimators.core import Among
 from lpc_stream.learners.base import Learner
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.enrichment import measure_kinship, prefer_closer_kin
@@ -32,7 +33,7 @@ class TreeSteps(ClassSteps):
         self._tree = tree
         self.enriches, self.matches_vote = enrich, True
 
-    def check_labels(self, known: Sequence[Hashable], new: Sequence[Hashable]) -> None:
+    def check_labels(self, new: Sequence[Hashable]) -> None:
         for label in new:
             self._tree.path(label)
 

@@ -271,7 +271,7 @@ class Model:
         else:
             raise ValueError(f"the learner {stored['learner']} is not one that the model can have")
         self.aggregator = self._task.aggregator()
-        self.aggregator.check_labels(own, labels[len(own) :])
+        self.aggregator.check_labels(labels[len(own) :])
         self._adopt(learner, learner._new_state())
         self.state.check_tables(stored["tables"], self.extent)
         self.aggregator.check_tables(stored["aggregator"], self.extent)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class GradeSteps(ClassSteps):
         self._order = order
         self.enriches, self.weighted, self.matches_vote = enrich, True, True
 
-    def check_labels(self, known: Sequence[Hashable], new: Sequence[Hashable]) -> None:
+    def check_labels(self, new: Sequence[Hashable]) -> None:
         self._order.ranks(new)
 
     def follow_labels(self, labels: Sequence[Hashable]) -> None:
@@ -76,7 +77,29 @@ class InstanceSteps(GradeSteps):
         scratch.coupling.probabilities[0] = score / weight if weight > 0 else 0.5
 
 
-class OrdinalClassifier(Classifier):
+class _GradeEstimator(CodedEstimator):
+    _steps: ClassVar[type[GradeSteps]]
+
+    def __init__(
+        self,
+        order: Iterable[Hashable] | None = None,
+        *,
+        enrich: bool = True,
+        learner: Learner | None = None,
+        features: Features | None = None,
+        max_memory: int = 1 << 30,
+        max_labels: int = 10_000,
+    ) -> None:
+        check_choice("enrich", enrich, True, False)
+        grades = Order(order)
+        steps = functools.partial(self._steps, grades, enrich)
+        super().__init__(steps, learner, features, max_memory, max_labels, _FAMILY)
+        self.order = grades.listed and list(grades.listed)
+        self.enrich = enrich
+        self.learner = learner
+
+
+class OrdinalClassifier(_GradeEstimator, Classifier):
     """A classifier of grades, by the weighted vote of their pairs.
 
     Parameters
@@ -98,27 +121,10 @@ class OrdinalClassifier(Classifier):
     'fair'
     """
 
-    def __init__(
-        self,
-        order: Iterable[Hashable] | None = None,
-        *,
-        enrich: bool = True,
-        learner: Learner | None = None,
-        features: Features | None = None,
-        max_memory: int = 1 << 30,
-        max_labels: int = 10_000,
-    ) -> None:
-        check_choice("enrich", enrich, True, False)
-        grades = Order(order)
-        super().__init__(
-            lambda: GradeSteps(grades, enrich), learner, features, max_memory, max_labels, _FAMILY
-        )
-        self.order = grades.listed and list(grades.listed)
-        self.enrich = enrich
-        self.learner = learner
+    _steps = GradeSteps
 
 
-class MultipartiteRanker(CodedEstimator):
+class MultipartiteRanker(_GradeEstimator):
     """Scores instances from 0 to 1, so that those of higher grades tend to score higher.
 
     Parameters
@@ -136,31 +142,7 @@ class MultipartiteRanker(CodedEstimator):
     [1, 0, 2]
     """
 
-    _forms = (None,)
-
-    def __init__(
-        self,
-        order: Iterable[Hashable] | None = None,
-        *,
-        enrich: bool = True,
-        learner: Learner | None = None,
-        features: Features | None = None,
-        max_memory: int = 1 << 30,
-        max_labels: int = 10_000,
-    ) -> None:
-        check_choice("enrich", enrich, True, False)
-        grades = Order(order)
-        super().__init__(
-            lambda: InstanceSteps(grades, enrich),
-            learner,
-            features,
-            max_memory,
-            max_labels,
-            _FAMILY,
-        )
-        self.order = grades.listed and list(grades.listed)
-        self.enrich = enrich
-        self.learner = learner
+    _forms, _steps = (None,), InstanceSteps
 
     def _read_target(self, y: Any) -> Target:
         return read_class(y)

@@ -10,8 +10,9 @@ from lpc_stream.aggregation.decoding import Decoder
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.features import Features
-from lpc_stream.estimators.base import Among, Example
+from lpc_stream.estimators.base import Example
 from lpc_stream.estimators.classifying import Classifier
+from lpc_stream.estimators.core import Among
 from lpc_stream.estimators.scratch import NO_LABEL, Scratch
 from lpc_stream.estimators.steps import Steps
 from lpc_stream.learners.arow import AROW
@@ -33,7 +34,7 @@ class CodeSteps(Steps):
         super().__init__(hidden=len(code.hidden_labels), **rules)
         self._code = code
 
-    def check_labels(self, known: Sequence[Hashable], new: Sequence[Hashable]) -> None:
+    def check_labels(self, new: Sequence[Hashable]) -> None:
         for label in new:
             self._code.check(label)
 

@@ -12,13 +12,15 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.targets import table_like
 from lpc_stream.estimators import batches
-from lpc_stream.estimators.base import Among, Example
+from lpc_stream.estimators.base import Example
 from lpc_stream.estimators.classifying import Classifier
+from lpc_stream.estimators.coded import CodedEstimator
+from lpc_stream.estimators.core import Among
 from lpc_stream.estimators.ranking import Ranker
 from lpc_stream.estimators.scratch import Scratch
 from lpc_stream.estimators.steps import Steps
 from lpc_stream.learners.base import LearnerState
-from lpc_stream.learners.default import Family, untied_family
+from lpc_stream.learners.default import untied_family
 from lpc_stream.learners.plackett_luce import PlackettLuce
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.codes import RANKING, TOP_K
@@ -51,12 +53,22 @@ class StrengthSteps(Steps):
         scratch.coupling.favour(scratch.tournament)
 
 
-def _family(regularization: float) -> Family:
-    check_positive("regularization", regularization)
-    return untied_family(PlackettLuce, regularization=regularization)
+class _StrengthEstimator(CodedEstimator):
+    def __init__(
+        self,
+        *,
+        regularization: float = 0.1,
+        features: Features | None = None,
+        max_memory: int = 1 << 30,
+        max_labels: int = 10_000,
+    ) -> None:
+        check_positive("regularization", regularization)
+        family = untied_family(PlackettLuce, regularization=regularization)
+        super().__init__(StrengthSteps, None, features, max_memory, max_labels, family)
+        self.regularization = regularization
 
 
-class PlackettLuceClassifier(Classifier):
+class PlackettLuceClassifier(_StrengthEstimator, Classifier):
     """PELARA: each label has the strength exp(u·x), and its share of them is its probability.
 
     It keeps k models where `PairwiseClassifier` keeps k²/2, so its probabilities are quicker.
@@ -77,21 +89,8 @@ class PlackettLuceClassifier(Classifier):
     BrierScore: 0.1323
     """
 
-    def __init__(
-        self,
-        *,
-        regularization: float = 0.1,
-        features: Features | None = None,
-        max_memory: int = 1 << 30,
-        max_labels: int = 10_000,
-    ) -> None:
-        super().__init__(
-            StrengthSteps, None, features, max_memory, max_labels, _family(regularization)
-        )
-        self.regularization = regularization
 
-
-class PlackettLuceRanker(Ranker):
+class PlackettLuceRanker(_StrengthEstimator, Ranker):
     """A distribution over rankings: each place goes to an unplaced label, by its strength exp(u·x).
 
     A target is a list of any of the labels, best first, or `TopK`. `predict_one` gives the most
@@ -116,19 +115,6 @@ class PlackettLuceRanker(Ranker):
     """
 
     _forms = (RANKING, TOP_K)
-
-    def __init__(
-        self,
-        *,
-        regularization: float = 0.1,
-        features: Features | None = None,
-        max_memory: int = 1 << 30,
-        max_labels: int = 10_000,
-    ) -> None:
-        super().__init__(
-            StrengthSteps, None, features, max_memory, max_labels, _family(regularization)
-        )
-        self.regularization = regularization
 
     def _read_target(self, y: Any) -> Target:
         target = read_ranking(y)

@@ -10,8 +10,9 @@ from lpc_stream.encoding.encoder import HAS_NEW_NAMES
 from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.targets import rankings_like
 from lpc_stream.estimators import batches
-from lpc_stream.estimators.base import UNIT_WEIGHT, Among, Example
+from lpc_stream.estimators.base import UNIT_WEIGHT, Example
 from lpc_stream.estimators.coded import CodedEstimator
+from lpc_stream.estimators.core import Among
 from lpc_stream.estimators.kernels import rank_dict
 from lpc_stream.estimators.scratch import DECLINED, this_thread
 from lpc_stream.preferences.codes import RANKING

@@ -17,7 +17,7 @@ from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.containers import naming_row
 from lpc_stream.estimators.core import Core
 from lpc_stream.estimators.scratch import Scratch
-from lpc_stream.estimators.threads import Parts, in_threads, spans, thread_count
+from lpc_stream.estimators.threads import Threads
 
 Run = Callable[[Scratch, int, int], int]
 
@@ -37,25 +37,14 @@ def _look_up(core: Core, batch: Batch) -> None:
 
 def answer_batch(core: Core, batch: Batch, seats: Sequence[int], run: Run, n_jobs: int) -> None:
     """Have a compiled loop answer every row, unless no label is seated."""
-    row_spans = spans(batch.rows, thread_count(core, n_jobs))
-    _look_up(core, batch)
 
     def answer(start: int, stop: int) -> None:
         run(_seated(core, batch.longest_row, seats), start, stop)
 
-    if seats:
-        in_threads([functools.partial(answer, *span) for span in row_spans])
-
-
-def run_sharded(
-    core: Core, parts: list[Parts], entries: int, run: Callable[[Parts, Scratch], int]
-) -> int:
-    """Have each thread learn the same rows into its own shard."""
-
-    def learn(own: Parts) -> int:
-        return run(own, core.scratch(entries))
-
-    return in_threads([functools.partial(learn, own) for own in parts])[0]
+    with Threads(core, n_jobs) as threads:
+        _look_up(core, batch)
+        if seats:
+            threads.run([functools.partial(answer, *s) for s in threads.row_spans(batch.rows)])
 
 
 def learn_batch(
@@ -82,11 +71,9 @@ def learn_batch(
     if len(new_labels) > core.label_room:
         with naming_row(list(new_labels.values())[core.label_room]):
             core.check_label_count(list(new_labels))
-    known = list(core.model.labels.names) if new_labels else []
     for label, index in new_labels.items():
         with naming_row(index):
-            core.model.aggregator.check_labels(known, [label])
-        known.append(label)
+            core.model.aggregator.check_labels([label])
     batch.measure_names()
     # A learner that calls back into Python needs each feature named as it enters.
     batch.admits, label_rows = core.model.state.is_compiled, [*new_labels.values(), batch.rows]

@@ -23,7 +23,8 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import Labels, check_weight
 from lpc_stream.encoding.tag_targets import read_tags
 from lpc_stream.estimators import tagger_batches
-from lpc_stream.estimators.base import UNIT_WEIGHT, Among, Example, PairwiseEstimator
+from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator
+from lpc_stream.estimators.core import Among
 from lpc_stream.estimators.model import Model
 from lpc_stream.estimators.scratch import DECLINED, Scratch, this_thread
 from lpc_stream.estimators.tag_prediction import TagPrediction

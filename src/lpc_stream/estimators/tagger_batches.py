@@ -3,33 +3,25 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from lpc_stream.aggregation.tag_selection import TagRules
-from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled.structs import Array
-from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.containers import read_batch
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.encoding.tag_batch import new_tags, read_tag_batch
 from lpc_stream.encoding.tag_targets import TagTarget, read_tags
 from lpc_stream.encoding.targets import read_weights, table_like
-from lpc_stream.estimators.core import Core
+from lpc_stream.estimators import tag_logs
+from lpc_stream.estimators.core import Among, Core
 from lpc_stream.estimators.scratch import Scratch
-from lpc_stream.estimators.streaming import answer_batch, learn_batch, run_sharded
-from lpc_stream.estimators.tagger_kernels import Pass, replay, stream_batch
-from lpc_stream.estimators.threads import (
-    FEWEST_ROWS,
-    Parts,
-    is_shardable,
-    shard_parts,
-    thread_count,
-)
-from lpc_stream.learners.label_models import SPAN
+from lpc_stream.estimators.streaming import answer_batch, learn_batch
+from lpc_stream.estimators.tagger_kernels import Pass, stream_batch
+from lpc_stream.estimators.threads import Parts, Threads, shard_parts
 from lpc_stream.learners.neutral import NeutralModels
 
 _LOGGED_CELLS = 1 << 20
@@ -57,57 +49,43 @@ def _run(core: Core, rules: TagRules, batch: Batch, job: Pass, *span: Any) -> in
 
 
 def _run_in_threads(
-    core: Core, rules: TagRules, batch: Batch, job: Pass, threads: int, *span: Any
+    core: Core, rules: TagRules, batch: Batch, job: Pass, threads: Threads, *span: Any
 ) -> int:
     """Each thread logs its own tags' strengths for some rows, and the thresholds then catch up."""
-    (scratch, start, stop), model = span, core.model
-    if threads == 1 or stop - start < FEWEST_ROWS or not is_shardable(model):
+    (_, start, stop), model = span, core.model
+    if not threads.should_shard(batch, start, stop):
         return _run(core, rules, batch, job, *span)
     entry, labels = model.kernels[stream_batch], model.state.labels
 
-    def run(first: int, last: int, own: Parts, room: Scratch) -> int:
-        return entry(*own[:3], room, own.batch, rules, job, first, last)
+    def learn_rows(parts: list[Any], first: int, last: int) -> int:
+        def run(own: Parts, room: Scratch) -> int:
+            return entry(*own[:3], room, own.batch, rules, job, first, last)
+
+        return threads.learn(parts, batch.longest_row, run)
 
     if not isinstance(model.state, NeutralModels):
         # The first shard has every pair with the neutral label, and so the true thresholds.
-        whole = functools.partial(run, start, stop)
-        return run_sharded(core, shard_parts(core, batch, threads), batch.longest_row, whole)
-    rows = max(_LOGGED_CELLS // labels, FEWEST_ROWS)
+        return learn_rows(shard_parts(core, batch, threads.count), start, stop)
+    rows = -(-_LOGGED_CELLS // labels)
     for first in range(start, stop, rows):
         last = min(first + rows, stop)
-        parts = [
-            own._replace(aggregator=new_log(last - first, labels))
-            for own in shard_parts(core, batch, threads)
+        parts: list[Any] = [
+            own._replace(aggregator=tag_logs.new_log(last - first, labels))
+            for own in shard_parts(core, batch, threads.count)
         ]
-        reached = run_sharded(core, parts, batch.longest_row, functools.partial(run, first, last))
-        model.kernels[replay](
-            model.aggregator, scratch, join_logs([own.aggregator for own in parts])
-        )
+        reached = learn_rows(parts, first, last)
+        logs = [part for own in parts for part in tag_logs.excerpts(own.aggregator, own.state)]
+        tag_logs.replay(model.aggregator, logs, labels)
         if reached < last:
             return reached
     return stop
-
-
-def new_log(rows: int, labels: int) -> Thresholds:
-    log = Thresholds().resize(Extent(labels, 0, 0))
-    log.start_log(rows, labels)
-    return log
-
-
-def join_logs(logs: list[Thresholds]) -> Thresholds:
-    """Gather each shard's own strengths into the first."""
-    strengths = logs[0].logged_strengths
-    for number, start in enumerate(range(0, strengths.shape[1], SPAN)):
-        tags = slice(start, start + SPAN)
-        strengths[:, tags] = logs[number % len(logs)].logged_strengths[:, tags]
-    return logs[0]
 
 
 def predict(
     core: Core,
     rules: TagRules,
     X: Any,
-    among: Iterable[Hashable] | None,
+    among: Among,
     *,
     proba: bool,
     n_jobs: int,
@@ -138,13 +116,11 @@ def learn(
         targets.look_up(model.labels.indices, changed_by=index)
         return target
 
-    with core.lock:
+    with core.lock, Threads(core, n_jobs) as threads:
         new = new_tags(targets, weights, model.labels)
         if predicting:
             job.chosen = np.zeros((batch.rows, len(model.labels.names) - 1 + len(new)), np.bool_)
         targets.look_up(model.labels.indices)
-        run = functools.partial(
-            _run_in_threads, core, rules, batch, job, thread_count(core, n_jobs)
-        )
+        run = functools.partial(_run_in_threads, core, rules, batch, job, threads)
         learn_batch(core, batch, weights, new, run, target_of)
         return table_like(X, job.chosen, model.labels.names[1:]) if predicting else None

@@ -187,12 +187,3 @@ def stream_batch(
             if not learn_row(encoder, learner, thresholds, scratch, rules, job.weights[index]):
                 return index
     return stop
-
-
-@without_gil
-def replay(thresholds: Thresholds, scratch: Scratch, log: Thresholds) -> None:
-    """Teach the thresholds what shards have logged."""
-    logits = scratch.board.logits
-    for example in range(log.logged):
-        thresholds.calibrate(log.logged_strengths[example], logits)
-        thresholds.learn(log.logged_relevance[example], logits, log.logged_weights[example])

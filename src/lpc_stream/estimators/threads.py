@@ -3,47 +3,75 @@
 from __future__ import annotations
 
 import copy
+import functools
 import itertools
 import numbers
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, NamedTuple, Self
 
 from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.estimators.core import Core
 from lpc_stream.estimators.model import Model
+from lpc_stream.estimators.scratch import Scratch
 from lpc_stream.learners.base import LearnerState
 
-# Fewer rows than this do not pay for starting threads.
-FEWEST_ROWS = 64
+# Fewer rows than this do not pay for handing them to threads, unless they touch so many weights.
+_FEWEST_ROWS, _FEWEST_WEIGHTS = 64, 1 << 19
 
 
-def thread_count(core: Core, n_jobs: Any) -> int:
-    if (
-        isinstance(n_jobs, bool)
-        or not isinstance(n_jobs, numbers.Integral)
-        or not (n_jobs == -1 or int(n_jobs) > 0)
-    ):
-        raise ValueError(f"n_jobs is {n_jobs!r}; pass a number of threads, or -1 for one a core")
-    if not core.model.state.is_compiled:
-        return 1
-    return (os.cpu_count() or 1) if n_jobs == -1 else int(n_jobs)
+class Threads:
+    """The threads of one call. Use it in a `with`."""
 
+    def __init__(self, core: Core, n_jobs: Any) -> None:
+        if (
+            isinstance(n_jobs, bool)
+            or not isinstance(n_jobs, numbers.Integral)
+            or not (n_jobs == -1 or int(n_jobs) > 0)
+        ):
+            raise ValueError(
+                f"n_jobs is {n_jobs!r}; pass a number of threads, or -1 for one a core"
+            )
+        wanted = (os.cpu_count() or 1) if n_jobs == -1 else int(n_jobs)
+        self.count = wanted if core.model.state.is_compiled else 1
+        self._core = core
+        self._pool = ThreadPoolExecutor(self.count - 1) if self.count > 1 else None
 
-def in_threads(jobs: Sequence[Callable[[], Any]]) -> list[Any]:
-    """The first job runs in this thread. Nothing returns or raises until all have ended."""
-    if len(jobs) == 1:
-        return [jobs[0]()]
-    with ThreadPoolExecutor(len(jobs) - 1) as pool:
-        others = [pool.submit(job) for job in jobs[1:]]
-        return [jobs[0](), *(other.result() for other in others)]
+    def __enter__(self) -> Self:
+        return self
 
+    def __exit__(self, *_error: object) -> None:
+        if self._pool:
+            self._pool.shutdown()
 
-def spans(rows: int, threads: int) -> list[tuple[int, int]]:
-    count = max(min(threads, rows // FEWEST_ROWS), 1)
-    return list(itertools.pairwise(rows * part // count for part in range(count + 1)))
+    def run(self, jobs: Sequence[Callable[[], Any]]) -> list[Any]:
+        """The first job runs in this thread. Nothing returns or raises until all have ended."""
+        others = [self._pool.submit(job) for job in jobs[1:]] if self._pool else []
+        try:
+            return [jobs[0](), *(other.result() for other in others)]
+        finally:
+            wait(others)
+
+    def row_spans(self, rows: int) -> list[tuple[int, int]]:
+        count = max(min(self.count, rows // _FEWEST_ROWS), 1)
+        return list(itertools.pairwise(rows * part // count for part in range(count + 1)))
+
+    def should_shard(self, batch: Batch, start: int, stop: int) -> bool:
+        model = self._core.model
+        if self.count == 1 or not is_shardable(model):
+            return False
+        weights = model.state.labels * int(batch.starts[stop] - batch.starts[start])
+        return stop - start >= _FEWEST_ROWS or weights >= _FEWEST_WEIGHTS
+
+    def learn(self, parts: list[Parts], entries: int, run: Callable[[Parts, Scratch], int]) -> int:
+        """Have each thread learn the same rows into its own shard."""
+
+        def learn(own: Parts) -> int:
+            return run(own, self._core.scratch(entries))
+
+        return self.run([functools.partial(learn, own) for own in parts])[0]
 
 
 def is_shardable(model: Model) -> bool:

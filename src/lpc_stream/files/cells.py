@@ -16,6 +16,8 @@ from lpc_stream.files.text import UNDECODED
 from lpc_stream.preferences.targets import TopK
 
 UNKNOWN = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"})
+# What ends the top of a ranking.
+TOP_MARKS = ("...", "…")
 NUMBERS = (bool, int, float, decimal.Decimal)
 _RELEVANCE = {
     **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "x"), True),
@@ -122,7 +124,7 @@ class CellReader:
         if not (text := self._string(cell)):
             raise ValueError("is empty, so the example has no ranking")
         *places, last = text.split(">")
-        is_top = last.strip() in ("...", "…")
+        is_top = last.strip() in TOP_MARKS
         tied = [[label.strip() for label in p.split("=")] for p in places + [last] * (not is_top)]
         if not all(map(all, tied)):
             raise ValueError(f"has {shown(cell)}, in which a label is missing; write a>b>c")

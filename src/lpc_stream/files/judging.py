@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from lpc_stream.files.cells import NUMBERS
+from lpc_stream.files.cells import NUMBERS, TOP_MARKS
 from lpc_stream.files.errors import shown
 from lpc_stream.files.numbers import looks_like_number
 
@@ -81,8 +81,17 @@ def choose_target(columns: dict[Any, list[Any]]) -> Any:
 
 
 def are_rankings(cells: Sequence[Any]) -> bool:
-    """Whether most cells are of the form a>b>c. A class such as ">50K" is not."""
-    return 2 * sum(isinstance(c, str) and bool(_RANKING.fullmatch(c)) for c in cells) > len(cells)
+    """Whether most cells are of the form a>b>c, and are not paths such as Home > Kitchen."""
+    shaped = [cell for cell in cells if isinstance(cell, str) and _RANKING.fullmatch(cell)]
+    if 2 * len(shaped) <= len(cells):
+        return False
+    lists = [[name.strip() for name in cell.split(">")] for cell in set(shaped)]
+    neighbours = {pair for names in lists for pair in itertools.pairwise(names)}
+    return (
+        any((later, earlier) in neighbours for earlier, later in neighbours if earlier != later)
+        or len(set(map(frozenset, lists))) == 1
+        or any(names[-1] in TOP_MARKS or "=" in "".join(names) for names in lists)
+    )
 
 
 def find_rank_columns(columns: dict[Any, list[Any]]) -> list[Any]:

@@ -106,7 +106,7 @@ class Plan:
         if options.target is not None:
             if len(targets := select(table, "--target", options.target)) > 1:
                 raise ValueError("--target names several columns; for tags, use --tags")
-            self._set("--target", targets[0], self._target_kind(targets[0]))
+            self._set("--target", targets[0], self._named_target_kind(targets[0]))
         for flag, (selectors, kind) in flags.items():
             names = select(table, flag, selectors)
             if kind == RANK and len(names) == 1:
@@ -114,7 +114,8 @@ class Plan:
             if kind == TAG and len(names) == 1 and self._target_kind(names[0]) == TAG_LIST:
                 kind = TAG_LIST
             for name in names:
-                self._set(flag, name, kind)
+                if (kind, self.kinds.get(name)) != (CATEGORY, CLASS):
+                    self._set(flag, name, kind)
 
     def _set(self, flag: str, name: Any, kind: str) -> None:
         if self.kinds.setdefault(name, kind) != kind:
@@ -123,6 +124,14 @@ class Plan:
         if kind in TARGETS and name not in self.names and self.columns.targets:
             target = self.columns.describe_target()
             raise ValueError(f"{flag} names {shown(name)}, but the model's target is {target}")
+
+    def _named_target_kind(self, name: Any) -> str:
+        """Another flag for the same column tells classes from rankings."""
+        if name in select(self._table, "--categorical", self._options.categorical):
+            return CLASS
+        if [name] == select(self._table, "--ranks", self._options.ranks):
+            return RANKING
+        return self._target_kind(name)
 
     def _target_kind(self, name: Any) -> str:
         has_lists = any(isinstance(cell, list) for cell in self._table.sample[name])

@@ -14,8 +14,10 @@ from lpc_stream.learners.second_order import remaining
 
 # Features are added to the sums of all labels so many at a time.
 _GROUP = 4
-# Shards take turns at so many labels.
-SPAN = 256
+# Shards that are apart take turns at so many labels, so that a new label changes no owner.
+SPAN = 512
+# The labels in a cache line, which two threads must not share.
+_LINE = 16
 
 
 @struct
@@ -50,17 +52,21 @@ class LabelModels(LearnerState):
 
     @method
     def span_count(self) -> int:
-        return self.labels // SPAN + 1 if self.shards > 1 else 1
+        return self.labels // SPAN + 1 if self.shards > 1 and self.is_apart else 1
 
     @method
     def span(self, index: int) -> tuple[int, int]:
         """The labels of a span that this shard works on."""
+        count = self.labels + 1
         if self.shards < 2:
-            return 0, self.labels + 1
-        stop = min((index + 1) * SPAN, self.labels + 1)
+            return 0, count
+        if not self.is_apart:
+            width = -(-count // (self.shards * _LINE)) * _LINE
+            return self.shard * width, min((self.shard + 1) * width, count)
+        stop = min((index + 1) * SPAN, count)
         if index % self.shards == self.shard:
             return index * SPAN, stop
-        return (self.labels & -LANES if self.is_apart and stop > self.labels else stop), stop
+        return (self.labels & -LANES if stop == count else stop), stop
 
     @method
     def margin(self, row: Row, first: int, second: int) -> float:

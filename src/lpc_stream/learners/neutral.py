@@ -81,6 +81,11 @@ class NeutralModels(LabelModels):
             for entry in range(row.sparse_size):
                 _step_feature(weights, variances, row.slots[entry], row.sparse[entry], row, tags)
 
+    def own_spans(self) -> list[slice]:
+        """The labels that this shard trains, and no other does."""
+        indices = range(self.shard, self.span_count(), self.shards) if self.is_apart else [0]
+        return [slice(*self.span(index)) for index in indices]
+
     def owners(self) -> tuple[str, Array]:
         return "label", np.arange(self.labels + 1) // SPAN
 

@@ -10,6 +10,7 @@ from river import base
 from river.metrics.base import Metric
 
 from lpc_stream.encoding.tag_targets import read_tags
+from lpc_stream.metrics.mean import Mean
 from lpc_stream.settings import check_choice
 
 
@@ -42,17 +43,8 @@ class TagMetric(Metric):
 
     def __init__(self, *, unlisted: str = "irrelevant") -> None:
         check_choice("unlisted", unlisted, "irrelevant", "unknown")
+        super().__init__()
         self.unlisted = unlisted
-
-    @abc.abstractmethod
-    def _count(self, truth: Truth, y_pred: Any, w: float) -> None:
-        """Add an example, or with a negative weight, take it back."""
-
-    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
-        self._count(Truth(y_true, self.unlisted), y_pred, w)
-
-    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
-        self._count(Truth(y_true, self.unlisted), y_pred, -w)
 
     def works_with(self, model: base.Estimator) -> bool:
         return isinstance(model, base.MultiLabelClassifier)
@@ -66,23 +58,10 @@ class TagMetric(Metric):
         return True
 
 
-class MeanOverExamples(TagMetric):
-    def __init__(self, *, unlisted: str = "irrelevant") -> None:
-        super().__init__(unlisted=unlisted)
-        self._total = self._weight = 0.0
-
+class MeanOverExamples(TagMetric, Mean):
     @abc.abstractmethod
     def _score(self, truth: Truth, y_pred: Any) -> float: ...
 
-    def _count(self, truth: Truth, y_pred: Any, w: float) -> None:
-        if not truth.says_nothing:
-            self._total += w * self._score(truth, y_pred)
-            self._weight += w
-
-    def get(self) -> float:
-        return share(self._total, self._weight)
-
-
-def share(part: float, whole: float) -> float:
-    # Reverting weighted examples leaves rounding errors where there should be nothing.
-    return part / whole if whole > 1e-9 else 0.0
+    def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
+        truth = Truth(y_true, self.unlisted)
+        return (0, 0) if truth.says_nothing else (self._score(truth, y_pred), 1)

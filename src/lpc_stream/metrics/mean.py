@@ -7,7 +7,7 @@ from typing import Any
 
 from river.metrics.base import Metric
 
-from lpc_stream.metrics.base import share
+from lpc_stream.arithmetic import share
 
 
 class Mean(Metric):

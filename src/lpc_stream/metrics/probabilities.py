@@ -9,7 +9,7 @@ from typing import Any
 
 from river import base
 
-from lpc_stream.metrics.base import share
+from lpc_stream.arithmetic import share
 from lpc_stream.metrics.mean import Mean
 from lpc_stream.settings import check_count
 

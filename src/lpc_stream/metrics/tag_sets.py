@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import abc
 import collections
 from collections.abc import Hashable
 from typing import Any
 
-from lpc_stream.metrics.base import MeanOverExamples, TagMetric, Truth, share
+from lpc_stream.arithmetic import share
+from lpc_stream.metrics.base import MeanOverExamples, TagMetric, Truth
 from lpc_stream.metrics.predictions import chosen_tags
 
 
@@ -14,7 +16,19 @@ def _chosen(truth: Truth, y_pred: Any) -> set[Hashable]:
     return set(truth.known(chosen_tags(y_pred)))
 
 
-class _CountsByTag(TagMetric):
+class _Counts(TagMetric):
+    @abc.abstractmethod
+    def _count(self, truth: Truth, y_pred: Any, w: float) -> None:
+        """Add an example, or with a negative weight, take it back."""
+
+    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        self._count(Truth(y_true, self.unlisted), y_pred, w)
+
+    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        self.update(y_true, y_pred, -w)
+
+
+class _CountsByTag(_Counts):
     def __init__(self, *, unlisted: str = "irrelevant") -> None:
         super().__init__(unlisted=unlisted)
         self._hits: dict[Hashable, float] = collections.defaultdict(float)
@@ -70,7 +84,7 @@ class ExactMatch(MeanOverExamples):
         return float(_chosen(truth, y_pred) == truth.relevant)
 
 
-class HammingLoss(TagMetric):
+class HammingLoss(_Counts):
     """The share of wrong decisions.
 
     Every tag listed or chosen so far counts in every example, the earlier ones too, unless its
