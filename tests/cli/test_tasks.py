@@ -42,7 +42,7 @@ def test_paths_are_classes_and_flags_overrule_the_guess(write):
 
     paths = ["Home > Kitchen", "Toys > Books", "Books > Other", "Home > Kitchen > Other"]
     assert first(paths) == first(paths, target="r") == "Home > Kitchen"
-    assert first(paths, ranks="r") == first(paths, ranks="r", target="r") == ["Home", "Kitchen"]
+    assert first(paths, ranks="r") == ["Home", "Kitchen"]
     assert first(["a>b", "c>b>a"]) == first(["a>b", "a>b"]) == ["a", "b"]
     assert first(["a>b", "b>a"], target="r", categorical="r") == "a>b"
 

@@ -68,9 +68,12 @@ class Tournament(Struct):
         Each draw carries on from the last, so no pair is asked twice. Ties go to the earlier seat.
         """
         # A whole ranking needs nearly every pair, and they are quicker to ask in one go.
-        self.begin(voting, learner, row, self.size if top >= self.size > 3 else 0)
+        asks_all = top >= self.size > 3
+        self.begin(voting, learner, row, self.size if asks_all else 0)
         for place in range(min(top, self.size)):
-            self.ranking[place] = self.draw(voting, learner, row)
+            self.ranking[place] = (
+                self.draw_leader() if asks_all else self.draw(voting, learner, row)
+            )
 
     @method
     def sort(self, learner: LearnerState, row: Row, top: int) -> None:
@@ -132,6 +135,16 @@ class Tournament(Struct):
                     self.play(voting, learner, row, player, bar)
                     if lost_votes[player] <= bar:
                         winner, bar = player, lost_votes[player] - 1
+        lost_votes[winner] += DRAWN
+        return self.labels[winner]
+
+    @method
+    def draw_leader(self) -> int:
+        """The same, when every pair has been asked."""
+        lost_votes, winner, least = self.lost_votes, 0, DRAWN
+        for player in range(self.size):
+            winner = player if lost_votes[player] < least else winner
+            least = min(least, lost_votes[player])
         lost_votes[winner] += DRAWN
         return self.labels[winner]
 

@@ -14,6 +14,8 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
+from lpc_stream.compiled.dict_entries import read_entry
+
 _OBJECT = cgutils.voidptr_t
 # Where Py_TYPE and PyFloat_AS_DOUBLE look: each is the last member of its C struct.
 _TYPE_OFFSET = object.__basicsize__ - struct.calcsize("P")
@@ -74,13 +76,21 @@ def next_item(_typing: Any, mapping: Any, position: Any) -> Any:
     """Step through a dict from position 0. Gives (found, next position, key, value)."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        outputs = [
-            cgutils.alloca_once_value(builder, arguments[1]),
-            cgutils.alloca_once(builder, _OBJECT),
-            cgutils.alloca_once(builder, _OBJECT),
-        ]
-        found = _call(builder, "PyDict_Next", cgutils.int32_t, arguments[0], *outputs)
-        members = [cgutils.is_not_null(builder, found), *map(builder.load, outputs)]
+        position = cgutils.alloca_once_value(builder, arguments[1])
+        entry = [cgutils.alloca_once(builder, _OBJECT) for _ in range(2)]
+        found = cgutils.alloca_once_value(builder, cgutils.true_bit)
+        with builder.if_then(
+            builder.not_(read_entry(builder, arguments[0], position, *entry)), False
+        ):
+            # Outputs of its own, so that the others can stay in registers.
+            outputs = [
+                cgutils.alloca_once_value(builder, builder.load(o)) for o in (position, *entry)
+            ]
+            result = _call(builder, "PyDict_Next", cgutils.int32_t, arguments[0], *outputs)
+            builder.store(cgutils.is_not_null(builder, result), found)
+            for output, place in zip(outputs, (position, *entry), strict=True):
+                builder.store(builder.load(output), place)
+        members = [builder.load(place) for place in (found, position, *entry)]
         return context.make_tuple(builder, signature.return_type, members)
 
     item = types.Tuple((types.boolean, types.intp, borrowed, borrowed))
@@ -228,6 +238,27 @@ def int_at(_typing: Any, ints: Any, index: Any) -> Any:
         return _call(builder, "PyLong_AsSsize_t", cgutils.intp_t, builder.load(item))
 
     return types.intp(borrowed, types.intp), generate
+
+
+def _define_question(*constants: str) -> Any:
+    @intrinsic
+    def question(_typing: Any, function: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            api = context.get_python_api(builder)
+            name = "PyObject_CallOneArg" if constants else "PyObject_CallNoArgs"
+            answer = _call(builder, name, _OBJECT, *arguments, *map(api.get_c_object, constants))
+            with builder.if_then(cgutils.is_null(builder, answer), False):
+                api.err_write_unraisable(arguments[0])
+            api.decref(answer)
+            return builder.icmp_unsigned("==", answer, api.get_c_object("_Py_TrueStruct"))
+
+        return types.boolean(borrowed), generate
+
+    return question
+
+
+# `function() is True` and `function(False) is True`, for a function that is written in C.
+ask, ask_with_false = _define_question(), _define_question("_Py_FalseStruct")
 
 
 @intrinsic

@@ -126,18 +126,26 @@ def _define_splat(lanes: _Lanes) -> Any:
 splat, wide_splat = _define_splat(_NARROW), _define_splat(_WIDE)
 
 
-@intrinsic
-def total(_typing: Any, value: Any) -> Any:
-    """The sum of the lanes, added in halves."""
+def _define_reduction(combine: Callable[..., Any]) -> Any:
+    @intrinsic
+    def reduction(_typing: Any, value: Any) -> Any:
+        def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            vector = arguments[0]
+            for distance in (4, 2, 1):
+                partners = [lane ^ distance for lane in range(LANES)]
+                vector = combine(builder, vector, _shuffle(builder, vector, partners))
+            return builder.extract_element(vector, cgutils.int32_t(0))
 
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        vector = arguments[0]
-        for distance in (4, 2, 1):
-            partners = [lane ^ distance for lane in range(LANES)]
-            vector = builder.fadd(vector, _shuffle(builder, vector, partners))
-        return builder.extract_element(vector, cgutils.int32_t(0))
+        return value.dtype(value), generate
 
-    return value.dtype(value), generate
+    return reduction
+
+
+# The sum of the lanes, added in halves; and the least of them.
+total = _define_reduction(ir.IRBuilder.fadd)
+least = _define_reduction(
+    lambda b, one, other: b.select(b.fcmp_ordered("<", one, other), one, other)
+)
 
 
 @intrinsic

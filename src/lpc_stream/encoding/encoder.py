@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from lpc_stream.compiled import cpython
+from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Extent
@@ -60,6 +61,7 @@ class Encoder(Struct):
     # its code. Comparing ids is far quicker than a lookup.
     recent_keys: object
     recent_codes: Array = array(np.intp, 2)
+    recent_sparse_size: int
 
     # Both sizes count the constant, which has dense slot 0.
     dense_size: int
@@ -83,10 +85,11 @@ class Encoder(Struct):
         self._renumber()
 
     @method
-    def read_dict(self, x: Any, row: Row) -> int:
+    def read_dict(self, x: Any, row: Row, gate: Gate) -> int:
         """Fill a raw row from a dict of numbers. Names that are not known yet are left out."""
         if not cpython.is_dict(x) or cpython.dict_size(x) > len(row.slots):
             return UNREADABLE
+        self.forget_unseen_keys()
         row.clear(self.dense_size, self.absent)
         recent, number_types, dense = self.recent_codes, self.number_types, row.raw_dense
         outcome, position, columns = COMPLETE, 0, 1
@@ -97,11 +100,13 @@ class Encoder(Struct):
                 return UNREADABLE
             if place < len(recent) and recent[place, 0] == cpython.identity(name):
                 code = recent[place, 1]
-            else:
+            elif gate.hold():
                 code = cpython.get_int(self.codes, name, UNSEEN)
-                if code != UNSEEN and place < len(recent):
+                if place < len(recent):
                     cpython.set_item(self.recent_keys, place, name)
                     recent[place, 0], recent[place, 1] = cpython.identity(name), code
+            else:
+                return UNREADABLE
             if code < 0:
                 dense[np.uint64(~code)] = value
                 columns += 1
@@ -116,6 +121,15 @@ class Encoder(Struct):
                 if self.scaler.statistics[IS_NEVER_ZERO, slot] and dense[slot] == 0:
                     return LACKS_COLUMN
         return outcome
+
+    @method
+    def forget_unseen_keys(self) -> None:
+        """They may have got sparse slots since they were noted."""
+        if self.recent_sparse_size != self.sparse_size:
+            self.recent_sparse_size, recent = self.sparse_size, self.recent_codes
+            for place in range(len(recent)):
+                if recent[place, 1] == UNSEEN:
+                    recent[place, 0] = 0
 
     def vanished(self, present: Container[Hashable]) -> list[Hashable]:
         """The features that were never absent or zero until now."""

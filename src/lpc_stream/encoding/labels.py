@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import numbers
 import reprlib
 from collections.abc import Hashable, Iterable
@@ -21,14 +20,11 @@ class Labels:
     def __init__(self, names: Iterable[Hashable] = ()) -> None:
         self.names: list[Any] = []
         self.indices: dict[Hashable, int] = {}
+        # An answer with a key for each label. Copying it is quicker than building it.
+        self.all_false: dict[Hashable, bool] = {}
         self.name_bytes = 0
         for name in names:
             self.add(name)
-
-    @functools.cached_property
-    def all_false(self) -> dict[Hashable, bool]:
-        """An answer with a key for each label. Copying it is quicker than building it."""
-        return {name: False for name in self.names if name is not None}
 
     def at(self, indices: Iterable[int]) -> list[Any]:
         return list(map(self.names.__getitem__, indices))
@@ -36,7 +32,8 @@ class Labels:
     def add(self, label: Hashable) -> None:
         self.indices[label] = len(self.names)
         self.names.append(label)
-        vars(self).pop("all_false", None)
+        if label is not None:
+            self.all_false[label] = False
         self.name_bytes += bytes_of(label)
 
     def select(self, among: Iterable[Hashable]) -> list[int]:

@@ -14,6 +14,7 @@ from lpc_stream.compiled.structs import Array, Struct, array, struct
 # Longer rows are sorted by radix.
 _SHORT_ROW = 20
 _WIDEST_DIGIT = 9
+_SHORTLIST = 1024
 
 
 @struct
@@ -42,14 +43,16 @@ class Row(Struct):
     spare_values: Array = array(np.float64)
     digit_starts: Array = array(np.uint32)
 
-    # Room for a learner's work: four numbers for each label, one for each dense feature, and as
-    # many more as it asks for.
+    # Room for a learner's work: four numbers for each label, one for each dense feature, as
+    # many more as it asks for, and a list of indices with values.
     scores: Array = array(np.float32)
     spreads: Array = array(np.float32)
     steps: Array = array(np.float32)
     rates: Array = array(np.float32)
     projection: Array = array(np.float32)
     work: Array = array(np.float32)
+    shortlist: Array = array(np.uint32)
+    shortlist_values: Array = array(np.float32)
     is_stored: bool
     # A weak reference, for a learner that calls back into Python.
     itself: object
@@ -73,6 +76,8 @@ class Row(Struct):
         self.scores, self.spreads, self.steps, self.rates = by_label
         self.focus_margins = np.zeros(labels + 1)
         self.cursors = np.zeros((labels + 1, 2), np.int32)
+        self.shortlist = np.zeros(_SHORTLIST, np.uint32)
+        self.shortlist_values = np.zeros(_SHORTLIST, np.float32)
         self.work = np.zeros(0, np.float32)
         self.projection = np.zeros(padded(dense), np.float32)
 

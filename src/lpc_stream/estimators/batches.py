@@ -31,8 +31,7 @@ def make_ready(core: Core, scratch: Scratch, scoring: bool = False) -> Scratch:
 def _runner(core: Core, kernel: Any, batch: Batch, job: Pass) -> Run:
     def run(scratch: Scratch, start: int, stop: int) -> int:
         model, scratch = core.model, make_ready(core, scratch, kernel is score_batch)
-        parts = model.encoder, model.state, model.aggregator
-        return model.kernels[kernel](*parts, scratch, batch, job, start, stop)
+        return model.kernels[kernel](*model.parts, scratch, batch, job, start, stop)
 
     return run
 

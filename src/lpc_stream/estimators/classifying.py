@@ -6,14 +6,15 @@ from typing import Any, ClassVar
 
 from river import base
 
-from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES, UNREADABLE
+from lpc_stream.compiled.gate import LOCK_IS_HELD
+from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES
 from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.targets import labels_like, table_like
 from lpc_stream.estimators import batches
 from lpc_stream.estimators.base import UNIT_WEIGHT, Example
 from lpc_stream.estimators.coded import CodedEstimator
 from lpc_stream.estimators.core import Among
-from lpc_stream.estimators.kernels import learn_dict, rank_dict, score_ranked
+from lpc_stream.estimators.kernels import rank_dict, score_ranked
 from lpc_stream.estimators.scratch import DECLINED, this_thread
 from lpc_stream.preferences.targets import Target, read_class
 
@@ -32,40 +33,25 @@ class Classifier(CodedEstimator, base.MiniBatchClassifier):
         """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
         if w is not UNIT_WEIGHT:
             w = check_weight(w)
-        core = self._core
-        with core.lock:
-            model = core.model
-            try:
-                label = model.labels.indices[y]
-            except (KeyError, TypeError):
-                label = None
-            outcome = UNREADABLE
-            if label is not None and w and core.reads_raw:
-                learn, scratch = model.kernels[learn_dict], this_thread.scratch
-                outcome = learn(
-                    model.encoder, model.state, model.aggregator, scratch, x, COMPLETE, label, w
-                )
-                if outcome == COMPLETE and core.warm_up is None:
-                    return
-            self._go_on(x, y, w, label, outcome)
-        core.notices.give()
+        learn, labels = self._core.shortcuts.to_learn
+        try:
+            label = labels.indices.get(y)
+        except TypeError:
+            label = None
+        outcome = DECLINED
+        if label is not None and w:
+            outcome = learn(this_thread.scratch, x, COMPLETE, label, w)
+        if outcome != COMPLETE:
+            self._learn(x, y, w, outcome)
 
     def predict_one(self, x: Example, among: Among = None) -> Any:  # type: ignore[override]
         """The label that wins, or None if no label is known."""
-        core = self._core
-        with core.lock:
-            model = core.model
-            if among is None and core.reads_raw and model.labels.names:
-                rank, steps, scratch = (
-                    model.kernels[rank_dict],
-                    model.aggregator,
-                    this_thread.scratch,
-                )
-                winner = rank(model.encoder, model.state, steps, scratch, x, HAS_NEW_NAMES, 1, True)
-                if winner != DECLINED:
-                    return model.labels.names[winner]
-            ranking = self._ranking(*self._select(x, among, 1))
-        core.notices.give()
+        if among is None:
+            rank, labels = self._core.shortcuts.to_predict
+            winner = rank(this_thread.scratch, x, HAS_NEW_NAMES, 1, True)
+            if winner != DECLINED:
+                return labels.names[winner]
+        ranking = self._predict(x, among)
         return ranking[0] if ranking else None
 
     def predict_proba_one(  # type: ignore[override]
@@ -79,7 +65,7 @@ class Classifier(CodedEstimator, base.MiniBatchClassifier):
                 rank, score = model.kernels[rank_dict], model.kernels[score_ranked]
                 state, steps, scratch = model.state, model.aggregator, this_thread.scratch
                 answer: dict[Any, Any] = model.labels.all_false.copy()
-                winner = rank(model.encoder, state, steps, scratch, x, HAS_NEW_NAMES, 1, True)
+                winner = rank(LOCK_IS_HELD, *model.parts, scratch, x, HAS_NEW_NAMES, 1, True)
                 if winner != DECLINED and score(state, steps, scratch, names, answer):
                     return answer
             answer = self._scores(x, among)

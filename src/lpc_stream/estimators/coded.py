@@ -7,8 +7,8 @@ import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, ClassVar
 
+from lpc_stream.compiled.gate import LOCK_IS_HELD
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.encoder import COMPLETE, UNREADABLE
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.estimators import batches
@@ -16,7 +16,7 @@ from lpc_stream.estimators.base import Example, PairwiseEstimator
 from lpc_stream.estimators.core import Among
 from lpc_stream.estimators.kernels import learn_dict, rank_dict, relate_ranked, score_ranked
 from lpc_stream.estimators.model import Model
-from lpc_stream.estimators.scratch import Scratch, this_thread
+from lpc_stream.estimators.scratch import DECLINED, Scratch, this_thread
 from lpc_stream.estimators.steps import Steps
 from lpc_stream.estimators.task import Task
 from lpc_stream.learners import default
@@ -26,7 +26,7 @@ from lpc_stream.preferences.targets import Target, is_code
 
 def _learn(model: Model, x: Any, tolerated: int, codes: Any, weight: float) -> int:
     learn, scratch = model.kernels[learn_dict], this_thread.scratch
-    return learn(model.encoder, model.state, model.aggregator, scratch, x, tolerated, codes, weight)
+    return learn(LOCK_IS_HELD, *model.parts, scratch, x, tolerated, codes, weight)
 
 
 def _as_tuple(_model: Model, codes: Any) -> tuple[int, ...]:
@@ -74,31 +74,42 @@ class CodedEstimator(PairwiseEstimator):
             self._core, X, y, w, self._read_target, None in self._forms, top, n_jobs
         )
 
-    def _learn(self, x: Example, y: Any, w: float, codes: Any = None) -> None:
-        """Learn an example under the lock, by the quick path if its codes are known."""
-        core = self._core
-        outcome = UNREADABLE
-        if codes is not None and w and core.reads_raw:
-            outcome = _learn(core.model, x, COMPLETE, codes, w)
-        if outcome != COMPLETE or core.warm_up:
-            self._go_on(x, y, w, codes, outcome)
+    def _known_codes(self, labels: Labels, y: Any) -> Any:
+        """The codes of a target in its usual form whose labels are all known, or else None."""
+        try:
+            return labels.indices.get(y)
+        except TypeError:
+            return None
 
-    def _go_on(self, x: Any, y: Any, w: float, codes: Any, outcome: int) -> None:
+    def _learn(self, x: Example, y: Any, w: float, outcome: int = DECLINED) -> None:
+        """Learn an example that a shortcut did not."""
         core = self._core
-        if not core.complete(x, codes, w, outcome):
-            row, target = core.flattener.flatten(x), self._read_target(y)
-            if w:
-                indices = core.model.labels.indices
-                if new := [label for label in dict.fromkeys(target.labels) if label not in indices]:
-                    core.add_labels(new)
-                core.learn(row, target.code(indices), w, watch=True)
+        with core.lock:
+            labels = core.model.labels
+            if not core.learn_raw(x, self._known_codes(labels, y), w, outcome):
+                row, target = core.flattener.flatten(x), self._read_target(y)
+                if w:
+                    if new := [a for a in dict.fromkeys(target.labels) if a not in labels.indices]:
+                        core.add_labels(new)
+                    core.learn(row, target.code(labels.indices), w, watch=True)
+            core.open_for_learning(learn_dict)
+        core.notices.give(depth=1)
+
+    def _predict(self, x: Example, among: Among) -> list[Any]:
+        """The labels of an answer that a shortcut did not give."""
+        core = self._core
+        with core.lock:
+            ranking = self._ranking(*self._select(x, among, None))
+            core.open_for_predicting(rank_dict)
+        core.notices.give(depth=1)
+        return ranking
 
     def _select(self, x: Example, among: Among, top: int | None) -> tuple[Scratch, int]:
         core, model = self._core, self._core.model
         count = self._answer_size() if top is None else top
 
         def run(scratch: Scratch, row: Any, tolerated: int, seat_all: bool) -> int:
-            parts = model.encoder, model.state, model.aggregator, batches.make_ready(core, scratch)
+            parts = LOCK_IS_HELD, *model.parts, batches.make_ready(core, scratch)
             return model.kernels[rank_dict](*parts, row, tolerated, count, seat_all)
 
         scratch, _ = core.ask(run, x, among)

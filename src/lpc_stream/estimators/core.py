@@ -14,6 +14,7 @@ from lpc_stream.estimators.memory import Budget
 from lpc_stream.estimators.model import Model
 from lpc_stream.estimators.notices import Notices
 from lpc_stream.estimators.scratch import DECLINED, NEEDS_ROOM, Scratch, this_thread
+from lpc_stream.estimators.shortcuts import CLOSED, Shortcut
 from lpc_stream.estimators.task import Task
 from lpc_stream.estimators.warm_up import WarmUp
 from lpc_stream.learners.base import Learner
@@ -32,9 +33,9 @@ class Setup(NamedTuple):
 class Core:
     """A model, with its lock, its warm-up and its warnings. Hold `lock` around every use.
 
-    An estimator first hands a dict straight to a kernel, which declines, changing nothing, if it
-    meets anything unusual. The methods here are the general path for those cases. They end in the
-    same kernel.
+    An estimator first hands a dict to one of the `shortcuts`, which need no lock. That declines,
+    changing nothing, if it meets anything unusual. The methods here are the general path for those
+    cases. They end in the same kernel.
     """
 
     def __init__(self, setup: Setup) -> None:
@@ -47,6 +48,22 @@ class Core:
         self._budget = Budget(setup.max_memory, type(setup.task.aggregator()))
         self.model = Model(setup.task, setup.features, setup.learner, self._budget, self.notices)
         self.warm_up: WarmUp | None = self._new_warm_up()
+        self.shortcuts = self.model.shortcuts
+
+    def open_for_predicting(self, kernel: Callable[..., int]) -> None:
+        if self.shortcuts.to_predict is CLOSED:
+            self.shortcuts.to_predict = self._shortcut(kernel)
+
+    def open_for_learning(self, kernel: Callable[..., int]) -> None:
+        if self.shortcuts.to_learn is CLOSED and not self.warm_up:
+            self.shortcuts.to_learn = self._shortcut(kernel)
+
+    def _shortcut(self, kernel: Callable[..., int]) -> Shortcut:
+        model = self.model
+        has_labels = len(model.labels.names) > len(self.setup.task.own_labels)
+        if not (self.reads_raw and has_labels and model.state.is_compiled):
+            return CLOSED
+        return self.shortcuts.bind(model.kernels[kernel], self.lock, model.labels, *model.parts)
 
     def _new_warm_up(self) -> WarmUp:
         return WarmUp(self._budget.warm_up_bytes, self.setup.features.absent)
@@ -115,8 +132,12 @@ class Core:
         if self.warm_up:
             self.keep(row, target, weight)
 
-    def complete(self, x: Any, target: Any, weight: float, outcome: int) -> bool:
-        """Finish what a kernel began with the user's own dict. False if that needs `learn`."""
+    def learn_raw(self, x: Any, target: Any, weight: float, outcome: int) -> bool:
+        """Learn the user's own dict, given a shortcut's outcome. False if that needs `learn`."""
+        if target is None or not (weight and self.reads_raw):
+            return False
+        if outcome == DECLINED:
+            outcome = self.setup.task.learn(self.model, x, COMPLETE, target, weight)
         if outcome > HAS_NEW_NAMES:
             return False
         if outcome == HAS_NEW_NAMES:

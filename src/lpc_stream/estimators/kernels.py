@@ -6,6 +6,7 @@ import numpy as np
 
 from lpc_stream.aggregation.orderings import rank_by_iterated_choice
 from lpc_stream.compiled import cpython
+from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.jit import kernel, without_gil
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.batch import Batch
@@ -52,6 +53,7 @@ def rank_row(
 
 
 def learn_dict(
+    gate: Gate,
     encoder: Encoder,
     learner: LearnerState,
     steps: Steps,
@@ -62,19 +64,23 @@ def learn_dict(
     weight: float,
 ) -> int:
     """`codes` is a tuple of ints, or a class's one int."""
+    if not gate.enter():
+        return DECLINED
     size = cpython.count_ints(codes)
     if not scratch.suits(encoder, learner) or size > len(scratch.target):
         return UNREADABLE
     target = scratch.target[:size]
     for place in range(size):
         target[place] = cpython.int_at(codes, place)
-    outcome = encoder.read_dict(x, scratch.row)
+    outcome = encoder.read_dict(x, scratch.row, gate)
     if outcome <= tolerated and not learn_row(encoder, learner, steps, scratch, target, weight):
-        return NEEDS_ROOM
+        outcome = NEEDS_ROOM
+    gate.leave()
     return outcome
 
 
 def rank_dict(
+    gate: Gate,
     encoder: Encoder,
     learner: LearnerState,
     steps: Steps,
@@ -84,11 +90,15 @@ def rank_dict(
     top: int,
     seat_all: bool,
 ) -> int:
+    if not gate.enter():
+        return DECLINED
     if steps.needs_relation(learner, False) and len(scratch.relation.losses) < learner.labels:
         return DECLINED
-    if not scratch.read_query(encoder, learner, x, tolerated, seat_all):
-        return DECLINED
-    return rank_row(encoder, learner, steps, scratch, top)
+    winner = DECLINED
+    if scratch.read_query(gate, encoder, learner, x, tolerated, seat_all):
+        winner = rank_row(encoder, learner, steps, scratch, top)
+    gate.leave()
+    return winner
 
 
 def score_ranked(

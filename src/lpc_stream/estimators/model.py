@@ -16,6 +16,7 @@ from lpc_stream.encoding.names import bytes_of_all, in_canonical_order
 from lpc_stream.estimators.entry_points import EntryPoints
 from lpc_stream.estimators.memory import Budget, ModelFullError
 from lpc_stream.estimators.notices import Notices
+from lpc_stream.estimators.shortcuts import Shortcuts
 from lpc_stream.estimators.task import Task
 from lpc_stream.learners.base import Learner, LearnerState
 
@@ -38,6 +39,7 @@ class Model:
         notices: Notices,
     ) -> None:
         self.labels = Labels(task.own_labels)
+        self.shortcuts = Shortcuts()
         self._shard = (0, 1)
         self._task = task
         self._features = features
@@ -50,6 +52,11 @@ class Model:
     @property
     def extent(self) -> Extent:
         return Extent(len(self.labels.names), self.encoder.dense_size, self.encoder.sparse_size)
+
+    @property
+    def parts(self) -> tuple[Encoder, LearnerState, Any]:
+        """What every entry point takes."""
+        return self.encoder, self.state, self.aggregator
 
     @property
     def _name_bytes(self) -> int:
@@ -95,6 +102,7 @@ class Model:
                     self._drop_rarest()
                 needed, _ = self._with_labels(new, self.extent)
             self._reserve(needed, name_bytes)
+        self.shortcuts.close()
         for label in new:
             self.labels.add(label)
             self.aggregator.copy_spare(self.state.labels)
@@ -103,6 +111,7 @@ class Model:
         self.encoder.name_limit -= name_bytes
 
     def retire_label(self, index: int) -> None:
+        self.shortcuts.close()
         labels = np.delete(np.arange(self.state.labels + 1), index)
         later, earlier = (
             np.tril_indices(self.state.labels + 1, -1)
@@ -237,6 +246,7 @@ class Model:
 
     def _adopt(self, learner: Learner, state: LearnerState) -> None:
         """Switch to a state. `_reserve` must follow before it is used."""
+        self.shortcuts.close()
         self.learner, self.state = learner, state
         self.kernels = EntryPoints(state, self.aggregator)
         state.attach(self.encoder)

@@ -149,11 +149,7 @@ class MultipartiteRanker(_GradeEstimator):
 
     def learn_one(self, x: Example, y: Hashable, w: float = 1.0) -> None:
         """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
-        w = check_weight(w)
-        with self._core.lock:
-            read_class(y)
-            self._learn(x, y, w, self._core.model.labels.indices.get(y))
-        self._core.notices.give()
+        self._learn(x, y, check_weight(w))
 
     def predict_one(self, x: Example) -> float | None:
         """The score, or None before any learning."""

@@ -6,14 +6,13 @@ import numbers
 from typing import Any
 
 from lpc_stream.aggregation.partial_order import partial_order
-from lpc_stream.encoding.encoder import HAS_NEW_NAMES
-from lpc_stream.encoding.labels import check_weight
+from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES
+from lpc_stream.encoding.labels import Labels, check_weight
 from lpc_stream.encoding.targets import rankings_like
 from lpc_stream.estimators import batches
 from lpc_stream.estimators.base import UNIT_WEIGHT, Example
 from lpc_stream.estimators.coded import CodedEstimator
 from lpc_stream.estimators.core import Among
-from lpc_stream.estimators.kernels import rank_dict
 from lpc_stream.estimators.scratch import DECLINED, this_thread
 from lpc_stream.preferences.codes import RANKING
 
@@ -23,40 +22,30 @@ class Ranker(CodedEstimator):
         """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
         if w is not UNIT_WEIGHT:
             w = check_weight(w)
-        core = self._core
-        with core.lock:
-            try:
-                codes = (
-                    (RANKING, *map(core.model.labels.indices.__getitem__, y))
-                    if type(y) is list
-                    else None
-                )
-            except (KeyError, TypeError):
-                codes = None
-            self._learn(x, y, w, codes if codes and len(set(codes)) == len(codes) else None)
-        self._core.notices.give()
+        learn, labels = self._core.shortcuts.to_learn
+        codes, outcome = self._known_codes(labels, y), DECLINED
+        if codes and w:
+            outcome = learn(this_thread.scratch, x, COMPLETE, codes, w)
+        if outcome != COMPLETE:
+            self._learn(x, y, w, outcome)
+
+    def _known_codes(self, labels: Labels, y: Any) -> Any:
+        if type(y) is not list:
+            return None
+        try:
+            codes = (RANKING, *map(labels.indices.__getitem__, y))
+        except (KeyError, TypeError):
+            return None
+        return codes if len(set(codes)) == len(codes) else None
 
     def predict_one(self, x: Example, among: Among = None) -> list[Any] | None:
         """All labels, best first, or None if no label is known."""
-        core = self._core
-        with core.lock:
-            model = core.model
-            if among is None and core.reads_raw and (names := model.labels.names):
-                state, steps, scratch, count = (
-                    model.state,
-                    model.aggregator,
-                    this_thread.scratch,
-                    len(names),
-                )
-                rank = model.kernels[rank_dict]
-                if (
-                    rank(model.encoder, state, steps, scratch, x, HAS_NEW_NAMES, count, True)
-                    != DECLINED
-                ):
-                    return [*map(names.__getitem__, scratch.tournament.ranking[:count].tolist())]
-            ranking = self._ranking(*self._select(x, among, None))
-        self._core.notices.give()
-        return ranking or None
+        if among is None:
+            rank, labels = self._core.shortcuts.to_predict
+            names, scratch = labels.names, this_thread.scratch
+            if rank(scratch, x, HAS_NEW_NAMES, count := len(names), True) != DECLINED:
+                return [names[label] for label in scratch.tournament.ranking[:count].tolist()]
+        return self._predict(x, among) or None
 
     def preferences_one(self, x: Example, among: Among = None) -> dict[tuple[Any, Any], float]:
         """`{(a, b): the probability that a comes before b}`, for all pairs both ways round."""

@@ -12,6 +12,7 @@ from lpc_stream.aggregation.orderings import Kemeny
 from lpc_stream.aggregation.qweighted import Tournament
 from lpc_stream.aggregation.relation import Relation
 from lpc_stream.aggregation.tag_selection import TagBoard
+from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Extent
@@ -20,7 +21,7 @@ from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences.pairs import PreferencePairs
 
-# What a kernel returns for a query that it cannot read.
+# What a kernel returns for a query that it cannot read, or when its gate is shut.
 DECLINED = -1
 # A place in a ranking that is left empty.
 NO_LABEL = -1
@@ -63,10 +64,16 @@ class Scratch(Struct):
 
     @method
     def read_query(
-        self, encoder: Encoder, learner: LearnerState, x: Any, tolerated: int, seat_all: bool
+        self,
+        gate: Gate,
+        encoder: Encoder,
+        learner: LearnerState,
+        x: Any,
+        tolerated: int,
+        seat_all: bool,
     ) -> bool:
         """Read a dict to predict for. False if that takes the general path."""
-        if not self.suits(encoder, learner) or encoder.read_dict(x, self.row) > tolerated:
+        if not self.suits(encoder, learner) or encoder.read_dict(x, self.row, gate) > tolerated:
             return False
         if seat_all:
             self.tournament.seat_all(learner.labels)

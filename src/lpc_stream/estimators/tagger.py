@@ -18,7 +18,8 @@ from lpc_stream.aggregation import tag_selection
 from lpc_stream.aggregation.tag_selection import CHOSEN, NO_TAGS, TagRules
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.aggregation.voting import Voting
-from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES, UNREADABLE
+from lpc_stream.compiled.gate import LOCK_IS_HELD
+from lpc_stream.encoding.encoder import COMPLETE, HAS_NEW_NAMES
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import Labels, check_weight
 from lpc_stream.encoding.tag_targets import read_tags
@@ -111,50 +112,42 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
         if w is not UNIT_WEIGHT:
             w = check_weight(w)
-        core = self._core
+        core, target, outcome = self._core, y if type(y) is dict else _as_dict(y), DECLINED
+        if target is not None and w:
+            learn, labels = core.shortcuts.to_learn
+            scratch = this_thread.scratch
+            outcome = learn(scratch, x, COMPLETE, self._rules, labels.indices, target, w)
+            if outcome == COMPLETE:
+                return
         with core.lock:
-            outcome, target = UNREADABLE, y if type(y) is dict else _as_dict(y)
-            if w and core.reads_raw and type(target) is dict and len(core.model.labels.names) > 1:
-                outcome = _learn(self._rules, core.model, x, COMPLETE, target, w)
-                if outcome == COMPLETE and core.warm_up is None:
-                    return
-            if not core.complete(x, target, w, outcome):
+            has_tags = len(core.model.labels.names) > 1
+            if not (has_tags and core.learn_raw(x, target, w, outcome)):
                 row, tags = core.flattener.flatten(x), read_tags(y)
                 if w:
-                    target = tagger_batches.admit_target(core, tags)
-                    core.learn(row, target, w, watch=True)
+                    core.learn(row, tagger_batches.admit_target(core, tags), w, watch=True)
+            core.open_for_learning(learn_dict)
         core.notices.give()
 
     def predict_one(self, x: Example, among: Among = None) -> dict[Any, bool]:  # type: ignore[override]
         """`{tag: bool}` for every tag that has been relevant. Any other tag reads False."""
         core = self._core
+        if among is None:
+            select, labels = core.shortcuts.to_predict
+            answer, scratch, names = (
+                TagPrediction(labels.all_false),
+                this_thread.scratch,
+                labels.names,
+            )
+            if select(scratch, x, HAS_NEW_NAMES, self._rules, CHOSEN, True, names, answer) >= 0:
+                answer._strengths = scratch.board.tag_strengths[: len(answer)].tobytes()
+                return answer
         with core.lock:
-            model, scratch, count = core.model, this_thread.scratch, DECLINED
-            names = model.labels.names
-            if among is None:
-                answer = TagPrediction(model.labels.all_false)
-                if core.reads_raw:
-                    count = model.kernels[select_dict](
-                        model.encoder,
-                        model.state,
-                        model.aggregator,
-                        scratch,
-                        x,
-                        HAS_NEW_NAMES,
-                        self._rules,
-                        CHOSEN,
-                        True,
-                        names,
-                        answer,
-                    )
-                if count != DECLINED:
-                    answer._strengths = scratch.board.tag_strengths[: len(answer)].tobytes()
-                    return answer
             scratch, count = self._select(x, among, CHOSEN)
             seated = scratch.tournament.seated()[1:]
-            answer = TagPrediction(dict.fromkeys(model.labels.at(seated), False))
+            answer = TagPrediction(dict.fromkeys(core.model.labels.at(seated), False))
             answer._strengths = scratch.board.strengths[seated].tobytes()
             answer.update(dict.fromkeys(self._ranking(scratch, count), True))
+            core.open_for_predicting(select_dict)
         core.notices.give()
         return answer
 
@@ -212,7 +205,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         top = CHOSEN if top is None else top
 
         def run(scratch: Scratch, row: Any, tolerated: int, seat_all: bool) -> int:
-            parts = model.encoder, model.state, model.aggregator, scratch
+            parts = LOCK_IS_HELD, *model.parts, scratch
             return model.kernels[select_dict](
                 *parts, row, tolerated, rules, top, seat_all, None, None
             )
@@ -231,18 +224,8 @@ def _learn(rules: TagRules, model: Model, x: Any, tolerated: int, y: Any, weight
         relevance = scratch.board.relevance.data.cast("B")
         relevance[:] = y.ljust(len(relevance), y[-1:])[: len(relevance)]
         y = None
-    return model.kernels[learn_dict](
-        model.encoder,
-        model.state,
-        model.aggregator,
-        scratch,
-        x,
-        tolerated,
-        rules,
-        model.labels.indices,
-        y,
-        weight,
-    )
+    learn, indices = model.kernels[learn_dict], model.labels.indices
+    return learn(LOCK_IS_HELD, *model.parts, scratch, x, tolerated, rules, indices, y, weight)
 
 
 def _keep_target(model: Model, _target: Any) -> bytes:
@@ -258,14 +241,12 @@ def _is_target(target: Any, labels: Labels) -> bool:
     return is_known and relevance[NEUTRAL] == UNKNOWN and relevance[-1] != RELEVANT
 
 
-def _as_dict(y: Any) -> Any:
+def _as_dict(y: Any) -> dict[Any, bool] | None:
     """A kernel reads only dicts. Whatever it cannot read goes on to the general path."""
-    if type(y) in (set, list, frozenset, tuple):
-        try:
-            return dict.fromkeys(y, True)
-        except TypeError:
-            return y
-    return y
+    try:
+        return dict.fromkeys(y, True) if type(y) in (set, list, frozenset, tuple) else None
+    except TypeError:
+        return None
 
 
 def _read_threshold(threshold: Any) -> tuple[int, float]:

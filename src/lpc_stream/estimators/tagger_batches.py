@@ -43,9 +43,7 @@ def admit_target(core: Core, target: TagTarget) -> dict[Hashable, bool | None]:
 def _run(core: Core, rules: TagRules, batch: Batch, job: Pass, *span: Any) -> int:
     scratch, start, stop = span
     model = core.model
-    return model.kernels[stream_batch](
-        model.encoder, model.state, model.aggregator, scratch, batch, rules, job, start, stop
-    )
+    return model.kernels[stream_batch](*model.parts, scratch, batch, rules, job, start, stop)
 
 
 def _run_in_threads(

@@ -9,6 +9,7 @@ import numpy as np
 from lpc_stream.aggregation.tag_selection import CHOSEN, TagRules
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled import cpython
+from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.jit import kernel, without_gil
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.batch import Batch
@@ -77,7 +78,26 @@ def _mark(relevance: Array, spare: int, tag: int, value: float) -> bool:
     return tag != NEUTRAL and (value == 0 or value == 1 or math.isnan(value))
 
 
+@kernel
+def _read_dict_target(
+    y: object, indices: object, encoder: Encoder, relevance: Array, spare: int, rules: TagRules
+) -> bool:
+    position = 0
+    _clear(relevance, spare, rules.unlisted)
+    for _ in range(cpython.dict_size(y)):
+        found, position, name, item = cpython.next_item(y, position)
+        if not found:
+            return False
+        value = cpython.as_float(item, encoder.number_types)
+        if value == 0 and rules.unlisted == IRRELEVANT and not cpython.is_none(name):
+            continue
+        if not _mark(relevance, spare, cpython.get_int(indices, name, UNSEEN), value):
+            return False
+    return True
+
+
 def learn_dict(
+    gate: Gate,
     encoder: Encoder,
     learner: LearnerState,
     thresholds: Thresholds,
@@ -90,27 +110,22 @@ def learn_dict(
     weight: float,
 ) -> int:
     """If `y` is None, the relevance is on the board already."""
-    if not scratch.suits(encoder, learner):
-        return UNREADABLE
-    if not cpython.is_none(y):
-        relevance, position = scratch.board.relevance, 0
-        _clear(relevance, learner.labels, rules.unlisted)
-        for _ in range(cpython.dict_size(y)):
-            found, position, name, item = cpython.next_item(y, position)
-            if not found:
-                return UNREADABLE
-            value = cpython.as_float(item, encoder.number_types)
-            if value == 0 and rules.unlisted == IRRELEVANT and not cpython.is_none(name):
-                continue
-            if not _mark(relevance, learner.labels, cpython.get_int(indices, name, UNSEEN), value):
-                return UNREADABLE
-    outcome = encoder.read_dict(x, scratch.row)
+    if not (gate.enter() and gate.hold()):
+        return DECLINED
+    outcome, relevance = UNREADABLE, scratch.board.relevance
+    if scratch.suits(encoder, learner) and (
+        cpython.is_none(y)
+        or _read_dict_target(y, indices, encoder, relevance, learner.labels, rules)
+    ):
+        outcome = encoder.read_dict(x, scratch.row, gate)
     if outcome <= tolerated and not learn_row(encoder, learner, thresholds, scratch, rules, weight):
-        return NEEDS_ROOM
+        outcome = NEEDS_ROOM
+    gate.leave()
     return outcome
 
 
 def select_dict(
+    gate: Gate,
     encoder: Encoder,
     learner: LearnerState,
     thresholds: Thresholds,
@@ -124,10 +139,14 @@ def select_dict(
     answer: object,
 ) -> int:
     """Count the tags selected, and unless `answer` is None, set them to True in it."""
-    if not scratch.read_query(encoder, learner, x, tolerated, seat_all):
+    if not gate.enter():
+        return DECLINED
+    if not scratch.read_query(gate, encoder, learner, x, tolerated, seat_all):
+        gate.leave()
         return DECLINED
     score_row(encoder, learner, thresholds, scratch)
     count = scratch.board.select(rules, thresholds, scratch.tournament, learner, scratch.row, top)
+    gate.leave()
     if not cpython.is_none(answer):
         for tag in scratch.tournament.ranking[:count]:
             cpython.put_true(answer, cpython.get_item(names, tag))

@@ -126,12 +126,8 @@ class Plan:
             raise ValueError(f"{flag} names {shown(name)}, but the model's target is {target}")
 
     def _named_target_kind(self, name: Any) -> str:
-        """Another flag for the same column tells classes from rankings."""
-        if name in select(self._table, "--categorical", self._options.categorical):
-            return CLASS
-        if [name] == select(self._table, "--ranks", self._options.ranks):
-            return RANKING
-        return self._target_kind(name)
+        is_category = name in select(self._table, "--categorical", self._options.categorical)
+        return CLASS if is_category else self._target_kind(name)
 
     def _target_kind(self, name: Any) -> str:
         has_lists = any(isinstance(cell, list) for cell in self._table.sample[name])

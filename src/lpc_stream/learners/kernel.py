@@ -7,8 +7,19 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.lanes import LANES, load, padded, splat, store, total
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.lanes import (
+    LANES,
+    clip,
+    least,
+    load,
+    near_exp,
+    padded,
+    splat,
+    store,
+    total,
+    where,
+)
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Extent, table
 from lpc_stream.encoding.encoder import Encoder
@@ -33,6 +44,8 @@ _USUAL_KURTOSIS = 4.0
 _DRIFT = 0.02
 # An example of less similarity than exp(−this) is passed over.
 _FARTHEST = 7.0
+# Age takes no similarity below exp(−this), as arithmetic on subnormal numbers is slow.
+_LEAST_LOG_SIMILARITY = 60.0
 # The slowest and the quickest that "auto" may forget.
 _LEAST_LOG_RATE, _MOST_LOG_RATE = math.log(1e-5), math.log(0.1)
 # Weighing by age loses some accuracy even when nothing changes, so its successes count more.
@@ -122,20 +135,36 @@ class KernelPerceptrons(IndependentPairs):
         kept, sums, count = self.store, row.work, self.labels + 1
         for place in range(self.sums_at(0), self.sums_at(count * (1 + self.tunes_rate)), LANES):
             store(sums, place, 0)
-        rate, reach = self.current_rate(), np.float32(_FARTHEST / gamma)
-        for record in range(kept.records):
-            example = np.uint64(kept.record_examples[record])
-            if distances[example] < reach:
-                age = self.running[_CLOCK] - kept.births[example]
-                similarity = np.float32(
-                    math.exp(-np.float32(gamma * distances[example] + rate * age))
-                )
-                for copy in range(1 + self.tunes_rate):
-                    start = self.sums_at(kept.record_winners[record] + copy * count)
-                    factor = similarity * np.float32(rate * age) if copy else similarity
-                    for label in range(0, count, LANES):
-                        added = factor * load(kept.coefficients, (record, label))
-                        store(sums, start + label, load(sums, start + label) + added)
+        rate, near, similarities = self.current_rate(), row.shortlist, row.shortlist_values
+        for first in range(0, kept.records, len(near)):
+            found = kept.list_near(first, distances, _FARTHEST / gamma, row)
+            for place in range(found if rate else 0):
+                similarities[place] += rate / gamma * self.age_of(near[place])
+            for place in range(0, found, LANES):
+                exponents = clip(load(similarities, place) * -gamma, _LEAST_LOG_SIMILARITY)
+                store(similarities, place, near_exp(exponents))
+            self.add_records(row, found, 0)
+            if self.tunes_rate:
+                for place in range(found):
+                    similarities[place] *= rate * self.age_of(near[place])
+                self.add_records(row, found, count)
+
+    @method
+    def age_of(self, record: int) -> float:
+        return self.running[_CLOCK] - self.store.births[self.store.record_examples[record]]
+
+    @method
+    def add_records(self, row: Row, found: int, first_sum: int) -> None:
+        """Add the coefficients of the shortlist's records, times its values, to their winners'."""
+        winners, coefficients, sums = self.store.record_winners, self.store.coefficients, row.work
+        records, factors = row.shortlist, row.shortlist_values
+        origin, width = self.sums_at(first_sum), padded(self.labels + 1)
+        for place in range(found):
+            record, factor = records[place], splat(factors[place])
+            start = origin + winners[record] * width
+            for label in range(0, width, LANES):
+                added = factor * load(coefficients, (record, label))
+                store(sums, start + label, load(sums, start + label) + added)
 
     @method
     def current_rate(self) -> float:
@@ -151,9 +180,7 @@ class KernelPerceptrons(IndependentPairs):
 
     @method
     def begin(self, row: Row) -> None:
-        running, nearest = self.running, np.float32(math.inf)
-        for distance in row.work[: self.store.examples.size]:
-            nearest = min(nearest, distance)
+        running, nearest = self.running, _smallest(row.work[: self.store.examples.size])
         if self.scaler.enabled:
             self.follow_scaler(row)
         running[_CLOCK] += 1
@@ -262,3 +289,14 @@ class KernelPerceptrons(IndependentPairs):
     def _pair_weights(self, pair: int) -> tuple[Array, Array]:
         """Only the linear term has weights to show."""
         return self.linear_weights[pair], np.zeros(self._extent.sparse)
+
+
+@kernel
+def _smallest(values: Array) -> float:
+    whole, lanes = len(values) & -LANES, splat(math.inf)
+    for start in range(0, whole, LANES):
+        lanes = where(load(values, start) < lanes, load(values, start), lanes)
+    smallest = least(lanes)
+    for value in values[whole:]:
+        smallest = min(smallest, value)
+    return smallest

@@ -73,6 +73,18 @@ class KernelStore(Struct):
                 store(distances, at, dense)
 
     @method
+    def list_near(self, first: int, distances: Array, reach: float, row: Row) -> np.int64:
+        """Shortlist the near ones among as many records as it holds, with their distances."""
+        near, near_distances, examples = row.shortlist, row.shortlist_values, self.record_examples
+        found, limit = np.uint64(0), np.float32(reach)
+        # Without a branch, which would often be mispredicted.
+        for record in range(np.uint64(first), np.uint64(min(first + len(near), self.records))):
+            distance = distances[np.uint64(examples[record])]
+            near[found], near_distances[found] = record, distance
+            found += np.uint64(distance < limit)
+        return np.int64(found)
+
+    @method
     def add(
         self, row: Row, emphases: Array, winner: int, loser: int, step: float, clock: float
     ) -> None:
