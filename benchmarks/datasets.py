@@ -174,6 +174,16 @@ def like_eur_lex(rows: int = 19_348, features: int = 5000, tags: int = 3956) -> 
     return Stream(X.tocsr(), Y)
 
 
+def embeddings(rows: int, features: int = 768, tags: int = 2000) -> Stream:
+    """A synthetic stream: each row is noise plus the vectors of five tags of Zipf frequency."""
+    random = np.random.default_rng(0)
+    popularity = 1 / (np.arange(tags) + 10)
+    drawn = random.choice(tags, (rows, 5), p=popularity / popularity.sum())
+    Y = sparse.csr_matrix((np.ones(drawn.size, bool), (np.arange(rows).repeat(5), drawn.ravel())))
+    X = Y @ random.standard_normal((Y.shape[1], features), np.float32)
+    return Stream(X + 2 * random.standard_normal(X.shape, np.float32), Y)
+
+
 RANKING = (
     *("authorship", "pendigits", "fried", "wine", "iris", "vowel", "housing", "wisconsin"),
     *("calhousing", "bodyfat", "cold", "diau", "dtt", "heat", "spo"),

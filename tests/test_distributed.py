@@ -1,3 +1,4 @@
+import copy
 import os
 import signal
 
@@ -10,6 +11,7 @@ import pytest
 from distributed import Client
 
 from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, distributed, learners
+from lpc_stream.distributed import shards
 from tests.support import as_matrix, snapshot, table, texts
 
 XS, YS = table(rows=1500, labels=9)
@@ -47,7 +49,7 @@ def test_frames_give_the_model_of_one_process_and_it_goes_on():
     assert snapshot(model) == snapshot(expected)
 
 
-@pytest.mark.parametrize(("learner", "tags"), [(None, 1200), (learners.Perceptron(), 12)], ids=str)
+@pytest.mark.parametrize(("learner", "tags"), [(None, 301), (learners.Perceptron(), 12)], ids=str)
 def test_a_tagger_is_the_same_on_workers_and_on_threads(learner, tags):
     random = np.random.default_rng(0)
     tagged = X @ random.normal(size=(6, tags)) > 6
@@ -63,6 +65,27 @@ def test_a_tagger_is_the_same_on_workers_and_on_threads(learner, tags):
     np.testing.assert_array_equal(
         distributed.predict(trained, rows).compute(), expected.predict_many(X)
     )
+
+
+@pytest.mark.parametrize("unlisted", ["irrelevant", "unknown"])
+@pytest.mark.parametrize("count", [1, 3, 20])
+def test_any_number_of_shards_join_to_one_tagger(count, unlisted):
+    xs, ys = texts(rows=900, labels=12)
+    targets = [{y % (2 + n // 60): True, (y + n) % 15 + 2: n % 3 == 0} for n, y in enumerate(ys)]
+    xs, targets = np.array(as_matrix(xs)), np.array(targets)
+    model = alone(PairwiseMultiLabelClassifier(unlisted=unlisted), xs[:300], targets[:300])
+    states, logs = zip(
+        *(
+            shards.learn_shard(shards.split_off(model, n, count), xs, targets, 300, n, count)
+            for n in range(count)
+        ),
+        strict=True,
+    )
+    joined = copy.copy(states[0])
+    for n, state in enumerate(states):
+        shards.put_share(joined, n, count, shards.own_share(state, n, count))
+    shards.put_thresholds(joined, shards.replay_logs(shards.thresholds_of(model), *logs))
+    assert snapshot(joined) == snapshot(alone(model, xs, targets))
 
 
 def test_a_worker_killed_midway_changes_nothing(tmp_path):

@@ -53,12 +53,14 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
     else:
         return settled.result()
 
-    states, thresholds = [settled] * len(workers), submit(0, shards.thresholds_of, settled)
+    count = len(workers)
+    states = [submit(shard, shards.split_off, settled, shard, count) for shard in range(count)]
+    thresholds = submit(0, shards.thresholds_of, settled)
     under_way: collections.deque[Any] = collections.deque()
-    turns = itertools.cycle(range(len(workers)))
+    turns = itertools.cycle(range(count))
     while part:
         steps = [
-            submit(shard, shards.learn_shard, state, *part, start, shard, len(workers))
+            submit(shard, shards.learn_shard, state, *part, start, shard, count)
             for shard, state in enumerate(states)
         ]
         states, logs = (
@@ -71,12 +73,11 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
             under_way.popleft().result()
         part, start = next(parts, []), 0
 
-    shares = [
-        submit(n, shards.own_share, states[n], n, len(workers)) for n in range(1, len(workers))
-    ]
-    trained = copy.deepcopy(states[0].result())
+    shares = [submit(n, shards.own_share, states[n], n, count) for n in range(1, count)]
+    trained = copy.copy(states[0].result())
+    shards.put_share(trained, 0, count, shards.own_share(trained, 0, count))
     for shard, share in enumerate(shares, 1):
-        shards.put_share(trained, shard, len(workers), share.result())
+        shards.put_share(trained, shard, count, share.result())
     shards.put_thresholds(trained, thresholds.result())
     return trained
 

@@ -58,14 +58,14 @@ def is_settled(model: Any) -> bool:
 
 def learn_shard(
     before: Any, X: Any, y: Any, start: int, shard: int, shards: int
-) -> tuple[Any, list[Excerpt]]:
-    X, y, model = _rows(X, slice(start, None)), _rows(y, slice(start, None)), copy.deepcopy(before)
+) -> tuple[Any, Excerpt | None]:
+    X, y, model = _rows(X, slice(start, None)), _rows(y, slice(start, None)), copy.copy(before)
     inner = model._core.model
     inner.become_shard(shard, shards)
     if not isinstance(inner.state, NeutralModels):
         model.learn_many(X, y)
         check_shardable(model)
-        return model, []
+        return model, None
     rows = X.shape[0]
     targets = read_tag_batch(y, rows)
     labels = inner.state.labels + len(new_tags(targets, np.ones(rows), inner.labels))
@@ -73,42 +73,48 @@ def learn_shard(
     model.learn_many(X, targets)
     # The model outlives the log by far.
     inner.aggregator = Thresholds().resize(inner.capacity)
-    return model, tag_logs.excerpts(log, inner.state)
+    return model, tag_logs.excerpt(log, inner.state)
 
 
 def thresholds_of(model: Any) -> dict[str, Array]:
     return model._core.model.aggregator.export_tables(model._core.model.extent)
 
 
-def replay_logs(before: dict[str, Array], *logs: list[Excerpt]) -> dict[str, Array]:
-    parts = [part for log in logs for part in log]
+def replay_logs(before: dict[str, Array], *logs: Excerpt | None) -> dict[str, Array]:
+    parts = [log for log in logs if log]
     if not parts:
         return before
-    extent = Extent(sum(part.strengths.shape[1] for part in parts), 0, 0)
+    extent = Extent(1 + sum(part.strengths.shape[1] for part in parts), 0, 0)
     thresholds = Thresholds().resize(extent)
     thresholds.import_tables(before)
     tag_logs.replay(thresholds, parts, extent.labels)
     return thresholds.export_tables(extent)
 
 
-def _shares(model: Any, shard: int, shards: int) -> Iterator[tuple[str, Array, Any]]:
-    """Each table's name, its part in use, and the index of the entries that a shard owns."""
+def _tables(model: Any, shard: int, shards: int) -> Iterator[tuple[str, Array, Any, Any]]:
+    """Each table's name and part in use, and a share's indices in the whole and in a shard."""
     inner = model._core.model
-    axis, owners = inner.state.owners()
-    places = np.flatnonzero(owners % shards == shard)
+    axis, in_whole, in_shard = inner.state.share(shard, shards)
     tables = inner.state.tables_in_use(inner.extent)
     for field in inner.state._tables():
         before = [slice(None)] * field.axes.index(axis)
-        yield field.name, tables[field.name], (*before, places)
+        yield field.name, tables[field.name], (*before, in_whole), (*before, in_shard)
+
+
+def split_off(whole: Any, shard: int, shards: int) -> Any:
+    model = copy.copy(whole)
+    for _, table, in_whole, in_shard in _tables(model, shard, shards):
+        table[in_shard] = table[in_whole]
+    return model
 
 
 def own_share(model: Any, shard: int, shards: int) -> dict[str, Array]:
-    return {name: table[owned] for name, table, owned in _shares(model, shard, shards)}
+    return {name: table[own] for name, table, _, own in _tables(model, shard, shards)}
 
 
 def put_share(model: Any, shard: int, shards: int, share: dict[str, Array]) -> None:
-    for name, table, owned in _shares(model, shard, shards):
-        table[owned] = share[name]
+    for name, table, in_whole, _ in _tables(model, shard, shards):
+        table[in_whole] = share[name]
 
 
 def put_thresholds(model: Any, tables: dict[str, Array]) -> None:

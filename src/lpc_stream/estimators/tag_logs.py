@@ -12,6 +12,9 @@ from lpc_stream.compiled.tables import Extent
 from lpc_stream.estimators.scratch import Scratch, this_thread
 from lpc_stream.learners.neutral import NeutralModels
 
+# Logs are joined in pieces that stay in the cache.
+_JOINED_CELLS = 1 << 16
+
 
 class Excerpt(NamedTuple):
     """The columns of a log that one shard can vouch for."""
@@ -28,24 +31,23 @@ def new_log(rows: int, labels: int) -> Thresholds:
     return log
 
 
-def excerpts(log: Thresholds, shard: NeutralModels) -> list[Excerpt]:
-    strengths, relevance, weights = (
-        values[: log.logged]
-        for values in (log.logged_strengths, log.logged_relevance, log.logged_weights)
-    )
-    return [
-        Excerpt(tags, strengths[:, tags], relevance[:, tags], weights) for tags in shard.own_spans()
-    ]
+def excerpt(log: Thresholds, shard: NeutralModels) -> Excerpt:
+    rows, tags = slice(log.logged), shard.own_tags()
+    strengths, relevance = log.logged_strengths[rows, tags], log.logged_relevance[rows, tags]
+    return Excerpt(tags, strengths, relevance, log.logged_weights[rows])
 
 
 def replay(thresholds: Thresholds, parts: Sequence[Excerpt], labels: int) -> None:
     """Teach the thresholds what all shards have logged."""
-    weights = parts[0].weights
-    joined = new_log(len(weights), labels)
-    joined.logged, joined.logged_weights[:] = len(weights), weights
-    for tags, strengths, relevance, _ in parts:
-        joined.logged_strengths[:, tags], joined.logged_relevance[:, tags] = strengths, relevance
-    call(_replay, thresholds, this_thread.reserve(Extent(labels, 0, 0), 0), joined)
+    scratch, rows = this_thread.reserve(Extent(labels, 0, 0), 0), len(parts[0].weights)
+    joined = new_log(step := min(-(-_JOINED_CELLS // labels), rows), labels)
+    for start in range(0, rows, step or 1):
+        count = joined.logged = min(step, rows - start)
+        joined.logged_weights[:count] = parts[0].weights[start : start + count]
+        for tags, strengths, relevance, _ in parts:
+            joined.logged_strengths[:count, tags] = strengths[start : start + count]
+            joined.logged_relevance[:count, tags] = relevance[start : start + count]
+        call(_replay, thresholds, scratch, joined)
 
 
 @without_gil

@@ -72,7 +72,7 @@ def _run_in_threads(
             for own in shard_parts(core, batch, threads.count)
         ]
         reached = learn_rows(parts, first, last)
-        logs = [part for own in parts for part in tag_logs.excerpts(own.aggregator, own.state)]
+        logs = [tag_logs.excerpt(own.aggregator, own.state) for own in parts]
         tag_logs.replay(model.aggregator, logs, labels)
         if reached < last:
             return reached

@@ -19,7 +19,7 @@ from lpc_stream.estimators.scratch import Scratch
 from lpc_stream.learners.base import LearnerState
 
 # Fewer rows than this do not pay for handing them to threads, unless they touch so many weights.
-_FEWEST_ROWS, _FEWEST_WEIGHTS = 64, 1 << 19
+_FEWEST_ROWS, _FEWEST_WEIGHTS = 64, 1 << 22
 
 
 class Threads:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
@@ -14,6 +14,14 @@ from lpc_stream.encoding.layout import NARROW, Layout, Proportions
 from lpc_stream.encoding.row import Row
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.settings import Settings
+
+
+class Share(NamedTuple):
+    """What a shard trains: places along an axis of the whole model's tables, and of its own."""
+
+    axis: str
+    in_whole: Array
+    in_shard: Array
 
 
 @struct

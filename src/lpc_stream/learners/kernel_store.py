@@ -73,7 +73,7 @@ class KernelStore(Struct):
                 store(distances, at, dense)
 
     @method
-    def list_near(self, first: int, distances: Array, reach: float, row: Row) -> np.int64:
+    def list_near(self, first: int, distances: Array, reach: float, row: Row) -> int:
         """Shortlist the near ones among as many records as it holds, with their distances."""
         near, near_distances, examples = row.shortlist, row.shortlist_values, self.record_examples
         found, limit = np.uint64(0), np.float32(reach)
@@ -82,7 +82,7 @@ class KernelStore(Struct):
             distance = distances[np.uint64(examples[record])]
             near[found], near_distances[found] = record, distance
             found += np.uint64(distance < limit)
-        return np.int64(found)
+        return int(np.int64(found))
 
     @method
     def add(

@@ -14,10 +14,6 @@ from lpc_stream.learners.second_order import remaining
 
 # Features are added to the sums of all labels so many at a time.
 _GROUP = 4
-# Shards that are apart take turns at so many labels, so that a new label changes no owner.
-SPAN = 512
-# The labels in a cache line, which two threads must not share.
-_LINE = 16
 
 
 @struct
@@ -43,30 +39,16 @@ class LabelModels(LearnerState):
     def combine(self, row: Row, dense: Array, sparse: Array, squared: bool, sums: Array) -> None:
         """For each label, the sum of its entries in two tables times x, or times x²."""
         dense_values, sparse_values = row.dense[: row.dense_size], row.sparse[: row.sparse_size]
-        for span in range(self.span_count()):
-            start, stop = self.span(span)
-            for label in range(start, stop, LANES):
-                store(sums, label, 0)
-            _add_rows(sums, start, stop, dense, row.dense_slots, dense_values, squared)
-            _add_rows(sums, start, stop, sparse, row.slots, sparse_values, squared)
+        start, stop = self.columns()
+        for label in range(start, stop, LANES):
+            store(sums, label, 0)
+        _add_rows(sums, start, stop, dense, row.dense_slots, dense_values, squared)
+        _add_rows(sums, start, stop, sparse, row.slots, sparse_values, squared)
 
     @method
-    def span_count(self) -> int:
-        return self.labels // SPAN + 1 if self.shards > 1 and self.is_apart else 1
-
-    @method
-    def span(self, index: int) -> tuple[int, int]:
-        """The labels of a span that this shard works on."""
-        count = self.labels + 1
-        if self.shards < 2:
-            return 0, count
-        if not self.is_apart:
-            width = -(-count // (self.shards * _LINE)) * _LINE
-            return self.shard * width, min((self.shard + 1) * width, count)
-        stop = min((index + 1) * SPAN, count)
-        if index % self.shards == self.shard:
-            return index * SPAN, stop
-        return (self.labels & -LANES if stop == count else stop), stop
+    def columns(self) -> tuple[int, int]:
+        """The range of the tables' columns to work on."""
+        return 0, self.labels + 1
 
     @method
     def margin(self, row: Row, first: int, second: int) -> float:

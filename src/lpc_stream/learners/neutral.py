@@ -8,16 +8,19 @@ from typing import ClassVar
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.lanes import LANES, load, padded, store
+from lpc_stream.compiled.lanes import LANES, load, magnitude, padded, store, where, wide_splat
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.label_models import SPAN, LabelModels
+from lpc_stream.learners.base import Learner, LearnerState, Share
+from lpc_stream.learners.label_models import LabelModels
 from lpc_stream.learners.second_order import damping
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.tags import NEUTRAL
 from lpc_stream.settings import check_positive
+
+# The columns in a cache line, which two threads must not share.
+_LINE = 16
 
 
 class NeutralAROW(Learner):
@@ -45,10 +48,52 @@ class NeutralAROW(Learner):
 
 @struct
 class NeutralModels(LabelModels):
-    """The neutral label's weights stay zero."""
+    """The neutral label's weights stay zero.
+
+    A shard's tags lie side by side, as memory is twice as slow to read in pieces. Threads split
+    the columns of one table. Shards that are apart take turns at the tags, so that a new tag
+    changes no owner, and each packs its own and the spare into its first columns.
+    """
 
     has_all_pairs: ClassVar[bool] = False
     is_shardable: ClassVar[bool] = True
+
+    @method
+    def is_packed(self) -> bool:
+        return self.shards > 1 and self.is_apart
+
+    @method
+    def columns(self) -> tuple[int, int]:
+        count = self.labels + 1
+        if self.shards < 2:
+            return 0, count
+        if self.is_apart:
+            return 0, 2 + (self.labels - 2 - self.shard + self.shards) // self.shards
+        width = -(-count // (self.shards * _LINE)) * _LINE
+        return self.shard * width, min((self.shard + 1) * width, count)
+
+    @method
+    def unpack(self, values: Array) -> None:
+        """Move numbers from their packed columns to their tags."""
+        spare = self.columns()[1] - 1
+        values[self.labels] = values[spare]
+        for column in range(spare - 1, 0, -1):
+            values[1 + self.shard + (column - 1) * self.shards] = values[column]
+
+    @method
+    def pack(self, values: Array) -> None:
+        spare = self.columns()[1] - 1
+        for column in range(1, spare):
+            values[column] = values[1 + self.shard + (column - 1) * self.shards]
+        values[spare] = values[self.labels]
+        for column in range(spare + 1, padded(spare + 1)):
+            values[column] = 0
+
+    @method
+    def prepare(self, row: Row) -> None:
+        self.combine(row, self.dense_weights, self.sparse_weights, False, row.scores)
+        if self.is_packed():
+            self.unpack(row.scores)
 
     @method
     def slope(self, first: int, second: int) -> float:
@@ -59,42 +104,53 @@ class NeutralModels(LabelModels):
         """All tags step at once. Every preference must involve the neutral label."""
         steps, rates, spreads = row.steps, row.rates, row.spreads
         self.combine(row, self.dense_variances, self.sparse_variances, True, spreads)
-        count, rest = padded(self.labels + 1), damping(self.regularization, weight)
-        for tag in range(count):
-            steps[tag] = rates[tag] = 0
+        for tag in range(padded(self.labels + 1)):
+            steps[tag] = 0
+        winners, losers = preferences.winners, preferences.losers
         for index in range(preferences.size):
-            winner, loser = preferences.winners[index], preferences.losers[index]
-            tag, sign = (winner, 1.0) if loser == NEUTRAL else (loser, -1.0)
-            loss = 1 - sign * row.scores[tag]
-            if 0 < loss < math.inf:
-                beta = 1 / (spreads[tag] + rest)
-                steps[tag] = sign * loss * beta
-                # Shy of β by more than float32's rounding, so that every variance stays positive.
-                rates[tag] = beta * (1 - 1e-6)
+            # The neutral label is 0.
+            steps[np.uint32(winners[index] + losers[index])] = 1 if losers[index] == NEUTRAL else -1
+        scores, tags = row.scores, self.columns()
+        if self.is_packed():
+            self.pack(steps)
+            self.pack(scores)
+        rest = wide_splat(damping(self.regularization, weight))
+        for tag in range(tags[0], tags[1], LANES):
+            sign = load(steps, tag)
+            loss = wide_splat(1) - sign * load(scores, tag)
+            is_active = (magnitude(sign) > 0) & (loss > 0) & (loss < math.inf)
+            beta = 1 / (load(spreads, tag) + rest)
+            store(steps, tag, where(is_active, sign * loss * beta, 0))
+            # Shy of β by more than float32's rounding, so that every variance stays positive.
+            store(rates, tag, where(is_active, beta * (1 - 1e-6), 0))
 
-        for span in range(self.span_count()):
-            tags = self.span(span)
-            weights, variances = self.dense_weights, self.dense_variances
-            for slot in range(row.dense_size):
-                _step_feature(weights, variances, slot, row.dense[slot], row, tags)
-            weights, variances = self.sparse_weights, self.sparse_variances
-            for entry in range(row.sparse_size):
-                _step_feature(weights, variances, row.slots[entry], row.sparse[entry], row, tags)
+        weights, variances = self.dense_weights, self.dense_variances
+        for slot in range(row.dense_size):
+            _step_feature(weights, variances, slot, row.dense[slot], row, tags)
+        weights, variances = self.sparse_weights, self.sparse_variances
+        for entry in range(row.sparse_size):
+            _step_feature(weights, variances, row.slots[entry], row.sparse[entry], row, tags)
 
-    def own_spans(self) -> list[slice]:
-        """The labels that this shard trains, and no other does."""
-        indices = range(self.shard, self.span_count(), self.shards) if self.is_apart else [0]
-        return [slice(*self.span(index)) for index in indices]
+    def copy_spare(self, spare: int) -> None:
+        if not self.is_packed():
+            super().copy_spare(spare)
+        elif (spare - 1) % self.shards == self.shard:
+            super().copy_spare(self.columns()[1] - 1)
 
-    def owners(self) -> tuple[str, Array]:
-        return "label", np.arange(self.labels + 1) // SPAN
+    def own_tags(self) -> slice:
+        """The tags that this shard trains, and no other does."""
+        return slice(1 + self.shard, None, self.shards) if self.is_apart else slice(*self.columns())
+
+    def share(self, shard: int, shards: int) -> Share:
+        places = np.array([NEUTRAL, *range(1 + shard, self.labels, shards), self.labels])
+        return Share("label", places, np.arange(len(places)))
 
 
 @kernel
 def _step_feature(
     weights: Array, variances: Array, slot: int, value: float, row: Row, tags: tuple[int, int]
 ) -> None:
-    """For every tag of a span: u += step · σx, and σ −= β(σx)²."""
+    """For a range of columns: u += step · σx, and σ −= β(σx)²."""
     steps, rates = row.steps, row.rates
     for tag in range(tags[0], tags[1], LANES):
         at = (slot, tag)

@@ -11,7 +11,7 @@ from lpc_stream.compiled.lanes import LANES, load, splat, store, total
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.base import LearnerState, Share
 from lpc_stream.learners.calibration import calibrate_pair
 from lpc_stream.preferences.pairs import PreferencePairs
 
@@ -115,9 +115,10 @@ class PairModels(IndependentPairs):
 
     is_shardable: ClassVar[bool] = True
 
-    def owners(self) -> tuple[str, Array]:
-        """An axis, and along it, numbers that tell the shard. The spare's copies keep theirs."""
-        return "pair", np.tril_indices(self.labels + 1, -1)[1]
+    def share(self, shard: int, shards: int) -> Share:
+        """A pair goes by its earlier label, so the spare's copies keep their owners."""
+        places = np.flatnonzero(np.tril_indices(self.labels + 1, -1)[1] % shards == shard)
+        return Share("pair", places, places)
 
     @method
     def pair_margin(self, row: Row, pair: int) -> float:
