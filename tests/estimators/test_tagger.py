@@ -11,7 +11,16 @@ from scipy import sparse
 from lpc_stream import Features, PairwiseClassifier, learners, metrics
 from lpc_stream import PairwiseMultiLabelClassifier as Tagger
 from tests import naive
-from tests.support import DUAL, allows_vanishing, progressive, snapshot, table, tag_sets, train
+from tests.support import (
+    DUAL,
+    allows_vanishing,
+    progressive,
+    snapshot,
+    table,
+    tag_sets,
+    texts,
+    train,
+)
 
 XS, CLASSES = table(rows=600)
 YS = tag_sets(CLASSES)
@@ -188,6 +197,23 @@ def test_the_cut_holds_when_most_of_the_first_tags_are_new(signal, least_f1):
     truth = Y[1000:, model.labels]
     assert chosen.sum() == pytest.approx(truth.sum(), rel=0.15)
     assert 2 * (chosen & truth).sum() / (chosen.sum() + truth.sum()) > least_f1
+
+
+@pytest.mark.filterwarnings("ignore:.*max_memory")
+@pytest.mark.parametrize("unlisted", ["irrelevant", "unknown"])
+@pytest.mark.parametrize("max_memory", [200_000, 1 << 30])
+@pytest.mark.parametrize("stream", [table, texts])
+def test_threads_equal_one_while_tags_and_features_keep_coming(stream, max_memory, unlisted):
+    xs, ys = stream(rows=3000, labels=12)
+    xs = [x | {f"late {n // 700}": 1.0} for n, x in enumerate(xs)]
+    targets = [
+        {y % (2 + n // 60): True, (y + n) % (3 + n // 50) + 2: [True, False, None][n % 7 % 3]}
+        for n, y in enumerate(ys)
+    ]
+    one, three = (Tagger(unlisted=unlisted, max_memory=max_memory) for _ in range(2))
+    one.learn_many(xs, targets, np.arange(3000) % 4)
+    three.learn_many(xs, targets, np.arange(3000) % 4, n_jobs=3)
+    assert snapshot(three) == snapshot(one)
 
 
 def test_among_limits_every_prediction():

@@ -141,6 +141,15 @@ class Model:
         needed, label_bytes = self._with_labels(labels, most)
         return not self._fits(needed, label_bytes + name_bytes)
 
+    def would_hold(self, labels: Sequence[Hashable], features: int, name_bytes: int) -> bool:
+        """Whether these labels and so many new features fit, with nothing dropped."""
+        _, dense, sparse = extent = self.extent
+        most = extent._replace(
+            dense=min(dense + features, self.encoder.dense_limit), sparse=sparse + features
+        )
+        needed, label_bytes = self._with_labels(labels, most)
+        return self._fits(needed, label_bytes + name_bytes)
+
     def add_features(self, row: FlatRow) -> None:
         """Admit a row's new features. At the ceiling, make room by dropping the rarest."""
         if new := self.encoder.new_names(row):
@@ -251,7 +260,6 @@ class Model:
         self.kernels = EntryPoints(state, self.aggregator)
         state.attach(self.encoder)
         state.shard, state.shards = self._shard
-        state.is_apart = True
         self.capacity = Extent(0, 0, 0)
 
     def export(self) -> dict[str, Any]:

@@ -55,6 +55,7 @@ def learn_batch(
     run: Run,
     target_of: Callable[[int], Any],
     longest_target: int = 0,
+    finish: Callable[[int], bool] | None = None,
 ) -> None:
     """Learn every row or none.
 
@@ -67,6 +68,8 @@ def learn_batch(
         Adds a row's new labels to the model, and gives its target as `Task.learn` takes it.
     longest_target
         The most codes that a target has.
+    finish
+        Is offered the rows from the first after the warm-up, and tells whether it learned them.
     """
     if len(new_labels) > core.label_room:
         with naming_row(list(new_labels.values())[core.label_room]):
@@ -82,6 +85,10 @@ def learn_batch(
         entries = max(batch.longest_row, longest_target)
         model, scratch, index = core.model, _seated(core, entries, core.seats(None)), 0
         while index < batch.rows:
+            if finish and not core.warm_up:
+                if finish(index):
+                    return
+                finish = None
             # Up to the row that brings the next label, where the loop would stop anyway.
             next_label = label_rows[bisect.bisect_left(label_rows, index)]
             encoder, stop = (
@@ -91,7 +98,7 @@ def learn_batch(
             try:
                 reached = run(scratch, index, stop)
             finally:
-                _name_admitted(core, batch)
+                name_admitted(core, batch)
             if reached < stop:
                 index = reached
                 with naming_row(index):
@@ -109,7 +116,7 @@ def learn_batch(
             index += 1
 
 
-def _name_admitted(core: Core, batch: Batch) -> None:
+def name_admitted(core: Core, batch: Batch) -> None:
     if batch.admitted_size:
         names = batch.take_admitted()
         core.model.encoder.name_sparse(names)

@@ -16,15 +16,12 @@ from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.encoding.tag_batch import new_tags, read_tag_batch
 from lpc_stream.encoding.tag_targets import TagTarget, read_tags
 from lpc_stream.encoding.targets import read_weights, table_like
-from lpc_stream.estimators import tag_logs
 from lpc_stream.estimators.core import Among, Core
-from lpc_stream.estimators.scratch import Scratch
 from lpc_stream.estimators.streaming import answer_batch, learn_batch
 from lpc_stream.estimators.tagger_kernels import Pass, stream_batch
-from lpc_stream.estimators.threads import Parts, Threads, shard_parts
+from lpc_stream.estimators.tagger_threads import learn_the_rest
+from lpc_stream.estimators.threads import Threads, shard_parts
 from lpc_stream.learners.neutral import NeutralModels
-
-_LOGGED_CELLS = 1 << 20
 
 
 def to_probabilities(logits: Array) -> Array:
@@ -49,34 +46,16 @@ def _run(core: Core, rules: TagRules, batch: Batch, job: Pass, *span: Any) -> in
 def _run_in_threads(
     core: Core, rules: TagRules, batch: Batch, job: Pass, threads: Threads, *span: Any
 ) -> int:
-    """Each thread logs its own tags' strengths for some rows, and the thresholds then catch up."""
+    """With a model for each pair, the first shard has all those that the thresholds learn from."""
     (_, start, stop), model = span, core.model
-    if not threads.should_shard(batch, start, stop):
+    if not (rules.has_all_pairs and threads.should_shard(batch, start, stop)):
         return _run(core, rules, batch, job, *span)
-    entry, labels = model.kernels[stream_batch], model.state.labels
-
-    def learn_rows(parts: list[Any], first: int, last: int) -> int:
-        def run(own: Parts, room: Scratch) -> int:
-            return entry(*own[:3], room, own.batch, rules, job, first, last)
-
-        return threads.learn(parts, batch.longest_row, run)
-
-    if not isinstance(model.state, NeutralModels):
-        # The first shard has every pair with the neutral label, and so the true thresholds.
-        return learn_rows(shard_parts(core, batch, threads.count), start, stop)
-    rows = -(-_LOGGED_CELLS // labels)
-    for first in range(start, stop, rows):
-        last = min(first + rows, stop)
-        parts: list[Any] = [
-            own._replace(aggregator=tag_logs.new_log(last - first, labels))
-            for own in shard_parts(core, batch, threads.count)
-        ]
-        reached = learn_rows(parts, first, last)
-        logs = [tag_logs.excerpt(own.aggregator, own.state) for own in parts]
-        tag_logs.replay(model.aggregator, logs, labels)
-        if reached < last:
-            return reached
-    return stop
+    entry = model.kernels[stream_batch]
+    return threads.learn(
+        shard_parts(core, batch, threads.count),
+        batch.longest_row,
+        lambda own, room: entry(*own[:3], room, own.batch, rules, job, start, stop),
+    )
 
 
 def predict(
@@ -120,5 +99,8 @@ def learn(
             job.chosen = np.zeros((batch.rows, len(model.labels.names) - 1 + len(new)), np.bool_)
         targets.look_up(model.labels.indices)
         run = functools.partial(_run_in_threads, core, rules, batch, job, threads)
-        learn_batch(core, batch, weights, new, run, target_of)
+        finish = None
+        if threads.count > 1 and isinstance(model.state, NeutralModels):
+            finish = functools.partial(learn_the_rest, core, rules, batch, job, new, threads)
+        learn_batch(core, batch, weights, new, run, target_of, finish=finish)
         return table_like(X, job.chosen, model.labels.names[1:]) if predicting else None

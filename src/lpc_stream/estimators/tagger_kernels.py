@@ -37,14 +37,18 @@ def learn_row(
     scratch: Scratch,
     rules: TagRules,
     weight: float,
+    seen: int,
 ) -> bool:
-    """Learn the relevance on the board, unless the learner needs room first."""
+    """Learn the relevance on the board, unless the learner needs room first.
+
+    The thresholds learn only from the first `seen` labels.
+    """
     relevance, preferences = scratch.board.relevance[: learner.labels + 1], scratch.preferences
     if not scratch.fits_in(learner, tags.count_preferences(relevance)):
         return False
     encoder.scaler.observe(scratch.row)
     score_row(encoder, learner, thresholds, scratch)
-    thresholds.learn(relevance[: learner.labels], scratch.board.logits, weight)
+    thresholds.learn(relevance[:seen], scratch.board.logits, weight)
     learner.begin(scratch.row)
     # One winner at a time, so that scratch space need not hold k² preferences.
     for winner in range(learner.labels if rules.has_all_pairs else 1):
@@ -118,7 +122,9 @@ def learn_dict(
         or _read_dict_target(y, indices, encoder, relevance, learner.labels, rules)
     ):
         outcome = encoder.read_dict(x, scratch.row, gate)
-    if outcome <= tolerated and not learn_row(encoder, learner, thresholds, scratch, rules, weight):
+    if outcome <= tolerated and not learn_row(
+        encoder, learner, thresholds, scratch, rules, weight, learner.labels
+    ):
         outcome = NEEDS_ROOM
     gate.leave()
     return outcome
@@ -162,16 +168,21 @@ class Pass(Struct):
     logits: Array = array(np.float64, 2)
     weights: Array = array(np.float64)
     targets: Batch
+    # If tags were added ahead of their first rows: how many labels each row would have had.
+    labels_by_row: Array = array(np.int32)
 
 
 @kernel
-def _read_target(job: Pass, index: int, relevance: Array, spare: int, unlisted: int) -> bool:
+def _read_target(job: Pass, index: int, relevance: Array, seen: int, unlisted: int) -> bool:
+    """All labels after the first `seen` are the spare."""
     targets = job.targets
-    _clear(relevance, spare, unlisted)
+    _clear(relevance, seen, unlisted)
     for entry in range(targets.starts[index], targets.starts[index + 1]):
         tag = targets.codes[targets.column_at(index, entry)]
-        if not _mark(relevance, spare, tag, targets.values[entry]):
+        if not _mark(relevance, seen, tag if tag < seen else UNSEEN, targets.values[entry]):
             return False
+    for tag in range(seen + 1, len(relevance)):
+        relevance[tag] = relevance[seen]
     return True
 
 
@@ -199,10 +210,12 @@ def stream_batch(
             for tag in range(1, learner.labels):
                 job.logits[index, tag - 1] = board.logits[tag]
         if len(job.weights) and job.weights[index] > 0:
-            if not _read_target(job, index, board.relevance, learner.labels, rules.unlisted):
+            seen = job.labels_by_row[index] if len(job.labels_by_row) else learner.labels
+            relevance, weight = board.relevance[: learner.labels + 1], job.weights[index]
+            if not _read_target(job, index, relevance, seen, rules.unlisted):
                 return index
             if has_new_names and not batch.admit(index, encoder, row):
                 return index
-            if not learn_row(encoder, learner, thresholds, scratch, rules, job.weights[index]):
+            if not learn_row(encoder, learner, thresholds, scratch, rules, weight, seen):
                 return index
     return stop

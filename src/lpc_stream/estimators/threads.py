@@ -88,14 +88,14 @@ class Parts(NamedTuple):
 
 
 def shard_parts(core: Core, batch: Batch, shards: int) -> list[Parts]:
-    """Each thread reads and scales every row for itself, and trains its share of one set of tables.
+    """Each thread reads and scales every row for itself, and trains its share of the tables.
 
     So all stop at the same row. The first has the model's own encoder; the others' are copies.
     """
     model, parts = core.model, []
     for shard in range(shards):
         state = model.state.twin()
-        state.shard, state.shards, state.is_apart = shard, shards, False
+        state.shard, state.shards = shard, shards
         if shard == 0:
             parts.append(Parts(model.encoder, state, model.aggregator, batch))
             continue

@@ -35,11 +35,9 @@ class LearnerState(Tables):
     labels: int
     # How much of `Row.work` this learner uses.
     work_size: int
-    # If there are several shards, this one trains only its own share of the pairs or tags. It
-    # trains the spare too if it `is_apart`, with tables of its own.
+    # If there are several shards, this one trains only its own share of the pairs or tags.
     shard: int
     shards: int
-    is_apart: bool
 
     # Whether it learns from any pair, not only from those with the neutral label.
     has_all_pairs: ClassVar[bool] = True

@@ -39,16 +39,16 @@ class LabelModels(LearnerState):
     def combine(self, row: Row, dense: Array, sparse: Array, squared: bool, sums: Array) -> None:
         """For each label, the sum of its entries in two tables times x, or times x²."""
         dense_values, sparse_values = row.dense[: row.dense_size], row.sparse[: row.sparse_size]
-        start, stop = self.columns()
-        for label in range(start, stop, LANES):
+        columns = self.columns()
+        for label in range(0, columns, LANES):
             store(sums, label, 0)
-        _add_rows(sums, start, stop, dense, row.dense_slots, dense_values, squared)
-        _add_rows(sums, start, stop, sparse, row.slots, sparse_values, squared)
+        _add_rows(sums, columns, dense, row.dense_slots, dense_values, squared)
+        _add_rows(sums, columns, sparse, row.slots, sparse_values, squared)
 
     @method
-    def columns(self) -> tuple[int, int]:
-        """The range of the tables' columns to work on."""
-        return 0, self.labels + 1
+    def columns(self) -> int:
+        """How many of the tables' columns are in use."""
+        return self.labels + 1
 
     @method
     def margin(self, row: Row, first: int, second: int) -> float:
@@ -81,11 +81,11 @@ class LabelModels(LearnerState):
 
 @kernel
 def _add_rows(
-    sums: Array, start: int, stop: int, rows: Array, slots: Array, values: Array, squared: bool
+    sums: Array, columns: int, rows: Array, slots: Array, values: Array, squared: bool
 ) -> None:
     whole = len(values) // _GROUP * _GROUP
     for first in range(0, whole, _GROUP):
-        for label in range(start, stop, LANES):
+        for label in range(0, columns, LANES):
             lanes = load(sums, label)
             for offset in range(_GROUP):
                 entry = np.uint64(first + offset)
@@ -94,7 +94,7 @@ def _add_rows(
             store(sums, label, lanes)
     for last in range(whole, len(values)):
         value = values[last] * values[last] if squared else values[last]
-        for label in range(start, stop, LANES):
+        for label in range(0, columns, LANES):
             store(sums, label, load(sums, label) + value * load(rows, (slots[last], label)))
 
 

@@ -19,9 +19,6 @@ from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.tags import NEUTRAL
 from lpc_stream.settings import check_positive
 
-# The columns in a cache line, which two threads must not share.
-_LINE = 16
-
 
 class NeutralAROW(Learner):
     """For tagging only: a diagonal AROW for each tag against the neutral label, and no others.
@@ -50,39 +47,30 @@ class NeutralAROW(Learner):
 class NeutralModels(LabelModels):
     """The neutral label's weights stay zero.
 
-    A shard's tags lie side by side, as memory is twice as slow to read in pieces. Threads split
-    the columns of one table. Shards that are apart take turns at the tags, so that a new tag
-    changes no owner, and each packs its own and the spare into its first columns.
+    Shards take turns at the tags, so that a new tag changes no owner. Each packs its own tags and
+    the spare into its first columns, as memory is twice as slow to read in pieces.
     """
 
     has_all_pairs: ClassVar[bool] = False
     is_shardable: ClassVar[bool] = True
 
     @method
-    def is_packed(self) -> bool:
-        return self.shards > 1 and self.is_apart
-
-    @method
-    def columns(self) -> tuple[int, int]:
-        count = self.labels + 1
+    def columns(self) -> int:
         if self.shards < 2:
-            return 0, count
-        if self.is_apart:
-            return 0, 2 + (self.labels - 2 - self.shard + self.shards) // self.shards
-        width = -(-count // (self.shards * _LINE)) * _LINE
-        return self.shard * width, min((self.shard + 1) * width, count)
+            return self.labels + 1
+        return 2 + (self.labels - 2 - self.shard + self.shards) // self.shards
 
     @method
     def unpack(self, values: Array) -> None:
         """Move numbers from their packed columns to their tags."""
-        spare = self.columns()[1] - 1
+        spare = self.columns() - 1
         values[self.labels] = values[spare]
         for column in range(spare - 1, 0, -1):
             values[1 + self.shard + (column - 1) * self.shards] = values[column]
 
     @method
     def pack(self, values: Array) -> None:
-        spare = self.columns()[1] - 1
+        spare = self.columns() - 1
         for column in range(1, spare):
             values[column] = values[1 + self.shard + (column - 1) * self.shards]
         values[spare] = values[self.labels]
@@ -92,7 +80,7 @@ class NeutralModels(LabelModels):
     @method
     def prepare(self, row: Row) -> None:
         self.combine(row, self.dense_weights, self.sparse_weights, False, row.scores)
-        if self.is_packed():
+        if self.shards > 1:
             self.unpack(row.scores)
 
     @method
@@ -110,12 +98,12 @@ class NeutralModels(LabelModels):
         for index in range(preferences.size):
             # The neutral label is 0.
             steps[np.uint32(winners[index] + losers[index])] = 1 if losers[index] == NEUTRAL else -1
-        scores, tags = row.scores, self.columns()
-        if self.is_packed():
+        scores, columns = row.scores, self.columns()
+        if self.shards > 1:
             self.pack(steps)
             self.pack(scores)
         rest = wide_splat(damping(self.regularization, weight))
-        for tag in range(tags[0], tags[1], LANES):
+        for tag in range(0, columns, LANES):
             sign = load(steps, tag)
             loss = wide_splat(1) - sign * load(scores, tag)
             is_active = (magnitude(sign) > 0) & (loss > 0) & (loss < math.inf)
@@ -126,33 +114,47 @@ class NeutralModels(LabelModels):
 
         weights, variances = self.dense_weights, self.dense_variances
         for slot in range(row.dense_size):
-            _step_feature(weights, variances, slot, row.dense[slot], row, tags)
+            _step_feature(weights, variances, slot, row.dense[slot], row, columns)
         weights, variances = self.sparse_weights, self.sparse_variances
         for entry in range(row.sparse_size):
-            _step_feature(weights, variances, row.slots[entry], row.sparse[entry], row, tags)
+            _step_feature(weights, variances, row.slots[entry], row.sparse[entry], row, columns)
 
     def copy_spare(self, spare: int) -> None:
-        if not self.is_packed():
+        if self.shards < 2:
             super().copy_spare(spare)
         elif (spare - 1) % self.shards == self.shard:
-            super().copy_spare(self.columns()[1] - 1)
+            super().copy_spare(self.columns() - 1)
 
     def own_tags(self) -> slice:
         """The tags that this shard trains, and no other does."""
-        return slice(1 + self.shard, None, self.shards) if self.is_apart else slice(*self.columns())
+        return slice(1 + self.shard, self.labels, self.shards)
 
     def share(self, shard: int, shards: int) -> Share:
         places = np.array([NEUTRAL, *range(1 + shard, self.labels, shards), self.labels])
         return Share("label", places, np.arange(len(places)))
 
+    def keep_own_columns(self) -> None:
+        """Replace the whole model's tables by packed copies."""
+        spare = self.columns() - 1
+        for field in self._tables():
+            table = getattr(self, field.name)
+            own = field.allocate((len(table), padded(spare + 1)))
+            own[:, 1:spare], own[:, spare] = table[:, self.own_tags()], table[:, self.labels]
+            setattr(self, field.name, own)
+
+    def put_columns(self, whole: LearnerState) -> None:
+        spare = self.columns() - 1
+        for table, own in zip(whole.tables().values(), self.tables().values(), strict=True):
+            table[:, self.own_tags()], table[:, self.labels] = own[:, 1:spare], own[:, spare]
+
 
 @kernel
 def _step_feature(
-    weights: Array, variances: Array, slot: int, value: float, row: Row, tags: tuple[int, int]
+    weights: Array, variances: Array, slot: int, value: float, row: Row, columns: int
 ) -> None:
-    """For a range of columns: u += step · σx, and σ −= β(σx)²."""
+    """For the first so many columns: u += step · σx, and σ −= β(σx)²."""
     steps, rates = row.steps, row.rates
-    for tag in range(tags[0], tags[1], LANES):
+    for tag in range(0, columns, LANES):
         at = (slot, tag)
         direction = load(variances, at) * value
         store(weights, at, load(weights, at) + load(steps, tag) * direction)
