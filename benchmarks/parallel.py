@@ -14,7 +14,7 @@ from benchmarks import datasets
 from benchmarks.report import figure, publish, ratio, table
 from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, distributed, learners
 
-_PARTITIONS = 8
+_PARTITIONS = 5
 
 
 def _seconds(job: Callable[[], Any]) -> float:
@@ -41,20 +41,20 @@ def _measure(name: str, model: Any, X: Any, y: Any) -> list[str]:
 
 
 def measure_parallel() -> None:
-    classes, tags = (
-        datasets.clusters(100, 250_000, 64, spread=0.25),
-        datasets.like_eur_lex(rows=40_000),
-    )
     rows = [
-        _measure("full AROW, 100 classes", PairwiseClassifier(learners.AROW("full")), *classes),
         _measure(
-            "default tagger, 3,956 tags",
+            "full AROW, 100 classes",
+            PairwiseClassifier(learners.AROW("full")),
+            *datasets.clusters(100, 250_000, 64, spread=0.25),
+        ),
+        _measure(
+            "default tagger, 2,000 tags, dense",
             PairwiseMultiLabelClassifier(),
-            tags.X,
-            sparse.csr_matrix(tags.y),
+            *datasets.embeddings(60_000),
         ),
     ]
-    publish(
-        "parallel",
-        table(["job", "one core, s", "two threads, s", "speed", "two workers, s", "speed"], rows),
-    )
+    X, Y = datasets.like_eur_lex(rows=50_000)
+    name = "default tagger, 3,956 tags, sparse"
+    rows.append(_measure(name, PairwiseMultiLabelClassifier(), X, sparse.csr_matrix(Y)))
+    header = ["job", "one core, s", "two threads, s", "speed", "two workers, s", "speed"]
+    publish("parallel", table(header, rows))

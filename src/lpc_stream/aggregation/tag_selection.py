@@ -10,6 +10,7 @@ from lpc_stream.aggregation.qweighted import Tournament
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.structs import Array, Rules, Struct, array, struct
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
@@ -39,10 +40,10 @@ class TagBoard(Struct):
     logits: Array = array(np.float64)
 
     def __init__(self, labels: int) -> None:
-        self.relevance = np.zeros(labels + 1, np.int8)
+        self.relevance = np.zeros(padded(labels + 1), np.int8)
         self.strengths = np.zeros(labels + 1)
         self.tag_strengths = self.strengths[1:].data
-        self.logits = np.zeros(labels + 1)
+        self.logits = np.zeros(padded(labels + 1))
 
     @method
     def score(self, thresholds: Thresholds, learner: LearnerState, row: Row) -> None:

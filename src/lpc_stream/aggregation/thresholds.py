@@ -13,6 +13,16 @@ import numpy as np
 
 from lpc_stream.aggregation.base import Aggregator
 from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.lanes import (
+    LANES,
+    clip,
+    first_lanes,
+    load,
+    padded,
+    total,
+    where,
+    wide_splat,
+)
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.learners.calibration import CERTAIN, rough_exp
@@ -66,7 +76,7 @@ class Thresholds(Aggregator):
         """For thresholds that have learned nothing, so that logits are strengths."""
         self.logged = 0
         self.logged_strengths = np.zeros((rows, labels), np.float32)
-        self.logged_relevance = np.full((rows, labels), UNKNOWN, np.int8)
+        self.logged_relevance = np.full((rows, padded(labels)), UNKNOWN, np.int8)
         self.logged_weights = np.zeros(rows)
 
     @method
@@ -76,12 +86,16 @@ class Thresholds(Aggregator):
             logits[tag] = slope * strengths[tag] + offset
 
     @method
-    def learn(self, relevance: Array, logits: Array, weight: float) -> None:
-        """Learn from the logits that were given before the example was."""
+    def learn(self, board_relevance: Array, logits: Array, labels: int, weight: float) -> None:
+        """Learn from the logits that were given before the example was. The arrays are padded."""
+        relevance = board_relevance[:labels]
         if len(self.logged_weights):
-            for tag in range(len(relevance)):
-                self.logged_strengths[self.logged, tag] = logits[tag]
-                self.logged_relevance[self.logged, tag] = relevance[tag]
+            strengths, known = (
+                self.logged_strengths[self.logged],
+                self.logged_relevance[self.logged],
+            )
+            for tag in range(labels):
+                strengths[tag], known[tag] = logits[tag], relevance[tag]
             self.logged_weights[self.logged] = weight
             self.logged += 1
             return
@@ -92,7 +106,7 @@ class Thresholds(Aggregator):
         weight = min(weight / shared.mean_weight, 10.0) if shared.mean_weight > 0 else 1.0
         self.move_cut(relevance, logits, weight, share)
         self.move_own_cuts(relevance, logits, weight)
-        self.fit(relevance, logits, weight)
+        self.fit(board_relevance, logits, labels, weight)
 
     @method
     def move_cut(self, relevance: Array, logits: Array, weight: float, share: float) -> None:
@@ -121,26 +135,28 @@ class Thresholds(Aggregator):
                 cuts[tag] = math.log(hits[tag] / (sizes[tag] - hits[tag]))
 
     @method
-    def fit(self, relevance: Array, logits: Array, weight: float) -> None:
+    def fit(self, relevance: Array, logits: Array, labels: int, weight: float) -> None:
         """A Newton step on the log loss, in the offset and the slope."""
         shared = self.shared[0]
-        slope_pull = offset_pull = by_slope = by_both = by_offset = 0.0
-        for tag in range(len(relevance)):
-            if relevance[tag] != UNKNOWN:
-                logit = _clip(logits[tag], CERTAIN)
-                probability = 1 / (1 + rough_exp(-logit))
-                error, curvature = relevance[tag] - probability, probability * (1 - probability)
-                lever = logit - shared.offset
-                slope_pull += error * lever
-                offset_pull += error
-                by_slope += curvature * lever * lever
-                by_both += curvature * lever
-                by_offset += curvature
+        slope_pull = offset_pull = by_slope = by_both = by_offset = wide_splat(0)
+        for tag in range(0, labels, LANES):
+            truth = load(relevance, tag)
+            is_known = (truth > UNKNOWN) & first_lanes(labels - tag)
+            logit = where(is_known, clip(load(logits, tag), CERTAIN), 0)
+            probability = 1 / (1 + rough_exp(0 - logit))
+            error = where(is_known, truth - probability, 0)
+            curvature = where(is_known, probability * (1 - probability), 0)
+            lever = logit - shared.offset
+            slope_pull += error * lever
+            offset_pull += error
+            by_slope += curvature * lever * lever
+            by_both += curvature * lever
+            by_offset += curvature
         fading = 1 - 1 / _MEMORY
-        shared.by_slope = fading * shared.by_slope + weight * by_slope
-        shared.by_both = fading * shared.by_both + weight * by_both
-        shared.by_offset = fading * shared.by_offset + weight * by_offset
-        self.step(weight * slope_pull, weight * offset_pull)
+        shared.by_slope = fading * shared.by_slope + weight * total(by_slope)
+        shared.by_both = fading * shared.by_both + weight * total(by_both)
+        shared.by_offset = fading * shared.by_offset + weight * total(by_offset)
+        self.step(weight * total(slope_pull), weight * total(offset_pull))
 
     @method
     def step(self, slope_pull: float, offset_pull: float) -> None:

@@ -63,7 +63,9 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         last = [*index[:-1], builder.add(index[-1], cgutils.intp_t(LANES - 1))]
         cgutils.get_item_pointer(context, builder, array_type, array, last, boundscheck=True)
     first = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(first, _vector(_Lanes(array_type.dtype)).as_pointer())
+    return builder.bitcast(
+        first, ir.VectorType(context.get_data_type(array_type.dtype), LANES).as_pointer()
+    )
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
@@ -91,12 +93,27 @@ def _operands(context: Any, builder: Any, values: Any, given: Any) -> list[Any]:
 
 @intrinsic
 def load(_typing: Any, array: Any, index: Any) -> Any:
-    """The lanes that start at `array[index]`."""
+    """The lanes that start at `array[index]`. An array of int8 gives float64."""
+    is_int8 = array.dtype == types.int8
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, arguments), align=4)
+        values = builder.load(_pointer(context, builder, signature, arguments), align=1)
+        return builder.sitofp(values, _vector(_WIDE)) if is_int8 else values
 
-    return _Lanes(array.dtype)(array, index), generate
+    return (_WIDE if is_int8 else _Lanes(array.dtype))(array, index), generate
+
+
+@intrinsic
+def first_lanes(_typing: Any, count: Any) -> Any:
+    """A mask of so many lanes."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        numbers = _vector(_WIDE)(list(map(float, range(LANES))))
+        return builder.fcmp_ordered(
+            "<", numbers, _convert(context, builder, arguments[0], count, _WIDE)
+        )
+
+    return _MASK(count), generate
 
 
 @intrinsic

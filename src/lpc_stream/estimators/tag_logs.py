@@ -52,7 +52,7 @@ def replay(thresholds: Thresholds, parts: Sequence[Excerpt], labels: int) -> Non
 
 @without_gil
 def _replay(thresholds: Thresholds, scratch: Scratch, log: Thresholds) -> None:
-    logits = scratch.board.logits
+    logits, labels = scratch.board.logits, log.logged_strengths.shape[1]
     for example in range(log.logged):
         thresholds.calibrate(log.logged_strengths[example], logits)
-        thresholds.learn(log.logged_relevance[example], logits, log.logged_weights[example])
+        thresholds.learn(log.logged_relevance[example], logits, labels, log.logged_weights[example])

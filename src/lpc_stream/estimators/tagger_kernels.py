@@ -48,7 +48,7 @@ def learn_row(
         return False
     encoder.scaler.observe(scratch.row)
     score_row(encoder, learner, thresholds, scratch)
-    thresholds.learn(relevance[:seen], scratch.board.logits, weight)
+    thresholds.learn(scratch.board.relevance, scratch.board.logits, seen, weight)
     learner.begin(scratch.row)
     # One winner at a time, so that scratch space need not hold k² preferences.
     for winner in range(learner.labels if rules.has_all_pairs else 1):

@@ -22,7 +22,7 @@ from lpc_stream.estimators.streaming import name_admitted
 from lpc_stream.estimators.tagger_kernels import Pass, stream_batch
 from lpc_stream.estimators.threads import Parts, Threads, shard_parts
 
-# The threads wait for each other, and the thresholds catch up, after so many strengths.
+# The threads wait for each other after so many strengths.
 _LOGGED_CELLS = 1 << 21
 # The copies pay if the rows use each feature so often.
 _USES = 4
@@ -73,8 +73,18 @@ def _learn_apart(
     shards: list[Any] = shard_parts(core, batch, threads.count)
     threads.run([own.state.keep_own_columns for own in shards])
 
+    # The logs of the rows before, for one thread to take.
+    waiting: dict[str, list[tag_logs.Excerpt]] = {}
+
+    def catch_up() -> None:
+        if excerpts := waiting.pop("logs", None):
+            tag_logs.replay(model.aggregator, excerpts, labels)
+
     def run(first: int, last: int, own: Parts, room: Scratch) -> int:
-        return entry(*own[:3], room, own.batch, rules, job, first, last)
+        reached = entry(*own[:3], room, own.batch, rules, job, first, last)
+        # The thread that ends first would only wait.
+        catch_up()
+        return reached
 
     reached = last = start
     try:
@@ -82,9 +92,9 @@ def _learn_apart(
             first, last = last, min(last + -(-_LOGGED_CELLS // labels), batch.rows)
             shards = [s._replace(aggregator=tag_logs.new_log(last - first, labels)) for s in shards]
             reached = threads.learn(shards, batch.longest_row, functools.partial(run, first, last))
-            logs = [tag_logs.excerpt(own.aggregator, own.state) for own in shards]
-            tag_logs.replay(model.aggregator, logs, labels)
+            waiting["logs"] = [tag_logs.excerpt(own.aggregator, own.state) for own in shards]
     finally:
+        catch_up()
         name_admitted(core, batch)
         for own in shards:
             own.state.put_columns(whole)

@@ -8,6 +8,7 @@ which keeps the sign of every vote, and the steps do not depend on the scale of 
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from lpc_stream.compiled.jit import kernel
 from lpc_stream.compiled.structs import Array
@@ -38,12 +39,12 @@ def calibrate_pair(slopes: Array, evidence: Array, pair: int, margin: float, wei
 
 
 @kernel
-def rough_exp(exponent: float) -> float:
+def rough_exp(exponent: Any) -> Any:
     """exp(x) = exp(x/32)³², by three terms: within 2% up to ±4, where the doubt matters."""
     small = exponent * (1 / 32)
     result = 1 + small * (1 + 0.5 * small)
     for _ in range(5):
-        result *= result
+        result = result * result
     return result
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from lpc_stream.compiled.jit import kernel
 from lpc_stream.compiled.structs import Array
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -31,9 +33,12 @@ def prefer_tag(preferences: PreferencePairs, tag: int, relevance: Array) -> None
 
 @kernel
 def _beat_irrelevant(preferences: PreferencePairs, winner: int, relevance: Array) -> None:
+    winners, losers, size = preferences.winners, preferences.losers, np.uint64(preferences.size)
     for tag in range(len(relevance)):
         if relevance[tag] == IRRELEVANT:
-            preferences.add(winner, tag)
+            winners[size], losers[size] = winner, tag
+            size += np.uint64(1)
+    preferences.size = int(size)
 
 
 @kernel
