@@ -18,12 +18,18 @@ from numba.extending import overload_method, register_jitable
 
 from lpc_stream.compiled.cache import attach_cache
 from lpc_stream.compiled.cpython import borrowed
+from lpc_stream.compiled.inner import PIPELINE
 from lpc_stream.compiled.structs import Struct, StructType, compiled_name
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+_INNER_OPTIONS = {
+    **_OPTIONS,
+    "no_cpython_wrapper": True,
+    "forceinline": True,
+    "pipeline_class": PIPELINE,
+}
 _SCALARS = {bool: types.boolean, int: types.int64, float: types.float64}
 
 
