@@ -21,10 +21,9 @@ TIMED = ("yeast", "enron", "bibtex", "delicious")
 SMALL = ("yeast", "emotions", "enron", "medical")
 RIVER_EXAMPLES = 100
 VOWPAL_SETTINGS = [
-    "--loss_function squared --learning_rate 0.5",
-    "--loss_function logistic --learning_rate 0.5",
-    "--loss_function logistic --learning_rate 2",
-    "--loss_function logistic --learning_rate 8",
+    f"--loss_function {loss} --learning_rate {rate}"
+    for loss in ("squared", "logistic", "hinge")
+    for rate in (0.5, 2)
 ]
 _ROOM_FOR_PAIRS = 16 << 30
 
@@ -55,20 +54,24 @@ def ours(X: Any, Y: Any, *learner: Any, **settings: Any) -> Any:
     return chosen
 
 
-def vowpal_tagger(stream: Stream) -> Vowpal:
+def vowpal_tagger(stream: Stream, scale: bool = True) -> Vowpal:
     targets = [",".join(map(str, np.flatnonzero(y))) for y in stream.y]
-    return Vowpal(stream, targets, "--multilabel_oaa", stream.y.shape[1])
+    return Vowpal(stream, targets, "--multilabel_oaa", stream.y.shape[1], scale)
 
 
 @functools.cache
 def tuned_vowpal(name: str) -> tuple[Vowpal, float, float]:
     """With its best micro-F1, and its best Hamming loss under any setting."""
-    stream = datasets.tagging(name)
-    vowpal = vowpal_tagger(stream)
-    chosen = {s: as_matrix(vowpal.run(s).predictions, stream.y) for s in VOWPAL_SETTINGS}
-    vowpal.setting = max(chosen, key=lambda setting: micro_f1(chosen[setting], stream.y))
-    least_loss = min(hamming(tags, stream.y) for tags in chosen.values())
-    return vowpal, micro_f1(chosen[vowpal.setting], stream.y), least_loss
+    stream, tried, losses = datasets.tagging(name), {}, []
+    for scale in (True, False) if stream.is_sparse else (True,):
+        vowpal = vowpal_tagger(stream, scale)
+        for setting in VOWPAL_SETTINGS:
+            chosen = as_matrix(vowpal.run(setting).predictions, stream.y)
+            tried[vowpal, setting] = micro_f1(chosen, stream.y)
+            losses.append(hamming(chosen, stream.y))
+    vowpal, setting = best = max(tried, key=tried.get)
+    vowpal.setting = setting
+    return vowpal, tried[best], min(losses)
 
 
 def by_cardinality(scores: Any, Y: Any) -> Any:
@@ -101,7 +104,8 @@ def _peers(name: str) -> list[str]:
     cells = [score(vowpal_f1), score(micro_f1(by_cardinality(vowpal.raw_scores(), Y), Y))]
     if name not in SMALL:
         return [*cells, "", ""]
-    runs = [_river_probabilities(stream, rate) for rate in (0.01, 0.1)]
+    rates = (0.03, 0.3) if stream.is_sparse else (0.003, 0.01)
+    runs = [_river_probabilities(stream, rate) for rate in rates]
     cells.append(score(max(micro_f1(p > 0.5, Y) for p in runs)))
     return [*cells, score(max(micro_f1(by_cardinality(p, Y), Y) for p in runs))]
 

@@ -23,8 +23,12 @@ SETTINGS = [
 
 
 class Vowpal:
-    def __init__(self, stream: Stream, targets: list[str], reduction: str, labels: int) -> None:
-        X = normalize(stream.X) if stream.is_sparse else StandardScaler().fit_transform(stream.X)
+    def __init__(
+        self, stream: Stream, targets: list[str], reduction: str, labels: int, scale: bool = True
+    ) -> None:
+        X = stream.X
+        if scale:
+            X = normalize(X) if stream.is_sparse else StandardScaler().fit_transform(X)
         self._queries = [
             "| " + " ".join(f"{name}:{value:.5g}" for name, value in x.items() if value)
             for x in Stream(X, None).dicts()

@@ -102,6 +102,7 @@ MODELS = {
         Task(with_learner(PairwiseClassifier, voting="adaptive", coupling="hastie")),
         LOGISTIC,
     ),
+    "dag": (Task(with_learner(PairwiseClassifier, search="dag")), DIAGONAL),
     "ranker": (Task(PairwiseLabelRanker, rankings), DIAGONAL),
     "luce classes": (Task(without_learner(PlackettLuceClassifier)), None),
     "luce ranker": (Task(without_learner(PlackettLuceRanker), rankings), None),

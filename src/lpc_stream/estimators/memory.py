@@ -43,7 +43,7 @@ class Budget:
         roomy = Extent(needed.labels * 5 // 4 + 7, needed.dense * 9 // 8, needed.sparse * 2)
         sizes = zip(needed, current, roomy, strict=True)
         spare = [(size if need <= size else grown) - need for need, size, grown in sizes]
-        bytes_a_name = name_bytes // sum(needed)
+        bytes_a_name = -(-name_bytes // sum(needed))
 
         def with_share(share: float) -> Extent:
             return Extent(*(n + int(share * more) for n, more in zip(needed, spare, strict=True)))
@@ -54,8 +54,9 @@ class Budget:
 
         if fits(1):
             return with_share(1)
+        # To the last slot. Room that is left over would be taken by a copy for each new feature.
         share = 0.0
-        for bit in range(1, 9):
+        for bit in range(1, max(spare).bit_length() + 2):
             if fits(share + 0.5**bit):
                 share += 0.5**bit
         return with_share(share)
