@@ -15,10 +15,14 @@ from river import (
 from lpc_stream import (
     CompetenceClassifier,
     Features,
+    MultipartiteRanker,
+    ObjectRanker,
     OrdinalClassifier,
     OutputCodeClassifier,
     PairwiseClassifier,
+    PairwiseLabelRanker,
     PlackettLuceClassifier,
+    PlackettLuceRanker,
     learners,
 )
 from tests.support import allows_vanishing, every_learner, train
@@ -56,6 +60,13 @@ def test_rivers_checks_pass_with_other_settings():
 )
 def test_rivers_checks_pass_for_the_other_classifiers(model):
     checks.check_estimator(model)
+
+
+@pytest.mark.parametrize(
+    "estimator", [PairwiseLabelRanker, PlackettLuceRanker, MultipartiteRanker, ObjectRanker]
+)
+def test_rivers_general_checks_pass_for_the_rankers(estimator):
+    checks.check_estimator(estimator())
 
 
 def test_progressive_validation_with_delay_and_probabilities():

@@ -21,6 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings(action="default", category=UserWarning):
+            # Some libraries' notes to each other's developers are user warnings too.
+            warnings.simplefilter("ignore", DeprecationWarning)
             warnings.showwarning = messages.show_warning
             # Each command loads only what it needs: River's models take a second to import.
             status = importlib.import_module(f"lpc_stream.cli.{flags.command}").run(flags)

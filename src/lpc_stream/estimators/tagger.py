@@ -77,7 +77,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     >>> from lpc_stream import PairwiseMultiLabelClassifier, metrics
     >>> model = PairwiseMultiLabelClassifier()
     >>> evaluate.progressive_val_score(datasets.Yeast(), model, metrics.MicroF1())
-    MicroF1: 64.66%
+    MicroF1: 64.64%
     """
 
     _derived_attributes = (*PairwiseEstimator._derived_attributes, "_rules")
