@@ -113,13 +113,16 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         if w is not UNIT_WEIGHT:
             w = check_weight(w)
         core, target, outcome = self._core, y if type(y) is dict else _as_dict(y), DECLINED
+        learn, labels = core.shortcuts.to_learn
         if target is not None and w:
-            learn, labels = core.shortcuts.to_learn
             scratch = this_thread.scratch
             outcome = learn(scratch, x, COMPLETE, self._rules, labels.indices, target, w)
             if outcome == COMPLETE:
                 return
         with core.lock:
+            if labels is not core.model.labels:
+                # Another thread may have retired one of the target's tags since.
+                outcome = DECLINED
             has_tags = len(core.model.labels.names) > 1
             if not (has_tags and core.learn_raw(x, target, w, outcome)):
                 row, tags = core.flattener.flatten(x), read_tags(y)
