@@ -153,8 +153,14 @@ def draw_overview() -> None:
         axes.scatter(*point, color=colour)
         label = f"lpc-stream, {name}" if name in ours else name
         axes.annotate(
-            label, point, (0, 6), textcoords="offset points", ha="center", color=colour, size=9
+            label,
+            point,
+            (0, -13 if name == "River softmax" else 6),
+            textcoords="offset points",
+            ha="center",
+            color=colour,
+            size=9,
         )
     axes.set(xscale="log", xlabel="µs to predict and learn an example", ylabel="accuracy on letter")
-    axes.margins(0.17)
+    axes.margins(0.22, 0.17)
     axes.figure.savefig(PAGE.with_name("letter.png"), dpi=110)
