@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
-from lpc_stream.compiled.dict_entries import read_entry
+from lpc_stream.compiled.dict_entries import load_at, read_entry
 
 _OBJECT = cgutils.voidptr_t
 # Where Py_TYPE and PyFloat_AS_DOUBLE look: each is the last member of its C struct.
@@ -43,12 +43,7 @@ def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
 
 def _has_type(context: Any, builder: Any, value: Any, type_name: str) -> Any:
     expected = context.get_python_api(builder).get_c_object(type_name)
-    return builder.icmp_unsigned("==", _member(builder, value, _TYPE_OFFSET, _OBJECT), expected)
-
-
-def _member(builder: Any, value: Any, offset: int, stored_as: Any) -> Any:
-    address = builder.gep(value, [cgutils.intp_t(offset)])
-    return builder.load(builder.bitcast(address, stored_as.as_pointer()))
+    return builder.icmp_unsigned("==", load_at(builder, value, _TYPE_OFFSET, _OBJECT), expected)
 
 
 @intrinsic
@@ -131,7 +126,7 @@ def as_float(_typing: Any, value: Any, number_types: Any) -> Any:
         result = cgutils.alloca_once(builder, double)
         with builder.if_else(_has_type(context, builder, value, "PyFloat_Type"), True) as branches:
             with branches[0]:
-                builder.store(_member(builder, value, _FLOAT_OFFSET, double), result)
+                builder.store(load_at(builder, value, _FLOAT_OFFSET, double), result)
             with branches[1]:
                 number = double(math.inf)
                 constants = {"_Py_NoneStruct": math.nan, "_Py_FalseStruct": 0, "_Py_TrueStruct": 1}

@@ -1,4 +1,4 @@
-"""Reading a dict's entries where they lie, in a third of the time that `PyDict_Next` takes.
+"""Reading a dict's entries where they lie, which spares a call to `PyDict_Next` for each.
 
 CPython does not promise this layout. It is used only on the versions that are known to have it,
 and after a check on two dicts.
@@ -34,7 +34,8 @@ IS_READABLE = (
 )
 
 
-def _load(builder: Any, address: Any, offset: Any, stored_as: Any) -> Any:
+def load_at(builder: Any, address: Any, offset: Any, stored_as: Any) -> Any:
+    """Emit a load from so many bytes after an address."""
     offset = cgutils.intp_t(offset) if isinstance(offset, int) else offset
     return builder.load(builder.bitcast(builder.gep(address, [offset]), stored_as.as_pointer()))
 
@@ -48,22 +49,22 @@ def read_entry(builder: Any, mapping: Any, position: Any, key: Any, value: Any) 
         return cgutils.false_bit
     pointer, word, byte = cgutils.voidptr_t, cgutils.intp_t, ir.IntType(8)
     was_read = cgutils.alloca_once_value(builder, cgutils.false_bit)
-    keys, index = _load(builder, mapping, _KEYS, pointer), builder.load(position)
+    keys, index = load_at(builder, mapping, _KEYS, pointer), builder.load(position)
     is_usual = builder.and_(
-        cgutils.is_null(builder, _load(builder, mapping, _SPLIT_VALUES, pointer)),
-        builder.icmp_unsigned("<", index, _load(builder, keys, _ENTRY_COUNT, word)),
+        cgutils.is_null(builder, load_at(builder, mapping, _SPLIT_VALUES, pointer)),
+        builder.icmp_unsigned("<", index, load_at(builder, keys, _ENTRY_COUNT, word)),
     )
     with builder.if_then(is_usual, likely=True):
-        log2_index_bytes = builder.zext(_load(builder, keys, _LOG2_INDEX_BYTES, byte), word)
+        log2_index_bytes = builder.zext(load_at(builder, keys, _LOG2_INDEX_BYTES, byte), word)
         # Unless all keys are strings, each entry starts with a hash.
-        has_hashes = cgutils.is_null(builder, _load(builder, keys, _KIND, byte))
+        has_hashes = cgutils.is_null(builder, load_at(builder, keys, _KIND, byte))
         hash_bytes = builder.select(has_hashes, word(_WORD), word(0))
         start = builder.add(builder.shl(word(1), log2_index_bytes), hash_bytes)
         before = builder.mul(index, builder.add(hash_bytes, word(2 * _WORD)))
         entry = builder.gep(keys, [builder.add(start, before)])
-        item = _load(builder, entry, _INDEX + _WORD, pointer)
+        item = load_at(builder, entry, _INDEX + _WORD, pointer)
         with builder.if_then(cgutils.is_not_null(builder, item), likely=True):
-            builder.store(_load(builder, entry, _INDEX, pointer), key)
+            builder.store(load_at(builder, entry, _INDEX, pointer), key)
             builder.store(item, value)
             builder.store(builder.add(index, word(1)), position)
             builder.store(cgutils.true_bit, was_read)

@@ -35,8 +35,6 @@ class Batch(Struct):
     admitted: Array = array(np.int32)
     admitted_size: int
     admits: bool
-    # For each row that a kernel has learned, the entries that it had there.
-    learned_entries: Array = array(np.int32)
 
     def __init__(
         self, names: list[Hashable], starts: Array, columns: Array | None, values: Array
@@ -51,7 +49,6 @@ class Batch(Struct):
         self.codes = np.full(len(names), UNSEEN, np.int64)
         self.name_bytes = np.zeros(len(names), np.int64)
         self.admitted = np.zeros(len(names), np.int32)
-        self.learned_entries = np.zeros(self.rows, np.int32)
         self._looked_up_in: dict[Hashable, int] | None = None
 
     @classmethod

@@ -40,7 +40,7 @@ def _sharding_runner(core: Core, batch: Batch, job: Pass, threads: Threads, entr
     run_alone = _runner(core, stream_batch, batch, job)
 
     def run(scratch: Scratch, start: int, stop: int) -> int:
-        if not threads.should_shard(batch, start, stop):
+        if not threads.should_shard(stop - start):
             return run_alone(scratch, start, stop)
         entry = core.model.kernels[stream_batch]
         return threads.learn(

@@ -168,15 +168,12 @@ class Core:
             outcome = learn(self.model, row, LACKS_COLUMN, target, weight)
         assert outcome <= LACKS_COLUMN
 
-    def keep(self, row: FlatRow, target: Any, weight: float, entries: int = 0) -> None:
-        """Keep a learned example, and learn all again if the layout changes.
-
-        `entries` is its size as a kernel read it, unless it is the one that was learned last.
-        """
+    def keep(self, row: FlatRow, target: Any, weight: float) -> None:
+        """Keep the example that was just learned, and learn all again if the layout changes."""
         warm_up, model = self.warm_up, self.model
         assert warm_up is not None
         target = self.setup.task.keep_target(model, target)
-        if not warm_up.keep(row, target, weight, entries or this_thread.scratch.wanted_entries):
+        if not warm_up.keep(row, target, weight, this_thread.scratch.wanted_entries):
             return
         if layout := warm_up.better_layout(model.encoder):
             model.restart(layout)

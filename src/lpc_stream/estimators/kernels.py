@@ -162,7 +162,6 @@ def stream_batch(
             target = job.codes[job.starts[index] : job.starts[index + 1]]
             if not learn_row(encoder, learner, steps, scratch, target, job.weights[index]):
                 return index
-            batch.learned_entries[index] = scratch.wanted_entries
     return stop
 
 

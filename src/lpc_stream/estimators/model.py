@@ -138,8 +138,7 @@ class Model:
             return not self._default_fits(labels)
         _, dense, sparse = extent = self.extent
         most = extent._replace(dense=dense + sparse + features, sparse=dense + sparse + features)
-        needed, label_bytes = self._with_labels(labels, most)
-        return not self._fits(needed, label_bytes + name_bytes)
+        return not self._fits_with(labels, most, name_bytes)
 
     def would_hold(self, labels: Sequence[Hashable], features: int, name_bytes: int) -> bool:
         """Whether these labels and so many new features fit, with nothing dropped."""
@@ -147,7 +146,10 @@ class Model:
         most = extent._replace(
             dense=min(dense + features, self.encoder.dense_limit), sparse=sparse + features
         )
-        needed, label_bytes = self._with_labels(labels, most)
+        return self._fits_with(labels, most, name_bytes)
+
+    def _fits_with(self, labels: Sequence[Hashable], extent: Extent, name_bytes: int) -> bool:
+        needed, label_bytes = self._with_labels(labels, extent)
         return self._fits(needed, label_bytes + name_bytes)
 
     def add_features(self, row: FlatRow) -> None:

@@ -91,43 +91,29 @@ def learn_batch(
                 finish = None
             # Up to the row that brings the next label, where the loop would stop anyway.
             next_label = label_rows[bisect.bisect_left(label_rows, index)]
-            encoder, stop = model.encoder, min(next_label + 1, batch.rows)
-            if core.warm_up:
-                most = encoder.dense_size + batch.longest_row
-                rows = core.warm_up.examples_to_review(most, longest_target)
-                # A target without codes is kept from the scratch space, so one at a time.
-                stop = min(stop, index + (rows if longest_target else 1))
+            encoder, stop = (
+                model.encoder,
+                index + 1 if core.warm_up else min(next_label + 1, batch.rows),
+            )
             try:
                 reached = run(scratch, index, stop)
             finally:
                 name_admitted(core, batch)
-            if core.warm_up:
-                _keep(core, batch, weights, target_of if longest_target else None, index, reached)
-            index = min(reached, stop - 1)
             if reached < stop:
+                index = reached
                 with naming_row(index):
                     target = target_of(index)
                 core.learn(batch.flat_row(index), target, float(weights[index]), watch=False)
+            elif not core.warm_up:
+                index = stop - 1
+            elif weights[index]:
+                # A target without codes is still in the scratch space.
+                target = target_of(index) if longest_target else None
+                core.keep(batch.flat_row(index), target, float(weights[index]))
             if reached < stop or model.encoder is not encoder:
                 batch.look_up(model.encoder.code_of, changed_by=index)
                 scratch = _seated(core, entries, core.seats(None))
             index += 1
-
-
-def _keep(
-    core: Core,
-    batch: Batch,
-    weights: Array,
-    target_of: Callable[[int], Any] | None,
-    start: int,
-    stop: int,
-) -> None:
-    sizes = batch.learned_entries[start:stop].tolist()
-    for index, weight, size in zip(
-        range(start, stop), weights[start:stop].tolist(), sizes, strict=True
-    ):
-        if weight:
-            core.keep(batch.flat_row(index), target_of and target_of(index), weight, size)
 
 
 def name_admitted(core: Core, batch: Batch) -> None:

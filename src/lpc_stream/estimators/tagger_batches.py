@@ -48,7 +48,7 @@ def _run_in_threads(
 ) -> int:
     """With a model for each pair, the first shard has all those that the thresholds learn from."""
     (_, start, stop), model = span, core.model
-    if not (rules.has_all_pairs and threads.should_shard(batch, start, stop)):
+    if not (rules.has_all_pairs and threads.should_shard(stop - start)):
         return _run(core, rules, batch, job, *span)
     entry = model.kernels[stream_batch]
     return threads.learn(

@@ -18,8 +18,8 @@ from lpc_stream.estimators.model import Model
 from lpc_stream.estimators.scratch import Scratch
 from lpc_stream.learners.base import LearnerState
 
-# Fewer rows than this do not pay for handing them to threads, unless they touch so many weights.
-_FEWEST_ROWS, _FEWEST_WEIGHTS = 64, 1 << 22
+# Fewer rows than this do not pay for handing them to threads.
+_FEWEST_ROWS = 64
 
 
 class Threads:
@@ -58,12 +58,8 @@ class Threads:
         count = max(min(self.count, rows // _FEWEST_ROWS), 1)
         return list(itertools.pairwise(rows * part // count for part in range(count + 1)))
 
-    def should_shard(self, batch: Batch, start: int, stop: int) -> bool:
-        model = self._core.model
-        if self.count == 1 or not is_shardable(model):
-            return False
-        weights = model.state.labels * int(batch.starts[stop] - batch.starts[start])
-        return stop - start >= _FEWEST_ROWS or weights >= _FEWEST_WEIGHTS
+    def should_shard(self, rows: int) -> bool:
+        return self.count > 1 and rows >= _FEWEST_ROWS and is_shardable(self._core.model)
 
     def learn(self, parts: list[Parts], entries: int, run: Callable[[Parts, Scratch], int]) -> int:
         """Have each thread learn the same rows into its own shard."""

@@ -40,14 +40,6 @@ class WarmUp:
         size = _EXAMPLE_BYTES + entries * _ENTRY_BYTES + target_bytes
         return self._append(Example(row, target, weight, size))
 
-    def examples_to_review(self, entries: int, codes: int) -> int:
-        """So many examples, of at most this size, have no review before the last."""
-        count, size = (
-            len(self.examples),
-            _EXAMPLE_BYTES + entries * _ENTRY_BYTES + codes * _CODE_BYTES,
-        )
-        return min((1 << count.bit_length()) - count, max(self._bytes_left // size, 1))
-
     def _append(self, example: Example) -> bool:
         self.examples.append(example)
         self._bytes_left -= example.size
