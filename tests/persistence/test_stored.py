@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import lpc_stream
-from lpc_stream import estimators, learners, load
-from tests.persistence.store import FOLDER, KINDS, answers
+from lpc_stream import estimators, files, learners, load, save
+from tests.persistence.store import FOLDER, KINDS, READERS, TICKETS, YS, answers, write_tickets
+from tests.support import allows_vanishing
 
+pytestmark = allows_vanishing
 NAMES = sorted(path.stem for path in FOLDER.glob("*.lpc"))
 
 
@@ -26,9 +28,51 @@ def test_a_stored_model_opens_answers_as_it_did_and_goes_on(name):
             assert 9 in model.labels
 
 
-def test_a_pickled_pipeline_opens():
-    pipeline, x, expected = pickle.loads((FOLDER / "pipeline.pickle").read_bytes())
-    assert pipeline.predict_proba_one(x) == pytest.approx(expected, abs=1e-4)
+@pytest.mark.parametrize("name", READERS)
+def test_a_stored_model_answers_dicts_alike_and_can_be_saved_again(name, tmp_path):
+    xs = json.loads((FOLDER / f"{name}.json").read_text())["xs"]
+    model, ys = load(FOLDER / f"{name}.lpc"), READERS[name][0].targets(YS)
+    save(model, tmp_path / "model")
+    twin = load(tmp_path / "model")
+    assert answers(twin, xs) == answers(model, xs)
+    twin.learn_many(TICKETS, ys)
+    for x, y in zip(TICKETS, ys, strict=True):
+        model.learn_one(x, y)
+    assert [model.predict_proba_one(x) for x in xs] == [twin.predict_proba_one(x) for x in xs]
+
+
+def test_the_command_answers_with_a_model_that_it_stored(command, tmp_path):
+    write_tickets(path := tmp_path / "tickets.csv")
+    flags = "--model", FOLDER / "command.lpc", "--probabilities", "--output", "jsonl"
+    status, output, _ = command("predict", path, *flags)
+    found = [list(json.loads(line)["probabilities"].values()) for line in output.splitlines()]
+    expected = json.loads((FOLDER / "command.json").read_text())["answers"]
+    assert status == 0
+    np.testing.assert_allclose(found[:5], expected[:5], atol=1e-4)
+
+
+def unpickled(name):
+    return pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("name", ["pipeline", "river-learner"])
+def test_a_pickle_that_holds_rivers_models_opens(name):
+    model, x, expected = unpickled(name)
+    assert model.predict_proba_one(x) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_pickled_prediction_of_tags_opens():
+    tagger, x, prediction = unpickled("tag-prediction")
+    assert tagger.predict_one(x) == prediction
+    assert prediction["unseen"] is False
+
+
+def test_a_model_that_learned_a_files_examples_still_reads_them(tmp_path):
+    model, xs, expected = unpickled("examples")
+    write_tickets(path := tmp_path / "tickets.csv")
+    xs += [next(files.read(path, ignore="id", raw=raw))[0] for raw in (False, True)]
+    for x in xs:
+        assert model.predict_proba_one(x) == pytest.approx(expected, abs=1e-4)
 
 
 def test_every_estimator_and_learner_has_a_stored_model():
