@@ -14,6 +14,7 @@ from benchmarks import (
     parallel,
     probabilities,
     ranking,
+    real_input,
     report,
     scaling,
     soak,
@@ -24,6 +25,8 @@ from benchmarks import (
 SECTIONS = {
     "accuracy": classification.measure_accuracy,
     "speed": classification.measure_speed,
+    "real-speed": real_input.measure_speed,
+    "text-accuracy": real_input.measure_accuracy,
     "limits": limits.measure_limits,
     "scaling": scaling.measure_scaling,
     "probabilities": probabilities.measure_probabilities,

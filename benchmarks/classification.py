@@ -35,7 +35,7 @@ def accuracy(predictions: Sequence[Any], y: Any) -> float:
 @functools.cache
 def tuned_vowpal(name: str) -> Vowpal:
     stream = datasets.classification(name)
-    vowpal = Vowpal(stream, [str(y + 1) for y in stream.y], "--oaa", stream.y.max() + 1)
+    vowpal = Vowpal.of(stream, [str(y + 1) for y in stream.y], "--oaa", stream.y.max() + 1)
     vowpal.tune(lambda predictions: accuracy(predictions, stream.y + 1))
     return vowpal
 

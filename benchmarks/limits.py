@@ -21,10 +21,10 @@ def _work() -> tuple[float, float]:
     for index, (x, y) in enumerate(zip(stream.dicts(), stream.y.tolist(), strict=True)):
         if is_sampled := index % 50 == 49 and len(model.labels) == 26:
             margins.append(len(model.trace_one(x)) + 26)
-            before = model._core.model.state.dense_weights.copy()
+            before = model._engine.model.state.dense_weights.copy()
         model.learn_one(x, y)
         if is_sampled:
-            steps.append((model._core.model.state.dense_weights != before).any(axis=1).sum())
+            steps.append((model._engine.model.state.dense_weights != before).any(axis=1).sum())
     width = stream.X.shape[1] + 1
     vectors, matrices = np.mean(margins) * width, np.mean(steps) * width**2
     return 2 * vectors + 6 * matrices, 4 * (vectors + 3 * matrices)

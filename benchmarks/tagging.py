@@ -56,7 +56,7 @@ def ours(X: Any, Y: Any, *learner: Any, **settings: Any) -> Any:
 
 def vowpal_tagger(stream: Stream, scale: bool = True) -> Vowpal:
     targets = [",".join(map(str, np.flatnonzero(y))) for y in stream.y]
-    return Vowpal(stream, targets, "--multilabel_oaa", stream.y.shape[1], scale)
+    return Vowpal.of(stream, targets, "--multilabel_oaa", stream.y.shape[1], scale)
 
 
 @functools.cache

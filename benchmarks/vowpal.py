@@ -24,24 +24,33 @@ SETTINGS = [
 
 class Vowpal:
     def __init__(
-        self, stream: Stream, targets: list[str], reduction: str, labels: int, scale: bool = True
+        self, lines: list[str], features: int, targets: list[str], reduction: str, labels: int
     ) -> None:
-        X = stream.X
-        if scale:
-            X = normalize(X) if stream.is_sparse else StandardScaler().fit_transform(X)
-        self._queries = [
-            "| " + " ".join(f"{name}:{value:.5g}" for name, value in x.items() if value)
-            for x in Stream(X, None).dicts()
-        ]
+        self._queries = [f"| {line}" for line in lines]
         self.examples = [f"{y} {x}" for x, y in zip(self._queries, targets, strict=True)]
-        bits = max(18, math.ceil(math.log2(X.shape[1] * labels)) + 2)
+        bits = max(18, math.ceil(math.log2(features * labels)) + 2)
         self.arguments = f"{reduction} {labels} --bit_precision {bits} --quiet"
         self._labels = labels
         self.setting = SETTINGS[0]
 
-    def tune(self, score: Any, settings: list[str] = SETTINGS) -> None:
-        """Keep the setting whose predictions score best."""
-        self.setting = max(settings, key=lambda setting: score(self.run(setting).predictions))
+    @classmethod
+    def of(
+        cls, stream: Stream, targets: list[str], reduction: str, labels: int, scale: bool = True
+    ) -> Vowpal:
+        X = stream.X
+        if scale:
+            X = normalize(X) if stream.is_sparse else StandardScaler().fit_transform(X)
+        lines = [
+            " ".join(f"{name}:{value:.5g}" for name, value in x.items() if value)
+            for x in Stream(X, None).dicts()
+        ]
+        return cls(lines, X.shape[1], targets, reduction, labels)
+
+    def tune(self, score: Any, settings: list[str] = SETTINGS) -> float:
+        """Keep the setting whose predictions score best, and give that score."""
+        scores = {setting: score(self.run(setting).predictions) for setting in settings}
+        self.setting = max(scores, key=scores.get)
+        return scores[self.setting]
 
     def run(self, setting: str | None = None) -> Run:
         workspace = vowpalwabbit.Workspace(f"{self.arguments} {setting or self.setting}")

@@ -1,8 +1,11 @@
 """Slow, obvious twins of the kernels, in float64."""
 
+import collections
 import itertools
+import unicodedata
 
 import numpy as np
+import regex
 
 
 class Perceptron:
@@ -125,3 +128,56 @@ def wu(preferences):
     system[:size, :size] = np.diag((r**2).sum(axis=0)) - r * r.T
     system[size, size] = 0
     return np.linalg.solve(system, np.eye(size + 1)[size])[:size]
+
+
+def words(text):
+    def has(character, *properties):
+        return any(regex.match(rf"\p{{{each}}}", character) for each in properties)
+
+    found, last = [], None
+    for c in unicodedata.normalize("NFKC", text).casefold():
+        if has(c, "Default_Ignorable_Code_Point", "Emoji_Modifier") and c != "\u200b":
+            continue
+        is_unspaced = has(c, "Han", "lb=ID", "lb=CJ", "lb=SA") and has(c, "L", "Nl")
+        if has(c, "M"):
+            joins, kind = last in ("run", "alone"), "alone" if last == "alone" else "run"
+        elif has(c, "Regional_Indicator"):
+            joins, kind = last == "flag", "flags" if last == "flag" else "flag"
+        elif c in "+#":
+            joins = last in ("run", "suffix")
+            kind = "suffix" if joins else None
+        elif is_unspaced or c in "?!¿¡؟" or has(c, "Sc", "Extended_Pictographic"):
+            joins, kind = False, "alone"
+        else:
+            kind = "run" if has(c, "L", "N") or c == "_" else None
+            joins = last == kind == "run"
+        if joins:
+            found[-1] += c
+        elif kind:
+            found.append(c)
+        last = kind
+    return found
+
+
+def terms(text):
+    """The counts of a text's words, pairs and pieces."""
+    own = words(text)
+    pairs = [f"{before} {word}" for before, word in itertools.pairwise(["", *own])]
+    pieces = [f" {w} "[n : n + 4] for w in own if len(w) <= 32 for n in range(len(w) - 1)]
+    blocks = (own, pairs, pieces) if len(own) < 64 else (own, [], [])
+    return [collections.Counter(block) for block in blocks]
+
+
+def text_weights(text, earlier):
+    """A dict for each block, with the terms that no earlier text had."""
+    seen, blocks = [terms(each) for each in earlier], []
+    fading = np.clip((64 - len(words(text))) / 32, 0, 1)
+    for block, (counts, length) in enumerate(
+        zip(terms(text), (1, 0.7 * fading, fading), strict=True)
+    ):
+        rarity = {t: (len(seen) + 20) / (1 + sum(t in s[block] for s in seen)) for t in counts}
+        values = {t: (1 + np.log(n)) * (np.log(rarity[t]) + 0.3) for t, n in counts.items()}
+        norm = np.linalg.norm(list(values.values()))
+        blocks.append({term: length * value / norm for term, value in values.items()})
+    whole = np.linalg.norm([value for block in blocks for value in block.values()])
+    return [{term: value / whole for term, value in block.items()} for block in blocks]

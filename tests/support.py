@@ -9,6 +9,7 @@ import pytest
 from benchmarks import datasets
 from lpc_stream import (
     CompetenceClassifier,
+    Features,
     HierarchicalClassifier,
     MultipartiteRanker,
     OrdinalClassifier,
@@ -21,6 +22,7 @@ from lpc_stream import (
     TopK,
     learners,
 )
+from lpc_stream.estimators.mixins import Ranker
 
 LEARNERS = [
     learners.Perceptron(),
@@ -58,6 +60,27 @@ def texts(rows=400, labels=5, vocabulary=2000, seed=0):
         others = 5 * labels + random.zipf(1.2, size=6) % vocabulary
         xs.append(dict.fromkeys([*own.tolist(), *others.tolist()], 1.0))
     return xs, y
+
+
+TICKET_FEATURES = Features(text=["subject", "body"], categorical=["zip"], ignore=["id"])
+_TOPICS = ["card declined", "包裹 丢了", "पार्सल देर", "C++ bug 🙂", "Rückgabe €5"]
+
+
+def tickets(rows=400, seed=0):
+    """Raw text in several scripts, beside categories, numeric strings and a vector."""
+    bags, ys = texts(rows, seed=seed)
+    return [
+        {
+            "id": f"n{n}",
+            "subject": _TOPICS[y] if n % 3 else None,
+            "body": " ".join(f"W{word}" for word in [*bag] * (9 if n % 50 == 9 else 1 + n % 2)),
+            "zip": 100 + n % 7,
+            "agent": f"a{n % 30}",
+            "price": f"{y + n % 5}.5" if n % 11 else "",
+            "place": None if n % 13 == 5 else [float(y), n % 4 / 2, 0.0],
+        }
+        for n, (bag, y) in enumerate(zip(bags, ys, strict=True))
+    ], ys
 
 
 def tag_sets(ys):
@@ -126,6 +149,11 @@ def questions(model):
     """The methods of prediction that a model has, less their _one or _many."""
     has_probabilities = hasattr(model, "predict_proba_one")
     return ["predict"] + ["predict_proba"] * (has_probabilities and not hasattr(model, "code"))
+
+
+def relation(model, x):
+    """Any model's labels, and the matrix of its preferences."""
+    return Ranker._relation(model, x, None)
 
 
 def as_matrix(xs):

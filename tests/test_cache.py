@@ -21,7 +21,14 @@ def entry(length):
 SCRIPT = """
 from lpc_stream.compiled import jit
 from lpc_stream.probe import entry
-print(jit.call(entry, 3), "cached" if jit._dispatchers[0].stats.cache_hits else "compiled")
+print(jit.call(entry, 3), "cached" if jit._owners[0].stats.cache_hits else "compiled")
+"""
+LEARNING = """
+from lpc_stream import Features, PairwiseClassifier, learners
+model = PairwiseClassifier(learners.Perceptron(), features=Features(text=["t"]))
+for text, label in [("one", "x"), ("two", "y")] * 2:
+    model.learn_one({"t": text}, label)
+print(model.predict_one({"t": "two"}))
 """
 
 
@@ -33,9 +40,9 @@ def package(tmp_path):
     return copy
 
 
-def start(package, **variables):
+def start(package, script=SCRIPT, **variables):
     environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | variables
-    command = [sys.executable, "-B", "-c", SCRIPT]
+    command = [sys.executable, "-B", "-c", script]
     return subprocess.Popen(
         command, cwd=package.parent, env=environment, stdout=subprocess.PIPE, text=True
     )
@@ -66,6 +73,18 @@ def test_processes_may_start_cold_together(package):
     processes = [start(package) for _ in range(3)]
     assert [process.communicate()[0].split()[0] for process in processes] == ["8"] * 3
     assert run(package) == "8 cached"
+
+
+def test_an_untested_numba_takes_the_public_way(package):
+    private = package / "compiled" / "numba_private.py"
+    private.write_text(private.read_text().replace("IS_TESTED = ", "IS_TESTED = False and "))
+    assert [run(package), run(package)] == ["8 compiled", "8 cached"]
+    assert list(package.rglob("*.nbi")), "Numba's own cache keeps an index"
+    lanes = package / "compiled" / "lanes.py"
+    lanes.write_text((source := lanes.read_text()).replace("& -LANES", "| 1"))
+    assert run(package) == "11 compiled"
+    lanes.write_text(source)
+    assert run(package, script=LEARNING) == "y"
 
 
 def test_nowhere_to_write_is_no_error(package):

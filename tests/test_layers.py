@@ -1,6 +1,7 @@
 """Imports run one way."""
 
 import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ SOURCE = Path(__file__).parents[1] / "src" / "lpc_stream"
 # Each may import those before it.
 LAYERS = [
     *("arithmetic", "settings", "compiled", "encoding", "preferences", "learners", "aggregation"),
-    *("estimators", "persistence", "metrics", "files", "distributed", "cli"),
+    *("engine", "estimators", "persistence", "metrics", "files", "distributed", "cli"),
 ]
 
 
@@ -31,6 +32,12 @@ def test_every_package_has_its_place():
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_a_layer_imports_only_those_below_it(layer):
-    paths = [*SOURCE.glob(f"{layer}.py"), *SOURCE.glob(f"{layer}/*.py")]
+    paths = [*SOURCE.glob(f"{layer}.py"), *SOURCE.glob(f"{layer}/**/*.py")]
     imported = {each for path in paths for each in imported_layers(path)}
     assert imported <= set(LAYERS[: LAYERS.index(layer) + 1])
+
+
+def test_numbas_private_names_are_in_one_module():
+    private = re.compile(r"numba\.(core|np|cpython|experimental)|\b_nrt|\._cache\b|_getvalue")
+    users = {path.name for path in SOURCE.rglob("*.py") if private.search(path.read_text("utf-8"))}
+    assert users == {"numba_private.py"}

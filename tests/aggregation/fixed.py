@@ -10,7 +10,7 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
 
-ROW = Row(1, 1, 1)
+ROW = Row(1, 1)
 
 
 @struct

@@ -30,7 +30,7 @@ def start(*arguments, **settings):
 
 
 def examples_in(path):
-    return load(path)._core.model.encoder.scaler.rows
+    return load(path)._engine.model.encoder.scaler.rows
 
 
 def wait_until(condition):

@@ -7,7 +7,7 @@ from tests.support import accuracy, progressive, table, texts, train
 
 def chosen(xs, ys):
     model = train(PairwiseClassifier(), xs, ys)
-    return model.chosen_learner.covariance, model._core.model.encoder.dense_names[1:]
+    return model.chosen_learner.covariance, model._engine.model.encoder.dense_names[1:]
 
 
 def test_a_table_gets_a_full_covariance_and_a_wide_one_a_diagonal():

@@ -4,20 +4,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lpc_stream import Features, PairwiseClassifier
-from lpc_stream.estimators.scratch import this_thread
 from tests.support import texts, train
 
 
 def scaled(model, x):
     """The row that the learner sees, by name."""
     model.predict_one(x)
-    row, encoder = this_thread.scratch.row, model._core.model.encoder
+    row, encoder = model._engine.workspace.row, model._engine.model.encoder
     slots = row.slots[: row.sparse_size]
     assert (np.diff(slots) > 0).all()
     dense = zip(encoder.dense_names[1:], row.dense[1:], strict=False)
-    return dict(dense) | {
-        encoder.sparse_names[s]: v for s, v in zip(slots, row.sparse, strict=False)
-    }
+    return dict(dense) | dict(zip(encoder.sparse_names(slots), row.sparse, strict=False))
 
 
 def trained_on(values, **features):
@@ -75,7 +72,7 @@ def test_words_have_unit_length_in_any_order(count, random):
     xs, ys = texts(rows=300)
     model = PairwiseClassifier()
     model.learn_many(xs, ys)
-    known = model._core.model.encoder.sparse_names
+    known = model._engine.model.encoder.names()
     x = {word: random.uniform(1, 2) for word in random.sample(known, count)}
     length = np.linalg.norm(list(x.values()))
     assert scaled(model, x) == pytest.approx({word: value / length for word, value in x.items()})

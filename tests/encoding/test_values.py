@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lpc_stream import Features
-from lpc_stream.encoding.features import Flattener
+from lpc_stream.encoding.flattener import Flattener
 from lpc_stream.encoding.names import Category, Word, in_canonical_order
 
 
@@ -52,7 +52,7 @@ def test_other_strings_are_categories(value):
 
 @pytest.mark.parametrize(
     "value",
-    [[1], {}, b"1", 1j, datetime.date(2020, 1, 1), np.timedelta64(1, "s"), np.ones(1)],
+    [["a"], {}, b"1", 1j, datetime.date(2020, 1, 1), np.timedelta64(1, "s"), np.array(["1"])],
     ids=repr,
 )
 def test_other_objects_are_refused(value):
@@ -67,8 +67,8 @@ def test_a_declared_category_is_the_same_in_any_numeric_type():
 
 
 def test_words_never_collide_with_other_names():
-    row = flatten({"body": "Été, été ok", "ok": 2, ("body", "ok"): 3}, text=["body"])
-    assert row == {(Word, "body", "été"): 1, (Word, "body", "ok"): 1, "ok": 2, ("body", "ok"): 3}
+    row = flatten({"body": "Été, été ok", "ok": 2, ("body", "ok"): 3}, text=["body"], ngrams=False)
+    assert row == {(Word, "body", "été"): 2, (Word, "body", "ok"): 1, "ok": 2, ("body", "ok"): 3}
 
 
 names = st.recursive(

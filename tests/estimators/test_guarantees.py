@@ -1,6 +1,7 @@
 """The guarantees that hold for every task and learner, on tables and on text."""
 
 import copy
+import functools
 import itertools
 import pickle
 import random
@@ -14,6 +15,7 @@ from scipy import sparse
 
 from lpc_stream import Features, load, save
 from tests.support import (
+    TICKET_FEATURES,
     allows_vanishing,
     as_matrix,
     every_model,
@@ -23,6 +25,7 @@ from tests.support import (
     snapshot,
     table,
     texts,
+    tickets,
     train,
 )
 
@@ -149,6 +152,36 @@ def test_mixed_frames_equal_their_dicts(task, frame, absent):
     )
 
 
+@every_model
+def test_raw_input_gives_the_same_bits_however_it_comes(task, learner, tmp_path):
+    xs, ys = tickets()
+    ys = task.targets(ys)
+    new_model = functools.partial(task.estimator, learner, features=TICKET_FEATURES)
+    check_batches_equal_dicts(new_model, xs, ys, lambda a, b: xs[a:b], [3, 260])
+    expected = snapshot(train(new_model(), xs, ys))
+    assert snapshot(train(new_model(), [dict(reversed(x.items())) for x in xs], ys)) == expected
+    threaded = new_model()
+    threaded.learn_many(xs, ys, n_jobs=3)
+    assert snapshot(threaded) == expected
+    for stop in (100, 300):
+        save(train(new_model(), xs[:stop], ys[:stop]), tmp_path / "model")
+        assert snapshot(train(load(tmp_path / "model"), xs[stop:], ys[stop:])) == expected
+
+
+@pytest.mark.filterwarnings("ignore:.*max_memory")
+@pytest.mark.parametrize("max_memory", [400_000, 1 << 30])
+@pytest.mark.parametrize(
+    "frame",
+    [pd.DataFrame, pl.DataFrame, lambda xs: pd.DataFrame(xs).astype({"agent": "category"})],
+    ids=["pandas", "polars", "categorical"],
+)
+@every_task
+def test_frames_of_raw_input_equal_their_dicts(task, frame, max_memory):
+    xs, ys = tickets(700)
+    new_model = functools.partial(task.estimator, features=TICKET_FEATURES, max_memory=max_memory)
+    check_batches_equal_dicts(new_model, xs, task.targets(ys), lambda a, b: frame(xs[a:b]), [300])
+
+
 @pytest.mark.filterwarnings("ignore:.*max_memory")
 @pytest.mark.parametrize("max_memory", [60_000, 300_000])
 @every_task
@@ -163,7 +196,7 @@ def test_batches_and_pickles_agree_at_the_memory_ceiling(task, max_memory):
     check_batches_equal_dicts(new_model, xs, ys, lambda a, b: X[a:b], [500, 501])
     resumed = pickle.loads(pickle.dumps(train(new_model(), xs[:700], ys[:700])))
     assert snapshot(train(resumed, xs[700:], ys[700:])) == snapshot(train(new_model(), xs, ys))
-    assert len(resumed._core.model.encoder.code_of) < len({word for x in xs for word in x}) / 2
+    assert len(resumed._engine.model.encoder.code_of) < len({word for x in xs for word in x}) / 2
 
 
 @every_model

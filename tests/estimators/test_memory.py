@@ -102,7 +102,7 @@ def test_the_rarest_features_go_first():
     xs, ys = texts(rows=3000, vocabulary=10**6)
     with pytest.warns(UserWarning, match="drops its rarest features"):
         train(model, xs, ys)
-    assert set(range(25)) <= set(model._core.model.encoder.code_of)
+    assert set(range(25)) <= set(model._engine.model.encoder.code_of)
 
 
 @pytest.mark.filterwarnings("ignore:.*max_memory")
@@ -111,8 +111,9 @@ def test_the_rarest_features_go_first():
 def test_the_last_features_that_fit_do_not_each_cost_a_copy(max_memory, name):
     model, copies = PairwiseClassifier(max_memory=max_memory), 0
     for n in range(20_000):
-        before = model._core.model.state.tables()["sparse_weights"]
+        before = model._engine.model.state.tables()["sparse_weights"]
         model.learn_one({name(n): 1.0, f"own {n % 20}": 1.0}, n % 20)
-        copies += n > 256 and model._core.model.state.sparse_weights is not before
-    assert len(model._core.model.encoder.code_of) < 20_000
-    assert copies < 25
+        copies += n > 256 and model._engine.model.state.sparse_weights is not before
+    assert len(model._engine.model.encoder.code_of) < 20_000
+    # Each drop makes one too.
+    assert copies < 30

@@ -12,7 +12,16 @@ from lpc_stream import (
     learners,
     save,
 )
-from tests.support import DIAGONAL, LOGISTIC, accuracy, as_matrix, progressive, table, train
+from tests.support import (
+    DIAGONAL,
+    LOGISTIC,
+    accuracy,
+    as_matrix,
+    progressive,
+    relation,
+    table,
+    train,
+)
 
 XS, YS = table(rows=300, labels=8, features=3)
 
@@ -75,10 +84,10 @@ def test_adaptive_voting_under_qweighted_equals_the_sum_of_log_probabilities():
         for search in ("qweighted", "all")
     )
     alpha = np.zeros((8, 8))
-    alpha[np.tril_indices(8, -1)] = full._core.model.aggregator.reliabilities[:28]
+    alpha[np.tril_indices(8, -1)] = full._engine.model.task.reliabilities[:28]
     assert np.ptp(alpha[alpha > 0]) > 1
     for x in XS[:60]:
-        labels, r = full._relation(x, None)
+        labels, r = relation(full, x)
         losses = np.log1p(np.exp((alpha + alpha.T) * (1 - 2 * r))).sum(axis=1)
         assert quick.predict_one(x) == labels[losses.argmin()]
         assert quick.rank_one(x) == full.rank_one(x)

@@ -9,14 +9,13 @@ from hypothesis import strategies as st
 from scipy import optimize, special
 
 from lpc_stream import Features, PlackettLuceClassifier, PlackettLuceRanker, Preferences, TopK
-from lpc_stream.estimators.scratch import this_thread
 from tests.support import accuracy, table, texts
 
 
 def with_strengths(logits):
     model = PlackettLuceRanker(features=Features(scale=False))
     model.learn_one({}, list(logits))
-    model._core.model.state.dense_weights[0, : len(logits) + 1] = [*logits.values(), -1e3]
+    model._engine.model.state.dense_weights[0, : len(logits) + 1] = [*logits.values(), -1e3]
     return model
 
 
@@ -53,9 +52,10 @@ def test_the_gradient_matches_finite_differences(logits, random, is_top):
             scores[order[n]] - special.logsumexp(scores[order[n:]]) for n in range(len(listed))
         )
 
-    with_strengths(logits).learn_one({}, TopK(listed) if is_top else listed)
+    model = with_strengths(logits)
+    model.learn_one({}, TopK(listed) if is_top else listed)
     expected = optimize.approx_fprime(np.array(list(logits.values())), log_likelihood)
-    np.testing.assert_allclose(this_thread.scratch.row.steps[: len(logits)], expected, atol=1e-4)
+    np.testing.assert_allclose(model._engine.model.state.steps[: len(logits)], expected, atol=1e-4)
 
 
 def test_samples_follow_the_model_and_their_seed():

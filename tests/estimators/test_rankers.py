@@ -20,7 +20,7 @@ from lpc_stream import (
     save,
 )
 from lpc_stream.learners.pair_models import pair_index
-from tests.support import DIAGONAL, LOGISTIC, snapshot, table, train
+from tests.support import DIAGONAL, LOGISTIC, relation, snapshot, table, train
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(600, 3))
@@ -30,9 +30,9 @@ RANKINGS = np.argsort(X @ RANDOM.normal(size=(3, 5))).tolist()
 
 def taught(model, labels, y):
     """The preferences that one example gives an untrained model with these labels."""
-    model._core.add_labels(labels)
+    model._engine.model.add_labels(labels)
     model.learn_one({}, y)
-    weights = model._core.model.state.dense_weights[:, 0]
+    weights = model._engine.model.state.dense_weights[:, 0]
     return {
         labels[a] + labels[b]
         for a, b in itertools.permutations(range(len(labels)), 2)
@@ -130,7 +130,7 @@ def test_instances_are_scored_by_the_published_formula():
     grades = np.digitize(X[:, 0] + X[:, 1], [-1, 0, 1.5]).tolist()
     model, metric = MultipartiteRanker(learner=LOGISTIC), metrics.CIndex()
     assert evaluate.progressive_val_score(zip(XS, grades, strict=True), model, metric).get() > 0.97
-    labels, r = model._relation(XS[0], None)
+    labels, r = relation(model, XS[0])
     p, at = np.bincount(grades) / 600, labels.index
     expected = sum((p[i] + p[j]) * r[at(j), at(i)] for i, j in itertools.combinations(range(4), 2))
     assert model.predict_one(XS[0]) == pytest.approx(expected / 3, abs=1e-6)

@@ -25,7 +25,7 @@ from lpc_stream import (
     PlackettLuceRanker,
     learners,
 )
-from tests.support import allows_vanishing, every_learner, train
+from tests.support import accuracy, allows_vanishing, every_learner, table, train
 
 SEGMENTS = list(datasets.ImageSegments().take(1000))
 
@@ -107,3 +107,9 @@ def test_model_selection_over_a_grid_of_learners():
 def test_settings_that_the_kernels_hold_cannot_be_mutated():
     with pytest.raises(ValueError, match="not a mutable attribute"):
         PairwiseClassifier().mutate({"voting": "weighted"})
+
+
+def test_a_model_may_be_the_learner_of_another():
+    xs, ys = table(rows=300, labels=3)
+    nested = accuracy(PairwiseClassifier(learner=PairwiseClassifier()), xs, ys)
+    assert nested > accuracy(PairwiseClassifier(), xs, ys) - 0.03

@@ -5,8 +5,7 @@ import threading
 import pytest
 
 from lpc_stream import PairwiseClassifier
-from lpc_stream.encoding.encoder import HAS_NEW_NAMES
-from lpc_stream.estimators.scratch import DECLINED, this_thread
+from lpc_stream.encoding.outcomes import IN_USE
 from tests.support import every_task, progressive, snapshot, table
 
 XS, YS = table()
@@ -26,28 +25,37 @@ def test_a_call_waits_while_the_model_is_in_use(task, is_learning):
         target=model.learn_one if is_learning else model.predict_one,
         args=(XS[0], y) if is_learning else (XS[0],),
     )
-    with model._core.lock:
+
+    def use():
         call.start()
         call.join(0.1)
-        assert call.is_alive()
+        return call.is_alive()
+
+    assert model._engine.call(use)
     call.join()
 
 
 @every_task
-def test_the_lock_is_held_while_a_key_runs_python_code(task):
-    (model, y), was_locked = settled(task), []
+def test_others_wait_while_a_key_runs_python_code(task):
+    (model, y), others, waited = settled(task), [], []
 
     class Nosy:
         def __hash__(self):
-            was_locked.append(model._core.lock.locked())
+            if is_watching:
+                others.append(threading.Thread(target=model.learn_one, args=(XS[1], y)))
+                others[-1].start()
+                others[-1].join(0.1)
+                waited.append(others[-1].is_alive())
             return 99
 
+    is_watching = False
     first, second = XS[0] | {Nosy(): 0.0}, XS[0] | {Nosy(): 0.0}
-    was_locked.clear()
+    is_watching = True
     model.predict_one(first)
+    others[-1].join()
     model.learn_one(second, y)
-    assert was_locked == [True, True]
-    assert not model._core.lock.locked()
+    others[-1].join()
+    assert waited == [True, True]
 
 
 @pytest.mark.parametrize(
@@ -56,11 +64,11 @@ def test_the_lock_is_held_while_a_key_runs_python_code(task):
 def test_a_shortcut_that_was_read_before_a_change_declines(change):
     model = PairwiseClassifier()
     progressive(model, XS, YS)
-    rank, labels = model._core.shortcuts.to_predict
-    query = this_thread.scratch, XS[0], HAS_NEW_NAMES, 1, True
+    rank, labels = model._engine.access.to_predict
+    query = XS[0], None, 0.0
     assert labels.names[rank(*query)] == model.predict_one(XS[0])
     change(model)
-    assert rank(*query) == DECLINED
+    assert rank(*query) == IN_USE
 
 
 @every_task

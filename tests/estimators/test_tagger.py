@@ -158,7 +158,7 @@ def test_a_tag_of_unknown_relevance_learns_nothing(unlisted):
     model = train(Tagger(unlisted=unlisted), XS, [{tag: tag in y for tag in TAGS} for y in YS])
 
     def weights(tag):
-        return model._core.model.state.weights_of(1 + model.labels.index(tag), 0)[0].tolist()
+        return model._engine.model.state.weights_of(1 + model.labels.index(tag), 0)[0].tolist()
 
     before = {tag: weights(tag) for tag in (0, 1)}
     train(model, XS[:20], [{0: True, 1: None} if unlisted == "irrelevant" else {0}] * 20)

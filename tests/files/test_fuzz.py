@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lpc_stream.encoding.batch import Batch
 from lpc_stream.files.errors import BadRow, FileError
 from lpc_stream.files.options import Options
 from lpc_stream.files.source import Source
@@ -57,7 +56,7 @@ def outcome(content, by_columns):
                     if isinstance(block, BadRow):
                         rows.append(str(block))
                         continue
-                    was_quick |= isinstance(block.X, Batch)
+                    was_quick |= not isinstance(block.X, list)
                     for line, x, y in block.examples():
                         known = {n: v for n, v in x.items() if v is not None and v == v}
                         rows.append((line, known, y, type(y)))

@@ -76,7 +76,7 @@ def test_a_budget_bounds_the_store_whatever_the_batches_and_pickles():
 def test_forgetting_takes_back_exactly_the_oldest_examples_steps():
     xs, ys = table(rows=300)
     model = train(PairwiseClassifier(learners.DualPerceptron()), xs, ys)
-    state = model._core.model.state
+    state = model._engine.model.state
     before = state.weights_of(0, 1)[0]
     oldest = state.examples.size // 4
     state.examples.weights[oldest:], newer = 0, state.examples.weights[oldest:].copy()

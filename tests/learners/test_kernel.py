@@ -46,8 +46,8 @@ def test_margins_match_a_twin(seed, features, rate):
         learners.KernelPerceptron(forgetting=rate), features=Features(scale=False)
     )
     twin = Twin(features + 1, rate or 0)
-    model._core.add_labels([0, 1])
-    model._core.warm_up, state = None, model._core.model.state
+    model._engine.model.add_labels([0, 1])
+    model._engine.model.warm_up, state = None, model._engine.model.state
     for _ in range(70):
         x, y = random.normal(size=features), int(random.integers(2))
         [(a, _, p)] = model.trace_one(dict(enumerate(x)))
@@ -69,7 +69,7 @@ def rings(rows=1500):
 def test_it_learns_rings_at_any_scale_within_its_budget():
     model = PairwiseClassifier(learners.KernelPerceptron(budget=300))
     assert accuracy(model, *rings()) > 0.8 > 0.5 > accuracy(PairwiseClassifier(), *rings())
-    assert 200 < model._core.model.state.store.examples.size <= 300
+    assert 200 < model._engine.model.state.store.examples.size <= 300
 
 
 def test_it_learns_text_and_tags():
@@ -99,5 +99,5 @@ def test_the_store_stays_under_the_ceiling():
     model = PairwiseClassifier(learners.KernelPerceptron(), max_memory=400_000)
     with pytest.warns(UserWarning, match="forgets its oldest examples"):
         train(model, xs, ys)
-    store = model._core.model.state.store
+    store = model._engine.model.state.store
     assert store.blocks.nbytes + store.coefficients.nbytes < 400_000 / 2

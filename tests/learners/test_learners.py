@@ -30,7 +30,7 @@ def _margin(state, row, first, second):
 
 
 def as_row(x, dense):
-    row = Row(20, dense, len(x))
+    row = Row(dense, len(x))
     row.dense_size, row.dense[:dense] = dense, x[:dense]
     slots = np.flatnonzero(x[dense:])
     row.sparse_size = len(slots)
@@ -95,12 +95,12 @@ def test_kernels_match_their_twins_though_labels_arrive_late(learner, labels, de
 def test_an_example_changes_only_its_labels_pairs_and_the_spare(learner, stream):
     xs, ys = stream(rows=320)
     model = train(PairwiseClassifier(learner), xs[:300], ys[:300])
-    state, touched = model._core.model.state, set()
+    state, touched = model._engine.model.state, set()
     # Wrong labels, so that there is something to learn.
     for x, y in zip(xs[:20], ys[300:], strict=True):
-        before = state.export_tables(model._core.model.extent)
+        before = state.export_tables(model._engine.model.extent)
         model.learn_one(x, y)
-        after = state.export_tables(model._core.model.extent)
+        after = state.export_tables(model._engine.model.extent)
         label = model.labels.index(y)
         own = {pair_index(label, rival) for rival in range(6) if rival != label}
         for field in state._tables():
@@ -144,7 +144,7 @@ def _calibrate(state, row):
 def test_calibration_finds_the_slope_at_any_scale(scale):
     random = np.random.default_rng(0)
     logits = random.normal(size=40_000)
-    row, state = Row(1, len(logits), 0), learners.AROW()._new_state().resize(Extent(1, 1, 0))
+    row, state = Row(len(logits), 0), learners.AROW()._new_state().resize(Extent(1, 1, 0))
     wins = random.random(len(logits)) < 1 / (1 + np.exp(-logits))
     row.raw_dense[:] = scale * np.where(wins, logits, -logits)
     call(_calibrate, state, row)
@@ -160,7 +160,7 @@ def shrink(state, form, extent):
 
 def test_shrinking_keeps_what_was_learned():
     xs, ys = table()
-    model = train(PairwiseClassifier(), [x | {"id": 0} for x in xs], ys)._core.model
+    model = train(PairwiseClassifier(), [x | {"id": 0} for x in xs], ys)._engine.model
     full, extent = model.state, model.extent
     diagonal = shrink(full, "diagonal", extent)
     np.testing.assert_array_equal(diagonal.weights_of(1, 3)[0][:7], full.weights_of(1, 3)[0][:7])

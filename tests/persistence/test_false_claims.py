@@ -62,7 +62,7 @@ def put(name, index, value):
             "an infinite value",
         ),
         (lambda s: s["warm_up"].append(([], (-2, 1, 1), 1.0, 0)), "a label that the model lacks"),
-        (lambda s: s["others"].update(_core=0), "would replace one of the model's"),
+        (lambda s: s["others"].update(_engine=0), "would replace one of the model's"),
         (put("latest_mistakes", 0, 10**6), "latest_mistakes has an index out of range"),
         (put("mistakes", (3, 0), 10**6), "mistakes has an index out of range"),
         (put("mistakes", (3, 1), 3), "mistakes has an index out of range"),

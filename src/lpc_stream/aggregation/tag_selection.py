@@ -17,32 +17,25 @@ from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences.tags import NEUTRAL
 
 BY_NEUTRAL, BY_CARDINALITY, BY_OWN_CUT, BY_FIXED_CUT = range(4)
-# In place of a number of tags to rank: those that the threshold chooses, or no ranking at all.
-CHOSEN, NO_TAGS = -1, 0
+# In place of a number of tags to rank: those that the threshold chooses.
+CHOSEN = -1
 
 
 @struct
 class TagRules(Rules):
-    voting: Voting
     threshold: int
     fixed_cut: float
-    # The relevance of a tag that a target does not list.
-    unlisted: int
-    has_all_pairs: bool
 
 
 @struct
 class TagBoard(Struct):
     """Scratch space: what is known of each label for the example at hand, the spare included."""
 
-    relevance: Array = array(np.int8)
     strengths: Array = array(np.float64)
     logits: Array = array(np.float64)
 
     def __init__(self, labels: int) -> None:
-        self.relevance = np.zeros(padded(labels + 1), np.int8)
         self.strengths = np.zeros(labels + 1)
-        self.tag_strengths = self.strengths[1:].data
         self.logits = np.zeros(padded(labels + 1))
 
     @method
@@ -70,6 +63,7 @@ class TagBoard(Struct):
     def select(
         self,
         rules: TagRules,
+        voting: Voting,
         thresholds: Thresholds,
         tournament: Tournament,
         learner: LearnerState,
@@ -87,13 +81,13 @@ class TagBoard(Struct):
             if top > 0 or (top == CHOSEN and self.passes(rules, thresholds, labels[player])):
                 ranking[count] = labels[player]
                 count += 1
-        count = min(count, top) if top > 0 and rules.has_all_pairs else count
+        count = min(count, top) if top > 0 and learner.has_all_pairs() else count
 
         to_neutral = top == CHOSEN and rules.threshold == BY_NEUTRAL
         by_vote = top > 0 or to_neutral or (top == CHOSEN and rules.threshold == BY_CARDINALITY)
-        if rules.has_all_pairs and by_vote:
+        if learner.has_all_pairs() and by_vote:
             most = tournament.size - 1 if to_neutral else count
-            return tournament.rank_others(rules.voting, learner, row, most, to_neutral)
+            return tournament.rank_others(voting, learner, row, most, to_neutral)
 
         tournament.asked = 0
         for player in range(1, tournament.size):

@@ -11,7 +11,6 @@ import math
 
 import numpy as np
 
-from lpc_stream.aggregation.base import Aggregator
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import (
     LANES,
@@ -24,7 +23,7 @@ from lpc_stream.compiled.lanes import (
     wide_splat,
 )
 from lpc_stream.compiled.structs import Array, array, struct
-from lpc_stream.compiled.tables import table
+from lpc_stream.compiled.tables import Tables, table
 from lpc_stream.learners.calibration import CERTAIN, rough_exp
 from lpc_stream.preferences.tags import RELEVANT, UNKNOWN
 
@@ -58,7 +57,7 @@ _PRIOR_SIZE, _LARGEST_SIZE = 4.0, 1000.0
 
 
 @struct
-class Thresholds(Aggregator):
+class Thresholds(Tables):
     shared: Array = table(_SHARED, 1)
     # The numerator (halved) and the denominator of each tag's F1, under its own cut.
     hits: Array = table(np.float32, "label", initial=_PRIOR_SIZE / 4)

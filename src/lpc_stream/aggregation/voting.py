@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from lpc_stream.aggregation.base import Aggregator
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import struct
+from lpc_stream.compiled.tables import Tables
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
 
@@ -27,7 +27,7 @@ def logit_of(learner: LearnerState, row: Row, first: int, second: int) -> float:
 
 
 @struct
-class Voting(Aggregator):
+class Voting(Tables):
     """The rules of a vote."""
 
     weighted: bool

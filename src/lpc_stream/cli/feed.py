@@ -15,6 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 from lpc_stream.cli import messages
+from lpc_stream.engine.notices import AbsenceNotice, IdNotice
 from lpc_stream.files.errors import BadRow
 from lpc_stream.files.options import Options
 from lpc_stream.files.source import BLOCK_ROWS, Source
@@ -30,9 +31,9 @@ def open_source(flags: argparse.Namespace, **others: Any) -> Source:
     options = Options(**{name: value for name, value in vars(flags).items() if name in names})
     source = Source(flags.file, options, **others)
     if source.table.omits_zeros:
-        warnings.filterwarnings("ignore", ".* was never absent or zero")
+        warnings.filterwarnings("ignore", category=AbsenceNotice)
     # The reader has given its own warning, or has not because the column is declared.
-    warnings.filterwarnings("ignore", ".* is a new string in nearly every example")
+    warnings.filterwarnings("ignore", category=IdNotice)
     return source
 
 
@@ -112,7 +113,7 @@ class Feed:
         try:
             yield
         except (TypeError, ValueError) as error:
-            self._refuse(BadRow(self._source.name, line, str(error).removeprefix("row 0: ")))
+            self._refuse(BadRow(self._source.name, line, getattr(error, "cause", error)))
 
     def _refuse(self, fault: BadRow) -> None:
         if not self._flags.skip_bad_rows:

@@ -17,7 +17,7 @@ _LABELS_SHOWN = 30
 
 def run(flags: argparse.Namespace) -> None:
     model, columns, version = models.open_model(flags.model)
-    labels, inner = model.labels, model._core.model
+    labels, inner = model.labels, model._engine.model
     shown = labels if flags.json else labels[:_LABELS_SHOWN]
     strongest = [(label, strongest_features(inner, label, flags.top)) for label in shown]
     facts: dict[str, Any] = {
@@ -27,7 +27,7 @@ def run(flags: argparse.Namespace) -> None:
         "format_version": version,
         "bytes": flags.model.stat().st_size,
         "examples": inner.encoder.scaler.rows,
-        "features": len(inner.encoder.code_of),
+        "features": inner.encoder.size,
     }
     match getattr(model, "_place", None):
         case (str(name), int(line)):

@@ -12,7 +12,7 @@ from typing import Any
 from lpc_stream import learners
 from lpc_stream.cli.tasks import task_for, task_of
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.names import Category, is_indicator
+from lpc_stream.encoding.names import Category, Element, is_derived
 from lpc_stream.estimators.base import StoredEstimator
 from lpc_stream.files.columns import Columns
 from lpc_stream.files.judging import CATEGORY, IGNORED, NUMBER, TEXT
@@ -26,8 +26,9 @@ LEARNERS = {
     "logistic": learners.Logistic,
     "neutral-arow": learners.NeutralAROW,
 }
+_KINDS: dict[type, str] = {Category: CATEGORY, Element: NUMBER}
 _NOT_SET = ("learner", "features", "order", "parents")
-_OF_FEATURES = ("absent", "scale")
+_OF_FEATURES = ("absent", "scale", "ngrams")
 
 
 def build(flags: argparse.Namespace, columns: Columns) -> Any:
@@ -110,9 +111,9 @@ def remember_columns(model: Any, columns: Columns) -> None:
 def _infer_columns(model: Any) -> Columns:
     """For a model that was trained from Python."""
     kinds: dict[Any, str] = {}
-    for name in model._core.model.encoder.code_of:
-        if is_indicator(name):
-            kinds[name[1]] = CATEGORY if name[0] is Category else TEXT
+    for name in model._engine.model.encoder.names():
+        if is_derived(name):
+            kinds[name[1]] = _KINDS.get(name[0], TEXT)
         else:
             kinds.setdefault(name, NUMBER)
     features = model.features or Features()
@@ -121,7 +122,7 @@ def _infer_columns(model: Any) -> Columns:
         kinds |= dict.fromkeys(names, kind)
     if all(isinstance(name, int) for name in kinds):
         kinds = dict(sorted(kinds.items()))
-    is_open = model._core.model.encoder.kind == "text" and not features.text
+    is_open = model._engine.model.encoder.kind == "text" and not features.text
     order = getattr(model, "order", None) or (
         sorted(model.labels) if hasattr(model, "order") else None
     )

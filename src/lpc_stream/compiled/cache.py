@@ -7,45 +7,27 @@ atomically and valid only for the source that it was compiled from.
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import hashlib
 import os
 import pickle
 import sys
+import types
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import config
-from numba.core.caching import FunctionCache
-from numba.core.serialize import dumps
 
 _DIGEST_BYTES = 32
 
 
-def attach_cache(dispatcher: Any) -> None:
-    """Cache a dispatcher on disk, unless Numba finds no folder that it can write to."""
-    with contextlib.suppress(RuntimeError):
-        dispatcher._cache = _SourceKeyedCache(dispatcher.py_func)
-
-
-class _SourceKeyedCache(FunctionCache):
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        self._cache_file = _EntryFiles(Path(self.cache_path), function)
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        # A full disk only costs the next process a compilation.
-        with contextlib.suppress(OSError):
-            super().save_overload(signature, compiled)
-
-
-class _EntryFiles:
-    def __init__(self, folder: Path, function: Any) -> None:
+class EntryFiles:
+    def __init__(self, folder: Path, function: Any, dumps: Callable[[Any], bytes]) -> None:
         self._folder = folder
         self._name = f"{function.__module__}.{function.__qualname__}"
+        self._dumps = dumps
 
     def load(self, key: Any) -> Any:
         try:
@@ -56,7 +38,7 @@ class _EntryFiles:
         return pickle.loads(payload) if checksum == _checksum(key, payload) else None
 
     def save(self, key: Any, compiled: Any) -> None:
-        payload = dumps(compiled)
+        payload = self._dumps(compiled)
         draft = self._folder / f"{uuid.uuid4().hex}.tmp"
         try:
             draft.write_bytes(_checksum(key, payload) + payload)
@@ -67,9 +49,20 @@ class _EntryFiles:
     def _path(self, key: Any) -> Path:
         # The source is not part of the name, so a new version replaces the old one's files.
         signature, machine, _bytecode = key
-        variant = repr((self._name, signature, machine, sys.version, bool(config.BOUNDSCHECK)))
-        digest = hashlib.sha256(variant.encode()).hexdigest()[:20]
+        digest = _variant(self._name, signature, machine)
         return self._folder / f"{self._name.rpartition('.')[2]}-{digest}.nbc"
+
+
+def with_unique_name(function: Any, arguments: tuple[Any, ...]) -> Any:
+    """A copy for Numba's own cache, whose index then has one entry, for one source."""
+    copy = types.FunctionType(function.__code__, function.__globals__)
+    copy.__qualname__ = f"{function.__qualname__}_{_variant(arguments, _source_digest())}"
+    return copy
+
+
+def _variant(*parts: Any) -> str:
+    described = repr((*parts, sys.version, bool(numba.config.BOUNDSCHECK)))
+    return hashlib.sha256(described.encode()).hexdigest()[:20]
 
 
 def _checksum(key: Any, payload: bytes) -> bytes:

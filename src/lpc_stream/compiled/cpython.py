@@ -1,7 +1,9 @@
-"""Reading Python dicts and numbers from a kernel, through CPython's C API.
+"""Reading Python objects from a kernel, through CPython's C API.
 
-Copying a dict into an array in Python would cost more than learning from it. Every object here
-is borrowed, so a kernel that uses them must hold the GIL, and its caller the objects.
+Copying a dict into an array in Python would cost more than learning from it. Objects here are
+borrowed unless it is said otherwise, so a kernel that uses them must hold the GIL, and its caller
+the objects. A call that fails leaves its exception set: the kernel must then make no other, and
+end with `raise_pending`.
 """
 
 from __future__ import annotations
@@ -11,10 +13,13 @@ import struct
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
 from numba.extending import NativeValue, intrinsic, models, register_model, unbox
 
-from lpc_stream.compiled.dict_entries import load_at, read_entry
+from lpc_stream.compiled.numba_private import cgutils, return_pending_error
+
+# What `get_int` gives if the key's own code raises.
+FAILED = -(2**62)
 
 _OBJECT = cgutils.voidptr_t
 # Where Py_TYPE and PyFloat_AS_DOUBLE look: each is the last member of its C struct.
@@ -36,34 +41,106 @@ def _unbox_borrowed(_type: Any, value: Any, _unboxer: Any) -> Any:
     return NativeValue(value)
 
 
+def _function(name: str, result: Any, *parameters: Any) -> Any:
+    @intrinsic
+    def function(_typing: Any, *given: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, packed: Any) -> Any:
+            each = zip(cgutils.unpack_tuple(builder, packed[0]), given, parameters, strict=True)
+            arguments = [context.cast(builder, *argument) for argument in each]
+            if result != types.void:
+                return _call(builder, name, context.get_value_type(result), *arguments)
+            _call(builder, name, ir.VoidType(), *arguments)
+            return context.get_dummy_value()
+
+        return result(types.StarArgTuple.from_types(given)), generate
+
+    return function
+
+
+dict_size = _function("PyDict_Size", types.intp, borrowed)
+list_size = _function("PyList_Size", types.intp, borrowed)
+tuple_size = _function("PyTuple_Size", types.intp, borrowed)
+string_size = _function("PyUnicode_GetLength", types.intp, borrowed)
+list_item = _function("PyList_GetItem", borrowed, borrowed, types.intp)
+tuple_item = _function("PyTuple_GetItem", borrowed, borrowed, types.intp)
+append = _function("PyList_Append", types.intc, borrowed, borrowed)
+set_attribute = _function("PyObject_SetAttr", types.intc, borrowed, borrowed, borrowed)
+as_int = _function("PyLong_AsSsize_t", types.intp, borrowed)
+float_value = _function("PyFloat_AsDouble", types.float64, borrowed)
+type_flags = _function("PyType_GetFlags", types.ulong, borrowed)
+# (string, address, room, 0) copies its code points.
+copy_string = _function(
+    "PyUnicode_AsUCS4", types.intp, borrowed, types.uintp, types.intp, types.intc
+)
+# (object, address of a Py_buffer, flags), and the same address.
+get_buffer = _function("PyObject_GetBuffer", types.intc, borrowed, types.uintp, types.intc)
+release_buffer = _function("PyBuffer_Release", types.void, types.uintp)
+pending_error = _function("PyErr_Occurred", borrowed)
+clear_error = _function("PyErr_Clear", types.void)
+thread_id = _function("PyThread_get_thread_ident", types.long_)
+
+# These give a new object, which must be released; or if they fail, one whose `identity` is 0.
+call_with = _function("PyObject_CallOneArg", borrowed, borrowed, borrowed)
+new_bytes = _function("PyBytes_FromStringAndSize", borrowed, types.uintp, types.intp)
+parse_float = _function("PyFloat_FromString", borrowed, borrowed)
+release = _function("Py_DecRef", types.void, borrowed)
+
+
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
+def call_address(builder: Any, address: Any, arguments: list[Any]) -> Any:
+    signature = ir.FunctionType(ir.IntType(64), [argument.type for argument in arguments])
+    return builder.call(builder.inttoptr(address, signature.as_pointer()), arguments)
+
+
+def _load_at(builder: Any, address: Any, offset: int, stored_as: Any) -> Any:
+    place = builder.gep(address, [cgutils.intp_t(offset)])
+    return builder.load(builder.bitcast(place, stored_as.as_pointer()))
+
+
 def _has_type(context: Any, builder: Any, value: Any, type_name: str) -> Any:
     expected = context.get_python_api(builder).get_c_object(type_name)
-    return builder.icmp_unsigned("==", load_at(builder, value, _TYPE_OFFSET, _OBJECT), expected)
+    return builder.icmp_unsigned("==", _load_at(builder, value, _TYPE_OFFSET, _OBJECT), expected)
+
+
+def _define_type_test(type_name: str) -> Any:
+    @intrinsic
+    def has_type(_typing: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            return _has_type(context, builder, arguments[0], type_name)
+
+        return types.boolean(borrowed), generate
+
+    return has_type
+
+
+# `type(value) is dict`, and so on.
+is_dict, is_list, is_tuple, is_str = (
+    _define_type_test(f"Py{name}_Type") for name in ("Dict", "List", "Tuple", "Unicode")
+)
 
 
 @intrinsic
-def is_dict(_typing: Any, value: Any) -> Any:
-    """`type(value) is dict`"""
+def type_of(_typing: Any, value: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return _load_at(builder, arguments[0], _TYPE_OFFSET, _OBJECT)
+
+    return borrowed(borrowed), generate
+
+
+@intrinsic
+def peek(_typing: Any, address: Any, number_class: Any) -> Any:
+    """The number of this NumPy type that lies at an address."""
+    number = number_class.instance_type
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return _has_type(context, builder, arguments[0], "PyDict_Type")
+        pointer = builder.inttoptr(arguments[0], context.get_data_type(number).as_pointer())
+        return builder.load(pointer, align=1)
 
-    return types.boolean(borrowed), generate
-
-
-@intrinsic
-def dict_size(_typing: Any, mapping: Any) -> Any:
-    """`len(mapping)`"""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return _call(builder, "PyDict_Size", cgutils.intp_t, *arguments)
-
-    return types.intp(borrowed), generate
+    return number(types.intp, number_class), generate
 
 
 @intrinsic
@@ -71,21 +148,10 @@ def next_item(_typing: Any, mapping: Any, position: Any) -> Any:
     """Step through a dict from position 0. Gives (found, next position, key, value)."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        position = cgutils.alloca_once_value(builder, arguments[1])
-        entry = [cgutils.alloca_once(builder, _OBJECT) for _ in range(2)]
-        found = cgutils.alloca_once_value(builder, cgutils.true_bit)
-        with builder.if_then(
-            builder.not_(read_entry(builder, arguments[0], position, *entry)), False
-        ):
-            # Outputs of its own, so that the others can stay in registers.
-            outputs = [
-                cgutils.alloca_once_value(builder, builder.load(o)) for o in (position, *entry)
-            ]
-            result = _call(builder, "PyDict_Next", cgutils.int32_t, arguments[0], *outputs)
-            builder.store(cgutils.is_not_null(builder, result), found)
-            for output, place in zip(outputs, (position, *entry), strict=True):
-                builder.store(builder.load(output), place)
-        members = [builder.load(place) for place in (found, position, *entry)]
+        outputs = [cgutils.alloca_once_value(builder, arguments[1])]
+        outputs += [cgutils.alloca_once(builder, _OBJECT, zfill=False) for _ in range(2)]
+        found = _call(builder, "PyDict_Next", cgutils.int32_t, arguments[0], *outputs)
+        members = [cgutils.is_not_null(builder, found), *map(builder.load, outputs)]
         return context.make_tuple(builder, signature.return_type, members)
 
     item = types.Tuple((types.boolean, types.intp, borrowed, borrowed))
@@ -94,25 +160,50 @@ def next_item(_typing: Any, mapping: Any, position: Any) -> Any:
 
 @intrinsic
 def get_int(_typing: Any, mapping: Any, key: Any, default: Any) -> Any:
-    """`mapping.get(key, default)`, for a dict whose values are all small ints."""
+    """`mapping.get(key, default)`, for a dict whose values are all small ints; or `FAILED`."""
 
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        result = cgutils.alloca_once_value(builder, arguments[2])
-        found = _call(builder, "PyDict_GetItem", _OBJECT, *arguments[:2])
-        with builder.if_then(cgutils.is_not_null(builder, found), likely=True):
-            builder.store(_call(builder, "PyLong_AsSsize_t", cgutils.intp_t, found), result)
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        result = cgutils.alloca_once(builder, cgutils.intp_t)
+        found = _call(builder, "PyDict_GetItemWithError", _OBJECT, *arguments[:2])
+        with builder.if_else(cgutils.is_not_null(builder, found), likely=True) as (hit, miss):
+            with hit:
+                builder.store(_call(builder, "PyLong_AsSsize_t", cgutils.intp_t, found), result)
+            with miss:
+                error = context.get_python_api(builder).err_occurred()
+                failed = cgutils.is_not_null(builder, error)
+                builder.store(builder.select(failed, cgutils.intp_t(FAILED), arguments[2]), result)
         return builder.load(result)
 
     return types.intp(borrowed, borrowed, types.intp), generate
 
 
+@intrinsic
+def raise_pending(_typing: Any) -> Any:
+    """Leave the entry point with the exception that a failed call has set, if there is one."""
+
+    def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        error = context.get_python_api(builder).err_occurred()
+        with builder.if_then(cgutils.is_not_null(builder, error), likely=False):
+            return_pending_error(context, builder)
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
 def _convert_number(api: Any, builder: Any, value: Any, number_types: Any, result: Any) -> None:
-    listed = _call(builder, "PySet_Contains", cgutils.int32_t, number_types, api.get_type(value))
-    with builder.if_then(builder.icmp_signed("==", listed, listed.type(1))):
+    kind = _load_at(builder, value, _TYPE_OFFSET, _OBJECT)
+    is_listed = cgutils.alloca_once_value(
+        builder, builder.icmp_unsigned("==", kind, api.get_c_object("PyLong_Type"))
+    )
+    is_string = builder.icmp_unsigned("==", kind, api.get_c_object("PyUnicode_Type"))
+    with builder.if_then(builder.not_(builder.or_(builder.load(is_listed), is_string))):
+        listed = _call(builder, "PySet_Contains", cgutils.int32_t, number_types, kind)
+        builder.store(builder.icmp_signed("!=", listed, listed.type(0)), is_listed)
+    with builder.if_then(builder.load(is_listed)):
         builder.store(api.float_as_double(value), result)
-    with builder.if_then(cgutils.is_not_null(builder, api.err_occurred()), False):
-        api.err_clear()  # An int too large for a float.
-        builder.store(ir.DoubleType()(math.inf), result)
+        with builder.if_then(cgutils.is_not_null(builder, api.err_occurred()), False):
+            api.err_clear()  # An int too large for a float.
+            builder.store(ir.DoubleType()(math.inf), result)
 
 
 @intrinsic
@@ -126,7 +217,7 @@ def as_float(_typing: Any, value: Any, number_types: Any) -> Any:
         result = cgutils.alloca_once(builder, double)
         with builder.if_else(_has_type(context, builder, value, "PyFloat_Type"), True) as branches:
             with branches[0]:
-                builder.store(load_at(builder, value, _FLOAT_OFFSET, double), result)
+                builder.store(_load_at(builder, value, _FLOAT_OFFSET, double), result)
             with branches[1]:
                 number = double(math.inf)
                 constants = {"_Py_NoneStruct": math.nan, "_Py_FalseStruct": 0, "_Py_TrueStruct": 1}
@@ -164,40 +255,31 @@ def set_item(_typing: Any, items: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def get_item(_typing: Any, items: Any, index: Any) -> Any:
-    """`items[index]`, for a list and an index within it."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return _call(builder, "PyList_GetItem", _OBJECT, *arguments)
-
-    return borrowed(borrowed, types.intp), generate
-
-
-@intrinsic
 def put_float(_typing: Any, mapping: Any, key: Any, value: Any) -> Any:
-    """`mapping[key] = value`, for a dict."""
+    """`mapping[key] = value`, for a dict. Whether it succeeded."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         api = context.get_python_api(builder)
         number = api.float_from_double(arguments[2])
+        status = cgutils.alloca_once_value(builder, cgutils.int32_t(-1))
         with builder.if_then(cgutils.is_not_null(builder, number), likely=True):
-            api.dict_setitem(*arguments[:2], number)
+            builder.store(api.dict_setitem(*arguments[:2], number), status)
             api.decref(number)
-        return context.get_dummy_value()
+        return cgutils.is_null(builder, builder.load(status))
 
-    return types.none(borrowed, borrowed, types.float64), generate
+    return types.boolean(borrowed, borrowed, types.float64), generate
 
 
 @intrinsic
 def put_true(_typing: Any, mapping: Any, key: Any) -> Any:
-    """`mapping[key] = True`, for a dict."""
+    """`mapping[key] = True`, for a dict. Whether it succeeded."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         api = context.get_python_api(builder)
-        api.dict_setitem(*arguments, api.get_c_object("_Py_TrueStruct"))
-        return context.get_dummy_value()
+        status = api.dict_setitem(*arguments, api.get_c_object("_Py_TrueStruct"))
+        return cgutils.is_null(builder, status)
 
-    return types.none(borrowed, borrowed), generate
+    return types.boolean(borrowed, borrowed), generate
 
 
 @intrinsic
@@ -207,53 +289,6 @@ def is_none(_typing: Any, value: Any) -> Any:
         return builder.icmp_unsigned("==", arguments[0], none)
 
     return types.boolean(borrowed), generate
-
-
-@intrinsic
-def count_ints(_typing: Any, ints: Any) -> Any:
-    """The length of a tuple of ints. One int counts as a tuple of itself."""
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        count = cgutils.alloca_once_value(builder, cgutils.intp_t(1))
-        with builder.if_then(_has_type(context, builder, arguments[0], "PyTuple_Type")):
-            builder.store(_call(builder, "PyTuple_Size", cgutils.intp_t, *arguments), count)
-        return builder.load(count)
-
-    return types.intp(borrowed), generate
-
-
-@intrinsic
-def int_at(_typing: Any, ints: Any, index: Any) -> Any:
-    """One of those that `count_ints` counts."""
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        item = cgutils.alloca_once_value(builder, arguments[0])
-        with builder.if_then(_has_type(context, builder, arguments[0], "PyTuple_Type")):
-            builder.store(_call(builder, "PyTuple_GetItem", _OBJECT, *arguments), item)
-        return _call(builder, "PyLong_AsSsize_t", cgutils.intp_t, builder.load(item))
-
-    return types.intp(borrowed, types.intp), generate
-
-
-def _define_question(*constants: str) -> Any:
-    @intrinsic
-    def question(_typing: Any, function: Any) -> Any:
-        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            api = context.get_python_api(builder)
-            name = "PyObject_CallOneArg" if constants else "PyObject_CallNoArgs"
-            answer = _call(builder, name, _OBJECT, *arguments, *map(api.get_c_object, constants))
-            with builder.if_then(cgutils.is_null(builder, answer), False):
-                api.err_write_unraisable(arguments[0])
-            api.decref(answer)
-            return builder.icmp_unsigned("==", answer, api.get_c_object("_Py_TrueStruct"))
-
-        return types.boolean(borrowed), generate
-
-    return question
-
-
-# `function() is True` and `function(False) is True`, for a function that is written in C.
-ask, ask_with_false = _define_question(), _define_question("_Py_FalseStruct")
 
 
 @intrinsic

@@ -12,30 +12,21 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import numba
-from numba.core import types
-from numba.extending import overload_method, register_jitable
+from numba import types
+from numba.extending import intrinsic, overload_method, register_jitable
 
-from lpc_stream.compiled.cache import attach_cache
-from lpc_stream.compiled.cpython import borrowed
-from lpc_stream.compiled.inner import PIPELINE
+from lpc_stream.compiled.cpython import borrowed, call_address
+from lpc_stream.compiled.numba_private import INNER_OPTIONS, compile_for_kernels, compile_for_python
 from lpc_stream.compiled.structs import Struct, StructType, compiled_name
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER_OPTIONS = {
-    **_OPTIONS,
-    "no_cpython_wrapper": True,
-    "forceinline": True,
-    "pipeline_class": PIPELINE,
-}
 _SCALARS = {bool: types.boolean, int: types.int64, float: types.float64}
 
 
 def kernel(function: Function) -> Function:
     """Let compiled code call a function."""
-    register_jitable(**_INNER_OPTIONS)(function)
+    register_jitable(**INNER_OPTIONS)(function)
     return function
 
 
@@ -46,7 +37,7 @@ def method(function: Function) -> Function:
         return function
 
     implementation.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
-    overload_method(StructType, compiled_name(function), jit_options=_INNER_OPTIONS)(implementation)
+    overload_method(StructType, compiled_name(function), jit_options=INNER_OPTIONS)(implementation)
     return function
 
 
@@ -63,14 +54,46 @@ def entry_point(function: Callable[..., Any], *classes: type) -> Callable[..., A
     The result skips Numba's dispatch, which costs more than a small model's prediction. It does
     not check its arguments' classes either: passing others is undefined behaviour.
     """
-    dispatcher = numba.njit(nogil=hasattr(function, "releases_gil"), **_OPTIONS)(function)
-    attach_cache(dispatcher)
-    _dispatchers.append(dispatcher)
-    return dispatcher.compile(tuple(map(_numba_type, classes)))
+    owner, entry = compile_for_python(
+        function,
+        tuple(map(_numba_type, classes)),
+        cache=_is_ours(function, *classes),
+        nogil=hasattr(function, "releases_gil"),
+    )
+    _owners.append(owner)
+    return entry
 
 
-# A dispatcher owns its machine code.
-_dispatchers: list[Any] = []
+# They keep the machine code alive.
+_owners: list[Any] = []
+
+
+@functools.cache
+def routine(function: Callable[..., int]) -> int:
+    """Compile a function by its annotations, and give the address that `run` takes.
+
+    Code that is the same for every task and learner is then compiled once, and only if needed.
+    """
+    classes = parameter_classes(function)
+    arguments = tuple(map(_numba_type, classes))
+    _owners.append(owner := compile_for_kernels(function, arguments, cache=_is_ours(function)))
+    return owner.address
+
+
+@intrinsic
+def run(_typing: Any, address: Any, arguments: Any) -> Any:
+    """Call a routine from a kernel, with a tuple of arguments whose types are not checked."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        unpacked = [builder.extract_value(values[1], place) for place in range(len(arguments))]
+        return call_address(builder, values[0], unpacked)
+
+    return types.int64(types.int64, arguments), generate
+
+
+@functools.cache
+def parameter_classes(function: Callable[..., Any]) -> list[type]:
+    return [p.annotation for p in inspect.signature(function, eval_str=True).parameters.values()]
 
 
 def call(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -80,3 +103,8 @@ def call(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def _numba_type(cls: type) -> Any:
     return StructType(cls) if issubclass(cls, Struct) else _SCALARS.get(cls, borrowed)
+
+
+def _is_ours(*definitions: Any) -> bool:
+    """The disk cache would not notice an edit to code outside this package."""
+    return all(each.__module__.startswith(("lpc_stream.", "builtins")) for each in definitions)

@@ -15,10 +15,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, config, types
+from numba import config, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from lpc_stream.compiled.jit import kernel
+from lpc_stream.compiled.numba_private import cgutils
 
 LANES = 8
 _ITEMS = {types.float32: ir.FloatType(), types.float64: ir.DoubleType(), types.bool_: ir.IntType(1)}

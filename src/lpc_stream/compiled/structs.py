@@ -24,8 +24,7 @@ import numba
 import numpy as np
 import numpy.typing as npt
 from llvmlite import ir
-from numba.core import cgutils, imputils, types
-from numba.core.typing.templates import AttributeTemplate
+from numba import types
 from numba.extending import (
     NativeValue,
     infer_getattr,
@@ -35,9 +34,9 @@ from numba.extending import (
     register_model,
     unbox,
 )
-from numba.np.arrayobj import populate_array
 
 from lpc_stream.compiled.cpython import borrowed
+from lpc_stream.compiled.numba_private import AttributeTemplate, array_at, cgutils
 
 Array = npt.NDArray[Any]
 StructClass = TypeVar("StructClass", bound="type[Struct]")
@@ -46,7 +45,6 @@ _SCALARS = {
     int: (ctypes.c_int64, types.int64),
     float: (ctypes.c_double, types.float64),
     bool: (ctypes.c_bool, types.boolean),
-    object: (ctypes.py_object, borrowed),
 }
 
 
@@ -66,7 +64,7 @@ class Struct(ctypes.Structure):
     def twin(self) -> Self:
         """A struct with the same fields, which shares their arrays until it is given others."""
         twin = type(self).from_buffer_copy(self)
-        twin.__dict__.update(self.__dict__, _original=self)
+        twin.__dict__.update(self.__dict__)
         return twin
 
 
@@ -84,11 +82,14 @@ class _Reference:
     """
 
     name: str
+    c_name: str
     c_type: Any
     numba_type: Any
 
     def __set__(self, owner: Struct, value: Any) -> None:
-        setattr(owner, f"_c_{self.name}", self._describe(value))
+        # Held first, so that no interrupt leaves the pointer dangling.
+        owner.__dict__["_latest"] = value
+        setattr(owner, self.c_name, self._describe(value))
         owner.__dict__[self.name] = value
 
     def _describe(self, value: Any) -> Any:
@@ -119,6 +120,13 @@ class _StructField(_Reference):
         return ctypes.addressof(value)
 
 
+class _ObjectField(_Reference):
+    c_type, numba_type = ctypes.c_void_p, borrowed
+
+    def _describe(self, value: Any) -> Any:
+        return id(value)
+
+
 def array(dtype: npt.DTypeLike, ndim: int = 1) -> Any:
     """Declare a field that holds a C-contiguous array."""
     return ArrayField(dtype, ndim)
@@ -132,9 +140,12 @@ def struct(cls: StructClass) -> StructClass:
         if inspect.isclass(annotation) and issubclass(annotation, Struct):
             field = _StructField(annotation)
             setattr(cls, name, field)
+        elif annotation is object:
+            field = _ObjectField()
+            setattr(cls, name, field)
         if isinstance(field, _Reference):
-            field.name = name
-            fields[name] = (f"_c_{name}", field.c_type, field.numba_type)
+            field.name, field.c_name = name, f"_c_{name}"
+            fields[name] = (field.c_name, field.c_type, field.numba_type)
         elif annotation in _SCALARS:
             fields[name] = (name, *_SCALARS[annotation])
     cls._fields_ = [(c_name, c_type) for c_name, c_type, _ in fields.values()]
@@ -213,9 +224,7 @@ def _read_field(context: Any, builder: Any, owner: StructType, address: Any, nam
     strides = [cgutils.intp_t(context.get_abi_sizeof(item))]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
-    view = context.make_array(field_type)(context, builder)
-    populate_array(view, data, shape, strides, itemsize=strides[-1], meminfo=None)
-    return imputils.impl_ret_untracked(context, builder, field_type, view._getvalue())
+    return array_at(context, builder, field_type, data, shape, strides)
 
 
 @lower_setattr_generic(StructType)

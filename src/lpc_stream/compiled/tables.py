@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any, NamedTuple, Self
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import numpy.typing as npt
@@ -18,6 +19,8 @@ from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.structs import Array, ArrayField, Struct, address_of
 
 _CACHE_LINE = 64
+
+Axes = tuple[str | int, ...]
 
 
 class Extent(NamedTuple):
@@ -47,12 +50,13 @@ class Extent(NamedTuple):
 
 class _Table(ArrayField):
     def __init__(
-        self, dtype: npt.DTypeLike, axes: tuple[str | int, ...], initial: float, identity: bool
+        self, dtype: npt.DTypeLike, axes: Axes, initial: float, identity: bool, is_stored: bool
     ) -> None:
         super().__init__(dtype, len(axes))
         self.axes = axes
         self.initial = initial
         self.identity = identity
+        self.is_stored = is_stored
 
     def shape(self, lengths: dict[str, int]) -> tuple[int, ...]:
         return tuple([lengths[axis] if isinstance(axis, str) else axis for axis in self.axes])
@@ -64,12 +68,23 @@ class _Table(ArrayField):
         values = block[start : start + size].view(self.dtype).reshape(shape)
         if self.initial:
             values.fill(self.initial)
-        self.restore_diagonal(values, 0)
+        if self.identity:
+            np.einsum("...ii->...i", values)[...] = 1
         return values
 
-    def restore_diagonal(self, values: Array, start: int) -> None:
-        if self.identity:
-            np.einsum("...ii->...i", values)[..., start:] = 1
+    def compacted(self, values: Array, axis: str, kept: Array, shape: tuple[int, ...]) -> Array:
+        new, first = self.allocate(shape), self.axes.index(axis)
+        source: list[Any] = [slice(min(sizes)) for sizes in zip(values.shape, shape, strict=True)]
+        target, is_square = source.copy(), self.axes.count(axis) == 2
+        if is_square:
+            source[first + 1], target[first + 1] = kept, slice(len(kept))
+        # In pieces, as NumPy gathers each into an array of its own first.
+        for start in range(0, len(kept), step := len(kept) // 16 + 1):
+            piece = kept[start : start + step]
+            source[first] = piece[:, None] if is_square else piece
+            target[first] = slice(start, start + len(piece))
+            new[*target] = values[*source]
+        return new
 
 
 def table(
@@ -79,31 +94,68 @@ def table(
 
     With `identity`, the last two axes start as identity matrices.
     """
-    return _Table(dtype, axes, initial, identity)
+    return _Table(dtype, axes, initial, identity, is_stored=True)
+
+
+def work(dtype: npt.DTypeLike, *axes: str | int) -> Any:
+    """Declare an array that grows as a table does, but holds nothing learned."""
+    return _Table(dtype, axes, 0, False, is_stored=False)
 
 
 class Tables(Struct):
-    """A struct with `table` fields."""
+    """A struct with `table` fields. The methods here also reach the members that `roles` names.
+
+    A method that changes what is in use replaces the arrays, so that a checkpoint can undo it.
+    """
+
+    roles: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def members(self) -> list[Any]:
+        return [getattr(self, role) for role in self.roles]
+
+    @classmethod
+    def _member_classes(cls) -> dict[str, Any]:
+        return {role: cls._layout[role][1].struct_class for role in cls.roles}
+
+    @classmethod
+    def _prefix(cls, role: str) -> str:
+        """What stands before the names of a member's tables when they are stored."""
+        return f"{role}."
 
     @classmethod
     @functools.cache
-    def _tables(cls) -> list[_Table]:
+    def _arrays(cls) -> list[_Table]:
         fields = (getattr(cls, name) for name in cls._layout)
         return [field for field in fields if isinstance(field, _Table)]
 
     @classmethod
-    @functools.lru_cache(256)
+    @functools.cache
+    def _tables(cls) -> list[_Table]:
+        return [field for field in cls._arrays() if field.is_stored]
+
+    @classmethod
+    def has_axis(cls, axis: str) -> bool:
+        in_members = (member.has_axis(axis) for member in cls._member_classes().values())
+        return any(axis in field.axes for field in cls._tables()) or any(in_members)
+
+    @classmethod
+    @functools.lru_cache(32)
     def bytes_for(cls, extent: Extent) -> int:
         lengths = extent.lengths(pad=True)
-        return sum(
+        return sum(member.bytes_for(extent) for member in cls._member_classes().values()) + sum(
             math.prod(field.shape(lengths)) * field.dtype.itemsize + _CACHE_LINE
             for field in cls._tables()
         )
 
+    def structs(self) -> list[Struct]:
+        """All that a checkpoint must hold."""
+        return [self, *(each for member in self.members for each in member.structs())]
+
     def resize(self, capacity: Extent) -> Self:
         """Give each table this capacity, and keep the entries that still fit."""
         lengths = capacity.lengths(pad=True)
-        for field in self._tables():
+        for field in self._arrays():
             shape = field.shape(lengths)
             old = self.__dict__.get(field.name)
             if old is None or old.shape != shape:
@@ -111,15 +163,21 @@ class Tables(Struct):
                 if old is not None:
                     _copy_overlap(old, new)
                 setattr(self, field.name, new)
+        for member in self.members:
+            member.resize(capacity)
         return self
 
     def tables(self) -> dict[str, Array]:
         return {field.name: getattr(self, field.name) for field in self._tables()}
 
-    def twin_with_copies(self) -> Self:
+    def for_thread(self, *, shares_tables: bool) -> Self:
+        """A twin with its own work area, and unless it shares them, its own tables."""
         twin = self.twin()
-        for name, values in self.tables().items():
-            setattr(twin, name, values.copy())
+        for field in self._arrays():
+            if not (shares_tables and field.is_stored):
+                setattr(twin, field.name, getattr(self, field.name).copy())
+        for role, member in zip(self.roles, self.members, strict=True):
+            setattr(twin, role, member.for_thread(shares_tables=shares_tables))
         return twin
 
     def copy_spare(self, spare: int) -> None:
@@ -133,18 +191,21 @@ class Tables(Struct):
                 pairs = values.swapaxes(0, field.axes.index("pair"))
                 old, new = spare * (spare - 1) // 2, spare * (spare + 1) // 2
                 pairs[new : new + spare] = pairs[old : old + spare]
+        for member in self.members:
+            member.copy_spare(spare)
 
-    def compact(self, axis: str, kept: Array) -> None:
-        """Move the kept entries of an axis to its front, and reset the others."""
-        for field in self._tables():
-            values = getattr(self, field.name)
-            for position, name in enumerate(field.axes):
-                if name == axis:
-                    along = np.moveaxis(values, position, 0)
-                    along[: len(kept)] = along[kept]
-                    along[len(kept) :] = field.initial
-            if field.axes[-1] == axis:
-                field.restore_diagonal(values, len(kept))
+    def compact(self, axis: str, kept: Array, capacity: Extent | None = None) -> None:
+        """Move the kept entries of an axis to its front, and reset the others.
+
+        Given the capacity that is to follow, it spares `resize` a second copy.
+        """
+        for field in self._arrays():
+            if axis in field.axes:
+                values = getattr(self, field.name)
+                shape = field.shape(capacity.lengths(pad=True)) if capacity else values.shape
+                setattr(self, field.name, field.compacted(values, axis, kept, shape))
+        for member in self.members:
+            member.compact(axis, kept, capacity)
 
     def tables_in_use(self, extent: Extent) -> dict[str, Array]:
         """Views of the part that is the same whatever the capacity."""
@@ -155,7 +216,10 @@ class Tables(Struct):
         }
 
     def export_tables(self, extent: Extent) -> dict[str, Array]:
-        return {name: values.copy() for name, values in self.tables_in_use(extent).items()}
+        tables = {name: values.copy() for name, values in self.tables_in_use(extent).items()}
+        for role, member in zip(self.roles, self.members, strict=True):
+            tables |= {self._prefix(role) + n: t for n, t in member.export_tables(extent).items()}
+        return tables
 
     @classmethod
     def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:
@@ -163,10 +227,22 @@ class Tables(Struct):
         lengths = extent.lengths(pad=False)
         for field in cls._tables():
             check_array(field.name, tables[field.name], field.dtype, field.shape(lengths))
+        for role, member in cls._member_classes().items():
+            member.check_tables(cls._tables_of(role, tables), extent)
 
     def import_tables(self, tables: dict[str, Array]) -> None:
+        self.import_own_tables(tables)
+        for role, member in zip(self.roles, self.members, strict=True):
+            member.import_tables(self._tables_of(role, tables))
+
+    def import_own_tables(self, tables: dict[str, Array]) -> None:
         for field in self._tables():
             _copy_overlap(tables[field.name], getattr(self, field.name))
+
+    @classmethod
+    def _tables_of(cls, role: str, tables: dict[str, Array]) -> dict[str, Array]:
+        start = cls._prefix(role)
+        return {name.removeprefix(start): t for name, t in tables.items() if name.startswith(start)}
 
 
 def check_array(name: str, values: Any, dtype: npt.DTypeLike, shape: tuple[int, ...]) -> None:
@@ -181,10 +257,10 @@ def check_range(name: str, values: Array, start: Any, stop: Any) -> None:
         raise ValueError(f"{name} has an index out of range")
 
 
-def _corner(shape: tuple[int, ...]) -> tuple[slice, ...]:
-    return tuple(map(slice, shape))
+def _corner(shape: Sequence[int]) -> tuple[slice, ...]:
+    return tuple([slice(length) for length in shape])
 
 
 def _copy_overlap(source: Array, target: Array) -> None:
-    overlap = _corner(tuple(map(min, source.shape, target.shape)))
+    overlap = _corner(list(map(min, source.shape, target.shape)))
     target[overlap] = source[overlap]

@@ -16,10 +16,10 @@ from dask.optimization import cull
 from distributed import Client, get_client
 
 from lpc_stream.distributed import shards
+from lpc_stream.engine.warm_up import WARM_UP_EXAMPLES
 from lpc_stream.estimators.base import PairwiseEstimator
 from lpc_stream.estimators.ordinal import MultipartiteRanker
 from lpc_stream.estimators.tagger import PairwiseMultiLabelClassifier
-from lpc_stream.estimators.warm_up import WARM_UP_EXAMPLES
 
 Estimator = TypeVar("Estimator", bound=PairwiseEstimator)
 
@@ -34,7 +34,7 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
     client trains a share of the pairs or tags, and every partition passes every worker.
     """
     _check(model, X, y)
-    if model._core.setup.learner or not model._core.warm_up:
+    if model._engine.setup.learner or not model._engine.model.warm_up:
         shards.check_shardable(model)
     client = get_client()
     workers = sorted(client.nthreads()) or [None]
@@ -45,7 +45,7 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
 
     parts = _partitions(client, X, y)
     settled: Any = pickle.dumps(model)
-    start = WARM_UP_EXAMPLES if model._core.warm_up else 0
+    start = WARM_UP_EXAMPLES if model._engine.model.warm_up else 0
     for part in parts:
         settled = submit(0, shards.warm_up, settled, *part)
         if submit(0, shards.is_settled, settled).result():

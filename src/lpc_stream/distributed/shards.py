@@ -12,14 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from lpc_stream.aggregation import tag_logs
+from lpc_stream.aggregation.tag_logs import Excerpt
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled.structs import Array
 from lpc_stream.compiled.tables import Extent
-from lpc_stream.encoding.tag_batch import new_tags, read_tag_batch
-from lpc_stream.estimators import tag_logs
-from lpc_stream.estimators.tag_logs import Excerpt
-from lpc_stream.estimators.threads import is_shardable
-from lpc_stream.estimators.warm_up import WARM_UP_EXAMPLES
+from lpc_stream.engine.shards import is_shardable
+from lpc_stream.engine.warm_up import WARM_UP_EXAMPLES
 from lpc_stream.learners.neutral import NeutralModels
 
 
@@ -28,8 +27,8 @@ def _rows(part: Any, rows: slice) -> Any:
 
 
 def check_shardable(model: Any) -> None:
-    inner = model._core.model
-    if inner.aggregator.reads_other_pairs:
+    inner = model._engine.model
+    if inner.task.reads_other_pairs:
         raise ValueError(
             "adaptive voting reads every pair, so it cannot be sharded; use 'weighted'"
         )
@@ -44,40 +43,40 @@ def check_shardable(model: Any) -> None:
 def warm_up(stored: Any, X: Any, y: Any) -> Any:
     """A model's first examples settle its learner, so they are learned in one piece."""
     model = pickle.loads(stored) if isinstance(stored, bytes) else copy.deepcopy(stored)
-    if model._core.warm_up:
+    if model._engine.model.warm_up:
         first = slice(WARM_UP_EXAMPLES)
         model.learn_many(_rows(X, first), _rows(y, first))
     return model
 
 
 def is_settled(model: Any) -> bool:
-    if model._core.warm_up is None:
+    if model._engine.model.warm_up is None:
         check_shardable(model)
-    return model._core.warm_up is None
+    return model._engine.model.warm_up is None
 
 
 def learn_shard(
     before: Any, X: Any, y: Any, start: int, shard: int, shards: int
 ) -> tuple[Any, Excerpt | None]:
     X, y, model = _rows(X, slice(start, None)), _rows(y, slice(start, None)), copy.copy(before)
-    inner = model._core.model
+    inner = model._engine.model
     inner.become_shard(shard, shards)
     if not isinstance(inner.state, NeutralModels):
         model.learn_many(X, y)
         check_shardable(model)
         return model, None
     rows = X.shape[0]
-    targets = read_tag_batch(y, rows)
-    labels = inner.state.labels + len(new_tags(targets, np.ones(rows), inner.labels))
-    inner.aggregator = log = tag_logs.new_log(rows, labels).resize(inner.capacity)
-    model.learn_many(X, targets)
+    new = inner.task.read_targets(y, np.ones(rows), inner.labels).new_labels
+    labels = inner.state.labels + len(new)
+    inner.task.thresholds = log = tag_logs.new_log(rows, labels).resize(inner.capacity)
+    model.learn_many(X, y)
     # The model outlives the log by far.
-    inner.aggregator = Thresholds().resize(inner.capacity)
+    inner.task.thresholds = Thresholds().resize(inner.capacity)
     return model, tag_logs.excerpt(log, inner.state)
 
 
 def thresholds_of(model: Any) -> dict[str, Array]:
-    return model._core.model.aggregator.export_tables(model._core.model.extent)
+    return model._engine.model.task.export_tables(model._engine.model.extent)
 
 
 def replay_logs(before: dict[str, Array], *logs: Excerpt | None) -> dict[str, Array]:
@@ -93,7 +92,7 @@ def replay_logs(before: dict[str, Array], *logs: Excerpt | None) -> dict[str, Ar
 
 def _tables(model: Any, shard: int, shards: int) -> Iterator[tuple[str, Array, Any, Any]]:
     """Each table's name and part in use, and a share's indices in the whole and in a shard."""
-    inner = model._core.model
+    inner = model._engine.model
     axis, in_whole, in_shard = inner.state.share(shard, shards)
     tables = inner.state.tables_in_use(inner.extent)
     for field in inner.state._tables():
@@ -119,5 +118,5 @@ def put_share(model: Any, shard: int, shards: int, share: dict[str, Array]) -> N
 
 def put_thresholds(model: Any, tables: dict[str, Array]) -> None:
     """With a model for each pair, the first shard has every pair that thresholds learn from."""
-    if isinstance(model._core.model.state, NeutralModels):
-        model._core.model.aggregator.import_tables(tables)
+    if isinstance(model._engine.model.state, NeutralModels):
+        model._engine.model.task.import_tables(tables)

@@ -6,17 +6,18 @@ None of those libraries is imported before the user passes one of its objects.
 from __future__ import annotations
 
 import collections
-import contextlib
+import itertools
 import sys
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch import Batch
-from lpc_stream.encoding.features import FlatRow, Flattener
-from lpc_stream.encoding.names import in_canonical_order
+from lpc_stream.encoding.cells import Cells, at_row, naming_row
+from lpc_stream.encoding.flattener import Flattener, as_dict
+from lpc_stream.encoding.names import NOTHING, in_canonical_order
 from lpc_stream.encoding.values import infinite_message
 
 _NUMERIC_KINDS = "biuf"
@@ -26,22 +27,30 @@ def is_instance(value: Any, module: str, class_name: str) -> bool:
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], class_name))
 
 
-def at_row(index: int, error: Exception) -> Exception:
-    """The same error, naming the row, counted from 0."""
-    return type(error)(f"row {index}: {error}")
+class Coded(NamedTuple):
+    """A column as its distinct values, and each row's index into them."""
+
+    distinct: Array
+    indices: Array
 
 
-@contextlib.contextmanager
-def naming_row(index: int) -> Iterator[None]:
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        raise at_row(index, error) from None
+class Frame(NamedTuple):
+    rows: int
+    columns: Mapping[Any, Array | Coded]
+
+    def examples(self) -> list[dict[Any, Any]]:
+        arrays = (
+            c.distinct[c.indices] if isinstance(c, Coded) else c for c in self.columns.values()
+        )
+        cells = zip(*(values.tolist() for values in arrays), strict=True)
+        return [dict(zip(self.columns, row, strict=True)) for row in cells]
 
 
 def read_batch(X: Any, flattener: Flattener) -> Batch:
     """Check and encode all of X. The columns of an array are named 0, 1, 2 and so on."""
     batch = _read(X, flattener)
+    if hasattr(X, "shape") and not hasattr(X, "columns"):
+        batch.width = X.shape[1]
     infinite = np.isinf(batch.values)
     if infinite.any():
         index, name = batch.locate(int(infinite.argmax()))
@@ -52,16 +61,18 @@ def read_batch(X: Any, flattener: Flattener) -> Batch:
 def _read(X: Any, flattener: Flattener) -> Batch:
     if isinstance(X, Batch):
         return X
+    if isinstance(X, Frame):
+        return _from_frame(X, flattener)
     if is_instance(X, "pandas", "DataFrame"):
         return _from_pandas(X, flattener)
     if is_instance(X, "polars", "DataFrame"):
-        return _from_columns(len(X), {c.name: _polars_column(c) for c in X}, flattener)
+        return _from_frame(Frame(len(X), {c.name: _polars_column(c) for c in X}), flattener)
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
         _check_shape(X)
         return _from_sparse(X, range(X.shape[1]), flattener)
     if isinstance(X, Sequence) and not isinstance(X, str | bytes):
         if not X or isinstance(X[0], Mapping):
-            return from_flat_rows(_flatten_rows(X, flattener), len(X))
+            return _from_dicts(X, flattener)
         X = np.array(X, dtype=object)
     if not isinstance(X, np.ndarray):
         raise TypeError(
@@ -74,7 +85,7 @@ def _read(X: Any, flattener: Flattener) -> Batch:
     X = np.asarray(X)
     if X.dtype.kind in _NUMERIC_KINDS and not flattener.roles:
         return _full(list(range(X.shape[1])), X)
-    return _from_columns(len(X), dict(enumerate(X.T)), flattener)
+    return _from_frame(Frame(len(X), dict(enumerate(X.T))), flattener)
 
 
 def _check_shape(X: Any) -> None:
@@ -96,7 +107,7 @@ def _from_pandas(frame: Any, flattener: Flattener) -> Batch:
     if names and all(_is_sparse_column(dtype) for dtype in frame.dtypes):
         return _from_sparse(frame.sparse.to_coo(), names, flattener)
     columns = {name: _pandas_column(column) for name, column in frame.items()}
-    return _from_columns(len(frame), columns, flattener)
+    return _from_frame(Frame(len(frame), columns), flattener)
 
 
 def _is_sparse_column(dtype: Any) -> bool:
@@ -107,9 +118,13 @@ def _is_sparse_column(dtype: Any) -> bool:
     )
 
 
-def _pandas_column(column: Any) -> Array:
+def _pandas_column(column: Any) -> Array | Coded:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in _NUMERIC_KINDS:
         return column.to_numpy()
+    if any(is_instance(column.dtype, "pandas", n) for n in ("CategoricalDtype", "StringDtype")):
+        # An unknown value has index −1.
+        indices, distinct = column.factorize()
+        return Coded(np.fromiter([*distinct.tolist(), None], object), indices)
     return column.to_numpy(dtype=object)
 
 
@@ -119,27 +134,54 @@ def _polars_column(column: Any) -> Array:
     return np.fromiter(column.to_list(), object, len(column))
 
 
-def _from_columns(rows: int, columns: Mapping[Any, Array], flattener: Flattener) -> Batch:
+def _from_frame(frame: Frame, flattener: Flattener) -> Batch:
+    (rows, given), roles = frame, flattener.roles
+    columns: dict[Any, Any] = {k: c for k, c in given.items() if roles.get(k) != NOTHING}
     numeric = in_canonical_order(
         name
         for name, column in columns.items()
-        if column.dtype.kind in _NUMERIC_KINDS and name not in flattener.roles
+        if not isinstance(column, Coded)
+        and column.dtype.kind in _NUMERIC_KINDS
+        and name not in roles
     )
     matrix = np.empty((rows, len(numeric)))
     for place, name in enumerate(numeric):
-        matrix[:, place] = columns[name]
-    others = {name: columns[name] for name in _to_flatten(columns, set(numeric), flattener)}
-    if not others:
+        matrix[:, place] = columns.pop(name)
+    if not columns:
         return _full(numeric, matrix)
-    entries = _Entries(rows)
+    cells = Cells(rows, flattener)
     row_of, place_of = np.indices(matrix.shape).reshape(2, -1)
-    entries.add_numbers(numeric, row_of, place_of, matrix.reshape(-1))
-    entries.add_rows(_flatten_columns(others, flattener))
-    return entries.to_batch()
+    cells.add_numbers(numeric, row_of, place_of, matrix.reshape(-1))
+    for name, column in columns.items():
+        _add_column(cells, name, column)
+    return cells.to_batch()
 
 
-def _to_flatten(names: Iterable[Any], done: set[Hashable], flattener: Flattener) -> list[Any]:
-    return [name for name in names if name not in done and flattener.roles.get(name) != "ignore"]
+def _add_column(cells: Cells, name: Hashable, column: Array | Coded) -> None:
+    if isinstance(column, Coded):
+        cells.add_coded(name, *column)
+    else:
+        # NumPy would turn some dates into numbers.
+        values = np.fromiter(column, object) if column.dtype.kind in "mM" else column.astype(object)
+        cells.add_objects([name], np.arange(len(column)), np.zeros(len(column), int), values)
+
+
+def _from_dicts(X: Sequence[Any], flattener: Flattener) -> Batch:
+    if not {dict}.issuperset(map(type, X)):
+        X = list(X)
+        for index, x in enumerate(X):
+            with naming_row(index):
+                X[index] = as_dict(x)
+    keys = list(itertools.chain.from_iterable(X))
+    places = dict(zip(dict.fromkeys(keys), itertools.count()))
+    cells = Cells(len(X), flattener)
+    cells.add_objects(
+        list(places),
+        np.repeat(np.arange(len(X)), np.fromiter(map(len, X), int)),
+        np.fromiter(map(places.__getitem__, keys), int, len(keys)),
+        np.fromiter(itertools.chain.from_iterable(map(dict.values, X)), object, len(keys)),
+    )
+    return cells.to_batch()
 
 
 def _from_sparse(matrix: Any, names: Sequence[Hashable], flattener: Flattener) -> Batch:
@@ -151,19 +193,14 @@ def _from_sparse(matrix: Any, names: Sequence[Hashable], flattener: Flattener) -
     if not declared and isinstance(names, range):
         used, places = _in_use(matrix.indices)
         batch = Batch(used, matrix.indptr, places, matrix.data)
-        batch.omits_zeros = True
-        return batch
-    cells = matrix.tocoo()
-    plain = ~np.isin(cells.col, list(declared.values()))
-    used, places = _in_use(cells.col[plain])
-    entries = _Entries(matrix.shape[0])
-    entries.add_numbers([names[c] for c in used], cells.row[plain], places, cells.data[plain])
-    others = {
-        name: matrix[:, [declared[name]]].toarray()[:, 0]
-        for name in _to_flatten(declared, set(), flattener)
-    }
-    entries.add_rows(_flatten_columns(others, flattener))
-    batch = entries.to_batch()
+    else:
+        entries, cells = matrix.tocoo(), Cells(matrix.shape[0], flattener)
+        plain = ~np.isin(entries.col, list(declared.values()))
+        used, places = _in_use(entries.col[plain])
+        cells.add_numbers([names[c] for c in used], entries.row[plain], places, entries.data[plain])
+        for name, column in declared.items():
+            _add_column(cells, name, matrix[:, [column]].toarray()[:, 0])
+        batch = cells.to_batch()
     batch.omits_zeros = True
     return batch
 
@@ -176,58 +213,3 @@ def _in_use(columns: Array) -> tuple[list[Any], Array]:
         return used.tolist(), places
     occurs = np.bincount(columns) > 0
     return np.flatnonzero(occurs).tolist(), (np.cumsum(occurs, dtype=np.int32) - 1)[columns]
-
-
-def from_flat_rows(rows: Iterable[FlatRow], count: int) -> Batch:
-    entries = _Entries(count)
-    entries.add_rows(rows)
-    return entries.to_batch()
-
-
-def _flatten_columns(columns: Mapping[Any, Array], flattener: Flattener) -> Iterator[FlatRow]:
-    cells = zip(*columns.values(), strict=True)
-    return _flatten_rows((dict(zip(columns, row, strict=True)) for row in cells), flattener)
-
-
-def _flatten_rows(examples: Iterable[Any], flattener: Flattener) -> Iterator[FlatRow]:
-    for index, x in enumerate(examples):
-        try:
-            yield flattener.flatten(x)
-        except (TypeError, ValueError) as error:
-            raise at_row(index, error) from None
-
-
-class _Entries:
-    """Collects (row, column, value) from several sources."""
-
-    def __init__(self, rows: int) -> None:
-        self._rows = rows
-        self._columns: dict[Hashable, int] = {}
-        self._parts: list[tuple[Array, Array, Array]] = []
-
-    def add_numbers(self, names: list[Hashable], rows: Array, places: Array, values: Array) -> None:
-        self._parts.append((rows, np.array(self._number(names), np.int64)[places], values))
-
-    def add_rows(self, flat_rows: Iterable[FlatRow]) -> None:
-        lengths, columns = [], []
-        values: list[float] = []
-        for row in flat_rows:
-            lengths.append(len(row))
-            columns.extend(self._number(row))
-            values.extend(row.values())
-        rows = np.repeat(np.arange(len(lengths)), np.array(lengths, np.int64))
-        self._parts.append((rows, np.array(columns, np.int64), np.array(values, np.float64)))
-
-    def _number(self, names: Iterable[Hashable]) -> list[int]:
-        columns = self._columns
-        return [columns.setdefault(name, len(columns)) for name in names]
-
-    def to_batch(self) -> Batch:
-        from scipy import sparse
-
-        names = in_canonical_order(self._columns)
-        ranks = np.argsort(np.array(self._number(names), np.int64))
-        rows, columns, values = map(np.concatenate, zip(*self._parts, strict=True))
-        matrix = sparse.csr_array((values, (rows, ranks[columns])), (self._rows, len(names)))
-        matrix.sort_indices()
-        return Batch(names, matrix.indptr, matrix.indices, matrix.data)

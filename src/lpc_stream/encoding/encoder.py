@@ -1,67 +1,73 @@
-"""The vocabulary of features, and the kernel that reads a dict through it."""
+"""The vocabulary of features."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Container, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from lpc_stream.compiled import cpython
-from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.structs import Array, Struct, struct
 from lpc_stream.compiled.tables import Extent
-from lpc_stream.encoding.features import Features, FlatRow
+from lpc_stream.encoding.fields import BARE, CATEGORIES, LENGTH, NO_FIELD, Fields
+from lpc_stream.encoding.flattener import (
+    FlatRow,
+    Flattener,
+    Lengths,
+    check_lengths,
+    one_number_error,
+)
 from lpc_stream.encoding.layout import Census, Layout, Proportions
+from lpc_stream.encoding.lexicon import UNSEEN, Lexicon
 from lpc_stream.encoding.names import (
+    CATEGORY,
+    PAIR,
+    PIECE,
+    Element,
     bytes_of_all,
     export_name,
+    form_of,
     import_name,
     in_canonical_order,
-    is_indicator,
+    is_derived,
+    is_term,
 )
+from lpc_stream.encoding.recent_keys import RecentKeys
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaler import Scaler
 from lpc_stream.encoding.standardiser import COUNT, HAS_VARIED, IS_MEASURED, IS_NEVER_ZERO
-from lpc_stream.encoding.values import NUMBER_TYPES
-from lpc_stream.settings import check_choice
-
-# The code of a name that is not in the vocabulary. A dense feature's code is ~slot, which is
-# negative, and a sparse feature's is its slot.
-UNSEEN = 2**31 - 1
-
-# What `read_dict` found, from nothing of note to a dict that it could not read.
-COMPLETE, HAS_NEW_NAMES, LACKS_COLUMN, UNREADABLE = range(4)
+from lpc_stream.encoding.terms import Terms
+from lpc_stream.encoding.text import TextRules
+from lpc_stream.encoding.values import LONGEST_VECTOR
+from lpc_stream.settings import check_choice, check_count
 
 # Rows after which a feature that was never zero is expected to stay.
 _SETTLED_ROWS = 50
 # Counts fade at each drop, so that features of the past give way to those of the present.
 _FADING = 0.98
 
-_RECENT_SPARSE = 128
-
 _STORED_SCALARS = ("rows", "typical", "fence")
 
 
 @struct
 class Encoder(Struct):
-    """Gives each feature a slot, and owns the statistics that scale it."""
+    """Gives each feature a slot, and owns the statistics that scale it.
+
+    Terms are in the lexicon, and all other names in a dict.
+    """
 
     scaler: Scaler
+    rules: TextRules
+    lexicon: Lexicon
+    fields: Fields
+    recent: RecentKeys
     codes: object
-    number_types: object
     absent: float
     watches_columns: bool
-
-    # A table's rows tend to have the same key objects in the same order, and any row is often
-    # learned right after it is predicted. So for each place in the last row: the key, its id and
-    # its code. Comparing ids is far quicker than a lookup.
-    recent_keys: object
-    recent_codes: Array = array(np.intp, 2)
-    recent_sparse_size: int
+    is_narrow: bool
 
     # Both sizes count the constant, which has dense slot 0.
     dense_size: int
@@ -71,84 +77,119 @@ class Encoder(Struct):
     # How large `name_bytes` may grow before memory must be planned again.
     name_limit: int
 
-    def __init__(self, features: Features, layout: Layout, proportions: Proportions) -> None:
-        self.kind = layout.kind
-        self._proportions = proportions
-        self.dense_names: list[Hashable] = [None]
-        self.sparse_names: list[Hashable] = []
-        self.number_types = NUMBER_TYPES
+    def __init__(self, flattener: Flattener, layout: Layout, proportions: Proportions) -> None:
+        self.kind, self.is_narrow = layout.kind, layout.kind == "narrow"
+        self._proportions, self._roles, self.rules = proportions, flattener.roles, flattener.rules
+        features = flattener.features
         self.absent = 0.0 if features.absent == "zero" else math.nan
         self.watches_columns = features.absent == "zero"
         self.dense_limit = 1 + layout.dense_limit
         self.scaler = scaler = Scaler(enabled=features.scale)
         scaler.constant, scaler.number_length, scaler.dense_length = proportions
-        self._renumber()
+        # A bare vector's length is that of the widest array learned, or what the names imply.
+        self.lengths: Lengths = {Element: 0}
+        self._index([], [])
+
+    def structs(self) -> list[Struct]:
+        return [self, self.scaler, self.lexicon, self.fields]
+
+    def for_thread(self) -> Self:
+        """A twin with copies of all that a kernel writes to."""
+        twin = self.twin()
+        twin.scaler = self.scaler.for_thread(shares_tables=False)
+        twin.lexicon, twin.fields = self.lexicon.copy(), self.fields.copy()
+        return twin
+
+    @property
+    def size(self) -> int:
+        return self.dense_size - 1 + self.sparse_size
+
+    @property
+    def width(self) -> int:
+        return self.lengths[Element]
+
+    def names(self) -> list[Hashable]:
+        """The dense ones, then the sparse."""
+        return self.dense_names[1:] + self.sparse_names(np.arange(self.sparse_size))
+
+    def sparse_names(self, slots: Array) -> list[Hashable]:
+        keys, count = self._sparse_keys, len(self._sparse_keys)
+        names = [keys[slot] if slot < count else None for slot in slots.tolist()]
+        if self.lexicon.size:
+            places, terms = self.lexicon.names_at(slots, self.fields.keys)
+            for place, term in zip(places.tolist(), terms, strict=True):
+                names[place] = term
+        return names
 
     @method
-    def read_dict(self, x: Any, row: Row, gate: Gate) -> int:
-        """Fill a raw row from a dict of numbers. Names that are not known yet are left out."""
-        if not cpython.is_dict(x) or cpython.dict_size(x) > len(row.slots):
-            return UNREADABLE
-        self.forget_unseen_keys()
-        row.clear(self.dense_size, self.absent)
-        recent, number_types, dense = self.recent_codes, self.number_types, row.raw_dense
-        outcome, position, columns = COMPLETE, 0, 1
-        for place in range(cpython.dict_size(x)):
-            found, position, name, item = cpython.next_item(x, position)
-            value = cpython.as_float(item, number_types) if found else math.inf
-            if math.isinf(value):
-                return UNREADABLE
-            if place < len(recent) and recent[place, 0] == cpython.identity(name):
-                code = recent[place, 1]
-            elif gate.hold():
-                code = cpython.get_int(self.codes, name, UNSEEN)
-                if place < len(recent):
-                    cpython.set_item(self.recent_keys, place, name)
-                    recent[place, 0], recent[place, 1] = cpython.identity(name), code
-            else:
-                return UNREADABLE
-            if code < 0:
-                dense[np.uint64(~code)] = value
-                columns += 1
-            elif code != UNSEEN:
-                row.put(code, value)
-            elif abs(value) > 0:
-                outcome = HAS_NEW_NAMES
-        row.sort()
-
-        if columns < self.dense_size and self.watches_columns and self.scaler.rows >= _SETTLED_ROWS:
+    def may_lack_column(self, row: Row) -> bool:
+        if self.watches_columns and self.scaler.rows >= _SETTLED_ROWS:
+            is_steady, dense, found = self.scaler.statistics[IS_NEVER_ZERO], row.raw_dense, False
             for slot in range(self.dense_size):
-                if self.scaler.statistics[IS_NEVER_ZERO, slot] and dense[slot] == 0:
-                    return LACKS_COLUMN
-        return outcome
-
-    @method
-    def forget_unseen_keys(self) -> None:
-        """They may have got sparse slots since they were noted."""
-        if self.recent_sparse_size != self.sparse_size:
-            self.recent_sparse_size, recent = self.sparse_size, self.recent_codes
-            for place in range(len(recent)):
-                if recent[place, 1] == UNSEEN:
-                    recent[place, 0] = 0
+                found |= (is_steady[slot] > 0) & (dense[slot] == 0)
+            return found
+        return False
 
     def vanished(self, present: Container[Hashable]) -> list[Hashable]:
         """The features that were never absent or zero until now."""
         if not self.watches_columns or self.scaler.rows < _SETTLED_ROWS:
             return []
-        steady = np.flatnonzero(self.scaler.statistics[IS_NEVER_ZERO])
+        steady = np.flatnonzero(self.scaler.statistics[IS_NEVER_ZERO, : self.dense_size])
         return [name for slot in steady if (name := self.dense_names[slot]) not in present]
 
     def census(self) -> Census:
-        scaler, dense, sparse = self.scaler, slice(1, self.dense_size), slice(self.sparse_size)
+        scaler, dense = self.scaler, slice(1, self.dense_size)
+        sparse = np.flatnonzero(~self._are_ngrams())
         uses = [scaler.dense_uses[dense], scaler.sparse_uses[sparse]]
         has_varied = [scaler.statistics[HAS_VARIED, dense] > 0, scaler.sparse_has_varied[sparse]]
-        names = self.dense_names[1:] + self.sparse_names
+        names = self.dense_names[1:] + self.sparse_names(sparse)
         return Census(names, np.concatenate(uses), np.concatenate(has_varied))
+
+    def _are_ngrams(self) -> Array:
+        forms = self.scaler.text_forms[: self.sparse_size]
+        return (forms == PAIR) | (forms == PIECE)
+
+    def check_vectors(self, lengths: Lengths, has_number: Callable[[Hashable], bool]) -> None:
+        """Given the vectors of an example or a batch, and a test for a single number in it."""
+        check_lengths(self.lengths, lengths)
+        for key in self.lengths | lengths:
+            if has_number(key) or (key not in self.lengths and key in self.code_of):
+                raise one_number_error(key)
+
+    def bind_vectors(self, lengths: Lengths) -> None:
+        """Take note of vectors, and let kernels read them. A bare one may be longer than before."""
+        self.lengths = self.lengths | {
+            k: max(n, self.lengths.get(k, 0)) for k, n in lengths.items()
+        }
+        bound = dict(self.lengths)
+        # Numbered keys may be hashes, so the codes for a bare vector are listed only on demand.
+        is_wanted = lengths.get(Element, self.fields.facts[LENGTH, BARE]) == bound[Element]
+        if not is_wanted or any(isinstance(key, int | np.integer) for key in self._roles):
+            del bound[Element]
+        self.fields.bind_vectors(bound, self.code_of)
+        self.recent.has_stale_misses = True
+
+    def widen(self, columns: int) -> None:
+        if columns > self.width:
+            self.lengths = self.lengths | {Element: columns}
+            if self.fields.has_vectors:
+                self.bind_vectors({})
 
     def new_names(self, row: FlatRow) -> list[Hashable]:
         """The names that enter with this row: a feature does so at its first non-zero value."""
         unseen = itertools.filterfalse(self.code_of.__contains__, row)
-        return in_canonical_order([name for name in unseen if row[name] and row[name] == row[name]])
+        new = [name for name in unseen if (value := row[name]) and value == value]
+        if self.lexicon.count and (terms := list(filter(is_term, new))):
+            codes = self.lexicon.codes_of(self._as_terms(terms))
+            known = {term for term, code in zip(terms, codes, strict=True) if code != UNSEEN}
+            new = [name for name in new if name not in known]
+        return in_canonical_order(new)
+
+    def _as_terms(self, names: Sequence[Any]) -> Terms:
+        return Terms.named(names, [self.fields.index_of.get(name[1], NO_FIELD) for name in names])
+
+    def may_be_dense(self, name: Hashable) -> bool:
+        return not self.rules.is_weighted or form_of(name) <= CATEGORY
 
     def split(self, names: Sequence[Hashable]) -> tuple[list[Hashable], list[Hashable]]:
         """Which of these new features would be dense, and which sparse."""
@@ -158,95 +199,141 @@ class Encoder(Struct):
         dense: list[Hashable] = []
         sparse: list[Hashable] = []
         for name in names:
-            fits = len(dense) < places and (self.kind == "narrow" or not is_indicator(name))
-            (dense if fits else sparse).append(name)
+            suits = self.may_be_dense(name) if self.is_narrow else not is_term(name)
+            (dense if suits and len(dense) < places else sparse).append(name)
         return dense, sparse
 
     def add(self, dense: Sequence[Hashable], sparse: Sequence[Hashable], name_bytes: int) -> None:
         """Give slots to new features. The tables must have room for them."""
         if dense:
-            self._add_dense(dense)
+            scaler, slots = self.scaler, slice(self.dense_size, self.dense_size + len(dense))
+            measured = np.array([not is_term(name) for name in dense])
+            scaler.statistics[IS_MEASURED, slots] = measured
+            scaler.statistics[IS_NEVER_ZERO, slots] = measured & (scaler.rows == 0)
+            if self.absent == 0:
+                scaler.statistics[COUNT, slots] = measured * scaler.rows
         self.name_bytes += name_bytes
-        self.sparse_size += len(sparse)
-        self.name_sparse(sparse)
+        self._enter(dense, sparse)
 
-    def _add_dense(self, names: Sequence[Hashable]) -> None:
-        scaler, slots = self.scaler, slice(self.dense_size, self.dense_size + len(names))
-        measured = np.array([not is_indicator(name) for name in names])
-        scaler.statistics[IS_MEASURED, slots] = measured
-        scaler.statistics[IS_NEVER_ZERO, slots] = measured & (scaler.rows == 0)
-        if self.absent == 0:
-            scaler.statistics[COUNT, slots] = measured * scaler.rows
-        self.code_of.update((name, ~slot) for slot, name in enumerate(names, self.dense_size))
-        self.dense_names += names
-        self.dense_size = len(self.dense_names)
-        self._forget_recent_keys()
-
-    def name_sparse(self, names: Sequence[Hashable]) -> None:
-        """Name the sparse slots that were last taken."""
-        self.code_of.update(
-            zip(names, range(len(self.sparse_names), self.sparse_size), strict=True)
+    def _enter(self, dense: Sequence[Hashable], sparse: Sequence[Hashable]) -> None:
+        names, codes = (
+            [*dense, *sparse],
+            [*range(~self.dense_size, ~self.dense_size - len(dense), -1)],
         )
-        self.sparse_names += names
+        codes += range(self.sparse_size, self.sparse_size + len(sparse))
+        self.sparse_size += len(sparse)
+        if dense:
+            self.dense_names: list[Hashable] = [*self.dense_names, *dense]
+            self.dense_size = len(self.dense_names)
+        if tuple in set(map(type, names)) and any(are_terms := list(map(is_term, names))):
+            terms = list(itertools.compress(names, are_terms))
+            self._enter_terms(terms, list(itertools.compress(codes, are_terms)))
+            are_others = [not each for each in are_terms]
+            names, codes = ([*itertools.compress(each, are_others)] for each in (names, codes))
+        self.name_keys(names, codes)
+
+    def _enter_terms(self, names: list[Any], codes: list[int]) -> None:
+        self.fields.add(name[1] for name in names)
+        terms = self._as_terms(names)
+        terms.codes[:] = codes
+        self.lexicon.add_all(terms)
+        np.add.at(self.fields.facts[CATEGORIES], terms.fields, terms.forms == CATEGORY)
+        if self.rules.is_weighted and (is_text := terms.forms > CATEGORY).any():
+            self.scaler.text_forms[terms.codes[is_text]] = terms.forms[is_text]
+
+    def name_keys(self, names: Sequence[Any], codes: Iterable[int]) -> None:
+        """Name slots that are taken already. Running it twice does no harm."""
+        keys, code_of = self._sparse_keys, self.code_of
+        keys += [None] * (self.sparse_size - len(keys))
+        for name, code in zip(names, codes, strict=True):
+            code_of[name] = code
+            if code >= 0:
+                keys[code] = name
+        self.recent.has_stale_misses = True
+        self.recent.reserve(self.dense_size + len(self.fields.keys))
+        if not {str}.issuperset(map(type, names)):
+            numbers = [int(name) for name in names if isinstance(name, int | np.integer)]
+            self.widen(1 + max(numbers, default=-1))
+            if self.fields.has_vectors and (numbers or any(map(is_derived, names))):
+                self.bind_vectors({})
 
     def drop_rarest(self) -> tuple[str, Array]:
-        """Forget the rarest quarter of the sparse features, or lacking those, of the dense ones.
+        """Forget a quarter of the sparse features, or lacking those, of the dense ones.
 
-        Among equally rare features the latest go first. Returns the axis and the slots kept.
+        Pairs and pieces go first, then the rarest, and among equals the latest. Returns the axis
+        and the slots kept.
         """
+        scaler, dense = self.scaler, self.dense_names[1:]
         if self.sparse_size:
-            axis, names, uses, first = "sparse", self.sparse_names, self.scaler.sparse_uses, 0
-        else:
-            axis, names, uses, first = "dense", self.dense_names, self.scaler.dense_uses, 1
-        by_use = first + np.argsort(-uses[first : len(names)], kind="stable")
-        kept = np.concatenate([np.arange(first), np.sort(by_use[: 3 * len(by_use) // 4])])
-        uses *= _FADING
-        names[:] = [names[slot] for slot in kept]
-        self.scaler.compact(axis, kept)
-        self._renumber()
-        return axis, kept
+            by_use = np.lexsort((-scaler.sparse_uses[: self.sparse_size], self._are_ngrams()))
+            kept = np.sort(by_use[: 3 * len(by_use) // 4])
+            scaler.compact("sparse", kept)
+            scaler.sparse_uses[:] *= _FADING
+            self._index(dense, self.sparse_names(kept))
+            return "sparse", kept
+        by_use = np.argsort(-scaler.dense_uses[1 : self.dense_size], kind="stable")
+        kept = np.append(0, 1 + np.sort(by_use[: 3 * len(by_use) // 4]))
+        scaler.compact("dense", kept)
+        scaler.dense_uses[:] *= _FADING
+        self._index([self.dense_names[slot] for slot in kept[1:]], [])
+        return "dense", kept
 
-    def _renumber(self) -> None:
+    def forget_abandoned_names(self) -> None:
+        """After a checkpoint is restored: names are added in place, beyond its sizes."""
+        self.scaler.text_forms[self.sparse_size :] = 0
+        self._index(self.dense_names[1:], self.sparse_names(np.arange(self.sparse_size)))
+
+    def _index(self, dense: list[Hashable], sparse: list[Hashable]) -> None:
         # A new dict, so that whoever holds codes can tell that they are out of date.
-        codes = {name: ~slot for slot, name in enumerate(self.dense_names) if slot}
-        codes.update((name, slot) for slot, name in enumerate(self.sparse_names))
-        self.codes = self.code_of = codes
-        self.dense_size, self.sparse_size = len(self.dense_names), len(self.sparse_names)
-        self.name_bytes = bytes_of_all(codes)
-        self._forget_recent_keys()
-
-    def _forget_recent_keys(self) -> None:
-        places = self.dense_size * 5 // 4 + _RECENT_SPARSE
-        self.recent_codes = np.zeros((places, 2), np.intp)
-        self.recent_keys = [None] * places
+        self.code_of: dict[Hashable, int] = {}
+        self._sparse_keys: list[Hashable] = []
+        self.codes, self.dense_names, self.dense_size, self.sparse_size = self.code_of, [None], 1, 0
+        self.lexicon, self.fields, self.recent = Lexicon(), Fields(self._roles), RecentKeys()
+        self.name_bytes = bytes_of_all(dense + sparse)
+        self._enter(dense, sparse)
+        if len(self.lengths) > 1:
+            self.bind_vectors({})
 
     def export(self) -> dict[str, Any]:
+        names = list(map(export_name, self.names()))
         return {
             "kind": self.kind,
             "proportions": tuple(self._proportions),
+            "splitting": self.rules.splitting,
             "dense_limit": self.dense_limit,
-            "dense_names": [export_name(name) for name in self.dense_names[1:]],
-            "sparse_names": [export_name(name) for name in self.sparse_names],
+            "dense_names": names[: self.dense_size - 1],
+            "sparse_names": names[self.dense_size - 1 :],
+            "width": self.width,
+            "vectors": [
+                (key, self.lengths[key])
+                for key in in_canonical_order(self.lengths.keys() - {Element})
+            ],
             "scalars": {name: getattr(self.scaler, name) for name in _STORED_SCALARS},
             "tables": self.scaler.export_tables(Extent(0, self.dense_size, self.sparse_size)),
         }
 
     @classmethod
-    def restore(cls, features: Features, stored: dict[str, Any]) -> Self:
-        encoder = cls(features, Layout(stored["kind"]), Proportions(*stored["proportions"]))
-        encoder.dense_limit = stored["dense_limit"]
-        encoder.dense_names += map(import_name, stored["dense_names"])
-        encoder.sparse_names += map(import_name, stored["sparse_names"])
-        encoder._renumber()
-        extent = Extent(0, encoder.dense_size, encoder.sparse_size)
-        check_choice("the layout", encoder.kind, "narrow", "wide", "text")
-        if len(encoder.code_of) != extent.dense + extent.sparse - 1:
+    def restore(cls, flattener: Flattener, stored: dict[str, Any]) -> Self:
+        check_choice("the layout", stored["kind"], "narrow", "wide", "text")
+        encoder = cls(flattener, Layout(stored["kind"]), Proportions(*stored["proportions"]))
+        dense, sparse = (list(map(import_name, stored[f"{a}_names"])) for a in ("dense", "sparse"))
+        encoder.dense_limit, extent = stored["dense_limit"], Extent(0, 1 + len(dense), len(sparse))
+        if len({*dense, *sparse}) != len(dense) + len(sparse):
             raise ValueError("a feature is listed twice")
         if not extent.dense <= encoder.dense_limit == stored["dense_limit"]:
             raise ValueError("there are more dense features than places for them")
+        if not all(map(encoder.may_be_dense, dense)):
+            raise ValueError("a term of text is dense")
         Scaler.check_tables(stored["tables"], extent)
         for name in _STORED_SCALARS:
             setattr(encoder.scaler, name, stored["scalars"][name])
         encoder.scaler.resize(extent)
         encoder.scaler.import_tables(stored["tables"])
+        encoder._index(dense, sparse)
+        check_count("the width", stored["width"], least=0)
+        encoder.widen(stored["width"])
+        if lengths := dict(stored["vectors"]):
+            if not all(type(n) is int and 0 < n <= LONGEST_VECTOR for n in lengths.values()):
+                raise ValueError("a vector has a length that none can have")
+            encoder.bind_vectors(lengths)
         return encoder

@@ -1,20 +1,12 @@
-"""The user's description of the input, and the flat rows that it turns examples into."""
+"""The user's description of the input."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterable
 
-from lpc_stream.encoding.names import Category, Word, in_canonical_order
-from lpc_stream.encoding.numeric_dict import NumericDict
-from lpc_stream.encoding.values import CategoryValue, TextValue, to_number, to_text, to_words
+from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.settings import Settings, check_choice
-
-# Encoded names and their values, each finite or NaN for unknown.
-FlatRow = dict[Hashable, float]
-
-_OWN_ROLES: dict[type, str] = {CategoryValue: "categorical", TextValue: "text"}
 
 
 class Features(Settings):
@@ -23,7 +15,7 @@ class Features(Settings):
     Parameters
     ----------
     text
-        Features that hold free text. Each distinct word, in lower case, becomes a feature.
+        Features that hold free text, in any script.
     categorical
         Features whose values are categories even when they look like numbers.
     ignore
@@ -32,6 +24,8 @@ class Features(Settings):
         What a missing key means: `"zero"`, as in River, or `"unknown"`.
     scale
         Whether the model scales its input. Turn it off only for input that is scaled already.
+    ngrams
+        Whether a short text also gives pairs of words and pieces of words. False: words alone.
 
     Examples
     --------
@@ -51,14 +45,17 @@ class Features(Settings):
         ignore: Iterable[Hashable] | None = None,
         absent: str = "zero",
         scale: bool = True,
+        ngrams: bool = True,
     ) -> None:
         check_choice("absent", absent, "zero", "unknown")
         check_choice("scale", scale, True, False)
+        check_choice("ngrams", ngrams, True, False)
         self.text = _name_list("text", text)
         self.categorical = _name_list("categorical", categorical)
         self.ignore = _name_list("ignore", ignore)
         self.absent = absent
         self.scale = scale
+        self.ngrams = ngrams
         for first, second in itertools.combinations(("text", "categorical", "ignore"), 2):
             for name in getattr(self, first):
                 if name in getattr(self, second):
@@ -71,47 +68,3 @@ def _name_list(argument: str, names: Iterable[Hashable] | None) -> list[Hashable
     if isinstance(names, str | bytes) or not isinstance(names, Iterable):
         raise TypeError(f"{argument} is {names!r}; pass a list of names: {argument}=[{names!r}]")
     return in_canonical_order(names) if isinstance(names, set | frozenset) else list(names)
-
-
-class Flattener:
-    """Checks examples and turns them into flat rows, as a `Features` says."""
-
-    def __init__(self, features: Features) -> None:
-        self.roles = {
-            name: role
-            for role in ("text", "categorical", "ignore")
-            for name in getattr(features, role)
-        }
-
-    def flatten(self, x: Mapping[Any, Any]) -> FlatRow:
-        if not hasattr(x, "items"):
-            raise TypeError(
-                f"x is a {type(x).__name__}; pass a dict of feature names and values, "
-                "or use a batch method for arrays"
-            )
-        roles = self.roles
-        if isinstance(x, NumericDict):
-            x = x.in_full()
-        row: FlatRow = {}
-        for feature, value in x.items():
-            # Only finite floats give 0.
-            if type(value) is float and value - value == 0 and feature not in roles:
-                row[feature] = value
-            else:
-                self.add(row, feature, value)
-        return row
-
-    def add(self, row: FlatRow, feature: Hashable, value: Any) -> None:
-        """Put one raw value into a flat row."""
-        role = self.roles.get(feature) or _OWN_ROLES.get(type(value))
-        if role is None:
-            number = to_number(feature, value)
-            if number is None:
-                row[Category, feature, to_text(feature, value)] = 1.0
-            else:
-                row[feature] = number
-        elif role == "text":
-            for word in to_words(feature, value):
-                row[Word, feature, word] = 1.0
-        elif role == "categorical" and (category := to_text(feature, value)):
-            row[Category, feature, category] = 1.0

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import numbers
 import reprlib
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from lpc_stream.encoding.names import bytes_of
+from lpc_stream.encoding.names import bytes_of_all
 from lpc_stream.encoding.values import is_missing
 
 # Beyond this a single step could overflow float32.
@@ -15,26 +16,20 @@ MAX_WEIGHT = 1e12
 
 
 class Labels:
-    """The labels seen so far, numbered in order of arrival."""
+    """The labels seen so far, numbered in order of arrival. It never changes once built."""
 
-    def __init__(self, names: Iterable[Hashable] = ()) -> None:
-        self.names: list[Any] = []
-        self.indices: dict[Hashable, int] = {}
+    def __init__(self, names: Iterable[Hashable] = (), earlier: Labels | None = None) -> None:
+        new = list(names)
+        self.names: list[Any] = earlier.names + new if earlier else new
+        self.indices: dict[Hashable, int] = earlier.indices.copy() if earlier else {}
+        self.indices.update(zip(new, itertools.count(len(self.indices))))
         # An answer with a key for each label. Copying it is quicker than building it.
-        self.all_false: dict[Hashable, bool] = {}
-        self.name_bytes = 0
-        for name in names:
-            self.add(name)
+        self.all_false: dict[Hashable, Any] = earlier.all_false.copy() if earlier else {}
+        self.all_false.update((label, False) for label in new if label is not None)
+        self.name_bytes: int = bytes_of_all(new) + (earlier.name_bytes if earlier else 0)
 
     def at(self, indices: Iterable[int]) -> list[Any]:
         return list(map(self.names.__getitem__, indices))
-
-    def add(self, label: Hashable) -> None:
-        self.indices[label] = len(self.names)
-        self.names.append(label)
-        if label is not None:
-            self.all_false[label] = False
-        self.name_bytes += bytes_of(label)
 
     def select(self, among: Iterable[Hashable]) -> list[int]:
         """The ascending indices of those labels that are known."""

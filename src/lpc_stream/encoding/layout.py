@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.features import FlatRow
-from lpc_stream.encoding.names import in_canonical_order, is_category
+from lpc_stream.encoding.flattener import FlatRow
+from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, form_of, in_canonical_order
 
 # The most features that a full covariance pays for.
 NARROW = 100
@@ -58,7 +58,10 @@ NARROW_TABLE = Layout("narrow")
 
 
 class Census(NamedTuple):
-    """What the first rows show of each feature. A zero, an unknown and an absent key are alike."""
+    """What the first rows show of each feature. A zero, an unknown and an absent key are alike.
+
+    Pairs and pieces are left out, so that they do not sway the layout.
+    """
 
     names: list[Hashable]
     uses: Array
@@ -68,22 +71,24 @@ class Census(NamedTuple):
     @classmethod
     def of(cls, row: FlatRow) -> Census:
         values = np.fromiter(row.values(), float, len(row))
-        present = np.abs(values) > 0
+        forms = np.fromiter(map(form_of, row), int, len(row))
+        present = (np.abs(values) > 0) & (forms != PAIR) & (forms != PIECE)
         names = list(itertools.compress(row, present.tolist()))
-        return cls(names, np.ones(len(names)), values[present] != 1)
+        return cls(names, np.ones(len(names)), ((values != 1) & (forms <= CATEGORY))[present])
 
     def where(self, mask: Array) -> list[Hashable]:
         return list(itertools.compress(self.names, mask.tolist()))
 
 
-def judge_layout(census: Census, rows: Sequence[FlatRow]) -> Layout:
+def judge_layout(census: Census, rows: int, flatten: Callable[[], Sequence[FlatRow]]) -> Layout:
+    """`flatten` gives the rows themselves, which are seldom needed."""
     names, uses, has_varied = census
     features, entries, varied = len(names), uses.sum(), int(has_varied.sum())
-    is_number = has_varied & (uses >= _NUMBER_FREQUENCY * len(rows))
+    is_number = has_varied & (uses >= _NUMBER_FREQUENCY * rows)
     is_table = (
         features <= _FEW
         # Each feature's first use is left out: with those, any few rows would look dense.
-        or entries - features > _TABLE_DENSITY * (len(rows) - 1) * features
+        or entries - features > _TABLE_DENSITY * (rows - 1) * features
         or 2 * (uses[is_number].sum() + _category_uses(census)) > entries
         # A few columns of measurements, however often they are zero.
         or features <= min(NARROW, 2 * varied)
@@ -91,18 +96,18 @@ def judge_layout(census: Census, rows: Sequence[FlatRow]) -> Layout:
     if not is_table:
         numbers = census.where(is_number)
         if numbers and 2 * varied > features:
-            numbers = _larger_than_words(numbers, rows)
+            numbers = _larger_than_words(numbers, flatten())
         return Layout("text", tuple(in_canonical_order(numbers)))
     if features <= NARROW:
         return NARROW_TABLE
-    common = census.where(uses >= _COLUMN_FREQUENCY * len(rows))
+    common = census.where(uses >= _COLUMN_FREQUENCY * rows)
     return Layout("wide", tuple(in_canonical_order(common)))
 
 
 def _category_uses(census: Census) -> float:
     if tuple not in set(map(type, census.names)):
         return 0
-    return census.uses[[is_category(name) for name in census.names]].sum()
+    return census.uses[[form_of(name) == CATEGORY for name in census.names]].sum()
 
 
 def _larger_than_words(names: list[Hashable], rows: Sequence[FlatRow]) -> list[Hashable]:

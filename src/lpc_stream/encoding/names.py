@@ -1,7 +1,8 @@
 """The names of encoded features: how they are built, ordered, sized, shown and stored.
 
-A number keeps the name that the user gave it. A category or a word is named by a tuple that
-starts with a private marker, so that it cannot collide with any name of the user's.
+A number keeps the name that the user gave it. Any other feature is named by a tuple that starts
+with a private marker, so that it cannot collide with any name of the user's. Categories, words,
+pairs and pieces are *terms*.
 """
 
 from __future__ import annotations
@@ -14,27 +15,51 @@ import numpy as np
 
 
 class Category:
-    """Marks `(Category, feature, value)`."""
+    """Marks `(Category, key, value)`."""
 
 
 class Word:
-    """Marks `(Word, feature, word)`."""
+    """Marks `(Word, key, word)`."""
 
 
-_KINDS: dict[type, str] = {Category: "category", Word: "word"}
-_MARKERS = {kind: marker for marker, kind in _KINDS.items()}
+class Pair:
+    """Marks `(Pair, key, "one two")`. Before a text's first word stands an empty one."""
+
+
+class Piece:
+    """Marks `(Piece, key, four characters)`, of a word with a space at each end."""
+
+
+class Element:
+    """Marks `(Element, key, index)`, one number of a vector. Alone, it is a bare vector's key."""
+
+
+# What a value may turn out to be. The forms of terms are in the order in which they sort.
+NUMBER, CATEGORY, PAIR, PIECE, WORD, TEXT, NOTHING = range(7)
+MARKERS: dict[int, type] = {CATEGORY: Category, PAIR: Pair, PIECE: Piece, WORD: Word}
+FORMS = {marker: form for form, marker in MARKERS.items()}
+
+_KINDS = {marker: marker.__name__.lower() for marker in (*FORMS, Element)}
+_OF_KIND = {kind: marker for marker, kind in _KINDS.items()}
 
 # A dict entry with its slack, a list entry, an int and the header of a str.
 _ENTRY_BYTES = 160
+# A term's places in the lexicon, and each of its characters, with their slack.
+TERM_BYTES, CHARACTER_BYTES = 128, 8
+
+Derived = tuple[type, Hashable, Any]
 
 
-def is_indicator(name: Hashable) -> TypeGuard[tuple[type, Hashable, str]]:
-    """Whether this names a category or a word, whose value is 1 or absent."""
+def is_derived(name: Hashable) -> TypeGuard[Derived]:
     return type(name) is tuple and len(name) == 3 and name[0] in _KINDS
 
 
-def is_category(name: Hashable) -> TypeGuard[tuple[type, Hashable, str]]:
-    return is_indicator(name) and name[0] is Category
+def is_term(name: Hashable) -> TypeGuard[Derived]:
+    return type(name) is tuple and len(name) == 3 and name[0] in FORMS
+
+
+def form_of(name: Any) -> int:
+    return FORMS.get(name[0], NUMBER) if type(name) is tuple and len(name) == 3 else NUMBER
 
 
 def in_canonical_order(names: Iterable[Hashable]) -> list[Hashable]:
@@ -56,6 +81,9 @@ def stable_text(name: Hashable) -> str:
 def _sort_key(name: Any) -> tuple[Any, ...]:
     if isinstance(name, str):
         return (1, name)
+    if is_derived(name):
+        # Terms come last, which lets a kernel admit them after the rest.
+        return (6, form_of(name), _sort_key(name[1]), name[2])
     if isinstance(name, tuple):
         return (2, [_sort_key(part) for part in name])
     if isinstance(name, frozenset):
@@ -71,7 +99,9 @@ def bytes_of(name: Hashable) -> int:
     """What a name is charged against the memory ceiling. Equal names are charged the same."""
     if type(name) is str and name.isascii():
         return _ENTRY_BYTES + len(name)
-    return _ENTRY_BYTES + _content_bytes(name)
+    if is_term(name):
+        return TERM_BYTES + content_bytes(name[1]) + CHARACTER_BYTES * len(name[2])
+    return _ENTRY_BYTES + content_bytes(name)
 
 
 def bytes_of_all(names: Collection[Any]) -> int:
@@ -80,27 +110,41 @@ def bytes_of_all(names: Collection[Any]) -> int:
     return sum(map(bytes_of, names))
 
 
-def _content_bytes(name: Hashable) -> int:
+def content_bytes(name: Hashable) -> int:
     if isinstance(name, str):
         return len(name) if name.isascii() else 4 * len(name)
     if isinstance(name, bytes):
         return len(name)
     if isinstance(name, tuple | frozenset):
-        return sum(32 + _content_bytes(part) for part in name)
+        return sum(32 + content_bytes(part) for part in name)
     return 0
 
 
 def describe(name: Hashable) -> str:
-    if not is_indicator(name):
+    if not is_derived(name):
         return str(name)
-    marker, feature, value = name
-    return f"{feature}={value}" if marker is Category else f"{feature}: {value!r}"
+    marker, key, value = name
+    if marker is Element:
+        return f"{key}[{value}]"
+    if marker is Category:
+        return f"{key}={value}"
+    if marker is Piece:
+        before, after = ("…" * (end != " ") for end in (value[:1], value[-1:]))
+        return f"{key}: piece {before + value.strip(' ') + after!r}"
+    if marker is Pair and value.startswith(" "):
+        return f"{key}: starts with {value[1:]!r}"
+    return f"{key}: {value!r}"
 
 
 def export_name(name: Hashable) -> tuple[Any, ...]:
     """A form that refers to nothing in this package."""
-    return (_KINDS[name[0]], *name[1:]) if is_indicator(name) else ("number", name)
+    return (_KINDS[name[0]], *name[1:]) if is_derived(name) else ("number", name)
 
 
 def import_name(stored: tuple[Any, ...]) -> Hashable:
-    return stored[1] if stored[0] == "number" else (_MARKERS[stored[0]], *stored[1:])
+    if stored[0] == "number":
+        return stored[1]
+    kind, key, value = stored
+    if type(value) is not (int if kind == "element" else str):
+        raise ValueError(f"a feature is named by a {type(value).__name__}")
+    return _OF_KIND[kind], key, value

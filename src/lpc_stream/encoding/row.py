@@ -10,11 +10,11 @@ import numpy as np
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, padded, store
 from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.encoding.names import WORD
 
 # Longer rows are sorted by radix.
 _SHORT_ROW = 20
 _WIDEST_DIGIT = 9
-_SHORTLIST = 1024
 
 
 @struct
@@ -23,8 +23,7 @@ class Row(Struct):
 
     The dense block has a place for each dense feature, after the constant in place 0, and is
     padded to whole lanes: with NaN while raw, and with zeros once scaled.
-    Sparse entries ascend by slot, so that sums over them do
-    not depend on the order of a dict.
+    Sparse entries ascend by slot, so that sums over them do not depend on the order of a dict.
     """
 
     dense_size: int
@@ -43,25 +42,14 @@ class Row(Struct):
     spare_values: Array = array(np.float64)
     digit_starts: Array = array(np.uint32)
 
-    # Room for a learner's work: four numbers for each label, one for each dense feature, as
-    # many more as it asks for, and a list of indices with values.
-    scores: Array = array(np.float32)
-    spreads: Array = array(np.float32)
-    steps: Array = array(np.float32)
-    rates: Array = array(np.float32)
-    projection: Array = array(np.float32)
-    work: Array = array(np.float32)
-    shortlist: Array = array(np.uint32)
-    shortlist_values: Array = array(np.float32)
-    is_stored: bool
+    # Whether it has terms of text to weigh; how many words; and by form, how many unseen terms.
+    has_text: bool
+    words: float
+    unseen: Array = array(np.float64)
     # A weak reference, for a learner that calls back into Python.
     itself: object
-    # The label whose margins against all others are at hand, or −1; and room to find them.
-    focus: int
-    focus_margins: Array = array(np.float64)
-    cursors: Array = array(np.int32, 2)
 
-    def __init__(self, labels: int, dense: int, sparse: int) -> None:
+    def __init__(self, dense: int, sparse: int) -> None:
         self.itself = weakref.ref(self)
         self.raw_dense = np.zeros(padded(dense))
         self.dense = np.zeros(padded(dense), np.float32)
@@ -72,19 +60,12 @@ class Row(Struct):
         self.spare_slots = np.zeros(sparse, np.int32)
         self.spare_values = np.zeros(sparse)
         self.digit_starts = np.zeros(1 << _WIDEST_DIGIT, np.uint32)
-        by_label = np.zeros((4, padded(labels + 1)), np.float32)
-        self.scores, self.spreads, self.steps, self.rates = by_label
-        self.focus_margins = np.zeros(labels + 1)
-        self.cursors = np.zeros((labels + 1, 2), np.int32)
-        self.shortlist = np.zeros(_SHORTLIST, np.uint32)
-        self.shortlist_values = np.zeros(_SHORTLIST, np.float32)
-        self.work = np.zeros(0, np.float32)
-        self.projection = np.zeros(padded(dense), np.float32)
+        self.unseen = np.zeros(WORD + 1)
 
     @method
     def clear(self, dense_size: int, absent: float) -> None:
         self.dense_size = dense_size
-        self.sparse_size = 0
+        self.sparse_size, self.has_text = 0, False
         raw = self.raw_dense
         for slot in range(0, dense_size, LANES):
             store(raw, slot, absent)
@@ -110,6 +91,17 @@ class Row(Struct):
         for value in self.sparse[: self.sparse_size]:
             squares += value * value
         return squares
+
+    @method
+    def merge(self, adds: bool) -> None:
+        """After `sort`: make one entry of those that share a slot."""
+        slots, values, last = self.slots, self.raw_sparse, np.uint64(0)
+        for entry in range(np.uint64(1), np.uint64(self.sparse_size)):
+            is_repeated = slots[entry] == slots[last]
+            value = values[entry] + values[last] * (is_repeated & adds)
+            last += np.uint64(not is_repeated)
+            slots[last], values[last] = slots[entry], value
+        self.sparse_size = min(self.sparse_size, int(last) + 1)
 
     @method
     def sort(self) -> None:

@@ -9,9 +9,10 @@ import numpy as np
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, clip, load, store, total, where, wide_splat
 from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.compiled.tables import Tables, table
+from lpc_stream.compiled.tables import Tables, table, work
 from lpc_stream.encoding import standardiser
 from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.weighting import weigh_text
 
 # Unscaled values are cut here, so that their squares fit in float32.
 _LARGEST_UNSCALED = 1e15
@@ -50,6 +51,8 @@ class Scaler(Tables):
     peaks: Array = table(np.float64, "sparse")
     sparse_uses: Array = table(np.float32, "sparse")
     sparse_has_varied: Array = table(np.bool_, "sparse")
+    # The form of each term of text that is weighed as such, and otherwise 0.
+    text_forms: Array = work(np.int8, "sparse")
 
     @property
     def dense_uses(self) -> Array:
@@ -63,10 +66,13 @@ class Scaler(Tables):
         for slot in range(0, row.dense_size, LANES):
             standardiser.observe(statistics, slot, load(row.raw_dense, slot))
 
-        uses, peaks, ones = self.sparse_uses, self.peaks, 0
+        uses, peaks, ones, measured = self.sparse_uses, self.peaks, 0, 0
         for entry in range(row.sparse_size):
             slot, value = row.slots[entry], row.raw_sparse[entry]
             uses[slot] += 1
+            if row.has_text and self.text_forms[slot]:
+                continue
+            measured += 1
             peaks[slot] = max(peaks[slot], abs(value))
             if value == 1:
                 ones += 1
@@ -79,7 +85,7 @@ class Scaler(Tables):
             for slot in range(1, row.dense_size):
                 standardiser.close_block(statistics[:, slot])
             self.place_fence()
-        elif self.typical == 0 and row.sparse_size:
+        elif self.typical == 0 and measured:
             self.place_fence()
 
     @method
@@ -117,7 +123,8 @@ class Scaler(Tables):
             store(row.dense, slot, where(raw == raw, clip(raw, _LARGEST_UNSCALED), 0))
         row.dense[0] = 1
         for entry in range(row.sparse_size):
-            row.sparse[entry] = _cut(row.raw_sparse[entry])
+            limit = 1 if row.has_text and self.text_forms[row.slots[entry]] else _LARGEST_UNSCALED
+            row.sparse[entry] = min(max(row.raw_sparse[entry], -limit), limit)
 
     @method
     def gain(self, dense_size: int) -> float:
@@ -150,8 +157,12 @@ class Scaler(Tables):
         raw, sparse = row.raw_sparse, row.sparse
         inverse_typical = 1 / self.typical if self.typical > 0 else 0.0
         squares = 0.0
+        if row.has_text:
+            squares = weigh_text(row, self.text_forms, self.sparse_uses, self.rows)
         for entry in range(row.sparse_size):
             slot, value = row.slots[entry], raw[entry]
+            if row.has_text and self.text_forms[slot]:
+                continue
             if abs(value) > self.fence or (
                 abs(value) > _COMMON_FENCE * self.typical
                 and self.sparse_uses[slot] > max(_COMMON_SHARE * self.rows, _COMMON_USES)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.containers import is_instance, naming_row
+from lpc_stream.encoding.cells import naming_row
+from lpc_stream.encoding.containers import is_instance
 from lpc_stream.encoding.labels import MAX_WEIGHT, check_weight
 
 

@@ -1,4 +1,4 @@
-"""What one raw value means: a number, an unknown, a category or some words."""
+"""What one raw value means: a number, an unknown, a category or a vector."""
 
 from __future__ import annotations
 
@@ -12,14 +12,18 @@ from typing import Any
 
 import numpy as np
 
+from lpc_stream.compiled.structs import Array
+from lpc_stream.encoding.names import Element
+
 # Types that a kernel may convert itself: doing so runs no Python code.
 NUMBER_TYPES = frozenset(
     {bool, int, float, *(np.dtype(code).type for code in "?bhilqBHILQefd")},
 )
 
+LONGEST_VECTOR = 1_000_000
+
 _NUMBER_LIKE = (numbers.Real, decimal.Decimal, np.bool_)
 _LITERAL = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_WORD = re.compile(r"\w+")
 
 
 class CategoryValue(str):
@@ -55,10 +59,7 @@ def to_number(feature: Hashable, value: Any) -> float | None:
         return math.nan
     # NumPy registers its durations as integers.
     if not isinstance(value, _NUMBER_LIKE) or isinstance(value, np.timedelta64):
-        raise TypeError(
-            f"feature {feature!r} is a {type(value).__name__} ({reprlib.repr(value)}); convert it "
-            f"to a number or a string, or leave it out with Features(ignore=[{feature!r}])"
-        )
+        raise _refusal(feature, value)
     try:
         number = float(value)
     except OverflowError:
@@ -66,6 +67,13 @@ def to_number(feature: Hashable, value: Any) -> float | None:
     if math.isinf(number):
         raise ValueError(infinite_message(feature))
     return number
+
+
+def _refusal(feature: Hashable, value: Any) -> TypeError:
+    return TypeError(
+        f"feature {feature!r} is a {type(value).__name__} ({reprlib.repr(value)}); convert it "
+        f"to a number or a string, or leave it out with Features(ignore=[{feature!r}])"
+    )
 
 
 def infinite_message(feature: Hashable) -> str:
@@ -82,5 +90,39 @@ def to_text(feature: Hashable, value: Any) -> str:
     return str(int(value)) if number.is_integer() else repr(number)
 
 
-def to_words(feature: Hashable, value: Any) -> list[str]:
-    return _WORD.findall(to_text(feature, value).lower())
+def is_vector(value: Any) -> bool:
+    return isinstance(value, list | tuple) or (
+        hasattr(value, "__array__") and len(getattr(value, "shape", ())) > 0
+    )
+
+
+def to_vector(feature: Hashable, value: Any) -> Array:
+    """Finite numbers, with NaN for unknown ones. `Element` stands for x itself."""
+
+    def name_of(place: int) -> Hashable:
+        return place if feature is Element else f"{feature}[{place}]"
+
+    subject = "x" if feature is Element else f"feature {feature!r}"
+    is_listed = isinstance(value, list | tuple) or hasattr(value, "mask")
+    cells = np.fromiter(value, object) if isinstance(value, list | tuple) else np.asarray(value)
+    if cells.ndim != 1 or not len(cells):
+        raise ValueError(f"{subject} has the shape {cells.shape}; pass one row of numbers")
+    if len(cells) > LONGEST_VECTOR:
+        raise ValueError(
+            f"{subject} has {len(cells):,} numbers, over the limit of {LONGEST_VECTOR:,}; pass "
+            "those that are not zero, in a dict"
+        )
+    if is_listed or cells.dtype.kind not in "biuf":
+        listed = value.tolist() if isinstance(value, np.ndarray) else cells.tolist()
+        for cell in listed:
+            if not (is_missing(cell) or isinstance(cell, _NUMBER_LIKE)) or cells.dtype.kind in "mM":
+                if feature is not Element:
+                    raise _refusal(feature, value)
+                raise TypeError(
+                    f"x is a {type(value).__name__} that holds a {type(cell).__name__}; pass a "
+                    "dict of feature names and values, or one row of numbers"
+                )
+        cells = np.array([to_number(name_of(n), cell) for n, cell in enumerate(listed)], float)
+    if np.isinf(cells).any():
+        raise ValueError(infinite_message(name_of(int(np.isinf(cells).argmax()))))
+    return cells.astype(float)

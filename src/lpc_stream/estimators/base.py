@@ -1,39 +1,50 @@
-"""The base of this package's estimators: common arguments and queries, and pickling."""
+"""The bases of this package's estimators: common arguments and queries, and pickling."""
 
 from __future__ import annotations
 
-import abc
+import functools
 import numbers
-from collections.abc import Hashable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from river import base
 
+from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import check_label
-from lpc_stream.estimators.core import Among, Core, Setup
+from lpc_stream.engine import batches
+from lpc_stream.engine.engine import Among, Engine
+from lpc_stream.engine.formats import FORMAT_VERSION, migrated
+from lpc_stream.engine.model import Setup
+from lpc_stream.engine.task import ANSWER, Task
+from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.explanation import explain
-from lpc_stream.estimators.scratch import NO_LABEL, Scratch
-from lpc_stream.estimators.task import Task
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.base import Learner
-from lpc_stream.learners.default import arow_family
+from lpc_stream.learners.default import AROW_FAMILY, Family, arow_family
 from lpc_stream.learners.river_pairs import RiverLearner
 from lpc_stream.settings import check_positive
 
-FORMAT_VERSION = 1
 # The default weight, which needs no check.
 UNIT_WEIGHT = 1.0
 
-Example = Mapping[Any, Any]
+Example = Mapping[Any, Any] | Array | list[float]
+Owner = TypeVar("Owner", bound="StoredEstimator")
+Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
 
 
-def newer_format(version: int) -> str:
-    return (
-        f"it has format {version}, and this version of lpc-stream reads up to {FORMAT_VERSION}; "
-        "upgrade lpc-stream"
-    )
+def locked(
+    method: Callable[Concatenate[Owner, Arguments], Result],
+) -> Callable[Concatenate[Owner, Arguments], Result]:
+    """The method has the model to itself. It must not call another that is marked so."""
+
+    @functools.wraps(method)
+    def run(self: Owner, /, *arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+        return self._engine.call(method, self, *arguments, **named)
+
+    return run
 
 
 def _unwrapped(learner: Learner | None) -> Any:
@@ -41,15 +52,19 @@ def _unwrapped(learner: Learner | None) -> Any:
 
 
 class StoredEstimator(base.Estimator):
-    """An estimator around a `Core`."""
+    """An estimator around an `Engine`."""
+
+    # What `__init__` builds from the arguments, and a pickle therefore leaves out.
+    _derived_attributes: tuple[str, ...] = ("_engine", "_given_learner")
 
     def __init__(
         self,
-        task: Task,
+        new_task: Callable[[], Task],
         learner: Learner | None,
         features: Features | None,
         max_memory: int,
         max_labels: int,
+        family: Family = AROW_FAMILY,
     ) -> None:
         if isinstance(learner, base.Classifier):
             learner = RiverLearner(learner)
@@ -70,28 +85,26 @@ class StoredEstimator(base.Estimator):
         self._given_learner = _unwrapped(learner)
         if isinstance(learner, AROW) and learner.covariance == "auto":
             settings = {"regularization": learner.regularization, "forgetting": learner.forgetting}
-            task, learner = task._replace(family=arow_family(**settings)), None
-        self._core = Core(Setup(task, features, learner, int(max_memory), int(max_labels)))
-
-    @property
-    def chosen_learner(self) -> Any:
-        """The learner in use. With `learner=None` it changes as the stream shows its kind."""
-        with self._core.lock:
-            return _unwrapped(self._core.model.learner.clone())
-
-    def _require_all_pairs(self) -> None:
-        if not self._core.model.state.has_all_pairs:
-            learner = self._core.model.learner
+            family, learner = arow_family(**settings), None
+        self._engine = engine = Engine(
+            Setup(new_task, family, learner, features, int(max_memory), int(max_labels))
+        )
+        if not (engine.model.state.has_all_pairs() or isinstance(self, base.MultiLabelClassifier)):
             raise ValueError(f"learner is {learner}, which only tags; use AROW('tied') instead")
 
+    @property
+    @locked
+    def chosen_learner(self) -> Any:
+        """The learner in use. With `learner=None` it changes as the stream shows its kind."""
+        return _unwrapped(self._engine.model.learner.clone())
+
     def __getstate__(self) -> dict[str, Any]:
-        core = self._core
-        with core.lock:
-            learned = core.export()
+        engine = self._engine
+        learned = engine.call(engine.model.export)
         arguments = {name: getattr(self, name) for name in self._get_params()}
         # As they were when the model was built.
         arguments |= {"learner": self._given_learner} if "learner" in arguments else {}
-        arguments["features"] = self.features and core.setup.features
+        arguments["features"] = self.features and engine.setup.features
         others = {
             name: value
             for name, value in vars(self).items()
@@ -100,90 +113,103 @@ class StoredEstimator(base.Estimator):
         return {"format": FORMAT_VERSION, "arguments": arguments, "others": others, **learned}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] > FORMAT_VERSION:
-            raise ValueError(f"this model cannot be opened: {newer_format(state['format'])}")
+        state = migrated(state)
         type(self).__init__(self, **state["arguments"])
         for name, value in state["others"].items():
             if hasattr(self, name):
                 raise ValueError(f"the stored attribute {name!r} would replace one of the model's")
             setattr(self, name, value)
-        self._core.restore(state)
-
-    # What `__init__` builds from the arguments, and a pickle therefore leaves out.
-    _derived_attributes: tuple[str, ...] = ("_core", "_given_learner")
+        self._engine.model.restore(state)
 
 
 class PairwiseEstimator(StoredEstimator):
     """An estimator that has labels, and ranks them."""
 
     @property
+    @locked
     def labels(self) -> list[Any]:
         """The labels learned so far, in the order in which they were first seen."""
-        with self._core.lock:
-            return self._core.model.labels.names[len(self._core.setup.task.own_labels) :]
+        return self._labels()
 
+    def _labels(self, seats: Any = None) -> list[Any]:
+        """The user's, among all or among those at some indices."""
+        model = self._engine.model
+        names = model.labels.names if seats is None else model.labels.at(seats)
+        return names[len(model.task.own_labels) :]
+
+    @locked
+    def learn_many(self, X: Any, y: Any, w: Any = 1.0, *, n_jobs: int = 1) -> None:
+        """Learn the rows in order, exactly as `learn_one` would, or if one is refused, none."""
+        batches.learn(self._engine, X, y, w, n_jobs=n_jobs)
+
+    @locked
     def retire(self, label: Hashable) -> None:
         """Forget a label, and free its pairs. If it comes again, it is a new label."""
-        core = self._core
-        with core.lock:
-            check_label(label)
-            index = core.model.labels.indices.get(label, -1)
-            if index < len(core.setup.task.own_labels):
-                raise ValueError(f"the model has no label {label!r}")
-            # The first examples could not be learned again without it.
-            core.warm_up = None
-            core.model.retire_label(index)
+        engine = self._engine
+        check_label(label)
+        index = engine.model.labels.indices.get(label, -1)
+        if index < len(engine.model.task.own_labels):
+            raise ValueError(f"the model has no label {label!r}")
+        engine.begin_change()
+        engine.model.retire_label(index)
+        engine.commit()
 
+    @locked
     def rank_one(self, x: Example, top: int | None = None, among: Among = None) -> list[Any]:
         """The `top` best labels, or all of them, best first."""
-        with self._core.lock:
-            ranking = self._ranking(*self._select(x, among, self._count_of(top)))
-        self._core.notices.give()
+        return self._ranking(self._engine.ask(x, among, self._count_of(top)))
+
+    @locked
+    def trace_one(self, x: Example, among: Among = None) -> list[tuple[Any, Any, float]]:
+        """The pairs that `predict_one` asks, in order: (a, b, the probability that a beats b)."""
+        return self._trace(x, among)[1]
+
+    @locked
+    def debug_one(self, x: Example, among: Among = None) -> str:
+        """The trace for a reader, with the features that weighed most in each pair."""
+        workspace, trace = self._trace(x, among)
+        if not workspace.tournament.size:
+            return "No label to choose from yet."
+        headline = self._headline(self._ranking(workspace))
+        return explain(self._engine.model, workspace.row, headline, trace)
+
+    @locked
+    def _learn(self, x: Example, y: Any, w: float) -> None:
+        """What a shortcut did not."""
+        self._engine.learn(x, y, w)
+        self._engine.open_shortcut("to_learn")
+
+    @locked
+    def _predict(self, x: Example, among: Among) -> list[Any]:
+        ranking = self._ranking(self._engine.ask(x, among, ANSWER))
+        self._engine.open_shortcut("to_predict")
         return ranking
+
+    @locked
+    def _scores(self, x: Example, among: Among) -> dict[Any, float]:
+        scores: dict[Any, float] = {}
+        self._engine.ask(x, among, 1, scores)
+        if scores:
+            self._engine.open_shortcut("to_score")
+        return scores
 
     def _count_of(self, top: int | None) -> int:
         if top is not None and (not isinstance(top, numbers.Integral) or top < 0):
             raise ValueError(f"top is {top!r}; pass a whole number of labels, or None for all")
-        count = len(self._core.model.labels.names)
+        count = len(self._engine.model.labels.names)
         return count if top is None else min(int(top), count)
 
-    def trace_one(self, x: Example, among: Among = None) -> list[tuple[Any, Any, float]]:
-        """The pairs that `predict_one` asks, in order: (a, b, the probability that a beats b)."""
-        with self._core.lock:
-            *_, trace = self._trace(x, among)
-        self._core.notices.give()
-        return trace
+    def _headline(self, answer: list[Any]) -> str:
+        return f"{answer[0]!r} wins." if answer else "No label is chosen."
 
-    def debug_one(self, x: Example, among: Among = None) -> str:
-        """The trace for a reader, with the features that weighed most in each pair."""
-        with self._core.lock:
-            scratch, answer, trace = self._trace(x, among)
-            text = "No label to choose from yet."
-            if scratch.tournament.size:
-                text = explain(self._core.model, scratch.row, self._headline(answer), trace)
-        self._core.notices.give()
-        return text
+    def _ranking(self, workspace: Workspace) -> list[Any]:
+        return self._engine.model.labels.at(workspace.ranking())
 
-    @abc.abstractmethod
-    def _select(self, x: Example, among: Among, top: int | None) -> tuple[Scratch, int]:
-        """Rank the `top` labels in the scratch space, and count them. None is `predict_one`'s."""
-
-    @abc.abstractmethod
-    def _headline(self, answer: list[Any]) -> str: ...
-
-    def _ranking(self, scratch: Scratch, count: int) -> list[Any]:
-        names = self._core.model.labels.names
-        return [names[i] for i in scratch.tournament.ranking[:count].tolist() if i != NO_LABEL]
-
-    def _trace(self, x: Example, among: Among) -> tuple[Scratch, list[Any], list[Any]]:
+    def _trace(self, x: Example, among: Among) -> tuple[Workspace, list[Any]]:
         """Vote once to count the pairs, and again to record them."""
-        among = list(among) if isinstance(among, Iterator) else among
-        scratch, count = self._select(x, among, None)
-        tournament, names = scratch.tournament, self._core.model.labels.names
+        among, engine = list(among) if isinstance(among, Iterator) else among, self._engine
+        tournament, names = engine.ask(x, among, ANSWER).tournament, engine.model.labels.names
         tournament.trace = trace = np.zeros((tournament.asked if tournament.size else 0, 3))
-        try:
-            self._select(x, among, None)
-        finally:
-            tournament.trace = np.zeros((0, 3))
-        pairs = [(names[int(a)], names[int(b)], p) for a, b, p in trace.tolist()]
-        return scratch, self._ranking(scratch, count), pairs
+        workspace = engine.ask(x, among, ANSWER)
+        tournament.trace = np.zeros((0, 3))
+        return workspace, [(names[int(a)], names[int(b)], p) for a, b, p in trace.tolist()]

@@ -1,24 +1,104 @@
 """Classification by pairwise comparison.
 
-The three steps meet in `ClassSteps`: `prefer` turns a class into preferences for the learner, and
+The three steps meet in `ClassTask`: `prefer` turns a class into preferences for the learner, and
 `rank` and `score` aggregate the learner's margins.
 """
 
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, ClassVar
 
+import numpy as np
+
+from lpc_stream.aggregation import adaptive
+from lpc_stream.aggregation.orderings import rank_by_dag
+from lpc_stream.aggregation.voting import logit_of
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.features import Features
-from lpc_stream.estimators.base import Example
-from lpc_stream.estimators.class_steps import AdaptiveSteps, ClassSteps, DagSteps
-from lpc_stream.estimators.classifying import Classifier
-from lpc_stream.estimators.core import Among
-from lpc_stream.estimators.kernels import iterate_ranked
-from lpc_stream.learners.base import Learner
+from lpc_stream.encoding.row import Row
+from lpc_stream.engine.engine import Among
+from lpc_stream.engine.kernels import iterate_ranked
+from lpc_stream.engine.task import Task
+from lpc_stream.engine.workspace import Workspace
+from lpc_stream.estimators.base import Example, locked
+from lpc_stream.estimators.mixins import Classifier
+from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.pair_models import pair_index
+from lpc_stream.preferences.classes import prefer_class, prefer_weakly
 from lpc_stream.preferences.codes import NOT, PAIRS
+from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.targets import Target, read_feedback
 from lpc_stream.settings import check_choice
+
+
+@struct
+class ClassTask(Task):
+    uses_hastie: bool
+    matches_vote: bool
+    # How many examples each class has had.
+    counts: Array = table(np.float64, "label")
+
+    @method
+    def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
+        if target[0] >= 0:
+            self.counts[target[0]] += 1
+            prefer_class(preferences, target[0], labels)
+        else:
+            prefer_weakly(preferences, target, labels)
+
+    @method
+    def score(self, learner: LearnerState, workspace: Workspace) -> None:
+        coupling, tournament = workspace.coupling, workspace.tournament
+        if learner.is_transitive():
+            coupling.softmax(tournament, learner, workspace.row)
+        else:
+            workspace.relation.ask_all(tournament, learner, workspace.row)
+            if self.uses_hastie:
+                coupling.hastie(tournament, workspace.relation, self.counts)
+            else:
+                coupling.wu(tournament, workspace.relation)
+        if self.matches_vote:
+            coupling.favour(tournament)
+
+
+@struct
+class FeedbackTask(ClassTask):
+    forms: ClassVar = (None, NOT, PAIRS)
+
+    def read_target(self, y: Any) -> Target:
+        return read_feedback(y)
+
+
+@struct
+class AdaptiveTask(FeedbackTask):
+    reliabilities: Array = table(np.float32, "pair", initial=adaptive.FIRST_RELIABILITY)
+    evidence: Array = table(np.float32, "pair", initial=1)
+
+    reads_other_pairs: ClassVar[bool] = True
+
+    @method
+    def votes_lost(
+        self, learner: LearnerState, row: Row, first: int, second: int
+    ) -> tuple[int, int]:
+        logit = logit_of(learner, row, first, second)
+        return adaptive.adaptive_losses(self.reliabilities[pair_index(first, second)], logit)
+
+    @method
+    def observe(self, learner: LearnerState, workspace: Workspace, weight: float) -> None:
+        row, preferences = workspace.row, workspace.preferences
+        adaptive.learn_reliability(
+            self.reliabilities, self.evidence, learner, row, preferences, weight
+        )
+
+
+@struct
+class DagTask(FeedbackTask):
+    @method
+    def rank(self, learner: LearnerState, workspace: Workspace, top: int) -> None:
+        rank_by_dag(workspace.tournament, learner, workspace.row, top)
 
 
 class PairwiseClassifier(Classifier):
@@ -65,8 +145,6 @@ class PairwiseClassifier(Classifier):
     ('path', ['path', 'cement'])
     """
 
-    _forms = (None, NOT, PAIRS)
-
     def __init__(
         self,
         learner: Learner | None = None,
@@ -85,23 +163,21 @@ class PairwiseClassifier(Classifier):
         check_choice("match_vote", match_vote, True, False)
         if search == "dag" and voting != "binary":
             raise ValueError(f"search is 'dag', which counts no votes; leave out voting={voting!r}")
-        steps = functools.partial(
-            DagSteps if search == "dag" else AdaptiveSteps if voting == "adaptive" else ClassSteps,
+        new_task = functools.partial(
+            DagTask if search == "dag" else AdaptiveTask if voting == "adaptive" else FeedbackTask,
             weighted=voting != "binary",
             asks_all=search == "all",
             uses_hastie=coupling == "hastie",
             matches_vote=match_vote,
         )
-        super().__init__(steps, learner, features, max_memory, max_labels)
+        super().__init__(new_task, learner, features, max_memory, max_labels)
         self.learner = learner
         self.voting = voting
         self.search = search
         self.coupling = coupling
         self.match_vote = match_vote
 
-    def _read_target(self, y: Any) -> Target:
-        return read_feedback(y)
-
+    @locked
     def rank_one(
         self,
         x: Example,
@@ -116,12 +192,9 @@ class PairwiseClassifier(Classifier):
         left. That suits trying labels in turn until the right one is found.
         """
         check_choice("aggregation", aggregation, "voting", "iterated")
-        with self._core.lock:
-            model, count = self._core.model, self._count_of(top)
-            scratch, _ = self._select(x, among, count if aggregation == "voting" else 1)
-            count = min(count, scratch.tournament.size)
-            if aggregation == "iterated" and count:
-                model.kernels[iterate_ranked](model.state, model.aggregator, scratch, count)
-            ranking = self._ranking(scratch, count)
-        self._core.notices.give()
-        return ranking
+        model, count = self._engine.model, self._count_of(top)
+        workspace = self._engine.ask(x, among, count if aggregation == "voting" else 1)
+        workspace.count = count = min(count, workspace.tournament.size)
+        if aggregation == "iterated" and count:
+            model.kernels[iterate_ranked](model.state, model.task, workspace, count)
+        return self._ranking(workspace)

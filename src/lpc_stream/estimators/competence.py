@@ -11,11 +11,11 @@ from lpc_stream.aggregation.voting import logit_of, preference
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import struct
 from lpc_stream.encoding.features import Features
-from lpc_stream.estimators.base import Example
-from lpc_stream.estimators.class_steps import ClassSteps
-from lpc_stream.estimators.classifying import Classifier
-from lpc_stream.estimators.core import Among
-from lpc_stream.estimators.scratch import NO_LABEL, Scratch
+from lpc_stream.engine.engine import Among
+from lpc_stream.engine.workspace import NO_LABEL, Workspace
+from lpc_stream.estimators.base import Example, locked
+from lpc_stream.estimators.classifier import ClassTask
+from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.learners.corrected import CorrectedLogistic
 from lpc_stream.learners.default import untied_family
 from lpc_stream.settings import check_positive
@@ -34,18 +34,22 @@ class Comparison(NamedTuple):
 
 
 @struct
-class CompetenceSteps(ClassSteps):
+class CompetenceTask(ClassTask):
     least_support: float
 
     @method
-    def rank(self, learner: Any, scratch: Scratch, top: int) -> None:
+    def rank(self, learner: Any, workspace: Workspace, top: int) -> None:
         """A label's support is the mean of q·r over its pairs. The relation keeps each q·r."""
-        tournament, row, supports = scratch.tournament, scratch.row, scratch.coupling.probabilities
+        tournament, row, supports = (
+            workspace.tournament,
+            workspace.row,
+            workspace.coupling.probabilities,
+        )
         size, labels, ranking, joint = (
             tournament.size,
             tournament.labels,
             tournament.ranking,
-            scratch.relation.losses,
+            workspace.relation.losses,
         )
         tournament.asked = 0
         for later in range(size):
@@ -71,10 +75,10 @@ class CompetenceSteps(ClassSteps):
             ranking[place] = NO_LABEL if abstains else labels[ranking[place]]
 
     @method
-    def score(self, learner: Any, scratch: Scratch) -> None:
-        scratch.coupling.normalise(scratch.tournament.size)
-        if scratch.tournament.ranking[0] != NO_LABEL:
-            scratch.coupling.favour(scratch.tournament)
+    def score(self, learner: Any, workspace: Workspace) -> None:
+        workspace.coupling.normalise(workspace.tournament.size)
+        if workspace.tournament.ranking[0] != NO_LABEL:
+            workspace.coupling.favour(workspace.tournament)
 
     @method
     def needs_relation(self, learner: Any, scoring: bool) -> bool:
@@ -123,7 +127,7 @@ class CompetenceClassifier(Classifier):
         check_positive("regularization", regularization)
         family = untied_family(CorrectedLogistic, regularization=regularization)
         super().__init__(
-            lambda: CompetenceSteps(least_support=abstain_below),
+            lambda: CompetenceTask(least_support=abstain_below),
             None,
             features,
             max_memory,
@@ -156,15 +160,15 @@ class CompetenceClassifier(Classifier):
             levels[-1].add(label)
         return levels
 
+    @locked
     def _compare(self, x: Example, among: Among) -> tuple[list[Any], Any]:
         """The labels, best first, and the four matrices of their comparisons."""
-        with self._core.lock:
-            scratch, _ = self._select(x, among, 2)
-            size = scratch.tournament.size
-            labels = self._ranking(scratch, size)
-            order = np.searchsorted(scratch.tournament.seated(), scratch.tournament.ranking[:size])
-            joint = scratch.relation.losses[np.ix_(order, order)]
-        self._core.notices.give(depth=1)
+        workspace = self._engine.ask(x, among, 2)
+        tournament = workspace.tournament
+        workspace.count = tournament.size
+        labels = self._ranking(workspace)
+        order = np.searchsorted(tournament.seated(), tournament.ranking[: tournament.size])
+        joint = workspace.relation.losses[np.ix_(order, order)]
         competence = joint + joint.T
         supports = competence * joint / np.maximum(np.maximum(joint, joint.T), 1e-300)
         shared = np.minimum(supports, supports.T)

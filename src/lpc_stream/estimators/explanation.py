@@ -9,7 +9,7 @@ import numpy as np
 
 from lpc_stream.encoding.names import describe
 from lpc_stream.encoding.row import Row
-from lpc_stream.estimators.model import Model
+from lpc_stream.engine.model import Model
 
 _FEATURES_SHOWN = 3
 _MOST_RIVALS = 32
@@ -19,7 +19,7 @@ def explain(model: Model, row: Row, headline: str, trace: Sequence[tuple[Any, An
     """Each pair asked, with the features that added most to its margin, and how much."""
     encoder, slots = model.encoder, row.slots[: row.sparse_size]
     names = ["(constant)", *map(describe, encoder.dense_names[1:])]
-    names += [describe(encoder.sparse_names[slot]) for slot in slots]
+    names += map(describe, encoder.sparse_names(slots))
     values = np.concatenate([row.dense[: row.dense_size], row.sparse[: row.sparse_size]])
 
     lines = [f"{headline} Pairs asked: {len(trace)}. Learner: {model.learner}."]
@@ -41,21 +41,13 @@ def strongest_features(model: Model, label: Any, count: int) -> list[tuple[str, 
     encoder, index, labels = model.encoder, model.labels.indices[label], model.labels.names
     rivals = [rival for rival in range(len(labels)) if rival != index]
     rivals = [0] if labels[0] is None else rivals[:: len(rivals) // _MOST_RIVALS + 1]
-    weights = np.zeros(len(encoder.code_of))
+    weights = np.zeros(encoder.size)
     for rival in rivals:
         dense, sparse = model.state.weights_of(index, rival)
         weights += np.concatenate([dense[1 : encoder.dense_size], sparse[: encoder.sparse_size]])
     largest = np.argsort(-np.abs(weights), kind="stable")[:count]
     dense_count = encoder.dense_size - 1
-    return [
-        (
-            describe(
-                encoder.dense_names[at + 1]
-                if at < dense_count
-                else encoder.sparse_names[at - dense_count]
-            ),
-            float(weights[at]) / len(rivals),
-        )
-        for at in largest
-        if abs(weights[at]) > 0
-    ]
+    others = iter(encoder.sparse_names(largest[largest >= dense_count] - dense_count))
+    names = [encoder.dense_names[at + 1] if at < dense_count else next(others) for at in largest]
+    found = zip(names, (weights[largest] / max(len(rivals), 1)).tolist(), strict=True)
+    return [(describe(name), weight) for name, weight in found if abs(weight) > 0]

@@ -11,10 +11,11 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.labels import Labels
+from lpc_stream.engine.engine import Among
 from lpc_stream.estimators.base import Example
-from lpc_stream.estimators.class_steps import ClassSteps
-from lpc_stream.estimators.classifying import Classifier
-from lpc_stream.estimators.core import Among
+from lpc_stream.estimators.classifier import ClassTask
+from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.learners.base import Learner
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.enrichment import measure_kinship, prefer_closer_kin
@@ -24,7 +25,7 @@ from lpc_stream.settings import check_choice
 
 
 @struct
-class TreeSteps(ClassSteps):
+class TreeTask(ClassTask):
     enriches: bool
     # Each label's path from the top, as numbers of nodes, and then −1.
     paths: Array = array(np.int32, 2)
@@ -37,8 +38,9 @@ class TreeSteps(ClassSteps):
         for label in new:
             self._tree.path(label)
 
-    def follow_labels(self, labels: Sequence[Hashable]) -> None:
-        paths = list(map(self._tree.path, labels)) if self.enriches else []
+    def follow_labels(self, labels: Labels) -> None:
+        super().follow_labels(labels)
+        paths = list(map(self._tree.path, labels.names)) if self.enriches else []
         numbered = np.full((len(paths), max(map(len, paths), default=0)), -1, np.int32)
         nodes: dict[Hashable, int] = {}
         for row, path in zip(numbered, paths, strict=True):
@@ -99,7 +101,7 @@ class HierarchicalClassifier(Classifier):
     ) -> None:
         check_choice("enrich", enrich, True, False)
         self._tree = tree = Tree(parents)
-        super().__init__(lambda: TreeSteps(tree, enrich), learner, features, max_memory, max_labels)
+        super().__init__(lambda: TreeTask(tree, enrich), learner, features, max_memory, max_labels)
         self.parents = dict(parents)
         self.enrich = enrich
         self.learner = learner

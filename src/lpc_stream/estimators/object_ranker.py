@@ -12,17 +12,17 @@ from lpc_stream.aggregation.voting import logit_of
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import struct
 from lpc_stream.encoding.batch import Batch
-from lpc_stream.encoding.containers import from_flat_rows
-from lpc_stream.encoding.features import Features, FlatRow
+from lpc_stream.encoding.cells import Cells
+from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.flattener import FlatRow, Lengths, check_lengths
 from lpc_stream.encoding.labels import check_weight
-from lpc_stream.encoding.names import export_name
-from lpc_stream.estimators import batches
-from lpc_stream.estimators.base import Example, StoredEstimator
-from lpc_stream.estimators.class_steps import ClassSteps
-from lpc_stream.estimators.coded import coded_task
-from lpc_stream.estimators.scratch import Scratch
+from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, export_name, form_of
+from lpc_stream.engine import batches
+from lpc_stream.engine.workspace import Workspace
+from lpc_stream.estimators.base import Example, StoredEstimator, locked
+from lpc_stream.estimators.classifier import ClassTask
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.preferences.targets import pairs_of, read_class, read_ranking
+from lpc_stream.preferences.targets import pairs_of, read_ranking
 
 # The one pair: is the first of two candidates better, or the second?
 _FIRST, _SECOND = range(2)
@@ -33,10 +33,12 @@ Candidates = Mapping[Any, Example]
 
 
 @struct
-class DifferenceSteps(ClassSteps):
+class DifferenceTask(ClassTask):
+    own_labels = (_FIRST, _SECOND)
+
     @method
-    def score(self, learner: LearnerState, scratch: Scratch) -> None:
-        scratch.coupling.probabilities[0] = logit_of(learner, scratch.row, _FIRST, _SECOND)
+    def score(self, learner: LearnerState, workspace: Workspace) -> None:
+        workspace.coupling.probabilities[0] = logit_of(learner, workspace.row, _FIRST, _SECOND)
 
 
 class ObjectRanker(StoredEstimator):
@@ -70,21 +72,21 @@ class ObjectRanker(StoredEstimator):
         features: Features | None = None,
         max_memory: int = 1 << 30,
     ) -> None:
-        task = coded_task(DifferenceSteps, (None,))._replace(own_labels=(_FIRST, _SECOND))
-        super().__init__(task, learner, features, max_memory, 1)
+        super().__init__(DifferenceTask, learner, features, max_memory, 1)
         del self.max_labels
         if features and features.absent != "zero":
             raise ValueError(
                 "ObjectRanker reads an absent feature as 0; pass None if it is unknown"
             )
-        self._require_all_pairs()
         self.learner = learner
 
+    @locked
     def learn_one(
         self, x: Candidates, y: Any, w: float = 1.0, context: Example | None = None
     ) -> None:
         """Learn every preference that the ranking holds."""
-        w, target, batch = check_weight(w), read_ranking(y), self._describe(x, context)
+        w, target = check_weight(w), read_ranking(y)
+        names, matrix, lengths = self._describe(x, context)
         places = {candidate: place for place, candidate in enumerate(x)}
         if strangers := [candidate for candidate in target.labels if candidate not in places]:
             raise ValueError(f"the ranking names {strangers[0]!r}, which is not a candidate in x")
@@ -92,22 +94,19 @@ class ObjectRanker(StoredEstimator):
             [(places[a], places[b]) for a, b in pairs_of(target, places)], int
         ).reshape(-1, 2)
         # Taking turns keeps the mean difference near 0, and the constant out of it.
-        sides = (self._core.model.encoder.scaler.rows + np.arange(len(pairs))) % 2
+        sides = (self._engine.model.encoder.scaler.rows + np.arange(len(pairs))) % 2
         pairs[sides == _SECOND] = pairs[sides == _SECOND, ::-1]
-        matrix = batch.to_matrix()
-        differences = Batch.from_matrix(batch.names, matrix[pairs[:, 0]] - matrix[pairs[:, 1]])
-        batches.learn(self._core, differences, sides, w, read_class, True, 0)
-        self._core.notices.give()
+        differences = self._batch(names, matrix[pairs[:, 0]] - matrix[pairs[:, 1]], lengths)
+        batches.learn(self._engine, differences, sides, w)
 
+    @locked
     def score_one(self, x: Candidates, context: Example | None = None) -> dict[Any, float]:
         """Each candidate's log-odds of beating the average of these candidates."""
-        batch = self._describe(x, context)
-        values = np.ma.masked_invalid(batch.to_matrix().toarray())
+        names, matrix, lengths = self._describe(x, context)
+        values = np.ma.masked_invalid(matrix.toarray())
         centred = (values - values.mean(axis=0)).filled(0) if values.size else values.data
-        scores, _ = batches.score(
-            self._core, Batch.from_matrix(batch.names, centred), None, width=1
-        )
-        self._core.notices.give()
+        batch = self._batch(names, centred, lengths)
+        scores, _ = batches.answer(self._engine, batch, None, batches.SCORE)
         return dict(zip(x, scores[:, 0].tolist(), strict=True))
 
     def predict_one(self, x: Candidates, context: Example | None = None) -> list[Any]:
@@ -115,21 +114,51 @@ class ObjectRanker(StoredEstimator):
         scores = self.score_one(x, context)
         return sorted(scores, key=scores.__getitem__, reverse=True)
 
-    def _describe(self, x: Candidates, context: Example | None) -> Batch:
+    def _describe(self, x: Candidates, context: Example | None) -> tuple[list[Any], Any, Lengths]:
+        """φ, as the names of its columns and a sparse matrix; and the lengths of its vectors."""
+        from scipy import sparse
+
         if not isinstance(x, Mapping):
             raise TypeError(f"x is a {type(x).__name__}; pass a dict {{candidate: its features}}")
-        situation = self._flatten("the context", {} if context is None else context)
-        rows = [self._flatten(f"candidate {name!r}", own) for name, own in x.items()]
+        lengths: Lengths = {}
+        situation = self._flatten("the context", {} if context is None else context, {})
+        rows = [self._flatten(f"candidate {name!r}", own, lengths) for name, own in x.items()]
         for row in rows:
-            both = itertools.product(situation.items(), list(row.items()))
-            row.update({(export_name(c), export_name(f)): a * b for (c, a), (f, b) in both})
-        return from_flat_rows(rows, len(rows))
+            both = itertools.product(_without_ngrams(situation), _without_ngrams(row))
+            row.update({(c, f): a * b for (c, a), (f, b) in both})
+        places: dict[Any, int] = {}
+        columns = [places.setdefault(name, len(places)) for row in rows for name in row]
+        values = [value for row in rows for value in row.values()]
+        starts = np.cumsum([0, *map(len, rows)])
+        matrix = sparse.csr_array((values, columns, starts), (len(rows), len(places)), dtype=float)
+        return list(places), matrix, lengths
 
-    def _flatten(self, what: str, features: Example) -> FlatRow:
+    def _flatten(self, what: str, features: Example, lengths: Lengths) -> FlatRow:
         try:
             if not isinstance(features, Mapping):
                 raise TypeError(f"its features are a {type(features).__name__}; pass a dict")
-            row = self._core.flattener.flatten(features)
+            own: Lengths = {}
+            row = self._engine.model.flattener.flatten(features, own)
+            check_lengths(lengths, own)
         except (TypeError, ValueError) as error:
             raise type(error)(f"{what}: {error}") from None
-        return {name: min(max(value, -_LARGEST), _LARGEST) for name, value in row.items()}
+        lengths |= own
+        return {
+            name: 1.0 if form_of(name) > CATEGORY else min(max(value, -_LARGEST), _LARGEST)
+            for name, value in row.items()
+        }
+
+    def _batch(self, names: list[Any], matrix: Any, lengths: Lengths) -> Batch:
+        from scipy import sparse
+
+        entries = sparse.coo_array(matrix)
+        cells = Cells(entries.shape[0], self._engine.model.flattener)
+        cells.add_numbers(names, entries.row.astype(int), entries.col, entries.data)
+        batch = cells.to_batch()
+        batch.omits_zeros, batch.lengths = True, lengths
+        return batch
+
+
+def _without_ngrams(row: FlatRow) -> list[tuple[Any, float]]:
+    """Their products would be too many."""
+    return [(export_name(n), v) for n, v in row.items() if form_of(n) not in (PAIR, PIECE)]

@@ -12,14 +12,13 @@ from lpc_stream.aggregation.voting import logit_of, preference
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.labels import check_weight
+from lpc_stream.encoding.labels import Labels, check_weight
 from lpc_stream.encoding.targets import column_like
-from lpc_stream.estimators import batches
-from lpc_stream.estimators.base import Example
-from lpc_stream.estimators.class_steps import ClassSteps
-from lpc_stream.estimators.classifying import Classifier
-from lpc_stream.estimators.coded import CodedEstimator
-from lpc_stream.estimators.scratch import Scratch
+from lpc_stream.engine import batches
+from lpc_stream.engine.workspace import Workspace
+from lpc_stream.estimators.base import Example, PairwiseEstimator, locked
+from lpc_stream.estimators.classifier import ClassTask
+from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.default import untied_family
 from lpc_stream.learners.logistic import Logistic
@@ -27,7 +26,6 @@ from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.enrichment import prefer_nearer_grade
 from lpc_stream.preferences.orders import Order
 from lpc_stream.preferences.pairs import PreferencePairs
-from lpc_stream.preferences.targets import Target, read_class
 from lpc_stream.settings import check_choice
 
 # Neighbouring grades overlap, which suits the log loss better than AROW's hinge.
@@ -35,7 +33,7 @@ _FAMILY = untied_family(Logistic)
 
 
 @struct
-class GradeSteps(ClassSteps):
+class GradeTask(ClassTask):
     enriches: bool
     grades: Array = array(np.int64)
 
@@ -46,8 +44,9 @@ class GradeSteps(ClassSteps):
     def check_labels(self, new: Sequence[Hashable]) -> None:
         self._order.ranks(new)
 
-    def follow_labels(self, labels: Sequence[Hashable]) -> None:
-        self.grades = np.array(self._order.ranks(labels), np.int64)
+    def follow_labels(self, labels: Labels) -> None:
+        super().follow_labels(labels)
+        self.grades = np.array(self._order.ranks(labels.names), np.int64)
 
     @method
     def rounds(self, target: Array, labels: int) -> int:
@@ -63,22 +62,24 @@ class GradeSteps(ClassSteps):
 
 
 @struct
-class InstanceSteps(GradeSteps):
+class InstanceTask(GradeTask):
     @method
-    def score(self, learner: LearnerState, scratch: Scratch) -> None:
+    def score(self, learner: LearnerState, workspace: Workspace) -> None:
         """f(x) = Σ over grades i < j of (pᵢ + pⱼ) · r(j, i), with p their frequencies."""
         counts, grades, score, weight = self.counts, self.grades, 0.0, 0.0
         for low in range(learner.labels):
             for high in range(learner.labels):
                 if grades[low] < grades[high]:
-                    logit = logit_of(learner, scratch.row, high, low)
+                    logit = logit_of(learner, workspace.row, high, low)
                     score += (counts[low] + counts[high]) * preference(logit)
                     weight += counts[low] + counts[high]
-        scratch.coupling.probabilities[0] = score / weight if weight > 0 else 0.5
+        workspace.coupling.probabilities[0] = score / weight if weight > 0 else 0.5
 
 
-class _GradeEstimator(CodedEstimator):
-    _steps: ClassVar[type[GradeSteps]]
+class _OfGrades(PairwiseEstimator):
+    """The arguments that both estimators take."""
+
+    _task: ClassVar[type[GradeTask]]
 
     def __init__(
         self,
@@ -92,14 +93,14 @@ class _GradeEstimator(CodedEstimator):
     ) -> None:
         check_choice("enrich", enrich, True, False)
         grades = Order(order)
-        steps = functools.partial(self._steps, grades, enrich)
-        super().__init__(steps, learner, features, max_memory, max_labels, _FAMILY)
+        new_task = functools.partial(self._task, grades, enrich)
+        super().__init__(new_task, learner, features, max_memory, max_labels, _FAMILY)
         self.order = grades.listed and list(grades.listed)
         self.enrich = enrich
         self.learner = learner
 
 
-class OrdinalClassifier(_GradeEstimator, Classifier):
+class OrdinalClassifier(_OfGrades, Classifier):
     """A classifier of grades, by the weighted vote of their pairs.
 
     Parameters
@@ -121,10 +122,10 @@ class OrdinalClassifier(_GradeEstimator, Classifier):
     'fair'
     """
 
-    _steps = GradeSteps
+    _task = GradeTask
 
 
-class MultipartiteRanker(_GradeEstimator):
+class MultipartiteRanker(_OfGrades):
     """Scores instances from 0 to 1, so that those of higher grades tend to score higher.
 
     Parameters
@@ -142,10 +143,7 @@ class MultipartiteRanker(_GradeEstimator):
     [1, 0, 2]
     """
 
-    _forms, _steps = (None,), InstanceSteps
-
-    def _read_target(self, y: Any) -> Target:
-        return read_class(y)
+    _task = InstanceTask
 
     def learn_one(self, x: Example, y: Hashable, w: float = 1.0) -> None:
         """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
@@ -153,10 +151,7 @@ class MultipartiteRanker(_GradeEstimator):
 
     def predict_one(self, x: Example) -> float | None:
         """The score, or None before any learning."""
-        with self._core.lock:
-            scores = self._scores(x, None)
-        self._core.notices.give()
-        return next(iter(scores.values()), None)
+        return next(iter(self._scores(x, None).values()), None)
 
     def predict_many(self, X: Any, *, n_jobs: int = 1) -> Any:
         """Each row's score, or NaN: a Series for a frame, otherwise an array."""
@@ -166,7 +161,7 @@ class MultipartiteRanker(_GradeEstimator):
         """The positions of the rows, from the highest score to the lowest."""
         return np.argsort(-self._score_many(X), kind="stable")
 
+    @locked
     def _score_many(self, X: Any, n_jobs: int = 1) -> Array:
-        scores, grades = batches.score(self._core, X, None, width=1, n_jobs=n_jobs)
-        self._core.notices.give(depth=1)
+        scores, grades = batches.answer(self._engine, X, None, batches.SCORE, n_jobs)
         return scores[:, 0] if grades else np.full(len(scores), np.nan)

@@ -10,11 +10,12 @@ from lpc_stream.aggregation.decoding import Decoder
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.labels import Labels
+from lpc_stream.engine.engine import Among
+from lpc_stream.engine.task import Task
+from lpc_stream.engine.workspace import NO_LABEL, Workspace
 from lpc_stream.estimators.base import Example
-from lpc_stream.estimators.classifying import Classifier
-from lpc_stream.estimators.core import Among
-from lpc_stream.estimators.scratch import NO_LABEL, Scratch
-from lpc_stream.estimators.steps import Steps
+from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.default import untied_family
@@ -26,20 +27,21 @@ _NO_PROBABILITIES = "output codes give no probabilities; use PairwiseClassifier 
 
 
 @struct
-class CodeSteps(Steps):
+class CodeTask(Task):
     decoder: Decoder
     hidden: int
 
     def __init__(self, code: OutputCode, **rules: bool) -> None:
         super().__init__(hidden=len(code.hidden_labels), **rules)
-        self._code = code
+        self._code, self.own_labels = code, code.hidden_labels
 
     def check_labels(self, new: Sequence[Hashable]) -> None:
         for label in new:
             self._code.check(label)
 
-    def follow_labels(self, labels: Sequence[Hashable]) -> None:
-        self.decoder = Decoder(*self._code.matrix(labels))
+    def follow_labels(self, labels: Labels) -> None:
+        super().follow_labels(labels)
+        self.decoder = Decoder(*self._code.matrix(labels.names))
 
     @method
     def rounds(self, target: Array, labels: int) -> int:
@@ -60,16 +62,20 @@ class CodeSteps(Steps):
             preferences.add(0 if self.hidden else label, labels)
 
     @method
-    def rank(self, learner: LearnerState, scratch: Scratch, top: int) -> None:
-        tournament, decoder, is_asked = scratch.tournament, self.decoder, scratch.relation.losses
+    def rank(self, learner: LearnerState, workspace: Workspace, top: int) -> None:
+        tournament, decoder, is_asked = (
+            workspace.tournament,
+            self.decoder,
+            workspace.relation.losses,
+        )
         decoder.begin(tournament, is_asked, self.hidden)
         for column in range(len(decoder.sides) * self.asks_all):
-            decoder.ask(tournament, self, learner, scratch.row, is_asked, column)
+            decoder.ask(tournament, self, learner, workspace.row, is_asked, column)
         for place in range(min(top, tournament.size)):
             tournament.ranking[place] = NO_LABEL
             if place < tournament.size - self.hidden:
                 tournament.ranking[place] = decoder.draw(
-                    tournament, self, learner, scratch.row, is_asked
+                    tournament, self, learner, workspace.row, is_asked
                 )
 
     @method
@@ -126,11 +132,10 @@ class OutputCodeClassifier(Classifier):
             )
         built = OutputCode(code, columns, seed)
 
-        def steps() -> CodeSteps:
-            return CodeSteps(built, weighted=voting == "weighted", asks_all=search == "all")
+        def new_task() -> CodeTask:
+            return CodeTask(built, weighted=voting == "weighted", asks_all=search == "all")
 
-        family, hidden = untied_family(AROW), built.hidden_labels
-        super().__init__(steps, learner, features, max_memory, max_labels, family, hidden)
+        super().__init__(new_task, learner, features, max_memory, max_labels, untied_family(AROW))
         self.code = copy.deepcopy(code)
         self.columns = columns
         self.seed = seed

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,14 +11,12 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.targets import table_like
-from lpc_stream.estimators import batches
-from lpc_stream.estimators.base import Example
-from lpc_stream.estimators.classifying import Classifier
-from lpc_stream.estimators.coded import CodedEstimator
-from lpc_stream.estimators.core import Among
-from lpc_stream.estimators.ranking import Ranker
-from lpc_stream.estimators.scratch import Scratch
-from lpc_stream.estimators.steps import Steps
+from lpc_stream.engine import batches
+from lpc_stream.engine.engine import Among
+from lpc_stream.engine.task import Task
+from lpc_stream.engine.workspace import Workspace
+from lpc_stream.estimators.base import Example, PairwiseEstimator, locked
+from lpc_stream.estimators.mixins import Classifier, Ranker
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.learners.default import untied_family
 from lpc_stream.learners.plackett_luce import PlackettLuce
@@ -26,12 +24,12 @@ from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.codes import RANKING, TOP_K
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.rankings import prefer_place
-from lpc_stream.preferences.targets import Target, read_ranking
+from lpc_stream.preferences.targets import Target, known_ranking, read_ranking
 from lpc_stream.settings import check_count, check_positive
 
 
 @struct
-class StrengthSteps(Steps):
+class StrengthTask(Task):
     @method
     def rounds(self, target: Array, labels: int) -> int:
         return 1 if target[0] >= 0 else len(target) - 1
@@ -44,16 +42,39 @@ class StrengthSteps(Steps):
             prefer_place(preferences, target, turn, labels)
 
     @method
-    def rank(self, learner: LearnerState, scratch: Scratch, top: int) -> None:
-        scratch.tournament.sort(learner, scratch.row, top)
+    def rank(self, learner: LearnerState, workspace: Workspace, top: int) -> None:
+        workspace.tournament.sort(learner, workspace.row, top)
 
     @method
-    def score(self, learner: LearnerState, scratch: Scratch) -> None:
-        scratch.coupling.softmax(scratch.tournament, learner, scratch.row)
-        scratch.coupling.favour(scratch.tournament)
+    def score(self, learner: LearnerState, workspace: Workspace) -> None:
+        workspace.coupling.softmax(workspace.tournament, learner, workspace.row)
+        workspace.coupling.favour(workspace.tournament)
 
 
-class _StrengthEstimator(CodedEstimator):
+@struct
+class StrengthRankingTask(StrengthTask):
+    forms: ClassVar = (RANKING, TOP_K)
+    quick_target = staticmethod(known_ranking)
+
+    def read_target(self, y: Any) -> Target:
+        target = read_ranking(y)
+        if target.ties or target.form not in self.forms:
+            raise ValueError(
+                "the Plackett-Luce model has no ties and no single preferences; pass a list or "
+                "TopK, or use PairwiseLabelRanker"
+            )
+        return target
+
+    @method
+    def answer_size(self, seated: int) -> int:
+        return seated
+
+
+class _OfStrengths(PairwiseEstimator):
+    """The arguments that both estimators take."""
+
+    _task: ClassVar[type[Task]] = StrengthTask
+
     def __init__(
         self,
         *,
@@ -64,11 +85,11 @@ class _StrengthEstimator(CodedEstimator):
     ) -> None:
         check_positive("regularization", regularization)
         family = untied_family(PlackettLuce, regularization=regularization)
-        super().__init__(StrengthSteps, None, features, max_memory, max_labels, family)
+        super().__init__(self._task, None, features, max_memory, max_labels, family)
         self.regularization = regularization
 
 
-class PlackettLuceClassifier(_StrengthEstimator, Classifier):
+class PlackettLuceClassifier(_OfStrengths, Classifier):
     """PELARA: each label has the strength exp(u·x), and its share of them is its probability.
 
     It keeps k models where `PairwiseClassifier` keeps k²/2, so its probabilities are quicker.
@@ -90,7 +111,7 @@ class PlackettLuceClassifier(_StrengthEstimator, Classifier):
     """
 
 
-class PlackettLuceRanker(_StrengthEstimator, Ranker):
+class PlackettLuceRanker(_OfStrengths, Ranker):
     """A distribution over rankings: each place goes to an unplaced label, by its strength exp(u·x).
 
     A target is a list of any of the labels, best first, or `TopK`. `predict_one` gives the most
@@ -114,33 +135,21 @@ class PlackettLuceRanker(_StrengthEstimator, Ranker):
     True
     """
 
-    _forms = (RANKING, TOP_K)
-
-    def _read_target(self, y: Any) -> Target:
-        target = read_ranking(y)
-        if target.ties or target.form not in self._forms:
-            raise ValueError(
-                "the Plackett-Luce model has no ties and no single preferences; pass a list or "
-                "TopK, or use PairwiseLabelRanker"
-            )
-        return target
+    _task = StrengthRankingTask
 
     def predict_proba_one(self, x: Example, among: Among = None) -> dict[Any, float]:
         """Each label's probability of coming first."""
-        with self._core.lock:
-            answer = self._scores(x, among)
-        self._core.notices.give()
-        return answer
+        return self._scores(x, among)
 
+    @locked
     def predict_proba_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
         """A frame for a frame, otherwise an array, with columns in the order of `labels`."""
-        answer = table_like(X, *batches.score(self._core, X, among, n_jobs=n_jobs))
-        self._core.notices.give()
-        return answer
+        scores, seats = batches.answer(self._engine, X, among, batches.SCORES, n_jobs)
+        return table_like(X, scores, self._labels(seats))
 
     def ranking_proba_one(self, x: Example, ranking: Any, among: Among = None) -> float:
         """The probability that these labels come in this order, and with `TopK`, first."""
-        target, logits = self._read_target(ranking), self._log_strengths(x, among)
+        target, logits = self._task().read_target(ranking), self._log_strengths(x, among)
         if unknown := [label for label in target.labels if label not in logits]:
             raise ValueError(f"the label {unknown[0]!r} is not among those that the model ranks")
         listed = [logits.pop(label) for label in target.labels]
@@ -160,11 +169,8 @@ class PlackettLuceRanker(_StrengthEstimator, Ranker):
         noise = np.random.default_rng(seed).gumbel(size=(n, len(labels)))
         return labels[np.argsort(-(np.array(list(logits.values())) + noise))].tolist()
 
+    @locked
     def _log_strengths(self, x: Example, among: Among) -> dict[Any, float]:
-        with self._core.lock:
-            scratch, _ = self._select(x, among, 1)
-            seated = scratch.tournament.seated()
-            logits = np.nan_to_num(scratch.row.scores[seated]).tolist()
-            answer = dict(zip(self._core.model.labels.at(seated), logits, strict=True))
-        self._core.notices.give(depth=1)
-        return answer
+        seated = self._engine.ask(x, among, 1).tournament.seated()
+        logits = np.nan_to_num(self._engine.model.state.scores[seated]).tolist()
+        return dict(zip(self._labels(seated), logits, strict=True))

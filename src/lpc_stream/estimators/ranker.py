@@ -2,26 +2,36 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 from lpc_stream.aggregation.orderings import rank_by_iterated_choice
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.features import Features
-from lpc_stream.estimators.ranking import Ranker
-from lpc_stream.estimators.scratch import Scratch
-from lpc_stream.estimators.steps import Steps
+from lpc_stream.engine.task import Task
+from lpc_stream.engine.workspace import Workspace
+from lpc_stream.estimators.mixins import Ranker
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.preferences.classes import prefer_weakly
 from lpc_stream.preferences.codes import PAIRS, RANKING, TOP_K
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.rankings import prefer_place
-from lpc_stream.preferences.targets import Target, read_ranking
+from lpc_stream.preferences.targets import Target, known_ranking, read_ranking
 from lpc_stream.settings import check_choice
 
 
 @struct
-class VotingSteps(Steps):
+class RankingTask(Task):
+    forms: ClassVar = (RANKING, TOP_K, PAIRS)
+    quick_target = staticmethod(known_ranking)
+
+    def read_target(self, y: Any) -> Target:
+        return read_ranking(y)
+
+    @method
+    def answer_size(self, seated: int) -> int:
+        return seated
+
     @method
     def rounds(self, target: Array, labels: int) -> int:
         return 1 if target[0] == PAIRS else len(target) - 1
@@ -35,32 +45,32 @@ class VotingSteps(Steps):
 
 
 @struct
-class IteratedSteps(VotingSteps):
+class IteratedTask(RankingTask):
     @method
-    def rank(self, learner: LearnerState, scratch: Scratch, top: int) -> None:
-        rank_by_iterated_choice(scratch.tournament, self, learner, scratch.row, top)
+    def rank(self, learner: LearnerState, workspace: Workspace, top: int) -> None:
+        rank_by_iterated_choice(workspace.tournament, self, learner, workspace.row, top)
 
 
 @struct
-class KemenySteps(VotingSteps):
+class KemenyTask(RankingTask):
     @method
-    def rank(self, learner: LearnerState, scratch: Scratch, top: int) -> None:
-        tournament = scratch.tournament
-        scratch.relation.ask_all(tournament, learner, scratch.row)
+    def rank(self, learner: LearnerState, workspace: Workspace, top: int) -> None:
+        tournament = workspace.tournament
+        workspace.relation.ask_all(tournament, learner, workspace.row)
         ranking = tournament.ranking[: tournament.size]
-        scratch.kemeny.order(scratch.relation.losses, ranking)
+        workspace.kemeny.order(workspace.relation.losses, ranking)
         tournament.asked = 0
         for place in range(len(ranking)):
             ranking[place] = tournament.labels[ranking[place]]
             for earlier in ranking[:place]:
-                tournament.note(learner, scratch.row, earlier, ranking[place])
+                tournament.note(learner, workspace.row, earlier, ranking[place])
 
     @method
     def needs_relation(self, learner: LearnerState, scoring: bool) -> bool:
         return True
 
 
-_STEPS = {"voting": VotingSteps, "kemeny": KemenySteps, "iterated": IteratedSteps}
+_TASKS = {"voting": RankingTask, "kemeny": KemenyTask, "iterated": IteratedTask}
 
 
 class PairwiseLabelRanker(Ranker):
@@ -94,8 +104,6 @@ class PairwiseLabelRanker(Ranker):
     ['tea']
     """
 
-    _forms = (RANKING, TOP_K, PAIRS)
-
     def __init__(
         self,
         learner: Learner | None = None,
@@ -105,12 +113,9 @@ class PairwiseLabelRanker(Ranker):
         max_memory: int = 1 << 30,
         max_labels: int = 10_000,
     ) -> None:
-        check_choice("aggregation", aggregation, *_STEPS)
+        check_choice("aggregation", aggregation, *_TASKS)
         super().__init__(
-            lambda: _STEPS[aggregation](weighted=True), learner, features, max_memory, max_labels
+            lambda: _TASKS[aggregation](weighted=True), learner, features, max_memory, max_labels
         )
         self.learner = learner
         self.aggregation = aggregation
-
-    def _read_target(self, y: Any) -> Target:
-        return read_ranking(y)

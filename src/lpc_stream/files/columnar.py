@@ -1,4 +1,4 @@
-"""Reading plain numbers a column at a time, with Arrow, which runs without the GIL.
+"""Reading a table a column at a time, with Arrow, which runs without the GIL.
 
 Each function gives None if it meets anything unusual. The rows are then read one by one, which
 gives the same examples or says what is wrong.
@@ -6,7 +6,7 @@ gives the same examples or says what is wrong.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,12 @@ from pyarrow import csv
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch import Batch
+from lpc_stream.encoding.containers import Coded, Frame
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.files.table import Block, Shortcut
 from lpc_stream.files.text import Chunk
 
-_LABELS = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
+_STRINGS = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
 _ONE_PER_LINE = bytes.maketrans(b" \t", b"\n\n")
 
 
@@ -47,7 +48,8 @@ def parse_delimited(
         return None
     places = {name: str(place) for place, name in enumerate(names)}
     types = {places[name]: pyarrow.float64() for name in shortcut.numbers}
-    types |= {} if shortcut.target is None else {places[shortcut.target]: _LABELS}
+    types |= {places[name]: _STRINGS for name in shortcut.strings}
+    types |= {} if shortcut.target is None else {places[shortcut.target]: _STRINGS}
     convert = csv.ConvertOptions(
         column_types=types,
         include_columns=list(types),
@@ -85,23 +87,34 @@ def to_block(lines: range, columns: dict[Any, Any], shortcut: Shortcut) -> Block
         if column.type != pyarrow.float64():
             column = column.cast(pyarrow.float64(), safe=False)
         values[:] = _values(column, np.float64)
+    try:
+        strings = {own: _coded(columns[n], read) for n, (own, read) in shortcut.strings.items()}
+        y = [None] * len(lines)
+        if shortcut.target is not None:
+            labels = _coded(columns[shortcut.target], shortcut.read_label)
+            y = labels.distinct[labels.indices].tolist()
+    except ValueError:
+        return None
     # A row of nothing but delimiters is a blank line.
-    if not np.isfinite(matrix).all() and (np.isinf(matrix).any() or np.isnan(matrix).all(0).any()):
+    is_blank = np.isnan(matrix).all(0)
+    for distinct, indices in strings.values():
+        is_blank &= ~distinct.astype(bool)[indices]
+    if is_blank.any() or np.isinf(matrix).any():
         return None
-    y: list[Any] | None = [None] * len(lines)
-    if shortcut.target is not None:
-        labels = columns[shortcut.target]
-        labels = labels.chunk(0) if isinstance(labels, pyarrow.ChunkedArray) else labels
-        if labels.type != _LABELS:
-            labels = labels.dictionary_encode()
-        if labels.null_count:
-            return None
-        indices = _values(labels.indices, f"i{labels.indices.type.bit_width // 8}")
-        y = _labels(labels.dictionary.to_pylist(), indices, shortcut)
-    if y is None or not names:
-        return None
+    if strings:
+        return Block(lines, Frame(len(lines), dict(zip(names, matrix, strict=True)) | strings), y)
     starts = np.arange(len(lines) + 1) * len(names)
     return Block(lines, Batch(names, starts, None, matrix.T), y)
+
+
+def _coded(column: Any, read: Callable[[Any], Any]) -> Coded:
+    """Each distinct cell is read once."""
+    column = column.chunk(0) if isinstance(column, pyarrow.ChunkedArray) else column
+    if column.type != _STRINGS or column.null_count:
+        is_coded = pyarrow.types.is_dictionary(column.type)
+        column = (column.dictionary_decode() if is_coded else column).dictionary_encode("encode")
+    distinct = np.fromiter(map(read, column.dictionary.to_pylist()), object)
+    return Coded(distinct, _values(column.indices, np.int32))
 
 
 def _labels(distinct: list[Any], indices: Array, shortcut: Shortcut) -> list[Any] | None:

@@ -8,7 +8,8 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
-from lpc_stream.encoding.features import Features, Flattener
+from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.flattener import Flattener
 from lpc_stream.encoding.numeric_dict import NumericDict
 from lpc_stream.files.columns import Columns
 from lpc_stream.files.errors import BadRow, FileError
@@ -19,7 +20,7 @@ from lpc_stream.files.source import Source
 _FLAG = re.compile(
     "--(?:no-)?(" + "|".join(f.name.replace("_", "-") for f in dataclasses.fields(Options)) + r")\b"
 )
-_FLATTENER = Flattener(Features())
+_FLATTENER = Flattener(Features(ngrams=False))
 
 
 def read(
@@ -106,7 +107,7 @@ class RiverForm:
 
     def __call__(self, x: dict[Any, Any], y: Any) -> tuple[dict[Any, Any], Any]:
         if not self._raw and not {float}.issuperset(map(type, x.values())):
-            x = NumericDict.of(_FLATTENER.flatten(x))
+            x = NumericDict.of(_FLATTENER.flatten(x), x)
         if self._is_tagging:
             self._no_tags.update(dict.fromkeys(y, False))
             has_unknown, y = None in y.values(), self._no_tags | y

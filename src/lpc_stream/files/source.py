@@ -148,14 +148,21 @@ class Source:
         )
 
     def _shortcut(self) -> Shortcut | None:
-        plan = self._plan
-        if plan.notation.groups or not {NUMBER, CLASS, IGNORED}.issuperset(plan.kinds.values()):
+        plan, is_open = self._plan, self.table.is_open
+        if plan.notation.groups or self._has_tags or self._has_ranks:
             return None
         numbers = {n: plan.names.get(n, n) for n, kind in plan.kinds.items() if kind == NUMBER}
-        if self.table.is_open and len(plan.kinds) - len(numbers) > 1:
+        others = [kind for kind in plan.kinds.values() if kind != NUMBER]
+        if is_open and others not in ([], [CLASS], [IGNORED]):
             return None
+        strings = {
+            n: (plan.names.get(n, n), self._role(n)[2])
+            for n, kind in plan.kinds.items()
+            if kind in (CATEGORY, TEXT)
+        }
+        read_target = self._role(self._target)[2]
         unknown, decimal = self.columns.unknown, plan.notation.decimal
-        return Shortcut(numbers, self._target, self._cells.label, unknown, decimal)
+        return Shortcut(numbers, strings, self._target, read_target, unknown, decimal)
 
 
 def _open_table(content: Bytes, options: Options, learned: Columns | None) -> Table:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from lpc_stream.encoding.batch import Batch
+from lpc_stream.encoding.containers import Frame
 from lpc_stream.files.errors import BadRow, FileError
 from lpc_stream.files.text import Chunk, Text
 
@@ -23,12 +24,13 @@ class Block(NamedTuple):
     """Some examples, as the batch methods take them."""
 
     lines: Sequence[int]
-    X: Batch | list[dict[Any, Any]]
+    X: Batch | Frame | list[dict[Any, Any]]
     y: list[Any]
 
     def examples(self) -> Iterator[tuple[int, dict[Any, Any], Any]]:
         X = self.X
-        xs = map(X.flat_row, range(X.rows)) if isinstance(X, Batch) else X
+        X = X.examples() if isinstance(X, Frame) else X
+        xs = map(X.example, range(X.rows)) if isinstance(X, Batch) else X
         return zip(self.lines, xs, self.y, strict=True)
 
     @classmethod
@@ -38,10 +40,12 @@ class Block(NamedTuple):
 
 
 class Shortcut(NamedTuple):
-    """How to read a table of numbers and one class by columns, without a dict for each row."""
+    """How to read a table with one column of targets by columns, without a dict for each row."""
 
     # The file's names of the features, and the model's.
     numbers: dict[Any, Hashable]
+    # For categories and text, also how to read a cell.
+    strings: dict[Any, tuple[Hashable, Callable[[Any], Any]]]
     target: Hashable | None
     read_label: Callable[[Any], Any]
     unknown: frozenset[str]

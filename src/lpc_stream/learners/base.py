@@ -30,22 +30,25 @@ class LearnerState(Tables):
 
     Index `labels` is a spare label that loses to every example. A new label starts as a copy of
     it, and so is no worse off than if it had been known from the start.
+
+    Its `work` arrays hold what it works out for the row at hand. Each thread gets its own.
     """
 
     labels: int
-    # How much of `Row.work` this learner uses.
-    work_size: int
     # If there are several shards, this one trains only its own share of the pairs or tags.
     shard: int
     shards: int
 
-    # Whether it learns from any pair, not only from those with the neutral label.
-    has_all_pairs: ClassVar[bool] = True
     # Whether its pairs can be trained apart, and whether its kernels run without calling Python.
     is_shardable: ClassVar[bool] = False
     is_compiled: ClassVar[bool] = True
     # The part of a model's memory that is set aside for stored examples.
     store_share: ClassVar[float] = 0.0
+
+    @method
+    def has_all_pairs(self) -> bool:
+        """Whether it learns from any pair, not only from those with the neutral label."""
+        return True
 
     @method
     def is_transitive(self) -> bool:

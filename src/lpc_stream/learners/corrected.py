@@ -8,9 +8,9 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.composite import Composite
 from lpc_stream.learners.logistic import DiagonalLogistic, FullLogistic, Logistic
 from lpc_stream.learners.pair_models import pair_index
-from lpc_stream.learners.team import Team
 from lpc_stream.preferences.pairs import PreferencePairs
 
 
@@ -23,12 +23,12 @@ class CorrectedLogistic(Learner):
 
     def _new_state(self) -> LearnerState:
         each = Logistic(self.covariance, regularization=self.regularization)
-        team = FullCorrected if self.covariance == "full" else DiagonalCorrected
-        return team(voter=each._new_state(), corrector=each._new_state())
+        composite = FullCorrected if self.covariance == "full" else DiagonalCorrected
+        return composite(voter=each._new_state(), corrector=each._new_state())
 
 
 @struct
-class Corrected(Team):
+class Corrected(Composite):
     roles: ClassVar = ("voter", "corrector")
 
     @method

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpc_stream.compiled.tables import Extent, Tables
+from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.layout import NARROW, Layout
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.arow_pairs import DiagonalAROW
 from lpc_stream.learners.base import Learner
+from lpc_stream.learners.composite import Composite
 from lpc_stream.learners.pair_models import pair_index
-from lpc_stream.learners.team import Team
 from lpc_stream.learners.tied import TiedAROW
 
 
@@ -47,8 +47,8 @@ def untied_family(learner: Callable[..., Learner], **settings: Any) -> Family:
 
 
 def _convert(state: Any, smaller: Any, extent: Extent) -> None:
-    if isinstance(state, Team):
-        Tables.import_tables(smaller, state.tables())
+    if isinstance(state, Composite):
+        smaller.import_own_tables(state.tables())
         for member, smaller_member in zip(state.members, smaller.members, strict=True):
             _convert(member, smaller_member, extent)
     elif isinstance(smaller, TiedAROW):

@@ -8,8 +8,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.structs import Array, array, struct
-from lpc_stream.compiled.tables import Extent, check_array, check_range, table
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.tables import Extent, check_array, check_range, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.example_store import ENTRY_BYTES, EXAMPLE_BYTES, ExampleStore, resized
@@ -67,6 +67,14 @@ class DualPerceptrons(IndependentPairs):
     # Twice the example's index, plus 1 if it is subtracted; and the pair's mistake before.
     mistakes: Array = array(np.int32, 2)
 
+    # A product with each stored example, and then a place for each feature.
+    products: Array = array(np.float32)
+    is_stored: bool
+    # The label whose margins against all others are at hand, or −1; and room to find them.
+    focused: int
+    focus_margins: Array = work(np.float64, "label")
+    cursors: Array = work(np.int32, "label", 2)
+
     store_share: ClassVar[float] = 0.6
 
     def __init__(self, budget: int | None) -> None:
@@ -75,24 +83,25 @@ class DualPerceptrons(IndependentPairs):
         self.examples = ExampleStore()
         self.mistakes = np.zeros((1, 2), np.int32)
         self.mistake_count = 1
+        self.products = np.zeros(0, np.float32)
 
     @method
     def prepare(self, row: Row) -> None:
         """One product with each stored example, for all pairs to share."""
         places = len(self.examples.weights)
-        self.examples.multiply(row, row.work[:places], row.work[places : self.work_size])
-        row.is_stored, row.focus = False, -1
+        self.examples.multiply(row, self.products[:places], self.products[places:])
+        self.is_stored, self.focused = False, -1
 
     @method
     def focus(self, row: Row, label: int) -> None:
         """Walk all of a label's chains side by side, so that their cache misses overlap."""
-        if row.focus == label:
+        if self.focused == label:
             return
         mistakes, products, margins, cursors = (
             self.mistakes,
-            row.work,
-            row.focus_margins,
-            row.cursors,
+            self.products,
+            self.focus_margins,
+            self.cursors,
         )
         open_chains = 0
         for other in range(self.labels + 1):
@@ -109,19 +118,19 @@ class DualPerceptrons(IndependentPairs):
                 ]
                 cursors[open_chains, 0], cursors[open_chains, 1] = other, earlier
                 open_chains += earlier != 0
-        row.focus = label
+        self.focused = label
 
     @method
     def margin(self, row: Row, first: int, second: int) -> float:
-        if (row.focus == first) | (row.focus == second):
-            margin = row.focus_margins[first + second - row.focus]
+        if (self.focused == first) | (self.focused == second):
+            margin = self.focus_margins[first + second - self.focused]
         else:
             margin = self.pair_margin(row, pair_index(first, second))
         return margin if first < second else -margin
 
     @method
     def pair_margin(self, row: Row, pair: int) -> float:
-        mistakes, products = self.mistakes, row.work
+        mistakes, products = self.mistakes, self.products
         margin, mistake = 0.0, self.latest_mistakes[pair]
         while mistake:
             example = mistakes[mistake, _EXAMPLE]
@@ -132,11 +141,11 @@ class DualPerceptrons(IndependentPairs):
     @method
     def learn_pair(self, row: Row, pair: int, sign: float, margin: float, weight: float) -> None:
         if margin <= 0:
-            if not row.is_stored:
+            if not self.is_stored:
                 self.examples.append(row, weight)
                 # For a pair that the example names twice.
-                row.work[self.examples.size - 1] = weight * row.squared_length()
-                row.is_stored = True
+                self.products[self.examples.size - 1] = weight * row.squared_length()
+                self.is_stored = True
             self.mistakes[self.mistake_count, _EXAMPLE] = 2 * (self.examples.size - 1) + (sign < 0)
             self.mistakes[self.mistake_count, _EARLIER] = self.latest_mistakes[pair]
             self.latest_mistakes[pair] = self.mistake_count
@@ -172,8 +181,9 @@ class DualPerceptrons(IndependentPairs):
         self.examples.drop_oldest(count)
         made = self.mistakes[1 : self.mistake_count]
         dropped = int(np.count_nonzero(made[:, _EXAMPLE] < 2 * count))
-        kept = made[: len(made) - dropped]
-        kept[:] = made[dropped:]
+        self.mistakes = self.mistakes[dropped : self.mistake_count].copy()
+        self.latest_mistakes = self.latest_mistakes.copy()
+        self.mistakes[0], kept = 0, self.mistakes[1:]
         kept[:, _EXAMPLE] -= 2 * count
         for links in (kept[:, _EARLIER], self.latest_mistakes):
             links -= dropped
@@ -181,7 +191,15 @@ class DualPerceptrons(IndependentPairs):
         self.mistake_count -= dropped
 
     def _plan_work(self) -> None:
-        self.work_size = len(self.examples.weights) + self._features
+        self.products = resized(self.products, len(self.examples.weights) + self._features)
+
+    def structs(self) -> list[Struct]:
+        return [self, self.examples]
+
+    def for_thread(self, *, shares_tables: bool) -> Self:
+        twin = super().for_thread(shares_tables=shares_tables)
+        twin.products = self.products.copy()
+        return twin
 
     def resize(self, capacity: Extent) -> Self:
         self._extent = capacity
@@ -189,8 +207,8 @@ class DualPerceptrons(IndependentPairs):
         self._plan_work()
         return super().resize(capacity)
 
-    def compact(self, axis: str, kept: Array) -> None:
-        super().compact(axis, kept)
+    def compact(self, axis: str, kept: Array, capacity: Extent | None = None) -> None:
+        super().compact(axis, kept, capacity)
         if axis in ("dense", "sparse"):
             self.examples.renumber(axis, kept)
 

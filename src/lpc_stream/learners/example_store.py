@@ -79,15 +79,16 @@ class ExampleStore(Struct):
         self.values = resized(self.values, entries)
 
     def drop_oldest(self, count: int) -> None:
-        first, last, kept = self.starts[count], self.entries, self.size - count
-        self.codes[: last - first] = self.codes[first:last]
-        self.values[: last - first] = self.values[first:last]
-        self.weights[:kept] = self.weights[count : self.size]
-        self.starts[: kept + 1] = self.starts[count : self.size + 1] - first
-        self.size = kept
+        """`resize` must follow."""
+        first, last = self.starts[count], self.entries
+        self.codes, self.values = self.codes[first:last].copy(), self.values[first:last].copy()
+        self.weights = self.weights[count : self.size].copy()
+        self.starts = self.starts[count : self.size + 1] - first
+        self.size -= count
 
     def renumber(self, axis: str, kept: Array) -> None:
         """Follow a drop of features. A dropped one's entries stay, as zeros."""
+        self.codes, self.values = self.codes.copy(), self.values.copy()
         codes, values = self.codes[: self.entries], self.values[: self.entries]
         is_dense = axis == "dense"
         affected = codes < 0 if is_dense else codes >= 0

@@ -16,8 +16,8 @@ from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.arow_pairs import FIRST_SLOPE, DiagonalAROW, hinge_pull
 from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.composite import Composite
 from lpc_stream.learners.second_order import SecondOrderPairs
-from lpc_stream.learners.team import Team
 from lpc_stream.learners.tied import TiedAROW
 from lpc_stream.preferences.pairs import PreferencePairs
 
@@ -57,13 +57,13 @@ class ForgetfulFull(SecondOrderPairs):
             direction = splat(0.0)
             for slot in range(size):
                 direction += x[slot] * load(covariances, (pair, slot, column))
-            store(row.projection, column, direction)
+            store(self.projection, column, direction)
             spread += direction * load(x, column)
         return max(total(spread), 0.0)
 
     @method
     def step_dense(self, row: Row, pair: int, step: float, beta: float, rest: float) -> None:
-        covariances, weights, direction = self.covariances, self.dense_weights, row.projection
+        covariances, weights, direction = self.covariances, self.dense_weights, self.projection
         # Shy of β by more than float32's rounding, and in an order that keeps Σ symmetric.
         shrink = splat(beta * (1 - 1e-5))
         for column in range(0, row.dense_size, LANES):
@@ -98,7 +98,7 @@ class ForgetfulTied(TiedAROW):
 
 
 @struct
-class Panel(Team):
+class Panel(Composite):
     """Three models that forget at different rates. The one with fewest recent mistakes answers."""
 
     mistakes: Array = table(np.float64, len(_RATES))

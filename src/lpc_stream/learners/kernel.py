@@ -20,13 +20,14 @@ from lpc_stream.compiled.lanes import (
     total,
     where,
 )
-from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.compiled.tables import Extent, table
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.tables import Extent, table, work
 from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaler import Scaler
 from lpc_stream.encoding.standardiser import CLIP, INVERSE_DEVIATION, MEAN
 from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.example_store import resized
 from lpc_stream.learners.kernel_store import KernelStore
 from lpc_stream.learners.pair_models import IndependentPairs, pair_index
 from lpc_stream.settings import check_count, check_forgetting
@@ -51,6 +52,7 @@ _LEAST_LOG_RATE, _MOST_LOG_RATE = math.log(1e-5), math.log(0.1)
 # Weighing by age loses some accuracy even when nothing changes, so its successes count more.
 _RATE_STEP, _CAUTION = 0.4, 2.5
 _NEAR, _LENGTH, _SEEN, _LOG_RATE, _CLOCK = range(5)
+_SHORTLIST = 1024
 
 
 class KernelPerceptron(Learner):
@@ -82,7 +84,7 @@ class KernelPerceptron(Learner):
         self.forgetting = forgetting
 
     def _new_state(self) -> LearnerState:
-        state = KernelPerceptrons(store=KernelStore(self.budget))
+        state = KernelPerceptrons(store=KernelStore(self.budget), area=np.zeros(0, np.float32))
         state.tunes_rate = self.forgetting == "auto"
         state.rate = 0 if state.tunes_rate else float(self.forgetting or 0)
         return state
@@ -90,8 +92,6 @@ class KernelPerceptron(Learner):
 
 @struct
 class KernelPerceptrons(IndependentPairs):
-    """`row.work` holds a distance for each example, the sums of `tally`, and more room."""
-
     scaler: Scaler
     store: KernelStore
     rate: float
@@ -106,58 +106,64 @@ class KernelPerceptrons(IndependentPairs):
     # Among others, running means: of log(nearest squared distance), and of squared length.
     running: Array = table(np.float64, 5)
 
+    # A distance for each example, the sums of `tally`, and a place for each feature.
+    area: Array = array(np.float32)
+    shortlist: Array = work(np.uint32, _SHORTLIST)
+    shortlist_values: Array = work(np.float32, _SHORTLIST)
+    is_stored: bool
+
     store_share: ClassVar[float] = 0.4
 
     @method
     def sums_at(self, winner: int) -> int:
-        """Where `row.work` says how far the examples that a label won put it above each other."""
+        """Where `area` says how far the examples that a label won put it above each other."""
         return len(self.store.lengths) + winner * padded(self.labels + 1)
 
     @method
     def prepare(self, row: Row) -> None:
-        distances, running = row.work[: len(self.store.lengths)], self.running
+        distances, running = self.area[: len(self.store.lengths)], self.running
         self.store.measure(
             row,
             self.emphases,
             distances,
-            row.work[self.sums_at(2 * self.labels + 2) : self.work_size],
+            self.area[self.sums_at(2 * self.labels + 2) :],
         )
         length = max(running[_LENGTH], 1e-30)
         gamma = min(
             max(_SHARPNESS / math.exp(running[_NEAR]), _WIDEST / length), _NARROWEST / length
         )
-        self.tally(row, distances, gamma)
-        row.is_stored, row.focus = False, -1
+        self.tally(distances, gamma)
+        self.is_stored = False
 
     @method
-    def tally(self, row: Row, distances: Array, gamma: float) -> None:
+    def tally(self, distances: Array, gamma: float) -> None:
         """Sum the near examples' coefficients; to tune the rate, also times their ages."""
-        kept, sums, count = self.store, row.work, self.labels + 1
+        kept, sums, count = self.store, self.area, self.labels + 1
         for place in range(self.sums_at(0), self.sums_at(count * (1 + self.tunes_rate)), LANES):
             store(sums, place, 0)
-        rate, near, similarities = self.current_rate(), row.shortlist, row.shortlist_values
+        rate, near, similarities = self.current_rate(), self.shortlist, self.shortlist_values
         for first in range(0, kept.records, len(near)):
-            found = kept.list_near(first, distances, _FARTHEST / gamma, row)
+            found = kept.list_near(first, distances, _FARTHEST / gamma, near, similarities)
             for place in range(found if rate else 0):
                 similarities[place] += rate / gamma * self.age_of(near[place])
             for place in range(0, found, LANES):
                 exponents = clip(load(similarities, place) * -gamma, _LEAST_LOG_SIMILARITY)
                 store(similarities, place, near_exp(exponents))
-            self.add_records(row, found, 0)
+            self.add_records(found, 0)
             if self.tunes_rate:
                 for place in range(found):
                     similarities[place] *= rate * self.age_of(near[place])
-                self.add_records(row, found, count)
+                self.add_records(found, count)
 
     @method
     def age_of(self, record: int) -> float:
         return self.running[_CLOCK] - self.store.births[self.store.record_examples[record]]
 
     @method
-    def add_records(self, row: Row, found: int, first_sum: int) -> None:
+    def add_records(self, found: int, first_sum: int) -> None:
         """Add the coefficients of the shortlist's records, times its values, to their winners'."""
-        winners, coefficients, sums = self.store.record_winners, self.store.coefficients, row.work
-        records, factors = row.shortlist, row.shortlist_values
+        winners, coefficients, sums = self.store.record_winners, self.store.coefficients, self.area
+        records, factors = self.shortlist, self.shortlist_values
         origin, width = self.sums_at(first_sum), padded(self.labels + 1)
         for place in range(found):
             record, factor = records[place], splat(factors[place])
@@ -175,12 +181,12 @@ class KernelPerceptrons(IndependentPairs):
         pair, products = pair_index(first, second), splat(0.0)
         for slot in range(0, row.dense_size, LANES):
             products += load(self.linear_weights, (pair, slot)) * load(row.dense, slot)
-        curved = row.work[self.sums_at(first) + second] - row.work[self.sums_at(second) + first]
+        curved = self.area[self.sums_at(first) + second] - self.area[self.sums_at(second) + first]
         return curved + (total(products) if first < second else -total(products))
 
     @method
     def begin(self, row: Row) -> None:
-        running, nearest = self.running, _smallest(row.work[: self.store.examples.size])
+        running, nearest = self.running, _smallest(self.area[: self.store.examples.size])
         if self.scaler.enabled:
             self.follow_scaler(row)
         running[_CLOCK] += 1
@@ -213,12 +219,15 @@ class KernelPerceptrons(IndependentPairs):
         self, row: Row, winner: int, loser: int, margin: float, weight: float
     ) -> None:
         if self.tunes_rate:
-            self.tune_rate(row, winner, loser)
+            self.tune_rate(winner, loser)
         if not -math.inf < margin < _ENOUGH:
             return
         share = _LINEAR_SHARE / max(self.running[_LENGTH], 1e-30)
         step = min((1 - margin) / (1 + share * row.squared_length()), weight)
-        self.store.add(row, self.emphases, winner, loser, step, self.running[_CLOCK])
+        if not self.is_stored:
+            self.store.append(row, self.emphases, self.running[_CLOCK])
+            self.is_stored = True
+        self.store.raise_coefficient(winner, loser, step)
         pair, weights = pair_index(winner, loser), self.linear_weights
         factor = share * step if winner < loser else -share * step
         for slot in range(0, row.dense_size, LANES):
@@ -227,9 +236,9 @@ class KernelPerceptrons(IndependentPairs):
             )
 
     @method
-    def tune_rate(self, row: Row, winner: int, loser: int) -> None:
+    def tune_rate(self, winner: int, loser: int) -> None:
         """Forget more quickly if weighing the examples by their age makes a right pair wrong."""
-        count, sums = self.labels + 1, row.work
+        count, sums = self.labels + 1, self.area
         is_right = sums[self.sums_at(winner) + loser] > sums[self.sums_at(loser) + winner]
         old_are_right = (
             sums[self.sums_at(count + winner) + loser] > sums[self.sums_at(count + loser) + winner]
@@ -257,7 +266,15 @@ class KernelPerceptrons(IndependentPairs):
     def _plan_work(self) -> None:
         labels, dense, sparse = self._extent
         sums = 2 * (labels + 1) * padded(labels + 1)
-        self.work_size = len(self.store.lengths) + sums + dense + sparse
+        self.area = resized(self.area, len(self.store.lengths) + sums + dense + sparse)
+
+    def structs(self) -> list[Struct]:
+        return [self, self.store, self.store.examples]
+
+    def for_thread(self, *, shares_tables: bool) -> Self:
+        twin = super().for_thread(shares_tables=shares_tables)
+        twin.area = self.area.copy()
+        return twin
 
     def resize(self, capacity: Extent) -> Self:
         self._extent = capacity
@@ -269,8 +286,8 @@ class KernelPerceptrons(IndependentPairs):
         super().copy_spare(spare)
         self.store.copy_spare(spare)
 
-    def compact(self, axis: str, kept: Array) -> None:
-        super().compact(axis, kept)
+    def compact(self, axis: str, kept: Array, capacity: Extent | None = None) -> None:
+        super().compact(axis, kept, capacity)
         self.store.compact(axis, kept)
 
     def export_tables(self, extent: Extent) -> dict[str, Array]:

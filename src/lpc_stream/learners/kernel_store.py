@@ -73,9 +73,11 @@ class KernelStore(Struct):
                 store(distances, at, dense)
 
     @method
-    def list_near(self, first: int, distances: Array, reach: float, row: Row) -> int:
-        """Shortlist the near ones among as many records as it holds, with their distances."""
-        near, near_distances, examples = row.shortlist, row.shortlist_values, self.record_examples
+    def list_near(
+        self, first: int, distances: Array, reach: float, near: Array, near_distances: Array
+    ) -> int:
+        """List the near ones among as many records as `near` holds, with their distances."""
+        examples = self.record_examples
         found, limit = np.uint64(0), np.float32(reach)
         # Without a branch, which would often be mispredicted.
         for record in range(np.uint64(first), np.uint64(min(first + len(near), self.records))):
@@ -85,21 +87,20 @@ class KernelStore(Struct):
         return int(np.int64(found))
 
     @method
-    def add(
-        self, row: Row, emphases: Array, winner: int, loser: int, step: float, clock: float
-    ) -> None:
-        """Store the row if it is not stored yet, and raise one of its coefficients."""
-        if not row.is_stored:
-            example = self.examples.size
-            self.examples.append(row, 1.0)
-            self.births[example], self.lengths[example] = clock, 0
-            for value in row.sparse[: row.sparse_size]:
-                self.lengths[example] += value * value
-            for slot in range(row.dense_size):
-                self.blocks[example // _BLOCK, slot, example % _BLOCK] = (
-                    emphases[slot] * row.dense[slot]
-                )
-            row.is_stored = True
+    def append(self, row: Row, emphases: Array, clock: float) -> None:
+        example = self.examples.size
+        self.examples.append(row, 1.0)
+        self.births[example], self.lengths[example] = clock, 0
+        for value in row.sparse[: row.sparse_size]:
+            self.lengths[example] += value * value
+        for slot in range(row.dense_size):
+            self.blocks[example // _BLOCK, slot, example % _BLOCK] = (
+                emphases[slot] * row.dense[slot]
+            )
+
+    @method
+    def raise_coefficient(self, winner: int, loser: int, step: float) -> None:
+        """Of the latest example."""
         example, record = self.examples.size - 1, self.records - 1
         while (
             record >= 0
@@ -186,17 +187,19 @@ class KernelStore(Struct):
     def _forget_oldest(self) -> None:
         size, count = self.examples.size, max(self.examples.size // 4, 1)
         self._set_dense_rows(self._dense_rows()[count:])
-        for values in (self.lengths, self.births):
-            values[: size - count] = values[count:size]
+        self.lengths, self.births = (
+            _fitted(values[count:size], len(values)) for values in (self.lengths, self.births)
+        )
         self.examples.drop_oldest(count)
         self._keep_records(self.record_examples[: self.records] >= count)
         self.record_examples[: self.records] -= count
 
     def _keep_records(self, mask: Array) -> None:
         kept = np.flatnonzero(mask)
-        for values in (self.record_examples, self.record_winners, self.coefficients):
-            values[: len(kept)] = values[kept]
-            values[len(kept) :] = 0
+        self.record_examples, self.record_winners, self.coefficients = (
+            _fitted(values[kept], *values.shape)
+            for values in (self.record_examples, self.record_winners, self.coefficients)
+        )
         self.records = len(kept)
 
     def copy_spare(self, spare: int) -> None:
@@ -212,9 +215,8 @@ class KernelStore(Struct):
             owners = np.repeat(
                 np.arange(examples.size), np.diff(examples.starts[: examples.size + 1])
             )
-            self.lengths[:] = np.bincount(
-                owners, examples.values[: len(owners)] ** 2, len(self.lengths)
-            )
+            squares = examples.values[: len(owners)] ** 2
+            self.lengths = np.bincount(owners, squares, len(self.lengths)).astype(np.float32)
         elif axis == "label":
             self._keep_records(np.isin(self.record_winners[: self.records], kept))
             self.record_winners[:] = np.searchsorted(kept, self.record_winners)

@@ -7,7 +7,7 @@ import numpy as np
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.compiled.tables import table
+from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.learners.second_order import remaining
@@ -25,6 +25,11 @@ class LabelModels(LearnerState):
     dense_variances: Array = table(np.float32, "dense", "label", initial=1)
     sparse_weights: Array = table(np.float32, "sparse", "label")
     sparse_variances: Array = table(np.float32, "sparse", "label", initial=1)
+    scores: Array = work(np.float32, "label")
+    # For a learner that steps many labels at once.
+    spreads: Array = work(np.float32, "label")
+    steps: Array = work(np.float32, "label")
+    rates: Array = work(np.float32, "label")
 
     @method
     def is_transitive(self) -> bool:
@@ -33,7 +38,7 @@ class LabelModels(LearnerState):
     @method
     def prepare(self, row: Row) -> None:
         """scores = Ux."""
-        self.combine(row, self.dense_weights, self.sparse_weights, False, row.scores)
+        self.combine(row, self.dense_weights, self.sparse_weights, False, self.scores)
 
     @method
     def combine(self, row: Row, dense: Array, sparse: Array, squared: bool, sums: Array) -> None:
@@ -52,7 +57,7 @@ class LabelModels(LearnerState):
 
     @method
     def margin(self, row: Row, first: int, second: int) -> float:
-        return row.scores[first] - row.scores[second]
+        return self.scores[first] - self.scores[second]
 
     @method
     def dense_spread(self, row: Row, label: int) -> float:

@@ -51,8 +51,11 @@ class NeutralModels(LabelModels):
     the spare into its first columns, as memory is twice as slow to read in pieces.
     """
 
-    has_all_pairs: ClassVar[bool] = False
     is_shardable: ClassVar[bool] = True
+
+    @method
+    def has_all_pairs(self) -> bool:
+        return False
 
     @method
     def columns(self) -> int:
@@ -79,9 +82,9 @@ class NeutralModels(LabelModels):
 
     @method
     def prepare(self, row: Row) -> None:
-        self.combine(row, self.dense_weights, self.sparse_weights, False, row.scores)
+        self.combine(row, self.dense_weights, self.sparse_weights, False, self.scores)
         if self.shards > 1:
-            self.unpack(row.scores)
+            self.unpack(self.scores)
 
     @method
     def slope(self, first: int, second: int) -> float:
@@ -90,7 +93,7 @@ class NeutralModels(LabelModels):
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         """All tags step at once. Every preference must involve the neutral label."""
-        steps, rates, spreads = row.steps, row.rates, row.spreads
+        steps, rates, spreads = self.steps, self.rates, self.spreads
         self.combine(row, self.dense_variances, self.sparse_variances, True, spreads)
         for tag in range(padded(self.labels + 1)):
             steps[tag] = 0
@@ -98,7 +101,7 @@ class NeutralModels(LabelModels):
         for index in range(preferences.size):
             # The neutral label is 0.
             steps[np.uint32(winners[index] + losers[index])] = 1 if losers[index] == NEUTRAL else -1
-        scores, columns = row.scores, self.columns()
+        scores, columns = self.scores, self.columns()
         if self.shards > 1:
             self.pack(steps)
             self.pack(scores)
@@ -114,10 +117,10 @@ class NeutralModels(LabelModels):
 
         weights, variances = self.dense_weights, self.dense_variances
         for slot in range(row.dense_size):
-            _step_feature(weights, variances, slot, row.dense[slot], row, columns)
+            _step_feature(weights, variances, slot, row.dense[slot], self, columns)
         weights, variances = self.sparse_weights, self.sparse_variances
         for entry in range(row.sparse_size):
-            _step_feature(weights, variances, row.slots[entry], row.sparse[entry], row, columns)
+            _step_feature(weights, variances, row.slots[entry], row.sparse[entry], self, columns)
 
     def copy_spare(self, spare: int) -> None:
         if self.shards < 2:
@@ -133,27 +136,38 @@ class NeutralModels(LabelModels):
         places = np.array([NEUTRAL, *range(1 + shard, self.labels, shards), self.labels])
         return Share("label", places, np.arange(len(places)))
 
-    def keep_own_columns(self) -> None:
-        """Replace the whole model's tables by packed copies."""
-        spare = self.columns() - 1
-        for field in self._tables():
-            table = getattr(self, field.name)
-            own = field.allocate((len(table), padded(spare + 1)))
-            own[:, 1:spare], own[:, spare] = table[:, self.own_tags()], table[:, self.labels]
-            setattr(self, field.name, own)
+    def packed(self, shard: int, shards: int, labels: int) -> NeutralModels:
+        """A shard with copies of its own columns, in which the tags still to come are the spare."""
+        own = self.twin()
+        own.shard, own.shards = shard, shards
+        present, own.labels = own.own_tags(), labels
+        first_absent = 1 + len(range(self.labels)[present])
+        for field in self._arrays():
+            if field.is_stored:
+                table = getattr(self, field.name)
+                values = field.allocate((len(table), padded(own.columns())))
+                values[:, 1:first_absent] = table[:, present]
+                values[:, first_absent : own.columns()] = table[:, self.labels, None]
+            else:
+                values = field.allocate((padded(labels + 1),))
+            setattr(own, field.name, values)
+        return own
 
     def put_columns(self, whole: LearnerState) -> None:
-        spare = self.columns() - 1
+        """Copy back the tags that the whole model has, and the spare."""
+        tags, spare = range(whole.labels)[self.own_tags()], self.columns() - 1
         for table, own in zip(whole.tables().values(), self.tables().values(), strict=True):
-            table[:, self.own_tags()], table[:, self.labels] = own[:, 1:spare], own[:, spare]
+            rows = slice(min(len(table), len(own)))
+            table[rows, tags.start : tags.stop : tags.step] = own[rows, 1 : 1 + len(tags)]
+            table[rows, whole.labels] = own[rows, spare]
 
 
 @kernel
 def _step_feature(
-    weights: Array, variances: Array, slot: int, value: float, row: Row, columns: int
+    weights: Array, variances: Array, slot: int, value: float, state: LabelModels, columns: int
 ) -> None:
     """For the first so many columns: u += step · σx, and σ −= β(σx)²."""
-    steps, rates = row.steps, row.rates
+    steps, rates = state.steps, state.rates
     for tag in range(0, columns, LANES):
         at = (slot, tag)
         direction = load(variances, at) * value

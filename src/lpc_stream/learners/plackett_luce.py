@@ -13,7 +13,7 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, store
 from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.compiled.tables import table
+from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.label_models import LabelModels
@@ -55,16 +55,16 @@ class Strengths(LabelModels):
     @method
     def begin(self, row: Row) -> None:
         for labels in range(0, self.labels + 1, LANES):
-            store(row.steps, labels, 0)
-            store(row.rates, labels, 0)
+            store(self.steps, labels, 0)
+            store(self.rates, labels, 0)
 
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
-        """Add a choice's gradient to `row.steps`, and its curvature to `row.rates`."""
+        """Add a choice's gradient to `steps`, and its curvature to `rates`."""
         if not preferences.size:
             return
         winner, losers = preferences.winners[0], preferences.losers[: preferences.size]
-        scores, strengths = row.scores, row.spreads
+        scores, strengths = self.scores, self.spreads
         best = scores[winner]
         for loser in losers:
             best = max(best, scores[loser])
@@ -76,13 +76,13 @@ class Strengths(LabelModels):
         for place in range(len(losers) + 1):
             label = losers[place - 1] if place else winner
             p = strengths[label] / mass
-            row.steps[label] += (label == winner) - p
-            row.rates[label] += p * (1 - p)
+            self.steps[label] += (label == winner) - p
+            self.rates[label] += p * (1 - p)
 
     @method
     def finish(self, row: Row, weight: float) -> None:
         for label in range(self.labels + 1):
-            gradient, curvature = row.steps[label], row.rates[label]
+            gradient, curvature = self.steps[label], self.rates[label]
             if abs(gradient) + curvature > _LEAST_PULL:
                 self.step_label(row, label, gradient, max(_TRUSTED * curvature, 1e-6), weight)
 
@@ -106,19 +106,21 @@ class Strengths(LabelModels):
 @struct
 class FullStrengths(Strengths):
     roots: Array = table(np.float32, "label", "dense", "dense", identity=True)
+    projection: Array = work(np.float32, "dense")
 
     @method
     def step_label(
         self, row: Row, label: int, gradient: float, curvature: float, weight: float
     ) -> None:
         dense_spread, sparse_spread = (
-            project(self.roots, label, row),
+            project(self.roots, label, row, self.projection),
             self.sparse_spread(row, label),
         )
         step = self.stride(gradient, curvature, dense_spread + sparse_spread, weight)
         rest = sparse_spread + damping(self.regularization / curvature, weight)
         beta = 1 / (dense_spread + rest)
-        step_with_root(self.roots, label, self.dense_weights[:, label], row, step, beta, rest)
+        weights = self.dense_weights[: row.dense_size, label]
+        step_with_root(self.roots, label, weights, self.projection, step, beta, rest)
         self.step_sparse(row, label, step, beta)
 
     def diagonals(self) -> Array:

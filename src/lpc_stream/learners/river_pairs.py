@@ -15,7 +15,7 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.encoder import Encoder
-from lpc_stream.encoding.names import describe, is_indicator
+from lpc_stream.encoding.names import describe, is_derived
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.pair_models import pair_index
@@ -68,11 +68,11 @@ class _Models:
         encoder = self.encoder
         assert encoder is not None
         is_scaled, size = encoder.scaler.enabled, row.sparse_size
-        names = encoder.dense_names + [encoder.sparse_names[slot] for slot in row.slots[:size]]
+        names = encoder.dense_names + encoder.sparse_names(row.slots[:size])
         raw = [*row.raw_dense[: row.dense_size].tolist(), *row.raw_sparse[:size].tolist()]
         scaled = [*row.dense[: row.dense_size].tolist(), *row.sparse[:size].tolist()]
         return {
-            describe(name) if is_indicator(name) else name: value if is_scaled else given
+            describe(name) if is_derived(name) else name: value if is_scaled else given
             for name, given, value in zip(names, raw, scaled, strict=True)
             if given == given
         }
@@ -124,19 +124,22 @@ class RiverPairs(LearnerState):
     def attach(self, encoder: Encoder) -> None:
         self._models.encoder = encoder
 
+    def structs(self) -> list[Any]:
+        return [self, self._models]
+
     def guard(self, entry: Callable[..., Any]) -> Callable[..., Any]:
         return functools.partial(_raising, self._models, entry)
 
     def set_labels(self, count: int) -> None:
         models, self.labels = self._models, count
         lacking = pair_index(0, count + 1) - len(models.by_pair)
-        models.by_pair += [models.classifier.clone() for _ in range(lacking)]
+        models.by_pair = models.by_pair + [models.classifier.clone() for _ in range(lacking)]
 
     def copy_spare(self, spare: int) -> None:
         by_pair = self._models.by_pair
-        by_pair += copy.deepcopy(by_pair[len(by_pair) - spare :])
+        self._models.by_pair = by_pair + copy.deepcopy(by_pair[len(by_pair) - spare :])
 
-    def compact(self, axis: str, kept: Array) -> None:
+    def compact(self, axis: str, kept: Array, capacity: Extent | None = None) -> None:
         if axis == "pair":
             self._models.by_pair = [self._models.by_pair[pair] for pair in kept]
 

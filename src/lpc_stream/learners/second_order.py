@@ -13,7 +13,7 @@ import numpy as np
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, load, splat, store, total
 from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.compiled.tables import table
+from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.pair_models import PairModels
 
@@ -31,29 +31,29 @@ def remaining(explained: float) -> float:
 
 
 @kernel
-def project(roots: Array, model: int, row: Row) -> float:
-    """Given a square root S of Σ = SSᵀ, leave f = Sᵀx in the row, and return xᵀΣx = f·f."""
+def project(roots: Array, model: int, row: Row, f: Array) -> float:
+    """Given a square root S of Σ = SSᵀ, set f = Sᵀx, and return xᵀΣx = f·f."""
     x, size = row.dense, row.dense_size
     spread = splat(0.0)
     for column in range(0, size, LANES):
         projected = splat(0.0)
         for slot in range(size):
             projected += x[slot] * load(roots, (model, slot, column))
-        store(row.projection, column, projected)
+        store(f, column, projected)
         spread += projected * projected
     return total(spread)
 
 
 @kernel
 def step_with_root(
-    roots: Array, model: int, weights: Array, row: Row, step: float, beta: float, rest: float
+    roots: Array, model: int, weights: Array, f: Array, step: float, beta: float, rest: float
 ) -> None:
     """After `project`: w += step · Sf, and S −= γ(Sf)fᵀ with γ = β / (1 + √(β · rest)).
 
     This is Potter's update, at 3d² products. Subtracting from Σ itself loses positive
     definiteness in float32; no rounding of S can. `rest` is 1/β less f·f.
     """
-    f, size = row.projection, row.dense_size
+    size = len(weights)
     gamma, stride = np.float32(beta / (1 + math.sqrt(beta * rest))), np.float32(step)
     for slot in range(size):
         products = splat(0.0)
@@ -73,6 +73,7 @@ class SecondOrderPairs(PairModels):
     # A pair that is right by this much learns nothing.
     sure_margin: float
     sparse_variances: Array = table(np.float32, "sparse", "pair", initial=1)
+    projection: Array = work(np.float32, "dense")
 
     @method
     def pull(self, margin: float, spread: float, weight: float) -> tuple[float, float]:
@@ -85,7 +86,7 @@ class SecondOrderPairs(PairModels):
 
     @method
     def dense_spread(self, row: Row, pair: int) -> float:
-        """xᵀΣx over the dense block. It may leave work for `step_dense` in `row.projection`."""
+        """xᵀΣx over the dense block. It may leave work for `step_dense` in `projection`."""
         raise NotImplementedError
 
     @method
@@ -146,11 +147,12 @@ class FullPairs(SecondOrderPairs):
 
     @method
     def dense_spread(self, row: Row, pair: int) -> float:
-        return project(self.roots, pair, row)
+        return project(self.roots, pair, row, self.projection)
 
     @method
     def step_dense(self, row: Row, pair: int, step: float, beta: float, rest: float) -> None:
-        step_with_root(self.roots, pair, self.dense_weights[pair], row, step, beta, rest)
+        weights = self.dense_weights[pair, : row.dense_size]
+        step_with_root(self.roots, pair, weights, self.projection, step, beta, rest)
 
     def diagonals(self) -> Array:
         return np.einsum("pij,pij->pi", self.roots, self.roots)

@@ -38,14 +38,14 @@ class TiedAROW(LabelModels):
                 stop += 1
             losers = preferences.losers[start:stop]
             self.calibrate(row, winner, losers, weight)
-            for place in range(_best_to_front(losers, row.scores, row.scores[winner] - 1)):
+            for place in range(_best_to_front(losers, self.scores, self.scores[winner] - 1)):
                 self.learn_rival(row, winner, losers[place], weight)
             start = stop
 
     @method
     def calibrate(self, row: Row, winner: int, losers: Array, weight: float) -> None:
         """Fit the one slope to the softmax that coupling makes of these margins."""
-        scores, slope = row.scores, self.slopes[0]
+        scores, slope = self.scores, self.slopes[0]
         best = scores[winner]
         for loser in losers:
             best = max(best, scores[loser])
@@ -82,8 +82,8 @@ class TiedAROW(LabelModels):
         for label, own_step in ((winner, step), (loser, -step)):
             self.step_dense(row, label, own_step, beta)
             self.step_sparse(row, label, own_step, beta)
-        row.scores[winner] += step * winner_spread
-        row.scores[loser] -= step * loser_spread
+        self.scores[winner] += step * winner_spread
+        self.scores[loser] -= step * loser_spread
 
 
 @kernel

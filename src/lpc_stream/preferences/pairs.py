@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 
 
@@ -18,12 +19,15 @@ class PreferencePairs(Struct):
     spare_losers: Array = array(np.int32)
     # Room for a number for each label, while a target is turned into preferences.
     marks: Array = array(np.int32)
+    # For tags: what the example says of each label and of the spare.
+    relevance: Array = array(np.int8)
 
     def __init__(self, capacity: int) -> None:
         self.winners = np.zeros(capacity, np.int32)
         self.losers = np.zeros(capacity, np.int32)
         self.spare_losers = np.zeros(capacity, np.int32)
         self.marks = np.zeros(capacity + 1, np.int32)
+        self.relevance = np.zeros(padded(capacity + 1), np.int8)
 
     @method
     def add(self, winner: int, loser: int) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel
@@ -12,6 +14,30 @@ from lpc_stream.preferences.pairs import PreferencePairs
 NEUTRAL = 0
 # What an example says of a label. Nothing is ever said of the neutral one.
 UNKNOWN, IRRELEVANT, RELEVANT = -1, 0, 1
+# In a target's codes, a tag that has no models.
+OTHER_TAG = 1 << 28
+
+
+@kernel
+def code_of(tag: Any, relevance: Any) -> Any:
+    """A target's codes are how many labels the model had, and then one of these for each tag."""
+    return 4 * tag + relevance + 1
+
+
+@kernel
+def unpack(target: Array, unlisted: int, relevance: Array) -> None:
+    """Fill in each label's relevance. Those that came after the target's example are the spare."""
+    seen = target[0]
+    for tag in range(seen + 1):
+        relevance[tag] = unlisted
+    for code in target[1:]:
+        tag, own = code >> 2, (code & 3) - 1
+        # The spare stands for every tag that has no models yet.
+        if tag < seen or own == IRRELEVANT:
+            relevance[min(tag, seen)] = own
+    relevance[NEUTRAL] = UNKNOWN
+    for tag in range(seen + 1, len(relevance)):
+        relevance[tag] = relevance[seen]
 
 
 @kernel
@@ -42,9 +68,12 @@ def _beat_irrelevant(preferences: PreferencePairs, winner: int, relevance: Array
 
 
 @kernel
-def count_preferences(relevance: Array) -> int:
+def list_relevant(preferences: PreferencePairs, relevance: Array) -> tuple[int, int]:
+    """Put the relevant tags in `marks`. Gives their count, and that of all preferences."""
     relevant = irrelevant = 0
     for tag in range(len(relevance)):
-        relevant += relevance[tag] == RELEVANT
         irrelevant += relevance[tag] == IRRELEVANT
-    return relevant * irrelevant + relevant + irrelevant
+        if relevance[tag] == RELEVANT:
+            preferences.marks[relevant] = tag
+            relevant += 1
+    return relevant, relevant * irrelevant + relevant + irrelevant

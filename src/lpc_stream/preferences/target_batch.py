@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.containers import at_row
+from lpc_stream.encoding.cells import at_row
 from lpc_stream.encoding.labels import Labels, check_label
-from lpc_stream.preferences.targets import Target
 
 
 class TargetBatch(NamedTuple):
@@ -30,7 +29,7 @@ class TargetBatch(NamedTuple):
 
 
 def code_targets(
-    y: list[Any], weights: Array, known: Labels, read: Callable[[Any], Target], are_classes: bool
+    y: list[Any], weights: Array, known: Labels, read: Callable[[Any], Any], are_classes: bool
 ) -> TargetBatch:
     """With `are_classes`, a target that is a valid label is taken as a class, which is quicker."""
     if are_classes:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpc_stream.encoding.labels import check_label
+from lpc_stream.encoding.labels import Labels, check_label
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.preferences.codes import NOT, PAIRS, RANKING, TOP_K
 
@@ -136,3 +136,14 @@ def _as_list(items: Any, expected: str) -> list[Any]:
     if isinstance(items, str | bytes | Mapping | Set) or not isinstance(items, Iterable):
         raise TypeError(f"found {reprlib.repr(items)}, but {expected}")
     return items.tolist() if isinstance(items, np.ndarray) else list(items)
+
+
+def known_ranking(labels: Labels, y: Any) -> tuple[int, ...] | None:
+    """The codes of a plain list of labels that are all known."""
+    if type(y) is not list:
+        return None
+    try:
+        codes = (RANKING, *map(labels.indices.__getitem__, y))
+    except (KeyError, TypeError):
+        return None
+    return codes if len(set(codes)) == len(codes) else None

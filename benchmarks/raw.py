@@ -1,0 +1,70 @@
+"""Data sets as users have them: dicts of numbers, categories and raw text."""
+
+from __future__ import annotations
+
+import csv
+import functools
+import gzip
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.datasets import FOLDER
+
+TABLE_ROWS = 10_000
+TEXTS = ("banking77", "clinc150", "stackoverflow", "sst2", "trec", "trec-hindi", "thucnews")
+TAGGED_TEXTS = ("Reuters", "cooking", "go_emotions")
+
+
+class Examples(NamedTuple):
+    xs: list[dict[str, Any]]
+    ys: list[Any]
+
+    def fresh(self) -> list[dict[str, Any]]:
+        """Copies that share no key and no value with any other dict."""
+        return [json.loads(json.dumps(x)) for x in self.xs]
+
+    def shuffled(self, most: int | None = None) -> Examples:
+        order = np.random.default_rng(0).permutation(len(self.ys))[:most]
+        return Examples([self.xs[n] for n in order], [self.ys[n] for n in order])
+
+
+def _rows(path: str) -> list[list[str]]:
+    with gzip.open(FOLDER / path, "rt", encoding="utf-8", newline="") as file:
+        return list(csv.reader(file))
+
+
+def _typed(cells: tuple[str, ...]) -> list[Any]:
+    try:
+        return [float(cell) if cell else None for cell in cells]
+    except ValueError:
+        return [cell or None for cell in cells]
+
+
+@functools.cache
+def table(name: str) -> Examples:
+    header, *rows = _rows(f"tables/{name}.csv.gz")
+    *columns, ys = zip(*rows, strict=True)
+    xs = [dict(zip(header, row, strict=False)) for row in zip(*map(_typed, columns), strict=True)]
+    return Examples(xs, list(ys)).shuffled(TABLE_ROWS)
+
+
+def text_in_order(name: str) -> Examples:
+    """Each x is `{"text": ...}`. A tagged text's y is a list."""
+    if name == "Reuters":
+        with gzip.open(FOLDER / "text/reuters-aptemod.jsonl.gz", "rt", encoding="utf-8") as file:
+            stories = [json.loads(line) for line in file]
+        rows = [(f"{s['title'] or ''} {s['body'] or ''}", s["topics"]) for s in stories]
+    elif name == "clinc150":
+        rows = json.loads(gzip.decompress((FOLDER / "text/clinc150.json.gz").read_bytes()))["train"]
+    else:
+        rows = _rows(f"text/{'banking77-train' if name == 'banking77' else name}.csv.gz")[1:]
+        if name in TAGGED_TEXTS:
+            rows = [(row[0], row[1].split("|")) for row in rows]
+    return Examples([{"text": row[0]} for row in rows], [row[1] for row in rows])
+
+
+@functools.cache
+def text(name: str) -> Examples:
+    return text_in_order(name) if name == "Reuters" else text_in_order(name).shuffled()

@@ -1,0 +1,133 @@
+"""Every name of Numba's that it does not promise to keep.
+
+The helpers for writing intrinsics are needed with any version. The rest replaces Numba's own
+methods, so a version that it has not been tested with takes the public, slower way.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+
+from lpc_stream.compiled.cache import EntryFiles, with_unique_name
+
+__all__ = ["AttributeTemplate", "cgutils"]
+
+IS_TESTED = numba.version_info.short <= (0, 68)
+
+# Without Numba's runtime, kernels neither allocate nor count references.
+OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+INNER_OPTIONS = OPTIONS | {"forceinline": True}
+
+
+def return_pending_error(context: Any, builder: Any) -> None:
+    """Emit a return that raises the exception which a call to CPython has set."""
+    context.call_conv.return_exc(builder)
+
+
+def array_at(
+    context: Any, builder: Any, array_type: Any, data: Any, *shape_and_strides: Any
+) -> Any:
+    """Emit an array that borrows its data."""
+    view, (shape, strides) = context.make_array(array_type)(context, builder), shape_and_strides
+    context.populate_array(
+        view, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
+    )
+    return view._getvalue()
+
+
+def compile_for_python(
+    function: Any, arguments: tuple[Any, ...], *, cache: bool, nogil: bool
+) -> tuple[Any, Callable[..., Any]]:
+    """The owner of the machine code, and a callable that skips Numba's dispatch."""
+    if IS_TESTED:
+        owner = numba.njit(nogil=nogil, no_cfunc_wrapper=True, **OPTIONS)(function)
+        _attach_cache(owner, function, cache)
+    else:
+        owner = _publicly(
+            lambda **own: numba.njit(nogil=nogil, **own, **OPTIONS), function, arguments, cache
+        )
+    return owner, owner.compile(arguments)
+
+
+def compile_for_kernels(function: Any, arguments: tuple[Any, ...], *, cache: bool) -> Any:
+    """A C function that gives an int64. It has an `address`, and owns its machine code."""
+    if not IS_TESTED:
+        signature = numba.int64(*arguments)
+        return _publicly(
+            lambda **own: numba.cfunc(signature, **own, **OPTIONS), function, arguments, cache
+        )
+    owner = CFunc(function, (arguments, numba.int64), {}, OPTIONS)
+    _attach_cache(owner, function, cache)
+    owner.compile()
+    return owner
+
+
+def _publicly(decorator: Any, function: Any, arguments: tuple[Any, ...], cache: bool) -> Any:
+    # Numba raises this if it finds no folder to write to.
+    with contextlib.suppress(RuntimeError):
+        return decorator(cache=cache)(with_unique_name(function, arguments))
+    return decorator()(function)
+
+
+def _attach_cache(owner: Any, function: Any, cache: bool) -> None:
+    if cache:
+        with contextlib.suppress(RuntimeError):
+            owner._cache = _SourceKeyedCache(function)
+
+
+if IS_TESTED:
+    from numba.core.caching import FunctionCache
+    from numba.core.ccallback import CFunc
+    from numba.core.codegen import JITCodeLibrary
+    from numba.core.compiler import Compiler
+    from numba.core.serialize import dumps
+
+    class _SourceKeyedCache(FunctionCache):
+        def __init__(self, function: Any) -> None:
+            super().__init__(function)
+            self._cache_file = EntryFiles(Path(self.cache_path), function, dumps)
+
+        def save_overload(self, signature: Any, compiled: Any) -> None:
+            # A full disk only costs the next process a compilation.
+            with contextlib.suppress(OSError):
+                super().save_overload(signature, compiled)
+
+    class _UncompiledLibrary(JITCodeLibrary):
+        def _optimize_final_module(self) -> None:
+            pass
+
+        def _finalize_final_module(self) -> None:
+            self._finalize_dynamic_globals()
+            self._finalized = True
+
+        def get_pointer_to_function(self, name: str) -> int:
+            self._ensure_finalized()
+            return 0
+
+        @property
+        def codegen(self) -> Any:
+            """Once it is final, Numba would write the function's environment into machine code."""
+            idle = types.SimpleNamespace(set_env=lambda *_: None)
+            return idle if self._finalized else self._codegen
+
+    class _InnerCompiler(Compiler):
+        """Leaves optimising to the entry point. Numba would do it at each level of calls."""
+
+        def compile_extra(self, function: Any) -> Any:
+            codegen = self.state.targetctx.codegen()
+            self.state.library = _UncompiledLibrary(codegen, function.__qualname__)
+            return super().compile_extra(function)
+
+    INNER_OPTIONS |= {
+        "pipeline_class": _InnerCompiler,
+        "no_cpython_wrapper": True,
+        "no_cfunc_wrapper": True,
+    }

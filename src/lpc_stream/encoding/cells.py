@@ -1,0 +1,185 @@
+"""Building a batch from cells of any Python values."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lpc_stream.compiled import cpython
+from lpc_stream.compiled.jit import call
+from lpc_stream.compiled.structs import Array
+from lpc_stream.encoding.batch import Batch
+from lpc_stream.encoding.fields import element_names
+from lpc_stream.encoding.flattener import Flattener, Lengths, check_lengths
+from lpc_stream.encoding.names import NOTHING, NUMBER, TEXT, form_of, in_canonical_order
+from lpc_stream.encoding.strings import TOO_LONG, UNREAD, Strings
+from lpc_stream.encoding.terms import spans_of
+from lpc_stream.encoding.text import TextRules, to_code_points
+from lpc_stream.encoding.values import is_vector, to_number, to_text, to_vector
+
+
+def at_row(index: int, error: Exception) -> Exception:
+    """The same error, naming the row, counted from 0. `row` and `cause` are its two parts."""
+    named: Any = type(error)(f"row {index}: {error}")
+    named.row, named.cause = index, error
+    return named
+
+
+@contextlib.contextmanager
+def naming_row(index: int) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise at_row(index, error) from None
+
+
+class _Numbers(NamedTuple):
+    rows: Array
+    columns: Array
+    values: Array
+
+
+class _Strings(NamedTuple):
+    rows: Array
+    columns: Array
+    values: Array
+    forms: Array
+    spans: Array
+    given: Array
+
+
+class Cells:
+    """Collects cells, each with its row, and its place in a list of names."""
+
+    def __init__(self, rows: int, flattener: Flattener) -> None:
+        self._rows, self._flattener = rows, flattener
+        self._columns: dict[Hashable, int] = {}
+        self._numbers = [_Numbers(*np.zeros((3, 0), int))]
+        self._strings: list[_Strings] = []
+        self._points: list[Array] = []
+        self._lengths: Lengths = {}
+
+    def add_numbers(self, names: Sequence[Any], rows: Array, places: Array, values: Array) -> None:
+        columns = self._number(names)[places]
+        if tuple in set(map(type, names)) and (forms := np.array([*map(form_of, names)])).any():
+            strings = [name[2] if form else "" for name, form in zip(names, forms, strict=True)]
+            are_terms = forms[places] != NUMBER
+            own, counts = places[are_terms], values[are_terms]
+            cells = rows[are_terms], columns[are_terms], counts, forms[own], spans_of(strings)[own]
+            self._add_strings(
+                _Strings(*cells, counts.astype(object)), to_code_points("".join(strings))
+            )
+            rows, columns, values = rows[~are_terms], columns[~are_terms], values[~are_terms]
+        self._numbers.append(_Numbers(rows, columns, values))
+
+    def add_objects(self, names: Sequence[Any], rows: Array, places: Array, values: Array) -> None:
+        roles = np.array([self._flattener.roles.get(name, NUMBER) for name in names], np.int8)
+        self._add_read(names, rows, places, self._read(values, roles[places]), values)
+
+    def add_coded(self, name: Hashable, distinct: Array, indices: Array) -> None:
+        """A column, as each row's index into its distinct values."""
+        role = self._flattener.roles.get(name, NUMBER)
+        read = self._read(distinct, np.full(len(distinct), role, np.int8))
+        read.forms, read.values, read.spans = (
+            a[indices] for a in (read.forms, read.values, read.spans)
+        )
+        rows, places = np.arange(self._rows), np.zeros(self._rows, int)
+        self._add_read([name], rows, places, read, distinct[indices])
+
+    def _read(self, values: Array, roles: Array) -> Strings:
+        read, cells = Strings.with_room(len(values), 8 * len(values)), values.tolist()
+        read.forms[:] = roles
+        while not call(_read_cells, read, self._flattener.rules, cells):
+            more = np.zeros(max(read.end, len(read.points)), np.uint32)
+            read.points = np.concatenate([read.points, more])
+        return read
+
+    def _add_read(
+        self, names: Sequence[Any], rows: Array, places: Array, read: Strings, given: Array
+    ) -> None:
+        if len(own := np.flatnonzero(read.forms == NUMBER)):
+            self.add_numbers(names, rows[own], places[own], read.values[own])
+        if len(own := np.flatnonzero((read.forms > NUMBER) & (read.forms < NOTHING))):
+            cells = self._number(names)[places[own]], np.ones(len(own)), read.forms[own]
+            strings = _Strings(rows[own], *cells, read.spans[own], given[own])
+            self._add_strings(strings, read.points[: read.used])
+        if len(own := np.flatnonzero(read.forms == UNREAD)):
+            self._add_unusual(names, rows[own], places[own], given[own])
+
+    def _add_unusual(self, names: Sequence[Any], rows: Array, places: Array, given: Array) -> None:
+        """Python converts these or refuses them."""
+        vectors: dict[Hashable, dict[int, Array]] = {}
+        converted: dict[int, Any] = {}
+        roles = self._flattener.roles
+        for cell, (row, place) in enumerate(zip(rows.tolist(), places.tolist(), strict=True)):
+            key, value = names[place], given[cell]
+            try:
+                if key in roles:
+                    converted[cell] = to_text(key, value)
+                elif is_vector(value):
+                    vectors.setdefault(key, {})[row] = vector = to_vector(key, value)
+                    check_lengths(self._lengths, {key: len(vector)})
+                    self._lengths[key] = len(vector)
+                else:
+                    converted[cell] = to_number(key, value)
+            except (TypeError, ValueError) as error:
+                raise at_row(row, error) from None
+        if own := list(converted):
+            self.add_objects(names, rows[own], places[own], np.fromiter(converted.values(), object))
+        for key, by_row in vectors.items():
+            length, values = self._lengths[key], np.concatenate(list(by_row.values()))
+            cells = np.repeat(list(by_row), length), np.tile(np.arange(length), len(by_row))
+            self.add_numbers(list(element_names(key, length)), *cells, values)
+
+    def _add_strings(self, strings: _Strings, points: Array) -> None:
+        self._strings.append(strings._replace(spans=strings.spans + sum(map(len, self._points))))
+        self._points.append(points)
+
+    def _number(self, names: Sequence[Hashable]) -> Array:
+        columns = self._columns
+        return np.array([columns.setdefault(name, len(columns)) for name in names], int)
+
+    def to_batch(self) -> Batch:
+        names = in_canonical_order(self._columns)
+        ranks = np.argsort(self._number(names))
+        rows, columns, values = map(np.concatenate, zip(*self._numbers, strict=True))
+        order = np.argsort(rows * len(names) + ranks[columns], kind="stable")
+        batch = Batch(names, self._starts(rows), ranks[columns[order]], values[order])
+        batch.lengths = self._lengths
+        if self._strings:
+            cells = _Strings(*map(np.concatenate, zip(*self._strings, strict=True)))
+            order = np.argsort(cells.rows, kind="stable")
+            strings = Strings(
+                size=len(order),
+                forms=cells.forms[order].astype(np.int8),
+                columns=ranks[cells.columns[order]].astype(np.int32),
+                values=cells.values[order].astype(float),
+                spans=cells.spans[order],
+                points=np.concatenate(self._points),
+            )
+            if (strings.forms == TEXT).any():
+                self._flattener.rules.load()
+            if strings.size:
+                batch.add_strings(self._starts(cells.rows), strings, cells.given[order])
+        return batch
+
+    def _starts(self, rows: Array) -> Array:
+        return np.append(0, np.cumsum(np.bincount(rows, minlength=self._rows)))
+
+
+def _read_cells(read: Strings, rules: TextRules, cells: object) -> bool:
+    """Replace each cell's role by its form. False if it must go on with more room."""
+    while read.size < len(read.forms):
+        read.end = read.used
+        form = read.read(rules, cpython.list_item(cells, read.size), read.forms[read.size])
+        if form == TOO_LONG:
+            return False
+        if form == UNREAD:
+            cpython.raise_pending()
+        if form == NUMBER:
+            read.end = read.used
+        read.keep(form, read.number)
+    return True

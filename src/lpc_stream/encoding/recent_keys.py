@@ -1,0 +1,62 @@
+"""The keys of the last dict that was read, with what they were found to be."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.compiled import cpython
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.encoding.fields import NO_FIELD
+from lpc_stream.encoding.lexicon import UNSEEN
+
+_IDENTITY, CODE, FIELD = range(3)
+# A look-up that failed is thus tried again.
+_NOT_ASKED = cpython.FAILED
+_SPARE_PLACES = 128
+
+
+@struct
+class RecentKeys(Struct):
+    """A table's rows often have the same key objects in the same order, and any row is often
+    learned right after it is predicted. Comparing ids is far quicker than a look-up.
+    """
+
+    keys: object
+    found: Array = array(np.intp, 2)
+    # Whether names were added since some keys were noted as unknown.
+    has_stale_misses: bool
+
+    def __init__(self) -> None:
+        self.keys, self.found = [], np.zeros((0, 3), np.intp)
+
+    def reserve(self, columns: int) -> None:
+        if len(self.found) < columns + _SPARE_PLACES // 2:
+            places = columns * 5 // 4 + _SPARE_PLACES
+            self.found = np.zeros((0, 3), np.intp)
+            self.keys, self.found = [None] * places, np.zeros((places, 3), np.intp)
+
+    @method
+    def forget_misses(self) -> None:
+        if self.has_stale_misses:
+            self.has_stale_misses, found = False, self.found
+            for place in range(len(found)):
+                found[place, FIELD] = _NOT_ASKED
+                if found[place, CODE] == UNSEEN:
+                    found[place, CODE] = _NOT_ASKED
+
+    @method
+    def look_up(self, place: int, key: Any, what: int, known: Any) -> int:
+        """The CODE or the FIELD of the key at a place in a dict, or `cpython.FAILED`."""
+        found, at, default = self.found, np.uint64(place), UNSEEN if what == CODE else NO_FIELD
+        if place >= len(found):
+            return cpython.get_int(known, key, default)
+        if found[at, _IDENTITY] != cpython.identity(key):
+            cpython.set_item(self.keys, place, key)
+            found[at, _IDENTITY] = cpython.identity(key)
+            found[at, CODE] = found[at, FIELD] = _NOT_ASKED
+        if found[at, what] == _NOT_ASKED:
+            found[at, what] = cpython.get_int(known, key, default)
+        return found[at, what]

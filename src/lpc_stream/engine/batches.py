@@ -1,0 +1,203 @@
+"""Taking a batch through the compiled loop, a span of rows at a time."""
+
+from __future__ import annotations
+
+import bisect
+import contextlib
+import functools
+import pickle
+import tempfile
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.compiled.structs import Array
+from lpc_stream.compiled.tables import Extent
+from lpc_stream.encoding.batch import Batch
+from lpc_stream.encoding.cells import naming_row
+from lpc_stream.encoding.containers import read_batch
+from lpc_stream.encoding.targets import read_weights
+from lpc_stream.engine.engine import Among, Engine
+from lpc_stream.engine.kernels import Pass, run_batch, score_batch
+from lpc_stream.engine.memory import ModelFullError
+from lpc_stream.engine.shards import Shards
+from lpc_stream.engine.task import ANSWER
+from lpc_stream.engine.threads import Pace, Threads
+from lpc_stream.engine.workspace import NO_LABEL, Workspace
+from lpc_stream.preferences.target_batch import TargetBatch
+
+# What a pass gives for each row: its best label, all in order, a bool or a number for each label,
+# one number, or nothing.
+WINNER, RANKING, CHOSEN, SCORES, SCORE, NOTHING = range(6)
+
+
+def _new_pass(engine: Engine, kind: int, rows: int, labels: int) -> tuple[Pass, Array]:
+    own = len(engine.model.task.own_labels)
+    if kind in (SCORES, SCORE):
+        scores = np.zeros((rows, 1 if kind == SCORE else labels - own))
+        return Pass(
+            top=engine.model.task.ranks_for_scores, scores=scores, own_labels=own * (kind == SCORES)
+        ), scores
+    if kind == CHOSEN:
+        chosen = np.zeros((rows, labels - own), np.bool_)
+        return Pass(top=ANSWER, chosen=chosen, own_labels=own), chosen
+    shape = rows * (kind != NOTHING), 1 if kind == WINNER else labels
+    rankings = np.full(shape, NO_LABEL, np.int32)
+    return Pass(top=ANSWER, rankings=rankings), rankings
+
+
+def _read(engine: Engine, X: Any) -> Batch:
+    batch = read_batch(X, engine.model.flattener)
+    engine.model.encoder.check_vectors(batch.lengths, batch.has_number)
+    return batch
+
+
+def _look_up(engine: Engine, batch: Batch) -> None:
+    # In a sparse matrix an absent column is just one that is zero.
+    if batch.rows and not batch.omits_zeros:
+        engine.model.notices.check_columns(engine.model.encoder, set(batch.names))
+    batch.look_up(engine.model.encoder)
+
+
+def answer(
+    engine: Engine, X: Any, among: Among, kind: int, n_jobs: int = 1
+) -> tuple[Array, Sequence[int]]:
+    """The answers, and the labels that were seated."""
+    model, batch, seats = engine.model, _read(engine, X), engine.seats(among)
+    labels = len(model.labels.names if kind == CHOSEN else seats)
+    (job, answers), is_scoring = (
+        _new_pass(engine, kind, batch.rows, labels),
+        kind in (SCORES, SCORE),
+    )
+
+    def answer_rows(start: int, stop: int) -> None:
+        own = engine.workspace if start == 0 else Workspace()
+        own = engine.fitted(own, batch.longest_row, batch.strings.size > 0, is_scoring)
+        own.tournament.seat(seats)
+        state = model.state if start == 0 else model.state.for_thread(shares_tables=True)
+        run, pace = (
+            functools.partial(entry, model.encoder, state, model.task, own, batch, job),
+            Pace(),
+        )
+        while start < stop and not threads.is_ending:
+            start, _ = pace.run(run, start, stop)
+
+    with Threads(n_jobs, model.state.is_compiled) as threads:
+        _look_up(engine, batch)
+        if seats:
+            entry = model.kernels[score_batch if is_scoring else run_batch]
+            threads.run([functools.partial(answer_rows, *s) for s in threads.row_spans(batch.rows)])
+    return answers, seats
+
+
+def learn(engine: Engine, X: Any, y: Any, w: Any, kind: int = NOTHING, n_jobs: int = 1) -> Array:
+    """Learn every row, or if one is refused, none. Gives the answers from before each row."""
+    model, learned, weights = engine.model, engine.model.encoder.scaler.rows, np.zeros(0)
+    try:
+        batch = _read(engine, X)
+        weights = read_weights(w, batch.rows)
+        targets = model.task.read_targets(y, weights, model.labels)
+        new = list(targets.new_labels)
+        if len(new) > model.label_room:
+            with naming_row(targets.new_labels[new[model.label_room]]):
+                model.check_label_count(new)
+        for label, index in targets.new_labels.items():
+            with naming_row(index):
+                model.task.check_labels([label])
+        job, answers = _new_pass(engine, kind, batch.rows, len(model.labels.names) + len(new))
+        job.weights, (job.starts, job.codes, job.needs, _) = weights, targets
+        with Threads(n_jobs, model.state.is_compiled) as threads, _refusable(engine, batch, new):
+            _learn_rows(engine, batch, targets, job, threads)
+        return answers
+    except BaseException as error:
+        engine.settle()
+        count = model.encoder.scaler.rows - learned
+        if count or not isinstance(error, TypeError | ValueError):
+            rows = int(np.flatnonzero(weights)[count - 1]) + 1 if count else 0
+            error.rows_learned = rows  # type: ignore[attr-defined]
+            error.add_note(f"The model has learned the first {rows:,} rows of this batch.")
+        raise
+
+
+def _learn_rows(
+    engine: Engine, batch: Batch, targets: TargetBatch, job: Pass, threads: Threads
+) -> None:
+    """A row at which the kernel stops goes the way of one example, so the two agree bit for bit."""
+    model, pace, new, index = engine.model, Pace(), list(targets.new_labels), 0
+    room = max(batch.longest_row, int(np.diff(targets.starts).max(initial=0)))
+    shards, label_rows = Shards(engine, batch, job, threads, room), [*targets.new_labels.values()]
+    first_label, last = model.state.labels, int(np.flatnonzero(job.weights).max(initial=-1))
+    has_shape = last < 0
+    _look_up(engine, batch)
+
+    def run(start: int, stop: int) -> int:
+        if not job.defers and shards.can_share_pairs(stop - start):
+            return shards.learn_pairs(start, stop)
+        parts = model.encoder, model.state, model.task, engine.workspace
+        engine.commit(functools.partial(batch.name_admitted, model.encoder))
+        return model.kernels[run_batch](*parts, batch, job, start, stop)
+
+    while index < batch.rows:
+        workspace = engine.fit_workspace(room, has_routines=batch.strings.size > 0)
+        workspace.tournament.seat(engine.seats(None))
+        # A learner that calls back into Python needs each feature named as it enters.
+        job.defers = bool(model.warm_up) or not model.state.is_compiled or not has_shape
+        coming = new[model.state.labels - first_label :]
+        if not job.defers and shards.can_share_tags(index, coming):
+            index, stop = shards.learn_tags(index, coming, label_rows), batch.rows
+            batch.look_up(model.encoder)
+        else:
+            # Up to the row that brings the next label, where the kernel would stop anyway.
+            later = label_rows[(place := bisect.bisect_left(label_rows, index)) : place + 1]
+            index, stop = pace.run(run, index, later[0] + 1 if later else batch.rows)
+            engine.settle()
+        if index < stop:
+            if not has_shape:
+                engine.begin_change()
+                model.encoder.widen(batch.width)
+                if batch.lengths:
+                    model.encoder.bind_vectors(batch.lengths)
+            with naming_row(index):
+                arrived = slice(
+                    model.state.labels - first_label, targets.needs[index] - first_label
+                )
+                engine.add_labels(new[arrived] if arrived.start < arrived.stop else ())
+            weight = float(job.weights[index])
+            engine.learn_coded(batch.example(index), targets.code_of(index), weight, watches=False)
+            batch.look_up(model.encoder, changed_by=index)
+            index, has_shape = index + 1, True
+
+
+@contextlib.contextmanager
+def _refusable(engine: Engine, batch: Batch, new_labels: list[Any]) -> Iterator[None]:
+    """Undo a batch in which a new label turns out not to fit.
+
+    That depends on the features that come before the label, so it cannot be checked ahead.
+    Where it is possible at all, the weights wait in a temporary file, outside the ceiling.
+    """
+    model, name_bytes = engine.model, batch.measure_names()
+    features = len(batch.names) + batch.most_terms
+    if not (new_labels and model.may_refuse(new_labels, features, name_bytes)):
+        yield
+        return
+    before, notices = model.export(), dict(vars(model.notices))
+    # It is closed when the last reference goes, as `undo` may have to run again.
+    weights = tempfile.SpooledTemporaryFile(engine.setup.max_memory // 64 + 1)  # noqa: SIM115
+    pickle.dump(before["model"].pop("tables"), weights, pickle.HIGHEST_PROTOCOL)
+
+    def undo() -> None:
+        model.state.resize(Extent(0, 0, 0))
+        weights.seek(0)
+        model.restore(before | {"model": before["model"] | {"tables": pickle.load(weights)}})
+        vars(model.notices).update(notices)
+
+    try:
+        yield
+    except ModelFullError:
+        engine.settle()
+        engine.commit(undo)
+        engine.settle()
+        weights.close()
+        raise
+    weights.close()

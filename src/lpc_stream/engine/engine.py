@@ -1,0 +1,295 @@
+"""One loop that learns an example and one that asks about it, and what keeps both safe.
+
+Each loop hands the example to a kernel. That declines, changing nothing, with an outcome that says
+what is lacking. The loop mends it, and tries again.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from lpc_stream.compiled.checkpoint import Checkpoint
+from lpc_stream.compiled.gate import Gate
+from lpc_stream.compiled.tables import Extent
+from lpc_stream.encoding import outcomes
+from lpc_stream.encoding.flattener import FlatRow, Lengths, as_dict
+from lpc_stream.encoding.layout import NARROW_TABLE, Census, judge_layout
+from lpc_stream.encoding.names import Element
+from lpc_stream.engine import notices
+from lpc_stream.engine.access import CLOSED, Access, ModelInUseError
+from lpc_stream.engine.kernels import Request, run_dict, score_dict
+from lpc_stream.engine.model import Model, Setup
+from lpc_stream.engine.task import ANSWER
+from lpc_stream.engine.workspace import NO_LABEL, Workspace
+
+Among = Iterable[Hashable] | None
+Result = TypeVar("Result")
+
+# A workspace with more room than this for one row is not kept after the call.
+_LARGEST_KEPT = 1 << 15
+
+
+class Change(NamedTuple):
+    """What to do about a model that an exception may leave half changed.
+
+    The change stands once the model has learned more than `rows` examples, which a kernel does in
+    one step. Then `finish` completes it; until then `before` undoes it. Either may be run again.
+    """
+
+    rows: float
+    before: Checkpoint | None = None
+    finish: Callable[[], None] | None = None
+
+
+class Engine:
+    """Every use of the model goes through `call`, or through one of the shortcuts in `access`."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.model, self.access = setup, Model(setup), Access()
+        self.workspace = Workspace()
+        self._change: Change | None = None
+        self._request = Request(gate=Gate())
+
+    def call(self, function: Callable[..., Result], *arguments: Any, **named: Any) -> Result:
+        """Run a function with the model to itself, and then give any warnings."""
+        access = self.access
+        if access.is_mine():
+            raise ModelInUseError
+        # Not a `with`, in which an interrupt can strike just after the lock is taken.
+        try:
+            access.take()
+            self.settle()
+            result = function(*arguments, **named)
+            self.settle()
+            if self.workspace.extent.sparse > max(_LARGEST_KEPT, 4 * self.model.encoder.dense_size):
+                self.workspace = Workspace()
+            self._follow_parts()
+            due = self.model.notices.take()
+            access.gate.is_shut = False
+            access.lock.release()
+        except BaseException:
+            if access.lock._is_owned():
+                try:
+                    self.settle()
+                finally:
+                    access.lock.release()
+            raise
+        notices.give(due)
+        return result
+
+    def begin_change(self, *, stands_if_learned: bool = True) -> None:
+        """From here on, an exception undoes whatever is done to the model."""
+        if self._change is None:
+            rows = self.model.encoder.scaler.rows if stands_if_learned else math.inf
+            self._change = Change(rows)
+        if self._change.before is None:
+            self._change = self._change._replace(before=self.model.checkpoint())
+
+    def commit(self, finish: Callable[[], None] | None = None) -> None:
+        """Let a change stand. `finish` is run until it has once come to its end."""
+        self._change = Change(-1, finish=finish)
+
+    def settle(self) -> None:
+        """Complete or undo a change, and learn the first examples again if that is due."""
+        if change := self._change:
+            if self.model.encoder.scaler.rows <= change.rows:
+                if change.before:
+                    change.before.restore()
+                    self.model.encoder.forget_abandoned_names()
+            elif change.finish:
+                change.finish()
+            self._change = None
+        if self.model.warm_up and self.model.warm_up.is_due:
+            self._review()
+
+    def learn(self, x: Any, y: Any, weight: float) -> None:
+        """An example as the user gave it."""
+        model = self.model
+        target = model.task.quick_target(model.labels, y) if weight and model.has_labels else None
+        if target is None or self.learn_coded(x, target, weight) == outcomes.NEEDS_TARGET:
+            self.flatten(x)
+            checked = model.task.read_target(y)
+            if weight:
+                self.add_labels(checked.labels)
+                self.learn_coded(x, checked.code(model.labels.indices), weight)
+
+    def add_labels(self, labels: Iterable[Hashable]) -> None:
+        """Those that are new. They stay only if an example is learned next."""
+        known = self.model.labels.indices
+        if new := [label for label in dict.fromkeys(labels) if label not in known]:
+            self.model.check_labels(new)
+            if self._change is None and self.model.must_only_grow_for(new):
+                # This changes no result, so the old tables need not be held while features come.
+                self.begin_change()
+                self.model.reserve_labels(new)
+                self.commit()
+                self.settle()
+            self.begin_change()
+            self.model.add_labels(new)
+
+    def learn_coded(self, x: Any, target: Any, weight: float, *, watches: bool = True) -> int:
+        """Learn, unless the target needs checking. With `watches`, warn of lost columns."""
+        model, warm_up = self.model, self.model.warm_up
+        if warm_up and not warm_up.examples:
+            # A guess from the first row mostly spares compiling a learner that is not needed.
+            row = self.flatten(x)
+            if (layout := judge_layout(Census.of(row), 1, lambda: [row])) != NARROW_TABLE:
+                self.begin_change()
+                model.restart(layout)
+        if warm_up:
+            keep = functools.partial(self._keep, len(warm_up.examples), x, weight)
+            change = self._change or Change(model.encoder.scaler.rows)
+            self._change = change._replace(finish=keep)
+        outcome = self._insist(x, target, weight, admits=True, watches=watches)
+        self.settle()
+        return outcome
+
+    def _insist(self, x: Any, target: Any, weight: float, *, admits: bool, watches: bool) -> int:
+        model, request = self.model, self._prepare(ANSWER, not admits, not watches)
+        while outcome := self._try(run_dict, x, target, weight):
+            if outcome == outcomes.NEEDS_TARGET:
+                break
+            if outcome == outcomes.HAS_NEW_NAMES:
+                row = x if self.workspace.reader.is_plain else self.flatten(x)
+                self.begin_change()
+                model.add_features(row)
+                request.ignores_new_names = True
+            elif outcome == outcomes.NEEDS_ROOM:
+                self.begin_change()
+                model.make_room(self.workspace.wanted_entries, self.workspace.wanted_preferences)
+            else:
+                x = self._mend_reading(x, outcome, is_learning=True)
+        return outcome
+
+    def ask(
+        self, x: Any, among: Among, top: int, scores: dict[Any, Any] | None = None
+    ) -> Workspace:
+        """Rank the `top` labels in the workspace, and put their numbers in `scores` if given."""
+        seats, request = self.seats(among), self._prepare(top, True, False)
+        if not seats:
+            self.flatten(x)
+            self.workspace.count = self.workspace.tournament.size = 0
+            return self.workspace
+        request.keeps_seats = among is not None
+        while True:
+            if request.keeps_seats:
+                self.fit_workspace().tournament.seat(seats)
+            outcome = self._try(run_dict if scores is None else score_dict, x, scores, 0.0)
+            if outcome >= NO_LABEL:
+                return self.workspace
+            x = self._mend_reading(x, outcome, is_scoring=scores is not None)
+
+    def seats(self, among: Among) -> Sequence[int]:
+        """The ascending indices of the labels that take part in a vote."""
+        labels = self.model.labels
+        if among is None:
+            return range(len(labels.names))
+        return [*range(len(self.model.task.own_labels)), *labels.select(among)]
+
+    def _prepare(self, top: int, ignores_new_names: bool, ignores_columns: bool) -> Request:
+        request = self._request
+        request.top, request.keeps_seats = top, False
+        request.ignores_new_names, request.ignores_columns = ignores_new_names, ignores_columns
+        return request
+
+    def _try(self, kernel: Callable[..., int], x: Any, other: Any, weight: float) -> int:
+        model, request = self.model, self._request
+        request.encoder, request.workspace = model.encoder, self.workspace
+        return model.kernels[kernel](request, model.state, model.task, x, other, weight)
+
+    def _mend_reading(
+        self, x: Any, outcome: int, *, is_learning: bool = False, is_scoring: bool = False
+    ) -> Any:
+        """Gives the example to try next."""
+        model, workspace = self.model, self.workspace
+        if outcome == outcomes.LACKS_COLUMN:
+            model.notices.check_columns(model.encoder, self.flatten(x))
+            self._request.ignores_columns = True
+        elif outcome == outcomes.NEEDS_ROUTINES:
+            if workspace.has_routines:
+                model.encoder.rules.load()
+            self.fit_workspace(has_routines=True)
+        elif outcome == outcomes.NEEDS_SPACE:
+            losses = workspace.relation.losses
+            if self.fit_workspace(is_scoring=is_scoring).relation.losses is losses:
+                self.fit_workspace(2 * workspace.extent.sparse, is_scoring=is_scoring)
+        elif hasattr(x, "items") and type(x) is not dict:
+            return as_dict(x)
+        else:
+            lengths: Lengths = {}
+            x = self.flatten(x, lengths)
+            if not is_learning:
+                # A query may only let kernels read bare vectors of the length already learned.
+                width = model.encoder.width
+                lengths = {Element: width} if lengths.get(Element) == width else {}
+            if lengths:
+                self.begin_change()
+                model.encoder.bind_vectors(lengths)
+                if not is_learning:
+                    self.commit()
+        return x
+
+    def flatten(self, x: Any, lengths: Lengths | None = None) -> FlatRow:
+        """It raises the error for an example that cannot be read."""
+        row = self.model.flattener.flatten(x, lengths := {} if lengths is None else lengths)
+        self.model.encoder.check_vectors(lengths, lambda key: abs(row.get(key, 0)) > 0)
+        return row
+
+    def fit_workspace(
+        self, room: int = 0, *, has_routines: bool = False, is_scoring: bool = False
+    ) -> Workspace:
+        self.workspace = self.fitted(self.workspace, room, has_routines, is_scoring)
+        return self.workspace
+
+    def fitted(self, own: Workspace, room: int, has_routines: bool, is_scoring: bool) -> Workspace:
+        state = self.model.state
+        own = own.fitting(Extent(state.labels, self.model.encoder.dense_size, room), has_routines)
+        if self.model.task.needs_relation(state, is_scoring):
+            own.reserve_relation(state.labels)
+        return own
+
+    def _keep(self, count: int, x: Any, weight: float) -> None:
+        model, workspace = self.model, self.workspace
+        assert model.warm_up is not None
+        codes = tuple(workspace.target[: workspace.count].tolist())
+        bulk = workspace.reader.strings.used // 16 + len(model.encoder.fields.element_codes)
+        model.warm_up.keep(count, x, codes, weight, workspace.wanted_entries, bulk)
+
+    def _review(self) -> None:
+        """Learn all of the first examples again, if they call for another layout."""
+        model, warm_up = self.model, self.model.warm_up
+        assert warm_up is not None
+        layout = warm_up.better_layout(model.encoder)
+        if layout:
+            self.begin_change(stands_if_learned=False)
+            model.restart(layout)
+            for example in warm_up.examples:
+                self._insist(example.x, example.target, example.weight, admits=False, watches=False)
+        self.commit(model.end_review)
+        self.settle()
+
+    def open_shortcut(self, name: str) -> None:
+        """Let later calls of one kind go straight to their kernel."""
+        model, access = self.model, self.access
+        is_ready = model.has_labels and model.state.is_compiled
+        if not is_ready or (name == "to_learn" and model.warm_up):
+            return
+        self._follow_parts()
+        if getattr(access, name) is CLOSED:
+            request = Request(gate=access.gate, encoder=model.encoder, workspace=self.workspace)
+            request.top, request.ignores_new_names = ANSWER, name != "to_learn"
+            entry = model.kernels[score_dict if name == "to_score" else run_dict]
+            bound = functools.partial(entry, request, model.state, model.task)
+            setattr(access, name, (bound, model.labels))
+
+    def _follow_parts(self) -> None:
+        model = self.model
+        self.access.follow(model.labels, model.encoder, model.state, model.task, self.workspace)
+
+    def __deepcopy__(self, _memo: Any) -> Engine:
+        twin = Engine(self.setup)
+        twin.model.restore(self.call(self.model.export))
+        return twin

@@ -1,0 +1,267 @@
+"""The three steps, compiled, and the entry points that run them on dicts and batches.
+
+Probabilities have entry points of their own, so that only those who ask wait for them to compile.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpc_stream.aggregation.orderings import rank_by_iterated_choice
+from lpc_stream.compiled import cpython
+from lpc_stream.compiled.gate import Gate
+from lpc_stream.compiled.jit import kernel, without_gil
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.encoding.batch import Batch
+from lpc_stream.encoding.encoder import Encoder
+from lpc_stream.encoding.outcomes import (
+    COMPLETE,
+    HAS_NEW_NAMES,
+    IN_USE,
+    LACKS_COLUMN,
+    NEEDS_ROOM,
+    NEEDS_SPACE,
+    UNREADABLE,
+)
+from lpc_stream.engine.task import Task
+from lpc_stream.engine.workspace import NO_LABEL, Workspace
+from lpc_stream.learners.base import LearnerState
+
+
+@kernel
+def plan_row(
+    learner: LearnerState, task: Task, workspace: Workspace, target: Array, new_names: int
+) -> int:
+    """The target's rounds, or −1 if the learner lacks room. It changes nothing."""
+    rounds, workspace.wanted_preferences = task.plan(learner, workspace, target)
+    workspace.wanted_entries = workspace.row.dense_size + workspace.row.sparse_size + new_names
+    has_room = learner.has_room(workspace.wanted_entries, workspace.wanted_preferences)
+    return rounds if has_room else -1
+
+
+@kernel
+def learn_row(
+    encoder: Encoder,
+    learner: LearnerState,
+    task: Task,
+    workspace: Workspace,
+    target: Array,
+    rounds: int,
+    weight: float,
+) -> None:
+    row = workspace.row
+    workspace.reader.admit_new_terms(encoder)
+    encoder.scaler.observe(row)
+    encoder.scaler.scale(row)
+    learner.prepare(row)
+    task.begin(learner, workspace, target, weight)
+    learner.begin(row)
+    for turn in range(rounds):
+        task.prefer(workspace.preferences, target, turn, learner.labels)
+        task.observe(learner, workspace, weight)
+        learner.learn(row, workspace.preferences, weight)
+    learner.finish(row, weight)
+
+
+@kernel
+def rank_row(
+    encoder: Encoder, learner: LearnerState, task: Task, workspace: Workspace, top: int
+) -> int:
+    """Rank the seated labels, and return the winner."""
+    encoder.scaler.scale(workspace.row)
+    learner.prepare(workspace.row)
+    workspace.count = task.answer(learner, workspace, top)
+    return workspace.tournament.ranking[0] if workspace.count else NO_LABEL
+
+
+@struct
+class Request(Struct):
+    """How to take a dict. It holds the parts whose classes never vary, as arguments cost time."""
+
+    gate: Gate
+    encoder: Encoder
+    workspace: Workspace
+    top: int
+    keeps_seats: bool
+    ignores_new_names: bool
+    ignores_columns: bool
+
+
+@kernel
+def _read(request: Request, learner: LearnerState, x: object, needs_relation: bool) -> int:
+    encoder, workspace = request.encoder, request.workspace
+    if (
+        learner.labels > workspace.labels
+        or encoder.dense_size > len(workspace.row.dense)
+        or (needs_relation and learner.labels > len(workspace.relation.losses))
+    ):
+        return NEEDS_SPACE
+    reader = workspace.reader
+    outcome = reader.read_dict(encoder, x)
+    if outcome >= HAS_NEW_NAMES and not request.ignores_columns:
+        may_lack = not reader.has_all_columns and encoder.may_lack_column(reader.row)
+        if may_lack or reader.has_stray_number:
+            return LACKS_COLUMN
+    return COMPLETE if outcome == HAS_NEW_NAMES and request.ignores_new_names else outcome
+
+
+@kernel
+def _learn(request: Request, learner: LearnerState, task: Task, weight: float) -> int:
+    encoder, workspace, reader = request.encoder, request.workspace, request.workspace.reader
+    if request.ignores_new_names:
+        reader.terms.new_size = 0
+    new_names = reader.count_new_terms(encoder, 0, 0)
+    if new_names < 0:
+        return HAS_NEW_NAMES
+    target = workspace.target[: workspace.count]
+    rounds = plan_row(learner, task, workspace, target, new_names)
+    if rounds < 0:
+        return NEEDS_ROOM
+    learn_row(encoder, learner, task, workspace, target, rounds, weight)
+    return COMPLETE
+
+
+@kernel
+def _rank(request: Request, learner: LearnerState, task: Task) -> int:
+    if not request.keeps_seats:
+        request.workspace.tournament.seat_all(learner.labels)
+    return rank_row(request.encoder, learner, task, request.workspace, request.top)
+
+
+@kernel
+def _leave(request: Request, result: int) -> int:
+    request.gate.leave()
+    if result < NO_LABEL:
+        cpython.raise_pending()
+    return result
+
+
+def run_dict(
+    request: Request, learner: LearnerState, task: Task, x: object, other: object, weight: float
+) -> int:
+    """Learn the target `other`; or with a weight of 0, give the winner, and fill `other` if any.
+
+    An outcome below `NO_LABEL` means that nothing has changed.
+    """
+    if not request.gate.enter():
+        return IN_USE
+    if weight > 0:
+        request.workspace.count = task.take_target(other, request.workspace.target, learner.labels)
+        if request.workspace.count < 0:
+            return _leave(request, request.workspace.count)
+    result = _read(request, learner, x, weight == 0 and task.needs_relation(learner, False))
+    if result == COMPLETE and weight > 0:
+        result = _learn(request, learner, task, weight)
+    elif result == COMPLETE:
+        result = _rank(request, learner, task)
+        if not (cpython.is_none(other) or task.hand_over(request.workspace, other)):
+            result = UNREADABLE
+    return _leave(request, result)
+
+
+def score_dict(
+    request: Request, learner: LearnerState, task: Task, x: object, answer: object, _weight: float
+) -> int:
+    """Put each seated label's number in a dict."""
+    if not request.gate.enter():
+        return IN_USE
+    result, workspace = (
+        _read(request, learner, x, task.needs_relation(learner, True)),
+        request.workspace,
+    )
+    if result == COMPLETE:
+        result = _rank(request, learner, task)
+        task.score(learner, workspace)
+        for player in range(workspace.tournament.size):
+            name = cpython.list_item(task.names, workspace.tournament.labels[player])
+            if not cpython.put_float(answer, name, workspace.coupling.probabilities[player]):
+                return _leave(request, UNREADABLE)
+    return _leave(request, result)
+
+
+def relate_ranked(learner: LearnerState, workspace: Workspace) -> None:
+    workspace.relation.ask_all(workspace.tournament, learner, workspace.row)
+
+
+def iterate_ranked(learner: LearnerState, task: Task, workspace: Workspace, top: int) -> None:
+    rank_by_iterated_choice(workspace.tournament, task, learner, workspace.row, top)
+
+
+@struct
+class Pass(Struct):
+    """A pass over a batch. It fills each array of answers that has rows, and learns any weights."""
+
+    top: int
+    rankings: Array = array(np.int32, 2)
+    # A column for each label, less those that are the task's own.
+    chosen: Array = array(np.bool_, 2)
+    own_labels: int
+    scores: Array = array(np.float64, 2)
+
+    weights: Array = array(np.float64)
+    # As in a `TargetBatch`.
+    starts: Array = array(np.int64)
+    codes: Array = array(np.int32)
+    needs: Array = array(np.int32)
+    # Whether each row is left for Python to learn.
+    defers: bool
+
+
+@without_gil
+def run_batch(
+    encoder: Encoder,
+    learner: LearnerState,
+    task: Task,
+    workspace: Workspace,
+    batch: Batch,
+    job: Pass,
+    start: int,
+    stop: int,
+) -> int:
+    """Gives `stop`, or an earlier row that is predicted, but cannot be learned as things are."""
+    reader, tournament, reached = workspace.reader, workspace.tournament, stop
+    for index in range(start, stop):
+        has_new_names = batch.read(index, encoder, reader)
+        if len(job.rankings) + len(job.chosen) and tournament.size:
+            rank_row(encoder, learner, task, workspace, job.top)
+            for place in range(workspace.count):
+                if len(job.chosen):
+                    job.chosen[index, tournament.ranking[place] - job.own_labels] = True
+                else:
+                    job.rankings[index, place] = tournament.ranking[place]
+        if len(job.weights) and job.weights[index] > 0:
+            keys, key_bytes = batch.count_new(index, encoder) if has_new_names else (0, 0)
+            terms = rounds = -1
+            if keys >= 0 and not job.defers and job.needs[index] <= learner.labels:
+                terms = reader.count_new_terms(encoder, keys, key_bytes)
+            target = job.codes[job.starts[index] : job.starts[index + 1]]
+            if terms >= 0:
+                rounds = plan_row(learner, task, workspace, target, keys + terms)
+            if rounds < 0:
+                reached = index
+                break
+            if keys:
+                batch.admit(index, encoder, reader)
+            learn_row(encoder, learner, task, workspace, target, rounds, job.weights[index])
+    workspace.reached = reached
+    return reached
+
+
+@without_gil
+def score_batch(
+    encoder: Encoder,
+    learner: LearnerState,
+    task: Task,
+    workspace: Workspace,
+    batch: Batch,
+    job: Pass,
+    start: int,
+    stop: int,
+) -> int:
+    for index in range(start, stop):
+        batch.read(index, encoder, workspace.reader)
+        rank_row(encoder, learner, task, workspace, job.top)
+        task.score(learner, workspace)
+        for player in range(job.scores.shape[1]):
+            job.scores[index, player] = workspace.coupling.probabilities[job.own_labels + player]
+    return stop

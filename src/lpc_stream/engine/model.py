@@ -1,0 +1,359 @@
+"""Everything that an estimator has learned, and how it grows under the memory ceiling."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lpc_stream.compiled.checkpoint import Checkpoint
+from lpc_stream.compiled.structs import Array
+from lpc_stream.compiled.tables import Extent
+from lpc_stream.encoding.encoder import Encoder
+from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.flattener import FlatRow, Flattener
+from lpc_stream.encoding.labels import Labels, check_label
+from lpc_stream.encoding.layout import NARROW_TABLE, Layout
+from lpc_stream.encoding.names import Element, bytes_of_all, in_canonical_order
+from lpc_stream.encoding.text import SPLITTINGS
+from lpc_stream.engine.entry_points import EntryPoints
+from lpc_stream.engine.memory import Budget, ModelFullError
+from lpc_stream.engine.notices import Notices
+from lpc_stream.engine.task import Task
+from lpc_stream.engine.warm_up import WarmUp
+from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.default import Family
+from lpc_stream.settings import check_choice
+
+_EMPTY = Extent(0, 1, 0)
+
+
+class Setup(NamedTuple):
+    """All that is fixed when an estimator is built. Without a learner, the family supplies one."""
+
+    new_task: Callable[[], Task]
+    family: Family
+    learner: Learner | None
+    features: Features
+    max_memory: int
+    max_labels: int
+
+
+class Model:
+    """The labels, the encoder, the learner's state and the task's, kept at one capacity.
+
+    Every decision here depends on what is in use, never on spare capacity. So it falls the same
+    way however the examples arrive, and after a model has been stored and loaded.
+
+    The methods that change it run under a `checkpoint`, and so replace what is in use.
+    """
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._requested, self._family = setup, setup.learner, setup.family
+        self.task, self.flattener, self.notices = (
+            setup.new_task(),
+            Flattener(setup.features),
+            Notices(),
+        )
+        self.labels, self._shard = Labels(self.task.own_labels), (0, 1)
+        self._budget = Budget(setup.max_memory, type(self.task))
+        self.warm_up: WarmUp | None = self._new_warm_up()
+        # By axis, the slots that a drop has kept. The learner's tables follow at `_reserve`, so
+        # that there are never three copies of them.
+        self._kept: dict[str, Array] = {}
+        self.capacity = Extent(0, 0, 0)
+        self._start(NARROW_TABLE, [])
+
+    def checkpoint(self) -> Checkpoint:
+        parts = (self.encoder, self.state, self.task)
+        return Checkpoint([self, self.notices, *(each for p in parts for each in p.structs())])
+
+    def _new_warm_up(self) -> WarmUp:
+        return WarmUp(self._budget.warm_up_bytes, self.flattener, self._setup.new_task())
+
+    def end_review(self) -> None:
+        if self.warm_up:
+            self.warm_up.reviewed = len(self.warm_up.examples)
+            self.warm_up = None if self.warm_up.is_over else self.warm_up
+
+    @property
+    def has_labels(self) -> bool:
+        return len(self.labels.names) > len(self.task.own_labels)
+
+    @property
+    def extent(self) -> Extent:
+        return Extent(len(self.labels.names), self.encoder.dense_size, self.encoder.sparse_size)
+
+    @property
+    def _name_bytes(self) -> int:
+        return self.labels.name_bytes + self.encoder.name_bytes
+
+    def become_shard(self, shard: int, shards: int) -> None:
+        """Train only a share of the pairs or tags from now on."""
+        self._shard = self.state.shard, self.state.shards = shard, shards
+
+    def restart(self, layout: Layout) -> None:
+        """Forget all but the labels, and lay the known features out anew."""
+        before = self.encoder
+        self.task = self._setup.new_task()
+        self._start(layout, before.names())
+        self.encoder.widen(before.width)
+        if lengths := {key: n for key, n in before.lengths.items() if key is not Element}:
+            self.encoder.bind_vectors(lengths)
+
+    def _start(self, layout: Layout, names: list[Hashable]) -> None:
+        learner = self._requested or self._family.choose(layout)
+        self.encoder = Encoder(self.flattener, layout, learner._proportions(layout))
+        self._adopt(learner, learner._new_state())
+        count = len(self.labels.names)
+        while self._can_shrink() and not self._fits(_EMPTY._replace(labels=count)):
+            learner = self._next_form()
+            self._adopt(learner, learner._new_state())
+        # Untrained labels are all alike, so there is nothing to copy from the spare.
+        self.state.set_labels(count)
+        self._reserve(self.extent)
+        self.task.follow_labels(self.labels)
+
+        known = set(names)
+        dense = [
+            name for name in layout.columns if name in known and self.encoder.may_be_dense(name)
+        ]
+        others = in_canonical_order(known.difference(dense))
+        if layout.kind == "narrow":
+            dense, others = self.encoder.split(others)
+        self._admit(dense, others)
+
+    @property
+    def label_room(self) -> int:
+        return self._setup.max_labels + len(self.task.own_labels) - len(self.labels.names)
+
+    def check_label_count(self, new: Sequence[Hashable]) -> None:
+        if len(new) > (room := self.label_room):
+            raise ValueError(
+                f"the new label {new[room]!r} would exceed max_labels "
+                f"({self._setup.max_labels:,}); check that the target is not an id or a "
+                "measurement, or raise max_labels"
+            )
+
+    def check_labels(self, new: Sequence[Hashable]) -> None:
+        self.check_label_count(new)
+        self.task.check_labels(new)
+        if not self._has_room(*self._with_labels(new, self.extent)):
+            self._check_labels_fit(new)
+
+    def must_only_grow_for(self, labels: Sequence[Hashable]) -> bool:
+        needed = self._with_labels(labels, self.extent)
+        return not self._has_room(*needed) and self._fits(*needed)
+
+    def reserve_labels(self, new: Sequence[Hashable]) -> None:
+        if self._has_room(*self._with_labels(new, self.extent)):
+            return
+        while not self._fits(*self._with_labels(new, self.extent)):
+            if self._can_shrink():
+                self._shrink()
+            else:
+                self._drop_rarest()
+        self._reserve(*self._with_labels(new, self.extent))
+
+    def add_labels(self, new: Sequence[Hashable]) -> None:
+        """After `check_labels`."""
+        self.reserve_labels(new)
+        self.labels = Labels(new, self.labels)
+        for _ in new:
+            self.task.copy_spare(self.state.labels)
+            self.state.add_label()
+        self.task.follow_labels(self.labels)
+        self.encoder.name_limit -= bytes_of_all(new)
+
+    def retire_label(self, index: int) -> None:
+        # The first examples could not be learned again without it.
+        self.warm_up = None
+        labels = np.delete(np.arange(self.state.labels + 1), index)
+        # Tied weights may have thousands of labels, and nothing stored for their pairs.
+        has_pairs = self.task.has_axis("pair") or not self.state.is_transitive()
+        later, earlier = np.tril_indices((self.state.labels + 1) * has_pairs, -1)
+        for part in (self.state, self.task):
+            part.compact("label", labels)
+            part.compact("pair", np.flatnonzero((later != index) & (earlier != index)))
+        self.labels = Labels(self.labels.at(labels[:-1]))
+        self.state.set_labels(len(self.labels.names))
+        self.task.follow_labels(self.labels)
+        self.capacity = self.capacity._replace(labels=self.state.labels)
+        self._reserve(self.extent)
+
+    def may_refuse(self, labels: Sequence[Hashable], features: int, name_bytes: int) -> bool:
+        """Whether these labels could be refused, if they came with up to so many new features."""
+        if self._requested is None:
+            return not self._default_fits(labels)
+        _, dense, sparse = extent = self.extent
+        most = extent._replace(dense=dense + sparse + features, sparse=dense + sparse + features)
+        needed, label_bytes = self._with_labels(labels, most)
+        return not self._fits(needed, label_bytes + name_bytes)
+
+    def name_limit_with(self, labels: Sequence[Hashable]) -> int:
+        """The bytes that the features' names could take, were there these labels too."""
+        capacity, label_bytes = self._with_labels(
+            labels, self.capacity._replace(labels=self.extent.labels)
+        )
+        left = self._budget.left_for_names(type(self.state), capacity)
+        return left - self.labels.name_bytes - label_bytes
+
+    def plan_memory(self) -> None:
+        self._reserve(self.extent)
+
+    def add_features(self, row: FlatRow) -> None:
+        """Admit a row's new features. At the ceiling, make room by dropping the rarest."""
+        if new := self.encoder.new_names(row):
+            self._admit(*self.encoder.split(new), row)
+            self.notices.check_ids(self.encoder)
+
+    def make_room(self, entries: int, preferences: int) -> None:
+        """Let a learner that stores examples take one more."""
+        if self.state.make_room(entries, preferences, self._budget.store_bytes(type(self.state))):
+            self.notices.store_is_full(self._budget.max_memory)
+
+    def _admit(
+        self, dense: list[Hashable], sparse: list[Hashable], row: FlatRow | None = None
+    ) -> None:
+        needed, name_bytes = self._with_features(dense, sparse)
+        if not self._has_room(needed, name_bytes):
+            while dense and not self._fits(*self._with_features(dense, [])):
+                if self._can_shrink():
+                    self._shrink()
+                else:
+                    dense, sparse = dense[: len(dense) // 2], dense[len(dense) // 2 :] + sparse
+                    self.encoder.dense_limit = self.encoder.dense_size + len(dense)
+                    self.notices.memory_is_full(self._budget.max_memory)
+            if not self._fits(*self._with_features(dense, sparse)):
+                self.notices.memory_is_full(self._budget.max_memory)
+                if row is not None and self.encoder.size:
+                    self._drop_rarest()
+                    # Some of the row's own features may have gone too.
+                    return self._admit(*self.encoder.split(self.encoder.new_names(row)))
+                while sparse and not self._fits(*self._with_features(dense, sparse)):
+                    sparse = sparse[: len(sparse) // 2]
+            needed, name_bytes = self._with_features(dense, sparse)
+            self._reserve(needed, name_bytes)
+        self.encoder.add(dense, sparse, name_bytes)
+
+    def _with_labels(self, new: Sequence[Hashable], extent: Extent) -> tuple[Extent, int]:
+        return extent._replace(labels=extent.labels + len(new)), bytes_of_all(new)
+
+    def _with_features(self, dense: list[Hashable], sparse: list[Hashable]) -> tuple[Extent, int]:
+        encoder, labels = self.encoder, self.state.labels
+        extent = Extent(labels, encoder.dense_size + len(dense), encoder.sparse_size + len(sparse))
+        return extent, bytes_of_all(dense + sparse)
+
+    def _has_room(self, needed: Extent, more_bytes: int) -> bool:
+        fits = self.encoder.name_bytes + more_bytes <= self.encoder.name_limit
+        return fits and needed.within(self.capacity) and not self._kept
+
+    def _fits(self, needed: Extent, more_bytes: int = 0, learner: Learner | None = None) -> bool:
+        state = type(self.state if learner is None else learner._new_state())
+        return self._budget.fits(state, needed, self._name_bytes + more_bytes)
+
+    def _default_fits(self, new: Sequence[Hashable]) -> bool:
+        """Whether the smallest form holds these labels once every feature is dropped."""
+        needed, name_bytes = self._with_labels(new, _EMPTY._replace(labels=self.extent.labels))
+        return self._fits(needed, name_bytes - self.encoder.name_bytes, self._family.forms[-1])
+
+    def _check_labels_fit(self, new: Sequence[Hashable]) -> None:
+        needed, name_bytes = self._with_labels(new, self.extent)
+        if self._fits(needed, name_bytes) if self._requested else self._default_fits(new):
+            return
+        remedy = "raise max_memory"
+        if smaller := [form for form in self._family.forms if self._fits(needed, name_bytes, form)]:
+            remedy += f", or use learner={smaller[0]}, which would fit"
+        elif self._default_fits(new):
+            remedy += ", or use learner=None, which drops rare features to fit"
+        raise ModelFullError(
+            f"the new label {new[-1]!r} does not fit: {self.learner} with {needed.labels:,} labels "
+            f"and {self.encoder.size:,} features needs more than max_memory "
+            f"({self._budget.max_memory:,} bytes); {remedy}"
+        )
+
+    def _reserve(self, needed: Extent, more_bytes: int = 0) -> None:
+        state, name_bytes = type(self.state), self._name_bytes + more_bytes
+        self.capacity = self._budget.capacity(state, needed, self.capacity, name_bytes)
+        for axis, kept in self._kept.items():
+            self.state.compact(axis, kept, self.capacity if len(self._kept) == 1 else None)
+        self._kept = {}
+        for part in (self.state, self.encoder.scaler, self.task):
+            part.resize(self.capacity)
+        left = self._budget.left_for_names(state, self.capacity)
+        self.encoder.name_limit = left - self.labels.name_bytes
+
+    def _can_shrink(self) -> bool:
+        return self._requested is None and self.learner != self._family.forms[-1]
+
+    def _next_form(self) -> Learner:
+        forms = self._family.forms
+        return forms[forms.index(self.learner) + 1]
+
+    def _shrink(self) -> None:
+        if self._kept:
+            self.plan_memory()
+        learner, convert = self._next_form(), self._family.convert
+        smaller = learner._new_state().resize(self.extent)
+        smaller.set_labels(self.state.labels)
+        assert convert is not None
+        convert(self.state, smaller, self.extent)
+        self._adopt(learner, smaller)
+
+    def _drop_rarest(self) -> None:
+        self.notices.memory_is_full(self._budget.max_memory)
+        axis, kept = self.encoder.drop_rarest()
+        earlier = self._kept.get(axis)
+        self._kept = self._kept | {axis: kept if earlier is None else earlier[kept]}
+
+    def _adopt(self, learner: Learner, state: LearnerState) -> None:
+        """Switch to a state. `_reserve` must follow before it is used."""
+        self.learner, self.state = learner, state
+        self.kernels = EntryPoints(state, self.task)
+        state.attach(self.encoder)
+        state.shard, state.shards = self._shard
+        self.capacity = Extent(0, 0, 0)
+
+    def export(self) -> dict[str, Any]:
+        """Plain containers and arrays, and the user's own names: nothing of this package."""
+        learned = {
+            "labels": list(self.labels.names),
+            "encoder": self.encoder.export(),
+            "learner": self.learner._description(),
+            "tables": self.state.export_tables(self.extent),
+            "aggregator": self.task.export_tables(self.extent),
+        }
+        return {"model": learned, "warm_up": self.warm_up.export() if self.warm_up else None}
+
+    def restore(self, whole: dict[str, Any]) -> None:
+        """Everything that a kernel will trust is checked, before any room is made for it."""
+        stored, self.task = whole["model"], self._setup.new_task()
+        labels, own = stored["labels"], list(self.task.own_labels)
+        for label in labels[len(own) :]:
+            check_label(label)
+        self.labels = Labels(labels)
+        if labels[: len(own)] != own or len(self.labels.indices) != len(labels):
+            raise ValueError("the list of labels is not one that this estimator can have")
+        check_choice("the splitting", splitting := stored["encoder"]["splitting"], *SPLITTINGS)
+        self.flattener = Flattener(self._setup.features, splitting)
+        self.encoder = Encoder.restore(self.flattener, stored["encoder"])
+        name, settings = stored["learner"]
+        for learner in [self._requested] if self._requested else self._family.forms:
+            if learner._has_description(name, settings):
+                break
+        else:
+            raise ValueError(f"the learner {stored['learner']} is not one that the model can have")
+        self.task.check_labels(labels[len(own) :])
+        self._adopt(learner, learner._new_state())
+        self.state.check_tables(stored["tables"], self.extent)
+        self.task.check_tables(stored["aggregator"], self.extent)
+        self.state.set_labels(len(labels))
+        self.capacity = self.extent
+        self._reserve(self.extent)
+        self.state.import_tables(stored["tables"])
+        self.task.import_tables(stored["aggregator"])
+        self.task.follow_labels(self.labels)
+        self.warm_up = None
+        if whole["warm_up"] is not None:
+            self.warm_up = self._new_warm_up().restore(whole["warm_up"], len(labels))

@@ -1,0 +1,108 @@
+"""Warnings about a stream, each given once, and only after the call that raised it is complete."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Container, Hashable, Iterable
+
+import numpy as np
+
+from lpc_stream.encoding.encoder import Encoder
+from lpc_stream.encoding.fields import CATEGORIES, FIRST_ID_CHECK, NEXT_CHECK
+from lpc_stream.encoding.names import CATEGORY, Category, describe, is_derived, is_term
+
+_ID_SHARE = 0.9
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class Notice(UserWarning):
+    """`feature` is the one that it speaks of, if any."""
+
+    def __init__(self, message: str, feature: Hashable = None) -> None:
+        super().__init__(message)
+        self.feature = feature
+
+
+class MemoryNotice(Notice):
+    """The model has reached `max_memory`."""
+
+
+class AbsenceNotice(Notice):
+    """A feature that was always there is absent."""
+
+
+class IdNotice(Notice):
+    """A feature is a new string in nearly every example."""
+
+
+def give(notices: Iterable[Notice]) -> None:
+    """At the line that called this package."""
+    for notice in notices:
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(notice, stacklevel=level)
+
+
+class Notices:
+    def __init__(self) -> None:
+        self._pending: tuple[Notice, ...] = ()
+        self._given: frozenset[tuple[type, Hashable]] = frozenset()
+
+    def take(self) -> tuple[Notice, ...]:
+        pending, self._pending = self._pending, ()
+        return pending
+
+    def memory_is_full(self, max_memory: int) -> None:
+        self._at_ceiling(max_memory, "drops its rarest features; raise max_memory to keep them")
+
+    def store_is_full(self, max_memory: int) -> None:
+        self._at_ceiling(
+            max_memory,
+            "forgets its oldest examples; raise max_memory to keep them, or give the learner a "
+            "budget",
+        )
+
+    def _at_ceiling(self, max_memory: int, effect: str) -> None:
+        reached = f"the model has reached max_memory ({max_memory:,} bytes)"
+        self._once(MemoryNotice(f"{reached}, and from now on {effect}"))
+
+    def check_columns(self, encoder: Encoder, present: Container[Hashable]) -> None:
+        if vanished := encoder.vanished(present):
+            name = describe(vanished[0]) if is_derived(vanished[0]) else vanished[0]
+            message = (
+                f"feature {name!r} was never absent or zero, and is now absent, which counts as 0; "
+                'if its value is unknown, pass None or use Features(absent="unknown")'
+            )
+            self._once(AbsenceNotice(message, vanished[0]))
+            encoder.watches_columns = False
+
+    def check_ids(self, encoder: Encoder) -> None:
+        """A feature is judged at so many distinct strings, and again at each doubling."""
+        if encoder.lexicon.count < FIRST_ID_CHECK:
+            return
+        fields, scaler, lexicon = encoder.fields, encoder.scaler, encoder.lexicon
+        counts, checks = (fields.facts[row, : len(fields.keys)] for row in (CATEGORIES, NEXT_CHECK))
+        for field in np.flatnonzero(counts >= checks).tolist():
+            checks[field], key, known = 2 * counts[field], fields.keys[field], slice(lexicon.size)
+            is_own = (lexicon.fields[known] == field) & (lexicon.forms[known] == CATEGORY)
+            dense = [
+                slot
+                for slot, name in enumerate(encoder.dense_names)
+                if is_term(name) and name[:2] == (Category, key)
+            ]
+            uses = np.append(
+                scaler.sparse_uses[lexicon.slots[known][is_own]], scaler.dense_uses[dense]
+            )
+            if len(uses) >= _ID_SHARE * max(np.maximum(uses, 1).sum(), FIRST_ID_CHECK / 2):
+                message = (
+                    f"feature {key!r} is a new string in nearly every example, so it is text or "
+                    f"an id; use Features(text=[{key!r}]) or Features(ignore=[{key!r}])"
+                )
+                self._once(IdNotice(message, key), key)
+
+    def _once(self, notice: Notice, subject: Hashable = None) -> None:
+        if (topic := (type(notice), subject)) not in self._given:
+            self._given, self._pending = self._given | {topic}, (*self._pending, notice)

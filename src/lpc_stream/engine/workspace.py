@@ -1,0 +1,71 @@
+"""The buffers of one call. Each model has its own, and so has each of its threads."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpc_stream.aggregation.coupling import Coupling
+from lpc_stream.aggregation.orderings import Kemeny
+from lpc_stream.aggregation.qweighted import Tournament
+from lpc_stream.aggregation.relation import Relation
+from lpc_stream.aggregation.tag_selection import TagBoard
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.tables import Extent
+from lpc_stream.encoding.reader import Reader
+from lpc_stream.encoding.row import Row
+from lpc_stream.preferences.pairs import PreferencePairs
+
+# A place in a ranking that is left empty.
+NO_LABEL = -1
+
+_LEAST = Extent(16, 32, 128)
+
+
+@struct
+class Workspace(Struct):
+    """Its extent's `sparse` is its room for a row's entries, characters and codes alike."""
+
+    labels: int
+    row: Row
+    reader: Reader
+    target: Array = array(np.int32)
+    preferences: PreferencePairs
+    tournament: Tournament
+    relation: Relation
+    coupling: Coupling
+    kemeny: Kemeny
+    board: TagBoard
+
+    # Of the last example: its codes, or the labels of its answer; and what the learner must hold.
+    count: int
+    wanted_entries: int
+    wanted_preferences: int
+    # The row at which a pass over a batch stopped.
+    reached: int
+
+    def __init__(self, needed: Extent = _LEAST, has_routines: bool = False) -> None:
+        self.extent = labels, dense, room = Extent(*map(max, needed, _LEAST))
+        self.labels, self.has_routines = labels, has_routines
+        self.row = Row(dense, room)
+        self.reader = Reader(self.row, has_routines)
+        self.target = np.zeros(room, np.int32)
+        self.preferences = PreferencePairs(max(labels, room))
+        self.tournament, self.coupling = Tournament(labels), Coupling(labels)
+        self.relation, self.board = Relation(), TagBoard(labels)
+
+    def fitting(self, needed: Extent, has_routines: bool = False) -> Workspace:
+        """Itself, or a larger one."""
+        if needed.within(self.extent) and has_routines <= self.has_routines:
+            return self
+        sizes = zip(needed, self.extent, strict=True)
+        extent = Extent(*(size if need <= size else need * 3 // 2 for need, size in sizes))
+        return Workspace(extent, has_routines or self.has_routines)
+
+    def reserve_relation(self, labels: int) -> None:
+        """Only those who ask every pair pay for the room."""
+        if "kemeny" not in vars(self):
+            self.kemeny = Kemeny()
+        self.relation.reserve(labels)
+
+    def ranking(self) -> list[int]:
+        return [i for i in self.tournament.ranking[: self.count].tolist() if i != NO_LABEL]

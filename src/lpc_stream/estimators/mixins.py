@@ -1,0 +1,135 @@
+"""The methods that all classifiers share, and those of all label rankers."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+from river import base
+
+from lpc_stream.aggregation.partial_order import partial_order
+from lpc_stream.compiled.structs import Array
+from lpc_stream.encoding.labels import check_weight
+from lpc_stream.encoding.targets import labels_like, rankings_like, table_like
+from lpc_stream.engine import batches
+from lpc_stream.engine.engine import Among
+from lpc_stream.engine.kernels import relate_ranked
+from lpc_stream.engine.workspace import NO_LABEL
+from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, locked
+from lpc_stream.preferences.targets import known_ranking
+
+
+class Classifier(PairwiseEstimator, base.MiniBatchClassifier):
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    def learn_one(self, x: Example, y: Any, w: float = UNIT_WEIGHT) -> None:
+        """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
+        if w is not UNIT_WEIGHT:
+            w = check_weight(w)
+        learn, labels = self._engine.access.to_learn
+        try:
+            label = labels.indices.get(y)
+        except TypeError:
+            label = None
+        if label is None or not w or learn(x, label, w):
+            self._learn(x, y, w)
+
+    def predict_one(self, x: Example, among: Among = None) -> Any:  # type: ignore[override]
+        """The label that wins, or None if no label is known."""
+        if among is None:
+            rank, labels = self._engine.access.to_predict
+            if (winner := rank(x, None, 0.0)) >= 0:
+                return labels.names[winner]
+        ranking = self._predict(x, among)
+        return ranking[0] if ranking else None
+
+    def predict_proba_one(  # type: ignore[override]
+        self, x: Example, among: Among = None
+    ) -> dict[Any, float]:
+        """Each label's probability."""
+        if among is None:
+            score, labels = self._engine.access.to_score
+            if score(x, answer := labels.all_false.copy(), 0.0) >= NO_LABEL:
+                return answer
+        return self._scores(x, among)
+
+    @locked
+    def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
+        """Like `learn_many`, and return each row's prediction, made before it was learned."""
+        winners = batches.learn(self._engine, X, y, w, batches.WINNER)
+        return labels_like(X, winners[:, 0], self._engine.model.labels.names)
+
+    @locked
+    def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
+        """Each row's label: a Series for a frame, otherwise an array."""
+        winners, _ = batches.answer(self._engine, X, among, batches.WINNER, n_jobs)
+        return labels_like(X, winners[:, 0], self._engine.model.labels.names)
+
+    @locked
+    def predict_proba_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
+        """A frame for a frame, otherwise an array, with columns in the order of `labels`."""
+        scores, seats = batches.answer(self._engine, X, among, batches.SCORES, n_jobs)
+        return table_like(X, scores, self._labels(seats))
+
+
+class Ranker(PairwiseEstimator):
+    def learn_one(self, x: Example, y: Any, w: float = UNIT_WEIGHT) -> None:
+        """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
+        if w is not UNIT_WEIGHT:
+            w = check_weight(w)
+        learn, labels = self._engine.access.to_learn
+        if (codes := known_ranking(labels, y)) is None or not w or learn(x, codes, w):
+            self._learn(x, y, w)
+
+    def predict_one(self, x: Example, among: Among = None) -> list[Any] | None:
+        """All labels, best first, or None if no label is known."""
+        ranking: list[Any] = []
+        if among is None and self._engine.access.to_predict[0](x, ranking, 0.0) >= 0:
+            return ranking
+        return self._predict(x, among) or None
+
+    def preferences_one(self, x: Example, among: Among = None) -> dict[tuple[Any, Any], float]:
+        """`{(a, b): the probability that a comes before b}`, for all pairs both ways round."""
+        labels, relation = self._relation(x, among)
+        rows = zip(labels, relation.tolist(), strict=True)
+        return {(a, b): p for a, row in rows for b, p in zip(labels, row, strict=True) if p}
+
+    def partial_order_one(
+        self, x: Example, confidence: float = 0.8, among: Among = None
+    ) -> set[tuple[Any, Any]]:
+        """The pairs `(a, b)` for which a comes before b with more than this confidence.
+
+        They have no cycle, and are closed transitively. The others are left undecided.
+        """
+        if not isinstance(confidence, numbers.Real) or not 0.5 <= float(confidence) <= 1:
+            raise ValueError(f"confidence is {confidence!r}; pass a number from 0.5 to 1")
+        labels, relation = self._relation(x, among)
+        before, after = partial_order(relation, confidence).nonzero()
+        return {(labels[a], labels[b]) for a, b in zip(before, after, strict=True)}
+
+    @locked
+    def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
+        """Like `learn_many`, and return each row's ranking, made before it was learned."""
+        rankings = batches.learn(self._engine, X, y, w, batches.RANKING)
+        return rankings_like(X, rankings, self._labels())
+
+    @locked
+    def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
+        """A list for each row: in a Series for a frame, otherwise in an array."""
+        rankings, _ = batches.answer(self._engine, X, among, batches.RANKING, n_jobs)
+        return rankings_like(X, rankings, self._labels())
+
+    @locked
+    def _relation(self, x: Example, among: Among) -> tuple[list[Any], Array]:
+        """The seated labels, and the matrix of r(i, j), with 0 on its diagonal."""
+        model, workspace = self._engine.model, self._engine.ask(x, among, 1)
+        if size := workspace.tournament.size:
+            workspace.reserve_relation(size)
+            model.kernels[relate_ranked](model.state, workspace)
+        labels = self._labels(workspace.tournament.seated())
+        return labels, workspace.relation.losses[:size, :size].T.copy()
+
+    def _headline(self, answer: list[Any]) -> str:
+        return f"Ranking: {answer}."

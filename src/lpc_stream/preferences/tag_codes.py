@@ -1,0 +1,92 @@
+"""The codes of a tagger's targets, one by one or from a matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lpc_stream.compiled.structs import Array
+from lpc_stream.encoding.batch import Batch
+from lpc_stream.encoding.cells import naming_row
+from lpc_stream.encoding.containers import read_batch
+from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.flattener import Flattener
+from lpc_stream.encoding.labels import Labels, check_label
+from lpc_stream.encoding.names import in_canonical_order
+from lpc_stream.encoding.tag_targets import TagTarget, read_relevance
+from lpc_stream.preferences.tags import IRRELEVANT, OTHER_TAG, RELEVANT, UNKNOWN, code_of
+from lpc_stream.preferences.target_batch import TargetBatch
+
+
+class TagCodes(NamedTuple):
+    """A checked target. `unlisted` is the relevance of the tags that it leaves out."""
+
+    tags: TagTarget
+    unlisted: int
+
+    @property
+    def labels(self) -> list[Hashable]:
+        """A tag gets models when it is first relevant."""
+        return in_canonical_order(self.tags.relevant)
+
+    def code(self, indices: Mapping[Hashable, int]) -> tuple[int, ...]:
+        codes = [len(indices)]
+        for tags, own in zip(self.tags, (RELEVANT, IRRELEVANT, UNKNOWN), strict=True):
+            if own != self.unlisted:
+                codes += [code_of(indices.get(tag, OTHER_TAG), own) for tag in tags]
+        return tuple(codes)
+
+
+def code_matrix(Y: Any, weights: Array, known: Labels, unlisted: int) -> TargetBatch:
+    """From a column for each tag: 1 if relevant, 0 if not, and NaN if unknown."""
+    batch = _read_matrix(Y, len(weights))
+    entries = np.flatnonzero(
+        batch.values != 0 if unlisted == IRRELEVANT else ~np.isnan(batch.values)
+    )
+    rows = np.searchsorted(batch.starts, entries, side="right") - 1
+    columns = batch.columns[entries] if len(batch.columns) else entries - batch.starts[rows]
+    relevance = np.nan_to_num(batch.values[entries], nan=UNKNOWN).astype(np.int32)
+
+    taught = np.flatnonzero((relevance == RELEVANT) & (weights[rows] > 0))
+    firsts = taught[np.sort(np.unique(columns[taught], return_index=True)[1])]
+    first_rows = zip(
+        map(batch.names.__getitem__, columns[firsts]), rows[firsts].tolist(), strict=True
+    )
+    new = {tag: row for tag, row in first_rows if tag not in known.indices}
+    indices = Labels(new, known).indices
+    tags = np.array([indices.get(tag, OTHER_TAG) for tag in batch.names], np.int32)
+
+    every = np.arange(batch.rows + 1)
+    needs = len(known.names) + np.searchsorted(list(new.values()), every[:-1], side="right")
+    starts = np.searchsorted(rows, every)
+    codes = np.insert(code_of(tags[columns], relevance), starts[:-1], needs)
+    return TargetBatch(starts + every, codes, needs.astype(np.int32), new)
+
+
+def _read_matrix(Y: Any, rows: int) -> Batch:
+    try:
+        batch = read_batch(Y, Flattener(Features()))
+    except (TypeError, ValueError) as error:
+        cause = str(error).partition(";")[0].replace("feature", "tag", 1).replace(" X", " y")
+        raise type(error)(f"{cause}; y needs a column of bools for each tag") from None
+    if batch.rows != rows:
+        raise ValueError(f"X has {rows} rows but y has {batch.rows}")
+    for tag in batch.lengths:
+        raise TypeError(f"tag {tag!r} holds lists; y needs a column of bools for each tag")
+
+    values = batch.values
+    wrong = [
+        batch.locate(int(e))[0]
+        for e in np.flatnonzero((values != 0) & (values != 1) & (values == values))[:1]
+    ]
+    if batch.strings.size:
+        wrong.append(int(np.flatnonzero(np.diff(batch.string_starts))[0]))
+    if wrong:
+        with naming_row(min(wrong)):
+            for tag, value in batch.example(min(wrong)).items():
+                read_relevance(tag, value)
+    for tag in batch.names:
+        check_label(tag)
+    return batch
