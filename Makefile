@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -q -n 2 --dist loadgroup
-KERNEL_TESTS := $(addprefix tests/,aggregation compiled encoding estimators learners persistence)
+KERNEL_TESTS := $(addprefix tests/,aggregation compiled encoding engine estimators learners persistence)
 
 .PHONY: demo test lint bench
 

@@ -164,14 +164,14 @@ def terms(text):
     own = words(text)
     pairs = [f"{before} {word}" for before, word in itertools.pairwise(["", *own])]
     pieces = [f" {w} "[n : n + 4] for w in own if len(w) <= 32 for n in range(len(w) - 1)]
-    blocks = (own, pairs, pieces) if len(own) < 64 else (own, [], [])
+    blocks = (own, pairs, pieces) if len(own) < 48 else (own, [], [])
     return [collections.Counter(block) for block in blocks]
 
 
 def text_weights(text, earlier):
     """A dict for each block, with the terms that no earlier text had."""
     seen, blocks = [terms(each) for each in earlier], []
-    fading = np.clip((64 - len(words(text))) / 32, 0, 1)
+    fading = np.clip((48 - len(words(text))) / 24, 0, 1)
     for block, (counts, length) in enumerate(
         zip(terms(text), (1, 0.7 * fading, fading), strict=True)
     ):

@@ -4,13 +4,33 @@ from __future__ import annotations
 
 import math
 import numbers
-from typing import Any
+from typing import Any, Self
 
 from river import base
 
 
 class Settings(base.Base):
     """Like one of River's optimisers, it clones and prints, and holds nothing learned."""
+
+    __slots__ = ("_is_frozen",)
+
+    def _frozen(self) -> Self:
+        """The copy that a model shows as its argument, in which a change would do nothing."""
+        twin = self.clone()
+        twin._is_frozen = True
+        return twin
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if getattr(self, "_is_frozen", False):
+            kind = type(self).__name__
+            raise AttributeError(
+                f"this {kind} belongs to a model, and cannot change; build a new model with "
+                f"{kind}({name}=...)"
+            )
+        super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return dict(vars(self))
 
     def _get_params(self) -> dict[str, Any]:
         # River's version inspects the signature, which is too slow for comparing learners.

@@ -118,3 +118,14 @@ def test_progress_goes_to_a_terminal(path):
         assert "rows/s" not in process.communicate()[0]
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_second_learn_is_refused_until_the_first_is_killed(path, command, write):
+    before = examples_in(path)
+    with start("learn", "-", "--model", path, "--checkpoint", 0) as first:
+        send(first, CSV)
+        wait_until(lambda: examples_in(path) > before)
+        status, _, errors = command("learn", write(CSV), "--model", path)
+        first.kill()
+    assert (status, "is being trained by another learn" in errors) == (1, True)
+    assert command("learn", write(CSV), "--model", path)[0] == 0

@@ -28,8 +28,8 @@ def named(blocks):
 
 @settings(max_examples=500)
 @given(ANY_TEXT)
-@example("word " * 63)
-@example("word " * 64)
+@example("word " * 47)
+@example("word " * 48)
 @example("x" * 32 + " " + "y" * 33)
 def test_the_splitter_agrees_with_a_plain_one(text):
     assert Flattener(TEXT).flatten({"t": text}) == named(naive.terms(text))
@@ -128,3 +128,9 @@ def test_a_long_text_is_read_and_its_room_given_back():
     model = train(PairwiseClassifier(features=TEXT), [{"t": "other"}, {"t": text}], "ab")
     assert model.predict_one({"t": text}) == "b"
     assert model._engine.workspace.extent.sparse < 50_000
+
+
+def test_a_column_of_chinese_is_judged_to_be_text_and_one_of_cities_is_not(write):
+    rows = "".join(f"今天的天气很{c},北{c}市,{ord(c) % 2}\n" for c in "一二三四五六七八九十")
+    x, _ = next(files.read(write(f"title,city,y\n{rows}")))
+    assert {"title: '天'", "city=北一市"} <= set(x)

@@ -104,9 +104,12 @@ def test_model_selection_over_a_grid_of_learners():
     assert selector.best_model.learner == learners.AROW()
 
 
-def test_settings_that_the_kernels_hold_cannot_be_mutated():
+def test_only_some_arguments_can_be_mutated():
+    model = PairwiseClassifier()
+    model.mutate({"voting": "weighted"})
+    assert model.voting == "weighted"
     with pytest.raises(ValueError, match="not a mutable attribute"):
-        PairwiseClassifier().mutate({"voting": "weighted"})
+        model.mutate({"learner": learners.Perceptron()})
 
 
 def test_a_model_may_be_the_learner_of_another():

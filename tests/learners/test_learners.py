@@ -32,6 +32,7 @@ def _margin(state, row, first, second):
 def as_row(x, dense):
     row = Row(dense, len(x))
     row.dense_size, row.dense[:dense] = dense, x[:dense]
+    row.list_filled()
     slots = np.flatnonzero(x[dense:])
     row.sparse_size = len(slots)
     row.slots[: len(slots)], row.sparse[: len(slots)] = slots, x[dense:][slots]

@@ -6,13 +6,17 @@ import numpy as np
 import pytest
 
 from lpc_stream import ModelFileError, PairwiseClassifier, load, save
+from lpc_stream.persistence import models
 from tests.support import DUAL, TAGS, every_model, table, texts, train
 
 
 def forge(model, path, change):
     state = model.__getstate__()
     change(state)
-    with unittest.mock.patch.object(type(model), "__getstate__", return_value=state):
+    with (
+        unittest.mock.patch.object(type(model), "__getstate__", return_value=state),
+        unittest.mock.patch.object(models, "_check_opens"),
+    ):
         save(model, path)
     return path
 
@@ -82,3 +86,13 @@ def test_a_tagger_without_its_neutral_label_is_refused(tmp_path):
     model = train(TAGS.estimator(), [{"a": 1}], [{"tag"}])
     with pytest.raises(ModelFileError, match="list of labels"):
         load(forge(model, tmp_path / "model", lambda s: s["model"]["labels"].__setitem__(0, "x")))
+
+
+def test_a_model_that_would_not_open_does_not_replace_a_file(tmp_path):
+    model = train(PairwiseClassifier(DUAL), *table(40))
+    save(model, path := tmp_path / "model")
+    good = path.read_bytes()
+    model._engine.model.state.latest_mistakes[0] = 10**6
+    with pytest.raises(ModelFileError, match=r"left as it was.*latest_mistakes"):
+        save(model, path)
+    assert path.read_bytes() == good

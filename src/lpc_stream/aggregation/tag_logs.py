@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lpc_stream.aggregation.tag_selection import TagBoard
 from lpc_stream.aggregation.thresholds import Thresholds
-from lpc_stream.compiled.jit import call, without_gil
+from lpc_stream.compiled.jit import helper, without_gil
 from lpc_stream.compiled.structs import Array
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.learners.neutral import NeutralModels
@@ -47,9 +47,10 @@ def replay(thresholds: Thresholds, parts: Sequence[Excerpt], labels: int) -> Non
         for tags, strengths, relevance, _ in parts:
             joined.logged_strengths[:count, tags] = strengths[start : start + count]
             joined.logged_relevance[:count, tags] = relevance[start : start + count]
-        call(_replay, thresholds, board, joined)
+        _replay(thresholds, board, joined)
 
 
+@helper
 @without_gil
 def _replay(thresholds: Thresholds, board: TagBoard, log: Thresholds) -> None:
     logits, labels = board.logits, log.logged_strengths.shape[1]

@@ -10,6 +10,8 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+import filelock
+
 from lpc_stream.cli import messages, models, report
 from lpc_stream.cli.feed import Feed, open_source
 from lpc_stream.cli.order import OrderWatch
@@ -26,13 +28,25 @@ class _Stopped(Exception):
 
 
 def run(flags: argparse.Namespace) -> int:
+    if not flags.model.parent.is_dir():
+        raise ValueError(f"{flags.model}: there is no folder {flags.model.parent}")
+    # The system holds the lock, so it ends with the process.
+    target = flags.model.resolve()
+    try:
+        with filelock.FileLock(target.with_name(f".{target.name[:200]}.lock"), blocking=False):
+            return _learn_into_file(flags)
+    except filelock.Timeout:
+        raise ValueError(
+            f"{flags.model} is being trained by another learn; wait for that to end"
+        ) from None
+
+
+def _learn_into_file(flags: argparse.Namespace) -> int:
     model, known = None, {}
     if flags.model.exists():
         model, learned, _ = models.open_model(flags.model)
         models.check_agrees(flags, model)
         known = {"learned": learned, "labels": model.labels}
-    elif not flags.model.parent.is_dir():
-        raise ValueError(f"{flags.model}: there is no folder {flags.model.parent}")
     with open_source(flags, **known) as source:
         model = model or models.build(flags, source.columns)
         if not suits(task := task_of(model), source.columns):

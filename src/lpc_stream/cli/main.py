@@ -31,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Python flushes once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
-    except (MemoryError, OSError, ValueError) as error:
+    except (MemoryError, OSError, RuntimeError, ValueError) as error:
         messages.say("error", messages.describe(error))
         return 1
     except KeyboardInterrupt:

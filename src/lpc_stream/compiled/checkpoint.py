@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterable
 from typing import Any
 
 from lpc_stream.compiled.structs import Struct
@@ -16,15 +15,14 @@ class Checkpoint:
     writes only beyond the part that is in use.
     """
 
-    def __init__(self, objects: Iterable[Any]) -> None:
-        self._saved = [
-            (each, each.__dict__.copy(), bytes(each) if isinstance(each, Struct) else b"")
-            for each in objects
-        ]
+    def __init__(self, objects: list[Any], structs: list[Struct]) -> None:
+        self._objects, self._structs = objects + structs, structs
+        self._attributes = [each.__dict__.copy() for each in self._objects]
+        self._fields = list(map(bytes, structs))
 
     def restore(self) -> None:
         """If it is interrupted, it may be run again."""
-        for each, attributes, fields in self._saved:
-            each.__dict__.update(attributes)
-            if fields:
-                ctypes.memmove(ctypes.addressof(each), fields, len(fields))
+        for each, attributes in zip(self._objects, self._attributes, strict=True):
+            vars(each).update(attributes)
+        for each, fields in zip(self._structs, self._fields, strict=True):
+            ctypes.memmove(ctypes.addressof(each), fields, len(fields))

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 import struct
+import sys
 from typing import Any
 
 from llvmlite import ir
@@ -25,6 +26,7 @@ _OBJECT = cgutils.voidptr_t
 # Where Py_TYPE and PyFloat_AS_DOUBLE look: each is the last member of its C struct.
 _TYPE_OFFSET = object.__basicsize__ - struct.calcsize("P")
 _FLOAT_OFFSET = float.__basicsize__ - struct.calcsize("d")
+_STRING_HEADER = sys.getsizeof("")
 
 
 class _BorrowedType(types.Type):
@@ -65,6 +67,14 @@ list_item = _function("PyList_GetItem", borrowed, borrowed, types.intp)
 tuple_item = _function("PyTuple_GetItem", borrowed, borrowed, types.intp)
 append = _function("PyList_Append", types.intc, borrowed, borrowed)
 set_attribute = _function("PyObject_SetAttr", types.intc, borrowed, borrowed, borrowed)
+hash_of = _function("PyObject_Hash", types.intp, borrowed)
+set_contains = _function("PySet_Contains", types.intc, borrowed, borrowed)
+dict_item = _function("PyDict_GetItem", borrowed, borrowed, borrowed)
+delete = _function("PyDict_DelItem", types.intc, borrowed, borrowed)
+sort = _function("PyList_Sort", types.intc, borrowed)
+# (list, 0, its size, 0) empties it.
+set_slice = _function("PyList_SetSlice", types.intc, borrowed, types.intp, types.intp, types.intp)
+character = _function("PyUnicode_ReadChar", types.uint32, borrowed, types.intp)
 as_int = _function("PyLong_AsSsize_t", types.intp, borrowed)
 float_value = _function("PyFloat_AsDouble", types.float64, borrowed)
 type_flags = _function("PyType_GetFlags", types.ulong, borrowed)
@@ -81,6 +91,7 @@ thread_id = _function("PyThread_get_thread_ident", types.long_)
 
 # These give a new object, which must be released; or if they fail, one whose `identity` is 0.
 call_with = _function("PyObject_CallOneArg", borrowed, borrowed, borrowed)
+copy_dict = _function("PyDict_Copy", borrowed, borrowed)
 new_bytes = _function("PyBytes_FromStringAndSize", borrowed, types.uintp, types.intp)
 parse_float = _function("PyFloat_FromString", borrowed, borrowed)
 release = _function("Py_DecRef", types.void, borrowed)
@@ -129,6 +140,21 @@ def type_of(_typing: Any, value: Any) -> Any:
         return _load_at(builder, arguments[0], _TYPE_OFFSET, _OBJECT)
 
     return borrowed(borrowed), generate
+
+
+@intrinsic
+def prefetch(_typing: Any, value: Any) -> Any:
+    """Have the start of an object fetched into the cache, without waiting for it."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        for offset in (0, _STRING_HEADER):
+            place = builder.gep(arguments[0], [cgutils.intp_t(offset)])
+            _call(
+                builder, "llvm.prefetch.p0", ir.VoidType(), place, *map(cgutils.int32_t, (0, 3, 1))
+            )
+        return context.get_dummy_value()
+
+    return types.none(borrowed), generate
 
 
 @intrinsic
@@ -255,19 +281,20 @@ def set_item(_typing: Any, items: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def put_float(_typing: Any, mapping: Any, key: Any, value: Any) -> Any:
-    """`mapping[key] = value`, for a dict. Whether it succeeded."""
+def put_number(_typing: Any, mapping: Any, key: Any, value: Any) -> Any:
+    """`mapping[key] = value`, for a dict, and a float or an int. Whether it succeeded."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         api = context.get_python_api(builder)
-        number = api.float_from_double(arguments[2])
+        box = api.float_from_double if value == types.float64 else api.long_from_ssize_t
+        number = box(arguments[2])
         status = cgutils.alloca_once_value(builder, cgutils.int32_t(-1))
         with builder.if_then(cgutils.is_not_null(builder, number), likely=True):
             builder.store(api.dict_setitem(*arguments[:2], number), status)
             api.decref(number)
         return cgutils.is_null(builder, builder.load(status))
 
-    return types.boolean(borrowed, borrowed, types.float64), generate
+    return types.boolean(borrowed, borrowed, value), generate
 
 
 @intrinsic

@@ -12,7 +12,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from numba import types
+from numba import config, types
 from numba.extending import intrinsic, overload_method, register_jitable
 
 from lpc_stream.compiled.cpython import borrowed, call_address
@@ -101,7 +101,29 @@ def call(function: Callable[..., Any], *arguments: Any) -> Any:
     return entry_point(function, *map(type, arguments))(*arguments)
 
 
+def helper(function: Function) -> Function:
+    """Let Python call a function that is compiled by its annotations, on first use."""
+    _helpers.append(function)
+    return functools.partial(_call_helper, function)  # type: ignore[return-value]
+
+
+_helpers: list[Callable[..., Any]] = []
+
+
+def _call_helper(function: Callable[..., Any], *arguments: Any) -> Any:
+    return entry_point(function, *parameter_classes(function))(*arguments)
+
+
+def compile_helpers() -> None:
+    for function in _helpers:
+        entry_point(function, *parameter_classes(function))
+
+
 def _numba_type(cls: type) -> Any:
+    if config.DISABLE_JIT:
+        raise RuntimeError(
+            "lpc-stream's kernels cannot run as Python, and NUMBA_DISABLE_JIT is set; unset it"
+        )
     return StructType(cls) if issubclass(cls, Struct) else _SCALARS.get(cls, borrowed)
 
 

@@ -118,6 +118,14 @@ def first_lanes(_typing: Any, count: Any) -> Any:
 
 
 @intrinsic
+def any_lane(_typing: Any, mask: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return cgutils.is_not_null(builder, builder.bitcast(arguments[0], ir.IntType(LANES)))
+
+    return types.boolean(_MASK), generate
+
+
+@intrinsic
 def store(_typing: Any, array: Any, index: Any, value: Any) -> Any:
     """Write lanes from `array[index]` on."""
 

@@ -61,15 +61,21 @@ class _Table(ArrayField):
     def shape(self, lengths: dict[str, int]) -> tuple[int, ...]:
         return tuple([lengths[axis] if isinstance(axis, str) else axis for axis in self.axes])
 
-    def allocate(self, shape: tuple[int, ...]) -> Array:
+    def allocate(self, shape: tuple[int, ...], old: Array | None = None) -> Array:
+        """With as much of an old array as fits."""
         size = math.prod(shape) * self.dtype.itemsize
-        block = np.zeros(size + _CACHE_LINE, np.uint8)
+        block = (np.empty if self.initial else np.zeros)(size + _CACHE_LINE, np.uint8)
         start = -address_of(block) % _CACHE_LINE
         values = block[start : start + size].view(self.dtype).reshape(shape)
         if self.initial:
-            values.fill(self.initial)
+            # Rows that are about to be copied whole need no filling.
+            values[len(old) if old is not None and old.shape[1:] == shape[1:] else 0 :] = (
+                self.initial
+            )
         if self.identity:
             np.einsum("...ii->...i", values)[...] = 1
+        if old is not None:
+            _copy_overlap(old, values)
         return values
 
     def compacted(self, values: Array, axis: str, kept: Array, shape: tuple[int, ...]) -> Array:
@@ -150,7 +156,10 @@ class Tables(Struct):
 
     def structs(self) -> list[Struct]:
         """All that a checkpoint must hold."""
-        return [self, *(each for member in self.members for each in member.structs())]
+        found: list[Struct] = [self]
+        for role in self.roles:
+            found += getattr(self, role).structs()
+        return found
 
     def resize(self, capacity: Extent) -> Self:
         """Give each table this capacity, and keep the entries that still fit."""
@@ -159,10 +168,7 @@ class Tables(Struct):
             shape = field.shape(lengths)
             old = self.__dict__.get(field.name)
             if old is None or old.shape != shape:
-                new = field.allocate(shape)
-                if old is not None:
-                    _copy_overlap(old, new)
-                setattr(self, field.name, new)
+                setattr(self, field.name, field.allocate(shape, old))
         for member in self.members:
             member.resize(capacity)
         return self

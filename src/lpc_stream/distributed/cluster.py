@@ -34,7 +34,7 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
     client trains a share of the pairs or tags, and every partition passes every worker.
     """
     _check(model, X, y)
-    if model._engine.setup.learner or not model._engine.model.warm_up:
+    if model._engine.model.setup.learner or not model._engine.model.warm_up:
         shards.check_shardable(model)
     client = get_client()
     workers = sorted(client.nthreads()) or [None]

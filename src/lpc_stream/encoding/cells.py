@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpc_stream.compiled import cpython
-from lpc_stream.compiled.jit import call
+from lpc_stream.compiled.jit import helper
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.fields import element_names
@@ -19,6 +19,9 @@ from lpc_stream.encoding.strings import TOO_LONG, UNREAD, Strings
 from lpc_stream.encoding.terms import spans_of
 from lpc_stream.encoding.text import TextRules, to_code_points
 from lpc_stream.encoding.values import is_vector, to_number, to_text, to_vector
+
+# So that an interrupt is soon seen.
+_CELLS_AT_A_TIME = 1 << 14
 
 
 def at_row(index: int, error: Exception) -> Exception:
@@ -92,9 +95,11 @@ class Cells:
     def _read(self, values: Array, roles: Array) -> Strings:
         read, cells = Strings.with_room(len(values), 8 * len(values)), values.tolist()
         read.forms[:] = roles
-        while not call(_read_cells, read, self._flattener.rules, cells):
-            more = np.zeros(max(read.end, len(read.points)), np.uint32)
-            read.points = np.concatenate([read.points, more])
+        while read.size < len(cells):
+            stop = min(read.size + _CELLS_AT_A_TIME, len(cells))
+            if not _read_cells(read, self._flattener.rules, cells, stop):
+                more = np.zeros(max(read.end, len(read.points)), np.uint32)
+                read.points = np.concatenate([read.points, more])
         return read
 
     def _add_read(
@@ -170,9 +175,10 @@ class Cells:
         return np.append(0, np.cumsum(np.bincount(rows, minlength=self._rows)))
 
 
-def _read_cells(read: Strings, rules: TextRules, cells: object) -> bool:
+@helper
+def _read_cells(read: Strings, rules: TextRules, cells: object, stop: int) -> bool:
     """Replace each cell's role by its form. False if it must go on with more room."""
-    while read.size < len(read.forms):
+    while read.size < stop:
         read.end = read.used
         form = read.read(rules, cpython.list_item(cells, read.size), read.forms[read.size])
         if form == TOO_LONG:

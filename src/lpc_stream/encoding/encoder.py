@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.lanes import LANES, any_lane, load
 from lpc_stream.compiled.structs import Array, Struct, struct
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.fields import BARE, CATEGORIES, LENGTH, NO_FIELD, Fields
@@ -65,6 +66,8 @@ class Encoder(Struct):
     fields: Fields
     recent: RecentKeys
     codes: object
+    # The name in each sparse slot, unless it is a term.
+    sparse_keys: object
     absent: float
     watches_columns: bool
     is_narrow: bool
@@ -124,10 +127,10 @@ class Encoder(Struct):
     @method
     def may_lack_column(self, row: Row) -> bool:
         if self.watches_columns and self.scaler.rows >= _SETTLED_ROWS:
-            is_steady, dense, found = self.scaler.statistics[IS_NEVER_ZERO], row.raw_dense, False
-            for slot in range(self.dense_size):
-                found |= (is_steady[slot] > 0) & (dense[slot] == 0)
-            return found
+            for slot in range(0, self.dense_size, LANES):
+                is_steady = load(self.scaler.statistics, (IS_NEVER_ZERO, slot)) > 0
+                if any_lane(is_steady & (load(row.raw_dense, slot) == 0)):
+                    return True
         return False
 
     def vanished(self, present: Container[Hashable]) -> list[Hashable]:
@@ -216,20 +219,19 @@ class Encoder(Struct):
         self._enter(dense, sparse)
 
     def _enter(self, dense: Sequence[Hashable], sparse: Sequence[Hashable]) -> None:
-        names, codes = (
-            [*dense, *sparse],
-            [*range(~self.dense_size, ~self.dense_size - len(dense), -1)],
-        )
-        codes += range(self.sparse_size, self.sparse_size + len(sparse))
+        names, codes = list(sparse), list(range(self.sparse_size, self.sparse_size + len(sparse)))
         self.sparse_size += len(sparse)
         if dense:
+            names += dense
+            codes += range(~self.dense_size, ~self.dense_size - len(dense), -1)
             self.dense_names: list[Hashable] = [*self.dense_names, *dense]
             self.dense_size = len(self.dense_names)
         if tuple in set(map(type, names)) and any(are_terms := list(map(is_term, names))):
             terms = list(itertools.compress(names, are_terms))
             self._enter_terms(terms, list(itertools.compress(codes, are_terms)))
             are_others = [not each for each in are_terms]
-            names, codes = ([*itertools.compress(each, are_others)] for each in (names, codes))
+            names = list(itertools.compress(names, are_others))
+            codes = list(itertools.compress(codes, are_others))
         self.name_keys(names, codes)
 
     def _enter_terms(self, names: list[Any], codes: list[int]) -> None:
@@ -244,7 +246,9 @@ class Encoder(Struct):
     def name_keys(self, names: Sequence[Any], codes: Iterable[int]) -> None:
         """Name slots that are taken already. Running it twice does no harm."""
         keys, code_of = self._sparse_keys, self.code_of
-        keys += [None] * (self.sparse_size - len(keys))
+        if len(keys) < self.sparse_size and names:
+            # With places to spare, for a kernel to fill.
+            keys += [None] * (self.sparse_size * 9 // 8 + 64 - len(keys))
         for name, code in zip(names, codes, strict=True):
             code_of[name] = code
             if code >= 0:
@@ -287,6 +291,7 @@ class Encoder(Struct):
         # A new dict, so that whoever holds codes can tell that they are out of date.
         self.code_of: dict[Hashable, int] = {}
         self._sparse_keys: list[Hashable] = []
+        self.sparse_keys = self._sparse_keys
         self.codes, self.dense_names, self.dense_size, self.sparse_size = self.code_of, [None], 1, 0
         self.lexicon, self.fields, self.recent = Lexicon(), Fields(self._roles), RecentKeys()
         self.name_bytes = bytes_of_all(dense + sparse)

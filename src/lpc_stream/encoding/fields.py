@@ -35,12 +35,14 @@ class Fields(Struct):
     has_vectors: bool
 
     def __init__(self, roles: Mapping[Hashable, int]) -> None:
-        self.keys: list[Hashable] = []
+        # The bare vector's key is not in the dict, which is quickest if all its keys are strings.
+        self.keys: list[Hashable] = [Element]
         self.index_of: dict[Hashable, int] = {}
         self.indices, self.has_roles, self._roles = self.index_of, bool(roles), roles
-        self.facts, self._ranked = np.zeros((LENGTH + 1, 0), np.int64), 0
+        self.facts, self._ranked = np.zeros((LENGTH + 1, 1), np.int64), 0
+        self.facts[NEXT_CHECK] = UNSEEN
         self.element_codes = np.zeros(0, np.int64)
-        self.add([Element, *roles])
+        self.add(roles)
 
     def add(self, keys: Iterable[Hashable]) -> None:
         new = list(itertools.filterfalse(self.index_of.__contains__, dict.fromkeys(keys)))
@@ -56,17 +58,17 @@ class Fields(Struct):
         self.keys += new
         self.index_of.update(zip(new, itertools.count(start)))
         if stop < _FEW or stop >= 2 * self._ranked:
-            in_order = [self.index_of[key] for key in in_canonical_order(self.keys)]
-            self.facts[RANK, in_order], self._ranked = np.arange(stop), stop
+            in_order = [self.index_of[key] for key in in_canonical_order(self.index_of)]
+            self.facts[RANK, in_order], self._ranked = np.arange(stop - 1), stop
 
     def bind_vectors(self, lengths: Mapping[Hashable, int], codes: Mapping[Hashable, int]) -> None:
         """Let kernels read vectors of these lengths, and no others."""
-        self.add(lengths)
+        self.add(lengths.keys() - {Element})
         found: list[int] = []
         facts = self.facts.copy()
         facts[LENGTH] = 0
         for key, length in lengths.items():
-            facts[START : LENGTH + 1, self.index_of[key]] = len(found), length
+            facts[START : LENGTH + 1, self.index_of.get(key, BARE)] = len(found), length
             found += map(codes.get, element_names(key, length), itertools.repeat(UNSEEN))
         self.element_codes, self.has_vectors, self.facts = np.array(found, int), bool(found), facts
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lpc_stream.compiled.jit import call
+from lpc_stream.compiled.jit import helper
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.fields import element_names
 from lpc_stream.encoding.names import (
@@ -113,7 +113,7 @@ class Flattener:
         strings.forms[:], strings.fields = TEXT, np.arange(len(texts))
         terms = Terms(room_for(len(texts), len(strings.points)))
         terms.words = sum(abs(v) for name, v in row.items() if form_of(name) == WORD and v == v)
-        call(_collect, terms, rules, strings, len(texts))
+        _collect(terms, rules, strings, len(texts))
 
         found = slice(terms.size)
         keys = list(map(list(texts).__getitem__, terms.fields[found].tolist()))
@@ -122,5 +122,6 @@ class Flattener:
             row[name] = row.get(name, 0.0) + count if rules.is_weighted else 1.0
 
 
+@helper
 def _collect(terms: Terms, rules: TextRules, strings: Strings, count: int) -> None:
     terms.collect(rules, strings, 0, count)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lpc_stream.compiled.jit import call, method
+from lpc_stream.compiled.jit import helper, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.terms import Terms, fingerprint
 from lpc_stream.encoding.text import term_names
@@ -80,7 +80,7 @@ class Lexicon(Struct):
             self.size += 1
 
     def codes_of(self, terms: Terms) -> list[int]:
-        call(_find_or_add, self, terms, self, False)
+        _find_or_add(self, terms, self, False)
         return terms.codes.tolist()
 
     def add_all(self, terms: Terms) -> None:
@@ -88,7 +88,7 @@ class Lexicon(Struct):
         before = self.twin()
         if not self.has_room(terms.size, len(terms.points)):
             self._reserve(self.count + terms.size, self.ends[self.size] + len(terms.points))
-        call(_find_or_add, self, terms, before, True)
+        _find_or_add(self, terms, before, True)
 
     def _reserve(self, terms: int, points: int) -> None:
         if terms >= len(self.ends):
@@ -124,6 +124,7 @@ def _lengthened(values: Array, length: int) -> Array:
     return np.concatenate([values, np.zeros(length - len(values), values.dtype)])
 
 
+@helper
 def _find_or_add(lexicon: Lexicon, terms: Terms, before: Lexicon, adds: bool) -> None:
     if len(before.places) < len(lexicon.places):
         for old in range(len(before.places)):

@@ -43,7 +43,7 @@ _KINDS = {marker: marker.__name__.lower() for marker in (*FORMS, Element)}
 _OF_KIND = {kind: marker for marker, kind in _KINDS.items()}
 
 # A dict entry with its slack, a list entry, an int and the header of a str.
-_ENTRY_BYTES = 160
+ENTRY_BYTES = 160
 # A term's places in the lexicon, and each of its characters, with their slack.
 TERM_BYTES, CHARACTER_BYTES = 128, 8
 
@@ -98,15 +98,15 @@ def _sort_key(name: Any) -> tuple[Any, ...]:
 def bytes_of(name: Hashable) -> int:
     """What a name is charged against the memory ceiling. Equal names are charged the same."""
     if type(name) is str and name.isascii():
-        return _ENTRY_BYTES + len(name)
+        return ENTRY_BYTES + len(name)
     if is_term(name):
         return TERM_BYTES + content_bytes(name[1]) + CHARACTER_BYTES * len(name[2])
-    return _ENTRY_BYTES + content_bytes(name)
+    return ENTRY_BYTES + content_bytes(name)
 
 
 def bytes_of_all(names: Collection[Any]) -> int:
     if set(map(type, names)) == {str} and (joined := "".join(names)).isascii():
-        return _ENTRY_BYTES * len(names) + len(joined)
+        return ENTRY_BYTES * len(names) + len(joined)
     return sum(map(bytes_of, names))
 
 

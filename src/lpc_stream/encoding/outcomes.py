@@ -19,6 +19,8 @@ COMPLETE = 0
     NEEDS_ROOM,
     # The target has a new label, or an unusual form.
     NEEDS_TARGET,
+    # The warm-up lacks room, or will need tidying or a review.
+    NEEDS_WARM_UP,
     # The gate is shut.
     IN_USE,
-) = range(-2, -10, -1)
+) = range(-2, -11, -1)

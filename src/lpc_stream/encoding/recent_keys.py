@@ -12,7 +12,9 @@ from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.fields import NO_FIELD
 from lpc_stream.encoding.lexicon import UNSEEN
 
-_IDENTITY, CODE, FIELD = range(3)
+_IDENTITY, _HASH, CODE, FIELD = range(4)
+# No string has this hash.
+_NO_HASH = -1
 # A look-up that failed is thus tried again.
 _NOT_ASKED = cpython.FAILED
 _SPARE_PLACES = 128
@@ -20,8 +22,10 @@ _SPARE_PLACES = 128
 
 @struct
 class RecentKeys(Struct):
-    """A table's rows often have the same key objects in the same order, and any row is often
-    learned right after it is predicted. Comparing ids is far quicker than a look-up.
+    """A table's rows mostly have the same keys in the same order, so each place has its last.
+
+    A key is the same if it is that object, or a string with the same 64 bits of hash. Either is
+    far quicker to tell than a look-up.
     """
 
     keys: object
@@ -30,13 +34,13 @@ class RecentKeys(Struct):
     has_stale_misses: bool
 
     def __init__(self) -> None:
-        self.keys, self.found = [], np.zeros((0, 3), np.intp)
+        self.keys, self.found = [], np.zeros((0, 4), np.intp)
 
     def reserve(self, columns: int) -> None:
         if len(self.found) < columns + _SPARE_PLACES // 2:
             places = columns * 5 // 4 + _SPARE_PLACES
-            self.found = np.zeros((0, 3), np.intp)
-            self.keys, self.found = [None] * places, np.zeros((places, 3), np.intp)
+            self.found = np.zeros((0, 4), np.intp)
+            self.keys, self.found = [None] * places, np.zeros((places, 4), np.intp)
 
     @method
     def forget_misses(self) -> None:
@@ -48,15 +52,21 @@ class RecentKeys(Struct):
                     found[place, CODE] = _NOT_ASKED
 
     @method
+    def starts_with(self, key: Any) -> bool:
+        return len(self.found) > 0 and self.found[0, _IDENTITY] == cpython.identity(key)
+
+    @method
     def look_up(self, place: int, key: Any, what: int, known: Any) -> int:
         """The CODE or the FIELD of the key at a place in a dict, or `cpython.FAILED`."""
         found, at, default = self.found, np.uint64(place), UNSEEN if what == CODE else NO_FIELD
         if place >= len(found):
             return cpython.get_int(known, key, default)
         if found[at, _IDENTITY] != cpython.identity(key):
-            cpython.set_item(self.keys, place, key)
-            found[at, _IDENTITY] = cpython.identity(key)
-            found[at, CODE] = found[at, FIELD] = _NOT_ASKED
+            own_hash = cpython.hash_of(key) if cpython.is_str(key) else _NO_HASH
+            if own_hash != found[at, _HASH] or own_hash == _NO_HASH or not found[at, _IDENTITY]:
+                cpython.set_item(self.keys, place, key)
+                found[at, _IDENTITY], found[at, _HASH] = cpython.identity(key), own_hash
+                found[at, CODE] = found[at, FIELD] = _NOT_ASKED
         if found[at, what] == _NOT_ASKED:
             found[at, what] = cpython.get_int(known, key, default)
         return found[at, what]

@@ -11,6 +11,7 @@ from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, padded, store
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.names import WORD
+from lpc_stream.encoding.routines import ROUTINES, Routines
 
 # Longer rows are sorted by radix.
 _SHORT_ROW = 20
@@ -31,8 +32,12 @@ class Row(Struct):
     dense: Array = array(np.float32)
     # 0, 1, 2 and so on, for kernels that treat the dense block as they do the sparse entries.
     dense_slots: Array = array(np.int32)
+    # The slots that are not zero, after `list_filled`. With categories, they are few.
+    filled_size: int
+    filled: Array = array(np.uint32)
 
     sparse_size: int
+    is_sorted: bool
     slots: Array = array(np.int32)
     raw_sparse: Array = array(np.float64)
     sparse: Array = array(np.float32)
@@ -46,14 +51,18 @@ class Row(Struct):
     has_text: bool
     words: float
     unseen: Array = array(np.float64)
+    # The squared length of its text, once weighed.
+    text_squares: float
     # A weak reference, for a learner that calls back into Python.
     itself: object
+    routines: Routines
 
     def __init__(self, dense: int, sparse: int) -> None:
-        self.itself = weakref.ref(self)
+        self.itself, self.routines = weakref.ref(self), ROUTINES
         self.raw_dense = np.zeros(padded(dense))
         self.dense = np.zeros(padded(dense), np.float32)
         self.dense_slots = np.arange(padded(dense), dtype=np.int32)
+        self.filled = np.zeros(padded(dense), np.uint32)
         self.slots = np.zeros(sparse, np.int32)
         self.raw_sparse = np.zeros(sparse)
         self.sparse = np.zeros(sparse, np.float32)
@@ -65,7 +74,7 @@ class Row(Struct):
     @method
     def clear(self, dense_size: int, absent: float) -> None:
         self.dense_size = dense_size
-        self.sparse_size, self.has_text = 0, False
+        self.sparse_size, self.has_text, self.is_sorted = 0, False, False
         raw = self.raw_dense
         for slot in range(0, dense_size, LANES):
             store(raw, slot, absent)
@@ -82,6 +91,14 @@ class Row(Struct):
             self.slots[self.sparse_size] = code
             self.raw_sparse[self.sparse_size] = value
             self.sparse_size += 1
+
+    @method
+    def list_filled(self) -> None:
+        dense, filled, count = self.dense, self.filled, np.uint64(0)
+        for slot in range(np.uint64(self.dense_size)):
+            filled[count] = slot
+            count += np.uint64(dense[slot] != 0)
+        self.filled_size = int(count)
 
     @method
     def squared_length(self) -> float:
@@ -106,6 +123,9 @@ class Row(Struct):
     @method
     def sort(self) -> None:
         slots, values, size = self.slots, self.raw_sparse, self.sparse_size
+        was_sorted, self.is_sorted = self.is_sorted, True
+        if was_sorted:
+            return
         if size <= _SHORT_ROW:
             _insertion_sort(slots, values, size)
             return

@@ -6,13 +6,12 @@ import math
 
 import numpy as np
 
-from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.lanes import LANES, clip, load, store, total, where, wide_splat
+from lpc_stream.compiled.jit import kernel, method, run
+from lpc_stream.compiled.lanes import LANES, any_lane, clip, load, store, total, where, wide_splat
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table, work
 from lpc_stream.encoding import standardiser
 from lpc_stream.encoding.row import Row
-from lpc_stream.encoding.weighting import weigh_text
 
 # Unscaled values are cut here, so that their squares fit in float32.
 _LARGEST_UNSCALED = 1e15
@@ -139,10 +138,13 @@ class Scaler(Tables):
         squares = wide_splat(0)
         for slot in range(0, size, LANES):
             raw = load(row.raw_dense, slot)
-            deviations = where(raw == raw, standardiser.standardise(statistics, slot, raw), 0)
-            squares += deviations * deviations
             is_measured = load(statistics, (standardiser.IS_MEASURED, slot)) > 0
-            store(dense, slot, where(is_measured, gain * deviations, where(raw == raw, raw, 0)))
+            scaled = where(raw == raw, raw, 0)
+            if any_lane(is_measured):
+                deviations = where(raw == raw, standardiser.standardise(statistics, slot, raw), 0)
+                squares += deviations * deviations
+                scaled = where(is_measured, gain * deviations, scaled)
+            store(dense, slot, scaled)
         # A row that is wild in every feature would take the steps of dozens of ordinary ones.
         most = standardiser.CLIP**2 + _WILD_SQUARES * size
         if total(squares) > most:
@@ -158,7 +160,8 @@ class Scaler(Tables):
         inverse_typical = 1 / self.typical if self.typical > 0 else 0.0
         squares = 0.0
         if row.has_text:
-            squares = weigh_text(row, self.text_forms, self.sparse_uses, self.rows)
+            run(row.routines.weigh_text, (self, row))
+            squares = row.text_squares
         for entry in range(row.sparse_size):
             slot, value = row.slots[entry], raw[entry]
             if row.has_text and self.text_forms[slot]:
@@ -177,6 +180,16 @@ class Scaler(Tables):
         factor = np.float32(1 / math.sqrt(max(squares, 1.0)))
         for entry in range(row.sparse_size):
             sparse[entry] *= factor
+
+
+def scale_row(scaler: Scaler, row: Row, learns: int) -> int:
+    row.sort()
+    if learns:
+        scaler.observe(row)
+    scaler.scale(row)
+    if learns:
+        row.list_filled()
+    return 0
 
 
 @kernel

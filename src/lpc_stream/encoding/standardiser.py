@@ -13,7 +13,7 @@ import math
 from typing import Any
 
 from lpc_stream.compiled.jit import kernel
-from lpc_stream.compiled.lanes import clip, load, magnitude, root, store, where
+from lpc_stream.compiled.lanes import any_lane, clip, load, magnitude, root, store, where
 from lpc_stream.compiled.structs import Array
 
 COUNT, MEAN, VARIANCE, INVERSE_DEVIATION = range(4)
@@ -57,6 +57,8 @@ def observe(statistics: Array, slot: int, values: Any) -> None:
     _put(statistics, HAS_VARIED, slot, (magnitude(values) > 0) & (magnitude(values - 1) > 0), 1)
     _put(statistics, IS_NEVER_ZERO, slot, values == 0, 0)
     counted = (values == values) & (load(statistics, (IS_MEASURED, slot)) > 0)
+    if not any_lane(counted):
+        return
     values = clip(values, _LARGEST)
 
     opens_block = counted & (load(statistics, (_BLOCK_COUNT, slot)) == 0)

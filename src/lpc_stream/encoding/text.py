@@ -7,6 +7,7 @@ marks is a word, and so are `?`, `!`, currency signs and emoji.
 
 from __future__ import annotations
 
+import collections
 import functools
 import re
 import sys
@@ -66,6 +67,7 @@ class TextRules(Rules):
     fold: object
 
     number_types: object
+    dict_types: object
     category_type: object
     text_type: object
     array_type: object
@@ -82,6 +84,7 @@ class TextRules(Rules):
             self.normalise, self.fold = str.__str__, str.lower
         self.moves = np.array([[_move(s, kind) for kind in range(8)] for s in range(8)], np.uint8)
         self.number_types, self.array_type, self.forms = NUMBER_TYPES, np.ndarray, FORMS
+        self.dict_types = frozenset({collections.Counter, collections.defaultdict})
         self.category_type, self.text_type = CategoryValue, TextValue
         self.to_int, self.to_float, self.to_str = int, float, str
 

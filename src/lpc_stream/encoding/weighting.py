@@ -7,30 +7,32 @@ are then scaled as blocks.
 from __future__ import annotations
 
 import math
+from typing import Any
+
+import numpy as np
 
 from lpc_stream.compiled.jit import kernel
-from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.names import PAIR, PIECE, WORD
 from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.scaler import Scaler
 
 # Between these counts of words, pairs and pieces fade out. On long texts they add only vocabulary.
-SHORT_TEXT, LONG_TEXT = 32, 64
+SHORT_TEXT, LONG_TEXT = 24, 48
 # The squared length of the pairs, where the words and the pieces each have 1.
 _PAIRS = 0.49
 
 
-@kernel
-def weigh_text(row: Row, forms: Array, uses: Array, rows: int) -> float:
-    """Fill the row's entries of text. Gives their squared length: as much as 1 for each word."""
-    rarest = math.log(rows + 20) + 0.3
+def weigh_text(scaler: Scaler, row: Row) -> int:
+    """Fill the row's entries of text. Their squared length is as much as 1 for each word."""
+    forms, uses, rarest = scaler.text_forms, scaler.sparse_uses, math.log(scaler.rows + 20) + 0.3
     pairs = pieces = words = distinct_words = 0.0
     for entry in range(row.sparse_size):
         slot, count = row.slots[entry], row.raw_sparse[entry]
         form = forms[slot]
         if form:
-            if abs(count) > 1:
-                count = math.copysign(1 + math.log(abs(count)), count)
-            row.sparse[entry] = value = count * (rarest - math.log(uses[slot] + 1))
+            size = abs(count)
+            frequency = math.copysign(min(size, 1) + _near_log(max(size, 1)), count)
+            row.sparse[entry] = value = frequency * (rarest - _near_log(uses[slot] + np.float32(1)))
             pairs += value * value * (form == PAIR)
             pieces += value * value * (form == PIECE)
             words += value * value * (form == WORD)
@@ -51,4 +53,17 @@ def weigh_text(row: Row, forms: Array, uses: Array, rows: int) -> float:
         if form:
             factor = for_words if form == WORD else for_pieces if form == PIECE else for_pairs
             row.sparse[entry] *= factor if factor < math.inf else 0.0
-    return length
+    row.text_squares = length
+    return 0
+
+
+@kernel
+def _near_log(value: Any) -> float:
+    """ln(m · 2ᵉ) = e · ln 2 + 2 · artanh((m − 1)/(m + 1)): within 1e-7."""
+    bits = np.float32(value).view(np.int32)
+    # Puts m between √½ and √2.
+    exponent = (bits - 0x3F3504F3) >> 23
+    mantissa = np.int32(bits - (exponent << 23)).view(np.float32)
+    z = (mantissa - 1.0) / (mantissa + 1.0)
+    square = z * z
+    return exponent * math.log(2) + z * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))

@@ -43,8 +43,8 @@ class Access:
     def is_mine(self) -> bool:
         return self.lock._is_owned() or self.gate.visitor == threading.get_ident()
 
-    def take(self) -> None:
-        self.lock.acquire()
+    def shut(self) -> None:
+        """With the lock held, wait for any kernel that came through a shortcut."""
         self.gate.is_shut = True
         while self.gate.visitor:
             time.sleep(1e-5)

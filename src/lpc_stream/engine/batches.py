@@ -139,7 +139,7 @@ def _learn_rows(
         return model.kernels[run_batch](*parts, batch, job, start, stop)
 
     while index < batch.rows:
-        workspace = engine.fit_workspace(room, has_routines=batch.strings.size > 0)
+        workspace = engine.fit_workspace(room, has_strings=batch.strings.size > 0)
         workspace.tournament.seat(engine.seats(None))
         # A learner that calls back into Python needs each feature named as it enters.
         job.defers = bool(model.warm_up) or not model.state.is_compiled or not has_shape
@@ -183,7 +183,7 @@ def _refusable(engine: Engine, batch: Batch, new_labels: list[Any]) -> Iterator[
         return
     before, notices = model.export(), dict(vars(model.notices))
     # It is closed when the last reference goes, as `undo` may have to run again.
-    weights = tempfile.SpooledTemporaryFile(engine.setup.max_memory // 64 + 1)  # noqa: SIM115
+    weights = tempfile.SpooledTemporaryFile(model.setup.max_memory // 64 + 1)  # noqa: SIM115
     pickle.dump(before["model"].pop("tables"), weights, pickle.HIGHEST_PROTOCOL)
 
     def undo() -> None:

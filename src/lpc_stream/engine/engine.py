@@ -15,6 +15,7 @@ from lpc_stream.compiled.checkpoint import Checkpoint
 from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding import outcomes
+from lpc_stream.encoding.dicts import load_key_routine
 from lpc_stream.encoding.flattener import FlatRow, Lengths, as_dict
 from lpc_stream.encoding.layout import NARROW_TABLE, Census, judge_layout
 from lpc_stream.encoding.names import Element
@@ -48,45 +49,47 @@ class Engine:
     """Every use of the model goes through `call`, or through one of the shortcuts in `access`."""
 
     def __init__(self, setup: Setup) -> None:
-        self.setup, self.model, self.access = setup, Model(setup), Access()
+        self.model, self.access = Model(setup), Access()
         self.workspace = Workspace()
         self._change: Change | None = None
-        self._request = Request(gate=Gate())
+        self._request = Request(gate=Gate(), is_locked=True)
 
     def call(self, function: Callable[..., Result], *arguments: Any, **named: Any) -> Result:
         """Run a function with the model to itself, and then give any warnings."""
         access = self.access
         if access.is_mine():
             raise ModelInUseError
-        # Not a `with`, in which an interrupt can strike just after the lock is taken.
         try:
-            access.take()
-            self.settle()
-            result = function(*arguments, **named)
-            self.settle()
-            if self.workspace.extent.sparse > max(_LARGEST_KEPT, 4 * self.model.encoder.dense_size):
-                self.workspace = Workspace()
-            self._follow_parts()
-            due = self.model.notices.take()
-            access.gate.is_shut = False
-            access.lock.release()
-        except BaseException:
-            if access.lock._is_owned():
+            with access.lock:
                 try:
+                    access.shut()
                     self.settle()
+                    result = function(*arguments, **named)
                 finally:
-                    access.lock.release()
+                    self.settle()
+                due = self._reopen()
+        except BaseException:
+            # An interrupt can strike after a `with` has taken the lock, and before it guards it.
+            if access.lock._is_owned():
+                access.lock.release()
             raise
         notices.give(due)
         return result
 
+    def _reopen(self) -> tuple[notices.Notice, ...]:
+        if self.workspace.extent.sparse > max(_LARGEST_KEPT, 4 * self.model.encoder.dense_size):
+            self.workspace = Workspace()
+        self.workspace.reader.remembered_size = 0
+        self._follow_parts()
+        self.access.gate.is_shut = False
+        return self.model.notices.take()
+
     def begin_change(self, *, stands_if_learned: bool = True) -> None:
         """From here on, an exception undoes whatever is done to the model."""
-        if self._change is None:
-            rows = self.model.encoder.scaler.rows if stands_if_learned else math.inf
-            self._change = Change(rows)
-        if self._change.before is None:
-            self._change = self._change._replace(before=self.model.checkpoint())
+        rows = self.model.encoder.scaler.rows if stands_if_learned else math.inf
+        rows, before, finish = self._change or (rows, None, None)
+        if before is None:
+            self._change = Change(rows, self.model.checkpoint(), finish)
 
     def commit(self, finish: Callable[[], None] | None = None) -> None:
         """Let a change stand. `finish` is run until it has once come to its end."""
@@ -102,17 +105,20 @@ class Engine:
             elif change.finish:
                 change.finish()
             self._change = None
-        if self.model.warm_up and self.model.warm_up.is_due:
-            self._review()
+        if warm_up := self.model.warm_up:
+            warm_up.tidy(self.model.encoder.fields.has_vectors)
+            if warm_up.is_due:
+                self._review()
 
     def learn(self, x: Any, y: Any, weight: float) -> None:
         """An example as the user gave it."""
         model = self.model
         target = model.task.quick_target(model.labels, y) if weight and model.has_labels else None
         if target is None or self.learn_coded(x, target, weight) == outcomes.NEEDS_TARGET:
-            self.flatten(x)
             checked = model.task.read_target(y)
-            if weight:
+            if not weight:
+                self.flatten(x)
+            else:
                 self.add_labels(checked.labels)
                 self.learn_coded(x, checked.code(model.labels.indices), weight)
 
@@ -133,22 +139,20 @@ class Engine:
     def learn_coded(self, x: Any, target: Any, weight: float, *, watches: bool = True) -> int:
         """Learn, unless the target needs checking. With `watches`, warn of lost columns."""
         model, warm_up = self.model, self.model.warm_up
-        if warm_up and not warm_up.examples:
+        if warm_up and not warm_up.count:
             # A guess from the first row mostly spares compiling a learner that is not needed.
             row = self.flatten(x)
             if (layout := judge_layout(Census.of(row), 1, lambda: [row])) != NARROW_TABLE:
                 self.begin_change()
                 model.restart(layout)
-        if warm_up:
-            keep = functools.partial(self._keep, len(warm_up.examples), x, weight)
-            change = self._change or Change(model.encoder.scaler.rows)
-            self._change = change._replace(finish=keep)
         outcome = self._insist(x, target, weight, admits=True, watches=watches)
         self.settle()
         return outcome
 
     def _insist(self, x: Any, target: Any, weight: float, *, admits: bool, watches: bool) -> int:
         model, request = self.model, self._prepare(ANSWER, not admits, not watches)
+        if admits and model.warm_up:
+            request.warm_up, request.is_warming_up = model.warm_up, True
         while outcome := self._try(run_dict, x, target, weight):
             if outcome == outcomes.NEEDS_TARGET:
                 break
@@ -157,6 +161,10 @@ class Engine:
                 self.begin_change()
                 model.add_features(row)
                 request.ignores_new_names = True
+                if model.encoder.sparse_size and row is x and type(next(iter(x))) is str:
+                    load_key_routine()
+            elif outcome == outcomes.NEEDS_WARM_UP:
+                request.warm_up.reserve(self.workspace.count)
             elif outcome == outcomes.NEEDS_ROOM:
                 self.begin_change()
                 model.make_room(self.workspace.wanted_entries, self.workspace.wanted_preferences)
@@ -191,13 +199,16 @@ class Engine:
 
     def _prepare(self, top: int, ignores_new_names: bool, ignores_columns: bool) -> Request:
         request = self._request
-        request.top, request.keeps_seats = top, False
+        request.top, request.keeps_seats, request.is_warming_up = top, False, False
         request.ignores_new_names, request.ignores_columns = ignores_new_names, ignores_columns
         return request
 
     def _try(self, kernel: Callable[..., int], x: Any, other: Any, weight: float) -> int:
         model, request = self.model, self._request
-        request.encoder, request.workspace = model.encoder, self.workspace
+        held = vars(request)
+        if held.get("encoder") is not model.encoder or held.get("workspace") is not self.workspace:
+            request.encoder, request.workspace = model.encoder, self.workspace
+        self.workspace.reader.remembered_size = 0
         return model.kernels[kernel](request, model.state, model.task, x, other, weight)
 
     def _mend_reading(
@@ -209,9 +220,9 @@ class Engine:
             model.notices.check_columns(model.encoder, self.flatten(x))
             self._request.ignores_columns = True
         elif outcome == outcomes.NEEDS_ROUTINES:
-            if workspace.has_routines:
+            if workspace.has_strings:
                 model.encoder.rules.load()
-            self.fit_workspace(has_routines=True)
+            self.fit_workspace(has_strings=True)
         elif outcome == outcomes.NEEDS_SPACE:
             losses = workspace.relation.losses
             if self.fit_workspace(is_scoring=is_scoring).relation.losses is losses:
@@ -239,24 +250,17 @@ class Engine:
         return row
 
     def fit_workspace(
-        self, room: int = 0, *, has_routines: bool = False, is_scoring: bool = False
+        self, room: int = 0, *, has_strings: bool = False, is_scoring: bool = False
     ) -> Workspace:
-        self.workspace = self.fitted(self.workspace, room, has_routines, is_scoring)
+        self.workspace = self.fitted(self.workspace, room, has_strings, is_scoring)
         return self.workspace
 
-    def fitted(self, own: Workspace, room: int, has_routines: bool, is_scoring: bool) -> Workspace:
+    def fitted(self, own: Workspace, room: int, has_strings: bool, is_scoring: bool) -> Workspace:
         state = self.model.state
-        own = own.fitting(Extent(state.labels, self.model.encoder.dense_size, room), has_routines)
+        own = own.fitting(Extent(state.labels, self.model.encoder.dense_size, room), has_strings)
         if self.model.task.needs_relation(state, is_scoring):
             own.reserve_relation(state.labels)
         return own
-
-    def _keep(self, count: int, x: Any, weight: float) -> None:
-        model, workspace = self.model, self.workspace
-        assert model.warm_up is not None
-        codes = tuple(workspace.target[: workspace.count].tolist())
-        bulk = workspace.reader.strings.used // 16 + len(model.encoder.fields.element_codes)
-        model.warm_up.keep(count, x, codes, weight, workspace.wanted_entries, bulk)
 
     def _review(self) -> None:
         """Learn all of the first examples again, if they call for another layout."""
@@ -266,30 +270,32 @@ class Engine:
         if layout:
             self.begin_change(stands_if_learned=False)
             model.restart(layout)
-            for example in warm_up.examples:
-                self._insist(example.x, example.target, example.weight, admits=False, watches=False)
+            for example in warm_up.examples():
+                self._insist(*example, admits=False, watches=False)
         self.commit(model.end_review)
+        # It would keep the examples alive.
+        self._request = Request(gate=Gate(), is_locked=True)
         self.settle()
 
     def open_shortcut(self, name: str) -> None:
         """Let later calls of one kind go straight to their kernel."""
         model, access = self.model, self.access
-        is_ready = model.has_labels and model.state.is_compiled
-        if not is_ready or (name == "to_learn" and model.warm_up):
-            return
         self._follow_parts()
-        if getattr(access, name) is CLOSED:
+        if getattr(access, name) is CLOSED and model.has_labels and model.state.is_compiled:
             request = Request(gate=access.gate, encoder=model.encoder, workspace=self.workspace)
             request.top, request.ignores_new_names = ANSWER, name != "to_learn"
+            if model.warm_up:
+                request.warm_up, request.is_warming_up = model.warm_up, True
             entry = model.kernels[score_dict if name == "to_score" else run_dict]
             bound = functools.partial(entry, request, model.state, model.task)
             setattr(access, name, (bound, model.labels))
 
     def _follow_parts(self) -> None:
         model = self.model
-        self.access.follow(model.labels, model.encoder, model.state, model.task, self.workspace)
+        parts = model.labels, model.encoder, model.state, model.task, model.warm_up
+        self.access.follow(*parts, self.workspace)
 
     def __deepcopy__(self, _memo: Any) -> Engine:
-        twin = Engine(self.setup)
+        twin = Engine(self.model.setup)
         twin.model.restore(self.call(self.model.export))
         return twin

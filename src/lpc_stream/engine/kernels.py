@@ -10,7 +10,7 @@ import numpy as np
 from lpc_stream.aggregation.orderings import rank_by_iterated_choice
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.gate import Gate
-from lpc_stream.compiled.jit import kernel, without_gil
+from lpc_stream.compiled.jit import kernel, run, without_gil
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.encoder import Encoder
@@ -21,9 +21,11 @@ from lpc_stream.encoding.outcomes import (
     LACKS_COLUMN,
     NEEDS_ROOM,
     NEEDS_SPACE,
+    NEEDS_WARM_UP,
     UNREADABLE,
 )
 from lpc_stream.engine.task import Task
+from lpc_stream.engine.warm_up import ENTRY_BYTES, EXAMPLE_BYTES, WarmUp
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
 from lpc_stream.learners.base import LearnerState
 
@@ -51,8 +53,8 @@ def learn_row(
 ) -> None:
     row = workspace.row
     workspace.reader.admit_new_terms(encoder)
-    encoder.scaler.observe(row)
-    encoder.scaler.scale(row)
+    workspace.reader.forget()
+    run(row.routines.scale, (encoder.scaler, row, 1))
     learner.prepare(row)
     task.begin(learner, workspace, target, weight)
     learner.begin(row)
@@ -68,7 +70,7 @@ def rank_row(
     encoder: Encoder, learner: LearnerState, task: Task, workspace: Workspace, top: int
 ) -> int:
     """Rank the seated labels, and return the winner."""
-    encoder.scaler.scale(workspace.row)
+    run(workspace.row.routines.scale, (encoder.scaler, workspace.row, 0))
     learner.prepare(workspace.row)
     workspace.count = task.answer(learner, workspace, top)
     return workspace.tournament.ranking[0] if workspace.count else NO_LABEL
@@ -81,6 +83,10 @@ class Request(Struct):
     gate: Gate
     encoder: Encoder
     workspace: Workspace
+    warm_up: WarmUp
+    is_warming_up: bool
+    # Whether the engine has the lock, and so sees to whatever the example makes due.
+    is_locked: bool
     top: int
     keeps_seats: bool
     ignores_new_names: bool
@@ -106,19 +112,50 @@ def _read(request: Request, learner: LearnerState, x: object, needs_relation: bo
 
 
 @kernel
-def _learn(request: Request, learner: LearnerState, task: Task, weight: float) -> int:
+def _learn(
+    request: Request,
+    learner: LearnerState,
+    task: Task,
+    x: object,
+    weight: float,
+    has_new_keys: bool,
+) -> int:
     encoder, workspace, reader = request.encoder, request.workspace, request.workspace.reader
     if request.ignores_new_names:
         reader.terms.new_size = 0
-    new_names = reader.count_new_terms(encoder, 0, 0)
-    if new_names < 0:
+    keys = reader.take_new_keys(encoder, x, False) if has_new_keys else 0
+    terms = reader.count_new_terms(encoder, 0, 0)
+    if keys < 0 or terms < 0:
         return HAS_NEW_NAMES
     target = workspace.target[: workspace.count]
-    rounds = plan_row(learner, task, workspace, target, new_names)
+    rounds = plan_row(learner, task, workspace, target, keys + terms)
     if rounds < 0:
         return NEEDS_ROOM
+    if request.is_warming_up and not _hold(request, task, x, target, weight):
+        return NEEDS_WARM_UP
+    if keys and reader.take_new_keys(encoder, x, True) < 0:
+        return HAS_NEW_NAMES
     learn_row(encoder, learner, task, workspace, target, rounds, weight)
+    if request.is_warming_up:
+        request.warm_up.keep()
     return COMPLETE
+
+
+@kernel
+def _hold(request: Request, task: Task, x: object, target: Array, weight: float) -> bool:
+    warm_up, fields, entries = (
+        request.warm_up,
+        request.encoder.fields,
+        request.workspace.wanted_entries,
+    )
+    size = EXAMPLE_BYTES + entries * ENTRY_BYTES + task.target_bytes(target)
+    bulk = request.workspace.reader.strings.used // 16 + len(fields.element_codes)
+    is_bulky = (cpython.dict_size(x) if cpython.is_dict(x) else 0) + bulk > 2 * entries
+    needs_python = is_bulky or fields.has_vectors or not cpython.is_dict(x)
+    needs_python |= warm_up.is_reviewed_at(warm_up.count + 1, warm_up.bytes_left - size)
+    if needs_python and not request.is_locked:
+        return False
+    return warm_up.hold(x, target, weight, size, is_bulky)
 
 
 @kernel
@@ -150,10 +187,11 @@ def run_dict(
         if request.workspace.count < 0:
             return _leave(request, request.workspace.count)
     result = _read(request, learner, x, weight == 0 and task.needs_relation(learner, False))
-    if result == COMPLETE and weight > 0:
-        result = _learn(request, learner, task, weight)
+    if result >= HAS_NEW_NAMES and weight > 0:
+        result = _learn(request, learner, task, x, weight, result == HAS_NEW_NAMES)
     elif result == COMPLETE:
         result = _rank(request, learner, task)
+        request.workspace.reader.remember(x)
         if not (cpython.is_none(other) or task.hand_over(request.workspace, other)):
             result = UNREADABLE
     return _leave(request, result)
@@ -171,10 +209,11 @@ def score_dict(
     )
     if result == COMPLETE:
         result = _rank(request, learner, task)
+        workspace.reader.remember(x)
         task.score(learner, workspace)
         for player in range(workspace.tournament.size):
             name = cpython.list_item(task.names, workspace.tournament.labels[player])
-            if not cpython.put_float(answer, name, workspace.coupling.probabilities[player]):
+            if not cpython.put_number(answer, name, workspace.coupling.probabilities[player]):
                 return _leave(request, UNREADABLE)
     return _leave(request, result)
 

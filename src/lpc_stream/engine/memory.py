@@ -46,7 +46,7 @@ class Budget:
         bytes_a_name = -(-name_bytes // sum(needed))
 
         def with_share(share: float) -> Extent:
-            return Extent(*(n + int(share * more) for n, more in zip(needed, spare, strict=True)))
+            return Extent(*[n + int(share * more) for n, more in zip(needed, spare, strict=True)])
 
         def fits(share: float) -> bool:
             extent = with_share(share)

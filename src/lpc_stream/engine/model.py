@@ -50,7 +50,7 @@ class Model:
     """
 
     def __init__(self, setup: Setup) -> None:
-        self._setup, self._requested, self._family = setup, setup.learner, setup.family
+        self.setup, self._requested, self._family = setup, setup.learner, setup.family
         self.task, self.flattener, self.notices = (
             setup.new_task(),
             Flattener(setup.features),
@@ -66,16 +66,29 @@ class Model:
         self._start(NARROW_TABLE, [])
 
     def checkpoint(self) -> Checkpoint:
-        parts = (self.encoder, self.state, self.task)
-        return Checkpoint([self, self.notices, *(each for p in parts for each in p.structs())])
+        structs = self.encoder.structs() + self.state.structs() + self.task.structs()
+        return Checkpoint([self, self.notices, *self.state.held_objects], structs)
+
+    def adopt_rules(self, other: Model) -> None:
+        """Go on under an untrained model's limits and task, with all that was learned."""
+        before, tables = self.task, self.task.export_tables(self.extent)
+        self.setup, self._budget, self.task = other.setup, other._budget, other.task
+        self.task.resize(self.capacity)
+        self.task.import_tables(self.task.export_tables(self.extent) | tables)
+        self.task.follow_labels(self.labels)
+        self.kernels = EntryPoints(self.state, self.task)
+        self._reserve(self.extent)
+        if self.warm_up:
+            stored = self.warm_up.export(before)
+            self.warm_up = self._new_warm_up().restore(stored, self.task, self.state.labels)
 
     def _new_warm_up(self) -> WarmUp:
-        return WarmUp(self._budget.warm_up_bytes, self.flattener, self._setup.new_task())
+        return WarmUp(self._budget.warm_up_bytes, self.flattener)
 
     def end_review(self) -> None:
-        if self.warm_up:
-            self.warm_up.reviewed = len(self.warm_up.examples)
-            self.warm_up = None if self.warm_up.is_over else self.warm_up
+        if warm_up := self.warm_up:
+            warm_up.reviewed = warm_up.count
+            self.warm_up = None if warm_up.ends_at(warm_up.count, warm_up.bytes_left) else warm_up
 
     @property
     def has_labels(self) -> bool:
@@ -96,7 +109,7 @@ class Model:
     def restart(self, layout: Layout) -> None:
         """Forget all but the labels, and lay the known features out anew."""
         before = self.encoder
-        self.task = self._setup.new_task()
+        self.task = self.setup.new_task()
         self._start(layout, before.names())
         self.encoder.widen(before.width)
         if lengths := {key: n for key, n in before.lengths.items() if key is not Element}:
@@ -126,13 +139,13 @@ class Model:
 
     @property
     def label_room(self) -> int:
-        return self._setup.max_labels + len(self.task.own_labels) - len(self.labels.names)
+        return self.setup.max_labels + len(self.task.own_labels) - len(self.labels.names)
 
     def check_label_count(self, new: Sequence[Hashable]) -> None:
         if len(new) > (room := self.label_room):
             raise ValueError(
                 f"the new label {new[room]!r} would exceed max_labels "
-                f"({self._setup.max_labels:,}); check that the target is not an id or a "
+                f"({self.setup.max_labels:,}); check that the target is not an id or a "
                 "measurement, or raise max_labels"
             )
 
@@ -238,7 +251,7 @@ class Model:
         self.encoder.add(dense, sparse, name_bytes)
 
     def _with_labels(self, new: Sequence[Hashable], extent: Extent) -> tuple[Extent, int]:
-        return extent._replace(labels=extent.labels + len(new)), bytes_of_all(new)
+        return Extent(extent.labels + len(new), *extent[1:]), bytes_of_all(new)
 
     def _with_features(self, dense: list[Hashable], sparse: list[Hashable]) -> tuple[Extent, int]:
         encoder, labels = self.encoder, self.state.labels
@@ -324,11 +337,23 @@ class Model:
             "tables": self.state.export_tables(self.extent),
             "aggregator": self.task.export_tables(self.extent),
         }
-        return {"model": learned, "warm_up": self.warm_up.export() if self.warm_up else None}
+        return {
+            "model": learned,
+            "warm_up": self.warm_up.export(self.task) if self.warm_up else None,
+        }
 
     def restore(self, whole: dict[str, Any]) -> None:
-        """Everything that a kernel will trust is checked, before any room is made for it."""
-        stored, self.task = whole["model"], self._setup.new_task()
+        self.check(whole)
+        self.state.set_labels(len(self.labels.names))
+        self.capacity = self.extent
+        self._reserve(self.extent)
+        self.state.import_tables(whole["model"]["tables"])
+        self.task.import_tables(whole["model"]["aggregator"])
+        self.task.follow_labels(self.labels)
+
+    def check(self, whole: dict[str, Any]) -> None:
+        """The start of `restore`: everything that a kernel will trust, before room is made."""
+        stored, self.task = whole["model"], self.setup.new_task()
         labels, own = stored["labels"], list(self.task.own_labels)
         for label in labels[len(own) :]:
             check_label(label)
@@ -336,7 +361,7 @@ class Model:
         if labels[: len(own)] != own or len(self.labels.indices) != len(labels):
             raise ValueError("the list of labels is not one that this estimator can have")
         check_choice("the splitting", splitting := stored["encoder"]["splitting"], *SPLITTINGS)
-        self.flattener = Flattener(self._setup.features, splitting)
+        self.flattener = Flattener(self.setup.features, splitting)
         self.encoder = Encoder.restore(self.flattener, stored["encoder"])
         name, settings = stored["learner"]
         for learner in [self._requested] if self._requested else self._family.forms:
@@ -348,12 +373,6 @@ class Model:
         self._adopt(learner, learner._new_state())
         self.state.check_tables(stored["tables"], self.extent)
         self.task.check_tables(stored["aggregator"], self.extent)
-        self.state.set_labels(len(labels))
-        self.capacity = self.extent
-        self._reserve(self.extent)
-        self.state.import_tables(stored["tables"])
-        self.task.import_tables(stored["aggregator"])
-        self.task.follow_labels(self.labels)
         self.warm_up = None
         if whole["warm_up"] is not None:
-            self.warm_up = self._new_warm_up().restore(whole["warm_up"], len(labels))
+            self.warm_up = self._new_warm_up().restore(whole["warm_up"], self.task, len(labels))

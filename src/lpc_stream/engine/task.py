@@ -67,7 +67,8 @@ class Task(Voting):
         """None unless a kernel can be given it."""
         return stored if is_code(stored, labels, self.forms) else None
 
-    def target_bytes(self, codes: tuple[int, ...]) -> int:
+    @method
+    def target_bytes(self, codes: Array) -> int:
         return _CODE_BYTES * len(codes)
 
     def check_labels(self, new: Sequence[Hashable]) -> None:

@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 import copy
+import itertools
 import math
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterator
+from typing import Any, Self
 
+import numpy as np
+
+from lpc_stream.compiled import cpython
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.encoder import Encoder
-from lpc_stream.encoding.flattener import FlatRow, Flattener, as_dict
+from lpc_stream.encoding.flattener import FlatRow, Flattener
 from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.layout import Layout, judge_layout
 from lpc_stream.encoding.names import NOTHING, export_name, import_name, in_canonical_order
@@ -15,54 +22,97 @@ from lpc_stream.engine.task import Task
 
 WARM_UP_EXAMPLES = 256
 # A dict and two tuples; and for each entry, its place in the dict, its float and its name.
-_EXAMPLE_BYTES, _ENTRY_BYTES = 400, 150
+EXAMPLE_BYTES, ENTRY_BYTES = 400, 150
 
 
-class Example(NamedTuple):
-    x: Any
-    target: tuple[int, ...]
-    weight: float
-    size: int
-    size_so_far: int
+@struct
+class WarmUp(Struct):
+    """One example cannot tell a short text from a table row, so each doubling is judged anew.
 
+    The kernel that learns an example also keeps it here, so that the two happen in one step.
+    """
 
-class WarmUp:
-    """One example cannot tell a short text from a table row, so each doubling is judged anew."""
+    count: int
+    bytes_left: int
+    xs: object
+    weights: Array = array(np.float64)
+    sizes: Array = array(np.int64)
+    # Whether an example is far larger than what it says, so that `tidy` must not wait.
+    is_bulky: Array = array(np.bool_)
+    starts: Array = array(np.int64)
+    codes: Array = array(np.int32)
 
-    def __init__(self, max_bytes: int, flattener: Flattener, task: Task) -> None:
-        self.examples: list[Example] = []
-        self.reviewed = 0
-        self._max_bytes, self._flattener, self._task = max_bytes, flattener, task
+    def __init__(self, max_bytes: int, flattener: Flattener) -> None:
+        self._xs: list[Any] = [None] * WARM_UP_EXAMPLES
+        self.xs = self._xs
+        self.bytes_left, self.reviewed, self._tidied = max_bytes, 0, 0
+        self.weights, self.is_bulky = np.zeros(WARM_UP_EXAMPLES), np.zeros(WARM_UP_EXAMPLES, bool)
+        self.sizes, self.starts = np.zeros((2, WARM_UP_EXAMPLES + 1), np.int64)
+        self.codes, self._flattener = np.zeros(WARM_UP_EXAMPLES, np.int32), flattener
         self._ignored = [key for key, role in flattener.roles.items() if role == NOTHING]
 
-    @property
-    def is_over(self) -> bool:
-        count = len(self.examples)
-        return count >= WARM_UP_EXAMPLES or self.examples[-1].size_so_far >= self._max_bytes
+    @method
+    def ends_at(self, count: int, bytes_left: int) -> bool:
+        return count >= WARM_UP_EXAMPLES or bytes_left <= 0
+
+    @method
+    def is_reviewed_at(self, count: int, bytes_left: int) -> bool:
+        return not count & (count - 1) or self.ends_at(count, bytes_left)
+
+    @method
+    def hold(self, x: Any, target: Array, weight: float, size: int, is_bulky: bool) -> bool:
+        """Fill the next place, which `keep` then counts. False if there is no room."""
+        place, start = self.count, self.starts[self.count]
+        if start + len(target) > len(self.codes):
+            return False
+        if cpython.is_dict(x):
+            own = cpython.copy_dict(x)
+            if not cpython.identity(own):
+                return False
+            cpython.set_item(self.xs, place, own)
+            cpython.release(own)
+        else:
+            cpython.set_item(self.xs, place, x)
+        for offset in range(len(target)):
+            self.codes[start + offset] = target[offset]
+        self.starts[place + 1], self.weights[place] = start + len(target), weight
+        self.sizes[place], self.is_bulky[place] = size, is_bulky
+        return True
+
+    @method
+    def keep(self) -> None:
+        self.bytes_left -= self.sizes[self.count]
+        self.count += 1
+
+    def reserve(self, codes: int) -> None:
+        if (needed := self.starts[self.count] + codes) > len(self.codes):
+            self.codes = np.append(self.codes, np.zeros(needed, np.int32))
+
+    def tidy(self, has_vectors: bool) -> None:
+        """Let go of what is not needed, and copy what the caller may change."""
+        for place in range(self._tidied, self.count):
+            x = self._xs[place]
+            if self.is_bulky[place] or (hasattr(x, "items") and type(x) is not dict):
+                self._xs[place] = self._essential(x)
+            elif type(x) is not dict:
+                self._xs[place] = copy.copy(x)
+            elif self._ignored or has_vectors:
+                for key in self._ignored:
+                    x.pop(key, None)
+                x.update([(key, copy.copy(value)) for key, value in x.items()] * has_vectors)
+        self._tidied = self.count
 
     @property
     def is_due(self) -> bool:
-        count = len(self.examples)
-        return count > self.reviewed and (not count & (count - 1) or self.is_over)
+        return self.count > self.reviewed and self.is_reviewed_at(self.count, self.bytes_left)
 
-    def keep(
-        self, place: int, x: Any, target: tuple[int, ...], weight: float, entries: int, bulk: int
-    ) -> None:
-        """Keep what a kernel read as so many entries. `bulk` counts its characters and vectors."""
-        x = as_dict(x).copy() if hasattr(x, "items") else copy.copy(x)
-        if type(x) is dict:
-            for key in self._ignored:
-                x.pop(key, None)
-            if not {float, int, str}.issuperset(map(type, x.values())):
-                x = {key: copy.copy(value) for key, value in x.items()}
-        if max(len(x), bulk) > entries:
-            x = self._essential(x)
-        size = _EXAMPLE_BYTES + entries * _ENTRY_BYTES + self._task.target_bytes(target)
-        self._put(place, x, target, weight, size)
-
-    def _put(self, place: int, x: Any, target: tuple[int, ...], weight: float, size: int) -> None:
-        before = self.examples[place - 1].size_so_far if place else 0
-        self.examples[place:] = [Example(x, target, weight, size, before + size)]
+    def examples(self) -> Iterator[tuple[Any, tuple[int, ...], float]]:
+        codes, spans = (
+            self.codes.tolist(),
+            itertools.pairwise(self.starts[: self.count + 1].tolist()),
+        )
+        targets = (tuple(codes[start:stop]) for start, stop in spans)
+        return zip(self._xs, targets, self.weights.tolist(), strict=False)
 
     def _essential(self, x: Any) -> FlatRow:
         """Floats, less those that mean the same as an absent key."""
@@ -71,30 +121,37 @@ class WarmUp:
 
     def better_layout(self, encoder: Encoder) -> Layout | None:
         """The layout to start again with, if the present one is wrong."""
-        rows = (self._flattener.flatten(example.x) for example in self.examples)
-        layout = judge_layout(encoder.census(), len(self.examples), lambda: list(rows))
+        rows = map(self._flattener.flatten, self._xs[: self.count])
+        layout = judge_layout(encoder.census(), self.count, lambda: list(rows))
         if layout.kind != encoder.kind:
             return layout
-        columns = set(filter(encoder.may_be_dense, layout.columns))
-        return (
-            None if layout.kind == "narrow" or columns == set(encoder.dense_names[1:]) else layout
-        )
+        added = set(layout.columns).symmetric_difference(encoder.dense_names[1:])
+        return layout if layout.kind != "narrow" and any(map(encoder.may_be_dense, added)) else None
 
-    def export(self) -> list[tuple[Any, ...]]:
+    def export(self, task: Task) -> list[tuple[Any, ...]]:
         stored = []
-        for x, target, weight, size, _ in self.examples:
+        for (x, target, weight), size in zip(self.examples(), self.sizes.tolist(), strict=False):
             row = self._essential(x)
             entries = [(export_name(name), row[name]) for name in in_canonical_order(row)]
-            stored.append((entries, self._task.export_target(target), weight, size))
+            stored.append((entries, task.export_target(target), weight, size))
         return stored
 
-    def restore(self, stored: list[tuple[Any, ...]], labels: int) -> Self:
-        for place, (entries, target, weight, size) in enumerate(stored):
+    def restore(self, stored: list[tuple[Any, ...]], task: Task, labels: int) -> Self:
+        for entries, target, weight, size in stored:
             row = {import_name(name): float(value) for name, value in entries}
             if not check_weight(weight) or any(map(math.isinf, row.values())):
                 raise ValueError("a stored example has no weight, or an infinite value")
-            if (codes := self._task.import_target(target, labels)) is None:
+            if (codes := task.import_target(target, labels)) is None:
                 raise ValueError("a stored example has a label that the model lacks")
-            self._put(place, row, codes, float(weight), int(size))
-        self.reviewed = len(stored)
+            if self.count + 1 >= WARM_UP_EXAMPLES:
+                raise ValueError("there are more stored examples than a model keeps")
+            self.reserve(len(codes))
+            place, start = self.count, self.starts[self.count]
+            self._xs[place], self.weights[place], self.sizes[place] = row, weight, size
+            self.codes[start : start + len(codes)], self.starts[place + 1] = (
+                codes,
+                start + len(codes),
+            )
+            self.keep()
+        self.reviewed = self._tidied = self.count
         return self

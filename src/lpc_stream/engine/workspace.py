@@ -11,6 +11,7 @@ from lpc_stream.aggregation.relation import Relation
 from lpc_stream.aggregation.tag_selection import TagBoard
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Extent
+from lpc_stream.encoding.dicts import load_string_routines
 from lpc_stream.encoding.reader import Reader
 from lpc_stream.encoding.row import Row
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -43,23 +44,25 @@ class Workspace(Struct):
     # The row at which a pass over a batch stopped.
     reached: int
 
-    def __init__(self, needed: Extent = _LEAST, has_routines: bool = False) -> None:
+    def __init__(self, needed: Extent = _LEAST, has_strings: bool = False) -> None:
         self.extent = labels, dense, room = Extent(*map(max, needed, _LEAST))
-        self.labels, self.has_routines = labels, has_routines
+        self.labels, self.has_strings = labels, has_strings
+        if has_strings:
+            load_string_routines()
         self.row = Row(dense, room)
-        self.reader = Reader(self.row, has_routines)
+        self.reader = Reader(self.row, has_strings)
         self.target = np.zeros(room, np.int32)
         self.preferences = PreferencePairs(max(labels, room))
         self.tournament, self.coupling = Tournament(labels), Coupling(labels)
         self.relation, self.board = Relation(), TagBoard(labels)
 
-    def fitting(self, needed: Extent, has_routines: bool = False) -> Workspace:
+    def fitting(self, needed: Extent, has_strings: bool = False) -> Workspace:
         """Itself, or a larger one."""
-        if needed.within(self.extent) and has_routines <= self.has_routines:
+        if needed.within(self.extent) and has_strings <= self.has_strings:
             return self
         sizes = zip(needed, self.extent, strict=True)
         extent = Extent(*(size if need <= size else need * 3 // 2 for need, size in sizes))
-        return Workspace(extent, has_routines or self.has_routines)
+        return Workspace(extent, has_strings or self.has_strings)
 
     def reserve_relation(self, labels: int) -> None:
         """Only those who ask every pair pay for the room."""

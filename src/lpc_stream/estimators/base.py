@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import functools
+import inspect
 import numbers
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 from river import base
@@ -16,7 +18,9 @@ from lpc_stream.encoding.labels import check_label
 from lpc_stream.engine import batches
 from lpc_stream.engine.engine import Among, Engine
 from lpc_stream.engine.formats import FORMAT_VERSION, migrated
+from lpc_stream.engine.kernels import run_batch, run_dict, score_batch, score_dict
 from lpc_stream.engine.model import Setup
+from lpc_stream.engine.precompiling import compile_ahead
 from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.explanation import explain
@@ -24,10 +28,16 @@ from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.base import Learner
 from lpc_stream.learners.default import AROW_FAMILY, Family, arow_family
 from lpc_stream.learners.river_pairs import RiverLearner
-from lpc_stream.settings import check_positive
+from lpc_stream.settings import Settings, check_positive
 
 # The default weight, which needs no check.
 UNIT_WEIGHT = 1.0
+
+# The arguments that may change after learning.
+_MUTABLE = {
+    *("voting", "search", "coupling", "match_vote", "threshold", "unlisted", "aggregation"),
+    *("enrich", "abstain_below", "max_memory", "max_labels"),
+}
 
 Example = Mapping[Any, Any] | Array | list[float]
 Owner = TypeVar("Owner", bound="StoredEstimator")
@@ -47,6 +57,11 @@ def locked(
     return run
 
 
+@functools.cache
+def _arguments_of(cls: type) -> tuple[str, ...]:
+    return tuple(inspect.signature(cls).parameters)
+
+
 def _unwrapped(learner: Learner | None) -> Any:
     return learner.classifier if isinstance(learner, RiverLearner) else learner
 
@@ -56,6 +71,8 @@ class StoredEstimator(base.Estimator):
 
     # What `__init__` builds from the arguments, and a pickle therefore leaves out.
     _derived_attributes: tuple[str, ...] = ("_engine", "_given_learner")
+    # The entry points that its methods use.
+    _kernels: ClassVar[tuple[Any, ...]] = (run_dict, run_batch, score_dict, score_batch)
 
     def __init__(
         self,
@@ -104,7 +121,7 @@ class StoredEstimator(base.Estimator):
         arguments = {name: getattr(self, name) for name in self._get_params()}
         # As they were when the model was built.
         arguments |= {"learner": self._given_learner} if "learner" in arguments else {}
-        arguments["features"] = self.features and engine.setup.features
+        arguments["features"] = self.features and engine.model.setup.features
         others = {
             name: value
             for name, value in vars(self).items()
@@ -113,13 +130,73 @@ class StoredEstimator(base.Estimator):
         return {"format": FORMAT_VERSION, "arguments": arguments, "others": others, **learned}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = self._open(state)
+        self._engine.model.restore(state)
+
+    def _open(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Take a stored model's arguments and attributes. Gives its state in today's format."""
         state = migrated(state)
         type(self).__init__(self, **state["arguments"])
         for name, value in state["others"].items():
             if hasattr(self, name):
                 raise ValueError(f"the stored attribute {name!r} would replace one of the model's")
             setattr(self, name, value)
-        self._engine.model.restore(state)
+        return state
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return _MUTABLE.intersection(_arguments_of(self._own_class()))
+
+    @classmethod
+    def _own_class(cls) -> Any:
+        """This package's, beneath any subclass of the user's."""
+        return next(each for each in cls.__mro__ if each.__module__.startswith("lpc_stream."))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A change of an argument takes effect at once, or is refused."""
+        if name in _arguments_of(self._own_class()):
+            if name in vars(self):
+                self._engine.call(self._change_argument, name, value)
+                return
+            value = value._frozen() if isinstance(value, Settings) else value
+        super().__setattr__(name, value)
+
+    def _change_argument(self, name: str, value: Any) -> None:
+        engine, own_class = self._engine, self._own_class()
+        arguments = {each: getattr(self, each) for each in _arguments_of(own_class)}
+        changed = own_class(**arguments | {name: value})
+        if getattr(changed, name) == arguments[name]:
+            return
+        attributes = {each: vars(changed)[each] for each in (name, *own_class._derived_attributes)}
+        del attributes["_engine"]
+        is_untrained = not (engine.model.has_labels or engine.model.encoder.scaler.rows)
+        if not (is_untrained or name in self._mutable_attributes):
+            raise AttributeError(
+                f"{name} cannot change once a model has learned; model.clone({{{name!r}: ...}}) "
+                "gives an untrained model with it"
+            )
+        engine.begin_change()
+        if is_untrained:
+            vars(engine.model).update(vars(changed._engine.model))
+        else:
+            engine.model.adopt_rules(changed._engine.model)
+        engine.commit(functools.partial(vars(self).update, attributes))
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """With `include_attributes`, what was learned is kept, and arguments change as if set."""
+        fresh = super().clone(new_params)
+        if not include_attributes:
+            return fresh
+        twin = copy.deepcopy(self)
+        for name in new_params or ():
+            setattr(twin, name, getattr(fresh, name))
+        return twin
+
+    def precompile(self) -> None:
+        """Compile all that this model may come to need, or load it from the disk cache."""
+        compile_ahead(self._engine.model.setup, self._kernels)
 
 
 class PairwiseEstimator(StoredEstimator):

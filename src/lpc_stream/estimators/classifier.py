@@ -145,6 +145,8 @@ class PairwiseClassifier(Classifier):
     ('path', ['path', 'cement'])
     """
 
+    _kernels = (*Classifier._kernels, iterate_ranked)
+
     def __init__(
         self,
         learner: Learner | None = None,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from typing import Any
+from typing import Any, ClassVar
 
 from river import base
 
@@ -13,7 +13,7 @@ from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.targets import labels_like, rankings_like, table_like
 from lpc_stream.engine import batches
 from lpc_stream.engine.engine import Among
-from lpc_stream.engine.kernels import relate_ranked
+from lpc_stream.engine.kernels import relate_ranked, run_batch, run_dict
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, locked
 from lpc_stream.preferences.targets import known_ranking
@@ -75,6 +75,8 @@ class Classifier(PairwiseEstimator, base.MiniBatchClassifier):
 
 
 class Ranker(PairwiseEstimator):
+    _kernels: ClassVar[tuple[Any, ...]] = (run_dict, run_batch, relate_ranked)
+
     def learn_one(self, x: Example, y: Any, w: float = UNIT_WEIGHT) -> None:
         """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
         if w is not UNIT_WEIGHT:

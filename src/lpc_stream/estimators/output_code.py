@@ -12,6 +12,7 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.engine.engine import Among
+from lpc_stream.engine.kernels import run_batch, run_dict
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
 from lpc_stream.estimators.base import Example
@@ -110,6 +111,8 @@ class OutputCodeClassifier(Classifier):
     >>> model.predict_one({"legs": 4, "kg": 6})
     'cat'
     """
+
+    _kernels = (run_dict, run_batch)
 
     def __init__(
         self,

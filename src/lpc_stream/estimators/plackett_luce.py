@@ -13,6 +13,7 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.targets import table_like
 from lpc_stream.engine import batches
 from lpc_stream.engine.engine import Among
+from lpc_stream.engine.kernels import score_batch, score_dict
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base import Example, PairwiseEstimator, locked
@@ -135,7 +136,7 @@ class PlackettLuceRanker(_OfStrengths, Ranker):
     True
     """
 
-    _task = StrengthRankingTask
+    _task, _kernels = StrengthRankingTask, (*Ranker._kernels, score_dict, score_batch)
 
     def predict_proba_one(self, x: Example, among: Among = None) -> dict[Any, float]:
         """Each label's probability of coming first."""

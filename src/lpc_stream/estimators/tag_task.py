@@ -158,5 +158,6 @@ class TagTask(Task):
         listed = ((tag, own) for tag, own in enumerate(relevance, 1) if own != self.unlisted)
         return len(relevance), *(tags.code_of(tag, own) for tag, own in listed)
 
-    def target_bytes(self, codes: tuple[int, ...]) -> int:
+    @method
+    def target_bytes(self, codes: Array) -> int:
         return codes[0] + 1

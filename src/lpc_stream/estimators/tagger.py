@@ -22,6 +22,7 @@ from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.targets import table_like
 from lpc_stream.engine import batches
 from lpc_stream.engine.engine import Among
+from lpc_stream.engine.kernels import run_batch, run_dict, score_batch
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, locked
@@ -76,6 +77,8 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     >>> evaluate.progressive_val_score(datasets.Yeast(), model, metrics.MicroF1())
     MicroF1: 64.64%
     """
+
+    _kernels = (run_dict, run_batch, score_batch)
 
     def __init__(
         self,

@@ -7,6 +7,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.flattener import Flattener
 from lpc_stream.files.cells import NUMBERS, TOP_MARKS
 from lpc_stream.files.errors import shown
 from lpc_stream.files.numbers import looks_like_number
@@ -22,6 +24,8 @@ _RANKING = re.compile(r"[^<>]*[^<>\s-]\s*(>\s*[^<>=\s][^<>]*)+")
 _CODE = re.compile(r"0\d+")
 _AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?-?[\d.,]*\d ?[$€£¥%]?[-)]?")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index))|.*[a-z]I[dD]")
+_BEYOND_LATIN = re.compile(r"[^\x00-\u024f]+")
+_WORDS = Flattener(Features(text=[0], ngrams=False))
 _FEWEST_ROWS = 30
 _MOST_LEVELS = 10
 
@@ -39,7 +43,7 @@ def judge_kind(cells: Sequence[Any]) -> str:
     """The kind of a feature, from its known cells."""
     words = [cell for cell in cells if not _is_number(cell)]
     strings = {cell for cell in words if isinstance(cell, str)}
-    if 2 * sum(len(string.split()) > 2 for string in strings) > len(cells):
+    if 2 * len(strings) > len(cells) and 2 * sum(map(_is_prose, strings)) > len(cells):
         return TEXT
     if any(isinstance(cell, str) and _CODE.fullmatch(cell) for cell in cells):
         return CATEGORY
@@ -51,6 +55,14 @@ def judge_kind(cells: Sequence[Any]) -> str:
     levels = len({cell for cell in cells if _is_number(cell)})
     is_numeric = 10 * len(words) <= len(cells) or levels > max(_MOST_LEVELS, 2 * len(strings))
     return NUMBER if is_numeric else CATEGORY
+
+
+def _is_prose(string: str) -> bool:
+    """Three words or more; or without the spaces, as in Chinese, five."""
+    if len(string.split()) > 2:
+        return True
+    letters = " ".join(_BEYOND_LATIN.findall(string))
+    return bool(letters) and sum(_WORDS.flatten({0: letters}).values()) > 4
 
 
 def _is_number(cell: Any) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from lpc_stream.compiled.jit import method
@@ -44,6 +44,8 @@ class LearnerState(Tables):
     is_compiled: ClassVar[bool] = True
     # The part of a model's memory that is set aside for stored examples.
     store_share: ClassVar[float] = 0.0
+    # Python objects that hold some of what it has learned.
+    held_objects: Sequence[Any] = ()
 
     @method
     def has_all_pairs(self) -> bool:

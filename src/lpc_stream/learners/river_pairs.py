@@ -98,6 +98,7 @@ class RiverPairs(LearnerState):
 
     def __init__(self, classifier: Any) -> None:
         self.callback = self._models = _Models(classifier)
+        self.held_objects = [self._models]
 
     @method
     def prepare(self, row: Row) -> None:
@@ -123,9 +124,6 @@ class RiverPairs(LearnerState):
 
     def attach(self, encoder: Encoder) -> None:
         self._models.encoder = encoder
-
-    def structs(self) -> list[Any]:
-        return [self, self._models]
 
     def guard(self, entry: Callable[..., Any]) -> Callable[..., Any]:
         return functools.partial(_raising, self._models, entry)

@@ -33,11 +33,11 @@ def remaining(explained: float) -> float:
 @kernel
 def project(roots: Array, model: int, row: Row, f: Array) -> float:
     """Given a square root S of Σ = SSᵀ, set f = Sᵀx, and return xᵀΣx = f·f."""
-    x, size = row.dense, row.dense_size
+    x, size, filled = row.dense, row.dense_size, row.filled[: row.filled_size]
     spread = splat(0.0)
     for column in range(0, size, LANES):
         projected = splat(0.0)
-        for slot in range(size):
+        for slot in filled:
             projected += x[slot] * load(roots, (model, slot, column))
         store(f, column, projected)
         spread += projected * projected
@@ -55,16 +55,21 @@ def step_with_root(
     """
     size = len(weights)
     gamma, stride = np.float32(beta / (1 + math.sqrt(beta * rest))), np.float32(step)
-    for slot in range(size):
-        products = splat(0.0)
+    # Two rows at a time, to share the loads of f. The padding has room for an odd one's partner.
+    for slot in range(0, size, 2):
+        first = second = splat(0.0)
         for column in range(0, size, LANES):
-            products += load(roots, (model, slot, column)) * load(f, column)
-        direction = total(products)
-        weights[slot] += stride * direction
-        shrink = splat(gamma * direction)
+            first += load(roots, (model, slot, column)) * load(f, column)
+            second += load(roots, (model, slot + 1, column)) * load(f, column)
+        one, other = total(first), total(second)
+        weights[slot] += stride * one
+        if slot + 1 < size:
+            weights[slot + 1] += stride * other
+        first, second = splat(gamma * one), splat(gamma * other)
         for column in range(0, size, LANES):
-            at = (model, slot, column)
-            store(roots, at, load(roots, at) - shrink * load(f, column))
+            at, below, lanes = (model, slot, column), (model, slot + 1, column), load(f, column)
+            store(roots, at, load(roots, at) - first * lanes)
+            store(roots, below, load(roots, below) - second * lanes)
 
 
 @struct

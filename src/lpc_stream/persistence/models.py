@@ -46,11 +46,24 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             "pickle a pipeline or a subclass instead"
         )
     if isinstance(model, StoredEstimator):
-        document = {"class": name, "state": packer.pack(model.__getstate__())}
+        state = model.__getstate__()
+        document = {"class": name, "state": packer.pack(state)}
+        _check_opens(type(model), state, path)
     else:
         document = packer.pack(model)
     with replacing(path) as file:
         container.write(file, document, packer.arrays)
+
+
+def _check_opens(cls: type[StoredEstimator], state: Any, path: str | os.PathLike[str]) -> None:
+    try:
+        twin = cls.__new__(cls)
+        state = twin._open(state)
+        twin._engine.model.check(state)
+    except _MALFORMED as error:
+        raise ModelFileError(
+            f"{path} is left as it was, as this model could not be opened again ({error})"
+        ) from None
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -1,0 +1,228 @@
+"""Reading a dict into a row, in routines."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.compiled import cpython
+from lpc_stream.compiled.jit import kernel, routine, run
+from lpc_stream.encoding.admission import admit_terms
+from lpc_stream.encoding.encoder import Encoder
+from lpc_stream.encoding.fields import BARE, LENGTH, NO_FIELD, ROLE
+from lpc_stream.encoding.key_admission import admit_keys
+from lpc_stream.encoding.lexicon import UNSEEN
+from lpc_stream.encoding.names import NOTHING, NUMBER, TEXT, WORD
+from lpc_stream.encoding.outcomes import (
+    COMPLETE,
+    HAS_NEW_NAMES,
+    NEEDS_ROUTINES,
+    NEEDS_SPACE,
+    UNREADABLE,
+)
+from lpc_stream.encoding.reader import Reader
+from lpc_stream.encoding.recent_keys import CODE, FIELD
+from lpc_stream.encoding.routines import ROUTINES
+from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.scaler import scale_row
+from lpc_stream.encoding.strings import TOO_LONG, UNREAD, Strings
+from lpc_stream.encoding.terms import room_for
+from lpc_stream.encoding.vectors import read_vector
+from lpc_stream.encoding.weighting import weigh_text
+
+# In place of an item's place in a dict: x itself is the value.
+_WHOLE = -1
+
+
+def load_routines() -> None:
+    ROUTINES.read_dict, ROUTINES.scale = routine(_read_dict), routine(scale_row)
+
+
+def load_string_routines() -> None:
+    ROUTINES.read_item, ROUTINES.read_terms = routine(_read_item), routine(_read_terms)
+    ROUTINES.admit_terms, ROUTINES.weigh_text = routine(admit_terms), routine(weigh_text)
+
+
+def load_key_routine() -> None:
+    ROUTINES.admit_keys = routine(admit_keys)
+
+
+def _read_dict(reader: Reader, encoder: Encoder, x: object) -> int:
+    row, recent, strings, size = reader.row, encoder.recent, reader.strings, -1
+    if cpython.is_dict(x) or cpython.set_contains(encoder.rules.dict_types, cpython.type_of(x)):
+        size = cpython.dict_size(x)
+    if size > 0:
+        is_warm = not reader.has_strings and recent.starts_with(cpython.next_item(x, 0)[2])
+        if not is_warm and _has_read(reader, x, size):
+            return reader.outcome
+    reader.forget()
+    row.clear(encoder.dense_size, encoder.absent)
+    strings.size = strings.used = reader.terms.new_size = 0
+    reader.has_stray_number = False
+    if size < 0:
+        reader.is_plain = reader.has_all_columns = False
+        outcome = NEEDS_ROUTINES if encoder.fields.has_vectors else UNREADABLE
+        if reader.has_strings:
+            outcome = run(row.routines.read_item, (reader, encoder, _WHOLE, x, x))
+        return outcome
+
+    recent.forget_misses()
+    dense, number_types = row.raw_dense, encoder.rules.number_types
+    outcome, position, columns, reader.is_plain = COMPLETE, 0, 1, True
+    for place in range(size):
+        found, position, key, item = cpython.next_item(x, position)
+        if not found:
+            return UNREADABLE
+        value = cpython.as_float(item, number_types)
+        if not math.isinf(value):
+            code = recent.look_up(place, key, CODE, encoder.codes)
+            if cpython.FAILED < code < 0:
+                dense[np.uint64(~code)] = value
+                columns += 1
+                continue
+            if code == cpython.FAILED:
+                return UNREADABLE
+            fields = encoder.fields
+            if code != UNSEEN or not (
+                fields.has_roles | fields.has_vectors | cpython.is_tuple(key)
+            ):
+                own = _put(row, code, value)
+                if own == NEEDS_SPACE:
+                    return own
+                outcome = min(outcome, own)
+                continue
+        if not reader.has_strings:
+            return NEEDS_ROUTINES
+        own = run(row.routines.read_item, (reader, encoder, place, key, item))
+        if own < HAS_NEW_NAMES:
+            return own
+        outcome, reader.is_plain = min(outcome, own), False
+
+    reader.has_all_columns = columns == encoder.dense_size
+    if row.sparse_size + room_for(strings.size, strings.used) > len(row.slots):
+        return NEEDS_SPACE
+    reader.finish(encoder, strings, 0, strings.size)
+    # A vector may change in place.
+    reader.can_remember = size <= len(reader.identities) and not encoder.fields.has_vectors
+    reader.outcome = outcome
+    return outcome
+
+
+@kernel
+def _has_read(reader: Reader, x: Any, size: int) -> bool:
+    """Whether the row is still that of a dict with these very keys and values.
+
+    It also has them fetched, which for a dict that is not in the cache halves the wait.
+    """
+    identities, position, is_same = reader.identities, 0, size == reader.remembered_size
+    for place in range(np.uint64(size)):
+        _, position, key, item = cpython.next_item(x, position)
+        cpython.prefetch(key)
+        cpython.prefetch(item)
+        if place < len(identities):
+            is_same &= identities[place, 0] == cpython.identity(key)
+            is_same &= identities[place, 1] == cpython.identity(item)
+            identities[place, 0] = cpython.identity(key)
+            identities[place, 1] = cpython.identity(item)
+    return is_same
+
+
+@kernel
+def _put(row: Row, code: int, value: float) -> int:
+    if code == UNSEEN:
+        return HAS_NEW_NAMES if abs(value) > 0 else COMPLETE
+    if row.sparse_size == len(row.slots):
+        return NEEDS_SPACE
+    row.put(code, value)
+    return COMPLETE
+
+
+def _read_item(reader: Reader, encoder: Encoder, place: int, key: object, value: object) -> int:
+    fields, rules, recent, strings = encoder.fields, encoder.rules, encoder.recent, reader.strings
+    field, role, form = BARE, NUMBER, UNREAD
+    if place != _WHOLE:
+        if fields.has_roles:
+            field = recent.look_up(place, key, FIELD, fields.indices)
+            if field == cpython.FAILED:
+                return UNREADABLE
+            role = NUMBER if field == NO_FIELD else fields.facts[ROLE, field]
+        form = strings.read(rules, value, role)
+        if form == NOTHING:
+            return COMPLETE
+        if form == TOO_LONG or strings.size == len(strings.forms):
+            return NEEDS_SPACE
+        if cpython.is_tuple(key) and cpython.tuple_size(key) == 3 and form == NUMBER:
+            own_form = cpython.get_int(rules.forms, cpython.tuple_item(key, 0), NUMBER)
+            if own_form != NUMBER:
+                return (
+                    UNREADABLE
+                    if own_form == cpython.FAILED
+                    else _read_term(reader, encoder, key, own_form)
+                )
+        if form == NUMBER and not fields.has_vectors:
+            code = recent.look_up(place, key, CODE, encoder.codes)
+            return UNREADABLE if code == cpython.FAILED else _put(reader.row, code, strings.number)
+        if form == UNREAD and cpython.identity(cpython.pending_error()):
+            return UNREADABLE
+        field = recent.look_up(place, key, FIELD, fields.indices)
+        if field == cpython.FAILED:
+            return UNREADABLE
+
+    if form == UNREAD:
+        if field == NO_FIELD or role != NUMBER:
+            return UNREADABLE
+        codes = fields.element_codes[fields.span_of(field)]
+        return read_vector(rules, value, codes, reader.buffer, reader.row)
+    if form == NUMBER:
+        if math.isnan(strings.number):
+            fields.put_unknown(field, reader.row)
+        elif field != NO_FIELD and fields.facts[LENGTH, field]:
+            reader.has_stray_number = True
+        code = recent.look_up(place, key, CODE, encoder.codes)
+        return UNREADABLE if code == cpython.FAILED else _put(reader.row, code, strings.number)
+    if form == TEXT and not len(rules.classes):
+        return NEEDS_ROUTINES
+    strings.fields[strings.size] = field
+    strings.keep(form, 1.0)
+    return COMPLETE
+
+
+@kernel
+def _read_term(reader: Reader, encoder: Encoder, name: Any, form: int) -> int:
+    """A term that is given by its name, as in a flat row."""
+    strings = reader.strings
+    field = cpython.get_int(encoder.fields.indices, cpython.tuple_item(name, 1), NO_FIELD)
+    if field == cpython.FAILED:
+        return UNREADABLE
+    if not strings.copy(cpython.tuple_item(name, 2)):
+        return NEEDS_SPACE
+    strings.fields[strings.size] = field
+    strings.keep(form, strings.number)
+    return COMPLETE
+
+
+def _read_terms(reader: Reader, encoder: Encoder, strings: Strings, first: int, last: int) -> int:
+    terms, row, lexicon, rules = reader.terms, reader.row, encoder.lexicon, encoder.rules
+    terms.words = 0
+    terms.collect(rules, strings, first, last)
+    row.has_text, row.words = terms.has_text and rules.is_weighted, terms.words
+    for form in range(WORD + 1):
+        row.unseen[form] = 0
+    # Apart from the rest, so that the misses of the cache overlap.
+    codes, new_size = terms.codes, 0
+    for term in range(terms.size):
+        codes[term] = lexicon.find(terms.fingerprints[term])
+    for term in range(terms.size):
+        if codes[term] != UNSEEN:
+            row.put(codes[term], terms.values[term])
+        else:
+            terms.new[new_size] = term
+            row.unseen[terms.forms[term]] += abs(terms.values[term])
+            new_size += 1
+    terms.new_size = new_size
+    row.sort()
+    if terms.has_text:
+        row.merge(rules.is_weighted)
+    return COMPLETE

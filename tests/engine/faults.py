@@ -1,0 +1,233 @@
+"""Faults at every point of a call in turn. `python -m tests.engine.faults` tries them all."""
+
+import itertools
+import os
+import pickle
+import random
+import sys
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple
+
+import lpc_stream
+from lpc_stream import Features, PairwiseLabelRanker, learners
+from tests.support import (
+    CLASSES,
+    DUAL,
+    TAGS,
+    TICKET_FEATURES,
+    Task,
+    rankings,
+    snapshot,
+    table,
+    texts,
+    tickets,
+    train,
+)
+
+PACKAGE = os.path.dirname(lpc_stream.__file__)
+TASKS = {"classes": CLASSES, "tags": TAGS, "rankings": Task(PairwiseLabelRanker, rankings)}
+
+
+class Interrupt(KeyboardInterrupt):
+    pass
+
+
+class Shortage(MemoryError):
+    pass
+
+
+class Fault:
+    """Raises at the nth Python line of the package, or at its nth call of a C function.
+
+    Those calls include every allocation of an array. With n = 0 it only counts.
+    """
+
+    def __init__(self, kind, n, then=None):
+        self.kind, self.n, self.then, self.count = kind, n, then, 0
+
+    def __enter__(self):
+        (sys.settrace if self.kind is Interrupt else sys.setprofile)(self._hook)
+        return self
+
+    def __exit__(self, kind, *_):
+        sys.settrace(None)
+        sys.setprofile(None)
+        return kind in (Interrupt, Shortage)
+
+    def _hook(self, frame, event, argument):
+        if not frame.f_code.co_filename.startswith(PACKAGE):
+            return None
+        if event == ("line" if self.kind is Interrupt else "c_call"):
+            self.count += 1
+            if self.count == self.n:
+                if self.then:
+                    self.then.__enter__()
+                raise self.kind
+        return self._hook
+
+
+class Case(NamedTuple):
+    """A pickled model, the examples that the call under test learns, and those that follow."""
+
+    stored: bytes
+    call: Callable
+    steps: list
+    later: tuple
+
+
+def learning(model, xs, ys, at, count=1, **batch):
+    def call(model):
+        if count == 1:
+            return model.learn_one(xs[at], ys[at])
+        return model.learn_many(xs[at : at + count], ys[at : at + count], **batch)
+
+    steps = [lambda m, n=n: m.learn_one(xs[n], ys[n]) for n in range(at, at + count)]
+    later = slice(at + count, at + count + 4)
+    return Case(pickle.dumps(model), call, steps, (xs[later], ys[later]))
+
+
+def when_changing(model, xs, ys, aspect, start=0):
+    """The case of the first example after `start` that changes some aspect of the model."""
+    train(model, xs[:start], ys[:start])
+    for at in range(start, len(xs)):
+        case, before = learning(model, xs, ys, at), aspect(model._engine.model)
+        model.learn_one(xs[at], ys[at])
+        if aspect(model._engine.model) != before:
+            return case
+    raise LookupError("no example changes it")
+
+
+def _growth(task):
+    xs, ys = texts(300)
+    xs[260] = dict.fromkeys([f"new {n}" for n in range(40)], 1.0)
+    ys = task.targets(ys)
+    return learning(train(task.estimator(), xs[:260], ys[:260]), xs, ys, 260)
+
+
+def _new_label(task):
+    xs, ys = tickets(300)
+    xs[260], ys[260] = xs[260] | {"agent": "new", "body": "new words", "key": 1}, 99
+    model = task.estimator(features=TICKET_FEATURES)
+    return learning(train(model, xs[:260], task.targets(ys)[:260]), xs, task.targets(ys), 260)
+
+
+def _replay(task):
+    xs, ys = texts(80)
+    xs[:2] = [{0: 1.0}, {1: 1.0}]
+    return when_changing(task.estimator(), xs, task.targets(ys), lambda m: m.encoder.kind, 2)
+
+
+def _conversion(form):
+    def build(task):
+        xs, _ = table(400, features=12)
+        ys = task.targets([n % 3 if n < 260 else n - 257 for n in range(400)])
+        learner = learners.AROW("auto") if task is TAGS else None
+        model = task.estimator(learner, max_memory=150_000)
+        return when_changing(model, xs, ys, lambda m: m.learner.covariance == form, 260)
+
+    return build
+
+
+def _dropping(task):
+    xs, ys = texts(1500, vocabulary=10**5)
+    xs = [{"t": " ".join(map(str, x))} for x in xs]
+    model = task.estimator(features=Features(text=["t"]), max_memory=150_000)
+    return when_changing(model, xs, task.targets(ys), lambda m: id(m.encoder.code_of), 260)
+
+
+def _forgetting(learner):
+    def build(task):
+        xs, ys = table(300)
+        stored = lambda m: getattr(m.state, "store", m.state).examples.size < 20  # noqa: E731
+        model = train(task.estimator(learner), xs[:40], task.targets(ys)[:40])
+        while stored(model._engine.model):
+            train(model, xs[:1], task.targets(ys)[1:2])
+            xs, ys = xs[1:] + xs[:1], ys[1:] + ys[:1]
+        return when_changing(model, xs, task.targets(ys), stored)
+
+    return build
+
+
+def _retiring(task):
+    xs, ys = table(100)
+    model = train(task.estimator(), xs[:90], task.targets(ys)[:90])
+    step = lambda model: model.retire(1)  # noqa: E731
+    return Case(pickle.dumps(model), step, [step], (xs[90:], task.targets(ys)[90:]))
+
+
+def _batch(start, count, learner=None, **arguments):
+    def build(task):
+        xs, ys = texts(400, vocabulary=100)
+        xs = [x | {"colour": f"c{n // 5}"} for n, x in enumerate(xs)]
+        ys[start + count - 2] = 99
+        ys = task.targets(ys)
+        model = train(task.estimator(None if task is TAGS else learner), xs[:start], ys[:start])
+        return learning(model, xs, ys, start, count, **arguments)
+
+    return build
+
+
+SCENARIOS = {
+    "growth": _growth,
+    "new label": _new_label,
+    "replay": _replay,
+    "to diagonal": _conversion("diagonal"),
+    "to tied": _conversion("tied"),
+    "dropping": _dropping,
+    "dual forgets": _forgetting(DUAL.clone({"budget": 24})),
+    "kernel forgets": _forgetting(learners.KernelPerceptron(budget=24)),
+    "retire": _retiring,
+    "batch": _batch(253, 8),
+    "threads": _batch(260, 120, learners.AROW("diagonal"), n_jobs=2),
+}
+
+
+def check(case, kind, most=None, twice=False):
+    """Returns how many faults were tried. With `twice`, another strikes as one is handled."""
+    model = pickle.loads(case.stored)
+    states = [pickle.dumps(model)]
+    for step in case.steps:
+        step(model)
+        states.append(pickle.dumps(model))
+    wholes, ends = [snapshot(pickle.loads(state)) for state in states], {}
+
+    def primed():
+        model = pickle.loads(case.stored)
+        model.predict_one(case.later[0][0])
+        return model
+
+    case.call(primed())
+    model = primed()
+    with Fault(kind, 0) as counter:
+        case.call(model)
+    points = range(1, counter.count + 1)
+    points = random.Random(0).sample(points, min(most, len(points))) if most else points
+    for n in points:
+        model, said = primed(), None
+        with Fault(kind, n, then=Fault(Shortage, 1 + n % 9) if twice else None):
+            try:
+                case.call(model)
+            except kind as error:
+                said = getattr(error, "rows_learned", None)
+                raise
+        model.predict_one(case.later[0][0])
+        found = snapshot(model)
+        assert found in wholes, f"the model is torn by fault {n}"
+        done = wholes.index(found)
+        assert said in (None, done), f"fault {n} says {said} rows, but {done} were learned"
+        if done not in ends:
+            ends[done] = snapshot(train(pickle.loads(states[done]), *case.later))
+        assert snapshot(train(model, *case.later)) == ends[done], f"it strays after fault {n}"
+        assert not model._engine.access.is_mine()
+    return len(points)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    total = 0
+    for (name, build), (title, task) in itertools.product(SCENARIOS.items(), TASKS.items()):
+        counts = [check(build(task), kind) for kind in (Interrupt, Shortage)]
+        print(f"{name}, {title}: {counts[0]:,} lines, {counts[1]:,} calls", flush=True)
+        total += sum(counts)
+    print(f"{total:,} faults left the model whole")
