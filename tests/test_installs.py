@@ -58,6 +58,6 @@ def test_importing_loads_no_frames_and_compiles_nothing(tmp_path):
     script = (
         "import sys, lpc_stream; from lpc_stream.compiled import jit;"
         "lpc_stream.PairwiseClassifier();"
-        "print(jit._dispatchers, {'pandas', 'polars', 'scipy.sparse'} & set(sys.modules))"
+        "print(jit._owners, {'pandas', 'polars', 'scipy.sparse'} & set(sys.modules))"
     )
     assert run(sys.executable, "-c", script, cwd=tmp_path).strip() == "[] set()"

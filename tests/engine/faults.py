@@ -227,6 +227,8 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     total = 0
     for (name, build), (title, task) in itertools.product(SCENARIOS.items(), TASKS.items()):
+        if sys.argv[1:] and name not in sys.argv[1:]:
+            continue
         counts = [check(build(task), kind) for kind in (Interrupt, Shortage)]
         print(f"{name}, {title}: {counts[0]:,} lines, {counts[1]:,} calls", flush=True)
         total += sum(counts)

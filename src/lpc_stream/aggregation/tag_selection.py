@@ -11,7 +11,7 @@ from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import padded
-from lpc_stream.compiled.structs import Array, Rules, Struct, array, struct
+from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences.tags import NEUTRAL
@@ -22,7 +22,7 @@ CHOSEN = -1
 
 
 @struct
-class TagRules(Rules):
+class TagRules(Struct):
     threshold: int
     fixed_cut: float
 

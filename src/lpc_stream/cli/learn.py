@@ -30,11 +30,16 @@ class _Stopped(Exception):
 def run(flags: argparse.Namespace) -> int:
     if not flags.model.parent.is_dir():
         raise ValueError(f"{flags.model}: there is no folder {flags.model.parent}")
-    # The system holds the lock, so it ends with the process.
     target = flags.model.resolve()
+    lock = target.with_name(f".{target.name[:200]}.lock")
     try:
-        with filelock.FileLock(target.with_name(f".{target.name[:200]}.lock"), blocking=False):
-            return _learn_into_file(flags)
+        # The system holds the lock, so it ends with the process. The file alone stops no one.
+        with filelock.FileLock(lock, blocking=False):
+            try:
+                return _learn_into_file(flags)
+            finally:
+                with contextlib.suppress(OSError):
+                    lock.unlink()
     except filelock.Timeout:
         raise ValueError(
             f"{flags.model} is being trained by another learn; wait for that to end"

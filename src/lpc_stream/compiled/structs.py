@@ -68,13 +68,6 @@ class Struct(ctypes.Structure):
         return twin
 
 
-class Rules(Struct):
-    """A struct that is fixed once built, so that copies of its owner may share it."""
-
-    def __deepcopy__(self, _memo: Any) -> Rules:
-        return self
-
-
 class _Reference:
     """A field that points to a Python object, and keeps that object alive.
 

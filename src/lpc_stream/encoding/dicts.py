@@ -60,7 +60,7 @@ def _read_dict(reader: Reader, encoder: Encoder, x: object) -> int:
     reader.forget()
     row.clear(encoder.dense_size, encoder.absent)
     strings.size = strings.used = reader.terms.new_size = 0
-    reader.has_stray_number = False
+    reader.has_stray_number, reader.outcome = False, UNREADABLE
     if size < 0:
         reader.is_plain = reader.has_all_columns = False
         outcome = NEEDS_ROUTINES if encoder.fields.has_vectors else UNREADABLE

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,13 @@ from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method, run
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.encoder import Encoder
+from lpc_stream.encoding.fields import NO_FIELD
+from lpc_stream.encoding.names import in_canonical_order
+from lpc_stream.encoding.outcomes import COMPLETE
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.strings import Strings
 from lpc_stream.encoding.terms import Terms
+from lpc_stream.encoding.text import term_names
 from lpc_stream.encoding.vectors import BUFFER_WORDS
 
 
@@ -75,6 +80,18 @@ class Reader(Struct):
             run(self.row.routines.read_terms, (self, encoder, strings, first, last))
         else:
             self.terms.new_size = 0
+
+    def new_terms(self, keys: Sequence[Hashable]) -> list[Hashable] | None:
+        """The new names of the last dict, given the fields' keys, if they are all their terms."""
+        terms = self.terms
+        if self.outcome != COMPLETE or not terms.new_size:
+            return None
+        new = terms.new[: terms.new_size]
+        fields, spans = terms.fields[new].tolist(), terms.spans[new]
+        if NO_FIELD in fields:
+            return None
+        points, own_keys = terms.points[: spans.max()], [keys[field] for field in fields]
+        return in_canonical_order(set(term_names(terms.forms[new], own_keys, spans, points)))
 
     @method
     def take_new_keys(self, encoder: Encoder, x: Any, adds: bool) -> int:

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.structs import Array, Rules, array, struct
+from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.names import FORMS, MARKERS
 from lpc_stream.encoding.values import NUMBER_TYPES, CategoryValue, TextValue
 
@@ -54,7 +54,7 @@ def _move(state: int, kind: int) -> int:
 
 
 @struct
-class TextRules(Rules):
+class TextRules(Struct):
     """How a model reads strings, and the Python objects that a kernel needs for it."""
 
     has_ngrams: bool

@@ -68,8 +68,9 @@ def _before_fork() -> None:
     # A model that is another's learner is locked second, so waiting with any lock held could hang.
     while busy := next((each for each in waiting if not _try_to_take(each, taken)), None):
         _after_fork()
-        with busy.lock:
-            time.sleep(1e-5)
+        busy.lock.acquire()
+        taken.append(busy)
+        busy.shut()
 
 
 def _try_to_take(access: Access, taken: list[Access]) -> bool:

@@ -29,8 +29,9 @@ from lpc_stream.engine.workspace import NO_LABEL, Workspace
 Among = Iterable[Hashable] | None
 Result = TypeVar("Result")
 
-# A workspace with more room than this for one row is not kept after the call.
-_LARGEST_KEPT = 1 << 15
+# A workspace takes some 200 bytes for each character that it has room for. One that a long text has
+# grown past a 32nd of `max_memory` is not kept after the call.
+_MEMORY_FOR_ROOM, _ALWAYS_KEPT = 200 * 32, 8192
 
 
 class Change(NamedTuple):
@@ -61,12 +62,7 @@ class Engine:
             raise ModelInUseError
         try:
             with access.lock:
-                try:
-                    access.shut()
-                    self.settle()
-                    result = function(*arguments, **named)
-                finally:
-                    self.settle()
+                result = self._run_settled(function, arguments, named)
                 due = self._reopen()
         except BaseException:
             # An interrupt can strike after a `with` has taken the lock, and before it guards it.
@@ -76,8 +72,17 @@ class Engine:
         notices.give(due)
         return result
 
+    def _run_settled(self, function: Callable[..., Result], arguments: Any, named: Any) -> Result:
+        self.access.shut()
+        try:
+            self.settle()
+            return function(*arguments, **named)
+        finally:
+            self.settle()
+
     def _reopen(self) -> tuple[notices.Notice, ...]:
-        if self.workspace.extent.sparse > max(_LARGEST_KEPT, 4 * self.model.encoder.dense_size):
+        most = max(self.model.setup.max_memory // _MEMORY_FOR_ROOM, _ALWAYS_KEPT)
+        if self.workspace.extent.sparse > most + 4 * self.model.encoder.dense_size:
             self.workspace = Workspace()
         self.workspace.reader.remembered_size = 0
         self._follow_parts()
@@ -157,12 +162,8 @@ class Engine:
             if outcome == outcomes.NEEDS_TARGET:
                 break
             if outcome == outcomes.HAS_NEW_NAMES:
-                row = x if self.workspace.reader.is_plain else self.flatten(x)
-                self.begin_change()
-                model.add_features(row)
+                self._add_names(x)
                 request.ignores_new_names = True
-                if model.encoder.sparse_size and row is x and type(next(iter(x))) is str:
-                    load_key_routine()
             elif outcome == outcomes.NEEDS_WARM_UP:
                 request.warm_up.reserve(self.workspace.count)
             elif outcome == outcomes.NEEDS_ROOM:
@@ -171,6 +172,19 @@ class Engine:
             else:
                 x = self._mend_reading(x, outcome, is_learning=True)
         return outcome
+
+    def _add_names(self, x: Any) -> None:
+        encoder, reader = self.model.encoder, self.workspace.reader
+        is_plain = reader.is_plain
+
+        def flat() -> FlatRow:
+            return x if is_plain else self.flatten(x)
+
+        new = reader.new_terms(encoder.fields.keys) or encoder.new_names(flat())
+        self.begin_change()
+        self.model.add_features(new, flat)
+        if is_plain and encoder.sparse_size and {str}.issuperset(map(type, new)):
+            load_key_routine()
 
     def ask(
         self, x: Any, among: Among, top: int, scores: dict[Any, Any] | None = None
@@ -226,7 +240,10 @@ class Engine:
         elif outcome == outcomes.NEEDS_SPACE:
             losses = workspace.relation.losses
             if self.fit_workspace(is_scoring=is_scoring).relation.losses is losses:
-                self.fit_workspace(2 * workspace.extent.sparse, is_scoring=is_scoring)
+                values = x.values() if isinstance(x, dict) else ()
+                characters = sum(len(value) for value in values if isinstance(value, str))
+                room = max(2 * workspace.extent.sparse, characters)
+                self.fit_workspace(room, is_scoring=is_scoring)
         elif hasattr(x, "items") and type(x) is not dict:
             return as_dict(x)
         else:
@@ -294,8 +311,3 @@ class Engine:
         model = self.model
         parts = model.labels, model.encoder, model.state, model.task, model.warm_up
         self.access.follow(*parts, self.workspace)
-
-    def __deepcopy__(self, _memo: Any) -> Engine:
-        twin = Engine(self.model.setup)
-        twin.model.restore(self.call(self.model.export))
-        return twin

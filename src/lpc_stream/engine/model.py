@@ -26,6 +26,9 @@ from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.default import Family
 from lpc_stream.settings import check_choice
 
+# Gives the example at hand, which is seldom needed.
+Flatten = Callable[[], FlatRow]
+
 _EMPTY = Extent(0, 1, 0)
 
 
@@ -215,11 +218,10 @@ class Model:
     def plan_memory(self) -> None:
         self._reserve(self.extent)
 
-    def add_features(self, row: FlatRow) -> None:
+    def add_features(self, new: list[Hashable], row: Flatten) -> None:
         """Admit a row's new features. At the ceiling, make room by dropping the rarest."""
-        if new := self.encoder.new_names(row):
-            self._admit(*self.encoder.split(new), row)
-            self.notices.check_ids(self.encoder)
+        self._admit(*self.encoder.split(new), row)
+        self.notices.check_ids(self.encoder)
 
     def make_room(self, entries: int, preferences: int) -> None:
         """Let a learner that stores examples take one more."""
@@ -227,7 +229,10 @@ class Model:
             self.notices.store_is_full(self._budget.max_memory)
 
     def _admit(
-        self, dense: list[Hashable], sparse: list[Hashable], row: FlatRow | None = None
+        self,
+        dense: list[Hashable],
+        sparse: list[Hashable],
+        row: Flatten | None = None,
     ) -> None:
         needed, name_bytes = self._with_features(dense, sparse)
         if not self._has_room(needed, name_bytes):
@@ -243,7 +248,7 @@ class Model:
                 if row is not None and self.encoder.size:
                     self._drop_rarest()
                     # Some of the row's own features may have gone too.
-                    return self._admit(*self.encoder.split(self.encoder.new_names(row)))
+                    return self._admit(*self.encoder.split(self.encoder.new_names(row())))
                 while sparse and not self._fits(*self._with_features(dense, sparse)):
                     sparse = sparse[: len(sparse) // 2]
             needed, name_bytes = self._with_features(dense, sparse)

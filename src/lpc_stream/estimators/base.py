@@ -154,8 +154,8 @@ class StoredEstimator(base.Estimator):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A change of an argument takes effect at once, or is refused."""
-        if name in _arguments_of(self._own_class()):
-            if name in vars(self):
+        if name in (arguments := _arguments_of(self._own_class())):
+            if vars(self).keys() >= {*arguments, "_engine"}:
                 self._engine.call(self._change_argument, name, value)
                 return
             value = value._frozen() if isinstance(value, Settings) else value
