@@ -87,6 +87,12 @@ def test_an_untested_numba_takes_the_public_way(package):
     assert run(package, script=LEARNING) == "y"
 
 
+def test_code_from_outside_the_package_is_not_cached(package):
+    (package.parent / "outside.py").write_text(ENTRY)
+    script = SCRIPT.replace("lpc_stream.probe", "outside")
+    assert [run(package, script=script), run(package, script=script)] == ["8 compiled"] * 2
+
+
 def test_nowhere_to_write_is_no_error(package):
     # A file in a folder's place stops even the superuser.
     blocked = package / "__pycache__"

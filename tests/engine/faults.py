@@ -7,6 +7,7 @@ import random
 import sys
 import warnings
 from collections.abc import Callable
+from traceback import walk_stack
 from typing import NamedTuple
 
 import lpc_stream
@@ -40,11 +41,13 @@ class Shortage(MemoryError):
 class Fault:
     """Raises at the nth Python line of the package, or at its nth call of a C function.
 
-    Those calls include every allocation of an array. With n = 0 it only counts.
+    Those calls include every allocation of an array. With n = 0 it only lists the points: for a
+    line that runs many times under the same callers, its first turn and its last.
     """
 
     def __init__(self, kind, n, then=None):
         self.kind, self.n, self.then, self.count = kind, n, then, 0
+        self.firsts, self.lasts = {}, {}
 
     def __enter__(self):
         (sys.settrace if self.kind is Interrupt else sys.setprofile)(self._hook)
@@ -60,7 +63,11 @@ class Fault:
             return None
         if event == ("line" if self.kind is Interrupt else "c_call"):
             self.count += 1
-            if self.count == self.n:
+            if not self.n:
+                stack = tuple([(each.f_code, each.f_lasti) for each, _ in walk_stack(frame)])
+                self.firsts.setdefault(stack, self.count)
+                self.lasts[stack] = self.count
+            elif self.count == self.n:
                 if self.then:
                     self.then.__enter__()
                 raise self.kind
@@ -99,14 +106,15 @@ def when_changing(model, xs, ys, aspect, start=0):
 
 
 def _growth(task):
-    xs, ys = texts(300)
+    xs, ys = texts(300, vocabulary=100)
     xs[260] = dict.fromkeys([f"new {n}" for n in range(40)], 1.0)
     ys = task.targets(ys)
     return learning(train(task.estimator(), xs[:260], ys[:260]), xs, ys, 260)
 
 
 def _new_label(task):
-    xs, ys = tickets(300)
+    xs, ys = tickets(10)
+    xs, ys = xs * 27, ys * 27
     xs[260], ys[260] = xs[260] | {"agent": "new", "body": "new words", "key": 1}, 99
     model = task.estimator(features=TICKET_FEATURES)
     return learning(train(model, xs[:260], task.targets(ys)[:260]), xs, task.targets(ys), 260)
@@ -201,7 +209,7 @@ def check(case, kind, most=None, twice=False):
     model = primed()
     with Fault(kind, 0) as counter:
         case.call(model)
-    points = range(1, counter.count + 1)
+    points = sorted({*counter.firsts.values(), *counter.lasts.values()})
     points = random.Random(0).sample(points, min(most, len(points))) if most else points
     for n in points:
         model, said = primed(), None

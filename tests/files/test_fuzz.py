@@ -96,3 +96,23 @@ def test_plain_numbers_are_read_by_columns(seed):
 def test_unknown_values_are_read_by_columns_too(content):
     rows, was_quick = outcome(content, by_columns=True)
     assert ([row[1:3] for row in rows], was_quick) == ([({"a": 1}, "x"), ({"b": 2}, "z")], True)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b'note,colour,n,y\n"where, pray, is it",red,1,x\nit is not here, NA ,,z\n',
+        samples.as_parquet(
+            [
+                {"note": "where, pray, is it", "colour": "red", "n": 1, "y": "x"},
+                {"note": "it is not here", "colour": None, "n": None, "y": "z"},
+            ]
+        ),
+    ],
+    ids=["csv", "parquet"],
+)
+def test_categories_and_text_are_read_by_columns_too(content):
+    rows, was_quick = outcome(content, by_columns=True)
+    first = {"note": "where, pray, is it", "colour": "red", "n": 1}
+    assert [row[1:3] for row in rows] == [(first, "x"), ({"note": "it is not here"}, "z")]
+    assert was_quick

@@ -111,7 +111,7 @@ def learn(engine: Engine, X: Any, y: Any, w: Any, kind: int = NOTHING, n_jobs: i
             _learn_rows(engine, batch, targets, job, threads)
         return answers
     except BaseException as error:
-        engine.settle()
+        engine.changes.settle()
         count = model.encoder.scaler.rows - learned
         if count or not isinstance(error, TypeError | ValueError):
             rows = int(np.flatnonzero(weights)[count - 1]) + 1 if count else 0
@@ -135,7 +135,7 @@ def _learn_rows(
         if not job.defers and shards.can_share_pairs(stop - start):
             return shards.learn_pairs(start, stop)
         parts = model.encoder, model.state, model.task, engine.workspace
-        engine.commit(functools.partial(batch.name_admitted, model.encoder))
+        engine.changes.commit(functools.partial(batch.name_admitted, model.encoder))
         return model.kernels[run_batch](*parts, batch, job, start, stop)
 
     while index < batch.rows:
@@ -154,7 +154,7 @@ def _learn_rows(
             engine.settle()
         if index < stop:
             if not has_shape:
-                engine.begin_change()
+                engine.changes.begin()
                 model.encoder.widen(batch.width)
                 if batch.lengths:
                     model.encoder.bind_vectors(batch.lengths)
@@ -195,9 +195,9 @@ def _refusable(engine: Engine, batch: Batch, new_labels: list[Any]) -> Iterator[
     try:
         yield
     except ModelFullError:
-        engine.settle()
-        engine.commit(undo)
-        engine.settle()
+        engine.changes.settle()
+        engine.changes.commit(undo)
+        engine.changes.settle()
         weights.close()
         raise
     weights.close()

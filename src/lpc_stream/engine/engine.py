@@ -1,4 +1,4 @@
-"""One loop that learns an example and one that asks about it, and what keeps both safe.
+"""One loop that learns an example, and one that asks about it.
 
 Each loop hands the example to a kernel. That declines, changing nothing, with an outcome that says
 what is lacking. The loop mends it, and tries again.
@@ -7,11 +7,9 @@ what is lacking. The loop mends it, and tries again.
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-from lpc_stream.compiled.checkpoint import Checkpoint
 from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding import outcomes
@@ -21,6 +19,7 @@ from lpc_stream.encoding.layout import NARROW_TABLE, Census, judge_layout
 from lpc_stream.encoding.names import Element
 from lpc_stream.engine import notices
 from lpc_stream.engine.access import CLOSED, Access, ModelInUseError
+from lpc_stream.engine.changes import Changes
 from lpc_stream.engine.kernels import Request, run_dict, score_dict
 from lpc_stream.engine.model import Model, Setup
 from lpc_stream.engine.task import ANSWER
@@ -34,25 +33,12 @@ Result = TypeVar("Result")
 _MEMORY_FOR_ROOM, _ALWAYS_KEPT = 200 * 32, 8192
 
 
-class Change(NamedTuple):
-    """What to do about a model that an exception may leave half changed.
-
-    The change stands once the model has learned more than `rows` examples, which a kernel does in
-    one step. Then `finish` completes it; until then `before` undoes it. Either may be run again.
-    """
-
-    rows: float
-    before: Checkpoint | None = None
-    finish: Callable[[], None] | None = None
-
-
 class Engine:
     """Every use of the model goes through `call`, or through one of the shortcuts in `access`."""
 
     def __init__(self, setup: Setup) -> None:
         self.model, self.access = Model(setup), Access()
-        self.workspace = Workspace()
-        self._change: Change | None = None
+        self.workspace, self.changes = Workspace(), Changes(self.model)
         self._request = Request(gate=Gate(), is_locked=True)
 
     def call(self, function: Callable[..., Result], *arguments: Any, **named: Any) -> Result:
@@ -78,7 +64,7 @@ class Engine:
             self.settle()
             return function(*arguments, **named)
         finally:
-            self.settle()
+            self._end_change()
 
     def _reopen(self) -> tuple[notices.Notice, ...]:
         most = max(self.model.setup.max_memory // _MEMORY_FOR_ROOM, _ALWAYS_KEPT)
@@ -89,31 +75,16 @@ class Engine:
         self.access.gate.is_shut = False
         return self.model.notices.take()
 
-    def begin_change(self, *, stands_if_learned: bool = True) -> None:
-        """From here on, an exception undoes whatever is done to the model."""
-        rows = self.model.encoder.scaler.rows if stands_if_learned else math.inf
-        rows, before, finish = self._change or (rows, None, None)
-        if before is None:
-            self._change = Change(rows, self.model.checkpoint(), finish)
-
-    def commit(self, finish: Callable[[], None] | None = None) -> None:
-        """Let a change stand. `finish` is run until it has once come to its end."""
-        self._change = Change(-1, finish=finish)
-
     def settle(self) -> None:
-        """Complete or undo a change, and learn the first examples again if that is due."""
-        if change := self._change:
-            if self.model.encoder.scaler.rows <= change.rows:
-                if change.before:
-                    change.before.restore()
-                    self.model.encoder.forget_abandoned_names()
-            elif change.finish:
-                change.finish()
-            self._change = None
-        if warm_up := self.model.warm_up:
-            warm_up.tidy(self.model.encoder.fields.has_vectors)
-            if warm_up.is_due:
-                self._review()
+        """End any change, and learn the first examples again if that is due."""
+        self._end_change()
+        if self.model.warm_up and self.model.warm_up.is_due:
+            self._review()
+
+    def _end_change(self) -> None:
+        self.changes.settle()
+        if self.model.warm_up:
+            self.model.warm_up.tidy(self.model.encoder.fields.has_vectors)
 
     def learn(self, x: Any, y: Any, weight: float) -> None:
         """An example as the user gave it."""
@@ -132,13 +103,12 @@ class Engine:
         known = self.model.labels.indices
         if new := [label for label in dict.fromkeys(labels) if label not in known]:
             self.model.check_labels(new)
-            if self._change is None and self.model.must_only_grow_for(new):
+            if not self.changes.is_open and self.model.must_only_grow_for(new):
                 # This changes no result, so the old tables need not be held while features come.
-                self.begin_change()
+                self.changes.begin()
                 self.model.reserve_labels(new)
-                self.commit()
-                self.settle()
-            self.begin_change()
+                self.changes.commit()
+            self.changes.begin()
             self.model.add_labels(new)
 
     def learn_coded(self, x: Any, target: Any, weight: float, *, watches: bool = True) -> int:
@@ -148,7 +118,7 @@ class Engine:
             # A guess from the first row mostly spares compiling a learner that is not needed.
             row = self.flatten(x)
             if (layout := judge_layout(Census.of(row), 1, lambda: [row])) != NARROW_TABLE:
-                self.begin_change()
+                self.changes.begin()
                 model.restart(layout)
         outcome = self._insist(x, target, weight, admits=True, watches=watches)
         self.settle()
@@ -167,7 +137,7 @@ class Engine:
             elif outcome == outcomes.NEEDS_WARM_UP:
                 request.warm_up.reserve(self.workspace.count)
             elif outcome == outcomes.NEEDS_ROOM:
-                self.begin_change()
+                self.changes.begin()
                 model.make_room(self.workspace.wanted_entries, self.workspace.wanted_preferences)
             else:
                 x = self._mend_reading(x, outcome, is_learning=True)
@@ -181,7 +151,7 @@ class Engine:
             return x if is_plain else self.flatten(x)
 
         new = reader.new_terms(encoder.fields.keys) or encoder.new_names(flat())
-        self.begin_change()
+        self.changes.begin()
         self.model.add_features(new, flat)
         if is_plain and encoder.sparse_size and {str}.issuperset(map(type, new)):
             load_key_routine()
@@ -254,10 +224,10 @@ class Engine:
                 width = model.encoder.width
                 lengths = {Element: width} if lengths.get(Element) == width else {}
             if lengths:
-                self.begin_change()
+                self.changes.begin()
                 model.encoder.bind_vectors(lengths)
                 if not is_learning:
-                    self.commit()
+                    self.changes.commit()
         return x
 
     def flatten(self, x: Any, lengths: Lengths | None = None) -> FlatRow:
@@ -285,11 +255,11 @@ class Engine:
         assert warm_up is not None
         layout = warm_up.better_layout(model.encoder)
         if layout:
-            self.begin_change(stands_if_learned=False)
+            self.changes.begin(stands_if_learned=False)
             model.restart(layout)
             for example in warm_up.examples():
                 self._insist(*example, admits=False, watches=False)
-        self.commit(model.end_review)
+        self.changes.commit(model.end_review)
         # It would keep the examples alive.
         self._request = Request(gate=Gate(), is_locked=True)
         self.settle()

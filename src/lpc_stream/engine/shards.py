@@ -73,7 +73,7 @@ class Shards:
                 duty.finish()
             batch.name_admitted(model.encoder)
 
-        self._engine.commit(finish)
+        self._engine.changes.commit(finish)
         self._threads.run([duty.attempt for duty in duties])
         return workspaces[0].reached
 
@@ -133,7 +133,7 @@ class Shards:
             reached, stop = pace.run(run, stop, min(stop + -(-_LOGGED_CELLS // labels), batch.rows))
         catch_up()
 
-        engine.begin_change(stands_if_learned=False)
+        engine.changes.begin(stands_if_learned=False)
         model.encoder = shards[0][0]
         shards[0][4].name_admitted(model.encoder)
         arrived = bisect.bisect_left(label_rows, reached) - (len(label_rows) - len(coming))
@@ -145,6 +145,6 @@ class Shards:
             for state in states:
                 state.put_columns(model.state)
 
-        engine.commit(finish)
+        engine.changes.commit(finish)
         engine.settle()
         return reached

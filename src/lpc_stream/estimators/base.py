@@ -175,12 +175,12 @@ class StoredEstimator(base.Estimator):
                 f"{name} cannot change once a model has learned; model.clone({{{name!r}: ...}}) "
                 "gives an untrained model with it"
             )
-        engine.begin_change()
+        engine.changes.begin()
         if is_untrained:
             vars(engine.model).update(vars(changed._engine.model))
         else:
             engine.model.adopt_rules(changed._engine.model)
-        engine.commit(functools.partial(vars(self).update, attributes))
+        engine.changes.commit(functools.partial(vars(self).update, attributes))
 
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
@@ -227,9 +227,9 @@ class PairwiseEstimator(StoredEstimator):
         index = engine.model.labels.indices.get(label, -1)
         if index < len(engine.model.task.own_labels):
             raise ValueError(f"the model has no label {label!r}")
-        engine.begin_change()
+        engine.changes.begin()
         engine.model.retire_label(index)
-        engine.commit()
+        engine.changes.commit()
 
     @locked
     def rank_one(self, x: Example, top: int | None = None, among: Among = None) -> list[Any]:
