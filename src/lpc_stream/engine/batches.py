@@ -127,24 +127,36 @@ def _learn_rows(
     model, pace, new, index = engine.model, Pace(), list(targets.new_labels), 0
     room = max(batch.longest_row, int(np.diff(targets.starts).max(initial=0)))
     shards, label_rows = Shards(engine, batch, job, threads, room), [*targets.new_labels.values()]
-    first_label, last = model.state.labels, int(np.flatnonzero(job.weights).max(initial=-1))
-    has_shape = last < 0
+    first_label, taught = model.state.labels, np.flatnonzero(job.weights)
+    # New widths come with the first row to be learned, which then goes through Python.
+    known = model.encoder.lengths.keys()
+    has_shape = batch.width <= model.encoder.width and batch.lengths.keys() <= known
     _look_up(engine, batch)
 
+    def finish(start: int, kept: int) -> None:
+        batch.name_admitted(model.encoder)
+        if warm_up := model.warm_up:
+            rows = taught[np.searchsorted(taught, start) :][: warm_up.count - kept]
+            warm_up.hold_latest(list(map(batch.example, rows.tolist())))
+
     def run(start: int, stop: int) -> int:
-        if not job.defers and shards.can_share_pairs(stop - start):
+        if not (job.defers or warm_up) and shards.can_share_pairs(stop - start):
             return shards.learn_pairs(start, stop)
         parts = model.encoder, model.state, model.task, engine.workspace
-        engine.changes.commit(functools.partial(batch.name_admitted, model.encoder))
+        kept = warm_up.count if warm_up else 0
+        engine.changes.commit(functools.partial(finish, start, kept))
         return model.kernels[run_batch](*parts, batch, job, start, stop)
 
     while index < batch.rows:
         workspace = engine.fit_workspace(room, has_strings=batch.strings.size > 0)
         workspace.tournament.seat(engine.seats(None))
         # A learner that calls back into Python needs each feature named as it enters.
-        job.defers = bool(model.warm_up) or not model.state.is_compiled or not has_shape
+        job.defers, warm_up = not (model.state.is_compiled and has_shape), model.warm_up
+        job.is_warming_up = warm_up is not None
+        if warm_up:
+            job.warm_up = warm_up
         coming = new[model.state.labels - first_label :]
-        if not job.defers and shards.can_share_tags(index, coming):
+        if not (job.defers or warm_up) and shards.can_share_tags(index, coming):
             index, stop = shards.learn_tags(index, coming, label_rows), batch.rows
             batch.look_up(model.encoder)
         else:

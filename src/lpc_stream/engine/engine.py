@@ -257,8 +257,9 @@ class Engine:
         if layout:
             self.changes.begin(stands_if_learned=False)
             model.restart(layout)
-            for example in warm_up.examples():
-                self._insist(*example, admits=False, watches=False)
+            for x, codes, weight in warm_up.examples():
+                target = model.task.updated(codes, model.state.labels)
+                self._insist(x, target, weight, admits=False, watches=False)
         self.changes.commit(model.end_review)
         # It would keep the examples alive.
         self._request = Request(gate=Gate(), is_locked=True)

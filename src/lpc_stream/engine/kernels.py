@@ -25,7 +25,7 @@ from lpc_stream.encoding.outcomes import (
     UNREADABLE,
 )
 from lpc_stream.engine.task import Task
-from lpc_stream.engine.warm_up import ENTRY_BYTES, EXAMPLE_BYTES, WarmUp
+from lpc_stream.engine.warm_up import WarmUp
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
 from lpc_stream.learners.base import LearnerState
 
@@ -143,19 +143,13 @@ def _learn(
 
 @kernel
 def _hold(request: Request, task: Task, x: object, target: Array, weight: float) -> bool:
-    warm_up, fields, entries = (
-        request.warm_up,
-        request.encoder.fields,
-        request.workspace.wanted_entries,
-    )
-    size = EXAMPLE_BYTES + entries * ENTRY_BYTES + task.target_bytes(target)
-    bulk = request.workspace.reader.strings.used // 16 + len(fields.element_codes)
-    is_bulky = (cpython.dict_size(x) if cpython.is_dict(x) else 0) + bulk > 2 * entries
-    needs_python = is_bulky or fields.has_vectors or not cpython.is_dict(x)
-    needs_python |= warm_up.is_reviewed_at(warm_up.count + 1, warm_up.bytes_left - size)
-    if needs_python and not request.is_locked:
+    warm_up, fields, workspace = request.warm_up, request.encoder.fields, request.workspace
+    bulk = workspace.reader.strings.used // 16 + len(fields.element_codes)
+    bulk += cpython.dict_size(x) if cpython.is_dict(x) else 0
+    if not warm_up.note(task, target, weight, workspace.wanted_entries, bulk):
         return False
-    return warm_up.hold(x, target, weight, size, is_bulky)
+    needs_tidying = warm_up.is_bulky[warm_up.count] or fields.has_vectors or not cpython.is_dict(x)
+    return (request.is_locked or not (needs_tidying or warm_up.will_be_due())) and warm_up.hold(x)
 
 
 @kernel
@@ -244,6 +238,8 @@ class Pass(Struct):
     needs: Array = array(np.int32)
     # Whether each row is left for Python to learn.
     defers: bool
+    warm_up: WarmUp
+    is_warming_up: bool
 
 
 @without_gil
@@ -276,12 +272,19 @@ def run_batch(
             target = job.codes[job.starts[index] : job.starts[index + 1]]
             if terms >= 0:
                 rounds = plan_row(learner, task, workspace, target, keys + terms)
+            if rounds >= 0 and job.is_warming_up:
+                entries = workspace.wanted_entries
+                bulk = batch.starts[index + 1] - batch.starts[index]
+                is_noted = job.warm_up.note(task, target, job.weights[index], entries, bulk)
+                rounds = rounds if is_noted and not job.warm_up.will_be_due() else -1
             if rounds < 0:
                 reached = index
                 break
             if keys:
                 batch.admit(index, encoder, reader)
             learn_row(encoder, learner, task, workspace, target, rounds, job.weights[index])
+            if job.is_warming_up:
+                job.warm_up.keep()
     workspace.reached = reached
     return reached
 

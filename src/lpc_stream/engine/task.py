@@ -59,6 +59,10 @@ class Task(Voting):
         except TypeError:
             return None
 
+    def updated(self, codes: tuple[int, ...], labels: int) -> tuple[int, ...]:
+        """An earlier target, to be learned again now that there are so many labels."""
+        return codes
+
     def export_target(self, codes: tuple[int, ...]) -> Any:
         """In the one form that is the same however the target was given."""
         return codes

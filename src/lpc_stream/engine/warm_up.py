@@ -22,7 +22,7 @@ from lpc_stream.engine.task import Task
 
 WARM_UP_EXAMPLES = 256
 # A dict and two tuples; and for each entry, its place in the dict, its float and its name.
-EXAMPLE_BYTES, ENTRY_BYTES = 400, 150
+_EXAMPLE_BYTES, _ENTRY_BYTES = 400, 150
 
 
 @struct
@@ -60,24 +60,41 @@ class WarmUp(Struct):
         return not count & (count - 1) or self.ends_at(count, bytes_left)
 
     @method
-    def hold(self, x: Any, target: Array, weight: float, size: int, is_bulky: bool) -> bool:
-        """Fill the next place, which `keep` then counts. False if there is no room."""
+    def note(self, task: Task, target: Array, weight: float, entries: int, bulk: int) -> bool:
+        """Describe the next example, which `keep` then counts. False if there is no room.
+
+        `bulk` counts the values that it was given as, and `entries` those that it came to.
+        """
         place, start = self.count, self.starts[self.count]
         if start + len(target) > len(self.codes):
             return False
-        if cpython.is_dict(x):
-            own = cpython.copy_dict(x)
-            if not cpython.identity(own):
-                return False
-            cpython.set_item(self.xs, place, own)
-            cpython.release(own)
-        else:
-            cpython.set_item(self.xs, place, x)
         for offset in range(len(target)):
             self.codes[start + offset] = target[offset]
         self.starts[place + 1], self.weights[place] = start + len(target), weight
-        self.sizes[place], self.is_bulky[place] = size, is_bulky
+        self.sizes[place] = _EXAMPLE_BYTES + entries * _ENTRY_BYTES + task.target_bytes(target)
+        self.is_bulky[place] = bulk > 2 * entries
         return True
+
+    @method
+    def will_be_due(self) -> bool:
+        """After `note`: whether a review will follow."""
+        return self.is_reviewed_at(self.count + 1, self.bytes_left - self.sizes[self.count])
+
+    @method
+    def hold(self, x: Any) -> bool:
+        """After `note`: take the example itself. Whether that succeeded."""
+        if not cpython.is_dict(x):
+            cpython.set_item(self.xs, self.count, x)
+            return True
+        own = cpython.copy_dict(x)
+        if cpython.identity(own):
+            cpython.set_item(self.xs, self.count, own)
+            cpython.release(own)
+        return cpython.identity(own) != 0
+
+    def hold_latest(self, xs: list[Any]) -> None:
+        """For a kernel without the GIL, which could only count them."""
+        self._xs[self.count - len(xs) : self.count] = xs
 
     @method
     def keep(self) -> None:

@@ -143,6 +143,14 @@ class TagTask(Task):
         targets = read_column("y", y, len(weights))
         return code_targets(targets, weights, labels, self.read_target, are_classes=False)
 
+    def updated(self, codes: tuple[int, ...], labels: int) -> tuple[int, ...]:
+        """The tags that came later were the spare then."""
+        seen, *listed = codes
+        known = [code for code in listed if code < tags.code_of(seen, UNKNOWN)]
+        if any(code % 4 == tags.code_of(0, IRRELEVANT) for code in set(listed) - set(known)):
+            known += [tags.code_of(tag, IRRELEVANT) for tag in range(seen, labels + 1)]
+        return labels, *known
+
     def export_target(self, codes: tuple[int, ...]) -> bytes:
         """What the example said of each label and of the spare."""
         tags.unpack(np.array(codes), self.unlisted, relevance := np.zeros(codes[0] + 1, np.int8))
