@@ -30,15 +30,28 @@ class AROW:
         self.w, self.sigma, self.rho = np.zeros(size), np.eye(size), rho
         self.kept = np.eye(size, dtype=bool)
         self.kept[:full, :full] = True
+        self.full_loss, self.wins, self.is_mixed = 0.6 if full else 1.0, [], False
 
     def margin(self, x):
         return self.w @ x
 
+    def meet(self, sign, weight):
+        runs = [sum(w for _, w in run) for _, run in itertools.groupby(self.wins, lambda w: w[0])]
+        if not self.is_mixed and len(runs) > 1 and sign != self.wins[-1][0] and runs[-1] < 12:
+            self.is_mixed = True
+            self.sigma = np.eye(len(self.w)) if sum(runs) >= 64 else self.sigma
+        self.wins.append((sign, weight))
+
+    def loosen(self, x):
+        pass
+
     def learn(self, x, sign, weight):
-        if (loss := 1 - sign * (self.w @ x)) > 0:
-            v = self.sigma @ x
-            beta = 1 / (x @ v + self.rho / weight)
-            self.w = self.w + sign * loss * beta * v
+        self.meet(sign, weight)
+        if (loss := 1 - sign * (self.w @ x)) > 0.1 * self.is_mixed:
+            self.loosen(x)
+            v, share = self.sigma @ x, min(1, loss / self.full_loss) if self.is_mixed else 1
+            self.w = self.w + sign * loss * v / (x @ v + self.rho / weight)
+            beta = 1 / (x @ v + self.rho / weight / share)
             self.sigma = self.sigma - beta * np.outer(v, v) * self.kept
 
 
@@ -49,12 +62,25 @@ class ForgetfulAROW(AROW):
         super().__init__(size, full)
         self.dense, self.rate = dense, rate
 
+    def loosen(self, x):
+        for i in range(len(x)):
+            if i < self.dense or x[i]:
+                self.sigma[i, i] = min(self.sigma[i, i] + self.rate, 1)
+
+
+class TagAROW:
+    def __init__(self, is_dense):
+        self.w, self.sigma = np.zeros(len(is_dense)), np.ones(len(is_dense))
+        self.full_losses = np.where(is_dense, 0.3, 0.03)
+
+    def margin(self, x):
+        return self.w @ x
+
     def learn(self, x, sign, weight):
-        if sign * (self.w @ x) < 1:
-            for i in range(len(x)):
-                if i < self.dense or x[i]:
-                    self.sigma[i, i] = min(self.sigma[i, i] + self.rate, 1)
-        super().learn(x, sign, weight)
+        if (loss := 1 - sign * (self.w @ x)) > 0:
+            v, shares = self.sigma * x, np.minimum(1, loss / self.full_losses)
+            self.w = self.w + sign * loss * v / (x @ v + 1 / weight)
+            self.sigma = self.sigma - v**2 / (x @ v + 0.7 / weight / shares)
 
 
 class Logistic(AROW):
@@ -91,8 +117,9 @@ class AllPairs:
 class TiedAROW:
     """The last of `u` is the spare label."""
 
-    def __init__(self, size, rho=1.0):
+    def __init__(self, size, dense, rho=1.0):
         self.u, self.sigma, self.rho = [np.zeros(size)], [np.ones(size)], rho
+        self.full_losses = np.where(np.arange(size) < dense, 1, 0.03)
 
     def margin(self, x, a, b):
         return (self.u[a] - self.u[b]) @ x
@@ -105,10 +132,11 @@ class TiedAROW:
         rivals = sorted((r for r in range(len(u)) if r != y), key=lambda r: -(u[r] @ x))
         for rival in rivals[:10]:
             if (loss := 1 - self.margin(x, y, rival)) > 0:
-                beta = 1 / ((sigma[y] + sigma[rival]) @ x**2 + self.rho / weight)
+                spread, noise = (sigma[y] + sigma[rival]) @ x**2, self.rho / weight
+                betas = 1 / (spread + noise / np.minimum(1, loss / self.full_losses))
                 for label, sign in ((y, 1), (rival, -1)):
-                    u[label] += sign * loss * beta * sigma[label] * x
-                    sigma[label] -= beta * (sigma[label] * x) ** 2
+                    u[label] += sign * loss * sigma[label] * x / (spread + noise / 0.7)
+                    sigma[label] -= betas * (sigma[label] * x) ** 2
 
 
 def ranking(margins, weighted):
@@ -118,6 +146,17 @@ def ranking(margins, weighted):
         upset = round(2**30 / (1 + np.exp(abs(margins[a][b])))) if weighted else 0
         lost[a] += upset if margins[a][b] > 0 else 2**30 - upset if margins[a][b] < 0 else 2**29
     return sorted(range(len(margins)), key=lost.__getitem__)
+
+
+def standings(meetings, logits):
+    """Weighted least squares of sᵢ − sⱼ on the log-odds, with a slight pull to zero."""
+    size = len(meetings)
+    rows, targets = list(0.1 * np.eye(size)), [0] * size
+    for a, b in itertools.combinations(range(size), 2):
+        root = np.sqrt(min(meetings[a][b], 32))
+        rows.append(root * (np.eye(size)[a] - np.eye(size)[b]))
+        targets.append(root * np.clip(logits[a][b], -16, 16))
+    return np.linalg.lstsq(np.array(rows), np.array(targets), rcond=None)[0]
 
 
 def wu(preferences):

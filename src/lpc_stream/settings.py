@@ -60,9 +60,11 @@ def check_choice(name: str, value: Any, *choices: Any) -> None:
         raise ValueError(f"{name} is {value!r}; use one of {', '.join(map(repr, choices))}")
 
 
-def check_count(name: str, value: Any, least: int = 1) -> None:
+def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> None:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise ValueError(f"{name} is {value!r}; it must be a whole number, {least} or more")
+    if int(value) > most:
+        raise ValueError(f"{name} is {value!r}; it can be {most} at most")
 
 
 def check_forgetting(value: Any) -> None:

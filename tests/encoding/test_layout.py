@@ -11,8 +11,9 @@ def chosen(xs, ys):
 
 
 def test_a_table_gets_a_full_covariance_and_a_wide_one_a_diagonal():
-    assert chosen(*table(features=100))[0] == "full"
-    assert chosen(*table(features=101))[0] == "diagonal"
+    # One cluster, so that the columns are independent.
+    assert chosen(*table(labels=1, features=100))[0] == "full"
+    assert chosen(*table(labels=1, features=101))[0] == "diagonal"
 
 
 def test_text_gets_tied_weights_with_its_numbers_apart():

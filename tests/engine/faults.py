@@ -157,6 +157,25 @@ def _forgetting(learner):
     return build
 
 
+def _second_look(later_columns):
+    """Many new columns start the model again, and a few join those that it has."""
+
+    def build(task):
+        xs, ys = table(700, features=6 + later_columns)
+        words = texts(700, vocabulary=100)[0] if later_columns < 6 else None
+        if words:
+            xs = [
+                w | {f"c{n}": x[n] for n in x if at >= 300 and n < later_columns}
+                for at, (w, x) in enumerate(zip(words, xs, strict=True))
+            ]
+        else:
+            xs[:300] = [{"w": "same"}] * 300
+        aspect = lambda m: (m.encoder.dense_limit, m.rows - m.encoder.scaler.rows)  # noqa: E731
+        return when_changing(task.estimator(), xs, task.targets(ys), aspect, 300)
+
+    return build
+
+
 def _retiring(task):
     xs, ys = table(100)
     model = train(task.estimator(), xs[:90], task.targets(ys)[:90])
@@ -185,6 +204,8 @@ SCENARIOS = {
     "dropping": _dropping,
     "dual forgets": _forgetting(DUAL.clone({"budget": 24})),
     "kernel forgets": _forgetting(learners.KernelPerceptron(budget=24)),
+    "second start": _second_look(120),
+    "late columns": _second_look(3),
     "retire": _retiring,
     "batch": _batch(253, 8),
     "threads": _batch(260, 120, learners.AROW("diagonal"), n_jobs=2),

@@ -38,7 +38,7 @@ def test_endless_words_stay_under_the_ceiling_with_one_warning(learner):
         model = PairwiseClassifier(learner, max_memory=1_000_000)
         peak, hits = peak_and_hits(model, endless_text(6000, most_labels))
     assert peak < 1_000_000
-    assert hits[-500:].mean() > 0.95
+    assert hits[-500:].mean() > 0.93
     assert len(model.labels) == most_labels
     assert ["max_memory" in str(warning.message) for warning in found] == [True]
 

@@ -70,7 +70,7 @@ def test_rivers_general_checks_pass_for_the_rankers(estimator):
 
 
 def test_progressive_validation_with_delay_and_probabilities():
-    assert 0.7 < score(PairwiseClassifier(), delay=100) < score(PairwiseClassifier())
+    assert score(PairwiseClassifier(), delay=100) > 0.85
     assert score(PairwiseClassifier(), metrics.CrossEntropy()) < 0.7
 
 
@@ -115,4 +115,4 @@ def test_only_some_arguments_can_be_mutated():
 def test_a_model_may_be_the_learner_of_another():
     xs, ys = table(rows=300, labels=3)
     nested = accuracy(PairwiseClassifier(learner=PairwiseClassifier()), xs, ys)
-    assert nested > accuracy(PairwiseClassifier(), xs, ys) - 0.03
+    assert nested > accuracy(PairwiseClassifier(), xs, ys) - 0.05

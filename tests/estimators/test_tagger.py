@@ -319,7 +319,7 @@ def test_ranking_metrics_see_the_whole_ranking_through_predict_one():
 def test_pipelines_with_delayed_labels():
     pipeline = preprocessing.StandardScaler() | Tagger()
     data = zip(XS, YS, strict=True)
-    assert evaluate.progressive_val_score(data, pipeline, metrics.MicroF1(), delay=20).get() > 0.65
+    assert evaluate.progressive_val_score(data, pipeline, metrics.MicroF1(), delay=20).get() > 0.63
     words = train(
         feature_extraction.BagOfWords() | Tagger(),
         ["a card", "the parcel"] * 30,

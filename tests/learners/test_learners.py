@@ -43,7 +43,7 @@ def twin_of(learner, labels, dense, size):
     if isinstance(learner, learners.Perceptron):
         return naive.AllPairs(labels, lambda: naive.Perceptron(size, learner.averaged))
     if learner.covariance == "tied":
-        return naive.TiedAROW(size, learner.regularization)
+        return naive.TiedAROW(size, dense, learner.regularization)
     full = dense if learner.covariance == "full" else 0
     if isinstance(learner, learners.Logistic):
         return naive.AllPairs(labels, lambda: naive.Logistic(size, full, learner.regularization))
@@ -72,10 +72,11 @@ def test_kernels_match_their_twins_though_labels_arrive_late(learner, labels, de
     random, size = np.random.default_rng(seed), dense + sparse
     state = learner._new_state().resize(Extent(labels, dense, sparse))
     twin = twin_of(learner, labels, dense, size)
-    for _ in range(40):
+    # Now and then the first label comes in a long run.
+    for step in range(40 + (run := int(random.choice([0, 0, 50])))):
         x = random.normal(size=size).astype(np.float32).astype(float)
         x[dense:] *= random.random(sparse) < 0.5
-        y = int(random.integers(min(state.labels + 1, labels)))
+        y = int(random.integers(min(state.labels + 1, labels))) * (step >= run)
         weight = float(random.choice([0.5, 1, 3]))
         if y == state.labels:
             state.add_label()

@@ -23,6 +23,8 @@ class Excerpt(NamedTuple):
     strengths: Array
     relevance: Array
     weights: Array
+    # Whether the thresholds start afresh with it.
+    is_first: bool = False
 
 
 def new_log(rows: int, labels: int) -> Thresholds:
@@ -44,7 +46,7 @@ def replay(thresholds: Thresholds, parts: Sequence[Excerpt], labels: int) -> Non
     for start in range(0, rows, step or 1):
         count = joined.logged = min(step, rows - start)
         joined.logged_weights[:count] = parts[0].weights[start : start + count]
-        for tags, strengths, relevance, _ in parts:
+        for tags, strengths, relevance, *_ in parts:
             joined.logged_strengths[:count, tags] = strengths[start : start + count]
             joined.logged_relevance[:count, tags] = relevance[start : start + count]
         _replay(thresholds, board, joined)

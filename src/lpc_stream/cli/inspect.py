@@ -26,7 +26,7 @@ def run(flags: argparse.Namespace) -> None:
         "learner": str(model.chosen_learner),
         "format_version": version,
         "bytes": flags.model.stat().st_size,
-        "examples": inner.encoder.scaler.rows,
+        "examples": inner.rows,
         "features": inner.encoder.size,
     }
     match getattr(model, "_place", None):

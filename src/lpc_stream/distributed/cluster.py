@@ -48,7 +48,7 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
     start = WARM_UP_EXAMPLES if model._engine.model.warm_up else 0
     for part in parts:
         settled = submit(0, shards.warm_up, settled, *part)
-        if submit(0, shards.is_settled, settled).result():
+        if submit(0, shards.is_settled, settled, part[0]).result():
             break
     else:
         return settled.result()

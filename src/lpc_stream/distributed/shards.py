@@ -49,10 +49,11 @@ def warm_up(stored: Any, X: Any, y: Any) -> Any:
     return model
 
 
-def is_settled(model: Any) -> bool:
-    if model._engine.model.warm_up is None:
+def is_settled(model: Any, X: Any) -> bool:
+    """A warm-up that a change in the stream opens later is gone through by each shard."""
+    if settled := model._engine.model.warm_up is None or X.shape[0] > WARM_UP_EXAMPLES:
         check_shardable(model)
-    return model._engine.model.warm_up is None
+    return settled
 
 
 def learn_shard(
@@ -68,11 +69,20 @@ def learn_shard(
     rows = X.shape[0]
     new = inner.task.read_targets(y, np.ones(rows), inner.labels).new_labels
     labels = inner.state.labels + len(new)
-    inner.task.thresholds = log = tag_logs.new_log(rows, labels).resize(inner.capacity)
+    setup, task = inner.setup, inner.task
+
+    def logging(own: Any) -> Any:
+        own.thresholds = tag_logs.new_log(rows + WARM_UP_EXAMPLES, labels).resize(inner.capacity)
+        return own
+
+    # A model that starts again gets a new task, and learns its kept examples once more.
+    inner.setup = setup._replace(new_task=lambda: logging(setup.new_task()))
+    logging(task)
     model.learn_many(X, y)
+    log = tag_logs.excerpt(inner.task.thresholds, inner.state)
     # The model outlives the log by far.
-    inner.task.thresholds = Thresholds().resize(inner.capacity)
-    return model, tag_logs.excerpt(log, inner.state)
+    inner.setup, inner.task.thresholds = setup, Thresholds().resize(inner.capacity)
+    return model, log._replace(is_first=inner.task is not task)
 
 
 def thresholds_of(model: Any) -> dict[str, Array]:
@@ -85,7 +95,8 @@ def replay_logs(before: dict[str, Array], *logs: Excerpt | None) -> dict[str, Ar
         return before
     extent = Extent(1 + sum(part.strengths.shape[1] for part in parts), 0, 0)
     thresholds = Thresholds().resize(extent)
-    thresholds.import_tables(before)
+    if not parts[0].is_first:
+        thresholds.import_tables(before)
     tag_logs.replay(thresholds, parts, extent.labels)
     return thresholds.export_tables(extent)
 

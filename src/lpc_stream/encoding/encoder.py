@@ -21,7 +21,7 @@ from lpc_stream.encoding.flattener import (
     check_lengths,
     one_number_error,
 )
-from lpc_stream.encoding.layout import Census, Layout, Proportions
+from lpc_stream.encoding.layout import ASIDE, Census, Layout, Proportions
 from lpc_stream.encoding.lexicon import UNSEEN, Lexicon
 from lpc_stream.encoding.names import (
     CATEGORY,
@@ -82,7 +82,7 @@ class Encoder(Struct):
 
     def __init__(self, flattener: Flattener, layout: Layout, proportions: Proportions) -> None:
         self.kind, self.is_narrow = layout.kind, layout.kind == "narrow"
-        self._proportions, self._roles, self.rules = proportions, flattener.roles, flattener.rules
+        self.proportions, self._roles, self.rules = proportions, flattener.roles, flattener.rules
         features = flattener.features
         self.absent = 0.0 if features.absent == "zero" else math.nan
         self.watches_columns = features.absent == "zero"
@@ -94,7 +94,7 @@ class Encoder(Struct):
         self._index([], [])
 
     def structs(self) -> list[Struct]:
-        return [self, self.scaler, self.lexicon, self.fields]
+        return [self, *self.scaler.structs(), self.lexicon, self.fields]
 
     def for_thread(self) -> Self:
         """A twin with copies of all that a kernel writes to."""
@@ -146,7 +146,12 @@ class Encoder(Struct):
         uses = [scaler.dense_uses[dense], scaler.sparse_uses[sparse]]
         has_varied = [scaler.statistics[HAS_VARIED, dense] > 0, scaler.sparse_has_varied[sparse]]
         names = self.dense_names[1:] + self.sparse_names(sparse)
-        return Census(names, np.concatenate(uses), np.concatenate(has_varied))
+        return Census(names, np.concatenate(uses), np.concatenate(has_varied), scaler.survey.rank())
+
+    def is_mostly_sparse(self) -> bool:
+        """Whether sparse features are more than an aside, such as an id among the columns."""
+        sparse = self.scaler.sparse_uses[: self.sparse_size].sum(dtype=float)
+        return sparse > ASIDE * (sparse + self.scaler.dense_uses[: self.dense_size].sum())
 
     def _are_ngrams(self) -> Array:
         forms = self.scaler.text_forms[: self.sparse_size]
@@ -177,6 +182,12 @@ class Encoder(Struct):
             self.lengths = self.lengths | {Element: columns}
             if self.fields.has_vectors:
                 self.bind_vectors({})
+
+    def widen_for(self, names: Iterable[Hashable]) -> bool:
+        """Gives whether any of the names is a column's number."""
+        numbers = [int(name) for name in names if isinstance(name, int | np.integer)]
+        self.widen(1 + max(numbers, default=-1))
+        return bool(numbers)
 
     def new_names(self, row: FlatRow) -> list[Hashable]:
         """The names that enter with this row: a feature does so at its first non-zero value."""
@@ -256,9 +267,8 @@ class Encoder(Struct):
         self.recent.has_stale_misses = True
         self.recent.reserve(self.dense_size + len(self.fields.keys))
         if not {str}.issuperset(map(type, names)):
-            numbers = [int(name) for name in names if isinstance(name, int | np.integer)]
-            self.widen(1 + max(numbers, default=-1))
-            if self.fields.has_vectors and (numbers or any(map(is_derived, names))):
+            has_numbers = self.widen_for(names)
+            if self.fields.has_vectors and (has_numbers or any(map(is_derived, names))):
                 self.bind_vectors({})
 
     def drop_rarest(self) -> tuple[str, Array]:
@@ -282,6 +292,14 @@ class Encoder(Struct):
         self._index([self.dense_names[slot] for slot in kept[1:]], [])
         return "dense", kept
 
+    def drop_sparse(self, names: Container[Hashable]) -> Array:
+        """Gives the slots kept."""
+        sparse = self.sparse_names(np.arange(self.sparse_size))
+        kept = np.flatnonzero([name not in names for name in sparse])
+        self.scaler.compact("sparse", kept)
+        self._index(self.dense_names[1:], self.sparse_names(kept))
+        return kept
+
     def forget_abandoned_names(self) -> None:
         """After a checkpoint is restored: names are added in place, beyond its sizes."""
         self.scaler.text_forms[self.sparse_size :] = 0
@@ -303,7 +321,7 @@ class Encoder(Struct):
         names = list(map(export_name, self.names()))
         return {
             "kind": self.kind,
-            "proportions": tuple(self._proportions),
+            "proportions": tuple(self.proportions),
             "splitting": self.rules.splitting,
             "dense_limit": self.dense_limit,
             "dense_names": names[: self.dense_size - 1],

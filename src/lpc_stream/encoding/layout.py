@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import collections
 import itertools
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -10,10 +12,14 @@ import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.flattener import FlatRow
-from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, form_of, in_canonical_order
+from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, WORD, form_of, in_canonical_order
 
 # The most features that a full covariance pays for.
 NARROW = 100
+# It pays for more if they are worth only a few independent ones.
+_MOST_CORRELATED, _LOW_RANK = 512, 24
+# Words or names that are at most this share of the entries do not decide what kind a model is.
+ASIDE = 0.25
 # So few features are a table whatever their values.
 _FEW = 4
 # Places kept in a wide table for columns that arrive later.
@@ -32,6 +38,9 @@ class Proportions(NamedTuple):
     number: float
     numbers: float
 
+    def gain(self, columns: int) -> float:
+        return min(self.number, self.numbers / math.sqrt(columns))
+
 
 class Layout(NamedTuple):
     """Where a stream's features go.
@@ -41,10 +50,14 @@ class Layout(NamedTuple):
         dense. "text": words, with only the numbers that accompany most rows dense.
     columns
         The features known to be dense, in canonical order.
+    width, rank
+        How many numbers a table has, and how many independent ones they are worth; 0 if unknown.
     """
 
     kind: str
     columns: tuple[Hashable, ...] = ()
+    width: int = 0
+    rank: float = 0.0
 
     @property
     def dense_limit(self) -> int:
@@ -52,6 +65,11 @@ class Layout(NamedTuple):
         if self.kind == "text":
             return len(self.columns)
         return max(NARROW, len(self.columns) + _LATE_COLUMNS)
+
+    @property
+    def suits_full_covariance(self) -> bool:
+        most = _MOST_CORRELATED if 0 < self.rank <= _LOW_RANK else NARROW
+        return self.kind != "text" and len(self.columns) <= most
 
 
 NARROW_TABLE = Layout("narrow")
@@ -67,14 +85,23 @@ class Census(NamedTuple):
     uses: Array
     # Whether it has had a value other than 0 or 1.
     has_varied: Array
+    # How many independent columns the numbers are worth, or 0 if that is not known.
+    rank: float = 0.0
 
     @classmethod
-    def of(cls, row: FlatRow) -> Census:
-        values = np.fromiter(row.values(), float, len(row))
-        forms = np.fromiter(map(form_of, row), int, len(row))
-        present = (np.abs(values) > 0) & (forms != PAIR) & (forms != PIECE)
-        names = list(itertools.compress(row, present.tolist()))
-        return cls(names, np.ones(len(names)), ((values != 1) & (forms <= CATEGORY))[present])
+    def of(cls, rows: Sequence[FlatRow]) -> Census:
+        entries = [(name, v) for row in rows for name, v in row.items() if abs(v) > 0]
+        uses = collections.Counter(name for name, _ in entries)
+        names = [name for name in uses if form_of(name) not in (PAIR, PIECE)]
+        varied = {name for name, value in entries if value != 1}
+        has_varied = [name in varied and form_of(name) <= CATEGORY for name in names]
+        return cls(
+            names, np.array([uses[name] for name in names], float), np.array(has_varied, bool)
+        )
+
+    def columns(self, rows: int) -> tuple[Hashable, ...]:
+        """The features that are common enough to be a table's."""
+        return tuple(in_canonical_order(self.where(self.uses >= _COLUMN_FREQUENCY * rows)))
 
     def where(self, mask: Array) -> list[Hashable]:
         return list(itertools.compress(self.names, mask.tolist()))
@@ -82,14 +109,15 @@ class Census(NamedTuple):
 
 def judge_layout(census: Census, rows: int, flatten: Callable[[], Sequence[FlatRow]]) -> Layout:
     """`flatten` gives the rows themselves, which are seldom needed."""
-    names, uses, has_varied = census
+    names, uses, has_varied, rank = census
     features, entries, varied = len(names), uses.sum(), int(has_varied.sum())
     is_number = has_varied & (uses >= _NUMBER_FREQUENCY * rows)
-    is_table = (
+    categories, words = _uses_of_terms(census)
+    is_table = words <= ASIDE * entries and (
         features <= _FEW
         # Each feature's first use is left out: with those, any few rows would look dense.
         or entries - features > _TABLE_DENSITY * (rows - 1) * features
-        or 2 * (uses[is_number].sum() + _category_uses(census)) > entries
+        or 2 * (uses[is_number].sum() + categories) > entries
         # A few columns of measurements, however often they are zero.
         or features <= min(NARROW, 2 * varied)
     )
@@ -99,15 +127,16 @@ def judge_layout(census: Census, rows: int, flatten: Callable[[], Sequence[FlatR
             numbers = _larger_than_words(numbers, flatten())
         return Layout("text", tuple(in_canonical_order(numbers)))
     if features <= NARROW:
-        return NARROW_TABLE
-    common = census.where(uses >= _COLUMN_FREQUENCY * rows)
-    return Layout("wide", tuple(in_canonical_order(common)))
+        return Layout("narrow", (), varied, rank)
+    return Layout("wide", census.columns(rows), varied, rank)
 
 
-def _category_uses(census: Census) -> float:
+def _uses_of_terms(census: Census) -> tuple[float, float]:
+    """Of categories, and of words."""
     if tuple not in set(map(type, census.names)):
-        return 0
-    return census.uses[[form_of(name) == CATEGORY for name in census.names]].sum()
+        return 0, 0
+    uses = np.bincount(list(map(form_of, census.names)), census.uses, WORD + 1)
+    return uses[CATEGORY], uses[WORD]
 
 
 def _larger_than_words(names: list[Hashable], rows: Sequence[FlatRow]) -> list[Hashable]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table, work
 from lpc_stream.encoding import standardiser
 from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.sentinels import Sentinels
+from lpc_stream.encoding.survey import Survey
 
 # Unscaled values are cut here, so that their squares fit in float32.
 _LARGEST_UNSCALED = 1e15
@@ -43,6 +46,9 @@ class Scaler(Tables):
     dense_length: float
     typical: float
     fence: float
+    sentinels: Sentinels
+    survey: Survey
+    roles: ClassVar = ("sentinels", "survey")
 
     statistics: Array = table(np.float64, standardiser.ROWS, "dense")
 
@@ -53,6 +59,9 @@ class Scaler(Tables):
     # The form of each term of text that is weighed as such, and otherwise 0.
     text_forms: Array = work(np.int8, "sparse")
 
+    def __init__(self, enabled: bool) -> None:
+        self.enabled, self.sentinels, self.survey = enabled, Sentinels(), Survey()
+
     @property
     def dense_uses(self) -> Array:
         return self.statistics[standardiser.USES]
@@ -62,8 +71,11 @@ class Scaler(Tables):
         """Let a raw row into the statistics."""
         self.rows += 1
         statistics = self.statistics
+        if self.enabled:
+            self.sentinels.observe(row, statistics, self.rows)
         for slot in range(0, row.dense_size, LANES):
             standardiser.observe(statistics, slot, load(row.raw_dense, slot))
+        self.survey.correlate(row, statistics, self.rows)
 
         uses, peaks, ones, measured = self.sparse_uses, self.peaks, 0, 0
         for entry in range(row.sparse_size):
@@ -79,6 +91,7 @@ class Scaler(Tables):
                 self.sparse_has_varied[slot] = True
                 self.magnitudes[_bin_of(abs(value))] += 1
         self.magnitudes[_BIN_OF_ONE] += ones
+        self.survey.count(row, measured - ones, self.rows)
 
         if standardiser.ends_block(self.rows):
             for slot in range(1, row.dense_size):
@@ -184,6 +197,7 @@ class Scaler(Tables):
 
 def scale_row(scaler: Scaler, row: Row, learns: int) -> int:
     row.sort()
+    scaler.sentinels.hide(row)
     if learns:
         scaler.observe(row)
     scaler.scale(row)

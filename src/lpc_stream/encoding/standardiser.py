@@ -102,5 +102,20 @@ def close_block(feature: Array) -> None:
         feature[MEAN] = feature[_BLOCK_PIVOT] + offset
         feature[VARIANCE] = variance
         feature[INVERSE_DEVIATION] = 1 / math.sqrt(variance) if variance > 0 else 0.0
+    _clear_block(feature)
+
+
+@kernel
+def confine(feature: Array, low: float, high: float) -> None:
+    """Start again from this range, if values outside it have swollen the variance."""
+    variance = min((high - low) / 4, _LARGEST) ** 2
+    if feature[VARIANCE] > 4 * variance > 0:
+        feature[COUNT], feature[MEAN] = _FIRST_BLOCK, low / 2 + high / 2
+        feature[VARIANCE], feature[INVERSE_DEVIATION] = variance, 1 / math.sqrt(variance)
+    _clear_block(feature)
+
+
+@kernel
+def _clear_block(feature: Array) -> None:
     feature[_BLOCK_COUNT] = feature[_BLOCK_CLIPPED] = 0
     feature[_BLOCK_SUM] = feature[_BLOCK_SQUARES] = 0

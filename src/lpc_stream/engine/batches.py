@@ -93,7 +93,7 @@ def answer(
 
 def learn(engine: Engine, X: Any, y: Any, w: Any, kind: int = NOTHING, n_jobs: int = 1) -> Array:
     """Learn every row, or if one is refused, none. Gives the answers from before each row."""
-    model, learned, weights = engine.model, engine.model.encoder.scaler.rows, np.zeros(0)
+    model, learned, weights = engine.model, engine.model.rows, np.zeros(0)
     try:
         batch = _read(engine, X)
         weights = read_weights(w, batch.rows)
@@ -112,7 +112,7 @@ def learn(engine: Engine, X: Any, y: Any, w: Any, kind: int = NOTHING, n_jobs: i
         return answers
     except BaseException as error:
         engine.changes.settle()
-        count = model.encoder.scaler.rows - learned
+        count = model.rows - learned
         if count or not isinstance(error, TypeError | ValueError):
             rows = int(np.flatnonzero(weights)[count - 1]) + 1 if count else 0
             error.rows_learned = rows  # type: ignore[attr-defined]

@@ -35,7 +35,7 @@ class Changes:
     def begin(self, *, stands_if_learned: bool = True) -> None:
         """From here on, an exception undoes whatever is done to the model."""
         if self._open is None:
-            rows = self._model.encoder.scaler.rows if stands_if_learned else math.inf
+            rows = self._model.rows if stands_if_learned else math.inf
             self._open = _Open(rows, self._model.checkpoint())
 
     def commit(self, finish: Callable[[], None] | None = None) -> None:
@@ -47,7 +47,7 @@ class Changes:
         if change := self._open:
             if change.finish:
                 change.finish()
-            elif change.before and self._model.encoder.scaler.rows <= change.rows:
+            elif change.before and self._model.rows <= change.rows:
                 change.before.restore()
                 self._model.encoder.forget_abandoned_names()
             self._open = None

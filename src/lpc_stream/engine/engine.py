@@ -21,7 +21,8 @@ from lpc_stream.engine import notices
 from lpc_stream.engine.access import CLOSED, Access, ModelInUseError
 from lpc_stream.engine.changes import Changes
 from lpc_stream.engine.kernels import Request, run_dict, score_dict
-from lpc_stream.engine.model import Model, Setup
+from lpc_stream.engine.model import Model, Plan, Setup
+from lpc_stream.engine.review import better_plan
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
 
@@ -71,6 +72,8 @@ class Engine:
         if self.workspace.extent.sparse > most + 4 * self.model.encoder.dense_size:
             self.workspace = Workspace()
         self.workspace.reader.remembered_size = 0
+        if self.model.encoder.scaler.sentinels.has_news:
+            self.model.notices.check_sentinels(self.model.encoder)
         self._follow_parts()
         self.access.gate.is_shut = False
         return self.model.notices.take()
@@ -114,12 +117,15 @@ class Engine:
     def learn_coded(self, x: Any, target: Any, weight: float, *, watches: bool = True) -> int:
         """Learn, unless the target needs checking. With `watches`, warn of lost columns."""
         model, warm_up = self.model, self.model.warm_up
-        if warm_up and not warm_up.count:
+        if not warm_up and model.encoder.scaler.survey.is_changed():
+            self.changes.begin()
+            model.warm_up = model.new_warm_up()
+        elif warm_up and not model.rows:
             # A guess from the first row mostly spares compiling a learner that is not needed.
             row = self.flatten(x)
-            if (layout := judge_layout(Census.of(row), 1, lambda: [row])) != NARROW_TABLE:
+            if (layout := judge_layout(Census.of([row]), 1, lambda: [row])) != NARROW_TABLE:
                 self.changes.begin()
-                model.restart(layout)
+                model.restart(Plan(layout, model.form_for(layout)))
         outcome = self._insist(x, target, weight, admits=True, watches=watches)
         self.settle()
         return outcome
@@ -250,13 +256,16 @@ class Engine:
         return own
 
     def _review(self) -> None:
-        """Learn all of the first examples again, if they call for another layout."""
+        """Learn the kept examples again, if they call for another layout or form."""
         model, warm_up = self.model, self.model.warm_up
         assert warm_up is not None
-        layout = warm_up.better_layout(model.encoder)
-        if layout:
+        plan = better_plan(model, warm_up)
+        if plan:
             self.changes.begin(stands_if_learned=False)
-            model.restart(layout)
+        if plan and not plan.restarts:
+            model.make_dense(plan.layout.columns)
+        elif plan:
+            model.restart(plan)
             for x, codes, weight in warm_up.examples():
                 target = model.task.updated(codes, model.state.labels)
                 self._insist(x, target, weight, admits=False, watches=False)

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
+from lpc_stream.compiled.tables import Extent
+from lpc_stream.encoding.scaler import Scaler
+from lpc_stream.encoding.survey import USUAL
 from lpc_stream.encoding.text import REGEX
+from lpc_stream.learners.borrowing import ENOUGH_MEETINGS
+from lpc_stream.learners.reservoir import MOST_ROWS, Reservoir
 
 FORMAT_VERSION = 2
 
@@ -20,7 +27,50 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
     if state["format"] > FORMAT_VERSION:
         raise ValueError(f"this model cannot be opened: {newer_format(state['format'])}")
     if state["format"] == 1:
-        # Its vocabulary depends on how it split text.
-        encoder = state["model"]["encoder"] | {"splitting": REGEX, "width": 0, "vectors": []}
-        state = state | {"model": state["model"] | {"encoder": encoder}}
+        state = state | {"model": _from_first(state["model"])}
     return state
+
+
+def _from_first(model: dict[str, Any]) -> dict[str, Any]:
+    return model | {
+        "forgotten_rows": 0,
+        "encoder": _encoder_from_first(model["encoder"]),
+        "tables": _tables_from_first(model["tables"], len(model["labels"]), *model["learner"]),
+    }
+
+
+def _encoder_from_first(encoder: dict[str, Any]) -> dict[str, Any]:
+    extent, scalars = Extent(0, 1 + len(encoder["dense_names"]), 0), encoder["scalars"]
+    tables = Scaler(True).resize(extent).export_tables(extent) | encoder["tables"]
+    # Its rows so far are the usual ones.
+    uses, rows = tables["sparse_uses"], max(scalars["rows"], 1)
+    tables["survey.sums"][USUAL:] = (
+        uses.sum() / rows,
+        uses[tables["sparse_has_varied"]].sum() / rows,
+        extent.dense,
+    )
+    return encoder | {
+        # Its vocabulary depends on how it split text.
+        "splitting": REGEX,
+        "width": 0,
+        "vectors": [],
+        "tables": tables,
+    }
+
+
+def _tables_from_first(
+    tables: dict[str, Any], labels: int, learner: str, settings: dict[str, Any]
+) -> dict[str, Any]:
+    if learner == "PlackettLuce":
+        return tables | {name: np.ones(1, np.float32) for name in ("slopes", "evidence")}
+    if settings.get("covariance") == "tied":
+        extent = Extent(labels, 0, 0)
+        empty = Reservoir(MOST_ROWS).resize(extent).export_tables(extent)
+        return tables | {f"reservoir.{name}": values for name, values in empty.items()}
+    added = {}
+    for name in filter(lambda name: name.endswith("evidence"), tables):
+        # Its labels borrow nothing from each other, so that it ranks as it did.
+        meetings = added[name.replace("evidence", "meetings")] = np.zeros_like(tables[name])
+        meetings[: labels * (labels - 1) // 2] = ENOUGH_MEETINGS
+        added[name.replace("evidence", "runs")] = np.zeros_like(meetings)
+    return tables | added

@@ -121,6 +121,10 @@ def _learn(
     has_new_keys: bool,
 ) -> int:
     encoder, workspace, reader = request.encoder, request.workspace, request.workspace.reader
+    if not request.is_locked and (
+        encoder.scaler.sentinels.has_news or _needs_look(encoder, request.is_warming_up)
+    ):
+        return NEEDS_WARM_UP
     if request.ignores_new_names:
         reader.terms.new_size = 0
     keys = reader.take_new_keys(encoder, x, False) if has_new_keys else 0
@@ -139,6 +143,12 @@ def _learn(
     if request.is_warming_up:
         request.warm_up.keep()
     return COMPLETE
+
+
+@kernel
+def _needs_look(encoder: Encoder, is_warming_up: bool) -> bool:
+    """Whether the next example must open a warm-up."""
+    return encoder.scaler.survey.is_changed() and not is_warming_up
 
 
 @kernel
@@ -267,7 +277,8 @@ def run_batch(
         if len(job.weights) and job.weights[index] > 0:
             keys, key_bytes = batch.count_new(index, encoder) if has_new_names else (0, 0)
             terms = rounds = -1
-            if keys >= 0 and not job.defers and job.needs[index] <= learner.labels:
+            defers = job.defers or _needs_look(encoder, job.is_warming_up)
+            if keys >= 0 and not defers and job.needs[index] <= learner.labels:
                 terms = reader.count_new_terms(encoder, keys, key_bytes)
             target = job.codes[job.starts[index] : job.starts[index + 1]]
             if terms >= 0:

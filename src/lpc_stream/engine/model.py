@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,8 +15,9 @@ from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.flattener import FlatRow, Flattener
 from lpc_stream.encoding.labels import Labels, check_label
-from lpc_stream.encoding.layout import NARROW_TABLE, Layout
+from lpc_stream.encoding.layout import NARROW_TABLE, Census, Layout
 from lpc_stream.encoding.names import Element, bytes_of_all, in_canonical_order
+from lpc_stream.encoding.standardiser import COUNT
 from lpc_stream.encoding.text import SPLITTINGS
 from lpc_stream.engine.entry_points import EntryPoints
 from lpc_stream.engine.memory import Budget, ModelFullError
@@ -24,7 +26,7 @@ from lpc_stream.engine.task import Task
 from lpc_stream.engine.warm_up import WarmUp
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.default import Family
-from lpc_stream.settings import check_choice
+from lpc_stream.settings import check_choice, check_count
 
 # Gives the example at hand, which is seldom needed.
 Flatten = Callable[[], FlatRow]
@@ -41,6 +43,19 @@ class Setup(NamedTuple):
     features: Features
     max_memory: int
     max_labels: int
+
+
+class Plan(NamedTuple):
+    """Unless it `restarts`, the model keeps its kind, and only makes the layout's columns dense."""
+
+    layout: Layout
+    form: Learner
+    restarts: bool = True
+
+
+@functools.lru_cache(32)
+def _state_class(form: Learner) -> type[LearnerState]:
+    return type(form._new_state())
 
 
 class Model:
@@ -61,12 +76,14 @@ class Model:
         )
         self.labels, self._shard = Labels(self.task.own_labels), (0, 1)
         self._budget = Budget(setup.max_memory, type(self.task))
-        self.warm_up: WarmUp | None = self._new_warm_up()
+        self.warm_up: WarmUp | None = self.new_warm_up()
         # By axis, the slots that a drop has kept. The learner's tables follow at `_reserve`, so
         # that there are never three copies of them.
         self._kept: dict[str, Array] = {}
         self.capacity = Extent(0, 0, 0)
-        self._start(NARROW_TABLE, [])
+        # The examples from before the last restart, which the scaler does not count.
+        self._forgotten_rows = 0
+        self._start(Plan(NARROW_TABLE, self.form_for(NARROW_TABLE)), [])
 
     def checkpoint(self) -> Checkpoint:
         structs = self.encoder.structs() + self.state.structs() + self.task.structs()
@@ -83,15 +100,22 @@ class Model:
         self._reserve(self.extent)
         if self.warm_up:
             stored = self.warm_up.export(before)
-            self.warm_up = self._new_warm_up().restore(stored, self.task, self.state.labels)
+            self.warm_up = self.new_warm_up().restore(stored, self.task, self.state.labels)
 
-    def _new_warm_up(self) -> WarmUp:
+    def new_warm_up(self) -> WarmUp:
         return WarmUp(self._budget.warm_up_bytes, self.flattener)
 
     def end_review(self) -> None:
         if warm_up := self.warm_up:
             warm_up.reviewed = warm_up.count
+            # A change in the second half is not judged yet, as most of the examples precede it.
+            self.encoder.scaler.survey.mark_judged(self.encoder.scaler.rows - warm_up.count / 2)
             self.warm_up = None if warm_up.ends_at(warm_up.count, warm_up.bytes_left) else warm_up
+
+    @property
+    def rows(self) -> int:
+        """How many examples it has been taught."""
+        return self._forgotten_rows + self.encoder.scaler.rows
 
     @property
     def has_labels(self) -> bool:
@@ -109,25 +133,41 @@ class Model:
         """Train only a share of the pairs or tags from now on."""
         self._shard = self.state.shard, self.state.shards = shard, shards
 
-    def restart(self, layout: Layout) -> None:
-        """Forget all but the labels, and lay the known features out anew."""
-        before = self.encoder
-        self.task = self.setup.new_task()
-        self._start(layout, before.names())
+    def form_for(self, layout: Layout, expected: Extent = _EMPTY) -> Learner:
+        """The family's choice, or the largest form after it that would fit."""
+        if self._requested:
+            return self._requested
+        forms = self._family.forms
+        later = forms[forms.index(self._family.choose(layout)) :]
+        expected = expected._replace(labels=max(expected.labels, len(self.labels.names)))
+        return next(
+            (
+                f
+                for f in later[:-1]
+                if self._budget.fits(_state_class(f), expected, self.labels.name_bytes)
+            ),
+            later[-1],
+        )
+
+    def restart(self, plan: Plan) -> None:
+        """Forget all but the labels, and lay the features out anew, for the kept examples."""
+        before, kept = self.encoder, self.warm_up
+        assert kept is not None
+        names = before.names()
+        if before.scaler.rows > kept.count:
+            names = Census.of(kept.flat_rows()).names
+        self._forgotten_rows, self.task = self.rows - kept.count, self.setup.new_task()
+        self._start(plan, names)
         self.encoder.widen(before.width)
         if lengths := {key: n for key, n in before.lengths.items() if key is not Element}:
             self.encoder.bind_vectors(lengths)
 
-    def _start(self, layout: Layout, names: list[Hashable]) -> None:
-        learner = self._requested or self._family.choose(layout)
+    def _start(self, plan: Plan, names: list[Hashable]) -> None:
+        layout, learner, _ = plan
         self.encoder = Encoder(self.flattener, layout, learner._proportions(layout))
         self._adopt(learner, learner._new_state())
-        count = len(self.labels.names)
-        while self._can_shrink() and not self._fits(_EMPTY._replace(labels=count)):
-            learner = self._next_form()
-            self._adopt(learner, learner._new_state())
         # Untrained labels are all alike, so there is nothing to copy from the spare.
-        self.state.set_labels(count)
+        self.state.set_labels(len(self.labels.names))
         self._reserve(self.extent)
         self.task.follow_labels(self.labels)
 
@@ -139,6 +179,19 @@ class Model:
         if layout.kind == "narrow":
             dense, others = self.encoder.split(others)
         self._admit(dense, others)
+
+    def make_dense(self, names: Sequence[Hashable]) -> None:
+        """These features start again. The others keep all that was learned."""
+        encoder, forms = self.encoder, self._family.forms
+        self._kept = {"sparse": encoder.drop_sparse(set(names))}
+        self.plan_memory()
+        form = self.form_for(Layout("wide", (*encoder.dense_names[1:], *names)))
+        while self._can_shrink() and forms.index(self.learner) < forms.index(form):
+            self._shrink()
+        first, encoder.dense_limit = encoder.dense_size, encoder.dense_limit + len(names)
+        self._admit(list(names), [])
+        # That they were absent at first says nothing of their values.
+        encoder.scaler.statistics[COUNT, first:] = 0
 
     @property
     def label_room(self) -> int:
@@ -243,8 +296,14 @@ class Model:
                     dense, sparse = dense[: len(dense) // 2], dense[len(dense) // 2 :] + sparse
                     self.encoder.dense_limit = self.encoder.dense_size + len(dense)
                     self.notices.memory_is_full(self._budget.max_memory)
+            # Pairs are worth more than a column of ids, but not than the main input.
+            while self._can_shrink() and not self._fits(*self._with_features(dense, sparse)):
+                if not self.encoder.is_mostly_sparse():
+                    break
+                self._shrink()
             if not self._fits(*self._with_features(dense, sparse)):
                 self.notices.memory_is_full(self._budget.max_memory)
+                self.encoder.widen_for(sparse)
                 if row is not None and self.encoder.size:
                     self._drop_rarest()
                     # Some of the row's own features may have gone too.
@@ -268,7 +327,7 @@ class Model:
         return fits and needed.within(self.capacity) and not self._kept
 
     def _fits(self, needed: Extent, more_bytes: int = 0, learner: Learner | None = None) -> bool:
-        state = type(self.state if learner is None else learner._new_state())
+        state = type(self.state) if learner is None else _state_class(learner)
         return self._budget.fits(state, needed, self._name_bytes + more_bytes)
 
     def _default_fits(self, new: Sequence[Hashable]) -> bool:
@@ -337,6 +396,7 @@ class Model:
         """Plain containers and arrays, and the user's own names: nothing of this package."""
         learned = {
             "labels": list(self.labels.names),
+            "forgotten_rows": self._forgotten_rows,
             "encoder": self.encoder.export(),
             "learner": self.learner._description(),
             "tables": self.state.export_tables(self.extent),
@@ -368,6 +428,8 @@ class Model:
         check_choice("the splitting", splitting := stored["encoder"]["splitting"], *SPLITTINGS)
         self.flattener = Flattener(self.setup.features, splitting)
         self.encoder = Encoder.restore(self.flattener, stored["encoder"])
+        check_count("forgotten_rows", stored["forgotten_rows"], least=0)
+        self._forgotten_rows = stored["forgotten_rows"]
         name, settings = stored["learner"]
         for learner in [self._requested] if self._requested else self._family.forms:
             if learner._has_description(name, settings):
@@ -380,4 +442,4 @@ class Model:
         self.task.check_tables(stored["aggregator"], self.extent)
         self.warm_up = None
         if whole["warm_up"] is not None:
-            self.warm_up = self._new_warm_up().restore(whole["warm_up"], self.task, len(labels))
+            self.warm_up = self.new_warm_up().restore(whole["warm_up"], self.task, len(labels))

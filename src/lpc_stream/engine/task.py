@@ -129,6 +129,10 @@ class Task(Voting):
     @method
     def answer(self, learner: LearnerState, workspace: Workspace, top: int) -> int:
         """Step 3: put the best of the seated labels in the tournament's ranking, and count them."""
+        return self.rank_seated(learner, workspace, top)
+
+    @method
+    def rank_seated(self, learner: LearnerState, workspace: Workspace, top: int) -> int:
         seated = workspace.tournament.size
         top = self.answer_size(seated) if top == ANSWER else top
         self.rank(learner, workspace, top)

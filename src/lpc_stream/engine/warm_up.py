@@ -1,4 +1,4 @@
-"""The first examples of a stream, kept until it is clear what kind of stream it is."""
+"""The first examples of a stream, or after it has changed, kept until its kind is clear."""
 
 from __future__ import annotations
 
@@ -13,10 +13,8 @@ import numpy as np
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.flattener import FlatRow, Flattener
 from lpc_stream.encoding.labels import check_weight
-from lpc_stream.encoding.layout import Layout, judge_layout
 from lpc_stream.encoding.names import NOTHING, export_name, import_name, in_canonical_order
 from lpc_stream.engine.task import Task
 
@@ -136,14 +134,8 @@ class WarmUp(Struct):
         is_zero, row = self._flattener.features.absent == "zero", self._flattener.flatten(x)
         return {name: v for name, v in row.items() if (v if is_zero else v == v)}
 
-    def better_layout(self, encoder: Encoder) -> Layout | None:
-        """The layout to start again with, if the present one is wrong."""
-        rows = map(self._flattener.flatten, self._xs[: self.count])
-        layout = judge_layout(encoder.census(), self.count, lambda: list(rows))
-        if layout.kind != encoder.kind:
-            return layout
-        added = set(layout.columns).symmetric_difference(encoder.dense_names[1:])
-        return layout if layout.kind != "narrow" and any(map(encoder.may_be_dense, added)) else None
+    def flat_rows(self) -> list[FlatRow]:
+        return list(map(self._flattener.flatten, self._xs[: self.count]))
 
     def export(self, task: Task) -> list[tuple[Any, ...]]:
         stored = []

@@ -101,7 +101,8 @@ class StoredEstimator(base.Estimator):
         features, learner = (features or Features()).clone(), learner and learner.clone()
         self._given_learner = _unwrapped(learner)
         if isinstance(learner, AROW) and learner.covariance == "auto":
-            settings = {"regularization": learner.regularization, "forgetting": learner.forgetting}
+            settings = learner._get_params()
+            del settings["covariance"]
             family, learner = arow_family(**settings), None
         self._engine = engine = Engine(
             Setup(new_task, family, learner, features, int(max_memory), int(max_labels))
@@ -169,7 +170,7 @@ class StoredEstimator(base.Estimator):
             return
         attributes = {each: vars(changed)[each] for each in (name, *own_class._derived_attributes)}
         del attributes["_engine"]
-        is_untrained = not (engine.model.has_labels or engine.model.encoder.scaler.rows)
+        is_untrained = not (engine.model.has_labels or engine.model.rows)
         if not (is_untrained or name in self._mutable_attributes):
             raise AttributeError(
                 f"{name} cannot change once a model has learned; model.clone({{{name!r}: ...}}) "

@@ -94,7 +94,7 @@ class ObjectRanker(StoredEstimator):
             [(places[a], places[b]) for a, b in pairs_of(target, places)], int
         ).reshape(-1, 2)
         # Taking turns keeps the mean difference near 0, and the constant out of it.
-        sides = (self._engine.model.encoder.scaler.rows + np.arange(len(pairs))) % 2
+        sides = (self._engine.model.rows + np.arange(len(pairs))) % 2
         pairs[sides == _SECOND] = pairs[sides == _SECOND, ::-1]
         differences = self._batch(names, matrix[pairs[:, 0]] - matrix[pairs[:, 1]], lengths)
         batches.learn(self._engine, differences, sides, w)

@@ -108,7 +108,7 @@ class PlackettLuceClassifier(_OfStrengths, Classifier):
     >>> from lpc_stream import PlackettLuceClassifier, metrics
     >>> model = PlackettLuceClassifier()
     >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.BrierScore())
-    BrierScore: 0.1323
+    BrierScore: 0.1354
     """
 
 
@@ -173,5 +173,6 @@ class PlackettLuceRanker(_OfStrengths, Ranker):
     @locked
     def _log_strengths(self, x: Example, among: Among) -> dict[Any, float]:
         seated = self._engine.ask(x, among, 1).tournament.seated()
-        logits = np.nan_to_num(self._engine.model.state.scores[seated]).tolist()
+        state = self._engine.model.state
+        logits = np.nan_to_num(state.scores[seated] * float(state.slopes[0])).tolist()
         return dict(zip(self._labels(seated), logits, strict=True))

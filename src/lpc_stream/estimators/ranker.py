@@ -33,6 +33,11 @@ class RankingTask(Task):
         return seated
 
     @method
+    def answer(self, learner: LearnerState, workspace: Workspace, top: int) -> int:
+        learner.borrow(workspace.row)
+        return self.rank_seated(learner, workspace, top)
+
+    @method
     def rounds(self, target: Array, labels: int) -> int:
         return 1 if target[0] == PAIRS else len(target) - 1
 

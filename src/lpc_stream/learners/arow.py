@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from lpc_stream.learners.arow_pairs import DiagonalAROW, FullAROW
-from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.tied import TiedAROW
-from lpc_stream.settings import check_choice, check_forgetting, check_positive
+import math
 
+from lpc_stream.encoding.layout import Layout, Proportions
+from lpc_stream.learners.arow_pairs import FULL_LOSSES, DiagonalAROW, FullAROW
+from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.rehearsal import RehearsingAROW
+from lpc_stream.learners.reservoir import MOST_ROWS, Reservoir
+from lpc_stream.learners.tied import TiedAROW
+from lpc_stream.settings import check_choice, check_count, check_forgetting, check_positive
+
+# What the numbers weigh together, with those that repeat each other counted as one.
+_INDEPENDENT_LENGTH = 1.75
 _STATES = {"full": FullAROW, "diagonal": DiagonalAROW, "tied": TiedAROW}
 
 
@@ -27,6 +34,9 @@ class AROW(Learner):
     forgetting
         For streams that change: a rate q, added to each variance before a step. `"auto"` runs three
         rates side by side, at three times the cost, and follows the best of late.
+    rehearsal
+        How many encoded rows of each label tied weights keep, to go over again while one label
+        comes in a run: from 0, which keeps none, to 50, the default. `forgetting` keeps none.
 
     Examples
     --------
@@ -34,7 +44,7 @@ class AROW(Learner):
     >>> from lpc_stream import PairwiseClassifier, learners
     >>> model = PairwiseClassifier(learner=learners.AROW(covariance="diagonal"))
     >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 88.96%
+    Accuracy: 89.61%
     """
 
     def __init__(
@@ -43,19 +53,34 @@ class AROW(Learner):
         *,
         regularization: float = 1.0,
         forgetting: float | str | None = None,
+        rehearsal: int | None = None,
     ) -> None:
         check_choice("covariance", covariance, "full", "diagonal", "tied", "auto")
         check_positive("regularization", regularization)
         check_forgetting(forgetting)
+        if rehearsal is not None:
+            check_count("rehearsal", rehearsal, least=0, most=MOST_ROWS)
         self.covariance = covariance
         self.regularization = regularization
         self.forgetting = forgetting
+        self.rehearsal = rehearsal
 
     def _new_state(self) -> LearnerState:
         fields = {"regularization": self.regularization}
-        fields |= {} if self.covariance == "tied" else {"sure_margin": 1}
+        if self.covariance != "tied":
+            fields["full_loss"] = FULL_LOSSES[self.covariance]
         if self.forgetting:
             from lpc_stream.learners.forgetting import forgetful_state
 
             return forgetful_state(self.covariance, self.forgetting, **fields)
+        if self.covariance == "tied" and self.rehearsal != 0:
+            return RehearsingAROW(reservoir=Reservoir(self.rehearsal or MOST_ROWS), **fields)
         return _STATES[self.covariance](**fields)
+
+    def _proportions(self, layout: Layout) -> Proportions:
+        """A full covariance can tell correlated columns apart, if they weigh enough."""
+        proportions = super()._proportions(layout)
+        if self.covariance != "full" or not layout.rank:
+            return proportions
+        numbers = _INDEPENDENT_LENGTH * math.sqrt(layout.width / layout.rank)
+        return proportions._replace(numbers=max(numbers, proportions.numbers))

@@ -66,6 +66,10 @@ class LearnerState(Tables):
         """A hint that most of this label's margins are about to be asked."""
 
     @method
+    def borrow(self, row: Row) -> None:
+        """Until the next `prepare`, let pairs that have seldom met borrow from the others."""
+
+    @method
     def margin(self, row: Row, first: int, second: int) -> float:
         """Positive if `first` is preferred, and exactly the negative of the reverse."""
         raise NotImplementedError

@@ -18,7 +18,7 @@ CERTAIN = 16.0
 
 # A few gross errors would flatten a slope, and coupling then adds up the doubt of all k − 1
 # pairs. Bounding their pull gives class probabilities a better Brier score and calibration.
-_STRONGEST_PULL = 1.07
+_STRONGEST_PULL = 0.9
 # Margins change as a model learns, so old evidence must not freeze the slope.
 _MOST_EVIDENCE = 100.0
 _LONGEST_STEP = 0.25
@@ -39,6 +39,35 @@ def calibrate_pair(slopes: Array, evidence: Array, pair: int, margin: float, wei
 
 
 @kernel
+def calibrate_softmax(
+    slopes: Array,
+    evidence: Array,
+    scores: Array,
+    winner: int,
+    losers: Array,
+    weight: float,
+    most_evidence: float = _MOST_EVIDENCE,
+) -> None:
+    """Fit the one slope of a learner whose margins are differences of scores."""
+    best = scores[winner]
+    for loser in losers:
+        best = max(best, scores[loser])
+    own = float(slopes[0] * (scores[winner] - best))
+    mass = math.exp(own)
+    first_moment, second_moment = mass * own, mass * own * own
+    for loser in losers:
+        logit = slopes[0] * (scores[loser] - best)
+        if logit > -CERTAIN:
+            odds = math.exp(logit)
+            mass += odds
+            first_moment += odds * logit
+            second_moment += odds * logit * logit
+    mean = first_moment / mass
+    variance = max(second_moment / mass - mean * mean, 0.0)
+    step_slope(slopes, evidence, 0, weight * (own - mean), weight * variance, most_evidence)
+
+
+@kernel
 def rough_exp(exponent: Any) -> Any:
     """exp(x) = exp(x/32)³², by three terms: within 2% up to ±4, where the doubt matters."""
     small = exponent * (1 / 32)
@@ -50,11 +79,16 @@ def rough_exp(exponent: Any) -> Any:
 
 @kernel
 def step_slope(
-    slopes: Array, evidence: Array, index: int, gradient: float, information: float
+    slopes: Array,
+    evidence: Array,
+    index: int,
+    gradient: float,
+    information: float,
+    most_evidence: float = _MOST_EVIDENCE,
 ) -> None:
     """One step, given the log-likelihood's gradient and Fisher information in log(slope)."""
     if math.isfinite(gradient + information):
         total = evidence[index] + information
         step = min(max(gradient / total, -_LONGEST_STEP), _LONGEST_STEP)
         slopes[index] = min(max(slopes[index] * (1 + step), _LEAST_SLOPE), _GREATEST_SLOPE)
-        evidence[index] = min(total, _MOST_EVIDENCE)
+        evidence[index] = min(total, most_evidence)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpc_stream.compiled.tables import Extent
-from lpc_stream.encoding.layout import NARROW, Layout
+from lpc_stream.encoding.layout import Layout
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.arow_pairs import DiagonalAROW
 from lpc_stream.learners.base import Learner
@@ -32,7 +32,9 @@ def arow_family(**settings: Any) -> Family:
     def choose(layout: Layout) -> Learner:
         if layout.kind == "text":
             return tied
-        return full if len(layout.columns) <= NARROW else diagonal
+        # A model that forgets steps on most examples, which on a wide table costs too much.
+        layout = layout._replace(rank=0) if settings.get("forgetting") else layout
+        return full if layout.suits_full_covariance else diagonal
 
     return Family((full, diagonal, tied), choose, _convert)
 
@@ -41,7 +43,7 @@ def untied_family(learner: Callable[..., Learner], **settings: Any) -> Family:
     full, diagonal = (learner(form, **settings) for form in ("full", "diagonal"))
 
     def choose(layout: Layout) -> Learner:
-        return full if layout.kind != "text" and len(layout.columns) <= NARROW else diagonal
+        return full if layout.suits_full_covariance else diagonal
 
     return Family((full, diagonal), choose, _convert)
 

@@ -78,6 +78,17 @@ class ExampleStore(Struct):
         self.codes = resized(self.codes, entries)
         self.values = resized(self.values, entries)
 
+    def only(self, is_kept: Array) -> ExampleStore:
+        own, lengths = ExampleStore(self.keeps_dense), np.diff(self.starts[: self.size + 1])
+        entries = np.repeat(is_kept, lengths)
+        own.codes, own.values = (
+            each[: len(entries)][entries] for each in (self.codes, self.values)
+        )
+        own.starts = np.append(0, np.cumsum(lengths[is_kept]))
+        own.weights = self.weights[: self.size][is_kept]
+        own.size = len(own.weights)
+        return own
+
     def drop_oldest(self, count: int) -> None:
         """`resize` must follow."""
         first, last = self.starts[count], self.entries

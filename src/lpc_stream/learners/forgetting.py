@@ -14,10 +14,10 @@ from lpc_stream.compiled.lanes import LANES, load, splat, store, total
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.arow_pairs import FIRST_SLOPE, DiagonalAROW, hinge_pull
+from lpc_stream.learners.arow_pairs import FIRST_SLOPE, DiagonalAROW, follow_runs, hinge_pull
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.learners.composite import Composite
-from lpc_stream.learners.second_order import SecondOrderPairs
+from lpc_stream.learners.second_order import SecondOrderPairs, make_identity
 from lpc_stream.learners.tied import TiedAROW
 from lpc_stream.preferences.pairs import PreferencePairs
 
@@ -40,7 +40,12 @@ class ForgetfulFull(SecondOrderPairs):
     rate: float
     slopes: Array = table(np.float32, "pair", initial=FIRST_SLOPE)
     covariances: Array = table(np.float32, "pair", "dense", "dense", identity=True)
-    pull = hinge_pull
+    runs: Array = table(np.float32, "pair")
+    meet, pull = follow_runs, hinge_pull
+
+    @method
+    def reset_dense(self, pair: int) -> None:
+        make_identity(self.covariances, pair)
 
     @method
     def loosen(self, row: Row, pair: int) -> None:
@@ -118,6 +123,10 @@ class Panel(Composite):
     @method
     def prepare(self, row: Row) -> None:
         self.leader().prepare(row)
+
+    @method
+    def borrow(self, row: Row) -> None:
+        self.leader().borrow(row)
 
     @method
     def margin(self, row: Row, first: int, second: int) -> float:

@@ -14,6 +14,10 @@ from lpc_stream.learners.second_order import remaining
 
 # Features are added to the sums of all labels so many at a time.
 _GROUP = 4
+# For `shrinking_noise`. A word is seldom seen, so even a slight loss tells much about its weight.
+FULL_SPARSE_LOSS = 0.03
+# A variance's noise as a share of its mean's, which makes up for the slight losses.
+FIRMNESS = 0.7
 
 
 @struct

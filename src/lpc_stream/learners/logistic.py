@@ -47,12 +47,12 @@ class Logistic(Learner):
 
     def _new_state(self) -> LearnerState:
         state = FullLogistic if self.covariance == "full" else DiagonalLogistic
-        return state(regularization=self.regularization, sure_margin=_SURE)
+        return state(regularization=self.regularization)
 
 
 @method
 def logistic_pull(
-    self: FullPairs, margin: float, spread: float, weight: float
+    self: FullPairs, pair: int, margin: float, spread: float, weight: float
 ) -> tuple[float, float]:
     """Match the moments of the belief times σ(margin), by the probit approximation.
 
@@ -67,6 +67,11 @@ def logistic_pull(
 
 
 @method
+def sure_margin(self: FullPairs, pair: int, sign: float, weight: float) -> float:
+    return _SURE
+
+
+@method
 def unit_slope(self: FullPairs, first: int, second: int) -> float:
     return 1.0
 
@@ -74,10 +79,10 @@ def unit_slope(self: FullPairs, first: int, second: int) -> float:
 @struct
 class FullLogistic(FullPairs):
     slopes: Array = table(np.float32, "pair", initial=1)
-    pull, slope = logistic_pull, unit_slope
+    meet, pull, slope = sure_margin, logistic_pull, unit_slope
 
 
 @struct
 class DiagonalLogistic(DiagonalPairs):
     slopes: Array = table(np.float32, "pair", initial=1)
-    pull, slope = logistic_pull, unit_slope
+    meet, pull, slope = sure_margin, logistic_pull, unit_slope

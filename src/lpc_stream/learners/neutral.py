@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Learner, LearnerState, Share
-from lpc_stream.learners.label_models import LabelModels
+from lpc_stream.learners.label_models import FIRMNESS, FULL_SPARSE_LOSS, LabelModels
 from lpc_stream.learners.second_order import damping
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.tags import NEUTRAL
 from lpc_stream.settings import check_positive
+
+_FULL_DENSE_LOSS = 0.3
 
 
 class NeutralAROW(Learner):
@@ -110,17 +112,18 @@ class NeutralModels(LabelModels):
             sign = load(steps, tag)
             loss = wide_splat(1) - sign * load(scores, tag)
             is_active = (magnitude(sign) > 0) & (loss > 0) & (loss < math.inf)
-            beta = 1 / (load(spreads, tag) + rest)
-            store(steps, tag, where(is_active, sign * loss * beta, 0))
-            # Shy of β by more than float32's rounding, so that every variance stays positive.
-            store(rates, tag, where(is_active, beta * (1 - 1e-6), 0))
+            spread = load(spreads, tag)
+            store(steps, tag, where(is_active, sign * loss / (spread + rest), 0))
+            # The spreads make way for the rates of the sparse features.
+            store(rates, tag, where(is_active, _rate(spread, rest, loss, _FULL_DENSE_LOSS), 0))
+            store(spreads, tag, where(is_active, _rate(spread, rest, loss, FULL_SPARSE_LOSS), 0))
 
-        weights, variances = self.dense_weights, self.dense_variances
+        dense = self.dense_weights, self.dense_variances, steps, rates
         for slot in range(row.dense_size):
-            _step_feature(weights, variances, slot, row.dense[slot], self, columns)
-        weights, variances = self.sparse_weights, self.sparse_variances
+            _step_feature(*dense, slot, row.dense[slot], columns)
+        sparse = self.sparse_weights, self.sparse_variances, steps, spreads
         for entry in range(row.sparse_size):
-            _step_feature(weights, variances, row.slots[entry], row.sparse[entry], self, columns)
+            _step_feature(*sparse, row.slots[entry], row.sparse[entry], columns)
 
     def copy_spare(self, spare: int) -> None:
         if self.shards < 2:
@@ -163,11 +166,23 @@ class NeutralModels(LabelModels):
 
 
 @kernel
+def _rate(spread: Any, noise: Any, loss: Any, full_loss: float) -> Any:
+    """β under `shrinking_noise`, less more than float32's rounding, so variances stay positive."""
+    counted = where(loss < full_loss, loss, full_loss)
+    return (1 - 1e-6) * counted / (spread * counted + FIRMNESS * full_loss * noise)
+
+
+@kernel
 def _step_feature(
-    weights: Array, variances: Array, slot: int, value: float, state: LabelModels, columns: int
+    weights: Array,
+    variances: Array,
+    steps: Array,
+    rates: Array,
+    slot: int,
+    value: float,
+    columns: int,
 ) -> None:
     """For the first so many columns: u += step · σx, and σ −= β(σx)²."""
-    steps, rates = state.steps, state.rates
     for tag in range(0, columns, LANES):
         at = (slot, tag)
         direction = load(variances, at) * value

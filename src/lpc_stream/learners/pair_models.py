@@ -84,10 +84,8 @@ class IndependentPairs(LearnerState):
         for index in range(preferences.size):
             winner, loser = preferences.winners[index], preferences.losers[index]
             if self.shards < 2 or min(winner, loser) % self.shards == self.shard:
-                margin = self.margin(row, winner, loser)
-                calibrate_pair(
-                    self.slopes, self.evidence, pair_index(winner, loser), margin, weight
-                )
+                pair, margin = pair_index(winner, loser), self.margin(row, winner, loser)
+                calibrate_pair(self.slopes, self.evidence, pair, margin, weight)
                 self.learn_preference(row, winner, loser, margin, weight)
 
     @method

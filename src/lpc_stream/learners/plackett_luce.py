@@ -16,11 +16,14 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.calibration import calibrate_softmax
 from lpc_stream.learners.label_models import LabelModels
 from lpc_stream.learners.second_order import damping, project, step_with_root
 from lpc_stream.preferences.pairs import PreferencePairs
 
 _NEGLIGIBLE_LOGIT = -10.0
+# The slope settles, so that the strengths come near their maximum likelihood.
+_EVIDENCE = 600.0
 # A label with less to learn than this is left alone, and most labels mostly are.
 _LEAST_PULL = 0.01
 # The curvature of early, unsure scores would stop the weights short of the optimum.
@@ -47,10 +50,13 @@ class Strengths(LabelModels):
 
     # Each word is a small part of its row, so its weights must be free to grow larger.
     sparse_variances: Array = table(np.float32, "sparse", "label", initial=10)
+    # That freedom lets them fit noise, so the probabilities have a slope of their own.
+    slopes: Array = table(np.float32, 1, initial=1)
+    evidence: Array = table(np.float32, 1, initial=1)
 
     @method
     def slope(self, first: int, second: int) -> float:
-        return 1.0
+        return self.slopes[0]
 
     @method
     def begin(self, row: Row) -> None:
@@ -65,6 +71,7 @@ class Strengths(LabelModels):
             return
         winner, losers = preferences.winners[0], preferences.losers[: preferences.size]
         scores, strengths = self.scores, self.spreads
+        calibrate_softmax(self.slopes, self.evidence, scores, winner, losers, weight, _EVIDENCE)
         best = scores[winner]
         for loser in losers:
             best = max(best, scores[loser])

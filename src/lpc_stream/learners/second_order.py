@@ -7,6 +7,7 @@ supplies the pull and the noise. Σ is diagonal over the sparse features.
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from lpc_stream.compiled.lanes import LANES, load, splat, store, total
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.pair_models import PairModels
+from lpc_stream.learners import borrowing
+from lpc_stream.learners.pair_models import PairModels, pair_index
 
 
 @kernel
@@ -25,9 +27,26 @@ def damping(noise: float, weight: float) -> float:
 
 
 @kernel
+def shrinking_noise(noise: Any, loss: Any, full_loss: float) -> Any:
+    """Σ shrinks as if the example weighed only loss / `full_loss`, where that is under 1.
+
+    A common label sits just inside the margin for ever. At full weight it would use up all of Σ,
+    and leave a rare or late label nothing to move the model with.
+    """
+    return noise * max(full_loss / loss, 1.0)
+
+
+@kernel
 def remaining(explained: float) -> float:
     """The share of a variance that a step leaves. Rounding must not take it to zero or below."""
     return max(1 - explained, 1e-7)
+
+
+@kernel
+def make_identity(matrices: Array, model: int) -> None:
+    for slot in range(matrices.shape[1]):
+        for column in range(matrices.shape[2]):
+            matrices[model, slot, column] = slot == column
 
 
 @kernel
@@ -75,19 +94,65 @@ def step_with_root(
 @struct
 class SecondOrderPairs(PairModels):
     regularization: float
-    # A pair that is right by this much learns nothing.
-    sure_margin: float
+    # For `shrinking_noise`.
+    full_loss: float
     sparse_variances: Array = table(np.float32, "sparse", "pair", initial=1)
+    meetings: Array = table(np.float32, "pair")
     projection: Array = work(np.float32, "dense")
+    is_borrowing: bool
+    standings: Array = work(np.float64, borrowing.ROWS, "label")
 
     @method
-    def pull(self, margin: float, spread: float, weight: float) -> tuple[float, float]:
+    def prepare(self, row: Row) -> None:
+        self.is_borrowing = False
+
+    @method
+    def borrow(self, row: Row) -> None:
+        if self.is_borrowing or not borrowing.has_strangers(self.meetings, self.labels):
+            return
+        pulls, pair = self.standings[borrowing.RESIDUALS], 0
+        for later in range(self.labels):
+            pulls[later] = 0
+            for earlier in range(later):
+                if self.meetings[pair]:
+                    logit = self.pair_margin(row, pair) * self.slope(earlier, later)
+                    pull = borrowing.pull(self.meetings[pair], logit)
+                    pulls[earlier] += pull
+                    pulls[later] -= pull
+                pair += 1
+        borrowing.solve_standings(self.meetings, self.labels, self.standings)
+        self.is_borrowing = True
+
+    @method
+    def margin(self, row: Row, first: int, second: int) -> float:
+        pair = pair_index(first, second)
+        margin = self.pair_margin(row, pair)
+        margin = margin if first < second else -margin
+        if self.is_borrowing and max(first, second) < self.labels:
+            share = max(1 - self.meetings[pair] / borrowing.ENOUGH_MEETINGS, 0)
+            standings = self.standings[borrowing.STANDINGS]
+            borrowed = (standings[first] - standings[second]) / self.slope(first, second)
+            margin += share * (borrowed - margin)
+        return margin
+
+    @method
+    def meet(self, pair: int, sign: float, weight: float) -> float:
+        """Before `meetings` counts an example. Gives the margin from which it teaches nothing."""
+        raise NotImplementedError
+
+    @method
+    def pull(self, pair: int, margin: float, spread: float, weight: float) -> tuple[float, float]:
         """The pull and the noise, given xᵀΣx."""
         raise NotImplementedError
 
     @method
     def loosen(self, row: Row, pair: int) -> None:
         """Before a step, a learner that forgets adds to Σ."""
+
+    @method
+    def reset_dense(self, pair: int) -> None:
+        """Σ = I over the dense block."""
+        raise NotImplementedError
 
     @method
     def dense_spread(self, row: Row, pair: int) -> float:
@@ -101,14 +166,16 @@ class SecondOrderPairs(PairModels):
 
     @method
     def learn_pair(self, row: Row, pair: int, sign: float, margin: float, weight: float) -> None:
-        if not -math.inf < margin < self.sure_margin:
+        sure_margin = self.meet(pair, sign, weight)
+        self.meetings[pair] += weight
+        if not -math.inf < margin < sure_margin:
             return
         self.loosen(row, pair)
         variances = self.sparse_variances
         dense_spread, rest = self.dense_spread(row, pair), 0.0
         for entry in range(row.sparse_size):
             rest += variances[row.slots[entry], pair] * row.sparse[entry] * row.sparse[entry]
-        pull, noise = self.pull(margin, dense_spread + rest, weight)
+        pull, noise = self.pull(pair, margin, dense_spread + rest, weight)
         rest += noise
         beta = 1 / (dense_spread + rest)
         step = sign * pull * beta
@@ -125,6 +192,11 @@ class SecondOrderPairs(PairModels):
 @struct
 class DiagonalPairs(SecondOrderPairs):
     dense_variances: Array = table(np.float32, "pair", "dense", initial=1)
+
+    @method
+    def reset_dense(self, pair: int) -> None:
+        for slot in range(self.dense_variances.shape[1]):
+            self.dense_variances[pair, slot] = 1
 
     @method
     def dense_spread(self, row: Row, pair: int) -> float:
@@ -149,6 +221,10 @@ class DiagonalPairs(SecondOrderPairs):
 @struct
 class FullPairs(SecondOrderPairs):
     roots: Array = table(np.float32, "pair", "dense", "dense", identity=True)
+
+    @method
+    def reset_dense(self, pair: int) -> None:
+        make_identity(self.roots, pair)
 
     @method
     def dense_spread(self, row: Row, pair: int) -> float:

@@ -10,13 +10,14 @@ from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.calibration import CERTAIN, step_slope
-from lpc_stream.learners.label_models import LabelModels
-from lpc_stream.learners.second_order import damping
+from lpc_stream.learners.calibration import calibrate_softmax
+from lpc_stream.learners.label_models import FIRMNESS, FULL_SPARSE_LOSS, LabelModels
+from lpc_stream.learners.second_order import damping, shrinking_noise
 from lpc_stream.preferences.pairs import PreferencePairs
 
 # How many of a winner's most violated preferences are learned.
-_RIVALS = 10
+RIVALS = 10
+_FULL_DENSE_LOSS = 1.0
 
 
 @struct
@@ -30,38 +31,25 @@ class TiedAROW(LabelModels):
 
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
-        """Train each winner against its best-scoring losers, best first. Reorders the losers."""
+        self.learn_winners(row, preferences, weight)
+
+    @method
+    def learn_winners(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         start = 0
         while start < preferences.size:
             winner, stop = preferences.winners[start], start + 1
             while stop < preferences.size and preferences.winners[stop] == winner:
                 stop += 1
             losers = preferences.losers[start:stop]
-            self.calibrate(row, winner, losers, weight)
-            for place in range(_best_to_front(losers, self.scores, self.scores[winner] - 1)):
-                self.learn_rival(row, winner, losers[place], weight)
+            calibrate_softmax(self.slopes, self.evidence, self.scores, winner, losers, weight)
+            self.learn_rivals(row, winner, losers, weight)
             start = stop
 
     @method
-    def calibrate(self, row: Row, winner: int, losers: Array, weight: float) -> None:
-        """Fit the one slope to the softmax that coupling makes of these margins."""
-        scores, slope = self.scores, self.slopes[0]
-        best = scores[winner]
-        for loser in losers:
-            best = max(best, scores[loser])
-        own = float(slope * (scores[winner] - best))
-        mass = math.exp(own)
-        first_moment, second_moment = mass * own, mass * own * own
-        for loser in losers:
-            logit = slope * (scores[loser] - best)
-            if logit > -CERTAIN:
-                odds = math.exp(logit)
-                mass += odds
-                first_moment += odds * logit
-                second_moment += odds * logit * logit
-        mean = first_moment / mass
-        variance = max(second_moment / mass - mean * mean, 0.0)
-        step_slope(self.slopes, self.evidence, 0, weight * (own - mean), weight * variance)
+    def learn_rivals(self, row: Row, winner: int, losers: Array, weight: float) -> None:
+        """Train a winner against its best-scoring losers, best first. Reorders the losers."""
+        for place in range(best_to_front(losers, self.scores, self.scores[winner] - 1)):
+            self.learn_rival(row, winner, losers[place], weight)
 
     @method
     def loosen(self, row: Row, label: int) -> None:
@@ -77,28 +65,31 @@ class TiedAROW(LabelModels):
         self.loosen(row, loser)
         winner_spread = self.dense_spread(row, winner) + self.sparse_spread(row, winner)
         loser_spread = self.dense_spread(row, loser) + self.sparse_spread(row, loser)
-        beta = 1 / (winner_spread + loser_spread + damping(self.regularization, weight))
-        step = (1 - margin) * beta
-        for label, own_step in ((winner, step), (loser, -step)):
-            self.step_dense(row, label, own_step, beta)
-            self.step_sparse(row, label, own_step, beta)
+        spread, noise = winner_spread + loser_spread, damping(self.regularization, weight)
+        step = (1 - margin) / (spread + noise / FIRMNESS)
+        dense_rate = 1 / (spread + shrinking_noise(noise, 1 - margin, _FULL_DENSE_LOSS))
+        sparse_rate = 1 / (spread + shrinking_noise(noise, 1 - margin, FULL_SPARSE_LOSS))
+        for is_winner in (True, False):
+            label, own_step = winner if is_winner else loser, step if is_winner else -step
+            self.step_dense(row, label, own_step, dense_rate)
+            self.step_sparse(row, label, own_step, sparse_rate)
         self.scores[winner] += step * winner_spread
         self.scores[loser] -= step * loser_spread
 
 
 @kernel
-def _best_to_front(labels: Array, scores: Array, floor: float) -> int:
+def best_to_front(labels: Array, scores: Array, floor: float) -> int:
     """Overwrite the front with the best few labels that score above the floor, and count them."""
     kept = 0
     for index in range(len(labels)):
         label = labels[index]
         if scores[label] > floor:
-            place = min(kept, _RIVALS - 1)
+            place = min(kept, RIVALS - 1)
             while place > 0 and scores[labels[place - 1]] < scores[label]:
                 labels[place] = labels[place - 1]
                 place -= 1
             labels[place] = label
-            kept = min(kept + 1, _RIVALS)
-            if kept == _RIVALS:
+            kept = min(kept + 1, RIVALS)
+            if kept == RIVALS:
                 floor = scores[labels[kept - 1]]
     return kept

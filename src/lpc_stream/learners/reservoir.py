@@ -1,0 +1,196 @@
+"""A fair sample of each label's rows, and a watch for labels that come in runs."""
+
+from __future__ import annotations
+
+import math
+from typing import Self
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.lanes import LANES, store
+from lpc_stream.compiled.structs import Array, Struct, struct
+from lpc_stream.compiled.tables import Extent, Tables, check_range, table
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.example_store import ENTRY_BYTES, EXAMPLE_BYTES, ExampleStore
+
+MOST_ROWS = 50
+# In examples: how far back "of late" reaches.
+_RECENT = 16
+# A label is in a run if its share of late exceeds its usual one by so much, and by so many standard
+# deviations besides.
+_LEAST_EXCESS, _DEVIATIONS = 0.1, 3.0
+# What a row costs beside its entries, and the room that rows take until the replaced are let go.
+_ROW_ENTRIES, _SLACK = -(-EXAMPLE_BYTES // ENTRY_BYTES), 2
+# A row that would fill more than this share of the room is not kept.
+_LARGEST_SHARE = 16
+_EXAMPLES, _DRAWS = range(2)
+
+
+@kernel
+def mixed(counter: int) -> int:
+    """SplitMix64's output for a count of draws, less a bit, so that it is not negative."""
+    bits = np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return int(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(1)))
+
+
+@struct
+class Reservoir(Tables):
+    """At its ceiling, every label keeps fewer rows."""
+
+    examples: ExampleStore
+    # The row that `recall` gives.
+    row: Row
+    # The size of the rows in use, and its limit, which is 0 until `make_room` has set it.
+    entries: int
+    most_entries: int
+
+    quota: Array = table(np.int32, 1)
+    totals: Array = table(np.int64, 2)
+    # Each label's rows, as indices of `examples`.
+    held: Array = table(np.int32, "label")
+    places: Array = table(np.int32, "label", MOST_ROWS)
+    counts: Array = table(np.int64, "label")
+    # Its share of late, as of its last example.
+    shares: Array = table(np.float64, "label")
+    last_seen: Array = table(np.int64, "label")
+
+    def __init__(self, quota: int) -> None:
+        self.examples, self.row = ExampleStore(), Row(1, 0)
+        self.quota = np.array([quota], np.int32)
+
+    @method
+    def draw(self, choices: int) -> int:
+        self.totals[_DRAWS] += 1
+        return mixed(self.totals[_DRAWS]) % choices
+
+    @method
+    def is_keepable(self, entries: int) -> bool:
+        return self.quota[0] > 0 and (entries + _ROW_ENTRIES) * _LARGEST_SHARE <= self.most_entries
+
+    @method
+    def has_room(self, entries: int) -> bool:
+        if not self.is_keepable(entries):
+            return self.most_entries > 0
+        fits = self.entries + entries + _ROW_ENTRIES <= self.most_entries
+        return fits and entries <= len(self.row.slots) and self.examples.has_room(entries)
+
+    @method
+    def offer(self, row: Row, label: int, weight: float) -> bool:
+        """Count an example, and perhaps keep it. Gives whether its label is in a run."""
+        self.totals[_EXAMPLES] += 1
+        self.counts[label] += 1
+        entries = row.dense_size + row.sparse_size
+        if self.is_keepable(entries) and self.has_room(entries):
+            self.sample(row, label, weight)
+        now, fading = self.totals[_EXAMPLES], 1 - 1 / _RECENT
+        share = self.shares[label] * fading ** float(now - self.last_seen[label]) + 1 / _RECENT
+        self.shares[label], self.last_seen[label] = share, now
+        usual = self.counts[label] / now
+        deviation = math.sqrt(usual * (1 - usual) / (2 * _RECENT))
+        return share - usual > _LEAST_EXCESS + _DEVIATIONS * deviation
+
+    @method
+    def sample(self, row: Row, label: int, weight: float) -> None:
+        held, starts = self.held[label], self.examples.starts
+        place = held if held < self.quota[0] else self.draw(max(self.counts[label], 1))
+        if place < self.quota[0]:
+            if place < held:
+                replaced = self.places[label, place]
+                self.entries -= starts[replaced + 1] - starts[replaced] + _ROW_ENTRIES
+            self.held[label], self.places[label, place] = max(held, place + 1), self.examples.size
+            self.entries += row.dense_size + row.sparse_size + _ROW_ENTRIES
+            self.examples.append(row, weight)
+
+    @method
+    def recall(self, label: int, dense_size: int) -> float:
+        """Put one of a label's rows in `row`. Gives its weight, or 0 if the label has none."""
+        if not self.held[label]:
+            return 0.0
+        examples, row = self.examples, self.row
+        example = self.places[label, self.draw(self.held[label])]
+        row.dense_size, row.sparse_size = dense_size, 0
+        for slot in range(0, dense_size, LANES):
+            store(row.dense, slot, 0)
+        for entry in range(examples.starts[example], examples.starts[example + 1]):
+            code, value = examples.codes[entry], examples.values[entry]
+            if code < 0:
+                row.dense[~code] += value
+            else:
+                row.slots[row.sparse_size], row.sparse[row.sparse_size] = code, value
+                row.sparse_size += 1
+        return examples.weights[example]
+
+    def make_room(self, entries: int, max_bytes: int) -> None:
+        # Letting go takes room for one more copy.
+        self.most_entries = most = max(max_bytes // ENTRY_BYTES // (_SLACK + 1), 1)
+        if self.has_room(entries):
+            return
+        self._let_go()
+        while self.quota[0] and self.entries + entries + _ROW_ENTRIES > most:
+            self.quota = self.quota * 3 // 4
+            self.held = np.minimum(self.held, self.quota)
+            self._let_go()
+        self._fit_row(len(self.row.dense), entries)
+        rows, own = self.examples.size + 1, self.examples.entries + entries
+        growth = min(max(4, (1 << 16) / own), _SLACK * most / (own + rows * _ROW_ENTRIES))
+        self.examples.resize(int(rows * growth), int(own * growth))
+
+    def _in_use(self) -> tuple[ExampleStore, Array]:
+        """The rows that have not been replaced, and the places that then point to them."""
+        is_held = np.arange(MOST_ROWS) < self.held[:, None]
+        is_used = np.zeros(self.examples.size, bool)
+        is_used[self.places[is_held]] = True
+        places = np.zeros_like(self.places)
+        places[is_held] = (np.cumsum(is_used) - 1)[self.places[is_held]]
+        return self.examples.only(is_used), places
+
+    def _let_go(self) -> None:
+        self.examples, self.places = self._in_use()
+        self.entries = self.examples.entries + self.examples.size * _ROW_ENTRIES
+
+    def _fit_row(self, dense: int, entries: int) -> None:
+        room = len(self.row.slots)
+        if dense > len(self.row.dense) or entries > room:
+            self.row = Row(dense, room if entries <= room else 2 * entries)
+
+    def structs(self) -> list[Struct]:
+        return [self, self.examples]
+
+    def resize(self, capacity: Extent) -> Self:
+        # The ceiling may have changed.
+        self.most_entries = 0
+        self._fit_row(capacity.dense, 0)
+        return super().resize(capacity)
+
+    def compact(self, axis: str, kept: Array, capacity: Extent | None = None) -> None:
+        super().compact(axis, kept, capacity)
+        self._let_go()
+        if axis in ("dense", "sparse"):
+            self.examples.renumber(axis, kept)
+
+    def export_tables(self, extent: Extent) -> dict[str, Array]:
+        examples, places = self._in_use()
+        return (
+            super().export_tables(extent)
+            | examples.export()
+            | {"places": places[: extent.labels + 1]}
+        )
+
+    @classmethod
+    def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:
+        super().check_tables(tables, extent)
+        rows = ExampleStore.check(tables, extent)
+        check_range("quota", tables["quota"], 0, MOST_ROWS + 1)
+        check_range("held", tables["held"], 0, tables["quota"] + 1)
+        check_range(
+            "places", tables["places"][np.arange(MOST_ROWS) < tables["held"][:, None]], 0, rows
+        )
+
+    def import_tables(self, tables: dict[str, Array]) -> None:
+        super().import_tables(tables)
+        self.examples.restore(tables)
+        self._let_go()
+        self._fit_row(len(self.row.dense), int(np.diff(self.examples.starts).max(initial=0)))

@@ -1,0 +1,54 @@
+import math
+import pickle
+import warnings
+
+import numpy as np
+import pytest
+
+from lpc_stream import PairwiseClassifier
+from tests.support import accuracy, as_matrix, snapshot, table, train
+
+
+def with_gaps(filler, rows=2000):
+    xs, ys = table(rows)
+    is_gap = np.random.default_rng(1).random((rows, 6)) < 0.05
+    return [{k: filler if is_gap[n, k] else v for k, v in x.items()} for n, x in enumerate(xs)], ys
+
+
+@pytest.mark.parametrize("sentinel", [-999_999, 9999.0, -999.9, 1e9, -32_768])
+def test_a_sentinel_does_as_well_as_nan_and_is_named_once(sentinel):
+    with pytest.warns(UserWarning, match="counts as unknown") as caught:
+        found = accuracy(PairwiseClassifier(), *with_gaps(sentinel))
+    assert len(caught) == 1
+    assert found > 0.97 * accuracy(PairwiseClassifier(), *with_gaps(math.nan))
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda random: random.lognormal(3, 3, 3000).round(),
+        lambda random: random.choice([0, 1000.0], 3000, p=[0.97, 0.03]),
+        lambda random: random.choice([1, 10, 100, 1000, 10_000.0], 3000),
+        lambda random: np.minimum(random.exponential(300, 3000).round(), 999),
+        lambda random: random.integers(100, size=3000).astype(float),
+    ],
+    ids=["heavy tail", "two values", "powers of ten", "capped", "percentages"],
+)
+def test_honest_columns_have_none(draw):
+    xs, ys = table(3000)
+    column = draw(np.random.default_rng(0)).tolist()
+    model = train(PairwiseClassifier(), [x | {"c": c} for x, c in zip(xs, column, strict=True)], ys)
+    assert np.isinf(model.__getstate__()["model"]["encoder"]["tables"]["sentinels.codes"]).all()
+
+
+@pytest.mark.parametrize("stop", [10, 600])
+def test_a_batch_and_a_pickle_find_the_same_sentinels(stop):
+    xs, ys = with_gaps(-999_999.0, 1000)
+    with warnings.catch_warnings(action="ignore"):
+        resumed = pickle.loads(pickle.dumps(train(PairwiseClassifier(), xs[:stop], ys[:stop])))
+        resumed.learn_many(as_matrix(xs[stop:]), ys[stop:])
+        whole = train(PairwiseClassifier(), xs, ys)
+    assert snapshot(resumed) == snapshot(whole)
+    assert whole.predict_proba_one(xs[0] | {2: -999_999.0}) == whole.predict_proba_one(
+        xs[0] | {2: math.nan}
+    )
