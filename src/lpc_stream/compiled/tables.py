@@ -7,6 +7,7 @@ label or feature only has to raise a count.
 
 from __future__ import annotations
 
+import collections
 import functools
 import math
 from collections.abc import Sequence
@@ -146,13 +147,24 @@ class Tables(Struct):
         return any(axis in field.axes for field in cls._tables()) or any(in_members)
 
     @classmethod
+    @functools.cache
+    def _byte_terms(cls) -> list[tuple[tuple[str, ...], int]]:
+        """Its size as a polynomial: the bytes that go with each product of axes."""
+        terms: collections.Counter[tuple[str, ...]] = collections.Counter()
+        for member in cls._member_classes().values():
+            terms.update(dict(member._byte_terms()))
+        for field in cls._tables():
+            fixed = math.prod(axis for axis in field.axes if isinstance(axis, int))
+            named = tuple(sorted(axis for axis in field.axes if isinstance(axis, str)))
+            terms[named] += fixed * field.dtype.itemsize
+            terms[()] += _CACHE_LINE
+        return list(terms.items())
+
+    @classmethod
     @functools.lru_cache(32)
     def bytes_for(cls, extent: Extent) -> int:
-        lengths = extent.lengths(pad=True)
-        return sum(member.bytes_for(extent) for member in cls._member_classes().values()) + sum(
-            math.prod(field.shape(lengths)) * field.dtype.itemsize + _CACHE_LINE
-            for field in cls._tables()
-        )
+        length = extent.lengths(pad=True).__getitem__
+        return sum([size * math.prod(map(length, axes)) for axes, size in cls._byte_terms()])
 
     def structs(self) -> list[Struct]:
         """All that a checkpoint must hold."""

@@ -15,7 +15,7 @@ from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding import outcomes
 from lpc_stream.encoding.dicts import load_key_routine
 from lpc_stream.encoding.flattener import FlatRow, Lengths, as_dict
-from lpc_stream.encoding.layout import NARROW_TABLE, Census, judge_layout
+from lpc_stream.encoding.layout import Census, judge_layout
 from lpc_stream.encoding.names import Element
 from lpc_stream.engine import notices
 from lpc_stream.engine.access import CLOSED, Access, ModelInUseError
@@ -123,7 +123,7 @@ class Engine:
         elif warm_up and not model.rows:
             # A guess from the first row mostly spares compiling a learner that is not needed.
             row = self.flatten(x)
-            if (layout := judge_layout(Census.of([row]), 1, lambda: [row])) != NARROW_TABLE:
+            if (layout := judge_layout(Census.of([row]), 1, lambda: [row])).kind != "narrow":
                 self.changes.begin()
                 model.restart(Plan(layout, model.form_for(layout)))
         outcome = self._insist(x, target, weight, admits=True, watches=watches)
