@@ -29,6 +29,7 @@ SECTIONS = {
     "real-speed": real_input.measure_speed,
     "text-accuracy": real_input.measure_accuracy,
     "order": order.measure_order,
+    "passes": order.measure_passes,
     "limits": limits.measure_limits,
     "scaling": scaling.measure_scaling,
     "probabilities": probabilities.measure_probabilities,

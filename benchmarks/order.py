@@ -195,6 +195,9 @@ def measure_order() -> None:
     rows.append(["`PlackettLuceRanker` on coin flips: log loss", report.score(*coin_flips()), "–"])
     rows.append(["a newcomer that beats only the best of 20: its place", newcomer(), "–"])
     report.publish("order", report.table(["stream", "default", "River"], rows))
+
+
+def measure_passes() -> None:
     passes = [[f"test rows, after {n} of 5 passes", *_calibration(n)] for n in (1, 2, 5)]
     header = ["letter", "accuracy", "mean confidence", "calibration error"]
     report.publish(

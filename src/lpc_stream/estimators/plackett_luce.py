@@ -108,7 +108,7 @@ class PlackettLuceClassifier(_OfStrengths, Classifier):
     >>> from lpc_stream import PlackettLuceClassifier, metrics
     >>> model = PlackettLuceClassifier()
     >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.BrierScore())
-    BrierScore: 0.1354
+    BrierScore: 0.1311
     """
 
 

@@ -46,7 +46,7 @@ def calibrate_softmax(
     winner: int,
     losers: Array,
     weight: float,
-    most_evidence: float = _MOST_EVIDENCE,
+    settling: float = 0.0,
 ) -> None:
     """Fit the one slope of a learner whose margins are differences of scores."""
     best = scores[winner]
@@ -64,7 +64,7 @@ def calibrate_softmax(
             second_moment += odds * logit * logit
     mean = first_moment / mass
     variance = max(second_moment / mass - mean * mean, 0.0)
-    step_slope(slopes, evidence, 0, weight * (own - mean), weight * variance, most_evidence)
+    step_slope(slopes, evidence, 0, weight * (own - mean), weight * variance, settling)
 
 
 @kernel
@@ -84,11 +84,15 @@ def step_slope(
     index: int,
     gradient: float,
     information: float,
-    most_evidence: float = _MOST_EVIDENCE,
+    settling: float = 0.0,
 ) -> None:
-    """One step, given the log-likelihood's gradient and Fisher information in log(slope)."""
+    """One step, given the log-likelihood's gradient and Fisher information in log(slope).
+
+    Once the evidence is at its most, `settling` is the share of new information that still adds.
+    """
     if math.isfinite(gradient + information):
         total = evidence[index] + information
         step = min(max(gradient / total, -_LONGEST_STEP), _LONGEST_STEP)
         slopes[index] = min(max(slopes[index] * (1 + step), _LEAST_SLOPE), _GREATEST_SLOPE)
-        evidence[index] = min(total, most_evidence)
+        most = max(_MOST_EVIDENCE, evidence[index] + settling * information)
+        evidence[index] = min(total, most)

@@ -23,7 +23,7 @@ from lpc_stream.preferences.pairs import PreferencePairs
 
 _NEGLIGIBLE_LOGIT = -10.0
 # The slope settles, so that the strengths come near their maximum likelihood.
-_EVIDENCE = 600.0
+_SETTLING = 0.08
 # A label with less to learn than this is left alone, and most labels mostly are.
 _LEAST_PULL = 0.01
 # The curvature of early, unsure scores would stop the weights short of the optimum.
@@ -71,7 +71,7 @@ class Strengths(LabelModels):
             return
         winner, losers = preferences.winners[0], preferences.losers[: preferences.size]
         scores, strengths = self.scores, self.spreads
-        calibrate_softmax(self.slopes, self.evidence, scores, winner, losers, weight, _EVIDENCE)
+        calibrate_softmax(self.slopes, self.evidence, scores, winner, losers, weight, _SETTLING)
         best = scores[winner]
         for loser in losers:
             best = max(best, scores[loser])
