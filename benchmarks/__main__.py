@@ -4,6 +4,7 @@ import sys
 import warnings
 
 from benchmarks import (
+    blend,
     brier,
     classification,
     command,
@@ -34,6 +35,8 @@ SECTIONS = {
     "scaling": scaling.measure_scaling,
     "probabilities": probabilities.measure_probabilities,
     "brier": brier.measure_brier,
+    "blend": blend.measure_accuracy,
+    "blend-speed": blend.measure_speed,
     "kernel": methods.measure_kernel,
     "drift": methods.measure_drift,
     "family": methods.measure_family,

@@ -79,6 +79,7 @@ def measure_drift() -> None:
 
     tried = [learners.AROW(), learners.AROW(forgetting=0.001), auto]
     tried += [learners.KernelPerceptron(), learners.KernelPerceptron(forgetting="auto")]
+    tried += [learners.Blend(), learners.Blend([learners.AROW(), learners.Forest()])]
     rows = []
     for name in datasets.DRIFT:
         xs, ys = streams[name].dicts(), streams[name].y.tolist()
@@ -90,7 +91,7 @@ def measure_drift() -> None:
             ]
             rows.append([name, delay, *map(score, scores)])
     header = ["set", "delay", "last label", "AROW", "0.001", '"auto"', "kernel", 'kernel, "auto"']
-    publish("delays", table(header, rows))
+    publish("delays", table([*header, "`Blend()`", "AROW and a forest"], rows))
 
 
 FAMILY: dict[str, Callable[[], Any]] = {

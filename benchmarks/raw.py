@@ -10,9 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.datasets import FOLDER
+from benchmarks.datasets import FOLDER, drift
 
-TABLE_ROWS = 10_000
+TABLE_ROWS, DRIFT_ROWS = 10_000, 50_000
+DRIFTING = (
+    *("elec", "weather", "outdoor", "gas", "nomao"),
+    *("gmsc", "wisdm", "covertype-15k", "ozone"),
+)
 TEXTS = ("banking77", "clinc150", "stackoverflow", "sst2", "trec", "trec-hindi", "thucnews")
 TAGGED_TEXTS = ("Reuters", "cooking", "go_emotions")
 
@@ -42,12 +46,27 @@ def _typed(cells: tuple[str, ...]) -> list[Any]:
         return [cell or None for cell in cells]
 
 
+def _read(path: str, most: int | None = None) -> Examples:
+    header, *rows = _rows(path)
+    *columns, ys = zip(*rows[:most], strict=True)
+    xs = [dict(zip(header, row, strict=False)) for row in zip(*map(_typed, columns), strict=True)]
+    return Examples(xs, list(ys))
+
+
+def table_names() -> list[str]:
+    return sorted(path.name.removesuffix(".csv.gz") for path in FOLDER.glob("tables/*.csv.gz"))
+
+
 @functools.cache
 def table(name: str) -> Examples:
-    header, *rows = _rows(f"tables/{name}.csv.gz")
-    *columns, ys = zip(*rows, strict=True)
-    xs = [dict(zip(header, row, strict=False)) for row in zip(*map(_typed, columns), strict=True)]
-    return Examples(xs, list(ys)).shuffled(TABLE_ROWS)
+    return _read(f"tables/{name}.csv.gz").shuffled(TABLE_ROWS)
+
+
+def drifting(name: str) -> Examples:
+    if name in ("outdoor", "gas"):
+        stream = drift(name)
+        return Examples(stream.dicts(), stream.y.tolist())
+    return _read(f"drift/{name}.csv.gz", DRIFT_ROWS)
 
 
 def text_in_order(name: str) -> Examples:

@@ -32,6 +32,7 @@ LEARNERS = [
     learners.AROW("tied"),
 ]
 DUAL, KERNEL = learners.DualPerceptron(), learners.KernelPerceptron(budget=150)
+FOREST = learners.Forest(trees=3, budget=120)
 DIAGONAL, LOGISTIC = learners.AROW("diagonal"), learners.Logistic("diagonal")
 
 every_learner = pytest.mark.parametrize("learner", [None, *LEARNERS, DUAL], ids=str)
@@ -133,6 +134,8 @@ MODELS = {
     "multipartite": (Task(with_learner(MultipartiteRanker)), LOGISTIC),
     "hierarchical": (Task(with_learner(HierarchicalClassifier, PARENTS, enrich=True)), DIAGONAL),
     "output code": (Task(with_learner(OutputCodeClassifier, columns=10)), DIAGONAL),
+    "classes-blend": (CLASSES, learners.Blend([DIAGONAL, FOREST])),
+    "tags-forest": (TAGS, FOREST),
     "competence": (Task(without_learner(CompetenceClassifier)), None),
 }
 # One process takes all of a model's tests, so that its kernels are compiled once.

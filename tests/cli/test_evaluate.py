@@ -158,7 +158,7 @@ def test_the_demo_shows_us_beside_river(command):
     status, out, _ = command("demo")
     _, classes, tags = out.split("\n\n")
     assert status == 0
-    assert "Perceptron()" in classes
+    assert all(name in classes for name in ("Perceptron()", "Blend()", "AMF"))
     assert tags.startswith("Yeast")
     for comparison in (classes, tags):
         _, default, *_, river = comparison.splitlines()

@@ -14,7 +14,9 @@ import lpc_stream
 from lpc_stream import Features, PairwiseLabelRanker, learners
 from tests.support import (
     CLASSES,
+    DIAGONAL,
     DUAL,
+    FOREST,
     TAGS,
     TICKET_FEATURES,
     Task,
@@ -176,9 +178,23 @@ def _second_look(later_columns):
     return build
 
 
-def _retiring(task):
+def _forest(aspect):
+    """Under a ceiling, new columns leave room for fewer rows."""
+
+    def build(task):
+        xs, ys = table(600, features=30)
+        xs = [{k: v for k, v in x.items() if k < 6 + 24 * (n > 500)} for n, x in enumerate(xs)]
+        model = task.estimator(
+            learners.Blend([DIAGONAL, FOREST.clone({"budget": 999})]), max_memory=2_500_000
+        )
+        return when_changing(model, xs, task.targets(ys), lambda m: aspect(m.state.member1), 9)
+
+    return build
+
+
+def _retiring(task, learner=None):
     xs, ys = table(100)
-    model = train(task.estimator(), xs[:90], task.targets(ys)[:90])
+    model = train(task.estimator(learner), xs[:90], task.targets(ys)[:90])
     step = lambda model: model.retire(1)  # noqa: E731
     return Case(pickle.dumps(model), step, [step], (xs[90:], task.targets(ys)[90:]))
 
@@ -207,6 +223,9 @@ SCENARIOS = {
     "second start": _second_look(120),
     "late columns": _second_look(3),
     "retire": _retiring,
+    "forest grows": _forest(lambda forest: len(forest.trees.rows.values)),
+    "forest forgets": _forest(lambda forest: forest.limit),
+    "forest forgets a label": lambda task: _retiring(task, learners.Blend([DIAGONAL, FOREST])),
     "batch": _batch(253, 8),
     "threads": _batch(260, 120, learners.AROW("diagonal"), n_jobs=2),
 }

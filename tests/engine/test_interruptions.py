@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*(max_memory|never absent)")
         (scenario, task)
         for scenario in SCENARIOS
         for task in TASKS
-        if task == "classes" or "forgets" not in scenario
+        if task == "classes" or not ("forgets" in scenario or "forest" in scenario)
     ],
 )
 def test_a_fault_anywhere_leaves_the_model_whole(scenario, task):

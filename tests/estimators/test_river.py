@@ -42,6 +42,12 @@ def test_rivers_checks_pass(learner):
 
 
 @allows_vanishing
+@pytest.mark.parametrize("learner", [learners.Forest(), learners.Blend()], ids=str)
+def test_rivers_checks_pass_with_trees(learner):
+    checks.check_estimator(PairwiseClassifier(learner))
+
+
+@allows_vanishing
 def test_rivers_checks_pass_with_other_settings():
     features = Features(categorical=["https"], absent="unknown")
     checks.check_estimator(PairwiseClassifier(voting="weighted", features=features))

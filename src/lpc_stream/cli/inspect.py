@@ -9,7 +9,7 @@ from typing import Any
 from lpc_stream.cli import models, report
 from lpc_stream.cli.outputs import for_json
 from lpc_stream.cli.tasks import task_of
-from lpc_stream.estimators.explanation import strongest_features
+from lpc_stream.estimators.explanation import member_shares, strongest_features
 from lpc_stream.files.selectors import listing
 
 _LABELS_SHOWN = 30
@@ -32,7 +32,9 @@ def run(flags: argparse.Namespace) -> None:
     match getattr(model, "_place", None):
         case (str(name), int(line)):
             facts |= {"last_file": name, "next_line": line}
+    members = member_shares(inner)
     if flags.json:
+        facts |= {"members": members} if members else {}
         weights = {str(label): dict(features) for label, features in strongest}
         facts |= {"target": columns.targets, "labels": labels, "strongest_features": weights}
         print(json.dumps(facts, default=for_json))
@@ -42,6 +44,9 @@ def run(flags: argparse.Namespace) -> None:
     if columns.targets:
         fields["target"] = columns.describe_target()
     report.print_fields(fields | {"labels": f"{len(labels):,}: {listing(labels)}"})
+    if members:
+        print("\nHow much each member counts:")
+        print(*(f"  {share:4.0%} {member}" for member, share in members), sep="\n")
     print("\nThe features that weigh most for or against each label, after scaling:")
     for label, features in strongest:
         weighed = ", ".join(f"{_printable(name)} {weight:+.2f}" for name, weight in features)

@@ -20,6 +20,8 @@ from lpc_stream.persistence.models import ModelFileError, load_with_version
 
 LEARNERS = {
     "arow": learners.AROW,
+    "blend": learners.Blend,
+    "forest": learners.Forest,
     "perceptron": learners.Perceptron,
     "dual-perceptron": learners.DualPerceptron,
     "kernel-perceptron": learners.KernelPerceptron,

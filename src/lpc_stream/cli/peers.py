@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from river import linear_model, multiclass, multioutput, preprocessing
+from river import forest, linear_model, multiclass, multioutput, preprocessing
 
 from lpc_stream.cli.tasks import Tagging, Task
 from lpc_stream.cli.validation import Validation
@@ -15,9 +15,13 @@ from lpc_stream.files.examples import RiverForm
 class RiverValidation(Validation):
     """It gets numbers only, and with `scale`, a scaler."""
 
-    def __init__(self, task: Task, columns: Columns, scale: bool, **settings: Any) -> None:
+    def __init__(
+        self, task: Task, columns: Columns, scale: bool, is_forest: bool = False, **settings: Any
+    ) -> None:
         peer: Any
-        if isinstance(task, Tagging):
+        if is_forest:
+            self.name, peer = "AMF forest", forest.AMFClassifier(seed=0)
+        elif isinstance(task, Tagging):
             self.name = "per-output logistic"
             peer = multioutput.PerOutputClassifier(linear_model.LogisticRegression())
         elif not (task.has_classes and task.learns_blocks):

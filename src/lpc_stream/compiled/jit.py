@@ -69,14 +69,16 @@ _owners: list[Any] = []
 
 
 @functools.cache
-def routine(function: Callable[..., int]) -> int:
+def routine(function: Callable[..., int], *leading: type) -> int:
     """Compile a function by its annotations, and give the address that `run` takes.
 
     Code that is the same for every task and learner is then compiled once, and only if needed.
+    Any classes given take the place of the first annotations.
     """
-    classes = parameter_classes(function)
+    classes = [*leading, *parameter_classes(function)[len(leading) :]]
     arguments = tuple(map(_numba_type, classes))
-    _owners.append(owner := compile_for_kernels(function, arguments, cache=_is_ours(function)))
+    cache = _is_ours(function, *leading)
+    _owners.append(owner := compile_for_kernels(function, arguments, cache=cache))
     return owner.address
 
 

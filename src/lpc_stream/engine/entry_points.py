@@ -15,7 +15,7 @@ class EntryPoints(dict[Callable[..., Any], Callable[..., Any]]):
     """Maps a function to its compiled form for one model's classes, going by its annotations."""
 
     def __init__(self, state: LearnerState, task: Task) -> None:
-        self._own: dict[type, type] = {LearnerState: type(state), Task: type(task)}
+        self._own: dict[type, type] = {LearnerState: state.compiled_as(), Task: type(task)}
         self._guard = state.guard
 
     def __missing__(self, function: Callable[..., Any]) -> Callable[..., Any]:

@@ -389,6 +389,7 @@ class Model:
         self.learner, self.state = learner, state
         self.kernels = EntryPoints(state, self.task)
         state.attach(self.encoder)
+        state.expect(self.task.kind)
         state.shard, state.shards = self._shard
         self.capacity = Extent(0, 0, 0)
 

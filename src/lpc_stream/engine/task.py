@@ -13,7 +13,7 @@ from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.outcomes import NEEDS_SPACE
 from lpc_stream.encoding.targets import read_column
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.base import CLASSES, LearnerState
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.target_batch import TargetBatch, code_targets
 from lpc_stream.preferences.targets import is_code, read_class
@@ -31,6 +31,7 @@ class Task(Voting):
     names: object
     indices: object
 
+    kind: ClassVar[int] = CLASSES
     # The forms of target that it takes, with None for a class.
     forms: ClassVar[tuple[int | None, ...]] = (None,)
     # Labels that it adds before any of the user's. They take part in every vote.

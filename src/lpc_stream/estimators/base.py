@@ -26,6 +26,7 @@ from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.explanation import explain
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.base import Learner
+from lpc_stream.learners.blend import Blend, blend_family
 from lpc_stream.learners.default import AROW_FAMILY, Family, arow_family
 from lpc_stream.learners.river_pairs import RiverLearner
 from lpc_stream.settings import Settings, check_positive
@@ -104,6 +105,8 @@ class StoredEstimator(base.Estimator):
             settings = learner._get_params()
             del settings["covariance"]
             family, learner = arow_family(**settings), None
+        elif isinstance(learner, Blend) and learner.members is None:
+            family, learner = blend_family(family), None
         self._engine = engine = Engine(
             Setup(new_task, family, learner, features, int(max_memory), int(max_labels))
         )

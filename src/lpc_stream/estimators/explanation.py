@@ -22,7 +22,10 @@ def explain(model: Model, row: Row, headline: str, trace: Sequence[tuple[Any, An
     names += map(describe, encoder.sparse_names(slots))
     values = np.concatenate([row.dense[: row.dense_size], row.sparse[: row.sparse_size]])
 
-    lines = [f"{headline} Pairs asked: {len(trace)}. Learner: {model.learner}."]
+    members = member_shares(model)
+    learner = "a blend" if members else model.learner
+    lines = [f"{headline} Pairs asked: {len(trace)}. Learner: {learner}."]
+    lines += [f"  {share:4.0%} of its say: {member}" for member, share in members]
     for first, second, preference in trace:
         if preference < 0.5:
             first, second, preference = second, first, 1 - preference
@@ -34,6 +37,11 @@ def explain(model: Model, row: Row, headline: str, trace: Sequence[tuple[Any, An
         outcome = "beats" if preference > 0.5 else "ties with"
         lines.append(f"  {first!r} {outcome} {second!r} ({preference:.1%})  {reasons}".rstrip())
     return "\n".join(lines)
+
+
+def member_shares(model: Model) -> list[tuple[str, float]]:
+    members = getattr(model.learner, "members", None) or ()
+    return list(zip(map(str, members), model.state.member_shares(), strict=False))
 
 
 def strongest_features(model: Model, label: Any, count: int) -> list[tuple[str, float]]:

@@ -11,7 +11,7 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.mixins import Ranker
-from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.base import RANKS, Learner, LearnerState
 from lpc_stream.preferences.classes import prefer_weakly
 from lpc_stream.preferences.codes import PAIRS, RANKING, TOP_K
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -22,6 +22,7 @@ from lpc_stream.settings import check_choice
 
 @struct
 class RankingTask(Task):
+    kind: ClassVar[int] = RANKS
     forms: ClassVar = (RANKING, TOP_K, PAIRS)
     quick_target = staticmethod(known_ranking)
 

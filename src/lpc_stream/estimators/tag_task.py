@@ -19,7 +19,7 @@ from lpc_stream.encoding.targets import read_column
 from lpc_stream.encoding.values import NUMBER_TYPES
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.base import TAGS, LearnerState
 from lpc_stream.preferences import tags
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.tag_codes import TagCodes, code_matrix
@@ -36,6 +36,7 @@ class TagTask(Task):
     number_types: object
     strengths_name: object
 
+    kind: ClassVar[int] = TAGS
     roles: ClassVar = ("thresholds",)
     # None can stand for the neutral label, as it is never a tag.
     own_labels = (None,)

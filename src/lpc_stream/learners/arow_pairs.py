@@ -11,6 +11,7 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
+from lpc_stream.learners.base import LearnerState
 from lpc_stream.learners.second_order import (
     DiagonalPairs,
     FullPairs,
@@ -60,15 +61,21 @@ def hinge_pull(
     return (1 - margin) * (spread + more) / (spread + noise), more
 
 
+@method
+def steady_slope(self: LearnerState, first: int, second: int) -> float:
+    """A blend does better with AROW's own scale than with a pair's noisy calibration."""
+    return 2.0
+
+
 @struct
 class DiagonalAROW(DiagonalPairs):
     slopes: Array = table(np.float32, "pair", initial=FIRST_SLOPE)
     runs: Array = table(np.float32, "pair")
-    meet, pull = follow_runs, hinge_pull
+    meet, pull, opinion_slope = follow_runs, hinge_pull, steady_slope
 
 
 @struct
 class FullAROW(FullPairs):
     slopes: Array = table(np.float32, "pair", initial=FIRST_SLOPE)
     runs: Array = table(np.float32, "pair")
-    meet, pull = follow_runs, hinge_pull
+    meet, pull, opinion_slope = follow_runs, hinge_pull, steady_slope

@@ -15,6 +15,9 @@ from lpc_stream.encoding.row import Row
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.settings import Settings
 
+# What kind of target a task has.
+CLASSES, TAGS, RANKS = range(3)
+
 
 class Share(NamedTuple):
     """What a shard trains: places along an axis of the whole model's tables, and of its own."""
@@ -44,6 +47,8 @@ class LearnerState(Tables):
     is_compiled: ClassVar[bool] = True
     # The part of a model's memory that is set aside for stored examples.
     store_share: ClassVar[float] = 0.0
+    # What a blend first multiplies each of its opinions by.
+    first_trusts: ClassVar[tuple[float, ...]] = (1.2,)
     # Python objects that hold some of what it has learned.
     held_objects: Sequence[Any] = ()
 
@@ -80,6 +85,16 @@ class LearnerState(Tables):
         raise NotImplementedError
 
     @method
+    def opine(self, row: Row, first: int, second: int, opinions: Array) -> None:
+        """What it tells a blend of a pair: exactly the negative of the reverse."""
+        opinions[0] = self.margin(row, first, second) * self.opinion_slope(first, second)
+
+    @method
+    def opinion_slope(self, first: int, second: int) -> float:
+        """An opinion should be about 2 where it is sure."""
+        return self.slope(first, second) / 4
+
+    @method
     def begin(self, row: Row) -> None:
         """An example is learned by this, then `learn` for each of its rounds, then `finish`."""
 
@@ -110,9 +125,21 @@ class LearnerState(Tables):
     def attach(self, encoder: Encoder) -> None:
         """Learn where the names of the features are."""
 
+    def expect(self, kind: int) -> None:
+        """Learn whether its preferences come from classes, tags or rankings."""
+
+    @classmethod
+    def compiled_as(cls) -> type[LearnerState]:
+        """The class whose kernels it uses."""
+        return cls
+
     def guard(self, entry: Callable[..., Any]) -> Callable[..., Any]:
         """Wrap an entry point that was compiled for this state."""
         return entry
+
+    def member_shares(self) -> list[float]:
+        """In a blend, how much of its recent margins came from each member."""
+        return []
 
     def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
         """The dense and the sparse weights behind `margin(row, first, second)`."""
@@ -125,6 +152,10 @@ class Learner(Settings, abc.ABC):
     @abc.abstractmethod
     def _new_state(self) -> LearnerState:
         """A state that has learned nothing, and has no tables yet."""
+
+    def _new_member(self) -> LearnerState:
+        """The same, as a member of a blend."""
+        return self._new_state()
 
     def _description(self) -> tuple[str, dict[str, Any]]:
         return type(self).__name__, self._get_params()

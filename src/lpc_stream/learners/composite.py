@@ -24,12 +24,16 @@ class Composite(LearnerState):
         for member in self.members:
             member.attach(encoder)
 
+    def expect(self, kind: int) -> None:
+        for member in self.members:
+            member.expect(kind)
+
     def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
         """Members that store examples share the bytes as their `store_share`s do."""
         whole = sum(member.store_share for member in self.members)
         were_full = [
             member.make_room(entries, preferences, int(max_bytes * member.store_share / whole))
             for member in self.members
-            if member.store_share
+            if member.store_share and not member.has_room(entries, preferences)
         ]
         return any(were_full)

@@ -14,7 +14,13 @@ from lpc_stream.compiled.lanes import LANES, load, splat, store, total
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.arow_pairs import FIRST_SLOPE, DiagonalAROW, follow_runs, hinge_pull
+from lpc_stream.learners.arow_pairs import (
+    FIRST_SLOPE,
+    DiagonalAROW,
+    follow_runs,
+    hinge_pull,
+    steady_slope,
+)
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.learners.composite import Composite
 from lpc_stream.learners.second_order import SecondOrderPairs, make_identity
@@ -41,7 +47,7 @@ class ForgetfulFull(SecondOrderPairs):
     slopes: Array = table(np.float32, "pair", initial=FIRST_SLOPE)
     covariances: Array = table(np.float32, "pair", "dense", "dense", identity=True)
     runs: Array = table(np.float32, "pair")
-    meet, pull = follow_runs, hinge_pull
+    meet, pull, opinion_slope = follow_runs, hinge_pull, steady_slope
 
     @method
     def reset_dense(self, pair: int) -> None:

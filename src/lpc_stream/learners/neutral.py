@@ -92,6 +92,8 @@ class NeutralModels(LabelModels):
     def slope(self, first: int, second: int) -> float:
         return 2.0
 
+    opinion_slope = slope
+
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         """All tags step at once. Every preference must involve the neutral label."""

@@ -7,7 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.draws import mixed
+from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, store
 from lpc_stream.compiled.structs import Array, Struct, struct
 from lpc_stream.compiled.tables import Extent, Tables, check_range, table
@@ -25,15 +26,6 @@ _ROW_ENTRIES, _SLACK = -(-EXAMPLE_BYTES // ENTRY_BYTES), 2
 # A row that would fill more than this share of the room is not kept.
 _LARGEST_SHARE = 16
 _EXAMPLES, _DRAWS = range(2)
-
-
-@kernel
-def mixed(counter: int) -> int:
-    """SplitMix64's output for a count of draws, less a bit, so that it is not negative."""
-    bits = np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return int(np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(1)))
 
 
 @struct

@@ -1,0 +1,111 @@
+"""`Blend()` and `Forest()` beside the default, and their speed beside River's forests."""
+
+from __future__ import annotations
+
+import functools
+import time
+from collections.abc import Callable
+from statistics import geometric_mean
+from typing import Any
+
+import numpy as np
+from river import forest
+
+from benchmarks import datasets, methods, ranking, raw, streams, tagging
+from benchmarks.raw import Examples
+from benchmarks.report import figure, publish, ratio, score, table
+from benchmarks.timing import SLOW_PEER_EXAMPLES, progressive, race
+from lpc_stream import PairwiseClassifier, PairwiseLabelRanker, learners
+
+LEARNERS = {"default": None, "`Forest()`": learners.Forest(), "`Blend()`": learners.Blend()}
+CLASSIC = tuple(datasets.CLASSIFICATION)[:9]
+TIMED = ("letter", "pendigits", "segment", "satimage", "shuttle")
+RANKED = ("iris", "vowel", "housing", "pendigits", "calhousing", "authorship", "wisconsin")
+# As many trees as ours has.
+PEERS = {
+    "AMF": functools.partial(forest.AMFClassifier, n_estimators=16, seed=0),
+    "ARF": functools.partial(forest.ARFClassifier, n_models=16, seed=0),
+}
+
+
+def _classic(name: str) -> Examples:
+    return streams.as_examples(*datasets.classification(name))
+
+
+def _accuracy(xs: Any, ys: Any, learner: Any) -> float:
+    return np.mean(PairwiseClassifier(learner).predict_learn_many(xs, ys) == np.array(ys, object))
+
+
+def _row(name: str, measure: Callable[[Any], float]) -> list[Any]:
+    return [name, *map(measure, LEARNERS.values())]
+
+
+def _suite(title: str, names: Any, read: Callable[[str], Examples]) -> list[Any]:
+    scores = np.array([_row(n, functools.partial(_accuracy, *read(n)))[1:] for n in names])
+    return [f"{title}: mean accuracy", *scores.mean(axis=0), (scores[:, 2] - scores[:, 0]).min()]
+
+
+def measure_accuracy() -> None:
+    vectors = np.load(datasets.FOLDER / "text/banking77-minilm.npz")["train"].astype(np.float32)
+    embedded = datasets.shuffled(vectors, np.array(raw.text_in_order("banking77").ys, object))
+    rows = [_row("banking77's embeddings: accuracy", functools.partial(_accuracy, *embedded))]
+    for name in ("yeast", "emotions"):
+        X, Y = datasets.tagging(name)
+        f1 = lambda learner, X=X, Y=Y: tagging.micro_f1(tagging.ours(X, Y, learner), Y)  # noqa: E731
+        rows.append(_row(f"{name}: micro-F1", f1))
+    for name in RANKED:
+        tau = lambda learner, name=name: ranking.tau(PairwiseLabelRanker(learner), name)  # noqa: E731
+        rows.append(_row(f"{name}: Kendall tau", tau))
+    rows = [
+        _suite("27 mixed tables", raw.table_names(), raw.table),
+        _suite("the nine tables under Classification", CLASSIC, _classic),
+        _suite("nine drifting streams", raw.DRIFTING, raw.drifting),
+        *([*row, row[3] - row[1]] for row in rows),
+    ]
+    rows = [[name, *map(score, scores), f"{least:+.3f}"] for name, *scores, least in rows]
+    publish("blend", table(["sets", *LEARNERS, "least gain"], rows))
+
+
+def _call_times(examples: Examples) -> Any:
+    model, times = PairwiseClassifier(learners.Blend()), []
+    for x, y in zip(examples.fresh(), examples.ys, strict=True):
+        start = time.perf_counter()
+        model.predict_one(x)
+        middle = time.perf_counter()
+        model.learn_one(x, y)
+        times += middle - start, time.perf_counter() - middle
+    return 1e3 * np.array(times)
+
+
+def measure_speed() -> None:
+    rows, leads = [], []
+    for name in TIMED:
+        own = _classic(name)
+        contenders = {
+            "ours": lambda own=own: progressive(
+                PairwiseClassifier(learners.Blend()), own.fresh(), own.ys
+            )
+        }
+        for peer, new in PEERS.items():
+            contenders[peer] = lambda own=own, new=new: progressive(
+                new(), own.xs[:SLOW_PEER_EXAMPLES], own.ys
+            )
+        ours, *peers = race(contenders, rounds=2).values()
+        leads.append([peer.microseconds / ours.microseconds for peer in peers])
+        calls = np.percentile(_call_times(own), [99.9, 100])
+        accuracy = score(methods.accuracy(ours.predictions, np.array(own.ys)))
+        rows.append(
+            [name, accuracy, figure(ours.microseconds), *map(ratio, leads[-1]), *map(figure, calls)]
+        )
+    means = (ratio(geometric_mean(each)) for each in zip(*leads, strict=True))
+    rows.append(["geometric mean", "", "", *means, "", ""])
+    header = [
+        "set",
+        "accuracy",
+        "µs",
+        "against AMF",
+        "against ARF",
+        "99.9% of calls, ms",
+        "slowest",
+    ]
+    publish("blend speed", table(header, rows))

@@ -1,0 +1,178 @@
+"""The unscaled rows that a forest's trees share, each with its target."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.tables import Extent, check_array, check_range
+from lpc_stream.encoding.row import Row
+
+# An unknown value lies below all others, so that a cut can set it apart.
+UNKNOWN, _LARGEST = -3e38, 1e38
+MOST_SPARSE, MOST_LABELS = 48, 30
+# A target is a weight, a size, and so many pairs of a label and its share. Unlisted labels have 0.
+WEIGHT, SIZE, LISTED = range(3)
+_TARGET_LENGTH = LISTED + 2 * MOST_LABELS
+
+
+@struct
+class Rows(Struct):
+    """A feature's code is its slot if dense, and otherwise ~slot."""
+
+    size: int
+    values: Array = array(np.float32, 2)
+    sparse_sizes: Array = array(np.int32)
+    slots: Array = array(np.int32, 2)
+    amounts: Array = array(np.float32, 2)
+    targets: Array = array(np.float32, 2)
+    # The number of the example at which a row was marked for replacement, or 0.
+    marked_at: Array = array(np.int64)
+
+    def __init__(self, capacity: int, dense: int, absent: float = 0.0) -> None:
+        self.values = np.full((capacity, dense), absent, np.float32)
+        self.sparse_sizes = np.zeros(capacity, np.int32)
+        self.slots = np.zeros((capacity, MOST_SPARSE), np.int32)
+        self.amounts = np.zeros((capacity, MOST_SPARSE), np.float32)
+        self.targets = np.zeros((capacity, _TARGET_LENGTH), np.float32)
+        self.marked_at = np.zeros(capacity, np.int64)
+
+    @staticmethod
+    def bytes_for_row(dense: int) -> int:
+        return 4 * (dense + 2 * MOST_SPARSE + _TARGET_LENGTH + 3)
+
+    @method
+    def write(self, place: int, row: Row) -> bool:
+        """Gives whether that changed anything. The features seen earliest are the ones kept."""
+        changes, size = 0, min(row.sparse_size, MOST_SPARSE)
+        for slot in range(min(row.dense_size, self.values.shape[1])):
+            value = _stored(row.raw_dense[slot])
+            changes += value != self.values[place, slot]
+            self.values[place, slot] = value
+        for entry in range(max(size, self.sparse_sizes[place])):
+            slot = row.slots[entry] if entry < size else 0
+            value = _stored(row.raw_sparse[entry] if entry < size else 0.0)
+            changes += slot != self.slots[place, entry] or value != self.amounts[place, entry]
+            self.slots[place, entry], self.amounts[place, entry] = slot, value
+        self.sparse_sizes[place] = size
+        return changes > 0
+
+    @method
+    def value(self, place: int, feature: int) -> float:
+        if feature >= 0:
+            return self.values[place, feature]
+        for entry in range(self.sparse_sizes[place]):
+            if self.slots[place, entry] == ~feature:
+                return self.amounts[place, entry]
+        return np.float32(0)  # type: ignore[return-value]
+
+    @method
+    def candidates(self, one: int, other: int) -> int:
+        """How many features two rows could differ in. `candidate` numbers them."""
+        return self.values.shape[1] + self.sparse_sizes[one] + self.sparse_sizes[other]
+
+    @method
+    def candidate(self, one: int, other: int, number: int) -> int:
+        entry, own = number - self.values.shape[1], self.sparse_sizes[one]
+        if entry < 0:
+            return number
+        return ~(self.slots[one, entry] if entry < own else self.slots[other, entry - own])
+
+    @method
+    def have_same_values(self, one: int, other: int) -> bool:
+        for number in range(self.candidates(one, other)):
+            feature = self.candidate(one, other, number)
+            if self.value(one, feature) != self.value(other, feature):
+                return False
+        return True
+
+    @method
+    def end(self, place: int) -> int:
+        """Where a target's labels end."""
+        return LISTED + 2 * int(self.targets[place, SIZE])
+
+    @method
+    def have_same_target(self, one: int, other: int) -> bool:
+        differences = 0
+        for column in range(SIZE, self.end(one)):
+            differences += self.targets[one, column] != self.targets[other, column]
+        return differences == 0
+
+    def copy(self, capacity: int, dense: int, absent: float, kept: Array | None = None) -> Rows:
+        own = Rows(capacity, dense, absent)
+        own._take(self._in_use(slice(self.size) if kept is None else kept))
+        return own
+
+    def _in_use(self, kept: Array | slice) -> dict[str, Array]:
+        sparse = self.sparse_sizes[kept].max(initial=0)
+        listed = LISTED + 2 * int(self.targets[kept, SIZE].max(initial=0))
+        return {
+            "values": self.values[kept],
+            "sparse_sizes": self.sparse_sizes[kept],
+            "slots": self.slots[kept, :sparse],
+            "amounts": self.amounts[kept, :sparse],
+            "targets": self.targets[kept, :listed],
+            "marked_at": self.marked_at[kept],
+        }
+
+    def _take(self, arrays: dict[str, Array]) -> None:
+        self.size = len(arrays["values"])
+        for name, values in arrays.items():
+            getattr(self, name)[*map(slice, values.shape)] = values
+
+    def renumbered(self, axis: str, numbers: Array) -> Rows:
+        """`numbers` gives each label's or feature's new index, or −1 if it is dropped."""
+        own = self.copy(len(self.values), self.values.shape[1], 0.0)
+        if axis == "dense":
+            own.values = np.ascontiguousarray(own.values[:, numbers[: own.values.shape[1]] >= 0])
+        elif axis == "sparse":
+            _renumber_entries(own.slots, own.amounts, own.sparse_sizes, numbers)
+        else:
+            labels, shares = own.targets[:, LISTED::2], own.targets[:, LISTED + 1 :: 2]
+            _renumber_entries(labels, shares, own.targets[:, SIZE], numbers)
+        return own
+
+    def export(self) -> dict[str, Array]:
+        return {f"row_{name}": v.copy() for name, v in self._in_use(slice(self.size)).items()}
+
+    @staticmethod
+    def check(stored: dict[str, Array], extent: Extent) -> tuple[int, int]:
+        """Gives the numbers of rows and of dense features."""
+        (size, dense), targets = stored["row_values"].shape, stored["row_targets"]
+        sparse, length = stored["row_slots"].shape[-1], targets.shape[-1]
+        check_array("row_values", stored["row_values"], np.float32, (size, dense))
+        check_array("row_sparse_sizes", stored["row_sparse_sizes"], np.int32, (size,))
+        check_array("row_slots", stored["row_slots"], np.int32, (size, sparse))
+        check_array("row_amounts", stored["row_amounts"], np.float32, (size, sparse))
+        check_array("row_targets", targets, np.float32, (size, length))
+        check_array("row_marked_at", stored["row_marked_at"], np.int64, (size,))
+        has_shape = sparse <= MOST_SPARSE and LISTED <= length <= _TARGET_LENGTH
+        if not (has_shape and 1 <= dense <= extent.dense and np.isfinite(targets).all()):
+            raise ValueError("a forest's rows have a shape or a target that none can have")
+        check_range("row_sparse_sizes", stored["row_sparse_sizes"], 0, sparse + 1)
+        check_range("row_slots", stored["row_slots"], 0, max(extent.sparse, 1))
+        check_range("row_targets", targets[:, SIZE], 0, (length - LISTED) // 2 + 1)
+        check_range("row_targets", targets[:, LISTED::2], 0, extent.labels + 1)
+        return size, dense
+
+    @staticmethod
+    def restored(stored: dict[str, Array]) -> Rows:
+        own = Rows(*stored["row_values"].shape)
+        own._take({name: stored[f"row_{name}"] for name in own._in_use(slice(0))})
+        return own
+
+
+@kernel
+def _stored(value: float) -> float:
+    return np.float32(min(max(value, -_LARGEST), _LARGEST) if value == value else UNKNOWN)  # type: ignore[return-value]
+
+
+def _renumber_entries(indices: Array, values: Array, sizes: Array, numbers: Array) -> None:
+    """In place. The entries that stay move to the front."""
+    new = numbers[indices.astype(np.int32)]
+    stays = (np.arange(indices.shape[1]) < sizes[:, None]) & (new >= 0)
+    order = np.argsort(~stays, axis=1, kind="stable")
+    indices[:] = np.take_along_axis(new * stays, order, 1)
+    values[:] = np.take_along_axis(np.where(stays, values, 0), order, 1)
+    sizes[:] = stays.sum(axis=1)
