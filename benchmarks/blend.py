@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from river import forest
 
-from benchmarks import datasets, methods, ranking, raw, streams, tagging
+from benchmarks import brier, datasets, methods, ranking, raw, streams, tagging
 from benchmarks.raw import Examples
 from benchmarks.report import figure, publish, ratio, score, table
-from benchmarks.timing import SLOW_PEER_EXAMPLES, progressive, race
+from benchmarks.timing import progressive, race
 from lpc_stream import PairwiseClassifier, PairwiseLabelRanker, learners
 
 LEARNERS = {"default": None, "`Forest()`": learners.Forest(), "`Blend()`": learners.Blend()}
@@ -22,13 +22,14 @@ CLASSIC = tuple(datasets.CLASSIFICATION)[:9]
 TIMED = ("letter", "pendigits", "segment", "satimage", "shuttle")
 RANKED = ("iris", "vowel", "housing", "pendigits", "calhousing", "authorship", "wisconsin")
 # As many trees as ours has.
-PEERS = {
-    "AMF": functools.partial(forest.AMFClassifier, n_estimators=16, seed=0),
-    "ARF": functools.partial(forest.ARFClassifier, n_models=16, seed=0),
+TREES = learners.Forest().trees
+FORESTS = {
+    "AMF": functools.partial(forest.AMFClassifier, n_estimators=TREES, seed=0),
+    "ARF": functools.partial(forest.ARFClassifier, n_models=TREES, seed=0),
 }
 
 
-def _classic(name: str) -> Examples:
+def classic(name: str) -> Examples:
     return streams.as_examples(*datasets.classification(name))
 
 
@@ -58,12 +59,21 @@ def measure_accuracy() -> None:
         rows.append(_row(f"{name}: Kendall tau", tau))
     rows = [
         _suite("27 mixed tables", raw.table_names(), raw.table),
-        _suite("the nine tables under Classification", CLASSIC, _classic),
+        _suite("the nine tables under Classification", CLASSIC, classic),
         _suite("nine drifting streams", raw.DRIFTING, raw.drifting),
         *([*row, row[3] - row[1]] for row in rows),
     ]
     rows = [[name, *map(score, scores), f"{least:+.3f}"] for name, *scores, least in rows]
     publish("blend", table(["sets", *LEARNERS, "least gain"], rows))
+
+
+def measure_brier() -> None:
+    rows = []
+    for name, published in brier.PUBLISHED.items():
+        models = (PairwiseClassifier(learners.Blend()) for _ in range(5))
+        own, _ = brier.cross_validate(models, name, most_passes=1)
+        rows.append([name, score(own), score(min(published))])
+    publish("blend brier", table(["set", "`Blend()`", "best published"], rows))
 
 
 def _call_times(examples: Examples) -> Any:
@@ -80,16 +90,14 @@ def _call_times(examples: Examples) -> Any:
 def measure_speed() -> None:
     rows, leads = [], []
     for name in TIMED:
-        own = _classic(name)
+        own = classic(name)
         contenders = {
             "ours": lambda own=own: progressive(
                 PairwiseClassifier(learners.Blend()), own.fresh(), own.ys
             )
         }
-        for peer, new in PEERS.items():
-            contenders[peer] = lambda own=own, new=new: progressive(
-                new(), own.xs[:SLOW_PEER_EXAMPLES], own.ys
-            )
+        for peer, new in FORESTS.items():
+            contenders[peer] = lambda own=own, new=new: progressive(new(), own.xs, own.ys)
         ours, *peers = race(contenders, rounds=2).values()
         leads.append([peer.microseconds / ours.microseconds for peer in peers])
         calls = np.percentile(_call_times(own), [99.9, 100])

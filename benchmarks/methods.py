@@ -87,11 +87,12 @@ def measure_drift() -> None:
             repeats = np.sum(np.equal(ys[delay + 1 :], ys[: -delay - 1])) / len(ys)
             scores = [
                 repeats,
+                _delayed(arf(), xs, ys, delay),
                 *(_delayed(PairwiseClassifier(each), xs, ys, delay) for each in tried),
             ]
             rows.append([name, delay, *map(score, scores)])
-    header = ["set", "delay", "last label", "AROW", "0.001", '"auto"', "kernel", 'kernel, "auto"']
-    publish("delays", table([*header, "`Blend()`", "AROW and a forest"], rows))
+    header = ["set", "delay", "last label", "ARF", "AROW", "0.001", '"auto"', "kernel"]
+    publish("delays", table([*header, 'kernel, "auto"', "`Blend()`", "AROW and a forest"], rows))
 
 
 FAMILY: dict[str, Callable[[], Any]] = {

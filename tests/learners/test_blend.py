@@ -4,15 +4,23 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from river import linear_model
 
-from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, learners, load, save
+from lpc_stream import (
+    Features,
+    PairwiseClassifier,
+    PairwiseMultiLabelClassifier,
+    learners,
+    load,
+    save,
+)
 from lpc_stream.cli.main import main
 from lpc_stream.compiled.jit import entry_point
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.learners.blended import PairBlended
+from lpc_stream.learners.neighbours import Neighbours
 from tests.learners.test_forest import checkerboard
 from tests.support import DIAGONAL, FOREST, accuracy, snapshot, table, tag_sets, texts, train
 
@@ -60,6 +68,46 @@ def test_it_chooses_its_members_for_the_stream():
     xs, ys = table()
     tagger = train(PairwiseMultiLabelClassifier(learners.Blend()), xs, tag_sets(ys))
     assert kinds(tagger) == ["NeutralAROW", "Forest"]
+
+
+def clumps(rows, features, seed=0):
+    """Each of four labels has a dozen clumps, far apart."""
+    random = np.random.default_rng(seed)
+    own = random.integers(48, size=rows)
+    return random.normal(size=(48, features))[own] + random.normal(size=(rows, features)), own % 4
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 2**32), st.sampled_from([5, 130, 700]), st.sampled_from([3, 40, 1300]))
+def test_neighbours_score_a_label_by_its_two_nearest_recent_rows(seed, features, rows):
+    X, y = clumps(rows + 1, features, seed)
+    X, y = np.where(X > 0, 1.0, -1.0), y[1:]
+    model = PairwiseClassifier(learners.Blend([Neighbours()]), features=Features(scale=False))
+    model.learn_many(X[1:], y)
+    model.predict_one(X[0])
+    folded = np.pad(X, [(0, 0), (1, 1023 - features)]).reshape(-1, 2, 512).sum(axis=1)
+    folded[:, 0] += 1
+    bits, signs = min(features + 1, 512), folded > 0
+    for label, found in zip(model.labels, model._engine.model.state.member0.scores, strict=False):
+        distances = np.minimum((signs[1:] != signs[0]).sum(axis=1), bits // 2)
+        nearest = np.sort(distances[y == label][-256:])[:2]
+        assert found == pytest.approx(-(24 * nearest[0] + 12 * nearest[-1]) / bits)
+
+
+def test_on_embeddings_it_asks_the_nearest_rows_and_its_choice_can_be_saved(tmp_path):
+    X, y = clumps(500, 200)
+    blend, default = PairwiseClassifier(learners.Blend()), PairwiseClassifier()
+    own, linear = (np.mean(model.predict_learn_many(X, y) == y) for model in (blend, default))
+    assert kinds(blend)[-1] == "Neighbours"
+    assert own > linear + 0.03
+    save(blend, tmp_path / "model")
+    resumed = load(tmp_path / "model")
+    for model in (blend, resumed):
+        model.retire(2)
+        model.learn_many(X[:50], y[:50])
+    assert snapshot(resumed) == snapshot(blend)
+    save(blend.chosen_learner, tmp_path / "learner")
+    assert load(tmp_path / "learner") == blend.chosen_learner
 
 
 def test_it_is_about_as_good_as_its_best_member():

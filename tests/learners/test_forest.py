@@ -100,24 +100,29 @@ def test_trees_list_the_rows_that_reach_them_and_scores_are_their_means(seed, st
         )
 
 
-def _purity(trees, feature, cut):
+def _judge(trees):
     sample = trees.listed[: trees.rows.size]
     trees.splitter.gather(trees.rows, sample)
-    return trees.splitter.purity(trees.rows, sample, feature, cut)
+    trees.splitter.propose(trees.rows, sample)
+    trees.splitter.judge(trees.rows, sample)
 
 
 @settings(max_examples=20)
-@given(st.integers(0, 2**32), st.integers(1, 6))
-def test_a_cut_is_judged_by_the_squares_that_it_explains(seed, feature):
-    xs, ys = table(60, seed=seed)
+@given(st.integers(0, 2**32), st.sampled_from([table, texts]))
+def test_cuts_part_the_rows_and_are_judged_by_the_squares_that_they_explain(seed, stream):
     model = PairwiseClassifier(FOREST)
-    model.learn_many(xs, ys, np.random.default_rng(seed).uniform(0.1, 3, 60))
+    model.learn_many(*stream(60, seed=seed), np.random.default_rng(seed).choice([0.1, 1, 3], 60))
     trees = forest_of(model).trees
-    trees.listed[:60], values = range(60), trees.rows.values[:60, feature]
-    shares, weights = targets(trees.rows, 6)
-    sides = values > (cut := float(values.mean()))
-    expected = sum(((weights * s) @ shares) ** 2 / (weights @ s) for s in (sides, ~sides)).sum()
-    assert call(_purity, trees, feature, cut) == pytest.approx(expected, rel=1e-4)
+    trees.listed[:60], splitter = range(60), trees.splitter
+    call(_judge, trees)
+    shares, weights = targets(trees.rows, len(model.labels))
+    for feature, cut, found in zip(
+        splitter.features, splitter.cuts, splitter.purities, strict=True
+    ):
+        sides = np.array([value(trees.rows, row, feature) > cut for row in range(60)])
+        assert 0 < sides.sum() < 60
+        expected = sum(((weights * s) @ shares) ** 2 / (weights @ s) for s in (sides, ~sides))
+        assert found == pytest.approx(expected.sum(), rel=1e-4)
 
 
 def test_it_learns_what_no_line_can():

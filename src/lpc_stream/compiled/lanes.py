@@ -105,6 +105,31 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def pick(_typing: Any, values: Any, places: Any, start: Any) -> Any:
+    """`values` at the places that are listed from `places[start]` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def item(argument: int, index: Any) -> Any:
+            kind = signature.args[argument]
+            own = context.make_array(kind)(context, builder, arguments[argument])
+            check = bool(config.BOUNDSCHECK)
+            at = cgutils.get_item_pointer(context, builder, kind, own, [index], boundscheck=check)
+            return builder.load(at)
+
+        lanes, first = (
+            _vector(_NARROW)(None),
+            context.cast(builder, arguments[2], start, types.intp),
+        )
+        for lane in range(LANES):
+            place = item(1, builder.add(first, cgutils.intp_t(lane)))
+            value = item(0, context.cast(builder, place, places.dtype, types.intp))
+            lanes = builder.insert_element(lanes, value, cgutils.int32_t(lane))
+        return lanes
+
+    return _NARROW(values, places, start), generate
+
+
+@intrinsic
 def first_lanes(_typing: Any, count: Any) -> Any:
     """A mask of so many lanes."""
 
@@ -123,6 +148,14 @@ def any_lane(_typing: Any, mask: Any) -> Any:
         return cgutils.is_not_null(builder, builder.bitcast(arguments[0], ir.IntType(LANES)))
 
     return types.boolean(_MASK), generate
+
+
+@intrinsic
+def bit_count(_typing: Any, word: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), generate
 
 
 @intrinsic

@@ -14,8 +14,10 @@ from lpc_stream.learners.blended import blended
 from lpc_stream.learners.default import Family
 from lpc_stream.learners.forest import Forest
 from lpc_stream.learners.mixer import MOST_OPINIONS
+from lpc_stream.learners.neighbours import Neighbours
 
-_FORESTS = Forest(), Forest(trees=8, budget=400, seed=1)
+_FORESTS = Forest(), Forest(trees=4, budget=400, seed=1)
+_LONE_FOREST = Forest(trees=32)
 _RATES = 1e-3, 1e-1
 
 
@@ -34,7 +36,7 @@ class Blend(Learner):
     >>> from lpc_stream import PairwiseClassifier, learners
     >>> model = PairwiseClassifier(learner=learners.Blend())
     >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 96.15%
+    Accuracy: 95.84%
     """
 
     def __init__(self, members: Sequence[Learner] | None = None) -> None:
@@ -74,17 +76,22 @@ def _checked(members: Any) -> tuple[Learner, ...]:
     return tuple(member._frozen() for member in members)
 
 
+def _companies(form: Learner) -> list[tuple[Learner, ...]]:
+    """The members that join a form on a table, and those that are left at the ceiling."""
+    if not isinstance(form, AROW):
+        return [(_LONE_FOREST,)]
+    forgetful = (AROW(form.covariance, forgetting=rate) for rate in _RATES)
+    for_wide = (Neighbours(),) if form.covariance == "diagonal" else ()
+    return [(*_FORESTS, *forgetful, *for_wide), _FORESTS[:1]]
+
+
 @functools.lru_cache(16)
 def blend_family(default: Family) -> Family:
     """Each of the default's forms with its company, and then the smallest alone."""
     for_tables: dict[Learner, list[Blend]] = {}
     for form in default.forms:
         if getattr(form, "covariance", None) != "tied":
-            company: list[tuple[Learner, ...]] = [_FORESTS[:1]]
-            if isinstance(form, AROW):
-                forgetful = (AROW(form.covariance, forgetting=rate) for rate in _RATES)
-                company.insert(0, (*_FORESTS, *forgetful))
-            for_tables[form] = [Blend([form, *others]) for others in company]
+            for_tables[form] = [Blend([form, *others]) for others in _companies(form)]
     alone = Blend(default.forms[-1:])
 
     def choose(layout: Layout) -> Learner:

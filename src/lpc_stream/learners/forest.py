@@ -31,7 +31,7 @@ class Forest(Learner):
     >>> from lpc_stream import PairwiseClassifier, learners
     >>> model = PairwiseClassifier(learner=learners.Forest())
     >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 96.45%
+    Accuracy: 95.97%
     """
 
     def __init__(self, *, trees: int = 16, budget: int = 20_000, seed: int = 0) -> None:

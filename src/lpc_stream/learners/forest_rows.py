@@ -27,6 +27,8 @@ class Rows(Struct):
     slots: Array = array(np.int32, 2)
     amounts: Array = array(np.float32, 2)
     targets: Array = array(np.float32, 2)
+    # The label of a row that is simply one example of it, or −1. Unlike targets, these fit a cache.
+    classes: Array = array(np.int32)
     # The number of the example at which a row was marked for replacement, or 0.
     marked_at: Array = array(np.int64)
 
@@ -36,11 +38,12 @@ class Rows(Struct):
         self.slots = np.zeros((capacity, MOST_SPARSE), np.int32)
         self.amounts = np.zeros((capacity, MOST_SPARSE), np.float32)
         self.targets = np.zeros((capacity, _TARGET_LENGTH), np.float32)
+        self.classes = np.zeros(capacity, np.int32)
         self.marked_at = np.zeros(capacity, np.int64)
 
     @staticmethod
     def bytes_for_row(dense: int) -> int:
-        return 4 * (dense + 2 * MOST_SPARSE + _TARGET_LENGTH + 3)
+        return 4 * (dense + 2 * MOST_SPARSE + _TARGET_LENGTH + 4)
 
     @method
     def write(self, place: int, row: Row) -> bool:
@@ -93,7 +96,19 @@ class Rows(Struct):
         return LISTED + 2 * int(self.targets[place, SIZE])
 
     @method
+    def note_class(self, place: int) -> None:
+        target = self.targets[place]
+        is_simple = target[WEIGHT] == target[SIZE] == target[LISTED + 1] == 1
+        self.classes[place] = int(target[LISTED]) if is_simple else -1
+
+    def _note_classes(self) -> None:
+        is_simple = (self.targets[:, [WEIGHT, SIZE, LISTED + 1]] == 1).all(axis=1)
+        self.classes[:] = np.where(is_simple, self.targets[:, LISTED], -1)
+
+    @method
     def have_same_target(self, one: int, other: int) -> bool:
+        if self.classes[one] | self.classes[other] >= 0:
+            return self.classes[one] == self.classes[other]
         differences = 0
         for column in range(SIZE, self.end(one)):
             differences += self.targets[one, column] != self.targets[other, column]
@@ -120,6 +135,7 @@ class Rows(Struct):
         self.size = len(arrays["values"])
         for name, values in arrays.items():
             getattr(self, name)[*map(slice, values.shape)] = values
+        self._note_classes()
 
     def renumbered(self, axis: str, numbers: Array) -> Rows:
         """`numbers` gives each label's or feature's new index, or −1 if it is dropped."""
@@ -131,6 +147,7 @@ class Rows(Struct):
         else:
             labels, shares = own.targets[:, LISTED::2], own.targets[:, LISTED + 1 :: 2]
             _renumber_entries(labels, shares, own.targets[:, SIZE], numbers)
+            own._note_classes()
         return own
 
     def export(self) -> dict[str, Array]:

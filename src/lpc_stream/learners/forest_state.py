@@ -124,6 +124,7 @@ class ForestState(LearnerState):
         if place >= 0:
             trees.rows.write(place, row)
             self.write_target(trees.rows.targets[place], weight)
+            trees.rows.note_class(place)
             self.count_labels(place, 1)
         turn = -1
         if counters[_SEEN] >= counters[_DUE]:

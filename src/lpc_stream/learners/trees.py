@@ -38,6 +38,9 @@ class Trees(Tables):
     # The rows of the node being split.
     listed: Array = array(np.int32)
     paths: Array = work(np.int32, 3, MOST_TREES)
+    # Rows that are being averaged: a tree, the next row, and how many are left; and their weight.
+    stretches: Array = work(np.uint32, 2 * MOST_TREES, 4)
+    factors: Array = work(np.float64, 2 * MOST_TREES)
     pending: Array = work(np.int32, _DEEPEST + 2, 4)
 
     roles: ClassVar = ("splitter",)
@@ -67,36 +70,58 @@ class Trees(Tables):
     @method
     def average(self, near: Array, wide: Array, is_weighted: bool) -> None:
         """After `descend`: the mean targets of the leaves, and of their neighbourhoods."""
-        nodes, near_mass, wide_mass = self.nodes, 1e-30, 1e-30
-        for label in range(len(near)):
-            near[label] = wide[label] = 0
+        nodes, count = self.nodes, 0
         for tree in range(len(nodes)):
-            leaf, small = self.paths[_LEAF, tree], self.paths[_SMALL, tree]
+            leaf = self.paths[_LEAF, tree]
             own = min(nodes[tree, leaf, _COUNT], _LEAF_ROWS)
-            near_mass += self.add_rows(tree, leaf, own, 1 / max(own, 1), near, is_weighted)
+            count = self.list_stretch(count, tree, leaf, own, 1 / max(own, 1), is_weighted)
+        self.average_stretches(count, near)
+        count = 0
+        for tree in range(len(nodes)):
+            small = self.paths[_SMALL, tree]
             own = min(nodes[tree, small, _COUNT], _NEIGHBOURS)
             more = min(nodes[tree, small ^ 1, _COUNT], _NEIGHBOURS - own)
-            wide_mass += self.add_rows(tree, small, own, 1.0, wide, is_weighted)
-            wide_mass += self.add_rows(tree, small ^ 1, more, 1.0, wide, is_weighted)
-        for label in range(len(near)):
-            near[label] /= near_mass
-            wide[label] /= wide_mass
+            count = self.list_stretch(count, tree, small, own, 1.0, is_weighted)
+            count = self.list_stretch(count, tree, small ^ 1, more, 1.0, is_weighted)
+        self.average_stretches(count, wide)
 
     @method
-    def add_rows(
-        self, tree: int, node: int, count: int, factor: float, sums: Array, is_weighted: bool
-    ) -> float:
-        """Add the targets of a node's first rows, and give their weight."""
-        rows, own, links, mass = self.rows, self.nodes[tree, node], self.links, 0.0
+    def list_stretch(
+        self, listed: int, tree: int, node: int, count: int, factor: float, is_weighted: bool
+    ) -> int:
+        """A node's first rows. One stands for all those of a pure leaf."""
+        own, stretch = self.nodes[tree, node], self.stretches[listed]
         if count > 1 and own[_IS_PURE] and not (own[_CHILD] or is_weighted):
             count, factor = 1, factor * count
-        row, targets = np.uint32(own[_FIRST]), rows.targets
-        for _ in range(count):
-            weight = factor * targets[row, WEIGHT]
-            for at in range(LISTED, rows.end(int(row)), 2):
-                sums[np.uint32(targets[row, at])] += weight * targets[row, at + 1]
-            mass, row = mass + weight, np.uint32(links[tree, row])
-        return mass
+        stretch[0], stretch[1], stretch[2] = tree, own[_FIRST], count
+        self.factors[listed] = factor
+        return listed + (count > 0)
+
+    @method
+    def average_stretches(self, count: int, means: Array) -> None:
+        """They too go side by side."""
+        stretches, factors, links, mass = self.stretches, self.factors, self.links, 1e-30
+        rows, classes, targets = self.rows, self.rows.classes, self.rows.targets
+        for label in range(len(means)):
+            means[label] = 0
+        while count:
+            kept = np.uint64(0)
+            for place in range(np.uint64(count)):
+                tree, row, left = stretches[place, 0], stretches[place, 1], stretches[place, 2]
+                factor = weight = factors[place]
+                if classes[row] >= 0:
+                    means[np.uint32(classes[row])] += weight
+                else:
+                    weight *= targets[row, WEIGHT]
+                    for at in range(LISTED, rows.end(int(row)), 2):
+                        means[np.uint32(targets[row, at])] += weight * targets[row, at + 1]
+                mass += weight
+                stretches[kept, 0], stretches[kept, 1] = tree, links[tree, row]
+                stretches[kept, 2], factors[kept] = left - 1, factor
+                kept += np.uint64(left > 1)
+            count = int(kept)
+        for label in range(len(means)):
+            means[label] /= mass
 
     @method
     def insert(self, tree: int, row: int) -> None:

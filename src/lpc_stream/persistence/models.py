@@ -8,12 +8,15 @@ from typing import Any
 from lpc_stream import estimators, learners
 from lpc_stream.encoding.features import Features
 from lpc_stream.estimators.base import StoredEstimator
+from lpc_stream.learners.neighbours import Neighbours
 from lpc_stream.persistence import container
 from lpc_stream.persistence.atomic import replacing
 from lpc_stream.persistence.values import Packer, Unpacker
 
 _CLASSES: dict[str, type] = {
     "Features": Features,
+    # It can be reached through `chosen_learner`.
+    "Neighbours": Neighbours,
     **{name: getattr(learners, name) for name in learners.__all__},
     **{name: getattr(estimators, name) for name in estimators.__all__},
 }

@@ -1,0 +1,139 @@
+"""A member of `Blend()` for embeddings: how near each label's nearest recent examples are.
+
+Of a row it keeps one bit for each dense feature: whether that is above its mean.
+"""
+
+from __future__ import annotations
+
+from typing import ClassVar, Self
+
+import numpy as np
+
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.lanes import bit_count
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import Extent, check_range, table, work
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.preferences.pairs import PreferencePairs
+
+_WORDS, _BITS, _KEPT = 8, 512, 256
+# What the nearest and the second nearest count for, given the share of bits that agree.
+_FIRST, _SECOND = 24.0, 12.0
+
+
+@struct
+class NeighbourState(LearnerState):
+    is_scored: bool
+    # Each label's latest examples, in a ring.
+    sketches: Array = table(np.int64, "label", _KEPT, _WORDS)
+    counts: Array = table(np.int64, "label")
+    sketch: Array = work(np.int64, _WORDS)
+    scores: Array = work(np.float32, "label")
+    has_won: Array = work(np.int8, "label")
+
+    first_trusts: ClassVar = (0.6,)
+
+    @method
+    def is_transitive(self) -> bool:
+        return True
+
+    @method
+    def prepare(self, row: Row) -> None:
+        """An example is mostly learned right after it was predicted, with the same scores."""
+        if not self.write_sketch(row) and self.is_scored:
+            return
+        sketch, sketches, bits = self.sketch, self.sketches, min(row.dense_size, _BITS)
+        for label in range(self.labels + 1):
+            # Unrelated rows differ in half their bits.
+            first = second = bits // 2
+            for place in range(min(self.counts[label], _KEPT)):
+                distance = 0
+                for word in range(_WORDS):
+                    distance += bit_count(sketch[word] ^ sketches[label, place, word])
+                first, second = min(first, distance), min(second, max(first, distance))
+            second = first if self.counts[label] == 1 else second
+            self.scores[label] = -(_FIRST * first + _SECOND * second) / bits
+        self.is_scored = True
+
+    @method
+    def write_sketch(self, row: Row) -> bool:
+        """Gives whether that changed it. Features beyond the bits are added to earlier ones."""
+        changes = 0
+        for word in range(_WORDS):
+            own = 0
+            for bit in range(64):
+                value, slot = 0.0, 64 * word + bit
+                while slot < row.dense_size:
+                    value, slot = value + row.dense[slot], slot + _BITS
+                own |= int(value > 0) << bit
+            changes += own != self.sketch[word]
+            self.sketch[word] = own
+        return changes > 0
+
+    @method
+    def margin(self, row: Row, first: int, second: int) -> float:
+        return self.scores[first] - self.scores[second]
+
+    @method
+    def opinion_slope(self, first: int, second: int) -> float:
+        return 1.0
+
+    @method
+    def begin(self, row: Row) -> None:
+        for label in range(self.labels + 1):
+            self.has_won[label] = 0
+
+    @method
+    def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
+        for index in range(preferences.size):
+            self.has_won[preferences.winners[index]] |= 1
+            self.has_won[preferences.losers[index]] = -1
+
+    @method
+    def finish(self, row: Row, weight: float) -> None:
+        """The row goes to the labels that won and never lost."""
+        for label in range(self.labels):
+            if self.has_won[label] > 0:
+                for word in range(_WORDS):
+                    self.sketches[label, self.counts[label] % _KEPT, word] = self.sketch[word]
+                self.counts[label] += 1
+        self.is_scored = False
+
+    def set_labels(self, count: int) -> None:
+        self.labels, self.is_scored = count, False
+
+    def for_thread(self, *, shares_tables: bool) -> Self:
+        twin = super().for_thread(shares_tables=shares_tables)
+        twin.is_scored = False
+        return twin
+
+    def resize(self, capacity: Extent) -> Self:
+        self.is_scored, self._capacity = False, capacity
+        return super().resize(capacity)
+
+    def compact(self, axis: str, kept: Array, capacity: Extent | None = None) -> None:
+        super().compact(axis, kept, capacity)
+        self.is_scored = False
+        # The bits would stand for other features.
+        if axis == "dense":
+            self.sketches, self.counts = np.zeros_like(self.sketches), np.zeros_like(self.counts)
+
+    @classmethod
+    def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:
+        super().check_tables(tables, extent)
+        check_range("counts", tables["counts"], 0, 1 << 62)
+
+    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
+        lengths = self._capacity.lengths(pad=True)
+        return np.zeros(lengths["dense"]), np.zeros(lengths["sparse"])
+
+
+class Neighbours(Learner):
+    """Not public: `Blend()` chooses it."""
+
+    def __init__(self) -> None:
+        pass
+
+    def _new_state(self) -> LearnerState:
+        return NeighbourState()
