@@ -22,6 +22,7 @@ from benchmarks import (
     scaling,
     soak,
     startup,
+    tag_splits,
     tagging,
 )
 
@@ -47,6 +48,8 @@ SECTIONS = {
     "tag-accuracy": tagging.measure_accuracy,
     "tag-speed": tagging.measure_speed,
     "many-tags": many_tags.measure_many_tags,
+    "extreme": many_tags.measure_extreme,
+    "tag-splits": tag_splits.measure_splits,
     "ranking": ranking.measure_ranking,
     "ranking-speed": ranking.measure_speed,
     "grades": ranking.measure_grades,

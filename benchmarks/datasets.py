@@ -174,6 +174,30 @@ def like_eur_lex(rows: int = 19_348, features: int = 5000, tags: int = 3956) -> 
     return Stream(X.tocsr(), Y)
 
 
+def extreme(rows: int = 200_000, features: int = 500_000, tags: int = 30_000) -> Stream:
+    """A synthetic stream with sparse targets: about three tags and 55 words a document.
+
+    Both are of Zipf frequency. Half of the words come from its tags' own twenty.
+    """
+    random = np.random.default_rng(0)
+
+    def zipf(choices: int, shape: Any) -> Any:
+        bounds = np.cumsum(1 / (np.arange(choices) + 10))
+        return np.searchsorted(bounds, bounds[-1] * random.random(shape))
+
+    def matrix(columns: Any, width: int) -> Any:
+        places = np.repeat(np.arange(rows), columns.shape[1]), columns.ravel()
+        return sparse.csr_matrix((np.ones(columns.size), places), (rows, width)) > 0
+
+    own_words, tagged = zipf(features, (tags, 20)), zipf(tags, (rows, 3))
+    # Each tag is in at least one document.
+    tagged[random.choice(rows, tags, replace=False), 0] = np.arange(tags)
+    sources = np.take_along_axis(tagged, random.integers(3, size=(rows, 30)), axis=1)
+    topical = own_words[sources, random.integers(20, size=(rows, 30))]
+    words = np.hstack([topical, zipf(features, (rows, 30))])
+    return Stream(matrix(words, features).astype(float), matrix(tagged, tags))
+
+
 def embeddings(rows: int, features: int = 768, tags: int = 2000) -> Stream:
     """A synthetic stream: each row is noise plus the vectors of five tags of Zipf frequency."""
     random = np.random.default_rng(0)

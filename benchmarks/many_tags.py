@@ -1,61 +1,110 @@
-"""Thousands of tags, on a synthetic stream with the shape of EUR-Lex."""
+"""Thousands of tags, on synthetic streams."""
 
 from __future__ import annotations
 
+import functools
+import itertools
 import time
 import tracemalloc
+from collections.abc import Callable, Iterator
 from typing import Any
+from unittest import mock
 
 import numpy as np
+from scipy import sparse
 
 from benchmarks import datasets
-from benchmarks.datasets import Stream
 from benchmarks.report import figure, publish, ratio, score, table
 from benchmarks.tagging import as_matrix, micro_f1, vowpal_tagger
-from benchmarks.timing import SLOW_PEER_EXAMPLES, race, timed
+from benchmarks.timing import race, timed
 from lpc_stream import PairwiseMultiLabelClassifier, learners
+from lpc_stream.estimators import tagger
+from lpc_stream.learners.neutral import NEUTRAL_FAMILY
 
 _QUERIES = 20
+_DENSE_FAMILY = NEUTRAL_FAMILY._replace(forms=NEUTRAL_FAMILY.forms[:1], last_may_be_larger=False)
 
 
-def _validate(name: str, model: Any, xs: list[Any], Y: Any) -> list[str]:
-    ys, chosen = [np.flatnonzero(y).tolist() for y in Y], []
-    rehearsal = model.clone()
-    for x, y in zip(xs[:300], ys, strict=False):
-        rehearsal.predict_tags_one(x)
-        rehearsal.learn_one(x, y)
-    tracemalloc.start()
-    start = time.perf_counter()
-    for x, y in zip(xs, ys, strict=True):
+def _examples(X: Any, Y: Any) -> Iterator[tuple[dict[int, float], list[int]]]:
+    words, tags = (np.split(each.indices, each.indptr[1:-1]) for each in (X, Y))
+    return ((dict.fromkeys(x.tolist(), 1.0), y.tolist()) for x, y in zip(words, tags, strict=True))
+
+
+def _validate(model: Any, X: Any, Y: Any) -> tuple[Any, float]:
+    """The chosen tags, and the milliseconds that the model takes for an example."""
+    model.precompile()
+    chosen, seconds = [], 0.0
+    for x, y in _examples(X, Y):
+        start = time.perf_counter()
         chosen.append(model.predict_tags_one(x))
         model.learn_one(x, y)
-    milliseconds = 1e3 * (time.perf_counter() - start) / len(xs)
+        seconds += time.perf_counter() - start
+    tags, starts = list(itertools.chain(*chosen)), np.cumsum([0, *map(len, chosen)])
+    matrix = sparse.csr_matrix((np.ones(len(tags), bool), tags, starts), Y.shape)
+    return matrix, 1e3 * seconds / len(chosen)
+
+
+def _f1(chosen: Any, Y: Any) -> str:
+    return score(2 * chosen.multiply(Y).sum() / (chosen.sum() + Y.sum()))
+
+
+def _peak(new: Callable[[], Any], X: Any, Y: Any) -> str:
+    """In a run of its own, as tracing slows Python down."""
+    model, examples = new(), _examples(X, Y)
+    tracemalloc.start()
+    for x, y in examples:
+        model.learn_one(x, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return [
-        name,
-        score(micro_f1(as_matrix(chosen, Y), Y)),
-        figure(milliseconds),
-        figure(peak / 2**20),
-    ]
+    return figure(peak / 2**20)
+
+
+def measure_extreme() -> None:
+    rows = []
+    default = functools.partial(PairwiseMultiLabelClassifier, max_labels=30_000)
+    for tags in (3000, 30_000):
+        X, Y = datasets.extreme(tags=tags)
+        counts = np.asarray(Y.sum(axis=0)).ravel()
+        rare = counts <= np.median(counts)
+        for name, new in {
+            "default": default,
+            "dense": functools.partial(_dense_only, default),
+        }.items():
+            if name == "default" or tags == 30_000:
+                chosen, milliseconds = _validate(new(), X, Y)
+                scores = _f1(chosen, Y), _f1(chosen[:, rare], Y[:, rare])
+                peak = _peak(new, X, Y) if name == "default" else ""
+                rows.append([name, f"{tags:,}", *scores, figure(milliseconds), peak])
+    header = ["form", "tags", "micro-F1", "on the rarer half", "ms an example", "peak, MiB"]
+    publish("extreme", table(header, rows))
+
+
+def _dense_only(new: Callable[[], Any]) -> Any:
+    """A learner that is chosen refuses new tags at the ceiling. This drops features for them."""
+    with mock.patch.object(tagger, "NEUTRAL_FAMILY", _DENSE_FAMILY):
+        return new()
 
 
 def measure_many_tags() -> None:
     stream = datasets.like_eur_lex()
-    xs, (X, Y) = stream.dicts(), stream
-    rows = [_validate("default", PairwiseMultiLabelClassifier(), xs, Y)]
-    start = Stream(X[:SLOW_PEER_EXAMPLES], Y[:SLOW_PEER_EXAMPLES])
-    rows.append(["VW", "", figure(vowpal_tagger(start).run().microseconds / 1e3), ""])
-    dual = PairwiseMultiLabelClassifier(
-        learners.DualPerceptron(), threshold="neutral", max_memory=2 << 30
-    )
-    rows.append(_validate("`DualPerceptron()`", dual, xs, Y))
-    publish("many tags", table(["model", "micro-F1", "ms an example", "peak, MiB"], rows))
+    X, Y = stream.X, sparse.csr_matrix(stream.y)
+    chosen, milliseconds = _validate(PairwiseMultiLabelClassifier(), X, Y)
+    rows = [["default", _f1(chosen, Y), figure(milliseconds)]]
+    run = vowpal_tagger(stream).run("--loss_function logistic --learning_rate 2")
+    f1 = micro_f1(as_matrix(run.predictions, stream.y), stream.y)
+    rows.append(["VW", score(f1), figure(run.microseconds / 1e3)])
+    for threshold in ("cardinality", "neutral"):
+        dual = PairwiseMultiLabelClassifier(
+            learners.DualPerceptron(), threshold=threshold, max_memory=2 << 30
+        )
+        chosen, milliseconds = _validate(dual, X, Y)
+        rows.append([f'`DualPerceptron()`, "{threshold}"', _f1(chosen, Y), figure(milliseconds)])
+    publish("many tags", table(["model", "micro-F1", "ms an example"], rows))
 
     exhaustive, state = dual.clone(), dual.__getstate__()
     state["arguments"]["search"] = "all"
     exhaustive.__setstate__(state)
-    queries = datasets.like_eur_lex(rows=len(xs) + _QUERIES).dicts()[-_QUERIES:]
+    queries = datasets.like_eur_lex(rows=X.shape[0] + _QUERIES).dicts()[-_QUERIES:]
     runs = race(
         {
             "QWeighted": lambda: timed(lambda: list(map(dual.predict_tags_one, queries))),

@@ -39,7 +39,9 @@ def _ours(learner: Any, examples: Examples) -> Result:
 
 
 def _vowpal(examples: Examples) -> Result:
-    vowpal, accuracy = tuned_vowpal(examples)
+    """Standardising suits most tables, but not those that are mostly zeros."""
+    tried = (tuned_vowpal(examples, scale=scale) for scale in (True, False))
+    vowpal, accuracy = max(tried, key=lambda each: each[1])
     return accuracy, vowpal.run().microseconds
 
 
@@ -81,7 +83,9 @@ def _retrained(examples: Examples) -> Result:
     answers, known, start = np.full(len(y), -1), _FIRST_FIT, time.perf_counter()
     while known < len(y):
         due = int(known * _GROWTH)
-        model = lightgbm.LGBMClassifier(n_jobs=1, verbose=-1, random_state=0)
+        model = lightgbm.LGBMClassifier(
+            min_child_samples=5, reg_lambda=1, n_jobs=1, verbose=-1, random_state=0
+        )
         answers[known:due] = model.fit(X[:known], y[:known]).predict(X[known:due])
         known = due
     return np.mean(answers == y), 1e6 * (time.perf_counter() - start) / len(y)

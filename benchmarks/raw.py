@@ -69,12 +69,15 @@ def drifting(name: str) -> Examples:
     return _read(f"drift/{name}.csv.gz", DRIFT_ROWS)
 
 
+def _stories() -> list[dict[str, Any]]:
+    with gzip.open(FOLDER / "text/reuters-aptemod.jsonl.gz", "rt", encoding="utf-8") as file:
+        return [json.loads(line) for line in file]
+
+
 def text_in_order(name: str) -> Examples:
     """Each x is `{"text": ...}`. A tagged text's y is a list."""
     if name == "Reuters":
-        with gzip.open(FOLDER / "text/reuters-aptemod.jsonl.gz", "rt", encoding="utf-8") as file:
-            stories = [json.loads(line) for line in file]
-        rows = [(f"{s['title'] or ''} {s['body'] or ''}", s["topics"]) for s in stories]
+        rows = [(f"{s['title'] or ''} {s['body'] or ''}", s["topics"]) for s in _stories()]
     elif name == "clinc150":
         rows = json.loads(gzip.decompress((FOLDER / "text/clinc150.json.gz").read_bytes()))["train"]
     else:
@@ -82,6 +85,22 @@ def text_in_order(name: str) -> Examples:
         if name in TAGGED_TEXTS:
             rows = [(row[0], row[1].split("|")) for row in rows]
     return Examples([{"text": row[0]} for row in rows], [row[1] for row in rows])
+
+
+def official_split(name: str) -> tuple[Examples, Examples]:
+    """The training and the test part of Reuters or cooking."""
+    if name == "Reuters":
+        parts = [story["split"] for story in _stories()]
+    else:
+        parts = [row[2] for row in _rows(f"text/{name}.csv.gz")[1:]]
+    every = text_in_order(name)
+    train, test = (
+        Examples(
+            *([v for v, own in zip(each, parts, strict=True) if own == part] for each in every)
+        )
+        for part in ("train", "test")
+    )
+    return train, test
 
 
 @functools.cache

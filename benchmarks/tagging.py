@@ -5,16 +5,19 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterable
 from typing import Any
+from unittest import mock
 
 import numpy as np
 from river import linear_model, multioutput, optim, preprocessing
 
 from benchmarks import datasets
 from benchmarks.datasets import Stream
+from benchmarks.raw import Examples
 from benchmarks.report import figure, publish, ratio, score, table
 from benchmarks.timing import progressive, race
 from benchmarks.vowpal import Vowpal
 from lpc_stream import PairwiseMultiLabelClassifier, learners
+from lpc_stream.estimators.tag_task import TagTask
 
 TIMED = ("yeast", "enron", "bibtex", "delicious")
 # River takes minutes on the others, and so do all pairs on the one with most tags.
@@ -48,10 +51,12 @@ def as_matrix(tag_lists: Iterable[Iterable[int]], Y: Any) -> Any:
 
 
 def ours(X: Any, Y: Any, *learner: Any, **settings: Any) -> Any:
-    model, chosen = PairwiseMultiLabelClassifier(*learner, **settings), np.zeros(Y.shape, bool)
-    found = model.predict_learn_many(X, Y)
-    chosen[:, model.labels] = found
-    return chosen
+    return PairwiseMultiLabelClassifier(*learner, **settings).predict_learn_many(X, Y, columns=Y)
+
+
+def _first_stage(X: Any, Y: Any) -> Any:
+    with mock.patch.object(TagTask, "has_second_stage", False):
+        return ours(X, Y)
 
 
 def vowpal_tagger(stream: Stream, scale: bool = True) -> Vowpal:
@@ -120,12 +125,13 @@ def measure_accuracy() -> None:
         peers.append([name, shape, counts, score(micro_f1(default, Y)), *_peers(name)])
 
         pairs = functools.partial(ours, X, Y, max_memory=_ROOM_FOR_PAIRS)
-        variants = [default, ours(X, Y, threshold="neutral")]
+        variants = [default, ours(X, Y, learners.NeutralAROW(sparse=True)), _first_stage(X, Y)]
+        variants.append(ours(X, Y, threshold="neutral"))
         if name != "delicious":
             variants.append(pairs(learners.AROW("diagonal")))
             variants.append(pairs(learners.Perceptron(), threshold="neutral"))
         parts.append(
-            [name, *(score(micro_f1(v, Y)) for v in variants), *[""] * (4 - len(variants))]
+            [name, *(score(micro_f1(v, Y)) for v in variants), *[""] * (6 - len(variants))]
         )
 
         macro = [score(macro_f1(v, Y)) for v in (default, ours(X, Y, threshold="per_label"))]
@@ -134,8 +140,8 @@ def measure_accuracy() -> None:
 
     header = ["set", "rows × features × tags", "tags chosen", "default"]
     publish("tag accuracy", table([*header, "VW", "VW, cut", "River", "River, cut"], peers))
-    header = ["set", "default", "k models alone", "all pairs, AROW", "published method"]
-    publish("tag parts", table(header, parts))
+    header = ["set", "default", "sparse", "no second stage", "k models alone", "all pairs, AROW"]
+    publish("tag parts", table([*header, "published method"], parts))
     header = ["set", "macro-F1", 'with `"per_label"`', "Hamming loss", "with 0.5", "VW's"]
     publish("tag thresholds", table(header, thresholds))
 
@@ -146,16 +152,22 @@ def measure_accuracy() -> None:
 
 def _times(name: str) -> list[str]:
     stream, (vowpal, _, _) = datasets.tagging(name), tuned_vowpal(name)
-    xs, ys = stream.dicts(), [dict(enumerate(y)) for y in stream.y.tolist()]
+    xs = [{f"f{name}": value for name, value in x.items()} for x in stream.dicts()]
+    ys = [{f"t{tag}": own for tag, own in enumerate(y)} for y in stream.y.tolist()]
+    # No two dicts share a key.
+    xs, ys = (Examples(each, []).fresh() for each in (xs, ys))
+    lists = [[tag for tag, own in y.items() if own] for y in ys]
     contenders = {
         "ours": lambda: progressive(PairwiseMultiLabelClassifier(), xs, ys, keep=False),
+        "lists": lambda: progressive(PairwiseMultiLabelClassifier(), xs, lists, keep=False),
         "river": lambda: progressive(river_tagger(stream), xs[:RIVER_EXAMPLES], ys, keep=False),
         "vw": vowpal.run,
     }
-    own, *others = (run.microseconds for run in race(contenders, rounds=5).values())
-    return [name, figure(own), *(cell for t in others for cell in (figure(t), ratio(t / own)))]
+    own, listed, *others = (run.microseconds for run in race(contenders, rounds=5).values())
+    peers = (cell for t in others for cell in (figure(t), ratio(t / own)))
+    return [name, figure(own), *peers, figure(listed), ratio(others[-1] / listed)]
 
 
 def measure_speed() -> None:
-    header = ["set", "ours, µs", "River, µs", "ratio", "VW, µs", "ratio"]
+    header = ["set", "ours, µs", "River, µs", "ratio", "VW, µs", "ratio", "lists, µs", "ratio"]
     publish("tag speed", table(header, [_times(name) for name in TIMED]))

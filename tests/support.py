@@ -136,6 +136,7 @@ MODELS = {
     "output code": (Task(with_learner(OutputCodeClassifier, columns=10)), DIAGONAL),
     "classes-blend": (CLASSES, learners.Blend([DIAGONAL, FOREST])),
     "tags-forest": (TAGS, FOREST),
+    "tags-sparse": (TAGS, learners.NeutralAROW(sparse=True)),
     "competence": (Task(without_learner(CompetenceClassifier)), None),
 }
 # One process takes all of a model's tests, so that its kernels are compiled once.

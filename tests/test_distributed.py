@@ -1,6 +1,6 @@
-import copy
 import os
 import signal
+import warnings
 
 import dask
 import dask.array as da
@@ -12,6 +12,7 @@ from distributed import Client
 
 from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, distributed, learners
 from lpc_stream.distributed import shards
+from tests.learners.test_neutral import tagged_words
 from tests.support import as_matrix, snapshot, table, texts
 
 XS, YS = table(rows=1500, labels=9)
@@ -69,23 +70,39 @@ def test_a_tagger_is_the_same_on_workers_and_on_threads(learner, tags):
 
 @pytest.mark.parametrize("unlisted", ["irrelevant", "unknown"])
 @pytest.mark.parametrize("count", [1, 3, 20])
-def test_any_number_of_shards_join_to_one_tagger(count, unlisted):
+@pytest.mark.parametrize("learner", [None, learners.NeutralAROW(sparse=True)], ids=str)
+def test_any_number_of_shards_join_to_one_tagger(count, unlisted, learner):
     xs, ys = texts(rows=900, labels=12)
     targets = [{y % (2 + n // 60): True, (y + n) % 15 + 2: n % 3 == 0} for n, y in enumerate(ys)]
     xs, targets = np.array(as_matrix(xs)), np.array(targets)
-    model = alone(PairwiseMultiLabelClassifier(unlisted=unlisted), xs[:300], targets[:300])
+    model = alone(PairwiseMultiLabelClassifier(learner, unlisted=unlisted), xs[:300], targets[:300])
     states, logs = zip(
         *(
-            shards.learn_shard(shards.split_off(model, n, count), xs, targets, 300, n, count)
+            shards.learn_shard(shards.split_off(model, n, count), xs, targets, 300)
             for n in range(count)
         ),
         strict=True,
     )
-    joined = copy.copy(states[0])
-    for n, state in enumerate(states):
-        shards.put_share(joined, n, count, shards.own_share(state, n, count))
-    shards.put_thresholds(joined, shards.replay_logs(shards.thresholds_of(model), *logs))
+    for state in states:
+        columns = state.__getstate__()["model"]["tables"]["dense_weights"].shape[1]
+        assert columns <= len(state.labels) // count + 3
+    thresholds = shards.replay_logs(shards.thresholds_of(model), *logs)
+    joined = shards.join(states[0], list(map(shards.own_share, states[1:])), thresholds)
     assert snapshot(joined) == snapshot(alone(model, xs, targets))
+
+
+@pytest.mark.parametrize("rows", [900, 3000])
+def test_a_tagger_that_turns_sparse_or_is_pruned_on_workers_is_that_of_one_process(rows):
+    X, Y = tagged_words(rows, tags=40)
+    Y = np.hstack([Y, np.arange(rows)[:, None] == 500 + np.arange(600) // 2])
+    model = PairwiseMultiLabelClassifier(max_memory=6_000_000)
+    with warnings.catch_warnings(record=True) as given:
+        warnings.simplefilter("always")
+        trained = distributed.learn(model, da.from_array(X, (300, -1)), da.from_array(Y, (300, -1)))
+        expected = alone(model, X, Y)
+    assert trained.chosen_learner.sparse
+    assert any("only one worker" in str(each.message) for each in given) == (rows > 900)
+    assert snapshot(trained) == snapshot(expected)
 
 
 def test_a_worker_killed_midway_changes_nothing(tmp_path):

@@ -10,8 +10,11 @@ from collections.abc import Callable
 from traceback import walk_stack
 from typing import NamedTuple
 
+import numpy as np
+
 import lpc_stream
 from lpc_stream import Features, PairwiseLabelRanker, learners
+from tests.learners.test_neutral import tagged_words
 from tests.support import (
     CLASSES,
     DIAGONAL,
@@ -192,6 +195,21 @@ def _forest(aspect):
     return build
 
 
+def _sparse(aspect):
+    def build(task):
+        X, Y = tagged_words(3000, tags=100, words=800)
+        xs, ys = ([np.flatnonzero(row).tolist() for row in each] for each in (X, Y))
+        model = task.estimator(max_memory=1_200_000)
+        return when_changing(model, [dict.fromkeys(x, 1.0) for x in xs], ys, aspect, 20)
+
+    return build
+
+
+def _has_pruned(model):
+    lists = getattr(model.state, "lists", None)
+    return lists is not None and len(lists.links) > model.state.limit > 0 and id(lists.links)
+
+
 def _retiring(task, learner=None):
     xs, ys = table(100)
     model = train(task.estimator(learner), xs[:90], task.targets(ys)[:90])
@@ -226,6 +244,8 @@ SCENARIOS = {
     "forest grows": _forest(lambda forest: len(forest.trees.rows.values)),
     "forest forgets": _forest(lambda forest: forest.limit),
     "forest forgets a label": lambda task: _retiring(task, learners.Blend([DIAGONAL, FOREST])),
+    "tagger turns sparse": _sparse(lambda model: model.learner),
+    "tagger prunes": _sparse(_has_pruned),
     "batch": _batch(253, 8),
     "threads": _batch(260, 120, learners.AROW("diagonal"), n_jobs=2),
 }
@@ -275,7 +295,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     total = 0
     for (name, build), (title, task) in itertools.product(SCENARIOS.items(), TASKS.items()):
-        if sys.argv[1:] and name not in sys.argv[1:]:
+        if (sys.argv[1:] and name not in sys.argv[1:]) or ("tagger" in name and task is not TAGS):
             continue
         counts = [check(build(task), kind) for kind in (Interrupt, Shortage)]
         print(f"{name}, {title}: {counts[0]:,} lines, {counts[1]:,} calls", flush=True)

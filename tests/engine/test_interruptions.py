@@ -23,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*(max_memory|never absent)")
         for scenario in SCENARIOS
         for task in TASKS
         if task == "classes" or not ("forgets" in scenario or "forest" in scenario)
+        if task == "tags" or "tagger" not in scenario
     ],
 )
 def test_a_fault_anywhere_leaves_the_model_whole(scenario, task):

@@ -89,6 +89,47 @@ def test_sparse_and_polars_targets_and_frames_as_answers():
     assert (found.to_numpy() == expected).all()
 
 
+def test_answers_come_in_the_columns_asked_for():
+    X, Y = logistic_stream(400)
+    Y = np.column_stack([Y[:, ::-1], np.zeros(400, bool)])
+    model, plain = Tagger(), Tagger()
+    expected = np.zeros(Y.shape, bool)
+    found = plain.predict_learn_many(X, Y)
+    expected[:, plain.labels] = found
+    assert plain.labels != sorted(plain.labels)
+    np.testing.assert_array_equal(model.predict_learn_many(X, Y, columns=Y), expected)
+    chosen = [[tag in model.predict_tags_one(x) for tag in range(9)] for x in X]
+    assert model.predict_many(X, columns=Y).tolist() == chosen
+    assert model.predict_many(X, columns=Y, sparse=True, n_jobs=2).toarray().tolist() == chosen
+    assert model.predict_many(X, columns=[7, 6]).tolist() == [[row[7], row[6]] for row in chosen]
+    frame = model.predict_proba_many(pd.DataFrame(X), among=[7, 2], columns=pd.DataFrame(Y))
+    assert frame.iloc[0].tolist() == [
+        model.predict_proba_one(X[0])[tag][True] if tag in (2, 7) else 0 for tag in range(9)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [("ab", "is a str"), ({1}, "is a set"), ([1, 1], "1 2 times"), ([None], "label is None")],
+)
+def test_bad_columns_are_named_before_anything_is_learned(columns, message):
+    model = Tagger()
+    with pytest.raises((TypeError, ValueError), match=message):
+        model.predict_learn_many(XS[:3], YS[:3], columns=columns)
+    assert model.labels == []
+
+
+def test_a_ranking_of_many_tags_follows_their_probabilities():
+    X, Y = many_tags(300, 3000, True)
+    model = Tagger(threshold=1e-30)
+    model.learn_many(X, Y)
+    x = dict.fromkeys(X[[0]].indices.tolist(), 1.0)
+    ranking, probabilities = model.rank_one(x), model.predict_proba_one(x)
+    assert ranking == sorted(model.labels, key=lambda tag: -probabilities[tag][True])
+    assert model.rank_one(x, top=40) == ranking[:40]
+    assert model.predict_many(sparse.vstack([X] * 8), sparse=True).nnz == 2400 * len(ranking)
+
+
 def test_the_published_method_matches_its_twin():
     random = np.random.default_rng(0)
     settings = {"threshold": "neutral", "features": Features(scale=False)}

@@ -49,6 +49,15 @@ def test_dual_equals_primal_on_integer_data(task, seed, features):
     assert dual.debug_one(xs[0]).splitlines()[1:] == primal.debug_one(xs[0]).splitlines()[1:]
 
 
+def test_the_index_changes_no_bit_whenever_it_is_built():
+    xs, ys = texts(900)
+    xs = [x | {"size": n % 7 + 0.1} for n, x in enumerate(xs)]
+    model = train(PairwiseClassifier(learners.DualPerceptron()), xs, ys)
+    state, indexed = model._engine.model.state, pickle.loads(pickle.dumps(model))
+    assert 0 < state.index.size < indexed._engine.model.state.index.size
+    np.testing.assert_array_equal(model.predict_proba_many(xs), indexed.predict_proba_many(xs))
+
+
 def stored(model):
     return len(model.__getstate__()["model"]["tables"]["example_weights"])
 

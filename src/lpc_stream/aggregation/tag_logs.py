@@ -10,7 +10,7 @@ from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled.jit import helper, without_gil
 from lpc_stream.compiled.structs import Array
 from lpc_stream.compiled.tables import Extent
-from lpc_stream.learners.neutral import NeutralModels
+from lpc_stream.learners.tag_models import TagModels
 
 # Logs are joined in pieces that stay in the cache.
 _JOINED_CELLS = 1 << 16
@@ -33,7 +33,7 @@ def new_log(rows: int, labels: int) -> Thresholds:
     return log
 
 
-def excerpt(log: Thresholds, shard: NeutralModels) -> Excerpt:
+def excerpt(log: Thresholds, shard: TagModels) -> Excerpt:
     rows, tags = slice(log.logged), shard.own_tags()
     strengths, relevance = log.logged_strengths[rows, tags], log.logged_relevance[rows, tags]
     return Excerpt(tags, strengths, relevance, log.logged_weights[rows])
@@ -58,4 +58,5 @@ def _replay(thresholds: Thresholds, board: TagBoard, log: Thresholds) -> None:
     logits, labels = board.logits, log.logged_strengths.shape[1]
     for example in range(log.logged):
         thresholds.calibrate(log.logged_strengths[example], logits)
-        thresholds.learn(log.logged_relevance[example], logits, labels, log.logged_weights[example])
+        relevance, weight = log.logged_relevance[example], log.logged_weights[example]
+        thresholds.learn(relevance, logits, labels, weight, board.shortlist, True)

@@ -7,10 +7,11 @@ import math
 import numpy as np
 
 from lpc_stream.aggregation.qweighted import Tournament
+from lpc_stream.aggregation.rivals import Shortlist
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.lanes import padded
+from lpc_stream.compiled.lanes import LANES, any_lane, load, padded, wide_splat
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
@@ -24,6 +25,7 @@ CHOSEN = -1
 @struct
 class TagRules(Struct):
     threshold: int
+    # It is 0 under the neutral threshold.
     fixed_cut: float
 
 
@@ -33,10 +35,12 @@ class TagBoard(Struct):
 
     strengths: Array = array(np.float64)
     logits: Array = array(np.float64)
+    shortlist: Shortlist
 
     def __init__(self, labels: int) -> None:
-        self.strengths = np.zeros(labels + 1)
+        self.strengths = np.zeros(padded(labels + 1))
         self.logits = np.zeros(padded(labels + 1))
+        self.shortlist = Shortlist()
 
     @method
     def score(self, thresholds: Thresholds, learner: LearnerState, row: Row) -> None:
@@ -50,14 +54,23 @@ class TagBoard(Struct):
         thresholds.calibrate(strengths[:count], self.logits)
 
     @method
-    def passes(self, rules: TagRules, thresholds: Thresholds, tag: int) -> bool:
-        if rules.threshold == BY_NEUTRAL:
-            return self.strengths[tag] > 0
-        if rules.threshold == BY_CARDINALITY:
-            return self.logits[tag] > thresholds.shared[0].cut
-        if rules.threshold == BY_OWN_CUT:
-            return self.logits[tag] > thresholds.own_cuts[tag]
-        return self.logits[tag] > rules.fixed_cut
+    def list_chosen(self, rules: TagRules, thresholds: Thresholds, tournament: Tournament) -> int:
+        """Put the seated tags that pass the threshold in the ranking, and count them."""
+        values = self.strengths if rules.threshold == BY_NEUTRAL else self.logits
+        cut = thresholds.shared[0].cut if rules.threshold == BY_CARDINALITY else rules.fixed_cut
+        has_own, labels, count = rules.threshold == BY_OWN_CUT, tournament.labels, 0
+        for start in range(0, tournament.size, LANES):
+            stop = min(start + LANES, tournament.size)
+            if labels[stop - 1] == stop - 1:
+                cuts = (
+                    wide_splat(0) + load(thresholds.own_cuts, start) if has_own else wide_splat(cut)
+                )
+                if not any_lane(load(values, start) > cuts):
+                    continue
+            for tag in labels[max(start, 1) : stop]:
+                tournament.ranking[count] = tag
+                count += values[tag] > (thresholds.own_cuts[tag] if has_own else cut)
+        return count
 
     @method
     def select(
@@ -77,10 +90,12 @@ class TagBoard(Struct):
         cuts on a tag's own probability, which no vote can change.
         """
         count, ranking, labels = 0, tournament.ranking, tournament.labels
-        for player in range(1, tournament.size):
-            if top > 0 or (top == CHOSEN and self.passes(rules, thresholds, labels[player])):
-                ranking[count] = labels[player]
-                count += 1
+        if top == CHOSEN:
+            count = self.list_chosen(rules, thresholds, tournament)
+        elif top > 0:
+            count = tournament.size - 1
+            for place in range(count):
+                ranking[place] = labels[place + 1]
         count = min(count, top) if top > 0 and learner.has_all_pairs() else count
 
         to_neutral = top == CHOSEN and rules.threshold == BY_NEUTRAL
@@ -90,21 +105,38 @@ class TagBoard(Struct):
             return tournament.rank_others(voting, learner, row, most, to_neutral)
 
         tournament.asked = 0
-        for player in range(1, tournament.size):
+        for player in range(1, tournament.size if len(tournament.trace) else 0):
             tournament.note(learner, row, labels[player], NEUTRAL)
+        tournament.asked = tournament.size - 1
         return self.sort_best(ranking[:count], top if top > 0 else count)
 
     @method
     def sort_best(self, tags: Array, top: int) -> int:
-        """Bring the strongest few to the front, in order. Ties keep theirs."""
-        strengths, kept = self.strengths, 0
-        for index in range(len(tags)):
-            tag = tags[index]
-            if kept < top or strengths[tag] > strengths[tags[top - 1]]:
-                place = min(kept, top - 1)
-                while place > 0 and strengths[tags[place - 1]] < strengths[tag]:
-                    tags[place] = tags[place - 1]
-                    place -= 1
-                tags[place] = tag
-                kept = min(kept + 1, top)
-        return kept
+        """Bring the most probable few to the front, in order, through a heap of the worst."""
+        size = min(top, len(tags))
+        for place in range(size // 2 - 1, -1, -1):
+            self.sink(tags, place, size, tags[place])
+        for index in range(size, len(tags)):
+            if self.is_worse(tags[0], tags[index]):
+                self.sink(tags, 0, size, tags[index])
+        for last in range(size - 1, 0, -1):
+            worst = tags[0]
+            self.sink(tags, 0, last, tags[last])
+            tags[last] = worst
+        return size
+
+    @method
+    def is_worse(self, tag: int, other: int) -> bool:
+        """Ties go to the earlier tag."""
+        own, theirs = self.logits[tag], self.logits[other]
+        return own < theirs or (own == theirs and tag > other)
+
+    @method
+    def sink(self, heap: Array, place: int, size: int, tag: int) -> None:
+        while 2 * place + 1 < size:
+            child = 2 * place + 1
+            child += child + 1 < size and self.is_worse(heap[child + 1], heap[child])
+            if not self.is_worse(heap[child], tag):
+                break
+            heap[place], place = heap[child], child
+        heap[place] = tag

@@ -1,19 +1,22 @@
 """Each tag's probability, and the cuts that choose tags by it, all learned online.
 
 A tag's strength is the log-odds of its pair with the neutral label. Its probability is
-1 / (1 + exp(−logit)), with logit = slope · strength + offset. Only tags whose relevance is known
-teach anything here.
+1 / (1 + exp(−logit)), with logit = slope · strength + offset, and for the best few tags, the
+correction of `Rivals`. Only tags whose relevance is known teach anything here.
 """
 
 from __future__ import annotations
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
+from lpc_stream.aggregation.rivals import Rivals, Shortlist
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import (
     LANES,
+    any_lane,
     clip,
     first_lanes,
     load,
@@ -58,6 +61,7 @@ _PRIOR_SIZE, _LARGEST_SIZE = 4.0, 1000.0
 
 @struct
 class Thresholds(Tables):
+    rivals: Rivals
     shared: Array = table(_SHARED, 1)
     # The numerator (halved) and the denominator of each tag's F1, under its own cut.
     hits: Array = table(np.float32, "label", initial=_PRIOR_SIZE / 4)
@@ -71,10 +75,18 @@ class Thresholds(Tables):
     logged_relevance: Array = array(np.int8, 2)
     logged_weights: Array = array(np.float64)
 
+    roles: ClassVar = ("rivals",)
+
+    def __init__(self) -> None:
+        self.rivals = Rivals()
+
     def start_log(self, rows: int, labels: int) -> None:
-        """For thresholds that have learned nothing, so that logits are strengths."""
+        """For thresholds that have learned nothing, so that logits are strengths.
+
+        A tag that is yet to come has no chance.
+        """
         self.logged = 0
-        self.logged_strengths = np.zeros((rows, labels), np.float32)
+        self.logged_strengths = np.full((rows, labels), -np.inf, np.float32)
         self.logged_relevance = np.full((rows, padded(labels)), UNKNOWN, np.int8)
         self.logged_weights = np.zeros(rows)
 
@@ -85,8 +97,21 @@ class Thresholds(Tables):
             logits[tag] = slope * strengths[tag] + offset
 
     @method
-    def learn(self, board_relevance: Array, logits: Array, labels: int, weight: float) -> None:
-        """Learn from the logits that were given before the example was. The arrays are padded."""
+    def compare(self, shortlist: Shortlist, logits: Array, labels: int) -> None:
+        """After `calibrate`: the second stage."""
+        self.rivals.correct(shortlist, logits, labels, self.shared[0].mean_relevant)
+
+    @method
+    def learn(
+        self,
+        board_relevance: Array,
+        logits: Array,
+        labels: int,
+        weight: float,
+        shortlist: Shortlist,
+        compares: bool,
+    ) -> None:
+        """After `calibrate`, and before the learner sees the example. The arrays are padded."""
         relevance = board_relevance[:labels]
         if len(self.logged_weights):
             strengths, known = (
@@ -103,18 +128,28 @@ class Thresholds(Tables):
         share = 1 / min(shared.examples, _MEMORY)
         shared.mean_weight += share * (weight - shared.mean_weight)
         weight = min(weight / shared.mean_weight, 10.0) if shared.mean_weight > 0 else 1.0
-        self.move_cut(relevance, logits, weight, share)
-        self.move_own_cuts(relevance, logits, weight)
         self.fit(board_relevance, logits, labels, weight)
+        if compares:
+            self.compare(shortlist, logits, labels)
+            self.rivals.learn(shortlist, relevance, logits, weight)
+        relevant = passed = 0
+        for start in range(0, labels, LANES):
+            # Of thousands of tags, few are relevant or pass a cut.
+            own = load(logits, start)
+            passes = (own > shared.cut) | (own > load(self.own_cuts, start))
+            if any_lane(passes | (load(board_relevance, start) == RELEVANT)):
+                for tag in range(start, min(start + LANES, labels)):
+                    relevant += relevance[tag] == RELEVANT
+                    passed += (relevance[tag] != UNKNOWN) & (logits[tag] > shared.cut)
+                    self.move_own_cut(tag, relevance[tag], logits[tag], weight)
+                    if compares and relevance[tag] == RELEVANT:
+                        self.rivals.count(tag)
+        self.move_cut(relevant, passed, weight, share)
 
     @method
-    def move_cut(self, relevance: Array, logits: Array, weight: float, share: float) -> None:
+    def move_cut(self, relevant: int, passed: int, weight: float, share: float) -> None:
         """Raise the cut when it passes too many tags, so that the surplus cannot add up."""
         shared = self.shared[0]
-        relevant = passed = 0
-        for tag in range(len(relevance)):
-            relevant += relevance[tag] == RELEVANT
-            passed += (relevance[tag] != UNKNOWN) & (logits[tag] > shared.cut)
         shared.mean_relevant += share * (relevant - shared.mean_relevant)
         surplus = _clip((passed - relevant) / max(shared.mean_relevant, 1.0), 8.0)
         shared.cut += (
@@ -122,16 +157,15 @@ class Thresholds(Tables):
         )
 
     @method
-    def move_own_cuts(self, relevance: Array, logits: Array, weight: float) -> None:
+    def move_own_cut(self, tag: int, relevance: int, logit: float, weight: float) -> None:
         """A tag's F1 is highest when it is chosen at probabilities above half that F1."""
         hits, sizes, cuts = self.hits, self.sizes, self.own_cuts
-        for tag in range(len(relevance)):
-            is_relevant, is_chosen = relevance[tag] == RELEVANT, logits[tag] > cuts[tag]
-            if is_relevant or (is_chosen and relevance[tag] != UNKNOWN):
-                fading = min(_LARGEST_SIZE / sizes[tag], 1.0)
-                hits[tag] = max(fading * hits[tag] + weight * (is_relevant and is_chosen), 1e-3)
-                sizes[tag] = fading * sizes[tag] + weight * (int(is_relevant) + int(is_chosen))
-                cuts[tag] = math.log(hits[tag] / (sizes[tag] - hits[tag]))
+        is_relevant, is_chosen = relevance == RELEVANT, logit > cuts[tag]
+        if is_relevant or (is_chosen and relevance != UNKNOWN):
+            fading = min(_LARGEST_SIZE / sizes[tag], 1.0)
+            hits[tag] = max(fading * hits[tag] + weight * (is_relevant and is_chosen), 1e-3)
+            sizes[tag] = fading * sizes[tag] + weight * (int(is_relevant) + int(is_chosen))
+            cuts[tag] = math.log(hits[tag] / (sizes[tag] - hits[tag]))
 
     @method
     def fit(self, relevance: Array, logits: Array, labels: int, weight: float) -> None:

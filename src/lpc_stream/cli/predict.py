@@ -45,8 +45,7 @@ def _answer(model: Any, block: Block, top: int, probabilities: bool) -> list[Ans
         for answer, (_, x, _) in zip(answers, block.examples(), strict=True):
             answer.top = model.rank_one(x, top=top)
     if probabilities:
-        labels = model.labels
-        for answer, row in zip(answers, model.predict_proba_many(block.X), strict=True):
-            every = dict(zip(labels, row.tolist(), strict=True))
-            answer.probabilities = {label: every[label] for label in answer.top or every}
+        found = task_of(model).probabilities(model, block, [answer.top for answer in answers])
+        for answer, own in zip(answers, found, strict=True):
+            answer.probabilities = own
     return answers

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import abc
+import itertools
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -34,13 +36,19 @@ class Task(abc.ABC):
         return model.predict_one(x)
 
     def predict_many(self, model: Any, block: Block) -> list[Any]:
-        return self._listed(model, model.predict_many(block.X))
+        return model.predict_many(block.X).tolist()
 
     def predict_learn_many(self, model: Any, block: Block) -> list[Any]:
-        return self._listed(model, model.predict_learn_many(block.X, block.y))
+        return model.predict_learn_many(block.X, block.y).tolist()
 
-    def _listed(self, model: Any, answers: Any) -> list[Any]:
-        return answers.tolist()
+    def probabilities(
+        self, model: Any, block: Block, tops: list[Any]
+    ) -> Iterator[dict[Any, float]]:
+        """For each row, those of its top labels, or of all."""
+        labels = model.labels
+        for top, row in zip(tops, model.predict_proba_many(block.X), strict=True):
+            every = dict(zip(labels, row.tolist(), strict=True))
+            yield {label: every[label] for label in top or every}
 
     def separator(self, columns: Columns) -> str:
         """What stands between the labels of one answer in a cell."""
@@ -103,9 +111,21 @@ class Tagging(Task):
         # Only this method puts the tags in order.
         return [model.predict_tags_one(x) for _, x, _ in block.examples()]
 
-    def _listed(self, model: Any, answers: Any) -> list[Any]:
-        tags = np.fromiter(model.labels, object)
-        return [tags[chosen].tolist() for chosen in answers]
+    def predict_learn_many(self, model: Any, block: Block) -> list[Any]:
+        chosen = model.predict_learn_many(block.X, block.y, sparse=True)
+        tags = np.fromiter(model.labels, object)[chosen.indices].tolist()
+        return [tags[start:stop] for start, stop in itertools.pairwise(chosen.indptr.tolist())]
+
+    def probabilities(
+        self, model: Any, block: Block, tops: list[Any]
+    ) -> Iterator[dict[Any, float]]:
+        if not any(tops):
+            yield from super().probabilities(model, block, tops)
+            return
+        # A tag's probability is the same among any others, and there may be very many.
+        for top, (_, x, _) in zip(tops, block.examples(), strict=True):
+            own = model.predict_proba_one(x, among=top)
+            yield {tag: own[tag][True] for tag in top}
 
 
 class Ranking(Task):

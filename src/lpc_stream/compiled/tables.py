@@ -173,11 +173,17 @@ class Tables(Struct):
             found += getattr(self, role).structs()
         return found
 
+    def held_extent(self, extent: Extent) -> Extent:
+        """As much of a model's extent as its tables hold. Its work area spans the whole."""
+        return extent
+
+    def _shapes(self, capacity: Extent) -> dict[_Table, tuple[int, ...]]:
+        whole, held = capacity.lengths(pad=True), self.held_extent(capacity).lengths(pad=True)
+        return {field: field.shape(held if field.is_stored else whole) for field in self._arrays()}
+
     def resize(self, capacity: Extent) -> Self:
         """Give each table this capacity, and keep the entries that still fit."""
-        lengths = capacity.lengths(pad=True)
-        for field in self._arrays():
-            shape = field.shape(lengths)
+        for field, shape in self._shapes(capacity).items():
             old = self.__dict__.get(field.name)
             if old is None or old.shape != shape:
                 setattr(self, field.name, field.allocate(shape, old))
@@ -220,14 +226,14 @@ class Tables(Struct):
         for field in self._arrays():
             if axis in field.axes:
                 values = getattr(self, field.name)
-                shape = field.shape(capacity.lengths(pad=True)) if capacity else values.shape
+                shape = self._shapes(capacity)[field] if capacity else values.shape
                 setattr(self, field.name, field.compacted(values, axis, kept, shape))
         for member in self.members:
             member.compact(axis, kept, capacity)
 
     def tables_in_use(self, extent: Extent) -> dict[str, Array]:
         """Views of the part that is the same whatever the capacity."""
-        lengths = extent.lengths(pad=False)
+        lengths = self.held_extent(extent).lengths(pad=False)
         return {
             field.name: getattr(self, field.name)[_corner(field.shape(lengths))]
             for field in self._tables()

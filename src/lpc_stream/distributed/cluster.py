@@ -7,7 +7,8 @@ import copy
 import itertools
 import operator
 import pickle
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import dask
@@ -20,6 +21,7 @@ from lpc_stream.engine.warm_up import WARM_UP_EXAMPLES
 from lpc_stream.estimators.base import PairwiseEstimator
 from lpc_stream.estimators.ordinal import MultipartiteRanker
 from lpc_stream.estimators.tagger import PairwiseMultiLabelClassifier
+from lpc_stream.learners.neutral_sparse import ShardFullError
 
 Estimator = TypeVar("Estimator", bound=PairwiseEstimator)
 
@@ -46,40 +48,50 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
     parts = _partitions(client, X, y)
     settled: Any = pickle.dumps(model)
     start = WARM_UP_EXAMPLES if model._engine.model.warm_up else 0
+    settling = 0
     for part in parts:
         settled = submit(0, shards.warm_up, settled, *part)
         if submit(0, shards.is_settled, settled, part[0]).result():
             break
+        settling += 1
     else:
         return settled.result()
 
-    count = len(workers)
+    count = shards.count_for(model, len(workers))
+    try:
+        return _learn_shards(submit, settled, itertools.chain([part], parts), start, count)
+    except ShardFullError:
+        warnings.warn(
+            "the model has reached max_memory, and only one worker can prune it, so that one "
+            "learns all rows; raise max_memory to use the others",
+            stacklevel=2,
+        )
+    return _learn_shards(submit, settled, _partitions(client, X, y, settling), start, 1)
+
+
+def _learn_shards(
+    submit: Callable[..., Any], settled: Any, parts: Iterable[list[Any]], start: int, count: int
+) -> Any:
     states = [submit(shard, shards.split_off, settled, shard, count) for shard in range(count)]
     thresholds = submit(0, shards.thresholds_of, settled)
     under_way: collections.deque[Any] = collections.deque()
-    turns = itertools.cycle(range(count))
-    while part:
+    for turn, part in enumerate(parts):
         steps = [
-            submit(shard, shards.learn_shard, state, *part, start, shard, count)
+            submit(shard, shards.learn_shard, state, *part, 0 if turn else start)
             for shard, state in enumerate(states)
         ]
         states, logs = (
             [submit(shard, operator.itemgetter(item), step) for shard, step in enumerate(steps)]
             for item in range(2)
         )
-        thresholds = submit(next(turns), shards.replay_logs, thresholds, *logs)
+        thresholds = submit(turn % count, shards.replay_logs, thresholds, *logs)
         under_way.append(thresholds)
         if len(under_way) == _AHEAD:
             under_way.popleft().result()
-        part, start = next(parts, []), 0
-
-    shares = [submit(n, shards.own_share, states[n], n, count) for n in range(1, count)]
-    trained = copy.copy(states[0].result())
-    shards.put_share(trained, 0, count, shards.own_share(trained, 0, count))
-    for shard, share in enumerate(shares, 1):
-        shards.put_share(trained, shard, count, share.result())
-    shards.put_thresholds(trained, thresholds.result())
-    return trained
+    shares = [submit(shard, shards.own_share, states[shard]) for shard in range(1, count)]
+    return shards.join(
+        states[0].result(), [share.result() for share in shares], thresholds.result()
+    )
 
 
 def predict(model: PairwiseEstimator, X: Any) -> Any:
@@ -123,7 +135,7 @@ def _check(model: Any, X: Any, *targets: Any) -> None:
         raise ValueError(f"X has {X.ndim} dimensions; it needs a row for each example")
 
 
-def _partitions(client: Client, X: Any, y: Any) -> Iterator[list[Any]]:
+def _partitions(client: Client, X: Any, y: Any, first: int = 0) -> Iterator[list[Any]]:
     """Futures of each partition of X and of y, which start to load as they are asked for."""
     xs, ys = _by_rows(X), _by_rows(y)
     if len(xs) != len(ys):
@@ -135,7 +147,7 @@ def _partitions(client: Client, X: Any, y: Any) -> Iterator[list[Any]]:
         keys = [part.key for part in parts]
         return client.get(cull(graph, keys)[0], keys, sync=False)
 
-    return map(load, xs, ys)
+    return map(load, xs[first:], ys[first:])
 
 
 def _by_rows(collection: Any) -> list[Any]:

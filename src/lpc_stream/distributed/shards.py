@@ -1,13 +1,13 @@
 """The tasks that run on workers. None changes its input, so a lost one can be run again.
 
-A shard is a whole copy of the model. It reads every row, and trains only its own pairs or tags.
+A shard is a copy of the model that reads every row, and trains only its own pairs or tags. Of the
+default tagger's weights it holds only its own.
 """
 
 from __future__ import annotations
 
 import copy
 import pickle
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,8 @@ from lpc_stream.compiled.structs import Array
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.engine.shards import is_shardable
 from lpc_stream.engine.warm_up import WARM_UP_EXAMPLES
-from lpc_stream.learners.neutral import NeutralModels
+from lpc_stream.learners.neutral_sparse import GROUPS
+from lpc_stream.learners.tag_models import TagModels
 
 
 def _rows(part: Any, rows: slice) -> Any:
@@ -56,13 +57,17 @@ def is_settled(model: Any, X: Any) -> bool:
     return settled
 
 
-def learn_shard(
-    before: Any, X: Any, y: Any, start: int, shard: int, shards: int
-) -> tuple[Any, Excerpt | None]:
+def count_for(model: Any, workers: int) -> int:
+    """A tagger's shards must own whole groups of tags, as it may come to be sparse."""
+    if not isinstance(model._engine.model.state, TagModels):
+        return workers
+    return max(count for count in range(1, workers + 1) if GROUPS % count == 0)
+
+
+def learn_shard(before: Any, X: Any, y: Any, start: int) -> tuple[Any, Excerpt | None]:
     X, y, model = _rows(X, slice(start, None)), _rows(y, slice(start, None)), copy.copy(before)
     inner = model._engine.model
-    inner.become_shard(shard, shards)
-    if not isinstance(inner.state, NeutralModels):
+    if not isinstance(inner.state, TagModels):
         model.learn_many(X, y)
         check_shardable(model)
         return model, None
@@ -101,33 +106,27 @@ def replay_logs(before: dict[str, Array], *logs: Excerpt | None) -> dict[str, Ar
     return thresholds.export_tables(extent)
 
 
-def _tables(model: Any, shard: int, shards: int) -> Iterator[tuple[str, Array, Any, Any]]:
-    """Each table's name and part in use, and a share's indices in the whole and in a shard."""
-    inner = model._engine.model
-    axis, in_whole, in_shard = inner.state.share(shard, shards)
-    tables = inner.state.tables_in_use(inner.extent)
-    for field in inner.state._tables():
-        before = [slice(None)] * field.axes.index(axis)
-        yield field.name, tables[field.name], (*before, in_whole), (*before, in_shard)
+def _with(model: Any, stored: dict[str, Any], **changes: Any) -> Any:
+    changed = type(model).__new__(type(model))
+    changed.__setstate__(stored | {"model": stored["model"] | changes})
+    return changed
 
 
 def split_off(whole: Any, shard: int, shards: int) -> Any:
-    model = copy.copy(whole)
-    for _, table, in_whole, in_shard in _tables(model, shard, shards):
-        table[in_shard] = table[in_whole]
-    return model
+    stored = whole.__getstate__()
+    tables = whole._engine.model.state.shard_tables(stored["model"]["tables"], shard, shards)
+    return _with(whole, stored, tables=tables, shard=(shard, shards))
 
 
-def own_share(model: Any, shard: int, shards: int) -> dict[str, Array]:
-    return {name: table[own] for name, table, _, own in _tables(model, shard, shards)}
+def own_share(model: Any) -> dict[str, Array]:
+    inner = model._engine.model
+    return inner.state.own_share(inner.state.export_tables(inner.extent))
 
 
-def put_share(model: Any, shard: int, shards: int, share: dict[str, Array]) -> None:
-    for name, table, in_whole, _ in _tables(model, shard, shards):
-        table[in_whole] = share[name]
-
-
-def put_thresholds(model: Any, tables: dict[str, Array]) -> None:
-    """With a model for each pair, the first shard has every pair that thresholds learn from."""
-    if isinstance(model._engine.model.state, NeutralModels):
-        model._engine.model.task.import_tables(tables)
+def join(first: Any, shares: list[dict[str, Array]], thresholds: dict[str, Array]) -> Any:
+    """Given the first shard, and the shares of the others."""
+    stored, state = first.__getstate__(), first._engine.model.state
+    # With a model for each pair, the first shard has every pair that thresholds learn from.
+    learned = thresholds if isinstance(state, TagModels) else stored["model"]["aggregator"]
+    tables = state.joined([state.own_share(stored["model"]["tables"]), *shares])
+    return _with(first, stored, tables=tables, aggregator=learned, shard=(0, 1))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import numbers
 import reprlib
@@ -23,10 +24,12 @@ class Labels:
         self.names: list[Any] = earlier.names + new if earlier else new
         self.indices: dict[Hashable, int] = earlier.indices.copy() if earlier else {}
         self.indices.update(zip(new, itertools.count(len(self.indices))))
-        # An answer with a key for each label. Copying it is quicker than building it.
-        self.all_false: dict[Hashable, Any] = earlier.all_false.copy() if earlier else {}
-        self.all_false.update((label, False) for label in new if label is not None)
         self.name_bytes: int = bytes_of_all(new) + (earlier.name_bytes if earlier else 0)
+
+    @functools.cached_property
+    def all_false(self) -> dict[Hashable, Any]:
+        """An answer with a key for each label. Copying it is quicker than building it."""
+        return dict.fromkeys((label for label in self.names if label is not None), False)
 
     def at(self, indices: Iterable[int]) -> list[Any]:
         return list(map(self.names.__getitem__, indices))

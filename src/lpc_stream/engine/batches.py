@@ -19,32 +19,13 @@ from lpc_stream.encoding.cells import naming_row
 from lpc_stream.encoding.containers import read_batch
 from lpc_stream.encoding.targets import read_weights
 from lpc_stream.engine.engine import Among, Engine
-from lpc_stream.engine.kernels import Pass, run_batch, score_batch
+from lpc_stream.engine.kernels import run_batch, score_batch
 from lpc_stream.engine.memory import ModelFullError
+from lpc_stream.engine.passes import NOTHING, SCORE, SCORES, Answers
 from lpc_stream.engine.shards import Shards
-from lpc_stream.engine.task import ANSWER
-from lpc_stream.engine.threads import Pace, Threads
-from lpc_stream.engine.workspace import NO_LABEL, Workspace
+from lpc_stream.engine.threads import Threads
+from lpc_stream.engine.workspace import Workspace
 from lpc_stream.preferences.target_batch import TargetBatch
-
-# What a pass gives for each row: its best label, all in order, a bool or a number for each label,
-# one number, or nothing.
-WINNER, RANKING, CHOSEN, SCORES, SCORE, NOTHING = range(6)
-
-
-def _new_pass(engine: Engine, kind: int, rows: int, labels: int) -> tuple[Pass, Array]:
-    own = len(engine.model.task.own_labels)
-    if kind in (SCORES, SCORE):
-        scores = np.zeros((rows, 1 if kind == SCORE else labels - own))
-        return Pass(
-            top=engine.model.task.ranks_for_scores, scores=scores, own_labels=own * (kind == SCORES)
-        ), scores
-    if kind == CHOSEN:
-        chosen = np.zeros((rows, labels - own), np.bool_)
-        return Pass(top=ANSWER, chosen=chosen, own_labels=own), chosen
-    shape = rows * (kind != NOTHING), 1 if kind == WINNER else labels
-    rankings = np.full(shape, NO_LABEL, np.int32)
-    return Pass(top=ANSWER, rankings=rankings), rankings
 
 
 def _read(engine: Engine, X: Any) -> Batch:
@@ -62,24 +43,19 @@ def _look_up(engine: Engine, batch: Batch) -> None:
 
 def answer(
     engine: Engine, X: Any, among: Among, kind: int, n_jobs: int = 1
-) -> tuple[Array, Sequence[int]]:
+) -> tuple[Any, Sequence[int]]:
     """The answers, and the labels that were seated."""
     model, batch, seats = engine.model, _read(engine, X), engine.seats(among)
-    labels = len(model.labels.names if kind == CHOSEN else seats)
-    (job, answers), is_scoring = (
-        _new_pass(engine, kind, batch.rows, labels),
-        kind in (SCORES, SCORE),
-    )
+    answers, is_scoring = Answers(model.task, kind, batch.rows, len(seats)), kind in (SCORES, SCORE)
 
     def answer_rows(start: int, stop: int) -> None:
         own = engine.workspace if start == 0 else Workspace()
         own = engine.fitted(own, batch.longest_row, batch.strings.size > 0, is_scoring)
         own.tournament.seat(seats)
         state = model.state if start == 0 else model.state.for_thread(shares_tables=True)
-        run, pace = (
-            functools.partial(entry, model.encoder, state, model.task, own, batch, job),
-            Pace(),
-        )
+        job, pace = answers.for_thread()
+        kernel = functools.partial(entry, model.encoder, state, model.task, own, batch, job)
+        run = functools.partial(answers.run, job, kernel)
         while start < stop and not threads.is_ending:
             start, _ = pace.run(run, start, stop)
 
@@ -88,10 +64,10 @@ def answer(
         if seats:
             entry = model.kernels[score_batch if is_scoring else run_batch]
             threads.run([functools.partial(answer_rows, *s) for s in threads.row_spans(batch.rows)])
-    return answers, seats
+    return answers.result(), seats
 
 
-def learn(engine: Engine, X: Any, y: Any, w: Any, kind: int = NOTHING, n_jobs: int = 1) -> Array:
+def learn(engine: Engine, X: Any, y: Any, w: Any, kind: int = NOTHING, n_jobs: int = 1) -> Any:
     """Learn every row, or if one is refused, none. Gives the answers from before each row."""
     model, learned, weights = engine.model, engine.model.rows, np.zeros(0)
     try:
@@ -105,11 +81,10 @@ def learn(engine: Engine, X: Any, y: Any, w: Any, kind: int = NOTHING, n_jobs: i
         for label, index in targets.new_labels.items():
             with naming_row(index):
                 model.task.check_labels([label])
-        job, answers = _new_pass(engine, kind, batch.rows, len(model.labels.names) + len(new))
-        job.weights, (job.starts, job.codes, job.needs, _) = weights, targets
+        answers = Answers(model.task, kind, batch.rows, len(model.labels.names) + len(new))
         with Threads(n_jobs, model.state.is_compiled) as threads, _refusable(engine, batch, new):
-            _learn_rows(engine, batch, targets, job, threads)
-        return answers
+            _learn_rows(engine, batch, targets, weights, answers, threads)
+        return answers.result()
     except BaseException as error:
         engine.changes.settle()
         count = model.rows - learned
@@ -121,10 +96,16 @@ def learn(engine: Engine, X: Any, y: Any, w: Any, kind: int = NOTHING, n_jobs: i
 
 
 def _learn_rows(
-    engine: Engine, batch: Batch, targets: TargetBatch, job: Pass, threads: Threads
+    engine: Engine,
+    batch: Batch,
+    targets: TargetBatch,
+    weights: Array,
+    answers: Answers,
+    threads: Threads,
 ) -> None:
     """A row at which the kernel stops goes the way of one example, so the two agree bit for bit."""
-    model, pace, new, index = engine.model, Pace(), list(targets.new_labels), 0
+    model, (job, pace), new, index = engine.model, answers.for_thread(), list(targets.new_labels), 0
+    job.weights, (job.starts, job.codes, job.needs, _) = weights, targets
     room = max(batch.longest_row, int(np.diff(targets.starts).max(initial=0)))
     shards, label_rows = Shards(engine, batch, job, threads, room), [*targets.new_labels.values()]
     first_label, taught = model.state.labels, np.flatnonzero(job.weights)
@@ -145,7 +126,8 @@ def _learn_rows(
         parts = model.encoder, model.state, model.task, engine.workspace
         kept = warm_up.count if warm_up else 0
         engine.changes.commit(functools.partial(finish, start, kept))
-        return model.kernels[run_batch](*parts, batch, job, start, stop)
+        kernel = functools.partial(model.kernels[run_batch], *parts, batch, job)
+        return answers.run(job, kernel, start, stop)
 
     while index < batch.rows:
         workspace = engine.fit_workspace(room, has_strings=batch.strings.size > 0)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.scaler import Scaler
 from lpc_stream.encoding.survey import USUAL
@@ -36,7 +37,16 @@ def _from_first(model: dict[str, Any]) -> dict[str, Any]:
         "forgotten_rows": 0,
         "encoder": _encoder_from_first(model["encoder"]),
         "tables": _tables_from_first(model["tables"], len(model["labels"]), *model["learner"]),
+        "aggregator": _aggregator_from_first(model["aggregator"], len(model["labels"])),
     }
+
+
+def _aggregator_from_first(tables: dict[str, Any], labels: int) -> dict[str, Any]:
+    """A tagger's second stage starts with no corrections."""
+    if "own_cuts" not in tables:
+        return tables
+    extent = Extent(labels, 0, 0)
+    return Thresholds().resize(extent).export_tables(extent) | tables
 
 
 def _encoder_from_first(encoder: dict[str, Any]) -> dict[str, Any]:

@@ -236,8 +236,11 @@ class Pass(Struct):
 
     top: int
     rankings: Array = array(np.int32, 2)
+    # How many labels each row has chosen; and those of this span of rows, one row after another.
+    counts: Array = array(np.int32)
+    picked: int
+    picks: Array = array(np.int32)
     # A column for each label, less those that are the task's own.
-    chosen: Array = array(np.bool_, 2)
     own_labels: int
     scores: Array = array(np.float64, 2)
 
@@ -267,11 +270,12 @@ def run_batch(
     reader, tournament, reached = workspace.reader, workspace.tournament, stop
     for index in range(start, stop):
         has_new_names = batch.read(index, encoder, reader)
-        if len(job.rankings) + len(job.chosen) and tournament.size:
+        if len(job.rankings) + len(job.counts) and tournament.size:
             rank_row(encoder, learner, task, workspace, job.top)
             for place in range(workspace.count):
-                if len(job.chosen):
-                    job.chosen[index, tournament.ranking[place] - job.own_labels] = True
+                if len(job.counts):
+                    job.picks[job.picked] = tournament.ranking[place]
+                    job.picked, job.counts[index] = job.picked + 1, place + 1
                 else:
                     job.rankings[index, place] = tournament.ranking[place]
         if len(job.weights) and job.weights[index] > 0:

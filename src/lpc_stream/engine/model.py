@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -129,10 +130,6 @@ class Model:
     def _name_bytes(self) -> int:
         return self.labels.name_bytes + self.encoder.name_bytes
 
-    def become_shard(self, shard: int, shards: int) -> None:
-        """Train only a share of the pairs or tags from now on."""
-        self._shard = self.state.shard, self.state.shards = shard, shards
-
     def form_for(self, layout: Layout, expected: Extent = _EMPTY) -> Learner:
         """The family's choice, or the largest form after it that would fit."""
         if self._requested:
@@ -140,14 +137,17 @@ class Model:
         forms = self._family.forms
         later = forms[forms.index(self._family.choose(layout)) :]
         expected = expected._replace(labels=max(expected.labels, len(self.labels.names)))
-        return next(
-            (
-                f
-                for f in later[:-1]
-                if self._budget.fits(_state_class(f), expected, self.labels.name_bytes)
-            ),
-            later[-1],
-        )
+        for form, following in itertools.pairwise(later):
+            fits = self._budget.fits(_state_class(form), expected, self.labels.name_bytes)
+            if fits or not self._gains_room(form, following, expected):
+                return form
+        return later[-1]
+
+    def _gains_room(self, form: Learner, following: Learner, extent: Extent) -> bool:
+        if not (self._family.last_may_be_larger and following == self._family.forms[-1]):
+            return True
+        left = self._budget.left_for_names
+        return left(_state_class(following), extent) > left(_state_class(form), extent)
 
     def restart(self, plan: Plan) -> None:
         """Forget all but the labels, and lay the features out anew, for the kept examples."""
@@ -186,7 +186,7 @@ class Model:
         self._kept = {"sparse": encoder.drop_sparse(set(names))}
         self.plan_memory()
         form = self.form_for(Layout("wide", (*encoder.dense_names[1:], *names)))
-        while self._can_shrink() and forms.index(self.learner) < forms.index(form):
+        while self._can_shrink(self.extent) and forms.index(self.learner) < forms.index(form):
             self._shrink()
         first, encoder.dense_limit = encoder.dense_size, encoder.dense_limit + len(names)
         self._admit(list(names), [])
@@ -219,7 +219,7 @@ class Model:
         if self._has_room(*self._with_labels(new, self.extent)):
             return
         while not self._fits(*self._with_labels(new, self.extent)):
-            if self._can_shrink():
+            if self._can_shrink(self._with_labels(new, self.extent)[0]):
                 self._shrink()
             else:
                 self._drop_rarest()
@@ -279,7 +279,7 @@ class Model:
     def make_room(self, entries: int, preferences: int) -> None:
         """Let a learner that stores examples take one more."""
         if self.state.make_room(entries, preferences, self._budget.store_bytes(type(self.state))):
-            self.notices.store_is_full(self._budget.max_memory)
+            self.notices.at_ceiling(self._budget.max_memory, self.state.when_full)
 
     def _admit(
         self,
@@ -290,15 +290,15 @@ class Model:
         needed, name_bytes = self._with_features(dense, sparse)
         if not self._has_room(needed, name_bytes):
             while dense and not self._fits(*self._with_features(dense, [])):
-                if self._can_shrink():
+                if self._can_shrink(self._with_features(dense, [])[0]):
                     self._shrink()
                 else:
                     dense, sparse = dense[: len(dense) // 2], dense[len(dense) // 2 :] + sparse
                     self.encoder.dense_limit = self.encoder.dense_size + len(dense)
                     self.notices.memory_is_full(self._budget.max_memory)
             # Pairs are worth more than a column of ids, but not than the main input.
-            while self._can_shrink() and not self._fits(*self._with_features(dense, sparse)):
-                if not self.encoder.is_mostly_sparse():
+            while not self._fits(*(wanted := self._with_features(dense, sparse))):
+                if not (self._can_shrink(wanted[0]) and self.encoder.is_mostly_sparse()):
                     break
                 self._shrink()
             if not self._fits(*self._with_features(dense, sparse)):
@@ -330,14 +330,19 @@ class Model:
         state = type(self.state) if learner is None else _state_class(learner)
         return self._budget.fits(state, needed, self._name_bytes + more_bytes)
 
-    def _default_fits(self, new: Sequence[Hashable]) -> bool:
-        """Whether the smallest form holds these labels once every feature is dropped."""
+    def _default_fits(self, new: Sequence[Hashable], form: Learner | None = None) -> bool:
+        """Whether a form, or the last, holds these labels once every feature is dropped."""
         needed, name_bytes = self._with_labels(new, _EMPTY._replace(labels=self.extent.labels))
-        return self._fits(needed, name_bytes - self.encoder.name_bytes, self._family.forms[-1])
+        return self._fits(
+            needed, name_bytes - self.encoder.name_bytes, form or self._family.forms[-1]
+        )
 
     def _check_labels_fit(self, new: Sequence[Hashable]) -> None:
         needed, name_bytes = self._with_labels(new, self.extent)
-        if self._fits(needed, name_bytes) if self._requested else self._default_fits(new):
+        if self._fits(needed, name_bytes) or (
+            not self._requested
+            and (self._default_fits(new) or self._default_fits(new, self.learner))
+        ):
             return
         remedy = "raise max_memory"
         if smaller := [form for form in self._family.forms if self._fits(needed, name_bytes, form)]:
@@ -361,8 +366,9 @@ class Model:
         left = self._budget.left_for_names(state, self.capacity)
         self.encoder.name_limit = left - self.labels.name_bytes
 
-    def _can_shrink(self) -> bool:
-        return self._requested is None and self.learner != self._family.forms[-1]
+    def _can_shrink(self, needed: Extent) -> bool:
+        is_last = self._requested is not None or self.learner == self._family.forms[-1]
+        return not is_last and self._gains_room(self.learner, self._next_form(), needed)
 
     def _next_form(self) -> Learner:
         forms = self._family.forms
@@ -375,7 +381,7 @@ class Model:
         smaller = learner._new_state().resize(self.extent)
         smaller.set_labels(self.state.labels)
         assert convert is not None
-        convert(self.state, smaller, self.extent)
+        convert(self.state, smaller, self.extent, self._budget.store_bytes(type(smaller)))
         self._adopt(learner, smaller)
 
     def _drop_rarest(self) -> None:
@@ -403,6 +409,8 @@ class Model:
             "tables": self.state.export_tables(self.extent),
             "aggregator": self.task.export_tables(self.extent),
         }
+        if self._shard[1] > 1:
+            learned["shard"] = self._shard
         return {
             "model": learned,
             "warm_up": self.warm_up.export(self.task) if self.warm_up else None,
@@ -438,8 +446,11 @@ class Model:
         else:
             raise ValueError(f"the learner {stored['learner']} is not one that the model can have")
         self.task.check_labels(labels[len(own) :])
+        # A worker's part of a model says which shard it is.
+        shard, shards = self._shard = stored.get("shard", (0, 1))
+        check_count("the shard", shard, least=0, most=shards - 1)
         self._adopt(learner, learner._new_state())
-        self.state.check_tables(stored["tables"], self.extent)
+        self.state.check_tables(stored["tables"], self.state.held_extent(self.extent))
         self.task.check_tables(stored["aggregator"], self.extent)
         self.warm_up = None
         if whole["warm_up"] is not None:

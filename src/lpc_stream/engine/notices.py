@@ -60,16 +60,9 @@ class Notices:
         return pending
 
     def memory_is_full(self, max_memory: int) -> None:
-        self._at_ceiling(max_memory, "drops its rarest features; raise max_memory to keep them")
+        self.at_ceiling(max_memory, "drops its rarest features; raise max_memory to keep them")
 
-    def store_is_full(self, max_memory: int) -> None:
-        self._at_ceiling(
-            max_memory,
-            "forgets its oldest examples; raise max_memory to keep them, or give the learner a "
-            "budget",
-        )
-
-    def _at_ceiling(self, max_memory: int, effect: str) -> None:
+    def at_ceiling(self, max_memory: int, effect: str) -> None:
         reached = f"the model has reached max_memory ({max_memory:,} bytes)"
         self._once(MemoryNotice(f"{reached}, and from now on {effect}"))
 

@@ -22,7 +22,7 @@ from lpc_stream.engine.kernels import Pass, run_batch
 from lpc_stream.engine.model import Model
 from lpc_stream.engine.threads import FEWEST_ROWS, Duty, Pace, Threads
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.learners.neutral import NeutralModels
+from lpc_stream.learners.neutral_dense import MANY_TAGS, DenseTagModels
 
 # The threads of a tagger wait for each other after at most so many strengths.
 _LOGGED_CELLS = 1 << 21
@@ -79,12 +79,14 @@ class Shards:
 
     def can_share_tags(self, start: int, coming: list[Hashable]) -> bool:
         model, batch = self._engine.model, self._batch
-        if self._threads.count < 2 or not isinstance(model.state, NeutralModels):
+        if self._threads.count < 2 or not isinstance(model.state, DenseTagModels):
             return False
         entries = (len(batch.values) + batch.most_terms // 4) * (1 - start / batch.rows)
         features = model.encoder.size + int(np.count_nonzero(batch.codes == UNSEEN))
         # At the ceiling, features are dropped, and it matters when a tag comes.
         has_room = model.name_limit_with(coming) >= model.encoder.name_bytes
+        # So it does when the tags become many.
+        has_room &= not model.state.labels <= MANY_TAGS < model.state.labels + len(coming)
         return has_room and entries >= _USES * features
 
     def learn_tags(self, start: int, coming: list[Hashable], label_rows: list[int]) -> int:
@@ -144,6 +146,7 @@ class Shards:
         def finish() -> None:
             for state in states:
                 state.put_columns(model.state)
+            model.state.is_scored = False
 
         engine.changes.commit(finish)
         engine.settle()

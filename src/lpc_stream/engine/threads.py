@@ -22,8 +22,8 @@ _SPAN_SECONDS, _FIRST_SPAN, _LONGEST_SPAN = 0.05, 16, 8192
 class Pace:
     """How many rows to give a kernel at a time."""
 
-    def __init__(self) -> None:
-        self.rows = _FIRST_SPAN
+    def __init__(self, most: int = _LONGEST_SPAN) -> None:
+        self.rows, self._most = min(_FIRST_SPAN, most), min(most, _LONGEST_SPAN)
 
     def run(self, kernel: Callable[[int, int], int], start: int, stop: int) -> tuple[int, int]:
         """Run one span. Gives the row that was reached, and where the span ends."""
@@ -32,7 +32,7 @@ class Pace:
         seconds = time.perf_counter() - began
         if reached == start + self.rows or seconds > _SPAN_SECONDS:
             fitting = int((reached - start) * _SPAN_SECONDS / (seconds + 1e-9))
-            self.rows = max(min(fitting, 8 * self.rows, _LONGEST_SPAN), 1)
+            self.rows = max(min(fitting, 8 * self.rows, self._most), 1)
         return reached, stop
 
 

@@ -11,7 +11,7 @@ from lpc_stream.aggregation.partial_order import partial_order
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.targets import labels_like, rankings_like, table_like
-from lpc_stream.engine import batches
+from lpc_stream.engine import batches, passes
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.kernels import relate_ranked, run_batch, run_dict
 from lpc_stream.engine.workspace import NO_LABEL
@@ -58,19 +58,19 @@ class Classifier(PairwiseEstimator, base.MiniBatchClassifier):
     @locked
     def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
         """Like `learn_many`, and return each row's prediction, made before it was learned."""
-        winners = batches.learn(self._engine, X, y, w, batches.WINNER)
+        winners = batches.learn(self._engine, X, y, w, passes.WINNER)
         return labels_like(X, winners[:, 0], self._engine.model.labels.names)
 
     @locked
     def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
         """Each row's label: a Series for a frame, otherwise an array."""
-        winners, _ = batches.answer(self._engine, X, among, batches.WINNER, n_jobs)
+        winners, _ = batches.answer(self._engine, X, among, passes.WINNER, n_jobs)
         return labels_like(X, winners[:, 0], self._engine.model.labels.names)
 
     @locked
     def predict_proba_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
         """A frame for a frame, otherwise an array, with columns in the order of `labels`."""
-        scores, seats = batches.answer(self._engine, X, among, batches.SCORES, n_jobs)
+        scores, seats = batches.answer(self._engine, X, among, passes.SCORES, n_jobs)
         return table_like(X, scores, self._labels(seats))
 
 
@@ -114,13 +114,13 @@ class Ranker(PairwiseEstimator):
     @locked
     def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
         """Like `learn_many`, and return each row's ranking, made before it was learned."""
-        rankings = batches.learn(self._engine, X, y, w, batches.RANKING)
+        rankings = batches.learn(self._engine, X, y, w, passes.RANKING)
         return rankings_like(X, rankings, self._labels())
 
     @locked
     def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
         """A list for each row: in a Series for a frame, otherwise in an array."""
-        rankings, _ = batches.answer(self._engine, X, among, batches.RANKING, n_jobs)
+        rankings, _ = batches.answer(self._engine, X, among, passes.RANKING, n_jobs)
         return rankings_like(X, rankings, self._labels())
 
     @locked

@@ -17,7 +17,7 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.flattener import FlatRow, Lengths, check_lengths
 from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, export_name, form_of
-from lpc_stream.engine import batches
+from lpc_stream.engine import batches, passes
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base import Example, StoredEstimator, locked
 from lpc_stream.estimators.classifier import ClassTask
@@ -106,7 +106,7 @@ class ObjectRanker(StoredEstimator):
         values = np.ma.masked_invalid(matrix.toarray())
         centred = (values - values.mean(axis=0)).filled(0) if values.size else values.data
         batch = self._batch(names, centred, lengths)
-        scores, _ = batches.answer(self._engine, batch, None, batches.SCORE)
+        scores, _ = batches.answer(self._engine, batch, None, passes.SCORE)
         return dict(zip(x, scores[:, 0].tolist(), strict=True))
 
     def predict_one(self, x: Candidates, context: Example | None = None) -> list[Any]:

@@ -14,7 +14,7 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import Labels, check_weight
 from lpc_stream.encoding.targets import column_like
-from lpc_stream.engine import batches
+from lpc_stream.engine import batches, passes
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base import Example, PairwiseEstimator, locked
 from lpc_stream.estimators.classifier import ClassTask
@@ -163,5 +163,5 @@ class MultipartiteRanker(_OfGrades):
 
     @locked
     def _score_many(self, X: Any, n_jobs: int = 1) -> Array:
-        scores, grades = batches.answer(self._engine, X, None, batches.SCORE, n_jobs)
+        scores, grades = batches.answer(self._engine, X, None, passes.SCORE, n_jobs)
         return scores[:, 0] if grades else np.full(len(scores), np.nan)

@@ -12,7 +12,7 @@ class TagPrediction(dict[Any, bool]):
     River's metrics look up every tag of the truth, and compare it with the prediction as a whole.
     """
 
-    # The strength of each tag, in the order of the keys. River's validation gives a metric only
+    # The logit of each tag, in the order of the keys. River's validation gives a metric only
     # the result of `predict_one`, so this is how ranking metrics get their ranking.
     __slots__ = ("_strengths",)
     _strengths: bytes

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from lpc_stream.aggregation.tag_selection import TagRules
+from lpc_stream.aggregation.tag_selection import BY_NEUTRAL, TagRules
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
@@ -33,6 +33,7 @@ class TagTask(Task):
     thresholds: Thresholds
     # The relevance of a tag that a target does not list.
     unlisted: int
+    compares: bool
     number_types: object
     strengths_name: object
 
@@ -41,9 +42,11 @@ class TagTask(Task):
     # None can stand for the neutral label, as it is never a tag.
     own_labels = (None,)
     ranks_for_scores: ClassVar = 0
+    # The benchmarks turn it off, to show what it buys.
+    has_second_stage: ClassVar[bool] = True
 
     def __init__(self, **rules: Any) -> None:
-        super().__init__(thresholds=Thresholds(), **rules)
+        super().__init__(thresholds=Thresholds(), compares=self.has_second_stage, **rules)
         self.number_types, self.strengths_name = NUMBER_TYPES, "_strengths"
 
     @classmethod
@@ -63,7 +66,9 @@ class TagTask(Task):
     ) -> None:
         board = workspace.board
         board.score(self.thresholds, learner, workspace.row)
-        self.thresholds.learn(workspace.preferences.relevance, board.logits, target[0], weight)
+        relevance = workspace.preferences.relevance
+        compares = self.compares and not learner.has_all_pairs()
+        self.thresholds.learn(relevance, board.logits, target[0], weight, board.shortlist, compares)
 
     @method
     def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
@@ -77,6 +82,8 @@ class TagTask(Task):
     def answer(self, learner: LearnerState, workspace: Workspace, top: int) -> int:
         board, row = workspace.board, workspace.row
         board.score(self.thresholds, learner, row)
+        if not (learner.has_all_pairs() or self.rules.threshold == BY_NEUTRAL):
+            self.thresholds.compare(board.shortlist, board.logits, learner.labels)
         return board.select(
             self.rules, self, self.thresholds, workspace.tournament, learner, row, top
         )
@@ -97,7 +104,7 @@ class TagTask(Task):
         for tag in workspace.tournament.ranking[: workspace.count]:
             if not cpython.put_true(answer, cpython.list_item(self.names, tag)):
                 return False
-        strengths = workspace.board.strengths[1 : workspace.tournament.size]
+        strengths = workspace.board.logits[1 : workspace.tournament.size]
         packed = cpython.new_bytes(strengths.ctypes.data, 8 * len(strengths))
         if not cpython.identity(packed):
             return False

@@ -19,18 +19,17 @@ from lpc_stream.aggregation.tag_selection import TagRules
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import check_weight
-from lpc_stream.encoding.targets import table_like
-from lpc_stream.engine import batches
+from lpc_stream.engine import batches, passes
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.kernels import run_batch, run_dict, score_batch
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, locked
+from lpc_stream.estimators.tag_columns import chosen_table, probability_table, read_columns
 from lpc_stream.estimators.tag_prediction import TagPrediction
 from lpc_stream.estimators.tag_task import TagTask
 from lpc_stream.learners.base import Learner
-from lpc_stream.learners.default import Family
-from lpc_stream.learners.neutral import NeutralAROW
+from lpc_stream.learners.neutral import NEUTRAL_FAMILY
 from lpc_stream.preferences.tags import IRRELEVANT, UNKNOWN
 from lpc_stream.settings import check_choice
 
@@ -39,8 +38,6 @@ _THRESHOLDS = {
     "neutral": tag_selection.BY_NEUTRAL,
     "per_label": tag_selection.BY_OWN_CUT,
 }
-_DEFAULT = NeutralAROW()
-_FAMILY = Family((_DEFAULT,), lambda _: _DEFAULT)
 
 
 class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier):
@@ -53,7 +50,8 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     Parameters
     ----------
     learner
-        One of `lpc_stream.learners`. The default is `NeutralAROW()`.
+        One of `lpc_stream.learners`. The default is `NeutralAROW()`, which at `max_memory`
+        converts to its sparse form.
     threshold
         How tags are chosen. `"cardinality"`: as many, on average, as examples have. `"neutral"`:
         those that outvote the neutral label. `"per_label"`: by each tag's own cut, which suits
@@ -99,7 +97,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
             unlisted=IRRELEVANT if unlisted == "irrelevant" else UNKNOWN,
             asks_all=search == "all",
         )
-        super().__init__(new_task, learner, features, max_memory, max_labels, _FAMILY)
+        super().__init__(new_task, learner, features, max_memory, max_labels, NEUTRAL_FAMILY)
         self.learner = learner
         self.threshold = threshold
         self.unlisted = unlisted
@@ -127,7 +125,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         workspace = self._engine.ask(x, among, ANSWER)
         seated = workspace.tournament.seated()
         answer = TagPrediction(dict.fromkeys(self._labels(seated), False))
-        answer._strengths = workspace.board.strengths[seated[1:]].tobytes()
+        answer._strengths = workspace.board.logits[seated[1:]].tobytes()
         answer.update(dict.fromkeys(self._ranking(workspace), True))
         self._engine.open_shortcut("to_predict")
         return answer
@@ -148,23 +146,43 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         return {tag: {False: 1 - p, True: p} for tag, p in tags}
 
     @locked
-    def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
+    def predict_learn_many(
+        self, X: Any, y: Any, w: Any = 1.0, *, columns: Any = None, sparse: bool = False
+    ) -> Any:
         """Like `learn_many`, and return each row's prediction, made before it was learned."""
-        return table_like(X, batches.learn(self._engine, X, y, w, batches.CHOSEN), self._labels())
+        columns = read_columns(columns)
+        chosen = batches.learn(self._engine, X, y, w, passes.CHOSEN)
+        columns = self._labels() if columns is None else columns
+        return chosen_table(X, chosen, self._engine.model.labels.names, columns, sparse)
 
     @locked
-    def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
-        """Bools: a frame for a frame, otherwise an array, with columns in the order of `labels`."""
-        chosen, seats = batches.answer(self._engine, X, among, batches.CHOSEN, n_jobs)
-        if among is not None:
-            chosen = chosen[:, [tag - 1 for tag in seats[1:]]]
-        return table_like(X, chosen, self._labels(seats))
+    def predict_many(
+        self,
+        X: Any,
+        among: Among = None,
+        *,
+        n_jobs: int = 1,
+        columns: Any = None,
+        sparse: bool = False,
+    ) -> Any:
+        """Bools: a frame for a frame, otherwise an array, or with `sparse` a SciPy `csr_array`.
+
+        `columns` is a list of tags, or a frame or matrix whose columns to copy, such as the `y`
+        that was learned. Without it they are `labels`, in the order in which they were first seen.
+        """
+        columns = read_columns(columns)
+        chosen, seats = batches.answer(self._engine, X, among, passes.CHOSEN, n_jobs)
+        columns = self._labels(seats) if columns is None else columns
+        return chosen_table(X, chosen, self._engine.model.labels.names, columns, sparse)
 
     @locked
-    def predict_proba_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
-        """Like `predict_many`, with each tag's probability of being relevant."""
-        logits, seats = batches.answer(self._engine, X, among, batches.SCORES, n_jobs)
-        return table_like(X, _to_probabilities(logits), self._labels(seats))
+    def predict_proba_many(
+        self, X: Any, among: Among = None, *, n_jobs: int = 1, columns: Any = None
+    ) -> Any:
+        """Like `predict_many`, with each tag's probability, which is 0 if it was never relevant."""
+        columns = read_columns(columns)
+        logits, seats = batches.answer(self._engine, X, among, passes.SCORES, n_jobs)
+        return probability_table(X, _to_probabilities(logits), self._labels(seats), columns)
 
     def _headline(self, answer: list[Any]) -> str:
         return f"Chosen: {answer}. None is the neutral label."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
@@ -17,14 +17,6 @@ from lpc_stream.settings import Settings
 
 # What kind of target a task has.
 CLASSES, TAGS, RANKS = range(3)
-
-
-class Share(NamedTuple):
-    """What a shard trains: places along an axis of the whole model's tables, and of its own."""
-
-    axis: str
-    in_whole: Array
-    in_shard: Array
 
 
 @struct
@@ -47,6 +39,10 @@ class LearnerState(Tables):
     is_compiled: ClassVar[bool] = True
     # The part of a model's memory that is set aside for stored examples.
     store_share: ClassVar[float] = 0.0
+    # What it does when they are full.
+    when_full: ClassVar[str] = (
+        "forgets its oldest examples; raise max_memory to keep them, or give the learner a budget"
+    )
     # What a blend first multiplies each of its opinions by.
     first_trusts: ClassVar[tuple[float, ...]] = (1.2,)
     # Python objects that hold some of what it has learned.
@@ -136,6 +132,18 @@ class LearnerState(Tables):
     def guard(self, entry: Callable[..., Any]) -> Callable[..., Any]:
         """Wrap an entry point that was compiled for this state."""
         return entry
+
+    def shard_tables(self, tables: dict[str, Array], shard: int, shards: int) -> dict[str, Array]:
+        """Of a whole model's stored tables, what one shard needs."""
+        return tables
+
+    def own_share(self, tables: dict[str, Array]) -> dict[str, Array]:
+        """Of a shard's stored tables, what it has trained."""
+        raise NotImplementedError
+
+    def joined(self, shares: Sequence[dict[str, Array]]) -> dict[str, Array]:
+        """The whole model's stored tables."""
+        raise NotImplementedError
 
     def member_shares(self) -> list[float]:
         """In a blend, how much of its recent margins came from each member."""

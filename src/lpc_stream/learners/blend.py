@@ -87,24 +87,25 @@ def _companies(form: Learner) -> list[tuple[Learner, ...]]:
 
 @functools.lru_cache(16)
 def blend_family(default: Family) -> Family:
-    """Each of the default's forms with its company, and then the smallest alone."""
-    for_tables: dict[Learner, list[Blend]] = {}
-    for form in default.forms:
-        if getattr(form, "covariance", None) != "tied":
-            for_tables[form] = [Blend([form, *others]) for others in _companies(form)]
-    alone = Blend(default.forms[-1:])
+    """Each of the default's forms with its company, and then those for text alone."""
+    for_text = default.forms[default.forms.index(default.choose(Layout("text"))) :]
+    for_tables = {
+        form: [Blend([form, *others]) for others in _companies(form)]
+        for form in default.forms
+        if getattr(form, "covariance", None) != "tied" and not getattr(form, "sparse", False)
+    }
+    alone = [Blend([form]) for form in for_text]
 
     def choose(layout: Layout) -> Learner:
-        return alone if layout.kind == "text" else for_tables[default.choose(layout)][0]
+        return alone[0] if layout.kind == "text" else for_tables[default.choose(layout)][0]
 
-    def convert(state: Any, smaller: Any, extent: Extent) -> None:
+    def convert(state: Any, smaller: Any, extent: Extent, max_bytes: int) -> None:
         """Members keep their places from form to form."""
         for role in set(state.roles) & set(smaller.roles):
             if type(member := getattr(state, role)) is type(getattr(smaller, role)):
                 setattr(smaller, role, member)
             elif default.convert:
-                default.convert(member, getattr(smaller, role), extent)
+                default.convert(member, getattr(smaller, role), extent, max_bytes)
 
-    return Family(
-        (*(blend for each in for_tables.values() for blend in each), alone), choose, convert
-    )
+    blends = (blend for each in for_tables.values() for blend in each)
+    return default._replace(forms=(*blends, *alone), choose=choose, convert=convert)

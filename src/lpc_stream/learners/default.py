@@ -22,8 +22,10 @@ class Family(NamedTuple):
 
     forms: tuple[Learner, ...]
     choose: Callable[[Layout], Learner]
-    # `(state, next form's fresh state, extent)` carries over what was learned.
-    convert: Callable[[Any, Any, Extent], None] | None = None
+    # `(state, next form's fresh state, extent, its store's bytes)` carries over what was learned.
+    convert: Callable[[Any, Any, Extent, int], None] | None = None
+    # Whether the last form is taken only if it leaves more room than the one before.
+    last_may_be_larger: bool = False
 
 
 def arow_family(**settings: Any) -> Family:
@@ -48,11 +50,11 @@ def untied_family(learner: Callable[..., Learner], **settings: Any) -> Family:
     return Family((full, diagonal), choose, _convert)
 
 
-def _convert(state: Any, smaller: Any, extent: Extent) -> None:
+def _convert(state: Any, smaller: Any, extent: Extent, max_bytes: int) -> None:
     if isinstance(state, Composite):
         smaller.import_own_tables(state.tables())
         for member, smaller_member in zip(state.members, smaller.members, strict=True):
-            _convert(member, smaller_member, extent)
+            _convert(member, smaller_member, extent, max_bytes)
     elif isinstance(smaller, TiedAROW):
         _to_tied(state, smaller, extent)
     else:

@@ -13,12 +13,15 @@ from lpc_stream.compiled.tables import Extent, check_array, check_range, table, 
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.example_store import ENTRY_BYTES, EXAMPLE_BYTES, ExampleStore, resized
+from lpc_stream.learners.inverted_index import InvertedIndex
 from lpc_stream.learners.pair_models import IndependentPairs, pair_index
 
 _MISTAKE_BYTES = 8
 # Mistakes are numbered in 32 bits.
 _LARGEST_STORE = _MISTAKE_BYTES * (2**31 - 2)
 _EXAMPLE, _EARLIER = range(2)
+# The index is built again when the store has grown by this factor, and so many examples.
+_INDEXED, _UNINDEXED = 1.03, 256
 
 
 class DualPerceptron(Learner):
@@ -63,6 +66,8 @@ class DualPerceptrons(IndependentPairs):
     latest_mistakes: Array = table(np.int32, "pair")
 
     examples: ExampleStore
+    # Of all but the latest examples.
+    index: InvertedIndex
     mistake_count: int
     # Twice the example's index, plus 1 if it is subtracted; and the pair's mistake before.
     mistakes: Array = array(np.int32, 2)
@@ -81,6 +86,7 @@ class DualPerceptrons(IndependentPairs):
         self._budget = budget or _LARGEST_STORE
         self._features = 0
         self.examples = ExampleStore()
+        self.index = InvertedIndex(self.examples)
         self.mistakes = np.zeros((1, 2), np.int32)
         self.mistake_count = 1
         self.products = np.zeros(0, np.float32)
@@ -89,7 +95,8 @@ class DualPerceptrons(IndependentPairs):
     def prepare(self, row: Row) -> None:
         """One product with each stored example, for all pairs to share."""
         places = len(self.examples.weights)
-        self.examples.multiply(row, self.products[:places], self.products[places:])
+        self.index.multiply(row, self.examples.weights, self.products)
+        self.examples.multiply(row, self.products[:places], self.products[places:], self.index.size)
         self.is_stored, self.focused = False, -1
 
     @method
@@ -154,11 +161,13 @@ class DualPerceptrons(IndependentPairs):
     @method
     def has_room(self, entries: int, preferences: int) -> bool:
         fits = self.mistake_count + preferences <= len(self.mistakes)
-        return fits and self.examples.has_room(entries)
+        is_indexed = self.examples.size <= self.index.size * _INDEXED + _UNINDEXED
+        return fits and is_indexed and self.examples.has_room(entries)
 
     def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
         examples, max_bytes = self.examples, min(max_bytes, _LARGEST_STORE)
-        costs = np.array([EXAMPLE_BYTES, ENTRY_BYTES, _MISTAKE_BYTES])
+        # The index holds each entry again.
+        costs = np.array([EXAMPLE_BYTES, 2 * ENTRY_BYTES, _MISTAKE_BYTES])
 
         def needed() -> Array:
             used = [examples.size, examples.entries, self.mistake_count]
@@ -173,6 +182,7 @@ class DualPerceptrons(IndependentPairs):
         places, entry_places, mistake_places = (needed() * growth).astype(int).tolist()
         examples.resize(min(places, self._budget), entry_places)
         self.mistakes = resized(self.mistakes, mistake_places)
+        self.index = InvertedIndex(examples)
         self._plan_work()
         return was_full
 
@@ -211,6 +221,7 @@ class DualPerceptrons(IndependentPairs):
         super().compact(axis, kept, capacity)
         if axis in ("dense", "sparse"):
             self.examples.renumber(axis, kept)
+            self.index = InvertedIndex(self.examples)
 
     def export_tables(self, extent: Extent) -> dict[str, Array]:
         mistakes = {"mistakes": self.mistakes[: self.mistake_count].copy()}
@@ -229,6 +240,7 @@ class DualPerceptrons(IndependentPairs):
     def import_tables(self, tables: dict[str, Array]) -> None:
         super().import_tables(tables)
         self.examples.restore(tables)
+        self.index = InvertedIndex(self.examples)
         self.mistakes = tables["mistakes"].copy()
         self.mistake_count = len(self.mistakes)
         self._plan_work()

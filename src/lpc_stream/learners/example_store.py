@@ -52,8 +52,8 @@ class ExampleStore(Struct):
         self.starts[self.size] = end
 
     @method
-    def multiply(self, row: Row, products: Array, by_code: Array) -> None:
-        """products[t] = weight of t · (xₜ·x). `by_code` needs a place for every feature."""
+    def multiply(self, row: Row, products: Array, by_code: Array, first: int) -> None:
+        """products[t] = weight of t · (xₜ·x), for t ≥ first. `by_code` spans all features."""
         for place in range(len(by_code)):
             by_code[place] = 0
         zero = row.dense_size
@@ -63,14 +63,12 @@ class ExampleStore(Struct):
             by_code[zero + row.slots[entry]] = row.sparse[entry]
 
         starts, codes, values = self.starts, self.codes, self.values
-        for example in range(self.size):
-            # Unsigned indices spare a test for negative ones, and two sums halve the wait.
-            start, stop = np.uint64(starts[example]), np.uint64(starts[example + 1])
-            total = other = np.float32(0)
-            for entry in range(start, stop):
-                feature = np.uint64(zero + codes[entry])
-                total, other = other + values[entry] * by_code[feature], total
-            products[example] = self.weights[example] * (total + other)
+        for example in range(first, self.size):
+            # Unsigned indices spare a test for negative ones.
+            total = np.float32(0)
+            for entry in range(np.uint64(starts[example]), np.uint64(starts[example + 1])):
+                total += values[entry] * by_code[np.uint64(zero + codes[entry])]
+            products[example] = self.weights[example] * total
 
     def resize(self, examples: int, entries: int) -> None:
         self.starts = resized(self.starts, examples + 1)

@@ -49,7 +49,7 @@ class KernelStore(Struct):
         has_sparse = row.sparse_size > 0 or examples.starts[examples.size] > 0
         own_length = np.float32(0)
         if has_sparse:
-            examples.multiply(row, distances, by_code)
+            examples.multiply(row, distances, by_code, 0)
             for value in row.sparse[: row.sparse_size]:
                 own_length += value * value
         for start in range(0, examples.size, _BLOCK):

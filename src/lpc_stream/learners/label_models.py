@@ -21,14 +21,12 @@ FIRMNESS = 0.7
 
 
 @struct
-class LabelModels(LearnerState):
+class LabelScores(LearnerState):
     """One feature's weights for all labels are contiguous, so all scores cost one pass."""
 
     regularization: float
     dense_weights: Array = table(np.float32, "dense", "label")
     dense_variances: Array = table(np.float32, "dense", "label", initial=1)
-    sparse_weights: Array = table(np.float32, "sparse", "label")
-    sparse_variances: Array = table(np.float32, "sparse", "label", initial=1)
     scores: Array = work(np.float32, "label")
     # For a learner that steps many labels at once.
     spreads: Array = work(np.float32, "label")
@@ -41,18 +39,20 @@ class LabelModels(LearnerState):
 
     @method
     def prepare(self, row: Row) -> None:
-        """scores = Ux."""
-        self.combine(row, self.dense_weights, self.sparse_weights, False, self.scores)
+        self.score(row)
 
     @method
-    def combine(self, row: Row, dense: Array, sparse: Array, squared: bool, sums: Array) -> None:
-        """For each label, the sum of its entries in two tables times x, or times x²."""
-        dense_values, sparse_values = row.dense[: row.dense_size], row.sparse[: row.sparse_size]
-        columns = self.columns()
+    def score(self, row: Row) -> None:
+        """scores = Ux."""
+        columns, values = self.columns(), row.dense[: row.dense_size]
         for label in range(0, columns, LANES):
-            store(sums, label, 0)
-        _add_rows(sums, columns, dense, row.dense_slots, dense_values, squared)
-        _add_rows(sums, columns, sparse, row.slots, sparse_values, squared)
+            store(self.scores, label, 0)
+        add_rows(self.scores, columns, self.dense_weights, row.dense_slots, values)
+        self.add_sparse_scores(row)
+
+    @method
+    def add_sparse_scores(self, row: Row) -> None:
+        raise NotImplementedError
 
     @method
     def columns(self) -> int:
@@ -62,6 +62,24 @@ class LabelModels(LearnerState):
     @method
     def margin(self, row: Row, first: int, second: int) -> float:
         return self.scores[first] - self.scores[second]
+
+    def sparse_weights_of(self, label: int) -> Array:
+        raise NotImplementedError
+
+    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
+        dense, sparse = self.dense_weights, self.sparse_weights_of
+        return dense[:, first] - dense[:, second], sparse(first) - sparse(second)
+
+
+@struct
+class LabelModels(LabelScores):
+    sparse_weights: Array = table(np.float32, "sparse", "label")
+    sparse_variances: Array = table(np.float32, "sparse", "label", initial=1)
+
+    @method
+    def add_sparse_scores(self, row: Row) -> None:
+        values = row.sparse[: row.sparse_size]
+        add_rows(self.scores, self.columns(), self.sparse_weights, row.slots, values)
 
     @method
     def dense_spread(self, row: Row, label: int) -> float:
@@ -83,28 +101,23 @@ class LabelModels(LearnerState):
         weights, variances = self.sparse_weights[:, label], self.sparse_variances[:, label]
         _step(weights, variances, row.slots, row.sparse[: row.sparse_size], step, beta)
 
-    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
-        dense, sparse = self.dense_weights, self.sparse_weights
-        return dense[:, first] - dense[:, second], sparse[:, first] - sparse[:, second]
+    def sparse_weights_of(self, label: int) -> Array:
+        return self.sparse_weights[:, label]
 
 
 @kernel
-def _add_rows(
-    sums: Array, columns: int, rows: Array, slots: Array, values: Array, squared: bool
-) -> None:
+def add_rows(sums: Array, columns: int, rows: Array, slots: Array, values: Array) -> None:
     whole = len(values) // _GROUP * _GROUP
     for first in range(0, whole, _GROUP):
         for label in range(0, columns, LANES):
             lanes = load(sums, label)
             for offset in range(_GROUP):
                 entry = np.uint64(first + offset)
-                value = values[entry] * values[entry] if squared else values[entry]
-                lanes += value * load(rows, (slots[entry], label))
+                lanes += values[entry] * load(rows, (slots[entry], label))
             store(sums, label, lanes)
     for last in range(whole, len(values)):
-        value = values[last] * values[last] if squared else values[last]
         for label in range(0, columns, LANES):
-            store(sums, label, load(sums, label) + value * load(rows, (slots[last], label)))
+            store(sums, label, load(sums, label) + values[last] * load(rows, (slots[last], label)))
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from lpc_stream.compiled.lanes import LANES, load, splat, store, total
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.base import LearnerState, Share
+from lpc_stream.learners.base import LearnerState
 from lpc_stream.learners.calibration import calibrate_pair
 from lpc_stream.preferences.pairs import PreferencePairs
 
@@ -113,10 +114,22 @@ class PairModels(IndependentPairs):
 
     is_shardable: ClassVar[bool] = True
 
-    def share(self, shard: int, shards: int) -> Share:
+    def _owners(self, shards: int) -> Array:
         """A pair goes by its earlier label, so the spare's copies keep their owners."""
-        places = np.flatnonzero(np.tril_indices(self.labels + 1, -1)[1] % shards == shard)
-        return Share("pair", places, places)
+        return np.tril_indices(self.labels + 1, -1)[1] % shards
+
+    def own_share(self, tables: dict[str, Array]) -> dict[str, Array]:
+        is_own = self._owners(self.shards) == self.shard
+        return {
+            f.name: tables[f.name].compress(is_own, f.axes.index("pair")) for f in self._tables()
+        }
+
+    def joined(self, shares: Sequence[dict[str, Array]]) -> dict[str, Array]:
+        places, whole = np.argsort(np.argsort(self._owners(len(shares)), kind="stable")), {}
+        for field in self._tables():
+            axis, parts = field.axes.index("pair"), [share[field.name] for share in shares]
+            whole[field.name] = np.concatenate(parts, axis).take(places, axis)
+        return whole
 
     @method
     def pair_margin(self, row: Row, pair: int) -> float:

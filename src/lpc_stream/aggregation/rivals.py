@@ -1,0 +1,161 @@
+"""The second stage: the few best tags of an example are compared with each other.
+
+Each gets a correction to its logit, from how it stands among its rivals, by weights that all tags
+share; and from which rivals they are, by weights of its own. Both follow Newton steps on the log
+loss, as in a Kalman filter, and start at zero.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.lanes import LANES, any_lane, load, splat, store, total, wide_splat
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.tables import Tables, table
+from lpc_stream.learners.calibration import rough_exp
+from lpc_stream.preferences.tags import UNKNOWN
+
+_SHORTEST, _LONGEST = 12, 64
+# A tag's own weights: for 1, for its logit, and for its rivals, who take turns at the other seats.
+_SEATS, _FIRST_RIVAL = 64, 2
+_SURE = 8.0
+# The first variances of the shared weights and of a tag's own; and what each example adds to the
+# shared ones', as a share of that.
+_SHARED_VARIANCE, _OWN_VARIANCE, _LOOSENING = 0.1, 0.1, 1e-5
+_BIAS, _SLOPE, _LEAST_ERROR = 0.5, 0.7, 0.02
+
+
+@struct
+class Shortlist(Struct):
+    """Scratch space: the tags, best first, and what their corrections came from."""
+
+    size: int
+    tags: Array = array(np.uint32)
+    standings: Array = array(np.float32, 2)
+    chances: Array = array(np.float32)
+    # The sum of the rivals' chances in each seat.
+    company: Array = array(np.float32)
+    direction: Array = array(np.float64)
+
+    def __init__(self) -> None:
+        self.tags, self.chances = np.zeros(_LONGEST, np.uint32), np.zeros(_LONGEST, np.float32)
+        self.standings = np.zeros((_LONGEST, LANES), np.float32)
+        self.company, self.direction = np.zeros(_SEATS, np.float32), np.zeros(LANES)
+
+    @method
+    def choose(self, logits: Array, labels: int, length: int) -> None:
+        """Ties go to the earlier tag. The logits are padded."""
+        tags, size, floor = self.tags, 0, -math.inf
+        for start in range(0, labels, LANES):
+            if not any_lane(load(logits, start) > floor):
+                continue
+            for tag in range(max(start, 1), min(start + LANES, labels)):
+                if logits[tag] > floor:
+                    place = min(size, length - 1)
+                    while place > 0 and logits[tags[place - 1]] < logits[tag]:
+                        tags[place], place = tags[place - 1], place - 1
+                    tags[place], size = tag, min(size + 1, length)
+                    floor = logits[tags[size - 1]] if size == length else floor
+        self.size = size
+
+
+@struct
+class Rivals(Tables):
+    trusts: Array = table(np.float64, LANES)
+    # In units of the first variance, as are the tags' own.
+    covariance: Array = table(np.float64, LANES, LANES, identity=True)
+    weights: Array = table(np.float32, "label", _SEATS)
+    variances: Array = table(np.float32, "label", _SEATS, initial=1)
+    # How often each tag was relevant; and its seat among others' rivals, which it gets then.
+    counts: Array = table(np.float64, "label")
+    seats: Array = table(np.uint8, "label")
+    # The examples, and the seats given.
+    totals: Array = table(np.int64, 2)
+
+    @method
+    def correct(self, shortlist: Shortlist, logits: Array, labels: int, cardinality: float) -> None:
+        shortlist.choose(logits, labels, min(max(int(3 * cardinality), _SHORTEST), _LONGEST))
+        size, tags, company = shortlist.size, shortlist.tags, shortlist.company
+        for seat in range(0, _SEATS, LANES):
+            store(company, seat, 0)
+        mean = mass = 0.0
+        for place in range(size):
+            logit = _clipped(logits[tags[place]])
+            shortlist.chances[place] = chance = 1 / (1 + rough_exp(-logit))
+            company[self.seats[tags[place]] & (_SEATS - 1)] += chance
+            mean, mass = mean + logit / size, mass + chance
+        best, second = _clipped(logits[tags[0]]), _clipped(logits[tags[min(1, max(size - 1, 0))]])
+        for place in range(size):
+            tag, own, chance = tags[place], shortlist.standings[place], shortlist.chances[place]
+            logit = _clipped(logits[tag])
+            own[0], own[1], own[2] = 1, logit / 2, (logit - (best if place else second)) / 2
+            own[3], own[4], own[5] = (
+                2 / (place + 1),
+                (logit - mean) / 2,
+                math.log(1 + mass - chance),
+            )
+            own[6] = math.log((self.counts[tag] + 1) / (self.totals[0] + 1)) / 2 + 1
+            own[7] = 2 * chance
+            company[0], company[1] = _BIAS, _SLOPE * own[1]
+            sums = splat(0)
+            for seat in range(0, _SEATS, LANES):
+                sums += load(self.weights, (tag, seat)) * load(company, seat)
+            logits[tag] += total(sums) + total(load(self.trusts, 0) * load(own, 0))
+
+    @method
+    def learn(self, shortlist: Shortlist, relevance: Array, logits: Array, weight: float) -> None:
+        """After `correct`."""
+        for place in range(shortlist.size):
+            tag = shortlist.tags[place]
+            if relevance[tag] != UNKNOWN:
+                chance = 1 / (1 + rough_exp(-min(max(logits[tag], -16), 16)))
+                error, curvature = relevance[tag] - chance, chance * (1 - chance)
+                if abs(error) > _LEAST_ERROR:
+                    curvature = max(curvature, abs(error) / 4)
+                    self.step(shortlist, place, weight * error, weight * curvature)
+        self.totals[0] += 1
+        for place in range(LANES):
+            own = self.covariance[place, place]
+            self.covariance[place, place] = max(min(own + _LOOSENING, 1.0), own)
+
+    @method
+    def count(self, tag: int) -> None:
+        """It is relevant."""
+        self.counts[tag] += 1
+        if not self.seats[tag]:
+            self.seats[tag] = _FIRST_RIVAL + self.totals[1] % (_SEATS - _FIRST_RIVAL)
+            self.totals[1] += 1
+
+    @method
+    def step(self, shortlist: Shortlist, place: int, error: float, curvature: float) -> None:
+        tag, own, company = shortlist.tags[place], shortlist.standings[place], shortlist.company
+        covariance, direction, spreads = self.covariance, wide_splat(0), splat(0)
+        company[1] = _SLOPE * own[1]
+        for row in range(LANES):
+            direction += load(covariance, (row, 0)) * own[row]
+        for seat in range(0, _SEATS, LANES):
+            spreads += load(self.variances, (tag, seat)) * load(company, seat) * load(company, seat)
+        shared, private = _SHARED_VARIANCE, _OWN_VARIANCE
+        damping = 1 + curvature * (
+            shared * total(direction * load(own, 0)) + private * total(spreads)
+        )
+        step, shrink = error / damping, curvature / damping
+        store(shortlist.direction, 0, direction)
+        store(self.trusts, 0, load(self.trusts, 0) + direction * (shared * step))
+        for row in range(LANES):
+            loss = direction * shortlist.direction[row] * (shared * shrink)
+            store(covariance, (row, 0), load(covariance, (row, 0)) - loss)
+        for seat in range(0, _SEATS, LANES):
+            at = (tag, seat)
+            own_direction = load(self.variances, at) * load(company, seat)
+            store(self.weights, at, load(self.weights, at) + own_direction * (private * step))
+            loss_own = own_direction * own_direction * (private * shrink)
+            store(self.variances, at, load(self.variances, at) - loss_own)
+
+
+@kernel
+def _clipped(logit: float) -> float:
+    return min(max(logit, -_SURE), _SURE)

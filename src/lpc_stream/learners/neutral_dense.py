@@ -1,0 +1,75 @@
+"""The default tagger's first form: a weight and a variance for every tag and feature."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.lanes import padded
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import table
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.label_models import add_rows
+from lpc_stream.learners.tag_models import TagModels, add_spreads, step_feature
+
+# With more tags, most are rare, and those that are nearly right are not worth their time.
+MANY_TAGS, _SLACK = 1024, 0.25
+
+
+@struct
+class DenseTagModels(TagModels):
+    sparse_weights: Array = table(np.float32, "sparse", "label")
+    sparse_variances: Array = table(np.float32, "sparse", "label", initial=1)
+
+    @method
+    def slack(self) -> float:
+        return _SLACK if self.labels > MANY_TAGS else 0.0
+
+    @method
+    def add_sparse_scores(self, row: Row) -> None:
+        values = row.sparse[: row.sparse_size]
+        add_rows(self.scores, self.columns(), self.sparse_weights, row.slots, values)
+
+    @method
+    def add_sparse_spreads(self, row: Row) -> None:
+        add_spreads(self, self.sparse_variances, row.slots, row.sparse[: row.sparse_size])
+
+    @method
+    def step_sparse_features(self, row: Row) -> None:
+        weights, variances = self.sparse_weights, self.sparse_variances
+        for entry in range(row.sparse_size):
+            step_feature(
+                self, weights, variances, self.spreads, row.slots[entry], row.sparse[entry]
+            )
+
+    def sparse_weights_of(self, label: int) -> Array:
+        return self.sparse_weights[:, label]
+
+    def packed(self, shard: int, shards: int, labels: int) -> DenseTagModels:
+        """A shard with copies of its own columns, in which the tags still to come are the spare."""
+        own = self.twin()
+        own.shard, own.shards, own.is_scored = shard, shards, False
+        present, own.labels = own.own_tags(), labels
+        first_absent = 1 + len(range(self.labels)[present])
+        for field in self._arrays():
+            if field.is_stored:
+                whole = getattr(self, field.name)
+                values = field.allocate((len(whole), padded(own.columns())))
+                values[:, 1:first_absent] = whole[:, present]
+                values[:, first_absent : own.columns()] = whole[:, self.labels, None]
+            else:
+                size = (
+                    padded(labels + 1) if "label" in field.axes else len(getattr(self, field.name))
+                )
+                values = field.allocate((size,))
+            setattr(own, field.name, values)
+        return own
+
+    def put_columns(self, whole: LearnerState) -> None:
+        """Copy back the tags that the whole model has, and the spare."""
+        tags, spare = range(whole.labels)[self.own_tags()], self.columns() - 1
+        for values, own in zip(whole.tables().values(), self.tables().values(), strict=True):
+            rows = slice(min(len(values), len(own)))
+            values[rows, tags.start : tags.stop : tags.step] = own[rows, 1 : 1 + len(tags)]
+            values[rows, whole.labels] = own[rows, spare]

@@ -1,0 +1,204 @@
+"""For each sparse feature, a list of the tags that have a weight for it."""
+
+from __future__ import annotations
+
+from typing import Self
+
+import numpy as np
+
+from lpc_stream.compiled.jit import helper, method
+from lpc_stream.compiled.lanes import LANES
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.tables import Extent, Tables, check_array, check_range, table, work
+
+BLOCK_BYTES = 12 * LANES + 4
+# Usefulness is told apart by the leading bits of its float: eight steps to a doubling.
+_SHIFT, _BLOCKS_AT_ONCE = 20, 512
+
+
+@struct
+class WeightLists(Tables):
+    """A list is a chain of blocks, of which only the first may have empty places, with tag 0.
+
+    Block 0 ends every chain. The order within a list affects no result.
+    """
+
+    sizes: Array = table(np.int32, "sparse")
+    heads: Array = work(np.uint32, "sparse")
+    used: int
+    links: Array = array(np.uint32)
+    tags: Array = array(np.uint32, 2)
+    weights: Array = array(np.float32, 2)
+    variances: Array = array(np.float32, 2)
+
+    def __init__(self) -> None:
+        self._allocate(1)
+
+    def _allocate(self, blocks: int) -> None:
+        self.used, self.links = 1, np.zeros(blocks, np.uint32)
+        self.tags = np.zeros((blocks, LANES), np.uint32)
+        self.weights = np.zeros((blocks, LANES), np.float32)
+        self.variances = np.zeros((blocks, LANES), np.float32)
+
+    def _clear(self, blocks: int) -> None:
+        self.sizes, self.heads = np.zeros_like(self.sizes), np.zeros_like(self.heads)
+        self._allocate(blocks)
+
+    @method
+    def append(self, feature: int, tag: int, weight: float, variance: float) -> None:
+        lane = self.sizes[feature] & (LANES - 1)
+        if not lane:
+            self.links[self.used], self.heads[feature] = self.heads[feature], self.used
+            self.used += 1
+        block = self.heads[feature]
+        self.tags[block, lane], self.weights[block, lane] = tag, weight
+        self.variances[block, lane] = variance
+        self.sizes[feature] += 1
+
+    def repack(self, blocks: int, numbers: Array, floor: float = -1.0) -> None:
+        """Into so many blocks, each list in one piece. A tag whose new number is 0 is dropped."""
+        source = self.twin()
+        self._clear(blocks)
+        _copy_lists(source, self, _Choice(numbers=numbers.astype(np.uint32), floor=floor))
+
+    def take_table(self, weights: Array, variances: Array, tags: int, floor: float) -> None:
+        """The useful part of a dense form's first columns."""
+        choice = _Choice(weights=weights, variances=variances, tags=tags, floor=floor)
+        self._clear(count_blocks(weights, variances, tags, floor))
+        _copy_table(choice, self)
+
+    def least_useful_quarter(self) -> float:
+        """A floor that at least a quarter of the weights do not exceed."""
+        counts = np.zeros(1 << 31 - _SHIFT, np.int64)
+        for start in range(1, self.used, step := max(_BLOCKS_AT_ONCE, self.used // 64)):
+            own = slice(start, min(start + step, self.used))
+            is_set = self.tags[own] > 0
+            with np.errstate(all="ignore"):
+                useful = self.weights[own][is_set] ** 2 / self.variances[own][is_set]
+            counts += np.bincount(np.abs(useful).view(np.int32) >> _SHIFT, minlength=len(counts))
+        step = np.searchsorted(np.cumsum(counts), counts.sum() / 4) + 1
+        return float(np.fmin(np.uint32(step << _SHIFT).view(np.float32), np.inf))
+
+    def column(self, tag: int) -> Array:
+        found = _Choice(weights=np.zeros((1, len(self.sizes)), np.float32), tags=tag)
+        _copy_column(self, found)
+        return found.weights[0]
+
+    def export_tables(self, extent: Extent) -> dict[str, Array]:
+        own = self.twin()
+        own.repack(self.used, np.arange(extent.labels + 1))
+        is_set, sizes = own.tags > 0, self.sizes[: extent.sparse]
+        return in_order(
+            features_of(sizes),
+            own.tags[is_set],
+            own.weights[is_set],
+            own.variances[is_set],
+            len(sizes),
+        )
+
+    @classmethod
+    def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:
+        super().check_tables(tables, extent)
+        check_range("sizes", tables["sizes"], 0, extent.labels)
+        shape = (int(tables["sizes"].sum(dtype=np.int64)),)
+        check_array("tags", tables["tags"], np.int32, shape)
+        check_array("weights", tables["weights"], np.float32, shape)
+        check_array("variances", tables["variances"], np.float32, shape)
+        check_range("tags", tables["tags"], 1, extent.labels)
+
+    def import_tables(self, tables: dict[str, Array]) -> None:
+        sizes = tables["sizes"].astype(np.int64)
+        blocks = -(-sizes // LANES)
+        firsts = 1 + np.cumsum(blocks) - blocks
+        self._clear(used := 1 + int(blocks.sum()))
+        super().import_tables(tables)
+        self.used, self.heads[: len(sizes)] = used, (firsts + blocks - 1) * (sizes > 0)
+        self.links[1:] = np.arange(used - 1)
+        self.links[firsts[sizes > 0]] = 0
+        places = np.repeat(LANES * firsts - (np.cumsum(sizes) - sizes), sizes)
+        places += np.arange(len(places))
+        for name in ("tags", "weights", "variances"):
+            getattr(self, name).ravel()[places] = tables[name]
+
+    def for_thread(self, *, shares_tables: bool) -> Self:
+        """Threads only read it."""
+        return self
+
+
+def features_of(sizes: Array) -> Array:
+    return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+
+
+def in_order(
+    features: Array, tags: Array, weights: Array, variances: Array, count: int
+) -> dict[str, Array]:
+    """The stored form of entries: by feature, and then by tag."""
+    order = np.argsort(features.astype(np.int64) << 32 | tags)
+    return {
+        "sizes": np.bincount(features, minlength=count).astype(np.int32),
+        "tags": tags[order].astype(np.int32),
+        "weights": weights[order],
+        "variances": variances[order],
+    }
+
+
+def count_blocks(weights: Array, variances: Array, tags: int, floor: float) -> int:
+    """What `take_table` needs."""
+    return _count_blocks(_Choice(weights=weights, variances=variances, tags=tags, floor=floor))
+
+
+@struct
+class _Choice(Struct):
+    """Which weights a copy keeps: those whose usefulness, w²/σ, exceeds the floor."""
+
+    floor: float
+    numbers: Array = array(np.uint32)
+    tags: int
+    weights: Array = array(np.float32, 2)
+    variances: Array = array(np.float32, 2)
+
+    @method
+    def keeps(self, weight: float, variance: float) -> bool:
+        return weight * weight / variance > self.floor
+
+
+@helper
+def _copy_lists(source: WeightLists, target: WeightLists, choice: _Choice) -> None:
+    for feature, block in enumerate(source.heads):
+        while block:
+            for lane in range(LANES):
+                tag = choice.numbers[source.tags[block, lane]]
+                weight, variance = source.weights[block, lane], source.variances[block, lane]
+                if tag and (choice.floor < 0 or choice.keeps(weight, variance)):
+                    target.append(feature, tag, weight, variance)
+            block = source.links[block]
+
+
+@helper
+def _count_blocks(choice: _Choice) -> int:
+    blocks = 1
+    for feature in range(len(choice.weights)):
+        size = 0
+        for tag in range(1, choice.tags):
+            size += choice.keeps(choice.weights[feature, tag], choice.variances[feature, tag])
+        blocks += -(-size // LANES)
+    return blocks
+
+
+@helper
+def _copy_table(choice: _Choice, target: WeightLists) -> None:
+    for feature in range(len(choice.weights)):
+        for tag in range(1, choice.tags):
+            weight, variance = choice.weights[feature, tag], choice.variances[feature, tag]
+            if choice.keeps(weight, variance):
+                target.append(feature, tag, weight, variance)
+
+
+@helper
+def _copy_column(lists: WeightLists, found: _Choice) -> None:
+    for feature, block in enumerate(lists.heads):
+        while block:
+            for lane in range(LANES):
+                if lists.tags[block, lane] == found.tags:
+                    found.weights[0, feature] += lists.weights[block, lane]
+            block = lists.links[block]
