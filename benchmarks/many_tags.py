@@ -8,7 +8,6 @@ import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from typing import Any
-from unittest import mock
 
 import numpy as np
 from scipy import sparse
@@ -18,11 +17,10 @@ from benchmarks.report import figure, publish, ratio, score, table
 from benchmarks.tagging import as_matrix, micro_f1, vowpal_tagger
 from benchmarks.timing import race, timed
 from lpc_stream import PairwiseMultiLabelClassifier, learners
-from lpc_stream.estimators import tagger
-from lpc_stream.learners.neutral import NEUTRAL_FAMILY
 
 _QUERIES = 20
-_DENSE_FAMILY = NEUTRAL_FAMILY._replace(forms=NEUTRAL_FAMILY.forms[:1], last_may_be_larger=False)
+# As many as the dense form holds with 30,000 tags.
+_DENSE_WORDS = 1700
 
 
 def _examples(X: Any, Y: Any) -> Iterator[tuple[dict[int, float], list[int]]]:
@@ -60,29 +58,21 @@ def _peak(new: Callable[[], Any], X: Any, Y: Any) -> str:
 
 
 def measure_extreme() -> None:
-    rows = []
-    default = functools.partial(PairwiseMultiLabelClassifier, max_labels=30_000)
+    new, rows = functools.partial(PairwiseMultiLabelClassifier, max_labels=30_000), []
+
+    def add(name: str, model: Any, X: Any, Y: Any, peak: str = "") -> None:
+        (chosen, milliseconds), counts = _validate(model, X, Y), Y.getnnz(axis=0)
+        rare = counts <= np.median(counts)
+        scores = _f1(chosen, Y), _f1(chosen[:, rare], Y[:, rare])
+        rows.append([name, f"{Y.shape[1]:,}", *scores, figure(milliseconds), peak])
+
     for tags in (3000, 30_000):
         X, Y = datasets.extreme(tags=tags)
-        counts = np.asarray(Y.sum(axis=0)).ravel()
-        rare = counts <= np.median(counts)
-        for name, new in {
-            "default": default,
-            "dense": functools.partial(_dense_only, default),
-        }.items():
-            if name == "default" or tags == 30_000:
-                chosen, milliseconds = _validate(new(), X, Y)
-                scores = _f1(chosen, Y), _f1(chosen[:, rare], Y[:, rare])
-                peak = _peak(new, X, Y) if name == "default" else ""
-                rows.append([name, f"{tags:,}", *scores, figure(milliseconds), peak])
+        add("default", new(), X, Y, _peak(new, X, Y))
+    commonest = np.argsort(-X.getnnz(axis=0))[:_DENSE_WORDS]
+    add("dense", new(learners.NeutralAROW()), X[:, commonest], Y)
     header = ["form", "tags", "micro-F1", "on the rarer half", "ms an example", "peak, MiB"]
     publish("extreme", table(header, rows))
-
-
-def _dense_only(new: Callable[[], Any]) -> Any:
-    """A learner that is chosen refuses new tags at the ceiling. This drops features for them."""
-    with mock.patch.object(tagger, "NEUTRAL_FAMILY", _DENSE_FAMILY):
-        return new()
 
 
 def measure_many_tags() -> None:

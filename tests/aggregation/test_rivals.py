@@ -27,12 +27,12 @@ def chance_of(logit):
 class NaiveRivals:
     def __init__(self, labels):
         self.shared, self.covariance = np.zeros(8), 0.1 * np.eye(8)
-        self.own, self.variances = np.zeros((labels, 64)), np.full((labels, 64), 0.1)
+        self.own, self.variances = np.zeros((labels, 32)), np.full((labels, 32), 0.1)
         self.counts, self.seats, self.examples = np.zeros(labels), {}, 0
 
     def correct_and_learn(self, logits, relevance, weight):
         tags = 1 + np.argsort(-logits[1:], kind="stable")[:12]
-        clipped, logits, company = np.clip(logits[tags], -8, 8), logits.copy(), np.zeros(64)
+        clipped, logits, company = np.clip(logits[tags], -8, 8), logits.copy(), np.zeros(32)
         chances, inputs = chance_of(clipped), []
         np.add.at(company, [self.seats.get(tag, 0) for tag in tags], chances)
         for place, (tag, z, p) in enumerate(zip(tags, clipped, chances, strict=True)):
@@ -56,7 +56,7 @@ class NaiveRivals:
         self.examples += 1
         for tag in np.flatnonzero(relevance == 1):
             self.counts[tag] += 1
-            self.seats.setdefault(tag, 2 + len(self.seats) % 62)
+            self.seats.setdefault(tag, 2 + len(self.seats) % 30)
         return logits
 
 

@@ -240,10 +240,12 @@ def test_a_retired_label_is_gone_and_may_come_again(task, learner, tmp_path):
     ys = task.targets(ys)
     model = train(task.estimator(learner), xs[:200], ys[:200])
     gone, *others = model.labels
-    before = [model.rank_one(x, among=others) for x in xs]
+    # A tagger's second stage compares tags with their rivals, but its pairs stand alone.
+    ask = model.rank_one if model._engine.model.state.has_all_pairs() else model.trace_one
+    before = [ask(x, among=others) for x in xs]
     model.retire(gone)
     assert model.labels == others
-    assert [model.rank_one(x) for x in xs] == before
+    assert [ask(x) for x in xs] == before
     save(model, tmp_path / "model")
     twin = train(load(tmp_path / "model"), xs[200:], ys[200:])
     assert snapshot(train(model, xs[200:], ys[200:])) == snapshot(twin)

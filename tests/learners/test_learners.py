@@ -156,7 +156,7 @@ def test_calibration_finds_the_slope_at_any_scale(scale):
 def shrink(state, form, extent):
     smaller = learners.AROW(form)._new_state().resize(extent)
     smaller.set_labels(state.labels)
-    AROW_FAMILY.convert(state, smaller, extent)
+    AROW_FAMILY.convert(state, smaller, extent, 0)
     return smaller
 
 

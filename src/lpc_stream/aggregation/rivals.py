@@ -20,7 +20,7 @@ from lpc_stream.preferences.tags import UNKNOWN
 
 _SHORTEST, _LONGEST = 12, 64
 # A tag's own weights: for 1, for its logit, and for its rivals, who take turns at the other seats.
-_SEATS, _FIRST_RIVAL = 64, 2
+_SEATS, _FIRST_RIVAL = 32, 2
 _SURE = 8.0
 # The first variances of the shared weights and of a tag's own; and what each example adds to the
 # shared ones', as a share of that.
@@ -77,7 +77,7 @@ class Rivals(Tables):
 
     @method
     def correct(self, shortlist: Shortlist, logits: Array, labels: int, cardinality: float) -> None:
-        shortlist.choose(logits, labels, min(max(int(3 * cardinality), _SHORTEST), _LONGEST))
+        shortlist.choose(logits, labels, min(max(int(2 * cardinality), _SHORTEST), _LONGEST))
         size, tags, company = shortlist.size, shortlist.tags, shortlist.company
         for seat in range(0, _SEATS, LANES):
             store(company, seat, 0)

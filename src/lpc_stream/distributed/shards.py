@@ -107,7 +107,7 @@ def replay_logs(before: dict[str, Array], *logs: Excerpt | None) -> dict[str, Ar
 
 
 def _with(model: Any, stored: dict[str, Any], **changes: Any) -> Any:
-    changed = type(model).__new__(type(model))
+    changed = object.__new__(type(model))
     changed.__setstate__(stored | {"model": stored["model"] | changes})
     return changed
 

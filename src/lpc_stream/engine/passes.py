@@ -30,6 +30,7 @@ class Chosen(NamedTuple):
 class Answers:
     def __init__(self, task: Task, kind: int, rows: int, labels: int) -> None:
         own, self._kind, self._labels = len(task.own_labels), kind, max(labels, 1)
+        self._values: Array
         self._picks: dict[int, Array] = {}
         if kind in (SCORES, SCORE):
             self._values = np.zeros((rows, 1 if kind == SCORE else labels - own))

@@ -18,8 +18,8 @@ def read_columns(columns: Any) -> list[Hashable] | None:
     """From a list of tags, or from a frame or matrix of them."""
     if columns is None:
         return None
-    if len(shape := getattr(columns, "shape", ())) == 2:
-        columns = getattr(columns, "columns", range(shape[1]))
+    if len(getattr(columns, "shape", ())) == 2:
+        columns = getattr(columns, "columns", range(columns.shape[1]))
     if isinstance(columns, str | bytes | Set) or not isinstance(columns, Iterable):
         raise TypeError(
             f"columns is a {type(columns).__name__}; pass a list of tags, or a frame or matrix "

@@ -73,7 +73,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     >>> from lpc_stream import PairwiseMultiLabelClassifier, metrics
     >>> model = PairwiseMultiLabelClassifier()
     >>> evaluate.progressive_val_score(datasets.Yeast(), model, metrics.MicroF1())
-    MicroF1: 64.57%
+    MicroF1: 64.93%
     """
 
     _kernels = (run_dict, run_batch, score_batch)

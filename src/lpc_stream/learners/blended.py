@@ -266,7 +266,7 @@ def _class_for(*members: type[LearnerState]) -> Any:
     fields = {f"member{place}": member for place, member in enumerate(members)}
     base = PairBlended if any(member.has_axis("pair") for member in members) else Blended
     share = min(sum(member.store_share for member in members), _MOST_STORE_SHARE)
-    body = {"__annotations__": fields, "roles": tuple(fields), "store_share": share}
+    body: dict[str, Any] = {"__annotations__": fields, "roles": tuple(fields), "store_share": share}
     body["when_full"] = max(members, key=lambda member: member.store_share).when_full
     return struct(types.new_class(base.__name__, (base,), exec_body=lambda own: own.update(body)))
 
