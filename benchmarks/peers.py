@@ -39,9 +39,7 @@ def _ours(learner: Any, examples: Examples) -> Result:
 
 
 def _vowpal(examples: Examples) -> Result:
-    """Standardising suits most tables, but not those that are mostly zeros."""
-    tried = (tuned_vowpal(examples, scale=scale) for scale in (True, False))
-    vowpal, accuracy = max(tried, key=lambda each: each[1])
+    vowpal, accuracy = tuned_vowpal(examples)
     return accuracy, vowpal.run().microseconds
 
 
@@ -83,9 +81,7 @@ def _retrained(examples: Examples) -> Result:
     answers, known, start = np.full(len(y), -1), _FIRST_FIT, time.perf_counter()
     while known < len(y):
         due = int(known * _GROWTH)
-        model = lightgbm.LGBMClassifier(
-            min_child_samples=5, reg_lambda=1, n_jobs=1, verbose=-1, random_state=0
-        )
+        model = lightgbm.LGBMClassifier(n_jobs=1, verbose=-1, random_state=0)
         answers[known:due] = model.fit(X[:known], y[:known]).predict(X[known:due])
         known = due
     return np.mean(answers == y), 1e6 * (time.perf_counter() - start) / len(y)

@@ -31,15 +31,11 @@ def share_right(answers: Sequence[Any], ys: Sequence[Any]) -> float:
     return 2 * hits / (sum(map(len, chosen)) + sum(map(len, ys)))
 
 
-def _vowpal_lines(xs: list[dict[str, Any]], scale: bool) -> list[str]:
+def _vowpal_lines(xs: list[dict[str, Any]]) -> list[str]:
     if list(xs[0]) == ["text"]:
         return [" ".join(_WORD.findall(x["text"].lower())) for x in xs]
     numbers = pd.DataFrame(xs).select_dtypes("number")
-    scaled = (
-        ((numbers - numbers.mean()) / numbers.std() if scale else numbers)
-        .fillna(0)
-        .to_dict("records")
-    )
+    scaled = ((numbers - numbers.mean()) / numbers.std()).fillna(0).to_dict("records")
     return [
         " ".join(
             f"{name}:{own[name]:.5g}" if name in own else re.sub(r"[\s:|]", "_", f"{name}={value}")
@@ -49,7 +45,7 @@ def _vowpal_lines(xs: list[dict[str, Any]], scale: bool) -> list[str]:
     ]
 
 
-def tuned_vowpal(examples: Examples, more: str = "", scale: bool = True) -> tuple[Vowpal, float]:
+def tuned_vowpal(examples: Examples, more: str = "") -> tuple[Vowpal, float]:
     """With the score of its best setting."""
     xs, ys = examples
     if isinstance(ys[0], list):
@@ -60,7 +56,7 @@ def tuned_vowpal(examples: Examples, more: str = "", scale: bool = True) -> tupl
         numbers = {label: n for n, label in enumerate(sorted(set(ys)), 1)}
         truth = [numbers[y] for y in ys]
         targets, reduction = list(map(str, truth)), "--oaa"
-    lines = _vowpal_lines(xs, scale)
+    lines = _vowpal_lines(xs)
     features = len({token.partition(":")[0] for line in lines for token in line.split()})
     features *= 8 if more else 1
     vowpal = Vowpal(lines, features, targets, f"{more} {reduction}", len(numbers))

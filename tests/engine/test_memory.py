@@ -48,6 +48,7 @@ def test_the_tagger_stays_under_the_ceiling_as_tags_and_words_arrive():
     def stream(rows):
         return ((x, {y, "all"}) for x, y in endless_text(rows, 100))
 
+    PairwiseMultiLabelClassifier().precompile()
     peak_and_hits(PairwiseMultiLabelClassifier(), stream(100))
     model = PairwiseMultiLabelClassifier(max_memory=1_000_000)
     assert peak_and_hits(model, stream(6000))[0] < 1_000_000
