@@ -117,6 +117,15 @@ def test_where_names_take_the_room_the_default_stays_dense():
     assert not model.chosen_learner.sparse
 
 
+def test_tags_that_only_the_dense_form_can_hold_keep_it_dense():
+    model = PairwiseMultiLabelClassifier(max_memory=2_000_000)
+    for n in range(300):
+        model.learn_one({f"w{n}": 1.0, f"v{n % 50}": 1.0}, [n % 5])
+    with pytest.warns(UserWarning, match="drops its rarest"):
+        model.learn_one({"w1": 1.0}, list(range(1000)))
+    assert (len(model.labels), model.chosen_learner.sparse) == (1000, False)
+
+
 def test_retiring_a_tag_leaves_the_others_sparse_weights():
     xs, ys = texts()
     model = train(PairwiseMultiLabelClassifier(SPARSE), xs, tag_sets(ys))

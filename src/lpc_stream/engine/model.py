@@ -219,7 +219,8 @@ class Model:
         if self._has_room(*self._with_labels(new, self.extent)):
             return
         while not self._fits(*self._with_labels(new, self.extent)):
-            if self._can_shrink(self._with_labels(new, self.extent)[0]):
+            # A last form that sets room aside may hold fewer labels than this one.
+            if self._can_shrink(self._with_labels(new, self.extent)[0]) and self._default_fits(new):
                 self._shrink()
             else:
                 self._drop_rarest()
