@@ -15,10 +15,12 @@ from scipy import sparse
 from benchmarks import datasets
 from benchmarks.report import figure, publish, ratio, score, table
 from benchmarks.tagging import as_matrix, micro_f1, vowpal_tagger
-from benchmarks.timing import race, timed
+from benchmarks.timing import Run, race, timed
 from lpc_stream import PairwiseMultiLabelClassifier, learners
 
 _QUERIES = 20
+# Its vote takes so long that it predicts only one example in so many.
+_DUAL_SAMPLING = 20
 # As many as the dense form holds with 30,000 tags.
 _DENSE_WORDS = 1700
 
@@ -75,20 +77,34 @@ def measure_extreme() -> None:
     publish("extreme", table(header, rows))
 
 
+def _validate_dual(X: Any, Y: Any) -> tuple[Any, list[list[str]]]:
+    """One model learns every example, and predicts a sample of them under each threshold."""
+    model = PairwiseMultiLabelClassifier(learners.DualPerceptron(), max_memory=2 << 30)
+    model.precompile()
+    runs: dict[str, list[Run]] = {"cardinality": [], "neutral": []}
+    learning = 0.0
+    for row, (x, y) in enumerate(_examples(X, Y)):
+        for model.threshold in runs if row % _DUAL_SAMPLING == 0 else ():
+            runs[model.threshold].append(timed(functools.partial(model.predict_tags_one, x)))
+        learning += timed(functools.partial(model.learn_one, x, y)).seconds / X.shape[0]
+    truth, rows = Y[::_DUAL_SAMPLING].toarray(), []
+    for threshold, own in runs.items():
+        f1 = micro_f1(as_matrix((run.predictions for run in own), truth), truth)
+        milliseconds = 1e3 * (learning + np.mean([run.seconds for run in own]))
+        rows.append([f'`DualPerceptron()`, "{threshold}"', score(f1), figure(milliseconds)])
+    return model, rows
+
+
 def measure_many_tags() -> None:
     stream = datasets.like_eur_lex()
     X, Y = stream.X, sparse.csr_matrix(stream.y)
     chosen, milliseconds = _validate(PairwiseMultiLabelClassifier(), X, Y)
     rows = [["default", _f1(chosen, Y), figure(milliseconds)]]
-    run = vowpal_tagger(stream).run("--loss_function logistic --learning_rate 2")
+    run = vowpal_tagger(stream).run("--loss_function squared --learning_rate 2")
     f1 = micro_f1(as_matrix(run.predictions, stream.y), stream.y)
     rows.append(["VW", score(f1), figure(run.microseconds / 1e3)])
-    for threshold in ("cardinality", "neutral"):
-        dual = PairwiseMultiLabelClassifier(
-            learners.DualPerceptron(), threshold=threshold, max_memory=2 << 30
-        )
-        chosen, milliseconds = _validate(dual, X, Y)
-        rows.append([f'`DualPerceptron()`, "{threshold}"', _f1(chosen, Y), figure(milliseconds)])
+    dual, dual_rows = _validate_dual(X, Y)
+    rows += dual_rows
     publish("many tags", table(["model", "micro-F1", "ms an example"], rows))
 
     exhaustive, state = dual.clone(), dual.__getstate__()
