@@ -34,7 +34,7 @@ class Examples(NamedTuple):
         return Examples([self.xs[n] for n in order], [self.ys[n] for n in order])
 
 
-def _rows(path: str) -> list[list[str]]:
+def cells_of(path: str) -> list[list[str]]:
     with gzip.open(FOLDER / path, "rt", encoding="utf-8", newline="") as file:
         return list(csv.reader(file))
 
@@ -46,8 +46,8 @@ def _typed(cells: tuple[str, ...]) -> list[Any]:
         return [cell or None for cell in cells]
 
 
-def _read(path: str, most: int | None = None) -> Examples:
-    header, *rows = _rows(path)
+def read_table(path: str, most: int | None = None) -> Examples:
+    header, *rows = cells_of(path)
     *columns, ys = zip(*rows[:most], strict=True)
     xs = [dict(zip(header, row, strict=False)) for row in zip(*map(_typed, columns), strict=True)]
     return Examples(xs, list(ys))
@@ -59,14 +59,14 @@ def table_names() -> list[str]:
 
 @functools.cache
 def table(name: str) -> Examples:
-    return _read(f"tables/{name}.csv.gz").shuffled(TABLE_ROWS)
+    return read_table(f"tables/{name}.csv.gz").shuffled(TABLE_ROWS)
 
 
 def drifting(name: str) -> Examples:
     if name in ("outdoor", "gas"):
         stream = drift(name)
         return Examples(stream.dicts(), stream.y.tolist())
-    return _read(f"drift/{name}.csv.gz", DRIFT_ROWS)
+    return read_table(f"drift/{name}.csv.gz", DRIFT_ROWS)
 
 
 def _stories() -> list[dict[str, Any]]:
@@ -81,7 +81,7 @@ def text_in_order(name: str) -> Examples:
     elif name == "clinc150":
         rows = json.loads(gzip.decompress((FOLDER / "text/clinc150.json.gz").read_bytes()))["train"]
     else:
-        rows = _rows(f"text/{'banking77-train' if name == 'banking77' else name}.csv.gz")[1:]
+        rows = cells_of(f"text/{'banking77-train' if name == 'banking77' else name}.csv.gz")[1:]
         if name in TAGGED_TEXTS:
             rows = [(row[0], row[1].split("|")) for row in rows]
     return Examples([{"text": row[0]} for row in rows], [row[1] for row in rows])
@@ -92,7 +92,7 @@ def official_split(name: str) -> tuple[Examples, Examples]:
     if name == "Reuters":
         parts = [story["split"] for story in _stories()]
     else:
-        parts = [row[2] for row in _rows(f"text/{name}.csv.gz")[1:]]
+        parts = [row[2] for row in cells_of(f"text/{name}.csv.gz")[1:]]
     every = text_in_order(name)
     train, test = (
         Examples(

@@ -10,7 +10,7 @@ SOURCE = Path(__file__).parents[1] / "src" / "lpc_stream"
 # Each may import those before it.
 LAYERS = [
     *("arithmetic", "settings", "compiled", "encoding", "preferences", "learners", "aggregation"),
-    *("engine", "estimators", "persistence", "metrics", "files", "distributed", "cli"),
+    *("engine", "estimators", "persistence", "metrics", "files", "distributed", "sklearn", "cli"),
 ]
 
 

@@ -5,7 +5,7 @@ from abc import ABC
 from pathlib import Path
 
 import lpc_stream
-from lpc_stream import distributed, files, learners, metrics
+from lpc_stream import distributed, files, learners, metrics, sklearn
 from lpc_stream.cli.arguments import parser
 
 RELEASED = Path(__file__).with_name("released.txt")
@@ -48,7 +48,7 @@ def flags():
 
 def public():
     lines = set(flags())
-    for module in (lpc_stream, distributed, files, learners, metrics):
+    for module in (lpc_stream, distributed, files, learners, metrics, sklearn):
         for name in module.__all__:
             lines.update(members(f"{module.__name__}.{name}", getattr(module, name)))
     return {line.removeprefix("lpc_stream.") for line in lines}

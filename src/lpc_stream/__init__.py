@@ -51,6 +51,6 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # These load on first use. River's metrics take longer to import than all the rest.
-    if name in ("distributed", "files", "metrics"):
+    if name in ("distributed", "files", "metrics", "sklearn"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 import numbers
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from river import base
+
+Forgetting = float | Literal["auto"] | None
 
 
 class Settings(base.Base):
@@ -55,6 +57,21 @@ class Settings(base.Base):
         return hash(type(self))
 
 
+class FixedDict(dict[Any, Any]):
+    """The copy that a model shows as its argument. Its own copies are plain dicts."""
+
+    def _refuse(self, *_arguments: Any, **_named: Any) -> Any:
+        raise TypeError("this dict belongs to a model, and cannot change; give the model a new one")
+
+    __setitem__ = __delitem__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __ior__(self, other: Any) -> Any:  # type: ignore[misc]
+        return self | other
+
+    def __reduce__(self) -> Any:
+        return dict, (dict(self),)
+
+
 def check_choice(name: str, value: Any, *choices: Any) -> None:
     if value not in choices:
         raise ValueError(f"{name} is {value!r}; use one of {', '.join(map(repr, choices))}")
@@ -82,3 +99,13 @@ def check_positive(name: str, value: Any) -> None:
         raise TypeError(f"{name} is {value!r}; it must be a number")
     if not 0 < float(value) < math.inf:
         raise ValueError(f"{name} is {value!r}; it must be positive and finite")
+
+
+def is_probability(value: Any) -> bool:
+    """Short of certainty either way."""
+    return isinstance(value, numbers.Real) and 0 < float(value) < 1
+
+
+def check_precision(value: Any) -> None:
+    if not (value is None or is_probability(value)):
+        raise ValueError(f"precision is {value!r}; pass None, or a share above 0 and below 1")

@@ -9,6 +9,7 @@ import unittest.mock
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -161,7 +162,7 @@ def test_a_wrong_length_is_refused(length, wrap, tmp_path):
     assert snapshot(model) == before
 
 
-@pytest.mark.parametrize("frame", [list, pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("frame", [list, pd.DataFrame, pl.DataFrame, pa.Table.from_pylist])
 def test_a_batch_names_the_row_of_a_wrong_vector(frame):
     model = PairwiseClassifier()
     with pytest.raises(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from lpc_stream import Features, PairwiseClassifier, files
 from lpc_stream.encoding.flattener import Flattener
-from lpc_stream.encoding.names import Pair, Piece, Word
+from lpc_stream.encoding.names import Pair, Piece, Word, describe
 from lpc_stream.encoding.text import REGEX
 from tests import naive
 from tests.encoding.test_scaling import scaled
@@ -104,12 +104,10 @@ def test_pairs_and_pieces_go_first_at_the_ceiling():
     assert kept == {word for x in xs for word in x["t"].split()}
 
 
-def test_an_explanation_shows_words_pairs_and_pieces():
+def test_words_pairs_and_pieces_are_shown_as_such():
     model = train(PairwiseClassifier(features=TEXT), [{"t": "lost"}, {"t": "a b"}] * 3, "xy" * 3)
-    assert "t: 'lost'" in model.debug_one({"t": "lost"})
-    assert "t: starts with 'lost'" in model.debug_one({"t": "lost"})
-    assert "t: piece 'los…'" in model.debug_one({"t": "loser"})
-    assert "t: 'a b'" in model.debug_one({"t": "then a b"})
+    shown = set(map(describe, model._engine.model.encoder.names()))
+    assert {"t: 'lost'", "t: starts with 'lost'", "t: piece 'los…'", "t: 'a b'"} <= shown
 
 
 def test_a_files_text_teaches_the_same_as_numbers_and_raw(write):

@@ -210,10 +210,9 @@ def _has_pruned(model):
     return lists is not None and len(lists.links) > model.state.limit > 0 and id(lists.links)
 
 
-def _retiring(task, learner=None):
+def _relabelling(task, learner=None, step=lambda model: model.retire(1)):
     xs, ys = table(100)
     model = train(task.estimator(learner), xs[:90], task.targets(ys)[:90])
-    step = lambda model: model.retire(1)  # noqa: E731
     return Case(pickle.dumps(model), step, [step], (xs[90:], task.targets(ys)[90:]))
 
 
@@ -240,10 +239,11 @@ SCENARIOS = {
     "kernel forgets": _forgetting(learners.KernelPerceptron(budget=24)),
     "second start": _second_look(120),
     "late columns": _second_look(3),
-    "retire": _retiring,
+    "retire": _relabelling,
+    "merge": lambda task: _relabelling(task, step=lambda model: model.merge(1, into=0)),
     "forest grows": _forest(lambda forest: len(forest.trees.rows.values)),
     "forest forgets": _forest(lambda forest: forest.limit),
-    "forest forgets a label": lambda task: _retiring(task, learners.Blend([DIAGONAL, FOREST])),
+    "forest forgets a label": lambda task: _relabelling(task, learners.Blend([DIAGONAL, FOREST])),
     "tagger turns sparse": _sparse(lambda model: model.learner),
     "tagger prunes": _sparse(_has_pruned),
     "batch": _batch(253, 8),

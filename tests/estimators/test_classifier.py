@@ -97,15 +97,6 @@ def test_the_trace_shows_the_winner_meeting_everyone(model):
     assert len(train(PairwiseClassifier(search="all"), *table()).trace_one(X0)) == 10
 
 
-def test_debug_names_the_features_that_decide():
-    model = PairwiseClassifier(features=Features(text=["body"]))
-    train(model, [{"body": "my card"}, {"body": "my parcel"}] * 20, ["cards", "post"] * 20)
-    report = model.debug_one({"body": "my parcel"})
-    assert report.startswith("'post' wins")
-    assert "'post' beats 'cards'" in report
-    assert report.splitlines()[1].split(")  ")[1].startswith("body: 'parcel' +")
-
-
 def test_the_uncorrected_coupling_can_overrule_the_vote():
     xs, ys = table(labels=15, features=2)
     model = train(PairwiseClassifier(match_vote=False), xs, ys)

@@ -42,7 +42,7 @@ def test_predicting_changes_nothing(task, learner, stream):
     before = snapshot(model)
     x = xs[0] | {"new": 3.0, "colour": "red"}
     given = dict(x)
-    for ask in "rank_one", "trace_one", "debug_one":
+    for ask in "rank_one", "trace_one", "debug_one", "explain_one":
         getattr(model, ask)(x)
     for ask in questions(model):
         getattr(model, f"{ask}_one")(x)

@@ -1,6 +1,9 @@
 import itertools
 
 import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from river import evaluate
 
@@ -222,3 +225,30 @@ def test_a_bad_target_is_named_and_nothing_is_lost(model, good, bad, message):
 def test_bad_arguments_are_named(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+@pytest.mark.parametrize("learner", [None, DIAGONAL], ids=str)
+@pytest.mark.parametrize(("wins", "expected"), [(10, 0.505), (500, 0.75)])
+def test_a_draw_teaches_one_half(learner, wins, expected):
+    random = np.random.default_rng(0)
+    ys = [["a", "b", "c"] if n < wins else [{"a", "b"}, "c"] for n in random.permutation(1000)]
+    xs = [{"noise": value} for value in random.normal(size=1000)]
+    models = [train(PairwiseLabelRanker(learner, ties=ties), xs, ys) for ties in ("draw", "ignore")]
+    drawn, ignored = (model.preferences_one({"noise": 0}) for model in models)
+    assert drawn["a", "b"] == pytest.approx(expected, abs=0.04)
+    assert min(ignored["a", "b"], drawn["a", "c"], drawn["b", "c"]) > 0.99
+    batched = models[0].clone()
+    batched.learn_many(xs, ys)
+    assert snapshot(batched) == snapshot(models[0])
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_frame_holds_places(frame):
+    places = frame({"a": [2, 1, None], "b": [3, 1, 2], "c": [1, 2, 1]})
+    model, X = PairwiseLabelRanker(), np.eye(3)
+    model.learn_many(X, places)
+    expected = PairwiseLabelRanker()
+    expected.learn_many(X, [["c", "a", "b"], [{"a", "b"}, "c"], ["c", "b"]])
+    assert snapshot(model) == snapshot(expected)
+    with pytest.raises(TypeError, match="row 0: label 'first' has the place 'a'"):
+        model.learn_many(X, frame({"first": list("abc")}))

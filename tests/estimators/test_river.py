@@ -1,4 +1,8 @@
+import functools
+import operator
+
 import pandas as pd
+import pyarrow as pa
 import pytest
 from river import (
     checks,
@@ -11,20 +15,24 @@ from river import (
     preprocessing,
     utils,
 )
+from river.metrics import multioutput
 
 from lpc_stream import (
     CompetenceClassifier,
     Features,
+    HierarchicalClassifier,
     MultipartiteRanker,
     ObjectRanker,
     OrdinalClassifier,
     OutputCodeClassifier,
     PairwiseClassifier,
     PairwiseLabelRanker,
+    PairwiseMultiLabelClassifier,
     PlackettLuceClassifier,
     PlackettLuceRanker,
     learners,
 )
+from lpc_stream import metrics as ours
 from tests.support import accuracy, allows_vanishing, every_learner, table, train
 
 SEGMENTS = list(datasets.ImageSegments().take(1000))
@@ -60,6 +68,7 @@ def test_rivers_checks_pass_with_other_settings():
         PlackettLuceClassifier(),
         CompetenceClassifier(),
         OutputCodeClassifier(),
+        HierarchicalClassifier(**next(HierarchicalClassifier._unit_test_params())),
         OrdinalClassifier([False, True, *sorted({y for _, y in SEGMENTS})]),
     ],
     ids=lambda model: type(model).__name__,
@@ -68,11 +77,67 @@ def test_rivers_checks_pass_for_the_other_classifiers(model):
     checks.check_estimator(model)
 
 
+def ranked(x, y):
+    return x, [y, *sorted({label for _, label in SEGMENTS[:50]} - {y})]
+
+
+def graded(x, y):
+    return x, len(y)
+
+
+def as_candidates(x, _):
+    """Each feature is a candidate."""
+    return {name: {"value": v} for name, v in x.items()}, sorted(x, key=x.get)[:3]
+
+
+@allows_vanishing
 @pytest.mark.parametrize(
-    "estimator", [PairwiseLabelRanker, PlackettLuceRanker, MultipartiteRanker, ObjectRanker]
+    ("estimator", "convert"),
+    [
+        (PairwiseLabelRanker, ranked),
+        (PlackettLuceRanker, ranked),
+        (MultipartiteRanker, graded),
+        (ObjectRanker, as_candidates),
+    ],
 )
-def test_rivers_general_checks_pass_for_the_rankers(estimator):
-    checks.check_estimator(estimator())
+def test_rivers_checks_pass_for_the_rankers(estimator, convert, monkeypatch):
+    """River has no data for them, so they get some."""
+    data = [convert(x, y) for x, y in SEGMENTS[: 100 if estimator is ObjectRanker else None]]
+    monkeypatch.setattr(checks, "_yield_datasets", lambda _, scale=1: [data[: 60 * scale**2]])
+    # A candidate that is gone cannot be in a ranking.
+    skipped = ("disappearing", "emerging", "memory") if estimator is ObjectRanker else ()
+    for check in checks.yield_checks(estimator()):
+        if not any(word in check.__name__ for word in skipped):
+            check(estimator())
+
+
+def test_metrics_add_up_with_each_other_and_with_rivers():
+    parts = [metrics.Accuracy(), ours.BrierScore(), ours.PositionError(), metrics.MacroF1()]
+    expected = [score(PairwiseClassifier(), each.clone()) for each in parts]
+    for order in ([0, 1, 2, 3], [1, 0, 3, 2], [2, 1, 0, 3]):
+        total = functools.reduce(operator.add, (parts[n].clone() for n in order))
+        assert score(PairwiseClassifier(), total) == pytest.approx([expected[n] for n in order])
+
+    rankings = [ranked(x, y) for x, y in SEGMENTS[:200]]
+    tags = list(datasets.Yeast().take(200))
+    for model, data, parts in [
+        (PairwiseLabelRanker(), rankings, [ours.KendallTau(), ours.PositionError()]),
+        (PairwiseMultiLabelClassifier(), tags, [multioutput.ExactMatch(), ours.PrecisionAtK(1)]),
+    ]:
+        *apart, total = (
+            evaluate.progressive_val_score(data, model.clone(), metric.clone()).get()
+            for metric in [*parts, parts[0] + parts[1]]
+        )
+        assert total == apart
+
+
+def test_a_pipeline_passes_arrow_tables():
+    xs, ys = table(rows=300, labels=3)
+    X = pa.Table.from_pylist([{str(name): v for name, v in x.items()} for x in xs])
+    pipeline = preprocessing.StandardScaler() | PairwiseClassifier()
+    pipeline.learn_many(X, pa.chunked_array([ys]))
+    assert sum(map(operator.eq, pipeline.predict_many(X).to_pylist(), ys)) > 270
+    assert pipeline.predict_proba_many(X).column_names == list(map(str, pipeline[-1].labels))
 
 
 def test_progressive_validation_with_delay_and_probabilities():

@@ -267,15 +267,6 @@ def test_among_limits_every_prediction():
     assert model.predict_tags_one(XS[0], among=[]) == []
 
 
-def test_debug_shows_the_tags_and_their_reasons():
-    model = Tagger(features=Features(text=["body"]))
-    train(model, [{"body": "my card"}, {"body": "my parcel"}] * 30, [["cards"], ["post"]] * 30)
-    report = model.debug_one({"body": "my parcel"})
-    assert report.startswith("Chosen: ['post']")
-    assert "'post' beats None" in report
-    assert "body: 'parcel' +" in report
-
-
 @pytest.mark.parametrize("rows", [20, 600])
 @pytest.mark.parametrize(
     ("y", "message"),

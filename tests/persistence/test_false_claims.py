@@ -54,7 +54,8 @@ def put(name, index, value):
     ("change", "reason"),
     [
         (lambda s: s["model"]["labels"].extend(range(10, 9000)), "has the shape"),
-        (lambda s: s["model"]["labels"].__setitem__(0, s["model"]["labels"][1]), "list of labels"),
+        (lambda s: s["model"].update(former_names={"old": 5}), "list of labels"),
+        (lambda s: s["model"].update(shard=(1, 2)), "one worker's part"),
         (lambda s: s["model"]["encoder"]["sparse_names"].append(("number", "new")), "the shape"),
         (lambda s: s["model"]["encoder"]["dense_names"].append(("number", 0)), "listed twice"),
         (lambda s: s["model"]["encoder"].update(dense_limit=-1), "more dense features"),

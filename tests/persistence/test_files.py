@@ -2,6 +2,7 @@ import datetime
 import decimal
 import enum
 import fractions
+import io
 import os
 import pickle
 import random
@@ -141,3 +142,33 @@ def test_a_hundred_kills_in_the_middle_of_saving_leave_the_old_or_the_new(path):
     assert len(list(path.parent.iterdir())) > 1, "no kill came during a write"
     remove_drafts(path)
     assert list(path.parent.iterdir()) == [path]
+
+
+class Trickle:
+    """A file that cannot seek, and takes and gives a few bytes at a time."""
+
+    def __init__(self):
+        self.content = bytearray()
+
+    def write(self, data):
+        self.content += data[:100]
+        return len(data[:100])
+
+    def read(self, size):
+        piece = bytes(self.content[: min(size, 7)])
+        del self.content[: len(piece)]
+        return piece
+
+
+def test_a_file_object_holds_the_same_bytes_and_stays_open(tmp_path):
+    model = train(PairwiseClassifier(), *table(40))
+    save(model, path := tmp_path / "model")
+    save(model, buffer := io.BytesIO())
+    save(model, trickle := Trickle())
+    assert buffer.getvalue() == trickle.content == path.read_bytes()
+    with pytest.raises(ModelFileError, match="the file cannot be opened as a model: it is empty"):
+        load(buffer)
+    buffer.seek(0)
+    assert snapshot(load(buffer)) == snapshot(load(trickle)) == snapshot(model)
+    with pytest.raises(TypeError, match="open as text"):
+        save(model, io.StringIO())

@@ -38,6 +38,11 @@ class Decoder(Struct):
         self.row_starts, self.row_columns, self.row_signs = by_row
         self.column_starts, self.column_rows, self.column_signs = by_column
 
+    def signs_of(self, label: int) -> dict[int, int]:
+        """By column."""
+        row = slice(*self.row_starts[label : label + 2])
+        return dict(zip(self.row_columns[row].tolist(), self.row_signs[row].tolist(), strict=True))
+
     @method
     def begin(self, tournament: Tournament, is_asked: Array, hidden: int) -> None:
         """The tournament's losses and progress are by label here, not by seat."""

@@ -6,27 +6,21 @@ import math
 
 import numpy as np
 
+from lpc_stream.aggregation.merges import Merges
 from lpc_stream.aggregation.qweighted import Tournament
 from lpc_stream.aggregation.rivals import Shortlist
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.lanes import LANES, any_lane, load, padded, wide_splat
+from lpc_stream.compiled.lanes import LANES, any_lane, load, padded, where, wide_splat
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences.tags import NEUTRAL
 
-BY_NEUTRAL, BY_CARDINALITY, BY_OWN_CUT, BY_FIXED_CUT = range(4)
+BY_NEUTRAL, BY_CARDINALITY, BY_OWN_CUT, BY_FIXED_CUT, BY_GIVEN_CUTS = range(5)
 # In place of a number of tags to rank: those that the threshold chooses.
 CHOSEN = -1
-
-
-@struct
-class TagRules(Struct):
-    threshold: int
-    # It is 0 under the neutral threshold.
-    fixed_cut: float
 
 
 @struct
@@ -54,52 +48,70 @@ class TagBoard(Struct):
         thresholds.calibrate(strengths[:count], self.logits)
 
     @method
-    def list_chosen(self, rules: TagRules, thresholds: Thresholds, tournament: Tournament) -> int:
-        """Put the seated tags that pass the threshold in the ranking, and count them."""
-        values = self.strengths if rules.threshold == BY_NEUTRAL else self.logits
-        cut = thresholds.shared[0].cut if rules.threshold == BY_CARDINALITY else rules.fixed_cut
-        has_own, labels, count = rules.threshold == BY_OWN_CUT, tournament.labels, 0
+    def list_chosen(
+        self, tournament: Tournament, values: Array, cut: float, offsets: Array, given: Array
+    ) -> int:
+        """Put the seated tags that pass their cuts in the ranking, and count them.
+
+        A tag's cut is the given one, or where that is NaN, `cut` and its offset. Either array may
+        be empty.
+        """
+        labels, count = tournament.labels, 0
         for start in range(0, tournament.size, LANES):
             stop = min(start + LANES, tournament.size)
             if labels[stop - 1] == stop - 1:
-                cuts = (
-                    wide_splat(0) + load(thresholds.own_cuts, start) if has_own else wide_splat(cut)
-                )
+                cuts = wide_splat(cut) + load(offsets, start) if len(offsets) else wide_splat(cut)
+                if len(given):
+                    cuts = where(load(given, start) < math.inf, load(given, start), cuts)
                 if not any_lane(load(values, start) > cuts):
                     continue
             for tag in labels[max(start, 1) : stop]:
+                own = cut + offsets[tag] if len(offsets) else cut
                 tournament.ranking[count] = tag
-                count += values[tag] > (thresholds.own_cuts[tag] if has_own else cut)
+                count += values[tag] > (given[tag] if len(given) and given[tag] < math.inf else own)
+        return count
+
+    @method
+    def fill(self, tournament: Tournament, merges: Merges, count: int, least: int) -> int:
+        """Add the most probable of the other tags to the ranking, until it has so many."""
+        ranking = tournament.ranking
+        while count < least:
+            best = NEUTRAL
+            for tag in tournament.labels[1 : tournament.size]:
+                is_better = best == NEUTRAL or self.is_worse(best, tag)
+                if is_better and not merges.is_listed(ranking[:count], tag):
+                    best = tag
+            if best == NEUTRAL:
+                break
+            ranking[count], count = best, count + 1
         return count
 
     @method
     def select(
         self,
-        rules: TagRules,
+        threshold: int,
         voting: Voting,
-        thresholds: Thresholds,
         tournament: Tournament,
         learner: LearnerState,
         row: Row,
         top: int,
+        listed: int,
     ) -> int:
-        """Put the `top` best seated tags in the tournament's ranking, and count them.
+        """Put the `top` best seated tags, or those `listed` as chosen, in order, and count them.
 
         A vote of all pairs orders the tags, if the learner has them. Under the neutral threshold
         it also decides how many are chosen, and under cardinality which. The other thresholds are
         cuts on a tag's own probability, which no vote can change.
         """
-        count, ranking, labels = 0, tournament.ranking, tournament.labels
-        if top == CHOSEN:
-            count = self.list_chosen(rules, thresholds, tournament)
-        elif top > 0:
+        count, ranking, labels = listed, tournament.ranking, tournament.labels
+        if top > 0:
             count = tournament.size - 1
             for place in range(count):
                 ranking[place] = labels[place + 1]
         count = min(count, top) if top > 0 and learner.has_all_pairs() else count
 
-        to_neutral = top == CHOSEN and rules.threshold == BY_NEUTRAL
-        by_vote = top > 0 or to_neutral or (top == CHOSEN and rules.threshold == BY_CARDINALITY)
+        to_neutral = top == CHOSEN and threshold == BY_NEUTRAL
+        by_vote = top > 0 or to_neutral or (top == CHOSEN and threshold == BY_CARDINALITY)
         if learner.has_all_pairs() and by_vote:
             most = tournament.size - 1 if to_neutral else count
             return tournament.rank_others(voting, learner, row, most, to_neutral)

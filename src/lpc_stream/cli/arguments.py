@@ -33,7 +33,7 @@ def parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
 
     command("demo", "compare with River's models, on data that River ships")
-    _add_evaluate(command("evaluate", "predict and then learn each example of a file"))
+    _add_evaluate(command("evaluate", "predict and then learn each example, or test a model"))
     _add_learn(command("learn", "create a model from a file, or go on with one"))
     _add_predict(command("predict", "answer each row of a file"))
     inspect = command("inspect", "describe a saved model")
@@ -45,6 +45,8 @@ def parser() -> argparse.ArgumentParser:
 
 def _add_evaluate(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
+    add("--model", type=Path, help="test this saved model, which learns nothing")
+    add("--per-label", action="store_true", help="give each label's precision, recall and support")
     add("--delay", type=_count, default=0, metavar="N", help="learn each example N examples late")
     add("--plot", type=Path, metavar="IMAGE", help="draw the learning curve (needs matplotlib)")
     add("--compare", action="store_true", help="run River's counterpart too")
@@ -57,6 +59,7 @@ def _add_evaluate(command: argparse.ArgumentParser) -> None:
 def _add_learn(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--model", type=Path, required=True, help="the model's file, new or not")
+    add("--passes", type=_positive, default=1, metavar="N", help="go over the file N times")
     add("--checkpoint", type=_seconds, default=60, metavar="SECONDS", help="between saves (60)")
     add("--from-line", type=_count, default=0, metavar="N", help="pass over the rows before it")
     _add_training(command)
@@ -68,6 +71,7 @@ def _add_predict(command: argparse.ArgumentParser) -> None:
     add("--output", choices=("csv", "jsonl"), default="csv", help="the form of the answers")
     add("--top", type=_count, default=0, metavar="N", help="also give the N best labels")
     add("--probabilities", action="store_true", help="of every label, or of those of --top")
+    add("--keep", action="append", default=[], metavar="COLUMNS", help="copy them to the output")
     _add_file(command)
 
 
@@ -126,6 +130,12 @@ def _add_file(command: argparse.ArgumentParser) -> None:
 def _count(text: str) -> int:
     if not text.isdecimal() or len(text) > 18:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 0 or more")
+    return int(text)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not _count(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, 1 or more")
     return int(text)
 
 

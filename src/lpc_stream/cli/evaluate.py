@@ -1,4 +1,4 @@
-"""`lpc-stream evaluate`: progressive validation on a file."""
+"""`lpc-stream evaluate`: progressive validation on a file, or a test of a saved model."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any
 from river import base
 
 from lpc_stream.cli import models, plots, report
-from lpc_stream.cli.feed import Feed, open_source
+from lpc_stream.cli.feed import Feed
 from lpc_stream.cli.order import OrderWatch
 from lpc_stream.cli.tasks import task_of
 from lpc_stream.cli.validation import Validation
@@ -28,17 +28,26 @@ _REHEARSAL = 300
 def run(flags: argparse.Namespace) -> None:
     for path in filter(None, (flags.plot, flags.reliability)):
         plots.check_path(path)
-    with open_source(flags) as source:
-        runs = _contenders(source, flags)
+    if flags.model and (flags.delay or flags.compare):
+        other = "--delay" if flags.delay else "--compare"
+        raise ValueError(f"with --model nothing is learned; leave out {other}")
+    model, source = models.open_with_source(flags, flags.model)
+    with source:
+        runs = _contenders(model, source, flags)
         if not flags.json:
             report.print_reading(source, runs[0].task.name)
         skipped = _validate(source, flags, runs)
     if not runs[0].examples:
         raise FileError(source.name, None, "there are no examples")
     if flags.json:
-        print(json.dumps(_as_json(source, runs, skipped)))
+        result = _as_json(source, runs, skipped)
+        if flags.per_label:
+            result["per_label"] = {str(k): own for k, own in runs[0].tally.per_label.items()}
+        print(json.dumps(result))
     else:
         _print(runs)
+        if flags.per_label:
+            report.print_per_label(runs[0].tally.per_label)
     named = dict(zip(("lpc-stream", "River"), runs, strict=False))
     if flags.plot:
         plots.draw_curves(flags.plot, source.name, named)
@@ -46,17 +55,22 @@ def run(flags: argparse.Namespace) -> None:
         plots.draw_reliability(flags.reliability, source.name, named)
 
 
-def _contenders(source: Source, flags: argparse.Namespace) -> list[Validation]:
-    model, columns = models.build(flags, source.columns), source.columns
+def _contenders(model: Any, source: Source, flags: argparse.Namespace) -> list[Validation]:
+    columns = source.columns
     task, probabilities = task_of(model), flags.probabilities or bool(flags.reliability)
     if probabilities and not isinstance(model, base.Classifier):
         raise ValueError(f"probabilities are judged for classes only, and this is {task.name}")
     settings = {"delay": flags.delay, "curve": bool(flags.plot), "probabilities": probabilities}
-    runs = [Validation(model, task, columns, **settings)]
+    runs = [Validation(model, task, columns, learns=not flags.model, **settings)]
+    if flags.per_label:
+        # It raises an error if the task has no such counts, and should do so before the work.
+        runs[0].tally.counts()
     if flags.compare:
         from lpc_stream.cli.peers import RiverValidation
 
         runs.append(RiverValidation(task, columns, _is_table(source), **settings))
+    for each in runs:
+        each.may_abstain = any(getattr(model, name, 0) for name in ("precision", "abstain_below"))
     return runs
 
 
@@ -73,14 +87,15 @@ def _validate(source: Source, flags: argparse.Namespace, runs: list[Validation])
     by_blocks = ours.task.learns_blocks and not (
         flags.delay or flags.compare or judges_probabilities
     )
-    watch = OrderWatch(source.name, ours.task.has_classes)
+    watch = OrderWatch(source.name, ours.task.has_classes and ours.learns)
     with Feed(source, flags, by_columns=by_blocks) as feed:
         for number, block in enumerate(feed):
             if number == 0:
                 trial = Validation(
-                    ours.model.clone(),
+                    ours.model.clone() if ours.learns else ours.model,
                     ours.task,
                     source.columns,
+                    learns=ours.learns,
                     probabilities=judges_probabilities,
                 )
                 _rehearse(trial, block, by_blocks)
@@ -107,7 +122,8 @@ def _rehearse(trial: Validation, block: Block, by_blocks: bool) -> None:
             return
         for example in examples:
             trial.predict(*example)
-            trial.learn_due()
+            if trial.due_line is not None:
+                trial.learn_due()
 
 
 def _as_json(source: Source, runs: list[Validation], skipped: int) -> dict[str, Any]:

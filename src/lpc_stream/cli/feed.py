@@ -53,7 +53,7 @@ class Feed:
         *,
         by_columns: bool = True,
         on_idle: Callable[[], None] = lambda: None,
-        on_skip: Callable[[], None] = lambda: None,
+        on_skip: Callable[[BadRow], None] = lambda _fault: None,
     ) -> None:
         self.skipped = 0
         self._source, self._flags = source, flags
@@ -105,15 +105,17 @@ class Feed:
             action(block)
         except (TypeError, ValueError):
             for example in block.examples():
-                with self.blaming(example[0]):
+                with self.blaming(example[0], example[2] if self._source.kept else None):
                     action(Block.of([example]))
 
     @contextlib.contextmanager
-    def blaming(self, line: int) -> Iterator[None]:
+    def blaming(self, line: int, kept: Any = None) -> Iterator[None]:
         try:
             yield
         except (TypeError, ValueError) as error:
-            self._refuse(BadRow(self._source.name, line, getattr(error, "cause", error)))
+            fault = BadRow(self._source.name, line, getattr(error, "cause", error))
+            fault.kept = kept
+            self._refuse(fault)
 
     def _refuse(self, fault: BadRow) -> None:
         if not self._flags.skip_bad_rows:
@@ -121,7 +123,7 @@ class Feed:
         self.skipped += 1
         if self.skipped <= _BAD_ROWS_SHOWN:
             messages.say("warning", f"skipped {fault}")
-        self._on_skip()
+        self._on_skip(fault)
 
     def _in_order(self) -> Iterator[Block]:
         while (part := self._next_part()) is not _END:

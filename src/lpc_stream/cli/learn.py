@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import os
 import signal
 import threading
 import time
@@ -15,7 +16,7 @@ import filelock
 from lpc_stream.cli import messages, models, report
 from lpc_stream.cli.feed import Feed, open_source
 from lpc_stream.cli.order import OrderWatch
-from lpc_stream.cli.tasks import suits, task_of
+from lpc_stream.cli.tasks import task_of
 from lpc_stream.files.errors import BadRow, FileError
 from lpc_stream.files.source import Source
 from lpc_stream.files.table import Block
@@ -47,20 +48,20 @@ def run(flags: argparse.Namespace) -> int:
 
 
 def _learn_into_file(flags: argparse.Namespace) -> int:
-    model, known = None, {}
-    if flags.model.exists():
-        model, learned, _ = models.open_model(flags.model)
-        models.check_agrees(flags, model)
-        known = {"learned": learned, "labels": model.labels}
-    with open_source(flags, **known) as source:
-        model = model or models.build(flags, source.columns)
-        if not suits(task := task_of(model), source.columns):
-            cause = f"the target is for {source.columns.task}, but {flags.model} is for {task.name}"
-            raise FileError(source.name, None, f"{cause}; pass --target or --tags")
+    if flags.passes > 1 and (flags.file == "-" or _is_pipe(flags.file)):
+        raise ValueError(
+            "--passes reads the input again, which a pipe cannot be; save it to a file"
+        )
+    model, source = models.open_with_source(flags, flags.model if flags.model.exists() else None)
+    with source:
         models.remember_columns(model, source.columns)
-        report.print_reading(source, task.name)
+        report.print_reading(source, task_of(model).name)
         remove_drafts(flags.model)
         return _Lesson(model, source, flags).run()
+
+
+def _is_pipe(path: str) -> bool:
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
 
 
 class _Lesson:
@@ -70,6 +71,7 @@ class _Lesson:
         self._saved_at = time.monotonic()
         self._next_line = flags.from_line
         self._signal = 0
+        self._passes_left = flags.passes
 
     def run(self) -> int:
         with self._catching_signals():
@@ -101,8 +103,18 @@ class _Lesson:
         return 0
 
     def _learn_all(self) -> None:
-        watch = OrderWatch(self._source.name, task_of(self._model).has_classes)
-        with Feed(self._source, self._flags, on_idle=self._pause) as feed:
+        flags = argparse.Namespace(**vars(self._flags))
+        self._pass_over(self._source, flags, task_of(self._model).has_classes)
+        while self._passes_left > 1:
+            self._passes_left, self._next_line, flags.from_line = self._passes_left - 1, 0, 0
+            flags.shuffle = None if flags.shuffle is None else flags.shuffle + 1
+            known = models.vocabulary_of(self._model)
+            with open_source(flags, learned=self._source.columns, **known) as source:
+                self._pass_over(source, flags, watches_order=False)
+
+    def _pass_over(self, source: Source, flags: argparse.Namespace, watches_order: bool) -> None:
+        watch = OrderWatch(source.name, watches_order)
+        with Feed(source, flags, on_idle=self._pause) as feed:
             for block in feed:
                 feed.attempt(self._learn, block)
                 watch.see(block.y)
@@ -136,7 +148,8 @@ class _Lesson:
             )
         if self._flags.shuffle is not None:
             return state
-        return f"{state}; go on with --from-line {self._next_line}{condition}"
+        passes = f" --passes {self._passes_left}" * (self._flags.passes > 1)
+        return f"{state}; go on with --from-line {self._next_line}{passes}{condition}"
 
     @contextlib.contextmanager
     def _catching_signals(self) -> Iterator[None]:

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import argparse
 import ast
+import contextlib
 import dataclasses
 import inspect
 from pathlib import Path
 from typing import Any
 
 from lpc_stream import learners
-from lpc_stream.cli.tasks import task_for, task_of
+from lpc_stream.cli.feed import open_source
+from lpc_stream.cli.tasks import suits, task_for, task_of
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.names import Category, Element, is_derived
 from lpc_stream.estimators.base import StoredEstimator
 from lpc_stream.files.columns import Columns
+from lpc_stream.files.errors import FileError
 from lpc_stream.files.judging import CATEGORY, IGNORED, NUMBER, TEXT
+from lpc_stream.files.source import Source
 from lpc_stream.persistence.models import ModelFileError, load_with_version
 
 LEARNERS = {
@@ -33,7 +37,31 @@ _NOT_SET = ("learner", "features", "order", "parents")
 _OF_FEATURES = ("absent", "scale", "ngrams")
 
 
-def build(flags: argparse.Namespace, columns: Columns) -> Any:
+def open_with_source(flags: argparse.Namespace, path: Path | None) -> tuple[Any, Source]:
+    """The model in a file, or else a new one; and the data file, read as that model reads."""
+    model, learned = None, None
+    if path:
+        model, learned, _ = open_model(path)
+        _check_agrees(flags, model)
+    source = open_source(flags, learned=learned, **(vocabulary_of(model) if model else {}))
+    with contextlib.ExitStack() as closing:
+        closing.enter_context(source)
+        model = model or _build(flags, source.columns)
+        if not suits(task := task_of(model), source.columns):
+            cause = f"the target is for {source.columns.task}, but {path} is for {task.name}"
+            raise FileError(source.name, None, f"{cause}; pass --target or --tags")
+        closing.pop_all()
+    return model, source
+
+
+def vocabulary_of(model: Any) -> dict[str, Any]:
+    """What a source must know, to spell things as the model does."""
+    labels = model._engine.model.labels
+    former = {old: labels.names[part] for old, part in labels.former.items()}
+    return {"labels": former | {label: label for label in model.labels}}
+
+
+def _build(flags: argparse.Namespace, columns: Columns) -> Any:
     settings, task = _settings(flags), task_for(columns, flags.estimator)
     estimator, learner = task.estimators[flags.estimator or "pairwise"], LEARNERS.get(flags.learner)
     if learner and "learner" not in inspect.signature(estimator).parameters:
@@ -55,7 +83,7 @@ def build(flags: argparse.Namespace, columns: Columns) -> Any:
         raise ValueError(error) from None
 
 
-def check_agrees(flags: argparse.Namespace, model: Any) -> None:
+def _check_agrees(flags: argparse.Namespace, model: Any) -> None:
     """A script may repeat the flags that a model was created with, but cannot change them."""
     learner, settings = getattr(model, "learner", None), _settings(flags)
     owners = [learner, model.features or Features(), model]

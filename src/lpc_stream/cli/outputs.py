@@ -19,6 +19,8 @@ _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?", re.ASCII)
 @dataclasses.dataclass(slots=True)
 class Answer:
     prediction: Any
+    # The input's cells that are copied.
+    kept: dict[Any, Any] | None = None
     top: list[Any] | None = None
     probabilities: dict[Any, float] | None = None
 
@@ -33,10 +35,22 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell) else cell
 
 
+def _check_apart(kept: list[Any], own: Sequence[str]) -> None:
+    for name in set(kept).intersection(own):
+        raise ValueError(f"--keep names {name!r}, which the output has too; rename that column")
+
+
 class JsonOutput:
+    def __init__(self, kept: list[Any]) -> None:
+        _check_apart(kept, ("prediction", "top", "probabilities"))
+        self._kept = kept
+
     def write(self, answers: Sequence[Answer]) -> None:
         for answer in answers:
-            fields = {"prediction": answer.prediction}
+            cells = ((name, (answer.kept or {}).get(name)) for name in self._kept)
+            # JSON has no NaN.
+            fields = {name: cell if cell == cell else None for name, cell in cells}
+            fields["prediction"] = answer.prediction
             if answer.top is not None:
                 fields["top"] = answer.top
             if answer.probabilities is not None:
@@ -46,18 +60,23 @@ class JsonOutput:
 
 
 class CsvOutput:
-    def __init__(self, labels: list[Any], top: int, probabilities: bool, separator: str) -> None:
+    def __init__(
+        self, kept: list[Any], labels: list[Any], top: int, probabilities: bool, separator: str
+    ) -> None:
         self._writer = csv.writer(sys.stdout, lineterminator="\n")
-        self._separator = separator
+        self._kept, self._separator = kept, separator
         header = ["prediction", *(f"top_{place + 1}" for place in range(top))]
         if probabilities:
             header += [f"p({name})" for name in (header[1:] or labels)]
+        _check_apart(kept, header)
+        header[:0] = map(self._cell, kept)
         self._width = len(header)
         self._writer.writerow(header)
 
     def write(self, answers: Sequence[Answer]) -> None:
         for answer in answers:
-            cells = [self._cell(answer.prediction), *map(self._cell, answer.top or ())]
+            kept = map((answer.kept or {}).get, self._kept)
+            cells = list(map(self._cell, [*kept, answer.prediction, *(answer.top or ())]))
             cells += [f"{p:.6g}" for p in (answer.probabilities or {}).values()]
             self._writer.writerow(cells + [""] * (self._width - len(cells)))
         sys.stdout.flush()

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import heapq
 from typing import Any
 
 from river import forest, linear_model, multiclass, multioutput, preprocessing
 
 from lpc_stream.cli.tasks import Tagging, Task
 from lpc_stream.cli.validation import Validation
+from lpc_stream.engine.passes import BEST_FEW
 from lpc_stream.files.columns import Columns
 from lpc_stream.files.examples import RiverForm
 
@@ -58,6 +60,12 @@ class RiverValidation(Validation):
         if self.task.has_classes:
             return None if answer is None else self._labels[answer]
         return [tag for tag, is_chosen in answer.items() if is_chosen]
+
+    def _for_tally(self, x: Any, answer: Any) -> Any:
+        if self.task.has_classes:
+            return answer
+        found = self.model.predict_proba_one(x)
+        return answer, heapq.nlargest(BEST_FEW, found, key=lambda tag: found[tag].get(True, 0))
 
     def _predict_proba_one(self, x: Any) -> dict[Any, float]:
         return {self._labels[number]: p for number, p in self.model.predict_proba_one(x).items()}

@@ -22,17 +22,17 @@ def run(flags: argparse.Namespace) -> None:
         )
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    with open_source(flags, learned=learned, with_target=False) as source:
-        top = min(flags.top, len(model.labels))
+    with open_source(flags, learned=learned, with_target=False, keep=flags.keep) as source:
+        top, separator = min(flags.top, len(model.labels)), task_of(model).separator(learned)
         output: JsonOutput | CsvOutput = (
-            JsonOutput()
+            JsonOutput(source.kept)
             if flags.output == "jsonl"
-            else CsvOutput(
-                model.labels, top, flags.probabilities, task_of(model).separator(learned)
-            )
+            else CsvOutput(source.kept, model.labels, top, flags.probabilities, separator)
         )
         # A skipped row gets an empty answer, so that the others stay beside their rows.
-        with Feed(source, flags, on_skip=lambda: output.write([Answer(None)])) as feed:
+        with Feed(
+            source, flags, on_skip=lambda row: output.write([Answer(None, row.kept)])
+        ) as feed:
             for block in feed:
                 feed.attempt(
                     lambda b: output.write(_answer(model, b, top, flags.probabilities)), block
@@ -40,7 +40,7 @@ def run(flags: argparse.Namespace) -> None:
 
 
 def _answer(model: Any, block: Block, top: int, probabilities: bool) -> list[Answer]:
-    answers = [Answer(each) for each in task_of(model).predict_many(model, block)]
+    answers = list(map(Answer, task_of(model).predict_many(model, block), block.y))
     if top:
         for answer, (_, x, _) in zip(answers, block.examples(), strict=True):
             answer.top = model.rank_one(x, top=top)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from lpc_stream.estimators.reports import printable
 from lpc_stream.files.source import Source
 
 _SPELLINGS = {
@@ -14,7 +15,7 @@ _SPELLINGS = {
 def print_fields(fields: dict[str, Any]) -> None:
     for name, value in fields.items():
         print(
-            f"{name:<18}{value:,}" if isinstance(value, int) else f"{name:<18}{value}", flush=True
+            f"{name:<17} {value:,}" if isinstance(value, int) else f"{name:<17} {value}", flush=True
         )
 
 
@@ -34,3 +35,11 @@ def print_reading(source: Source, task: str) -> None:
 def title(metric: str) -> str:
     words = (_SPELLINGS.get(word, word) for word in metric.split("_"))
     return " ".join(words)
+
+
+def print_per_label(per_label: dict[Any, dict[str, float]]) -> None:
+    names = [printable(str(label)) for label in per_label]
+    width = max(map(len, ["label", *names]))
+    print(f"\n{'label':<{width}}  precision  recall  support")
+    for name, own in zip(names, per_label.values(), strict=True):
+        print(f"{name:<{width}}{own['precision']:>11.4f}{own['recall']:>8.4f}{own['support']:>9,}")

@@ -7,9 +7,26 @@ import collections
 import itertools
 import statistics
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from lpc_stream.arithmetic import share
+
+
+class Counts(NamedTuple):
+    """By label: how often it was rightly answered, true, and answered."""
+
+    hits: collections.Counter[Any]
+    truths: collections.Counter[Any]
+    answers: collections.Counter[Any]
+
+    @classmethod
+    def empty(cls) -> Counts:
+        return cls(collections.Counter(), collections.Counter(), collections.Counter())
+
+    @property
+    def macro_f1(self) -> float:
+        sizes = self.truths + self.answers
+        return statistics.fmean([2 * self.hits[name] / size for name, size in sizes.items()] or [0])
 
 
 class Tally(abc.ABC):
@@ -26,9 +43,21 @@ class Tally(abc.ABC):
     def metrics(self) -> dict[str, float]:
         """The main one first."""
 
+    def counts(self) -> Counts:
+        raise ValueError("--per-label is for classes and tags; leave it out")
 
-def _macro_f1(hits: collections.Counter[Any], sizes: collections.Counter[Any]) -> float:
-    return statistics.fmean([2 * hits[label] / size for label, size in sizes.items()] or [0])
+    @property
+    def per_label(self) -> dict[Any, dict[str, float]]:
+        """The commonest first."""
+        hits, truths, answers = self.counts()
+        return {
+            label: {
+                "precision": share(hits[label], answers[label]),
+                "recall": share(hits[label], truths[label]),
+                "support": truths[label],
+            }
+            for label in sorted(truths + answers, key=lambda label: (-truths[label], str(label)))
+        }
 
 
 class ClassTally(Tally):
@@ -45,23 +74,32 @@ class ClassTally(Tally):
     def labels(self) -> int:
         return len({truth for truth, _ in self._confusion})
 
-    @property
-    def metrics(self) -> dict[str, float]:
-        hits: collections.Counter[Any] = collections.Counter()
-        sizes = hits.copy()
+    def counts(self) -> Counts:
+        counts = hits, truths, answers = Counts.empty()
         for (truth, answer), count in self._confusion.items():
             hits[truth] += count * (truth == answer)
-            sizes[truth] += count
-            sizes[answer] += count
-        del sizes[None]
-        accuracy = share(hits.total(), self._confusion.total())
+            truths[truth] += count
+            answers[answer] += count
+        del answers[None]
+        return counts
+
+    @property
+    def answered(self) -> dict[str, float]:
+        """For a model that may leave examples unanswered."""
+        hits, truths, answers = map(collections.Counter.total, self.counts())
+        return {"answered": share(answers, truths), "answered_accuracy": share(hits, answers)}
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        counts = self.counts()
+        accuracy = share(counts.hits.total(), counts.truths.total())
         distances = {name: metric.clone() for name, metric in self._distances.items()}
         for metric, ((truth, answer), count) in itertools.product(
             distances.values(), self._confusion.items()
         ):
             metric.update(truth, answer, count)
         results = {name: metric.get() for name, metric in distances.items()}
-        return results | {"accuracy": accuracy, "macro_f1": _macro_f1(hits, sizes)}
+        return results | {"accuracy": accuracy, "macro_f1": counts.macro_f1}
 
 
 class MetricTally(Tally):
@@ -87,27 +125,34 @@ class MetricTally(Tally):
 
 
 class TagTally(Tally):
-    """A truth is `{tag: bool or None}`, and an answer a list. Unknown tags are skipped."""
+    """A truth is `{tag: bool or None}`. An answer is the chosen tags, and the best few.
+
+    Unknown tags are skipped.
+    """
 
     def __init__(self, tags: Iterable[Hashable] = ()) -> None:
-        self._tags = set(tags)
-        self._hits: collections.Counter[Any] = collections.Counter()
-        self._sizes: collections.Counter[Any] = collections.Counter()
+        self._tags, self._counts = set(tags), Counts.empty()
         self._examples = self._unknown = self._exact = 0
         self._example_f1 = 0.0
+        # How often each place of the ranking had a tag of each relevance.
+        self._places: collections.Counter[tuple[int, bool | None]] = collections.Counter()
 
     def add(self, truths: Sequence[Any], answers: Sequence[Any]) -> None:
-        for truth, answer in zip(truths, answers, strict=True):
+        for truth, (answer, best) in zip(truths, answers, strict=True):
             relevant = {tag for tag, relevance in truth.items() if relevance}
             chosen = {tag for tag in answer if truth.get(tag, False) is not None}
             hits, size = relevant & chosen, len(relevant) + len(chosen)
             self._tags.update(truth)
-            self._hits.update(hits)
-            self._sizes.update([*relevant, *chosen])
+            for counter, tags in zip(self._counts, (hits, relevant, chosen), strict=True):
+                counter.update(tags)
+            self._places.update([(n, truth[tag]) for n, tag in enumerate(best) if tag in truth])
             self._examples += 1
             self._unknown += list(truth.values()).count(None)
             self._exact += relevant == chosen
             self._example_f1 += 2 * len(hits) / size if size else 1
+
+    def counts(self) -> Counts:
+        return self._counts
 
     @property
     def labels(self) -> int:
@@ -115,11 +160,16 @@ class TagTally(Tally):
 
     @property
     def metrics(self) -> dict[str, float]:
-        hits, size, examples = self._hits.total(), self._sizes.total(), self._examples
+        hits, truths, answers = map(collections.Counter.total, self._counts)
+        size, examples = truths + answers, self._examples
         return {
             "micro_f1": share(2 * hits, size),
-            "macro_f1": _macro_f1(self._hits, self._sizes),
+            "macro_f1": self._counts.macro_f1,
             "example_f1": share(self._example_f1, examples),
             "hamming_loss": share(size - 2 * hits, examples * self.labels - self._unknown),
             "exact_match": share(self._exact, examples),
-        }
+        } | {f"precision_at_{k}": self._precision_at(k) for k in (1, 3, 5)}
+
+    def _precision_at(self, k: int) -> float:
+        hits, unknown = (sum(self._places[n, own] for n in range(k)) for own in (True, None))
+        return share(hits, k * self._examples - unknown)

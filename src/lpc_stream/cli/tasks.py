@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import abc
-import itertools
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-import numpy as np
-
 import lpc_stream
 from lpc_stream.cli.tallies import ClassTally, MetricTally, TagTally, Tally
+from lpc_stream.engine.passes import BEST_FEW
 from lpc_stream.files.columns import Columns
 from lpc_stream.files.judging import TAG
 from lpc_stream.files.table import Block
@@ -35,11 +33,18 @@ class Task(abc.ABC):
     def predict_one(self, model: Any, x: Any) -> Any:
         return model.predict_one(x)
 
+    def for_tally(self, model: Any, x: Any, answer: Any) -> Any:
+        """With whatever else the tally judges."""
+        return answer
+
     def predict_many(self, model: Any, block: Block) -> list[Any]:
         return model.predict_many(block.X).tolist()
 
-    def predict_learn_many(self, model: Any, block: Block) -> list[Any]:
-        return model.predict_learn_many(block.X, block.y).tolist()
+    def test_many(self, model: Any, block: Block, learns: bool) -> list[Any]:
+        """Answers for the tally. If it `learns`, each row is learned once it is answered."""
+        if learns:
+            return model.predict_learn_many(block.X, block.y).tolist()
+        return self.predict_many(model, block)
 
     def probabilities(
         self, model: Any, block: Block, tops: list[Any]
@@ -107,14 +112,14 @@ class Tagging(Task):
     def predict_one(self, model: Any, x: Any) -> Any:
         return model.predict_tags_one(x)
 
-    def predict_many(self, model: Any, block: Block) -> list[Any]:
-        # Only this method puts the tags in order.
-        return [model.predict_tags_one(x) for _, x, _ in block.examples()]
+    def for_tally(self, model: Any, x: Any, answer: Any) -> Any:
+        return answer, model.rank_one(x, top=BEST_FEW)
 
-    def predict_learn_many(self, model: Any, block: Block) -> list[Any]:
-        chosen = model.predict_learn_many(block.X, block.y, sparse=True)
-        tags = np.fromiter(model.labels, object)[chosen.indices].tolist()
-        return [tags[start:stop] for start, stop in itertools.pairwise(chosen.indptr.tolist())]
+    def predict_many(self, model: Any, block: Block) -> list[Any]:
+        return [chosen for chosen, _ in model._list_many(block.X)]
+
+    def test_many(self, model: Any, block: Block, learns: bool) -> list[Any]:
+        return model._list_many(block.X, block.y if learns else None)
 
     def probabilities(
         self, model: Any, block: Block, tops: list[Any]

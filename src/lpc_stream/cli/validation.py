@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from lpc_stream.cli.tallies import MetricTally
+from lpc_stream.cli.tallies import ClassTally, MetricTally
 from lpc_stream.cli.tasks import Task
 from lpc_stream.files.columns import Columns
 from lpc_stream.files.table import Block
@@ -37,6 +37,7 @@ class Validation:
         task: Task,
         columns: Columns,
         *,
+        learns: bool = True,
         delay: int = 0,
         curve: bool = False,
         probabilities: bool = False,
@@ -48,13 +49,18 @@ class Validation:
         # The main metric so far, at even distances.
         self.curve: list[tuple[int, float]] = []
         self._spacing = int(curve)
-        self._delay = delay
+        self.learns, self._delay = learns, delay
+        self.may_abstain = False
         self._waiting: collections.deque[tuple[int, Any, Any]] = collections.deque()
 
     @property
     def metrics(self) -> dict[str, float]:
-        return self.tally.metrics | (
-            self.probability_tally.metrics if self.probability_tally else {}
+        tally = self.tally
+        answered = tally.answered if self.may_abstain and isinstance(tally, ClassTally) else {}
+        return (
+            tally.metrics
+            | answered
+            | (self.probability_tally.metrics if self.probability_tally else {})
         )
 
     @property
@@ -64,7 +70,7 @@ class Validation:
     def take_block(self, block: Block) -> None:
         """All of it in one compiled loop, or if a row is refused, none. It knows no delay."""
         start = time.perf_counter()
-        answers = self.task.predict_learn_many(self.model, block)
+        answers = self.task.test_many(self.model, block, self.learns)
         self.seconds += time.perf_counter() - start
         self._count(block.y, answers)
 
@@ -77,8 +83,9 @@ class Validation:
         # The very first example has no probabilities, which River's validation skips too.
         if probabilities and self.probability_tally:
             self.probability_tally.add([y], [probabilities])
-        self._count([y], [answer])
-        self._waiting.append((line, *example))
+        self._count([y], [self._for_tally(example[0], answer)])
+        if self.learns:
+            self._waiting.append((line, *example))
 
     @property
     def due_line(self) -> int | None:
@@ -96,6 +103,9 @@ class Validation:
 
     def _predict_one(self, x: Any) -> Any:
         return self.task.predict_one(self.model, x)
+
+    def _for_tally(self, x: Any, answer: Any) -> Any:
+        return self.task.for_tally(self.model, x, answer)
 
     def _predict_proba_one(self, x: Any) -> dict[Any, float]:
         return self.model.predict_proba_one(x)

@@ -105,8 +105,8 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def pick(_typing: Any, values: Any, places: Any, start: Any) -> Any:
-    """`values` at the places that are listed from `places[start]` on."""
+def pick(_typing: Any, values: Any, places: Any) -> Any:
+    """`values` at the first `LANES` of the places."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def item(argument: int, index: Any) -> Any:
@@ -116,17 +116,14 @@ def pick(_typing: Any, values: Any, places: Any, start: Any) -> Any:
             at = cgutils.get_item_pointer(context, builder, kind, own, [index], boundscheck=check)
             return builder.load(at)
 
-        lanes, first = (
-            _vector(_NARROW)(None),
-            context.cast(builder, arguments[2], start, types.intp),
-        )
+        lanes = _vector(_NARROW)(None)
         for lane in range(LANES):
-            place = item(1, builder.add(first, cgutils.intp_t(lane)))
+            place = item(1, cgutils.intp_t(lane))
             value = item(0, context.cast(builder, place, places.dtype, types.intp))
             lanes = builder.insert_element(lanes, value, cgutils.int32_t(lane))
         return lanes
 
-    return _NARROW(values, places, start), generate
+    return _NARROW(values, places), generate
 
 
 @intrinsic

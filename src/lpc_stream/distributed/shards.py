@@ -29,9 +29,9 @@ def _rows(part: Any, rows: slice) -> Any:
 
 def check_shardable(model: Any) -> None:
     inner = model._engine.model
-    if inner.task.reads_other_pairs:
+    if cause := inner.task.why_unshardable():
         raise ValueError(
-            "adaptive voting reads every pair, so it cannot be sharded; use 'weighted'"
+            f"{cause}, so the model cannot be sharded; learn in one process. predict works with it"
         )
     if not is_shardable(inner):
         remedy = "with a max_memory that holds its pairs, or learn in one process"

@@ -1,15 +1,14 @@
-"""Reading NumPy arrays, SciPy sparse matrices, pandas and Polars frames, and lists of dicts.
+"""Reading NumPy arrays, SciPy sparse matrices, frames, and lists of dicts.
 
 None of those libraries is imported before the user passes one of its objects.
 """
 
 from __future__ import annotations
 
-import collections
 import itertools
 import sys
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,33 +16,17 @@ from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.cells import Cells, at_row, naming_row
 from lpc_stream.encoding.flattener import Flattener, as_dict
+from lpc_stream.encoding.frames import (
+    NUMERIC_KINDS,
+    Coded,
+    Frame,
+    column_names,
+    is_frame,
+    is_instance,
+    read_frame,
+)
 from lpc_stream.encoding.names import NOTHING, in_canonical_order
 from lpc_stream.encoding.values import infinite_message
-
-_NUMERIC_KINDS = "biuf"
-
-
-def is_instance(value: Any, module: str, class_name: str) -> bool:
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], class_name))
-
-
-class Coded(NamedTuple):
-    """A column as its distinct values, and each row's index into them."""
-
-    distinct: Array
-    indices: Array
-
-
-class Frame(NamedTuple):
-    rows: int
-    columns: Mapping[Any, Array | Coded]
-
-    def examples(self) -> list[dict[Any, Any]]:
-        arrays = (
-            c.distinct[c.indices] if isinstance(c, Coded) else c for c in self.columns.values()
-        )
-        cells = zip(*(values.tolist() for values in arrays), strict=True)
-        return [dict(zip(self.columns, row, strict=True)) for row in cells]
 
 
 def read_batch(X: Any, flattener: Flattener) -> Batch:
@@ -63,10 +46,8 @@ def _read(X: Any, flattener: Flattener) -> Batch:
         return X
     if isinstance(X, Frame):
         return _from_frame(X, flattener)
-    if is_instance(X, "pandas", "DataFrame"):
-        return _from_pandas(X, flattener)
-    if is_instance(X, "polars", "DataFrame"):
-        return _from_frame(Frame(len(X), {c.name: _polars_column(c) for c in X}), flattener)
+    if is_frame(X):
+        return _from_users_frame(X, flattener)
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
         _check_shape(X)
         return _from_sparse(X, range(X.shape[1]), flattener)
@@ -77,13 +58,13 @@ def _read(X: Any, flattener: Flattener) -> Batch:
     if not isinstance(X, np.ndarray):
         raise TypeError(
             f"X is a {type(X).__name__}; pass a NumPy array, a SciPy sparse matrix, "
-            "a pandas or Polars DataFrame, or a list of dicts"
+            "a pandas or Polars DataFrame, a pyarrow Table, or a list of dicts"
         )
     _check_shape(X)
     if is_instance(X, "numpy.ma", "MaskedArray"):
         X = np.array(X.tolist(), object).reshape(X.shape)
     X = np.asarray(X)
-    if X.dtype.kind in _NUMERIC_KINDS and not flattener.roles:
+    if X.dtype.kind in NUMERIC_KINDS and not flattener.roles:
         return _full(list(range(X.shape[1])), X)
     return _from_frame(Frame(len(X), dict(enumerate(X.T))), flattener)
 
@@ -99,39 +80,19 @@ def _full(names: list[Hashable], matrix: Array) -> Batch:
     return Batch(names, np.arange(len(matrix) + 1) * len(names), None, matrix)
 
 
-def _from_pandas(frame: Any, flattener: Flattener) -> Batch:
-    names = frame.columns.tolist()
-    if not frame.columns.is_unique:
-        name, _ = collections.Counter(names).most_common(1)[0]
-        raise ValueError(f"feature {name!r} names more than one column of X; rename the others")
-    if names and all(_is_sparse_column(dtype) for dtype in frame.dtypes):
-        return _from_sparse(frame.sparse.to_coo(), names, flattener)
-    columns = {name: _pandas_column(column) for name, column in frame.items()}
-    return _from_frame(Frame(len(frame), columns), flattener)
+def _from_users_frame(frame: Any, flattener: Flattener) -> Batch:
+    is_pandas = is_instance(frame, "pandas", "DataFrame")
+    if is_pandas and len(frame.columns) and all(map(_is_sparse_column, frame.dtypes)):
+        return _from_sparse(frame.sparse.to_coo(), column_names(frame), flattener)
+    return _from_frame(read_frame(frame), flattener)
 
 
 def _is_sparse_column(dtype: Any) -> bool:
     return (
         is_instance(dtype, "pandas", "SparseDtype")
-        and dtype.kind in _NUMERIC_KINDS
+        and dtype.kind in NUMERIC_KINDS
         and dtype.fill_value == 0
     )
-
-
-def _pandas_column(column: Any) -> Array | Coded:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in _NUMERIC_KINDS:
-        return column.to_numpy()
-    if any(is_instance(column.dtype, "pandas", n) for n in ("CategoricalDtype", "StringDtype")):
-        # An unknown value has index −1.
-        indices, distinct = column.factorize()
-        return Coded(np.fromiter([*distinct.tolist(), None], object), indices)
-    return column.to_numpy(dtype=object)
-
-
-def _polars_column(column: Any) -> Array:
-    if column.dtype.is_float() or (column.dtype.is_integer() and not column.has_nulls()):
-        return column.to_numpy()
-    return np.fromiter(column.to_list(), object, len(column))
 
 
 def _from_frame(frame: Frame, flattener: Flattener) -> Batch:
@@ -141,7 +102,7 @@ def _from_frame(frame: Frame, flattener: Flattener) -> Batch:
         name
         for name, column in columns.items()
         if not isinstance(column, Coded)
-        and column.dtype.kind in _NUMERIC_KINDS
+        and column.dtype.kind in NUMERIC_KINDS
         and name not in roles
     )
     matrix = np.empty((rows, len(numeric)))
@@ -185,7 +146,7 @@ def _from_dicts(X: Sequence[Any], flattener: Flattener) -> Batch:
 
 
 def _from_sparse(matrix: Any, names: Sequence[Hashable], flattener: Flattener) -> Batch:
-    if matrix.dtype.kind not in _NUMERIC_KINDS:
+    if matrix.dtype.kind not in NUMERIC_KINDS:
         raise TypeError(f"X holds {matrix.dtype} values; convert it to real numbers")
     matrix = matrix.tocsr(copy=True)
     matrix.sum_duplicates()

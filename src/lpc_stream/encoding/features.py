@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Hashable, Iterable
+from typing import Literal
 
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.settings import Settings, check_choice
@@ -43,7 +44,7 @@ class Features(Settings):
         text: Iterable[Hashable] | None = None,
         categorical: Iterable[Hashable] | None = None,
         ignore: Iterable[Hashable] | None = None,
-        absent: str = "zero",
+        absent: Literal["zero", "unknown"] = "zero",
         scale: bool = True,
         ngrams: bool = True,
     ) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.cells import naming_row
-from lpc_stream.encoding.containers import is_instance
+from lpc_stream.encoding.frames import is_arrow, is_frame, is_instance
 from lpc_stream.encoding.labels import MAX_WEIGHT, check_weight
 
 
@@ -22,6 +22,8 @@ def read_column(name: str, column: Any, rows: int) -> list[Any]:
         raise ValueError(f"{name} has shape {shape}; pass one value for each row of X")
     if hasattr(column, "to_list"):
         values = column.to_list()
+    elif hasattr(column, "to_pylist"):
+        values = column.to_pylist()
     elif isinstance(column, np.ndarray) and column.dtype.kind not in "mM":
         values = column.tolist()
     else:
@@ -47,10 +49,8 @@ def labels_like(X: Any, indices: Array, names: Sequence[Any]) -> Any:
     """A Series for a frame, otherwise an array. Index −1 is None."""
     choices = np.fromiter([*names, None], object)
     kinds = set(map(type, names))
-    if is_instance(X, "polars", "DataFrame"):
-        polars = sys.modules["polars"]
-        is_native = len(kinds) < 2 and kinds <= {bool, int, float, str}
-        return polars.Series(choices[indices].tolist(), dtype=None if is_native else polars.Object)
+    if is_frame(X) and not is_instance(X, "pandas", "DataFrame"):
+        return _series(X, choices[indices], _are_plain(names))
     if len(kinds) == 1 and np.dtype(kinds.pop()).kind in "biuf" and indices.min(initial=0) >= 0:
         typed = np.array(names)
         # NumPy turns a mix of huge and negative ints into floats.
@@ -63,18 +63,27 @@ def column_like(X: Any, values: Array) -> Any:
     """A Series for a frame, otherwise the array itself."""
     if is_instance(X, "pandas", "DataFrame"):
         return sys.modules["pandas"].Series(values, X.index, values.dtype)
-    if is_instance(X, "polars", "DataFrame"):
-        polars = sys.modules["polars"]
-        return polars.Series(
-            values.tolist(), dtype=polars.Object if values.dtype == object else None
-        )
-    return values
+    return _series(X, values, values.dtype != object) if is_frame(X) else values
+
+
+def _are_plain(names: Sequence[Any]) -> bool:
+    kinds = set(map(type, names))
+    return len(kinds) < 2 and kinds <= {bool, int, float, str}
+
+
+def _series(X: Any, values: Array, are_plain: bool) -> Any:
+    """Arrow has no type for Python's objects, so they stay in NumPy's array."""
+    if is_arrow(X):
+        return sys.modules["pyarrow"].chunked_array([values.tolist()]) if are_plain else values
+    polars = sys.modules["polars"]
+    return polars.Series(values.tolist(), dtype=None if are_plain else polars.Object)
 
 
 def rankings_like(X: Any, indices: Array, names: Sequence[Any]) -> Any:
     """A list of labels for each row, or None. Index −1 is no label."""
     rankings = ([names[index] for index in row if index >= 0] or None for row in indices.tolist())
-    return column_like(X, np.fromiter(rankings, object, len(indices)))
+    lists = np.fromiter(rankings, object, len(indices))
+    return _series(X, lists, _are_plain(names)) if is_arrow(X) else column_like(X, lists)
 
 
 def table_like(X: Any, values: Array, names: Sequence[Any]) -> Any:
@@ -82,8 +91,9 @@ def table_like(X: Any, values: Array, names: Sequence[Any]) -> Any:
     if is_instance(X, "pandas", "DataFrame"):
         pandas = sys.modules["pandas"]
         return pandas.DataFrame(values, X.index, pandas.Index(names, tupleize_cols=False))
-    if is_instance(X, "polars", "DataFrame"):
-        # Polars names columns by strings only, and 1 must not collide with "1".
+    if is_frame(X):
+        # The others name columns by strings only, and 1 must not collide with "1".
         show = str if len(set(map(str, names))) == len(names) else repr
-        return sys.modules["polars"].DataFrame(dict(zip(map(show, names), values.T, strict=True)))
+        build = sys.modules["pyarrow"].table if is_arrow(X) else sys.modules["polars"].DataFrame
+        return build(dict(zip(map(show, names), values.T, strict=True)))
     return values

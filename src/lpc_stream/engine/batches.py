@@ -18,6 +18,7 @@ from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.cells import naming_row
 from lpc_stream.encoding.containers import read_batch
 from lpc_stream.encoding.targets import read_weights
+from lpc_stream.engine import storing
 from lpc_stream.engine.engine import Among, Engine
 from lpc_stream.engine.kernels import run_batch, score_batch
 from lpc_stream.engine.memory import ModelFullError
@@ -44,7 +45,7 @@ def _look_up(engine: Engine, batch: Batch) -> None:
 def answer(
     engine: Engine, X: Any, among: Among, kind: int, n_jobs: int = 1
 ) -> tuple[Any, Sequence[int]]:
-    """The answers, and the labels that were seated."""
+    """The answers, and one index for each label that was seated."""
     model, batch, seats = engine.model, _read(engine, X), engine.seats(among)
     answers, is_scoring = Answers(model.task, kind, batch.rows, len(seats)), kind in (SCORES, SCORE)
 
@@ -64,7 +65,11 @@ def answer(
         if seats:
             entry = model.kernels[score_batch if is_scoring else run_batch]
             threads.run([functools.partial(answer_rows, *s) for s in threads.row_spans(batch.rows)])
-    return answers.result(), seats
+    firsts = model.labels.firsts(seats)
+    if kind == SCORES and len(firsts) < len(seats):
+        own = len(model.task.own_labels)
+        return answers.result()[:, np.searchsorted(seats[own:], firsts[own:])], firsts
+    return answers.result(), firsts
 
 
 def learn(engine: Engine, X: Any, y: Any, w: Any, kind: int = NOTHING, n_jobs: int = 1) -> Any:
@@ -175,7 +180,7 @@ def _refusable(engine: Engine, batch: Batch, new_labels: list[Any]) -> Iterator[
     if not (new_labels and model.may_refuse(new_labels, features, name_bytes)):
         yield
         return
-    before, notices = model.export(), dict(vars(model.notices))
+    before, notices = storing.export(model), dict(vars(model.notices))
     # It is closed when the last reference goes, as `undo` may have to run again.
     weights = tempfile.SpooledTemporaryFile(model.setup.max_memory // 64 + 1)  # noqa: SIM115
     pickle.dump(before["model"].pop("tables"), weights, pickle.HIGHEST_PROTOCOL)
@@ -183,7 +188,8 @@ def _refusable(engine: Engine, batch: Batch, new_labels: list[Any]) -> Iterator[
     def undo() -> None:
         model.state.resize(Extent(0, 0, 0))
         weights.seek(0)
-        model.restore(before | {"model": before["model"] | {"tables": pickle.load(weights)}})
+        learned = before["model"] | {"tables": pickle.load(weights)}
+        storing.restore(model, before | {"model": learned})
         vars(model.notices).update(notices)
 
     try:

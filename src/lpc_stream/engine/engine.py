@@ -7,7 +7,7 @@ what is lacking. The loop mends it, and tries again.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from lpc_stream.compiled.gate import Gate
@@ -32,6 +32,10 @@ Result = TypeVar("Result")
 # A workspace takes some 200 bytes for each character that it has room for. One that a long text has
 # grown past a 32nd of `max_memory` is not kept after the call.
 _MEMORY_FOR_ROOM, _ALWAYS_KEPT = 200 * 32, 8192
+
+
+def reusable(among: Among) -> Among:
+    return list(among) if isinstance(among, Iterator) else among
 
 
 class Engine:
@@ -95,11 +99,13 @@ class Engine:
         target = model.task.quick_target(model.labels, y) if weight and model.has_labels else None
         if target is None or self.learn_coded(x, target, weight) == outcomes.NEEDS_TARGET:
             checked = model.task.read_target(y)
-            if not weight:
+            if retired := model.labels.retired:
+                checked = checked.without(retired.__contains__)
+            if checked is None or not weight:
                 self.flatten(x)
             else:
                 self.add_labels(checked.labels)
-                self.learn_coded(x, checked.code(model.labels.indices), weight)
+                self.learn_coded(x, checked.code(model.labels.indices, model.state.labels), weight)
 
     def add_labels(self, labels: Iterable[Hashable]) -> None:
         """Those that are new. They stay only if an example is learned next."""
@@ -280,7 +286,8 @@ class Engine:
         self._follow_parts()
         if getattr(access, name) is CLOSED and model.has_labels and model.state.is_compiled:
             request = Request(gate=access.gate, encoder=model.encoder, workspace=self.workspace)
-            request.top, request.ignores_new_names = ANSWER, name != "to_learn"
+            request.top = 1 if name == "to_score" else ANSWER
+            request.ignores_new_names = name != "to_learn"
             if model.warm_up:
                 request.warm_up, request.is_warming_up = model.warm_up, True
             entry = model.kernels[score_dict if name == "to_score" else run_dict]

@@ -5,6 +5,8 @@ Probabilities have entry points of their own, so that only those who ask wait fo
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from lpc_stream.aggregation.orderings import rank_by_iterated_choice
@@ -24,7 +26,7 @@ from lpc_stream.encoding.outcomes import (
     NEEDS_WARM_UP,
     UNREADABLE,
 )
-from lpc_stream.engine.task import Task
+from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.warm_up import WarmUp
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
 from lpc_stream.learners.base import LearnerState
@@ -56,12 +58,14 @@ def learn_row(
     workspace.reader.forget()
     run(row.routines.scale, (encoder.scaler, row, 1))
     learner.prepare(row)
+    if task.merges.size:
+        task.choose_parts(learner, workspace, target)
     task.begin(learner, workspace, target, weight)
     learner.begin(row)
     for turn in range(rounds):
         task.prefer(workspace.preferences, target, turn, learner.labels)
         task.observe(learner, workspace, weight)
-        learner.learn(row, workspace.preferences, weight)
+        learner.learn(row, workspace.preferences, weight * task.share(target, turn))
     learner.finish(row, weight)
 
 
@@ -226,6 +230,11 @@ def relate_ranked(learner: LearnerState, workspace: Workspace) -> None:
     workspace.relation.ask_all(workspace.tournament, learner, workspace.row)
 
 
+def weigh_ranked(learner: LearnerState, workspace: Workspace, first: int, second: int) -> Any:
+    """A pair's margin, and its slope."""
+    return float(learner.margin(workspace.row, first, second)), float(learner.slope(first, second))
+
+
 def iterate_ranked(learner: LearnerState, task: Task, workspace: Workspace, top: int) -> None:
     rank_by_iterated_choice(workspace.tournament, task, learner, workspace.row, top)
 
@@ -270,14 +279,16 @@ def run_batch(
     reader, tournament, reached = workspace.reader, workspace.tournament, stop
     for index in range(start, stop):
         has_new_names = batch.read(index, encoder, reader)
-        if len(job.rankings) + len(job.counts) and tournament.size:
-            rank_row(encoder, learner, task, workspace, job.top)
-            for place in range(workspace.count):
-                if len(job.counts):
+        # First the chosen labels, and then the ranking, as far as each is wanted.
+        for turn in range(int(not len(job.counts)), 1 + (len(job.rankings) > 0)):
+            if tournament.size:
+                rank_row(encoder, learner, task, workspace, job.top if turn else ANSWER)
+            for place in range(workspace.count if tournament.size else 0):
+                if turn:
+                    job.rankings[index, place] = tournament.ranking[place]
+                else:
                     job.picks[job.picked] = tournament.ranking[place]
                     job.picked, job.counts[index] = job.picked + 1, place + 1
-                else:
-                    job.rankings[index, place] = tournament.ranking[place]
         if len(job.weights) and job.weights[index] > 0:
             keys, key_bytes = batch.count_new(index, encoder) if has_new_names else (0, 0)
             terms = rounds = -1

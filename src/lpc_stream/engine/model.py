@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +15,10 @@ from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.flattener import FlatRow, Flattener
-from lpc_stream.encoding.labels import Labels, check_label
+from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.layout import NARROW_TABLE, Census, Layout
 from lpc_stream.encoding.names import Element, bytes_of_all, in_canonical_order
 from lpc_stream.encoding.standardiser import COUNT
-from lpc_stream.encoding.text import SPLITTINGS
 from lpc_stream.engine.entry_points import EntryPoints
 from lpc_stream.engine.memory import Budget, ModelFullError
 from lpc_stream.engine.notices import Notices
@@ -27,7 +26,6 @@ from lpc_stream.engine.task import Task
 from lpc_stream.engine.warm_up import WarmUp
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.default import Family
-from lpc_stream.settings import check_choice, check_count
 
 # Gives the example at hand, which is seldom needed.
 Flatten = Callable[[], FlatRow]
@@ -75,7 +73,7 @@ class Model:
             Flattener(setup.features),
             Notices(),
         )
-        self.labels, self._shard = Labels(self.task.own_labels), (0, 1)
+        self.labels, self.shard = Labels(self.task.own_labels), (0, 1)
         self._budget = Budget(setup.max_memory, type(self.task))
         self.warm_up: WarmUp | None = self.new_warm_up()
         # By axis, the slots that a drop has kept. The learner's tables follow at `_reserve`, so
@@ -83,7 +81,7 @@ class Model:
         self._kept: dict[str, Array] = {}
         self.capacity = Extent(0, 0, 0)
         # The examples from before the last restart, which the scaler does not count.
-        self._forgotten_rows = 0
+        self.forgotten_rows = 0
         self._start(Plan(NARROW_TABLE, self.form_for(NARROW_TABLE)), [])
 
     def checkpoint(self) -> Checkpoint:
@@ -116,7 +114,7 @@ class Model:
     @property
     def rows(self) -> int:
         """How many examples it has been taught."""
-        return self._forgotten_rows + self.encoder.scaler.rows
+        return self.forgotten_rows + self.encoder.scaler.rows
 
     @property
     def has_labels(self) -> bool:
@@ -156,7 +154,7 @@ class Model:
         names = before.names()
         if before.scaler.rows > kept.count:
             names = Census.of(kept.flat_rows()).names
-        self._forgotten_rows, self.task = self.rows - kept.count, self.setup.new_task()
+        self.forgotten_rows, self.task = self.rows - kept.count, self.setup.new_task()
         self._start(plan, names)
         self.encoder.widen(before.width)
         if lengths := {key: n for key, n in before.lengths.items() if key is not Element}:
@@ -165,7 +163,7 @@ class Model:
     def _start(self, plan: Plan, names: list[Hashable]) -> None:
         layout, learner, _ = plan
         self.encoder = Encoder(self.flattener, layout, learner._proportions(layout))
-        self._adopt(learner, learner._new_state())
+        self.adopt(learner, learner._new_state())
         # Untrained labels are all alike, so there is nothing to copy from the spare.
         self.state.set_labels(len(self.labels.names))
         self._reserve(self.extent)
@@ -229,24 +227,31 @@ class Model:
     def add_labels(self, new: Sequence[Hashable]) -> None:
         """After `check_labels`."""
         self.reserve_labels(new)
-        self.labels = Labels(new, self.labels)
+        self.labels = self.labels.extended(new)
         for _ in new:
             self.task.copy_spare(self.state.labels)
             self.state.add_label()
         self.task.follow_labels(self.labels)
         self.encoder.name_limit -= bytes_of_all(new)
 
-    def retire_label(self, index: int) -> None:
+    def relabel(self, labels: Labels) -> None:
+        """The same labels, under other names."""
+        self.labels = labels
+        self.task.follow_labels(labels)
+        self.plan_memory()
+
+    def retire_label(self, label: Hashable) -> None:
         # The first examples could not be learned again without it.
         self.warm_up = None
-        labels = np.delete(np.arange(self.state.labels + 1), index)
+        is_kept = np.ones(self.state.labels + 1, bool)
+        is_kept[self.labels.parts_of(label)] = False
         # Tied weights may have thousands of labels, and nothing stored for their pairs.
         has_pairs = self.task.has_axis("pair") or not self.state.is_transitive()
         later, earlier = np.tril_indices((self.state.labels + 1) * has_pairs, -1)
         for part in (self.state, self.task):
-            part.compact("label", labels)
-            part.compact("pair", np.flatnonzero((later != index) & (earlier != index)))
-        self.labels = Labels(self.labels.at(labels[:-1]))
+            part.compact("label", np.flatnonzero(is_kept))
+            part.compact("pair", np.flatnonzero(is_kept[later] & is_kept[earlier]))
+        self.labels = self.labels.without(label)
         self.state.set_labels(len(self.labels.names))
         self.task.follow_labels(self.labels)
         self.capacity = self.capacity._replace(labels=self.state.labels)
@@ -383,7 +388,7 @@ class Model:
         smaller.set_labels(self.state.labels)
         assert convert is not None
         convert(self.state, smaller, self.extent, self._budget.store_bytes(type(smaller)))
-        self._adopt(learner, smaller)
+        self.adopt(learner, smaller)
 
     def _drop_rarest(self) -> None:
         self.notices.memory_is_full(self._budget.max_memory)
@@ -391,68 +396,11 @@ class Model:
         earlier = self._kept.get(axis)
         self._kept = self._kept | {axis: kept if earlier is None else earlier[kept]}
 
-    def _adopt(self, learner: Learner, state: LearnerState) -> None:
+    def adopt(self, learner: Learner, state: LearnerState) -> None:
         """Switch to a state. `_reserve` must follow before it is used."""
         self.learner, self.state = learner, state
         self.kernels = EntryPoints(state, self.task)
         state.attach(self.encoder)
         state.expect(self.task.kind)
-        state.shard, state.shards = self._shard
+        state.shard, state.shards = self.shard
         self.capacity = Extent(0, 0, 0)
-
-    def export(self) -> dict[str, Any]:
-        """Plain containers and arrays, and the user's own names: nothing of this package."""
-        learned = {
-            "labels": list(self.labels.names),
-            "forgotten_rows": self._forgotten_rows,
-            "encoder": self.encoder.export(),
-            "learner": self.learner._description(),
-            "tables": self.state.export_tables(self.extent),
-            "aggregator": self.task.export_tables(self.extent),
-        }
-        if self._shard[1] > 1:
-            learned["shard"] = self._shard
-        return {
-            "model": learned,
-            "warm_up": self.warm_up.export(self.task) if self.warm_up else None,
-        }
-
-    def restore(self, whole: dict[str, Any]) -> None:
-        self.check(whole)
-        self.state.set_labels(len(self.labels.names))
-        self.capacity = self.extent
-        self._reserve(self.extent)
-        self.state.import_tables(whole["model"]["tables"])
-        self.task.import_tables(whole["model"]["aggregator"])
-        self.task.follow_labels(self.labels)
-
-    def check(self, whole: dict[str, Any]) -> None:
-        """The start of `restore`: everything that a kernel will trust, before room is made."""
-        stored, self.task = whole["model"], self.setup.new_task()
-        labels, own = stored["labels"], list(self.task.own_labels)
-        for label in labels[len(own) :]:
-            check_label(label)
-        self.labels = Labels(labels)
-        if labels[: len(own)] != own or len(self.labels.indices) != len(labels):
-            raise ValueError("the list of labels is not one that this estimator can have")
-        check_choice("the splitting", splitting := stored["encoder"]["splitting"], *SPLITTINGS)
-        self.flattener = Flattener(self.setup.features, splitting)
-        self.encoder = Encoder.restore(self.flattener, stored["encoder"])
-        check_count("forgotten_rows", stored["forgotten_rows"], least=0)
-        self._forgotten_rows = stored["forgotten_rows"]
-        name, settings = stored["learner"]
-        for learner in [self._requested] if self._requested else self._family.forms:
-            if learner._has_description(name, settings):
-                break
-        else:
-            raise ValueError(f"the learner {stored['learner']} is not one that the model can have")
-        self.task.check_labels(labels[len(own) :])
-        # A worker's part of a model says which shard it is.
-        shard, shards = self._shard = stored.get("shard", (0, 1))
-        check_count("the shard", shard, least=0, most=shards - 1)
-        self._adopt(learner, learner._new_state())
-        self.state.check_tables(stored["tables"], self.state.held_extent(self.extent))
-        self.task.check_tables(stored["aggregator"], self.extent)
-        self.warm_up = None
-        if whole["warm_up"] is not None:
-            self.warm_up = self.new_warm_up().restore(whole["warm_up"], self.task, len(labels))

@@ -13,9 +13,10 @@ from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.threads import Pace
 from lpc_stream.engine.workspace import NO_LABEL
 
-# For each row: its best label, all in order, those chosen, a number for each label, one number, or
-# nothing.
-WINNER, RANKING, CHOSEN, SCORES, SCORE, NOTHING = range(6)
+# For each row: its best label, all in order, those chosen, those and the best few, a number for
+# each label, one number, or nothing.
+WINNER, RANKING, CHOSEN, CHOSEN_AND_BEST, SCORES, SCORE, NOTHING = range(7)
+BEST_FEW = 5
 # A span of rows is so short that its picks fit even if every label is chosen.
 _MOST_PICKS = 1 << 20
 
@@ -25,27 +26,31 @@ class Chosen(NamedTuple):
 
     counts: Array
     labels: Array
+    # If they were asked for, each row's best few.
+    best: Array
 
 
 class Answers:
     def __init__(self, task: Task, kind: int, rows: int, labels: int) -> None:
-        own, self._kind, self._labels = len(task.own_labels), kind, max(labels, 1)
+        own, self._labels = len(task.own_labels), max(labels, 1)
+        self._has_picks = kind in (CHOSEN, CHOSEN_AND_BEST)
         self._values: Array
         self._picks: dict[int, Array] = {}
         if kind in (SCORES, SCORE):
             self._values = np.zeros((rows, 1 if kind == SCORE else labels - own))
             skipped = own * (kind == SCORES)
             self._job = Pass(top=task.ranks_for_scores, scores=self._values, own_labels=skipped)
-        elif kind == CHOSEN:
+        elif self._has_picks:
             self._values = np.zeros(rows, np.int32)
-            self._job = Pass(top=ANSWER, counts=self._values)
+            best = np.full((rows * (kind == CHOSEN_AND_BEST), BEST_FEW), NO_LABEL, np.int32)
+            self._job = Pass(top=BEST_FEW, counts=self._values, rankings=best)
         else:
             shape = rows * (kind != NOTHING), 1 if kind == WINNER else labels
             self._values = np.full(shape, NO_LABEL, np.int32)
             self._job = Pass(top=ANSWER, rankings=self._values)
 
     def for_thread(self) -> tuple[Pass, Pace]:
-        if self._kind != CHOSEN:
+        if not self._has_picks:
             return self._job, Pace()
         job, rows = self._job.twin(), min(_MOST_PICKS // self._labels, len(self._values)) + 1
         job.picks = np.empty(rows * self._labels, np.int32)
@@ -59,7 +64,8 @@ class Answers:
         return reached
 
     def result(self) -> Any:
-        if self._kind != CHOSEN:
+        if not self._has_picks:
             return self._values
         parts = map(self._picks.__getitem__, sorted(self._picks))
-        return Chosen(self._values, np.concatenate([np.zeros(0, np.int32), *parts]))
+        picks = np.concatenate([np.zeros(0, np.int32), *parts])
+        return Chosen(self._values, picks, self._job.rankings)

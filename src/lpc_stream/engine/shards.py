@@ -31,7 +31,7 @@ _USES = 4
 
 
 def is_shardable(model: Model) -> bool:
-    return model.state.is_shardable and not model.task.reads_other_pairs
+    return model.state.is_shardable and not model.task.why_unshardable()
 
 
 class Shards:
@@ -79,7 +79,8 @@ class Shards:
 
     def can_share_tags(self, start: int, coming: list[Hashable]) -> bool:
         model, batch = self._engine.model, self._batch
-        if self._threads.count < 2 or not isinstance(model.state, DenseTagModels):
+        is_dense = isinstance(model.state, DenseTagModels)
+        if self._threads.count < 2 or not (is_dense and is_shardable(model)):
             return False
         entries = (len(batch.values) + batch.most_terms // 4) * (1 - start / batch.rows)
         features = model.encoder.size + int(np.count_nonzero(batch.codes == UNSEEN))

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar
 
+from lpc_stream.aggregation.merges import Merges
 from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.encoding.frames import is_frame, read_frame
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.outcomes import NEEDS_SPACE
 from lpc_stream.encoding.targets import read_column
@@ -16,7 +18,7 @@ from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import CLASSES, LearnerState
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.target_batch import TargetBatch, code_targets
-from lpc_stream.preferences.targets import is_code, read_class
+from lpc_stream.preferences.targets import is_code, rankings_of, read_class
 
 # In place of a number of labels to rank: as many as the task's own answer has.
 ANSWER = -1
@@ -30,6 +32,7 @@ class Task(Voting):
 
     names: object
     indices: object
+    merges: Merges
 
     kind: ClassVar[int] = CLASSES
     # The forms of target that it takes, with None for a class.
@@ -38,8 +41,16 @@ class Task(Voting):
     own_labels: Sequence[Hashable] = ()
     # How many labels `score` needs ranked.
     ranks_for_scores: ClassVar[int] = 1
-    # Whether it learns from the margins of pairs, so that shards of them cannot be trained apart.
-    reads_other_pairs: ClassVar[bool] = False
+    # The argument that names its labels, if there is one. They then cannot be renamed.
+    fixed_names: ClassVar[str] = ""
+
+    def why_unshardable(self) -> str:
+        """Shards cannot be trained apart if it learns from the margins of each other's pairs."""
+        return "a merged label is taught by its best part" if self.merges.size else ""
+
+    def pairs_between(self, winner: int, loser: int) -> list[tuple[int, int]]:
+        """The pairs whose margins tell two labels apart."""
+        return [(winner, loser)]
 
     def read_target(self, y: Any) -> Any:
         """Check a target. The result has `labels`, and gives its `code` once they are known."""
@@ -47,7 +58,9 @@ class Task(Voting):
 
     def read_targets(self, y: Any, weights: Array, labels: Labels) -> TargetBatch:
         are_classes = None in self.forms
-        if not are_classes and getattr(y, "ndim", 1) == 2 and hasattr(y, "tolist"):
+        if not are_classes and is_frame(y):
+            y = rankings_of(read_frame(y))
+        elif not are_classes and getattr(y, "ndim", 1) == 2 and hasattr(y, "tolist"):
             y = y.tolist()
         targets = read_column("y", y, len(weights))
         return code_targets(targets, weights, labels, self.read_target, are_classes)
@@ -82,6 +95,7 @@ class Task(Voting):
     def follow_labels(self, labels: Labels) -> None:
         """Derive whatever depends on what the labels are. It is called whenever they change."""
         self.names, self.indices = labels.names, labels.indices
+        self.merges = Merges(labels.merged)
 
     @method
     def take_target(self, y: Any, target: Array, labels: int) -> int:
@@ -113,6 +127,11 @@ class Task(Voting):
         return 1
 
     @method
+    def choose_parts(self, learner: LearnerState, workspace: Workspace, target: Array) -> None:
+        """If labels were merged."""
+        self.merges.choose_parts(learner, workspace.row, target)
+
+    @method
     def begin(
         self, learner: LearnerState, workspace: Workspace, target: Array, weight: float
     ) -> None:
@@ -122,6 +141,11 @@ class Task(Voting):
     def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
         """Step 1: the preferences of one round."""
         raise NotImplementedError
+
+    @method
+    def share(self, target: Array, turn: int) -> float:
+        """Of the example's weight, for one round."""
+        return 1.0
 
     @method
     def observe(self, learner: LearnerState, workspace: Workspace, weight: float) -> None:
@@ -136,8 +160,9 @@ class Task(Voting):
     def rank_seated(self, learner: LearnerState, workspace: Workspace, top: int) -> int:
         seated = workspace.tournament.size
         top = self.answer_size(seated) if top == ANSWER else top
-        self.rank(learner, workspace, top)
-        return min(top, seated)
+        wanted = self.merges.widened(top)
+        self.rank(learner, workspace, wanted)
+        return min(top, self.merges.keep_best(workspace.tournament.ranking, min(wanted, seated)))
 
     @method
     def answer_size(self, seated: int) -> int:
@@ -159,6 +184,15 @@ class Task(Voting):
     def score(self, learner: LearnerState, workspace: Workspace) -> None:
         """After `answer`: put a number for each seated label in the coupling's probabilities."""
         raise NotImplementedError
+
+    @method
+    def settle_probabilities(self, workspace: Workspace, matches_vote: bool) -> None:
+        """The end of `score`, for probabilities that sum to 1."""
+        tournament, coupling = workspace.tournament, workspace.coupling
+        self.merges.gather(tournament, coupling.probabilities)
+        if matches_vote:
+            coupling.favour(tournament)
+        self.merges.spread(tournament, coupling.probabilities)
 
     @method
     def needs_relation(self, learner: LearnerState, scoring: bool) -> bool:

@@ -6,7 +6,7 @@ import copy
 import functools
 import inspect
 import numbers
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
@@ -15,15 +15,16 @@ from river import base
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import check_label
-from lpc_stream.engine import batches
-from lpc_stream.engine.engine import Among, Engine
+from lpc_stream.engine import batches, storing
+from lpc_stream.engine.engine import Among, Engine, reusable
 from lpc_stream.engine.formats import FORMAT_VERSION, migrated
-from lpc_stream.engine.kernels import run_batch, run_dict, score_batch, score_dict
+from lpc_stream.engine.kernels import run_batch, run_dict, score_batch, score_dict, weigh_ranked
 from lpc_stream.engine.model import Setup
 from lpc_stream.engine.precompiling import compile_ahead
 from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.estimators.explanation import explain
+from lpc_stream.estimators.explanation import explain_winner
+from lpc_stream.estimators.reports import describe_winner
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.base import Learner
 from lpc_stream.learners.blend import Blend, blend_family
@@ -37,7 +38,7 @@ UNIT_WEIGHT = 1.0
 # The arguments that may change after learning.
 _MUTABLE = {
     *("voting", "search", "coupling", "match_vote", "threshold", "unlisted", "aggregation"),
-    *("enrich", "abstain_below", "max_memory", "max_labels"),
+    *("enrich", "abstain_below", "precision", "min_tags", "ties", "max_memory", "max_labels"),
 }
 
 Example = Mapping[Any, Any] | Array | list[float]
@@ -73,7 +74,13 @@ class StoredEstimator(base.Estimator):
     # What `__init__` builds from the arguments, and a pickle therefore leaves out.
     _derived_attributes: tuple[str, ...] = ("_engine", "_given_learner")
     # The entry points that its methods use.
-    _kernels: ClassVar[tuple[Any, ...]] = (run_dict, run_batch, score_dict, score_batch)
+    _kernels: ClassVar[tuple[Any, ...]] = (
+        run_dict,
+        run_batch,
+        score_dict,
+        score_batch,
+        weigh_ranked,
+    )
 
     def __init__(
         self,
@@ -121,7 +128,7 @@ class StoredEstimator(base.Estimator):
 
     def __getstate__(self) -> dict[str, Any]:
         engine = self._engine
-        learned = engine.call(engine.model.export)
+        learned = engine.call(storing.export, engine.model)
         arguments = {name: getattr(self, name) for name in self._get_params()}
         # As they were when the model was built.
         arguments |= {"learner": self._given_learner} if "learner" in arguments else {}
@@ -135,7 +142,7 @@ class StoredEstimator(base.Estimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = self._open(state)
-        self._engine.model.restore(state)
+        storing.restore(self._engine.model, state)
 
     def _open(self, state: dict[str, Any]) -> dict[str, Any]:
         """Take a stored model's arguments and attributes. Gives its state in today's format."""
@@ -214,9 +221,9 @@ class PairwiseEstimator(StoredEstimator):
 
     def _labels(self, seats: Any = None) -> list[Any]:
         """The user's, among all or among those at some indices."""
-        model = self._engine.model
-        names = model.labels.names if seats is None else model.labels.at(seats)
-        return names[len(model.task.own_labels) :]
+        labels, own = self._engine.model.labels, self._engine.model.task.own_labels
+        names = labels.names if seats is None else labels.at(seats)
+        return (list(dict.fromkeys(names)) if labels.merged else names)[len(own) :]
 
     @locked
     def learn_many(self, X: Any, y: Any, w: Any = 1.0, *, n_jobs: int = 1) -> None:
@@ -226,13 +233,49 @@ class PairwiseEstimator(StoredEstimator):
     @locked
     def retire(self, label: Hashable) -> None:
         """Forget a label, and free its pairs. If it comes again, it is a new label."""
-        engine = self._engine
+        self._check_known(label)
+        self._engine.changes.begin()
+        self._engine.model.retire_label(label)
+        self._engine.changes.commit()
+
+    @locked
+    def rename(self, old: Hashable, new: Hashable) -> None:
+        """Keep all that was learned under a new name. Examples of the old one count for it."""
+        self._check_known(old)
+        check_label(new)
+        if new != old and new in self._engine.model.labels.all_false:
+            raise ValueError(
+                f"the model has a label {new!r} already; to join the two, use "
+                f"merge({old!r}, into={new!r})"
+            )
+        self._relabel(old, new)
+
+    @locked
+    def merge(self, label: Hashable, into: Hashable) -> None:
+        """Answer `into` wherever either would have been. Examples of both count for it."""
+        self._check_known(label)
+        self._check_known(into, f"; to give {label!r} that name, use rename")
+        labels = self._engine.model.labels
+        self._relabel(label, labels.names[labels.indices[into]])
+
+    def _check_known(self, label: Hashable, advice: str = "") -> None:
         check_label(label)
-        index = engine.model.labels.indices.get(label, -1)
-        if index < len(engine.model.task.own_labels):
-            raise ValueError(f"the model has no label {label!r}")
+        labels = self._engine.model.labels
+        if label in labels.former:
+            advice = f"; it is now called {labels.names[labels.former[label]]!r}"
+        elif labels.indices.get(label, -1) >= len(self._engine.model.task.own_labels):
+            return
+        raise ValueError(f"the model has no label {label!r}{advice}")
+
+    def _relabel(self, old: Hashable, new: Hashable) -> None:
+        engine = self._engine
+        if argument := engine.model.task.fixed_names:
+            raise ValueError(
+                f"the labels of a {type(self).__name__} belong to its {argument}, so they cannot "
+                "be renamed or merged"
+            )
         engine.changes.begin()
-        engine.model.retire_label(index)
+        engine.model.relabel(engine.model.labels.renamed(old, new))
         engine.changes.commit()
 
     @locked
@@ -243,16 +286,30 @@ class PairwiseEstimator(StoredEstimator):
     @locked
     def trace_one(self, x: Example, among: Among = None) -> list[tuple[Any, Any, float]]:
         """The pairs that `predict_one` asks, in order: (a, b, the probability that a beats b)."""
-        return self._trace(x, among)[1]
+        among, engine = reusable(among), self._engine
+        # One vote counts the pairs, and another records them.
+        tournament, names = engine.ask(x, among, ANSWER).tournament, engine.model.labels.names
+        tournament.trace = trace = np.zeros((tournament.asked if tournament.size else 0, 3))
+        engine.ask(x, among, ANSWER)
+        tournament.trace = np.zeros((0, 3))
+        return [(names[int(a)], names[int(b)], p) for a, b, p in trace.tolist()]
+
+    @locked
+    def explain_one(self, x: Example, among: Among = None) -> dict[str, Any] | None:
+        """Why the best label beats the second, or None if no label is known.
+
+        It has the `winner`, the `runner_up`, and their pair's `probability` and `margin`, in
+        log-odds. `features` has each word's or column's part of the margin, the largest first, and
+        `rest` is what no feature's weight accounts for.
+        """
+        return explain_winner(self._engine, x, among)
 
     @locked
     def debug_one(self, x: Example, among: Among = None) -> str:
-        """The trace for a reader, with the features that weighed most in each pair."""
-        workspace, trace = self._trace(x, among)
-        if not workspace.tournament.size:
-            return "No label to choose from yet."
-        headline = self._headline(self._ranking(workspace))
-        return explain(self._engine.model, workspace.row, headline, trace)
+        """The same for a reader, in at most 30 lines."""
+        among, engine = reusable(among), self._engine
+        headline = self._headline(self._ranking(engine.ask(x, among, ANSWER)))
+        return describe_winner(engine.model, headline, explain_winner(engine, x, among))
 
     @locked
     def _learn(self, x: Example, y: Any, w: float) -> None:
@@ -281,16 +338,7 @@ class PairwiseEstimator(StoredEstimator):
         return count if top is None else min(int(top), count)
 
     def _headline(self, answer: list[Any]) -> str:
-        return f"{answer[0]!r} wins." if answer else "No label is chosen."
+        return f"{answer[0]!r} wins." if answer else "Too unsure to answer."
 
     def _ranking(self, workspace: Workspace) -> list[Any]:
         return self._engine.model.labels.at(workspace.ranking())
-
-    def _trace(self, x: Example, among: Among) -> tuple[Workspace, list[Any]]:
-        """Vote once to count the pairs, and again to record them."""
-        among, engine = list(among) if isinstance(among, Iterator) else among, self._engine
-        tournament, names = engine.ask(x, among, ANSWER).tournament, engine.model.labels.names
-        tournament.trace = trace = np.zeros((tournament.asked if tournament.size else 0, 3))
-        workspace = engine.ask(x, among, ANSWER)
-        tournament.trace = np.zeros((0, 3))
-        return workspace, [(names[int(a)], names[int(b)], p) for a, b, p in trace.tolist()]

@@ -7,11 +7,12 @@ The three steps meet in `ClassTask`: `prefer` turns a class into preferences for
 from __future__ import annotations
 
 import functools
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from lpc_stream.aggregation import adaptive
+from lpc_stream.aggregation.caution import ClassCaution
 from lpc_stream.aggregation.orderings import rank_by_dag
 from lpc_stream.aggregation.voting import logit_of
 from lpc_stream.compiled.jit import method
@@ -24,6 +25,7 @@ from lpc_stream.engine.kernels import iterate_ranked
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base import Example, locked
+from lpc_stream.estimators.cautious import cautious
 from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.pair_models import pair_index
@@ -31,7 +33,7 @@ from lpc_stream.preferences.classes import prefer_class, prefer_weakly
 from lpc_stream.preferences.codes import NOT, PAIRS
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.targets import Target, read_feedback
-from lpc_stream.settings import check_choice
+from lpc_stream.settings import check_choice, check_precision
 
 
 @struct
@@ -60,8 +62,7 @@ class ClassTask(Task):
                 coupling.hastie(tournament, workspace.relation, self.counts)
             else:
                 coupling.wu(tournament, workspace.relation)
-        if self.matches_vote:
-            coupling.favour(tournament)
+        self.settle_probabilities(workspace, self.matches_vote)
 
 
 @struct
@@ -77,7 +78,8 @@ class AdaptiveTask(FeedbackTask):
     reliabilities: Array = table(np.float32, "pair", initial=adaptive.FIRST_RELIABILITY)
     evidence: Array = table(np.float32, "pair", initial=1)
 
-    reads_other_pairs: ClassVar[bool] = True
+    def why_unshardable(self) -> str:
+        return "adaptive voting reads every pair"
 
     @method
     def votes_lost(
@@ -99,6 +101,29 @@ class DagTask(FeedbackTask):
     @method
     def rank(self, learner: LearnerState, workspace: Workspace, top: int) -> None:
         rank_by_dag(workspace.tournament, learner, workspace.row, top)
+
+
+# These are apart, so that a model without a precision neither compiles nor stores any of it.
+@cautious
+class CautiousTask(FeedbackTask):
+    caution: ClassCaution
+
+
+@cautious
+class CautiousAdaptiveTask(AdaptiveTask):
+    caution: ClassCaution
+
+
+@cautious
+class CautiousDagTask(DagTask):
+    caution: ClassCaution
+
+
+_CAUTIOUS: dict[type, Any] = {
+    FeedbackTask: CautiousTask,
+    AdaptiveTask: CautiousAdaptiveTask,
+    DagTask: CautiousDagTask,
+}
 
 
 class PairwiseClassifier(Classifier):
@@ -124,6 +149,9 @@ class PairwiseClassifier(Classifier):
         Tibshirani).
     match_vote
         Correct the probabilities by the least that makes the vote's winner the most probable.
+    precision
+        The share of answers that should be right, such as 0.98. Where it is too unsure for that,
+        `predict_one` gives None.
     features
         How to read the input. See `Features`.
     max_memory
@@ -151,10 +179,11 @@ class PairwiseClassifier(Classifier):
         self,
         learner: Learner | None = None,
         *,
-        voting: str = "binary",
-        search: str = "qweighted",
-        coupling: str = "wu",
+        voting: Literal["binary", "weighted", "adaptive"] = "binary",
+        search: Literal["qweighted", "all", "dag"] = "qweighted",
+        coupling: Literal["wu", "hastie"] = "wu",
         match_vote: bool = True,
+        precision: float | None = None,
         features: Features | None = None,
         max_memory: int = 1 << 30,
         max_labels: int = 10_000,
@@ -165,8 +194,12 @@ class PairwiseClassifier(Classifier):
         check_choice("match_vote", match_vote, True, False)
         if search == "dag" and voting != "binary":
             raise ValueError(f"search is 'dag', which counts no votes; leave out voting={voting!r}")
+        check_precision(precision)
+        task = (
+            DagTask if search == "dag" else AdaptiveTask if voting == "adaptive" else FeedbackTask
+        )
         new_task = functools.partial(
-            DagTask if search == "dag" else AdaptiveTask if voting == "adaptive" else FeedbackTask,
+            task if precision is None else functools.partial(_CAUTIOUS[task], precision),
             weighted=voting != "binary",
             asks_all=search == "all",
             uses_hastie=coupling == "hastie",
@@ -178,6 +211,7 @@ class PairwiseClassifier(Classifier):
         self.search = search
         self.coupling = coupling
         self.match_vote = match_vote
+        self.precision = precision
 
     @locked
     def rank_one(
@@ -186,7 +220,7 @@ class PairwiseClassifier(Classifier):
         top: int | None = None,
         among: Among = None,
         *,
-        aggregation: str = "voting",
+        aggregation: Literal["voting", "iterated"] = "voting",
     ) -> list[Any]:
         """The `top` best labels, or all of them, best first.
 
@@ -196,7 +230,8 @@ class PairwiseClassifier(Classifier):
         check_choice("aggregation", aggregation, "voting", "iterated")
         model, count = self._engine.model, self._count_of(top)
         workspace = self._engine.ask(x, among, count if aggregation == "voting" else 1)
-        workspace.count = count = min(count, workspace.tournament.size)
-        if aggregation == "iterated" and count:
-            model.kernels[iterate_ranked](model.state, model.task, workspace, count)
-        return self._ranking(workspace)
+        if aggregation == "iterated":
+            workspace.count = min(model.task.merges.widened(count), workspace.tournament.size)
+            if workspace.count:
+                model.kernels[iterate_ranked](model.state, model.task, workspace, workspace.count)
+        return list(dict.fromkeys(self._ranking(workspace)))[:count]

@@ -77,8 +77,7 @@ class CompetenceTask(ClassTask):
     @method
     def score(self, learner: Any, workspace: Workspace) -> None:
         workspace.coupling.normalise(workspace.tournament.size)
-        if workspace.tournament.ranking[0] != NO_LABEL:
-            workspace.coupling.favour(workspace.tournament)
+        self.settle_probabilities(workspace, workspace.tournament.ranking[0] != NO_LABEL)
 
     @method
     def needs_relation(self, learner: Any, scoring: bool) -> bool:
@@ -163,11 +162,9 @@ class CompetenceClassifier(Classifier):
     @locked
     def _compare(self, x: Example, among: Among) -> tuple[list[Any], Any]:
         """The labels, best first, and the four matrices of their comparisons."""
-        workspace = self._engine.ask(x, among, 2)
-        tournament = workspace.tournament
-        workspace.count = tournament.size
+        workspace = self._engine.ask(x, among, max(self._count_of(None), 2))
         labels = self._ranking(workspace)
-        order = np.searchsorted(tournament.seated(), tournament.ranking[: tournament.size])
+        order = np.searchsorted(workspace.tournament.seated(), workspace.ranking())
         joint = workspace.relation.losses[np.ix_(order, order)]
         competence = joint + joint.T
         supports = competence * joint / np.maximum(np.maximum(joint, joint.T), 1e-300)

@@ -1,42 +1,98 @@
-"""A prediction and a model as text, for a reader."""
+"""What a model's weights say: of one answer, and of a label."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import collections
+import itertools
+import math
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
 
-from lpc_stream.encoding.names import describe
-from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.names import Pair, Piece, Word, describe, is_term
+from lpc_stream.engine.engine import Among, Engine
+from lpc_stream.engine.kernels import weigh_ranked
 from lpc_stream.engine.model import Model
+from lpc_stream.preferences.tags import NEUTRAL
 
-_FEATURES_SHOWN = 3
 _MOST_RIVALS = 32
 
 
-def explain(model: Model, row: Row, headline: str, trace: Sequence[tuple[Any, Any, float]]) -> str:
-    """Each pair asked, with the features that added most to its margin, and how much."""
-    encoder, slots = model.encoder, row.slots[: row.sparse_size]
-    names = ["(constant)", *map(describe, encoder.dense_names[1:])]
-    names += map(describe, encoder.sparse_names(slots))
-    values = np.concatenate([row.dense[: row.dense_size], row.sparse[: row.sparse_size]])
+def explain_winner(engine: Engine, x: Any, among: Among) -> dict[str, Any] | None:
+    best = engine.ask(x, among, 2).ranking()
+    if not best:
+        return None
+    pairs = engine.model.task.pairs_between(*best) if len(best) > 1 else []
+    margin, parts = _Weighing(engine, x).of(pairs)
+    winner, runner_up, *_ = [*engine.model.labels.at(best), None]
+    found = _explanation(winner, runner_up, margin, parts)
+    return found if len(best) > 1 else found | {"probability": 1.0}
 
-    members = member_shares(model)
-    learner = "a blend" if members else model.learner
-    lines = [f"{headline} Pairs asked: {len(trace)}. Learner: {learner}."]
-    lines += [f"  {share:4.0%} of its say: {member}" for member, share in members]
-    for first, second, preference in trace:
-        if preference < 0.5:
-            first, second, preference = second, first, 1 - preference
-        indices = model.labels.indices
-        dense, sparse = model.state.weights_of(indices[first], indices[second])
-        shares = np.concatenate([dense[: row.dense_size], sparse[slots]]) * values
-        largest = np.argsort(-np.abs(shares), kind="stable")[:_FEATURES_SHOWN]
-        reasons = ", ".join(f"{names[at]} {shares[at]:+.2f}" for at in largest if shares[at])
-        outcome = "beats" if preference > 0.5 else "ties with"
-        lines.append(f"  {first!r} {outcome} {second!r} ({preference:.1%})  {reasons}".rstrip())
-    return "\n".join(lines)
+
+def explain_tags(engine: Engine, x: Any, among: Among, top: int) -> list[dict[str, Any]]:
+    workspace, model, found = engine.ask(x, among, top), engine.model, []
+    task: Any = model.task
+    weighing, slope = _Weighing(engine, x), math.exp(task.thresholds.shared[0]["log_slope"])
+    for tag in workspace.ranking():
+        name = model.labels.names[tag]
+        strongest = max(model.labels.parts_of(name), key=workspace.board.strengths.__getitem__)
+        _, parts = weighing.of([(strongest, NEUTRAL)], slope)
+        found.append(_explanation(name, None, float(workspace.board.logits[tag]), parts))
+    return found
+
+
+def _explanation(
+    winner: Any, runner_up: Any, margin: float, parts: dict[str, float]
+) -> dict[str, Any]:
+    return {
+        "winner": winner,
+        "runner_up": runner_up,
+        "probability": 0.5 + 0.5 * math.tanh(margin / 2),
+        "margin": margin,
+        "features": parts,
+        "rest": margin - sum(parts.values()),
+    }
+
+
+class _Weighing:
+    """Of the row that the engine has just ranked."""
+
+    def __init__(self, engine: Engine, x: Any) -> None:
+        self._engine, encoder, row = engine, engine.model.encoder, engine.workspace.row
+        self._slots = row.slots[: row.sparse_size]
+        self._names = [*encoder.dense_names[1:], *encoder.sparse_names(self._slots)]
+        self._values = np.concatenate(
+            [row.dense[1 : row.dense_size], row.sparse[: row.sparse_size]]
+        )
+        # The words that each piece is of, known to the model or not.
+        self._words: dict[Hashable, list[Hashable]] = collections.defaultdict(list)
+        for name in engine.flatten(x):
+            if is_term(name) and name[0] is Word:
+                spaced = f" {name[2]} "
+                for start in range(len(spaced) - 3):
+                    self._words[Piece, name[1], spaced[start : start + 4]].append(name)
+
+    def of(self, pairs: list[tuple[int, int]], factor: float = 1) -> tuple[float, dict[str, float]]:
+        """The sum of some pairs' log-odds, and each feature's part of it."""
+        model, total, weights = self._engine.model, 0.0, np.zeros(len(self._values))
+        for pair in pairs:
+            margin, slope = model.kernels[weigh_ranked](model.state, self._engine.workspace, *pair)
+            dense, sparse = model.state.weights_of(*pair)
+            own = np.concatenate([dense[1 : model.encoder.dense_size], sparse[self._slots]])
+            total, weights = total + margin * slope, weights + factor * slope * own
+        parts: dict[str, float] = collections.defaultdict(float)
+        for name, part in zip(self._names, (weights * self._values).tolist(), strict=False):
+            for source in (sources := list(self._sources(name))) if part else ():
+                parts[describe(source)] += part / len(sources)
+        return total, dict(sorted(parts.items(), key=lambda item: -abs(item[1])))
+
+    def _sources(self, name: Hashable) -> Iterator[Hashable]:
+        """A pair or a piece is credited to its words."""
+        if is_term(name) and name[0] is Pair:
+            yield from ((Word, name[1], word) for word in name[2].split(" ") if word)
+        else:
+            yield from self._words.get(name, [name])
 
 
 def member_shares(model: Model) -> list[tuple[str, float]]:
@@ -46,16 +102,17 @@ def member_shares(model: Model) -> list[tuple[str, float]]:
 
 def strongest_features(model: Model, label: Any, count: int) -> list[tuple[str, float]]:
     """By the label's mean weights against the neutral label, or else an even sample of others."""
-    encoder, index, labels = model.encoder, model.labels.indices[label], model.labels.names
-    rivals = [rival for rival in range(len(labels)) if rival != index]
+    encoder, labels = model.encoder, model.labels.names
+    parts = model.labels.parts_of(label)
+    rivals = [rival for rival in range(len(labels)) if rival not in parts]
     rivals = [0] if labels[0] is None else rivals[:: len(rivals) // _MOST_RIVALS + 1]
     weights = np.zeros(encoder.size)
-    for rival in rivals:
-        dense, sparse = model.state.weights_of(index, rival)
+    for part, rival in itertools.product(parts, rivals):
+        dense, sparse = model.state.weights_of(part, rival)
         weights += np.concatenate([dense[1 : encoder.dense_size], sparse[: encoder.sparse_size]])
     largest = np.argsort(-np.abs(weights), kind="stable")[:count]
     dense_count = encoder.dense_size - 1
     others = iter(encoder.sparse_names(largest[largest >= dense_count] - dense_count))
     names = [encoder.dense_names[at + 1] if at < dense_count else next(others) for at in largest]
-    found = zip(names, (weights[largest] / max(len(rivals), 1)).tolist(), strict=True)
+    found = zip(names, (weights[largest] / max(len(parts) * len(rivals), 1)).tolist(), strict=True)
     return [(describe(name), weight) for name, weight in found if abs(weight) > 0]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,6 +29,8 @@ class TreeTask(ClassTask):
     enriches: bool
     # Each label's path from the top, as numbers of nodes, and then −1.
     paths: Array = array(np.int32, 2)
+
+    fixed_names: ClassVar = "parents"
 
     def __init__(self, tree: Tree, enrich: bool) -> None:
         self._tree = tree
@@ -107,6 +109,15 @@ class HierarchicalClassifier(Classifier):
         self.learner = learner
 
     _derived_attributes = (*Classifier._derived_attributes, "_tree")
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        """A tree over the labels of the data that River's checks use."""
+        yield {
+            "parents": dict.fromkeys([False, True], "answer")
+            | dict.fromkeys(["brickface", "cement", "path", "window"], "built")
+            | dict.fromkeys(["foliage", "grass", "sky"], "natural")
+        }
 
     def node_proba_one(self, x: Example, among: Among = None) -> dict[Any, float]:
         """For each label and each of their ancestors, the probability of it or a node below it."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numbers
 from typing import Any, ClassVar
 
+import numpy as np
 from river import base
 
 from lpc_stream.aggregation.partial_order import partial_order
@@ -13,7 +14,7 @@ from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.targets import labels_like, rankings_like, table_like
 from lpc_stream.engine import batches, passes
 from lpc_stream.engine.engine import Among
-from lpc_stream.engine.kernels import relate_ranked, run_batch, run_dict
+from lpc_stream.engine.kernels import relate_ranked, run_batch, run_dict, weigh_ranked
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, locked
 from lpc_stream.preferences.targets import known_ranking
@@ -37,11 +38,13 @@ class Classifier(PairwiseEstimator, base.MiniBatchClassifier):
             self._learn(x, y, w)
 
     def predict_one(self, x: Example, among: Among = None) -> Any:  # type: ignore[override]
-        """The label that wins, or None if no label is known."""
+        """The label that wins, or None if no label is known or the model is too unsure."""
         if among is None:
             rank, labels = self._engine.access.to_predict
             if (winner := rank(x, None, 0.0)) >= 0:
                 return labels.names[winner]
+            if winner == NO_LABEL:
+                return None
         ranking = self._predict(x, among)
         return ranking[0] if ranking else None
 
@@ -75,7 +78,7 @@ class Classifier(PairwiseEstimator, base.MiniBatchClassifier):
 
 
 class Ranker(PairwiseEstimator):
-    _kernels: ClassVar[tuple[Any, ...]] = (run_dict, run_batch, relate_ranked)
+    _kernels: ClassVar[tuple[Any, ...]] = (run_dict, run_batch, relate_ranked, weigh_ranked)
 
     def learn_one(self, x: Example, y: Any, w: float = UNIT_WEIGHT) -> None:
         """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
@@ -115,23 +118,29 @@ class Ranker(PairwiseEstimator):
     def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
         """Like `learn_many`, and return each row's ranking, made before it was learned."""
         rankings = batches.learn(self._engine, X, y, w, passes.RANKING)
-        return rankings_like(X, rankings, self._labels())
+        return rankings_like(X, rankings, self._engine.model.labels.names)
 
     @locked
     def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
         """A list for each row: in a Series for a frame, otherwise in an array."""
         rankings, _ = batches.answer(self._engine, X, among, passes.RANKING, n_jobs)
-        return rankings_like(X, rankings, self._labels())
+        return rankings_like(X, rankings, self._engine.model.labels.names)
 
     @locked
     def _relation(self, x: Example, among: Among) -> tuple[list[Any], Array]:
         """The seated labels, and the matrix of r(i, j), with 0 on its diagonal."""
-        model, workspace = self._engine.model, self._engine.ask(x, among, 1)
+        model = self._engine.model
+        workspace = self._engine.ask(x, among, self._count_of(None) if model.labels.merged else 1)
         if size := workspace.tournament.size:
             workspace.reserve_relation(size)
             model.kernels[relate_ranked](model.state, workspace)
-        labels = self._labels(workspace.tournament.seated())
-        return labels, workspace.relation.losses[:size, :size].T.copy()
+        seated, losses = workspace.tournament.seated(), workspace.relation.losses[:size, :size]
+        if model.labels.merged:
+            # A label's best part speaks for it.
+            best = sorted(workspace.ranking(), key=model.task.merges.first_of)
+            places = np.searchsorted(seated, best)
+            losses = losses[np.ix_(places, places)]
+        return self._labels(seated), losses.T.copy()
 
     def _headline(self, answer: list[Any]) -> str:
         return f"Ranking: {answer}."

@@ -37,6 +37,8 @@ class GradeTask(ClassTask):
     enriches: bool
     grades: Array = array(np.int64)
 
+    fixed_names: ClassVar = "order"
+
     def __init__(self, order: Order, enrich: bool) -> None:
         self._order = order
         self.enriches, self.weighted, self.matches_vote = enrich, True, True

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 from lpc_stream.aggregation.decoding import Decoder
 from lpc_stream.compiled.jit import method
@@ -12,7 +12,7 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.engine.engine import Among
-from lpc_stream.engine.kernels import run_batch, run_dict
+from lpc_stream.engine.kernels import run_batch, run_dict, weigh_ranked
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
 from lpc_stream.estimators.base import Example
@@ -32,6 +32,8 @@ class CodeTask(Task):
     decoder: Decoder
     hidden: int
 
+    fixed_names: ClassVar = "code"
+
     def __init__(self, code: OutputCode, **rules: bool) -> None:
         super().__init__(hidden=len(code.hidden_labels), **rules)
         self._code, self.own_labels = code, code.hidden_labels
@@ -43,6 +45,11 @@ class CodeTask(Task):
     def follow_labels(self, labels: Labels) -> None:
         super().follow_labels(labels)
         self.decoder = Decoder(*self._code.matrix(labels.names))
+
+    def pairs_between(self, winner: int, loser: int) -> list[tuple[int, int]]:
+        own, theirs = self.decoder.signs_of(winner), self.decoder.signs_of(loser)
+        opposed = [(at, sign) for at, sign in own.items() if theirs.get(at) == -sign]
+        return [tuple(self.decoder.sides[at].tolist()[::sign]) for at, sign in opposed]
 
     @method
     def rounds(self, target: Array, labels: int) -> int:
@@ -112,16 +119,17 @@ class OutputCodeClassifier(Classifier):
     'cat'
     """
 
-    _kernels = (run_dict, run_batch)
+    _kernels = (run_dict, run_batch, weigh_ranked)
 
     def __init__(
         self,
-        code: str | Mapping[Hashable, Sequence[int]] = "random",
+        code: Literal["all-pairs", "one-against-rest", "random"]
+        | Mapping[Any, Sequence[int]] = "random",
         *,
         columns: int = 45,
         seed: int = 0,
-        voting: str = "weighted",
-        search: str = "qweighted",
+        voting: Literal["binary", "weighted"] = "weighted",
+        search: Literal["qweighted", "all"] = "qweighted",
         learner: Learner | None = None,
         features: Features | None = None,
         max_memory: int = 1 << 30,

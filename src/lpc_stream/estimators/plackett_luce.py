@@ -49,7 +49,7 @@ class StrengthTask(Task):
     @method
     def score(self, learner: LearnerState, workspace: Workspace) -> None:
         workspace.coupling.softmax(workspace.tournament, learner, workspace.row)
-        workspace.coupling.favour(workspace.tournament)
+        self.settle_probabilities(workspace, True)
 
 
 @struct
@@ -173,6 +173,9 @@ class PlackettLuceRanker(_OfStrengths, Ranker):
     @locked
     def _log_strengths(self, x: Example, among: Among) -> dict[Any, float]:
         seated = self._engine.ask(x, among, 1).tournament.seated()
-        state = self._engine.model.state
-        logits = np.nan_to_num(state.scores[seated] * float(state.slopes[0])).tolist()
-        return dict(zip(self._labels(seated), logits, strict=True))
+        state, names = self._engine.model.state, self._engine.model.labels.at(seated)
+        logits: dict[Any, float] = {}
+        for name, own in zip(names, state.scores[seated] * float(state.slopes[0]), strict=True):
+            # The parts of a merged label add their strengths.
+            logits[name] = np.logaddexp(logits.get(name, -math.inf), float(np.nan_to_num(own)))
+        return logits

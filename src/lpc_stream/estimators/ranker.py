@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+import functools
+from typing import Any, ClassVar, Literal
 
 from lpc_stream.aggregation.orderings import rank_by_iterated_choice
 from lpc_stream.compiled.jit import method
@@ -15,13 +16,15 @@ from lpc_stream.learners.base import RANKS, Learner, LearnerState
 from lpc_stream.preferences.classes import prefer_weakly
 from lpc_stream.preferences.codes import PAIRS, RANKING, TOP_K
 from lpc_stream.preferences.pairs import PreferencePairs
-from lpc_stream.preferences.rankings import prefer_place
+from lpc_stream.preferences.rankings import has_ties, prefer_place, prefer_to_tied
 from lpc_stream.preferences.targets import Target, known_ranking, read_ranking
 from lpc_stream.settings import check_choice
 
 
 @struct
 class RankingTask(Task):
+    has_draws: bool
+
     kind: ClassVar[int] = RANKS
     forms: ClassVar = (RANKING, TOP_K, PAIRS)
     quick_target = staticmethod(known_ranking)
@@ -40,14 +43,24 @@ class RankingTask(Task):
 
     @method
     def rounds(self, target: Array, labels: int) -> int:
-        return 1 if target[0] == PAIRS else len(target) - 1
+        """One for each place, and with draws, one more."""
+        if target[0] == PAIRS:
+            return 1
+        return (len(target) - 1) * (1 + (self.has_draws and has_ties(target)))
 
     @method
     def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
         if target[0] == PAIRS:
             prefer_weakly(preferences, target, labels)
-        else:
+        elif turn < len(target) - 1:
             prefer_place(preferences, target, turn, labels)
+        else:
+            prefer_to_tied(preferences, target, turn - (len(target) - 1))
+
+    @method
+    def share(self, target: Array, turn: int) -> float:
+        """A draw is half a win for each."""
+        return 0.5 if turn and turn >= len(target) - 1 else 1.0
 
 
 @struct
@@ -94,6 +107,8 @@ class PairwiseLabelRanker(Ranker):
         the order that contradicts the pairs least, which suits Kendall's tau: exactly up to 12
         labels, and by local search above. `"iterated"` gives each place to the winner of a new
         vote among the labels left.
+    ties
+        What a tied pair teaches: `"ignore"`, nothing; `"draw"`, that each wins half the time.
     features, max_memory, max_labels
         As for `PairwiseClassifier`.
 
@@ -114,14 +129,16 @@ class PairwiseLabelRanker(Ranker):
         self,
         learner: Learner | None = None,
         *,
-        aggregation: str = "voting",
+        aggregation: Literal["voting", "kemeny", "iterated"] = "voting",
+        ties: Literal["ignore", "draw"] = "ignore",
         features: Features | None = None,
         max_memory: int = 1 << 30,
         max_labels: int = 10_000,
     ) -> None:
         check_choice("aggregation", aggregation, *_TASKS)
-        super().__init__(
-            lambda: _TASKS[aggregation](weighted=True), learner, features, max_memory, max_labels
-        )
+        check_choice("ties", ties, "ignore", "draw")
+        new_task = functools.partial(_TASKS[aggregation], weighted=True, has_draws=ties == "draw")
+        super().__init__(new_task, learner, features, max_memory, max_labels)
         self.learner = learner
         self.aggregation = aggregation
+        self.ties = ties

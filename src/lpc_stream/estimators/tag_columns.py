@@ -9,17 +9,21 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.labels import check_label
+from lpc_stream.encoding.frames import column_names, is_frame
+from lpc_stream.encoding.labels import Labels, check_label
 from lpc_stream.encoding.targets import table_like
 from lpc_stream.engine.passes import Chosen
+from lpc_stream.preferences.tags import NEUTRAL
 
 
 def read_columns(columns: Any) -> list[Hashable] | None:
     """From a list of tags, or from a frame or matrix of them."""
     if columns is None:
         return None
-    if len(getattr(columns, "shape", ())) == 2:
-        columns = getattr(columns, "columns", range(columns.shape[1]))
+    if is_frame(columns):
+        columns = column_names(columns)
+    elif len(getattr(columns, "shape", ())) == 2:
+        columns = range(columns.shape[1])
     if isinstance(columns, str | bytes | Set) or not isinstance(columns, Iterable):
         raise TypeError(
             f"columns is a {type(columns).__name__}; pass a list of tags, or a frame or matrix "
@@ -34,31 +38,36 @@ def read_columns(columns: Any) -> list[Hashable] | None:
     return tags
 
 
-def _places(tags: Sequence[Hashable], columns: Sequence[Hashable]) -> Array:
-    """Each tag's column, or −1."""
-    place_of = {tag: place for place, tag in enumerate(columns)}
-    return np.array([place_of.get(tag, -1) for tag in tags], np.int64)
+def _indices(labels: Labels, columns: Sequence[Hashable]) -> Array:
+    """Each column's tag. For one that was never relevant, it is the neutral label."""
+    return np.array([labels.indices.get(tag, NEUTRAL) for tag in columns], np.int64)
 
 
 def chosen_table(
-    X: Any, chosen: Chosen, labels: Sequence[Hashable], columns: Sequence[Hashable], sparse: bool
+    X: Any, chosen: Chosen, labels: Labels, columns: Sequence[Hashable], sparse: bool
 ) -> Any:
-    places, shape = _places(labels, columns)[chosen.labels], (len(chosen.counts), len(columns))
-    cells = np.repeat(np.arange(shape[0]), chosen.counts)[places >= 0], places[places >= 0]
+    firsts = np.arange(len(labels.names))
+    firsts[list(labels.merged)] = list(labels.merged.values())
+    shape = len(chosen.counts), len(labels.names)
+    cells = np.repeat(np.arange(shape[0]), chosen.counts), firsts[chosen.labels]
     if sparse:
         from scipy.sparse import csr_array
 
-        return csr_array((np.ones(len(cells[0]), bool), cells), shape)
-    values = np.zeros(shape, bool)
-    values[cells] = True
-    return table_like(X, values, columns)
+        matrix = csr_array((np.ones(len(cells[0]), bool), cells), shape)
+        return matrix[:, _indices(labels, columns)].sorted_indices()
+    tags, places = np.unique(_indices(labels, columns), return_inverse=True)
+    is_wanted, values = np.isin(cells[1], tags), np.zeros((shape[0], len(tags)), bool)
+    values[cells[0][is_wanted], np.searchsorted(tags, cells[1][is_wanted])] = True
+    return table_like(X, values.take(places, axis=1), columns)
 
 
 def probability_table(
-    X: Any, values: Array, tags: Sequence[Hashable], columns: Sequence[Hashable] | None
+    X: Any, values: Array, labels: Labels, tags: Sequence[int], columns: Sequence[Hashable] | None
 ) -> Any:
+    """`values` has a column for each of the tags."""
     if columns is None:
-        return table_like(X, values, tags)
-    places, arranged = _places(tags, columns), np.zeros((len(values), len(columns)))
-    arranged[:, places[places >= 0]] = values[:, places >= 0]
+        return table_like(X, values, labels.at(tags))
+    wanted, arranged = _indices(labels, columns), np.zeros((len(values), len(columns)))
+    is_there = np.isin(wanted, tags)
+    arranged[:, is_there] = values[:, np.searchsorted(tags, wanted[is_there])]
     return table_like(X, arranged, columns)

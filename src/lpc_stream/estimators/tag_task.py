@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Hashable
 from typing import Any, ClassVar
 
 import numpy as np
 
-from lpc_stream.aggregation.tag_selection import BY_NEUTRAL, TagRules
+from lpc_stream.aggregation.caution import TagCaution
+from lpc_stream.aggregation.qweighted import Tournament
+from lpc_stream.aggregation.tag_selection import (
+    BY_CARDINALITY,
+    BY_GIVEN_CUTS,
+    BY_NEUTRAL,
+    BY_OWN_CUT,
+    TagBoard,
+)
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.lanes import padded
+from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.outcomes import NEEDS_SPACE, NEEDS_TARGET
 from lpc_stream.encoding.tag_targets import read_tags
 from lpc_stream.encoding.targets import read_column
 from lpc_stream.encoding.values import NUMBER_TYPES
-from lpc_stream.engine.task import Task
+from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import TAGS, LearnerState
 from lpc_stream.preferences import tags
@@ -29,7 +39,11 @@ from lpc_stream.preferences.target_batch import TargetBatch, code_targets
 
 @struct
 class TagTask(Task):
-    rules: TagRules
+    threshold: int
+    # In log-odds: one for all tags, which is 0 unless it was given; and each tag's, or NaN.
+    fixed_cut: float
+    given_cuts: Array = array(np.float64)
+    min_tags: int
     thresholds: Thresholds
     # The relevance of a tag that a target does not list.
     unlisted: int
@@ -38,27 +52,46 @@ class TagTask(Task):
     strengths_name: object
 
     kind: ClassVar[int] = TAGS
-    roles: ClassVar = ("thresholds",)
+    roles: ClassVar[tuple[str, ...]] = ("thresholds",)
     # None can stand for the neutral label, as it is never a tag.
     own_labels = (None,)
     ranks_for_scores: ClassVar = 0
     # The benchmarks turn it off, to show what it buys.
     has_second_stage: ClassVar[bool] = True
 
-    def __init__(self, **rules: Any) -> None:
+    def __init__(self, cuts: dict[Hashable, float], **rules: Any) -> None:
         super().__init__(thresholds=Thresholds(), compares=self.has_second_stage, **rules)
         self.number_types, self.strengths_name = NUMBER_TYPES, "_strengths"
+        self._cuts = cuts
+
+    def follow_labels(self, labels: Labels) -> None:
+        """A cut that was given under a former name holds until there is one for the new name."""
+        super().follow_labels(labels)
+        cuts = np.full(padded(len(labels.names)) if self._cuts else 0, np.nan)
+        for tag in self._cuts.keys() & labels.former.keys():
+            cuts[labels.former[tag]] = self._cuts[tag]
+        for tag in self._cuts.keys() & labels.all_false.keys():
+            cuts[labels.parts_of(tag)] = self._cuts[tag]
+        self.given_cuts = cuts
+
+    def why_unshardable(self) -> str:
+        return ""
 
     @classmethod
     def _prefix(cls, role: str) -> str:
-        return ""
+        return "" if role == "thresholds" else f"{role}."
 
     @method
     def plan(self, learner: LearnerState, workspace: Workspace, target: Array) -> tuple[int, int]:
         relevance = workspace.preferences.relevance[: learner.labels + 1]
         tags.unpack(target, self.unlisted, relevance)
+        self.merges.share_relevance(relevance)
         relevant, preferences = tags.list_relevant(workspace.preferences, relevance)
         return 1 + relevant * learner.has_all_pairs(), preferences
+
+    @method
+    def choose_parts(self, learner: LearnerState, workspace: Workspace, target: Array) -> None:
+        """Every part of a merged tag learns every example."""
 
     @method
     def begin(
@@ -69,6 +102,11 @@ class TagTask(Task):
         relevance = workspace.preferences.relevance
         compares = self.compares and not learner.has_all_pairs()
         self.thresholds.learn(relevance, board.logits, target[0], weight, board.shortlist, compares)
+        self.judge_choices(workspace, target[0], weight)
+
+    @method
+    def judge_choices(self, workspace: Workspace, labels: int, weight: float) -> None:
+        """See the logits and the relevance of an example's tags."""
 
     @method
     def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
@@ -80,12 +118,29 @@ class TagTask(Task):
 
     @method
     def answer(self, learner: LearnerState, workspace: Workspace, top: int) -> int:
-        board, row = workspace.board, workspace.row
+        board, row, tournament = workspace.board, workspace.row, workspace.tournament
         board.score(self.thresholds, learner, row)
-        if not (learner.has_all_pairs() or self.rules.threshold == BY_NEUTRAL):
+        if not (learner.has_all_pairs() or self.threshold == BY_NEUTRAL):
             self.thresholds.compare(board.shortlist, board.logits, learner.labels)
-        return board.select(
-            self.rules, self, self.thresholds, workspace.tournament, learner, row, top
+        count = self.list_chosen(board, tournament) if top == ANSWER else 0
+        self.merges.share_highest(board.logits)
+        wanted = self.merges.widened(top)
+        count = board.select(self.threshold, self, tournament, learner, row, wanted, count)
+        count = self.merges.keep_best(tournament.ranking, count)
+        if top == ANSWER:
+            return board.fill(tournament, self.merges, count, self.min_tags)
+        return min(count, top)
+
+    @method
+    def list_chosen(self, board: TagBoard, tournament: Tournament) -> int:
+        rule, thresholds = self.threshold, self.thresholds
+        is_learned = rule in (BY_CARDINALITY, BY_GIVEN_CUTS)
+        return board.list_chosen(
+            tournament,
+            board.strengths if rule == BY_NEUTRAL else board.logits,
+            thresholds.shared[0].cut if is_learned else self.fixed_cut,
+            thresholds.own_cuts[: len(thresholds.own_cuts) * (rule == BY_OWN_CUT)],
+            self.given_cuts,
         )
 
     @method
@@ -104,7 +159,8 @@ class TagTask(Task):
         for tag in workspace.tournament.ranking[: workspace.count]:
             if not cpython.put_true(answer, cpython.list_item(self.names, tag)):
                 return False
-        strengths = workspace.board.logits[1 : workspace.tournament.size]
+        logits = workspace.board.logits
+        strengths = logits[1 : self.merges.close_gaps(logits[: workspace.tournament.size])]
         packed = cpython.new_bytes(strengths.ctypes.data, 8 * len(strengths))
         if not cpython.identity(packed):
             return False
@@ -177,3 +233,28 @@ class TagTask(Task):
     @method
     def target_bytes(self, codes: Array) -> int:
         return codes[0] + 1
+
+
+@struct
+class CautiousTagTask(TagTask):
+    """Each tag's cut is tracked, so that a wanted share of its choices is right."""
+
+    caution: TagCaution
+
+    roles: ClassVar = ("thresholds", "caution")
+
+    def __init__(self, precision: float, **rules: Any) -> None:
+        super().__init__(caution=TagCaution(precision=precision), **rules)
+
+    def why_unshardable(self) -> str:
+        return "a precision is tracked from every tag"
+
+    @method
+    def judge_choices(self, workspace: Workspace, labels: int, weight: float) -> None:
+        relevance, logits = workspace.preferences.relevance, workspace.board.logits
+        self.caution.learn(relevance, logits, labels, self.given_cuts, weight)
+
+    @method
+    def list_chosen(self, board: TagBoard, tournament: Tournament) -> int:
+        cut, offsets = self.caution.cut(), self.caution.offsets
+        return board.list_chosen(tournament, board.logits, cut, offsets, self.given_cuts)

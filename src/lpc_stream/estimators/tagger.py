@@ -7,31 +7,41 @@ The three steps meet in `TagTask`: `prefer` turns tags into preferences for the 
 from __future__ import annotations
 
 import functools
+import itertools
 import math
-import numbers
-from typing import Any
+from collections.abc import Hashable, Mapping
+from typing import Any, Literal
 
 import numpy as np
 from river import base
 
 from lpc_stream.aggregation import tag_selection
-from lpc_stream.aggregation.tag_selection import TagRules
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.labels import check_weight
+from lpc_stream.encoding.labels import check_label, check_weight
 from lpc_stream.engine import batches, passes
-from lpc_stream.engine.engine import Among
-from lpc_stream.engine.kernels import run_batch, run_dict, score_batch
+from lpc_stream.engine.engine import Among, reusable
+from lpc_stream.engine.kernels import run_batch, run_dict, score_batch, weigh_ranked
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, locked
+from lpc_stream.estimators.explanation import explain_tags
+from lpc_stream.estimators.reports import describe_tags
 from lpc_stream.estimators.tag_columns import chosen_table, probability_table, read_columns
 from lpc_stream.estimators.tag_prediction import TagPrediction
-from lpc_stream.estimators.tag_task import TagTask
+from lpc_stream.estimators.tag_task import CautiousTagTask, TagTask
 from lpc_stream.learners.base import Learner
 from lpc_stream.learners.neutral import NEUTRAL_FAMILY
 from lpc_stream.preferences.tags import IRRELEVANT, UNKNOWN
-from lpc_stream.settings import check_choice
+from lpc_stream.settings import (
+    FixedDict,
+    check_choice,
+    check_count,
+    check_precision,
+    is_probability,
+)
+
+Threshold = Literal["cardinality", "neutral", "per_label"] | float | Mapping[Any, float]
 
 _THRESHOLDS = {
     "cardinality": tag_selection.BY_CARDINALITY,
@@ -55,7 +65,13 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     threshold
         How tags are chosen. `"cardinality"`: as many, on average, as examples have. `"neutral"`:
         those that outvote the neutral label. `"per_label"`: by each tag's own cut, which suits
-        rare tags. A number: those more probable than that.
+        rare tags. A number: those more probable than that. `{tag: number}`: the same for these
+        tags, while the others keep the default.
+    precision
+        The share of each tag's choices that should be right, such as 0.9. It takes the place of
+        `threshold`, but for the tags in a dict.
+    min_tags
+        If fewer are chosen, the most probable of the others are added.
     unlisted
         What a tag is that a target leaves out: `"irrelevant"` or `"unknown"`.
     search
@@ -76,30 +92,40 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     MicroF1: 64.93%
     """
 
-    _kernels = (run_dict, run_batch, score_batch)
+    _kernels = (run_dict, run_batch, score_batch, weigh_ranked)
 
     def __init__(
         self,
         learner: Learner | None = None,
         *,
-        threshold: str | float = "cardinality",
-        unlisted: str = "irrelevant",
-        search: str = "qweighted",
+        threshold: Threshold = "cardinality",
+        precision: float | None = None,
+        min_tags: int = 0,
+        unlisted: Literal["irrelevant", "unknown"] = "irrelevant",
+        search: Literal["qweighted", "all"] = "qweighted",
         features: Features | None = None,
         max_memory: int = 1 << 30,
         max_labels: int = 10_000,
     ) -> None:
         check_choice("unlisted", unlisted, "irrelevant", "unknown")
         check_choice("search", search, "qweighted", "all")
+        check_precision(precision)
+        check_count("min_tags", min_tags, least=0, most=1 << 31)
+        rule, fixed_cut, cuts = _read_threshold(threshold)
         new_task = functools.partial(
-            TagTask,
-            rules=TagRules(*_read_threshold(threshold)),
+            TagTask if precision is None else functools.partial(CautiousTagTask, precision),
+            cuts=cuts,
+            threshold=rule if precision is None else tag_selection.BY_GIVEN_CUTS,
+            fixed_cut=fixed_cut,
+            min_tags=min_tags,
             unlisted=IRRELEVANT if unlisted == "irrelevant" else UNKNOWN,
             asks_all=search == "all",
         )
         super().__init__(new_task, learner, features, max_memory, max_labels, NEUTRAL_FAMILY)
         self.learner = learner
-        self.threshold = threshold
+        self.threshold = FixedDict(threshold) if isinstance(threshold, Mapping) else threshold
+        self.precision = precision
+        self.min_tags = min_tags
         self.unlisted = unlisted
         self.search = search
 
@@ -123,7 +149,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     @locked
     def _predict_tags(self, x: Example, among: Among) -> TagPrediction:
         workspace = self._engine.ask(x, among, ANSWER)
-        seated = workspace.tournament.seated()
+        seated = self._engine.model.labels.firsts(workspace.tournament.seated())
         answer = TagPrediction(dict.fromkeys(self._labels(seated), False))
         answer._strengths = workspace.board.logits[seated[1:]].tobytes()
         answer.update(dict.fromkeys(self._ranking(workspace), True))
@@ -140,7 +166,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     ) -> dict[Any, dict[bool, float]]:
         """`{tag: {False: 1 − p, True: p}}`, where p is the probability that it is relevant."""
         workspace = self._engine.ask(x, among, 0)
-        seated = workspace.tournament.seated()
+        seated = self._engine.model.labels.firsts(workspace.tournament.seated())
         probabilities = _to_probabilities(workspace.board.logits[seated[1:]]).tolist()
         tags = zip(self._labels(seated), probabilities, strict=True)
         return {tag: {False: 1 - p, True: p} for tag, p in tags}
@@ -153,7 +179,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         columns = read_columns(columns)
         chosen = batches.learn(self._engine, X, y, w, passes.CHOSEN)
         columns = self._labels() if columns is None else columns
-        return chosen_table(X, chosen, self._engine.model.labels.names, columns, sparse)
+        return chosen_table(X, chosen, self._engine.model.labels, columns, sparse)
 
     @locked
     def predict_many(
@@ -173,7 +199,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         columns = read_columns(columns)
         chosen, seats = batches.answer(self._engine, X, among, passes.CHOSEN, n_jobs)
         columns = self._labels(seats) if columns is None else columns
-        return chosen_table(X, chosen, self._engine.model.labels.names, columns, sparse)
+        return chosen_table(X, chosen, self._engine.model.labels, columns, sparse)
 
     @locked
     def predict_proba_many(
@@ -182,22 +208,60 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         """Like `predict_many`, with each tag's probability, which is 0 if it was never relevant."""
         columns = read_columns(columns)
         logits, seats = batches.answer(self._engine, X, among, passes.SCORES, n_jobs)
-        return probability_table(X, _to_probabilities(logits), self._labels(seats), columns)
+        values, labels = _to_probabilities(logits), self._engine.model.labels
+        return probability_table(X, values, labels, seats[1:], columns)
 
-    def _headline(self, answer: list[Any]) -> str:
-        return f"Chosen: {answer}. None is the neutral label."
+    @locked
+    def _list_many(self, X: Any, y: Any = None) -> list[tuple[list[Any], list[Any]]]:
+        """Each row's chosen tags and its best few, in order. Given `y`, it learns each row next."""
+        engine, kind = self._engine, passes.CHOSEN_AND_BEST
+        if y is None:
+            chosen, _ = batches.answer(engine, X, None, kind)
+        else:
+            chosen = batches.learn(engine, X, y, 1.0, kind)
+        names = engine.model.labels.names
+        tags, ends = engine.model.labels.at(chosen.labels.tolist()), np.cumsum(chosen.counts)
+        rows = zip(itertools.pairwise([0, *ends.tolist()]), chosen.best.tolist(), strict=True)
+        return [(tags[a:b], [names[tag] for tag in best if tag >= 0]) for (a, b), best in rows]
+
+    @locked
+    def explain_one(self, x: Example, among: Among = None) -> list[dict[str, Any]]:  # type: ignore[override]
+        """For each chosen tag, what a classifier gives for its winner. None is the runner-up."""
+        return explain_tags(self._engine, x, among, ANSWER)
+
+    @locked
+    def debug_one(self, x: Example, among: Among = None) -> str:
+        """The chosen tags, or else the best, with the words or columns that weighed most."""
+        engine, among = self._engine, reusable(among)
+        chosen = explain_tags(engine, x, among, ANSWER)
+        shown = chosen or explain_tags(engine, x, among, 1)
+        return describe_tags(engine.model, [each["winner"] for each in chosen], shown)
 
 
 def _to_probabilities(logits: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
-def _read_threshold(threshold: Any) -> tuple[int, float]:
+def _read_threshold(threshold: Any) -> tuple[int, float, dict[Hashable, float]]:
+    """The rule, the cut for all tags, and those of single tags."""
     if isinstance(threshold, str) and threshold in _THRESHOLDS:
-        return _THRESHOLDS[threshold], 0.0
-    if isinstance(threshold, numbers.Real) and 0 < (cut := float(threshold)) < 1:
-        return tag_selection.BY_FIXED_CUT, math.log(cut / (1 - cut))
-    raise ValueError(
-        f"threshold is {threshold!r}; use 'cardinality', 'neutral', 'per_label', or a probability "
-        "above 0 and below 1"
-    )
+        return _THRESHOLDS[threshold], 0.0, {}
+    if is_probability(threshold):
+        return tag_selection.BY_FIXED_CUT, _to_logit(threshold), {}
+    if not isinstance(threshold, Mapping):
+        raise ValueError(
+            f"threshold is {threshold!r}; use 'cardinality', 'neutral', 'per_label', a probability "
+            "above 0 and below 1, or a dict of tags and probabilities"
+        )
+    for tag, cut in threshold.items():
+        check_label(tag)
+        if not is_probability(cut):
+            raise ValueError(
+                f"the threshold of {tag!r} is {cut!r}; use a probability above 0 and below 1"
+            )
+    rule = tag_selection.BY_GIVEN_CUTS if threshold else tag_selection.BY_CARDINALITY
+    return rule, 0.0, {tag: _to_logit(cut) for tag, cut in threshold.items()}
+
+
+def _to_logit(probability: Any) -> float:
+    return math.log(float(probability) / (1 - float(probability)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import datetime
 import decimal
 import math
@@ -13,7 +12,7 @@ from lpc_stream.encoding.values import CategoryValue, TextValue, to_text
 from lpc_stream.files.errors import shown
 from lpc_stream.files.numbers import Notation
 from lpc_stream.files.text import UNDECODED
-from lpc_stream.preferences.targets import TopK
+from lpc_stream.preferences.targets import TopK, as_ranking
 
 UNKNOWN = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"})
 # What ends the top of a ranking.
@@ -23,19 +22,6 @@ _RELEVANCE = {
     **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "x"), True),
     **dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n", ""), False),
 }
-
-
-def as_ranking(places: Iterable[list[Hashable]]) -> list[Any]:
-    return [labels[0] if len(labels) == 1 else set(labels) for labels in places]
-
-
-def from_ranks(ranks: Mapping[Hashable, float | None]) -> list[Any]:
-    """Labels of equal rank are tied, and those of unknown rank are left out."""
-    places = collections.defaultdict(list)
-    for label, rank in ranks.items():
-        if rank is not None:
-            places[rank].append(label)
-    return as_ranking(places[rank] for rank in sorted(places))
 
 
 class CellReader:

@@ -15,7 +15,7 @@ from pyarrow import csv
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch import Batch
-from lpc_stream.encoding.containers import Coded, Frame
+from lpc_stream.encoding.frames import Coded, Frame
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.files.table import Block, Shortcut
 from lpc_stream.files.text import Chunk

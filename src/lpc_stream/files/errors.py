@@ -20,6 +20,9 @@ class FileError(ValueError):
 class BadRow(FileError):
     """A fault in one row, after which reading can go on."""
 
+    # The cells that were to be copied to the output, if the row could be split into cells.
+    kept: dict[Any, Any] | None = None
+
 
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = 60

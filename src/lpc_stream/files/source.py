@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from lpc_stream.files.arff import Arff
-from lpc_stream.files.cells import CellReader, from_ranks
+from lpc_stream.files.cells import CellReader
 from lpc_stream.files.columns import Columns
 from lpc_stream.files.delimited import Delimited
 from lpc_stream.files.errors import BadRow, FileError, shown
@@ -27,12 +27,13 @@ from lpc_stream.files.judging import (
     TEXT,
 )
 from lpc_stream.files.libsvm import Libsvm, looks_like_libsvm
-from lpc_stream.files.options import Options
+from lpc_stream.files.options import Options, Selectors
 from lpc_stream.files.plan import Plan
-from lpc_stream.files.selectors import folded
+from lpc_stream.files.selectors import folded, select
 from lpc_stream.files.streams import Bytes
 from lpc_stream.files.table import Block, Cells, RawRow, Shortcut, Table
 from lpc_stream.files.text import SAMPLE_LINES, Text
+from lpc_stream.preferences.targets import from_ranks
 
 BLOCK_ROWS = 1024
 
@@ -40,7 +41,11 @@ _Reader = Callable[[Any], Any]
 
 
 class Source:
-    """An open file. A target of tags is `{tag: True or None}`, without the irrelevant ones."""
+    """An open file. A target of tags is `{tag: True or None}`, without the irrelevant ones.
+
+    `labels` takes each name that a model knows to its present one. In place of a target, `y` may
+    hold the cells to `keep`.
+    """
 
     def __init__(
         self,
@@ -48,21 +53,24 @@ class Source:
         options: Options,
         *,
         learned: Columns | None = None,
-        labels: Iterable[Hashable] = (),
+        labels: Mapping[Hashable, Hashable] | None = None,
         with_target: bool = True,
+        keep: Selectors = (),
     ) -> None:
         self.bytes = Bytes(path)
         self.name = self.bytes.name
         try:
             self.table = _open_table(self.bytes, options, learned)
             self._plan = plan = Plan(self.table, options, learned, with_target)
+            self.kept = list(dict.fromkeys(select(self.table, "--keep", keep)))
         except ValueError as error:
             self.bytes.closing.close()
             if isinstance(error, FileError):
                 raise
             raise FileError(self.name, None, error) from None
         self.columns = columns = plan.columns
-        known = {str(label): label for label in [*labels, *(columns.order or ())]}
+        known = {str(name): label for name, label in (labels or {}).items()}
+        known |= {str(grade): grade for grade in columns.order or ()}
         self._cells = CellReader(
             plan.notation, columns.unknown, columns.tag_separator, known, columns.order or ()
         )
@@ -120,7 +128,11 @@ class Source:
             if y is None and (name := self._target) is not None:
                 y = role_of(name)[2]("0" if self.table.omits_zeros else None)
         except ValueError as error:
-            return BadRow(self.name, line, f"column {shown(name)} {error}")
+            fault = BadRow(self.name, line, f"column {shown(name)} {error}")
+            fault.kept = {name: cells.get(name) for name in self.kept}
+            return fault
+        if self.kept:
+            return line, x, {name: cells.get(name) for name in self.kept}
         return line, x, from_ranks(y) if self._has_ranks else y
 
     def _role(self, name: Any) -> tuple[Hashable, str | None, _Reader]:
@@ -149,7 +161,7 @@ class Source:
 
     def _shortcut(self) -> Shortcut | None:
         plan, is_open = self._plan, self.table.is_open
-        if plan.notation.groups or self._has_tags or self._has_ranks:
+        if plan.notation.groups or self._has_tags or self._has_ranks or self.kept:
             return None
         numbers = {n: plan.names.get(n, n) for n, kind in plan.kinds.items() if kind == NUMBER}
         others = [kind for kind in plan.kinds.values() if kind != NUMBER]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from lpc_stream.encoding.batch import Batch
-from lpc_stream.encoding.containers import Frame
+from lpc_stream.encoding.frames import Frame
 from lpc_stream.files.errors import BadRow, FileError
 from lpc_stream.files.text import Chunk, Text
 

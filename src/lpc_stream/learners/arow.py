@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Literal
 
 from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.learners.arow_pairs import FULL_LOSSES, DiagonalAROW, FullAROW
@@ -10,7 +11,13 @@ from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.rehearsal import RehearsingAROW
 from lpc_stream.learners.reservoir import MOST_ROWS, Reservoir
 from lpc_stream.learners.tied import TiedAROW
-from lpc_stream.settings import check_choice, check_count, check_forgetting, check_positive
+from lpc_stream.settings import (
+    Forgetting,
+    check_choice,
+    check_count,
+    check_forgetting,
+    check_positive,
+)
 
 # What the numbers weigh together, with those that repeat each other counted as one.
 _INDEPENDENT_LENGTH = 1.75
@@ -49,10 +56,10 @@ class AROW(Learner):
 
     def __init__(
         self,
-        covariance: str = "full",
+        covariance: Literal["full", "diagonal", "tied", "auto"] = "full",
         *,
         regularization: float = 1.0,
-        forgetting: float | str | None = None,
+        forgetting: Forgetting = None,
         rehearsal: int | None = None,
     ) -> None:
         check_choice("covariance", covariance, "full", "diagonal", "tied", "auto")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
@@ -17,7 +17,7 @@ from lpc_stream.preferences.pairs import PreferencePairs
 class CorrectedLogistic(Learner):
     """The settings that `CompetenceClassifier` chooses for itself."""
 
-    def __init__(self, covariance: str, *, regularization: float) -> None:
+    def __init__(self, covariance: Literal["full", "diagonal"], *, regularization: float) -> None:
         self.covariance = covariance
         self.regularization = regularization
 

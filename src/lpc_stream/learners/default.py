@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -29,7 +30,7 @@ class Family(NamedTuple):
 
 
 def arow_family(**settings: Any) -> Family:
-    full, diagonal, tied = (AROW(form, **settings) for form in ("full", "diagonal", "tied"))
+    full, diagonal, tied = map(functools.partial(AROW, **settings), ("full", "diagonal", "tied"))
 
     def choose(layout: Layout) -> Learner:
         if layout.kind == "text":

@@ -30,7 +30,7 @@ from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.example_store import resized
 from lpc_stream.learners.kernel_store import KernelStore
 from lpc_stream.learners.pair_models import IndependentPairs, pair_index
-from lpc_stream.settings import check_count, check_forgetting
+from lpc_stream.settings import Forgetting, check_count, check_forgetting
 
 # γ is this over the usual squared distance to the nearest example, within bounds that are in
 # terms of a row's squared length.
@@ -77,7 +77,7 @@ class KernelPerceptron(Learner):
     Accuracy: 93.42%
     """
 
-    def __init__(self, *, budget: int = 10_000, forgetting: float | str | None = None) -> None:
+    def __init__(self, *, budget: int = 10_000, forgetting: Forgetting = None) -> None:
         check_count("budget", budget)
         check_forgetting(forgetting)
         self.budget = budget

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Literal
 
 import numpy as np
 
@@ -39,7 +40,9 @@ class Logistic(Learner):
     Accuracy: 91.47%
     """
 
-    def __init__(self, covariance: str = "full", *, regularization: float = 0.1) -> None:
+    def __init__(
+        self, covariance: Literal["full", "diagonal"] = "full", *, regularization: float = 0.1
+    ) -> None:
         check_choice("covariance", covariance, "full", "diagonal")
         check_positive("regularization", regularization)
         self.covariance = covariance

@@ -148,7 +148,7 @@ class Splitter(Tables):
             is_dense &= feature >= 0
         for place in range(len(sample)):
             if is_dense:
-                values = pick(rows.values[np.uint32(sample[place])], features, 0)
+                values = pick(rows.values[np.uint32(sample[place])], features)
             else:
                 for lane in range(LANES):
                     sides[place, lane] = rows.value(sample[place], features[lane])

@@ -30,14 +30,14 @@ class TagModels(LabelScores):
     tables are the neutral label, its own tags and the spare.
     """
 
-    # Where those groups of `LANES` columns start in which some tag is stepped.
-    stepped_size: int
     # Whether `scores` are those of the row that is kept here.
     is_scored: bool
     scored_size: int
     scored_dense: Array = work(np.float32, "dense")
     scored_slots: Array = work(np.int32, _LONGEST_KEPT)
     scored_sparse: Array = work(np.float32, _LONGEST_KEPT)
+    # Where those groups of `LANES` columns start in which some tag is stepped.
+    stepped_size: int
     stepped: Array = work(np.uint32, "label")
 
     is_shardable: ClassVar[bool] = True

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, Literal
 
 from river import base
-from river.metrics.base import Metric
 
 from lpc_stream.encoding.tag_targets import read_tags
 from lpc_stream.metrics.mean import Mean
+from lpc_stream.metrics.sums import Summable
 from lpc_stream.settings import check_choice
+
+Unlisted = Literal["irrelevant", "unknown"]
 
 
 class Truth:
@@ -36,12 +38,12 @@ class Truth:
         return not (relevant or irrelevant) and (bool(unknown) or not self._unlisted_are_known)
 
 
-class TagMetric(Metric):
+class TagMetric(Summable):
     """A target is `{tag: bool or None}`, a set or a list. Tags of unknown relevance are skipped."""
 
     _fmt = ".2%"
 
-    def __init__(self, *, unlisted: str = "irrelevant") -> None:
+    def __init__(self, *, unlisted: Unlisted = "irrelevant") -> None:
         check_choice("unlisted", unlisted, "irrelevant", "unknown")
         super().__init__()
         self.unlisted = unlisted

@@ -5,12 +5,11 @@ from __future__ import annotations
 import abc
 from typing import Any
 
-from river.metrics.base import Metric
-
 from lpc_stream.arithmetic import share
+from lpc_stream.metrics.sums import Summable
 
 
-class Mean(Metric):
+class Mean(Summable):
     _fmt = ".4f"
     _is_loss = False
 

@@ -9,15 +9,17 @@ from typing import Any
 
 import numpy as np
 from river import base
-from river.metrics.base import Metric
+from river.metrics.base import ClassificationMetric, RegressionMetric
 
 from lpc_stream.arithmetic import share
 from lpc_stream.estimators.ordinal import MultipartiteRanker
 from lpc_stream.metrics.mean import Mean
+from lpc_stream.metrics.sums import Summable
 from lpc_stream.preferences.orders import Order, Tree
 from lpc_stream.settings import check_count
 
 
+@ClassificationMetric.register
 class _Distance(Mean):
     _is_loss = True
 
@@ -56,7 +58,8 @@ class TreeDistance(_Distance):
         return self._tree.distance(y_true, y_pred), 1
 
 
-class CIndex(Metric):
+@RegressionMetric.register
+class CIndex(Summable):
     """Of all pairs of instances with different grades, the share that the scores order rightly.
 
     A tie counts half. It is exact until a grade has had twice `size` distinct scores. Then that

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from river import base
+from river.metrics.base import ClassificationMetric
 
 from lpc_stream.arithmetic import share
 from lpc_stream.metrics.mean import Mean
@@ -27,6 +28,7 @@ def _checked(y_pred: Any) -> Mapping[Any, float]:
     return y_pred
 
 
+@ClassificationMetric.register
 class _ProbabilityLoss(Mean):
     _is_loss = True
 

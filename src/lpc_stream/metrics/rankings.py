@@ -13,6 +13,7 @@ from collections.abc import Hashable, Mapping, Set
 from typing import Any
 
 from river import base
+from river.metrics.base import ClassificationMetric
 
 from lpc_stream.estimators.mixins import Ranker
 from lpc_stream.estimators.object_ranker import ObjectRanker
@@ -95,6 +96,7 @@ class Spearman(_RankingMetric):
         return statistics.correlation(truth, predicted) if len(set(predicted)) > 1 else 0, 1
 
 
+@ClassificationMetric.register
 class PositionError(_RankingMetric):
     """The mean of (place − 1)/(k − 1) for the true class, or for a true ranking's first label.
 

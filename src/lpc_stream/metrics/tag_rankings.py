@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.metrics.base import MeanOverExamples, Truth
+from lpc_stream.metrics.base import MeanOverExamples, Truth, Unlisted
 from lpc_stream.metrics.predictions import tag_scores
 
 
@@ -42,7 +42,7 @@ class PrecisionAtK(MeanOverExamples):
     PrecisionAtK: 50.00%
     """
 
-    def __init__(self, k: int = 5, *, unlisted: str = "irrelevant") -> None:
+    def __init__(self, k: int = 5, *, unlisted: Unlisted = "irrelevant") -> None:
         if not isinstance(k, numbers.Integral) or k < 1:
             raise ValueError(f"k is {k!r}; it must be a whole number, 1 or more")
         super().__init__(unlisted=unlisted)

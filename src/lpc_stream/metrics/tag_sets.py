@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from lpc_stream.arithmetic import share
-from lpc_stream.metrics.base import MeanOverExamples, TagMetric, Truth
+from lpc_stream.metrics.base import MeanOverExamples, TagMetric, Truth, Unlisted
 from lpc_stream.metrics.predictions import chosen_tags
 
 
@@ -29,7 +29,7 @@ class _Counts(TagMetric):
 
 
 class _CountsByTag(_Counts):
-    def __init__(self, *, unlisted: str = "irrelevant") -> None:
+    def __init__(self, *, unlisted: Unlisted = "irrelevant") -> None:
         super().__init__(unlisted=unlisted)
         self._hits: dict[Hashable, float] = collections.defaultdict(float)
         # Times relevant plus times chosen: F1's denominator.
@@ -93,7 +93,7 @@ class HammingLoss(_Counts):
 
     _fmt = ".4f"
 
-    def __init__(self, *, unlisted: str = "irrelevant") -> None:
+    def __init__(self, *, unlisted: Unlisted = "irrelevant") -> None:
         super().__init__(unlisted=unlisted)
         self._mentions: collections.Counter[Hashable] = collections.Counter()
         self._errors = self._examples = self._known = self._unknown = 0.0

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 import struct
 from collections.abc import Sequence
 from typing import IO, Any
@@ -21,6 +20,7 @@ LARGEST_DATA = 1 << 37
 # The magic, the format version, and the lengths of the document and of the data.
 _PREFIX = struct.Struct("<8sIQQ")
 _CHECKSUM_BYTES = 32
+_PIECE_BYTES = 1 << 20
 
 
 def write(file: IO[bytes], document: Any, arrays: Sequence[Array]) -> None:
@@ -30,13 +30,29 @@ def write(file: IO[bytes], document: Any, arrays: Sequence[Array]) -> None:
     checksum = hashlib.sha256()
     for part in (_PREFIX.pack(MAGIC, FORMAT_VERSION, len(text), data_bytes), text, *data):
         checksum.update(part)
-        file.write(part)
-    file.write(checksum.digest())
+        _write_all(file, part)
+    _write_all(file, checksum.digest())
 
 
-def read(file: IO[bytes]) -> tuple[int, Any, bytes]:
+def _write_all(file: IO[bytes], part: Any) -> None:
+    """An unbuffered file may take less than it is given. Others may not say how much."""
+    rest = memoryview(part)
+    while rest:
+        piece = bytes(rest[:_PIECE_BYTES])
+        rest = rest[file.write(piece) or len(piece) :]
+
+
+def _read_up_to(file: IO[bytes], size: int) -> bytearray:
+    """In pieces, so that a false length takes no memory."""
+    content = bytearray()
+    while len(content) < size and (piece := file.read(min(size - len(content), _PIECE_BYTES))):
+        content += piece
+    return content
+
+
+def read(file: IO[bytes]) -> tuple[int, Any, bytearray]:
     """The format version, the document and the data. Raises ValueError with the reason."""
-    prefix = file.read(_PREFIX.size)
+    prefix = bytes(_read_up_to(file, _PREFIX.size))
     if not prefix:
         raise ValueError("it is empty")
     if not MAGIC.startswith(prefix[: len(MAGIC)]):
@@ -48,16 +64,16 @@ def read(file: IO[bytes]) -> tuple[int, Any, bytes]:
     if version > FORMAT_VERSION:
         raise ValueError(newer_format(version))
     _check_limits(text_bytes, data_bytes)
-    size, expected = file.seek(0, os.SEEK_END), len(prefix) + text_bytes + data_bytes
-    expected += _CHECKSUM_BYTES
-    if size != expected:
-        fault = "is cut short" if size < expected else "was altered"
-        raise ValueError(f"it {fault}: it has {size:,} bytes, and should have {expected:,}")
-    file.seek(len(prefix))
-    text, data = file.read(text_bytes), file.read(data_bytes)
+    sizes = text_bytes, data_bytes, _CHECKSUM_BYTES
+    text, data, digest = parts = [_read_up_to(file, size) for size in sizes]
+    size, expected = len(prefix) + sum(map(len, parts)), len(prefix) + sum(sizes)
+    if size < expected:
+        raise ValueError(f"it is cut short: it has {size:,} bytes, and should have {expected:,}")
+    if file.read(1):
+        raise ValueError(f"it was altered: it goes on after its {expected:,} bytes")
     checksum = hashlib.sha256(prefix + text)
     checksum.update(data)
-    if checksum.digest() != file.read():
+    if checksum.digest() != digest:
         raise ValueError("it was altered or damaged: its checksum does not match")
     return version, json.loads(text), data
 

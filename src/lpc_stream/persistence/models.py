@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import io
 import os
-from typing import Any
+from collections.abc import Callable
+from typing import IO, Any
 
 from lpc_stream import estimators, learners
 from lpc_stream.encoding.features import Features
+from lpc_stream.engine import storing
 from lpc_stream.estimators.base import StoredEstimator
 from lpc_stream.learners.neighbours import Neighbours
 from lpc_stream.persistence import container
@@ -24,12 +29,15 @@ _CLASSES: dict[str, type] = {
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
+Place = str | os.PathLike[str] | IO[bytes]
+
+
 class ModelFileError(ValueError):
     """A file cannot be opened as a model."""
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write one of this package's estimators or learners to a file, atomically.
+def save(model: Any, path: Place) -> None:
+    """Write one of this package's estimators or learners to a path, atomically, or a binary file.
 
     Examples
     --------
@@ -51,31 +59,44 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     if isinstance(model, StoredEstimator):
         state = model.__getstate__()
         document = {"class": name, "state": packer.pack(state)}
-        _check_opens(type(model), state, path)
+        _check_opens(type(model), state, _name_of(path))
     else:
         document = packer.pack(model)
-    with replacing(path) as file:
+    with _opened(path, replacing) as file:
         container.write(file, document, packer.arrays)
 
 
-def _check_opens(cls: type[StoredEstimator], state: Any, path: str | os.PathLike[str]) -> None:
+def _opened(place: Any, open_path: Callable[[Any], Any]) -> Any:
+    """The caller's own file stays open."""
+    if isinstance(place, io.TextIOBase):
+        raise TypeError(f"{_name_of(place)} is open as text; open it with mode 'rb' or 'wb'")
+    is_file = not isinstance(place, os.PathLike) and {"read", "write"} & set(dir(place))
+    return contextlib.nullcontext(place) if is_file else open_path(place)
+
+
+def _name_of(place: Any) -> Any:
+    return place if isinstance(place, str | os.PathLike) else getattr(place, "name", "the file")
+
+
+def _check_opens(cls: type[StoredEstimator], state: Any, path: Any) -> None:
     try:
         twin = cls.__new__(cls)
         state = twin._open(state)
-        twin._engine.model.check(state)
+        storing.check(twin._engine.model, state)
     except _MALFORMED as error:
         raise ModelFileError(
             f"{path} is left as it was, as this model could not be opened again ({error})"
         ) from None
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: Place) -> Any:
     """Open what `save` wrote. No code from the file is run, and a faulty one is refused."""
     return load_with_version(path)[0]
 
 
-def load_with_version(path: str | os.PathLike[str]) -> tuple[Any, int]:
-    with open(path, "rb") as file:
+def load_with_version(place: Place) -> tuple[Any, int]:
+    path = _name_of(place)
+    with _opened(place, functools.partial(open, mode="rb")) as file:
         try:
             version, document, data = container.read(file)
         except (RecursionError, ValueError) as error:
@@ -95,6 +116,8 @@ def _build(document: Any, unpacker: Unpacker) -> Any:
     cls = _CLASSES.get(document["class"], object)
     if not issubclass(cls, StoredEstimator):
         raise ValueError(f"this version of lpc-stream knows no {document['class']!r}")
-    model = cls.__new__(cls)
-    model.__setstate__(unpacker.unpack(document["state"]))
+    model, state = cls.__new__(cls), unpacker.unpack(document["state"])
+    if "shard" in state["model"]:
+        raise ValueError("it is only one worker's part of a model")
+    model.__setstate__(state)
     return model

@@ -15,7 +15,7 @@ import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.names import in_canonical_order
-from lpc_stream.settings import Settings
+from lpc_stream.settings import FixedDict, Settings
 
 _COLLECTIONS = {"tuple": tuple, "frozenset": frozenset, "set": set}
 # Each type's name in the file, and its conversions to and from a string.
@@ -51,7 +51,7 @@ class Packer:
         if kind in _COLLECTIONS.values():
             items = value if kind is tuple else in_canonical_order(value)
             return {kind.__name__: list(map(self.pack, items))}
-        if kind is dict:
+        if kind in (dict, FixedDict):
             return {"dict": [[self.pack(key), self.pack(item)] for key, item in value.items()]}
         if kind in _AS_TEXT:
             name, to_text, _ = _AS_TEXT[kind]
@@ -82,7 +82,7 @@ class Packer:
 
 
 class Unpacker:
-    def __init__(self, classes: Mapping[str, type], data: bytes) -> None:
+    def __init__(self, classes: Mapping[str, type], data: bytearray) -> None:
         self._classes = classes
         self._data = data
         self._offset = 0

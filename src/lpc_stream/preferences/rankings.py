@@ -30,5 +30,27 @@ def prefer_place(preferences: PreferencePairs, target: Array, place: int, labels
 
 
 @kernel
+def has_ties(target: Array) -> bool:
+    is_tied = False
+    for code in target[1:]:
+        is_tied |= code < 0
+    return is_tied
+
+
+@kernel
+def prefer_to_tied(preferences: PreferencePairs, target: Array, place: int) -> None:
+    """A label beats those that it is tied with, each of which beats it in turn."""
+    listed, first = target[1:], place
+    while first > 0 and listed[first] < 0:
+        first -= 1
+    preferences.size = 0
+    for other in range(first, len(listed)):
+        if other > first and listed[other] >= 0:
+            break
+        if other != place:
+            preferences.add(_untied(listed[place]), _untied(listed[other]))
+
+
+@kernel
 def _untied(code: int) -> int:
     return code if code >= 0 else ~code

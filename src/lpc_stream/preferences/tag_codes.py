@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,8 +31,12 @@ class TagCodes(NamedTuple):
         """A tag gets models when it is first relevant."""
         return in_canonical_order(self.tags.relevant)
 
-    def code(self, indices: Mapping[Hashable, int]) -> tuple[int, ...]:
-        codes = [len(indices)]
+    def without(self, is_retired: Callable[[Hashable], bool]) -> TagCodes | None:
+        """It is only by being relevant that a tag comes back."""
+        return self
+
+    def code(self, indices: Mapping[Hashable, int], labels: int) -> tuple[int, ...]:
+        codes = [labels]
         for tags, own in zip(self.tags, (RELEVANT, IRRELEVANT, UNKNOWN), strict=True):
             if own != self.unlisted:
                 codes += [code_of(indices.get(tag, OTHER_TAG), own) for tag in tags]
@@ -55,7 +59,7 @@ def code_matrix(Y: Any, weights: Array, known: Labels, unlisted: int) -> TargetB
         map(batch.names.__getitem__, columns[firsts]), rows[firsts].tolist(), strict=True
     )
     new = {tag: row for tag, row in first_rows if tag not in known.indices}
-    indices = Labels(new, known).indices
+    indices = known.extended(list(new)).indices
     tags = np.array([indices.get(tag, OTHER_TAG) for tag in batch.names], np.int32)
 
     every = np.arange(batch.rows + 1)

@@ -32,8 +32,8 @@ def unpack(target: Array, unlisted: int, relevance: Array) -> None:
         relevance[tag] = unlisted
     for code in target[1:]:
         tag, own = code >> 2, (code & 3) - 1
-        # The spare stands for every tag that has no models yet.
-        if tag < seen or own == IRRELEVANT:
+        # The spare stands for every tag that has no models yet. Two names may be one tag's.
+        if (tag < seen or own == IRRELEVANT) and relevance[min(tag, seen)] != RELEVANT:
             relevance[min(tag, seen)] = own
     relevance[NEUTRAL] = UNKNOWN
     for tag in range(seen + 1, len(relevance)):

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import itertools
+import numbers
 import reprlib
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from lpc_stream.encoding.cells import at_row
+from lpc_stream.encoding.frames import Frame
 from lpc_stream.encoding.labels import Labels, check_label
 from lpc_stream.encoding.names import in_canonical_order
+from lpc_stream.encoding.values import is_missing
 from lpc_stream.preferences.codes import NOT, PAIRS, RANKING, TOP_K
 
 
@@ -44,10 +49,25 @@ class Target(NamedTuple):
     # The places of the labels that are tied with the one before.
     ties: Sequence[int] = ()
 
-    def code(self, indices: Mapping[Hashable, int]) -> tuple[int, ...]:
+    def without(self, is_retired: Callable[[Hashable], bool]) -> Target | None:
+        """A retired label does not come back by losing. None if nothing is left to teach."""
+        if self.form == PAIRS:
+            kept = [pair for pair in pairs_of(self, ()) if not is_retired(pair[1])]
+            return Target(PAIRS, [*itertools.chain(*kept)]) if kept or not self.labels else None
+        return None if self.form == NOT and is_retired(self.labels[0]) else self
+
+    def code(self, indices: Mapping[Hashable, int], _labels: int) -> tuple[int, ...]:
+        """Two names may be one label's. It then has its better place, and no pair with itself."""
         codes = [indices[label] for label in self.labels]
-        for place in self.ties:
-            codes[place] = ~codes[place]
+        if self.form == PAIRS:
+            pairs = zip(codes[::2], codes[1::2], strict=True)
+            codes = [code for pair in pairs if pair[0] != pair[1] for code in pair]
+        elif self.ties or len(set(codes)) < len(codes):
+            levels: dict[int, int] = {}
+            for code, level in zip(codes, levels_of(self, ()).values(), strict=True):
+                levels.setdefault(code, level)
+            before = zip(levels.items(), [-1, *levels.values()], strict=False)
+            codes = [~code if level == last else code for (code, level), last in before]
         return tuple(codes) if self.form is None else (self.form, *codes)
 
 
@@ -117,6 +137,32 @@ def read_ranking(y: Any) -> Target:
             raise ValueError(f"the label {label!r} is in the ranking twice; list it once")
         seen.add(label)
     return Target(form, labels, ties)
+
+
+def as_ranking(places: Iterable[list[Hashable]]) -> list[Any]:
+    return [labels[0] if len(labels) == 1 else set(labels) for labels in places]
+
+
+def from_ranks(ranks: Mapping[Hashable, float | None]) -> list[Any]:
+    """Labels of equal rank are tied, and those of unknown rank are left out."""
+    places = collections.defaultdict(list)
+    for label, rank in ranks.items():
+        if rank is not None:
+            places[rank].append(label)
+    return as_ranking(places[rank] for rank in sorted(places))
+
+
+def rankings_of(frame: Frame) -> list[list[Any]]:
+    """From a column of places for each label."""
+    rankings = []
+    for index, row in enumerate(frame.examples()):
+        places = {label: None if is_missing(place) else place for label, place in row.items()}
+        for label, place in places.items():
+            if not isinstance(place, numbers.Real | None):
+                cause = f"label {label!r} has the place {reprlib.repr(place)}; a frame given as y "
+                raise at_row(index, TypeError(f"{cause}needs a column of numbers for each label"))
+        rankings.append(from_ranks(places))
+    return rankings
 
 
 def _read_pairs(y: Preferences) -> Target:

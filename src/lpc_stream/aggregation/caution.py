@@ -1,0 +1,130 @@
+"""Answering only where a wanted share of the answers is right, by cuts that are tracked online.
+
+A *debt* is the errors made beyond those allowed. It raises the cut until it is paid off, so the
+share comes right over time whatever the stream does.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.lanes import LANES, any_lane, load, wide_splat
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import Tables, table
+from lpc_stream.preferences.tags import RELEVANT, UNKNOWN
+
+_BINS, _LOWEST, _BIN_WIDTH = 192, -4.0, 0.125
+# In allowed errors: how far back the bins look, how soon a debt is due, and the limits of a debt.
+_MEMORY, _TERM, _MOST_DEBT, _MOST_CREDIT = 20.0, 20.0, 15.0, 2.0
+# The examples in each bin that the model's own probabilities count for.
+_PRIOR = 0.5
+_HEAVIEST = 10.0
+
+# The log-odds by which an error of debt raises a tag's cut, and by which an error moves all cuts.
+_GAIN, _SHARED_STEP, _FARTHEST = 3.0, 0.03, 30.0
+# After so many choices, a tag has half its say in the shared cut.
+_FEW = 10.0
+_MOST_CHOICES = 500.0
+# A tag that is never chosen could not pay, so each miss forgives this share of its debt.
+_FORGIVEN = 0.005
+
+
+@struct
+class Caution(Tables):
+    precision: float
+    # The examples so far, and their mean weight.
+    seen: Array = table(np.float64, 2)
+
+    @method
+    def relative(self, weight: float) -> float:
+        seen = self.seen
+        seen[0] = min(seen[0] + 1, 500.0)
+        seen[1] += (weight - seen[1]) / seen[0]
+        return min(weight / seen[1], _HEAVIEST) if seen[1] > 0 else 1.0
+
+    @method
+    def odds(self) -> float:
+        return math.log(self.precision / (1 - self.precision))
+
+
+@struct
+class ClassCaution(Caution):
+    """Recent examples, by the log-odds that the model gave its winner before it learned them."""
+
+    examples: Array = table(np.float64, _BINS)
+    errors: Array = table(np.float64, _BINS)
+    debt: Array = table(np.float64, 1)
+
+    @method
+    def is_sure(self, confidence: float) -> bool:
+        """Whether the examples from this confidence up, or from a lower one, were good enough."""
+        allowed = (1 - self.precision) * (1 - self.debt[0] / _TERM)
+        own, surplus, odds = _bin_of(confidence), 0.0, self.odds()
+        for place in range(_BINS - 1, -1, -1):
+            doubt = max(odds - _LOWEST - place * _BIN_WIDTH, 0.0)
+            surplus += allowed * self.examples[place] - self.errors[place]
+            surplus -= _PRIOR * (1 - self.precision) * doubt
+            if surplus >= 0 and place <= own:
+                return True
+        return False
+
+    @method
+    def learn(self, confidence: float, is_wrong: bool, weight: float) -> None:
+        allowed, weight = 1 - self.precision, self.relative(weight)
+        if self.is_sure(confidence):
+            debt = self.debt[0] + weight * (is_wrong - allowed)
+            self.debt[0] = min(max(debt, -_MOST_CREDIT), _MOST_DEBT)
+        fading = 1 - allowed / _MEMORY
+        for place in range(_BINS):
+            # The floor spares the slow arithmetic of numbers next to zero.
+            self.examples[place] = max(fading * self.examples[place], 1e-30)
+            self.errors[place] = max(fading * self.errors[place], 1e-60)
+        self.examples[_bin_of(confidence)] += weight
+        self.errors[_bin_of(confidence)] += weight * is_wrong
+
+
+@kernel
+def _bin_of(confidence: float) -> int:
+    return int(min((confidence - _LOWEST) / _BIN_WIDTH, _BINS - 1)) if confidence > _LOWEST else 0
+
+
+@struct
+class TagCaution(Caution):
+    """A tag's cut is a shared one, which the rare tags lead, and its own offset from that."""
+
+    shift: Array = table(np.float64, 1)
+    choices: Array = table(np.float32, "label")
+    offsets: Array = table(np.float32, "label")
+
+    @method
+    def cut(self) -> float:
+        return self.odds() + self.shift[0]
+
+    @method
+    def learn(
+        self, relevance: Array, logits: Array, labels: int, given: Array, weight: float
+    ) -> None:
+        """Tags with a given cut take no part. The arrays are padded."""
+        cut, weight = self.cut(), self.relative(weight)
+        for start in range(0, labels, LANES):
+            passes = load(logits, start) > wide_splat(cut) + load(self.offsets, start)
+            if any_lane(passes | (load(relevance, start) == RELEVANT)):
+                for tag in range(start, min(start + LANES, labels)):
+                    if relevance[tag] != UNKNOWN and not (len(given) and given[tag] < math.inf):
+                        is_chosen = logits[tag] > cut + self.offsets[tag]
+                        self.note(tag, is_chosen, relevance[tag] == RELEVANT, weight)
+
+    @method
+    def note(self, tag: int, is_chosen: bool, is_relevant: bool, weight: float) -> None:
+        offset = float(self.offsets[tag])
+        if is_chosen:
+            excess = weight * (self.precision - is_relevant)
+            shift = self.shift[0] + _SHARED_STEP * excess * _FEW / (_FEW + self.choices[tag])
+            self.shift[0] = min(max(shift, -_FARTHEST), _FARTHEST)
+            self.choices[tag] = min(self.choices[tag] + 1, _MOST_CHOICES)
+            self.offsets[tag] = min(max(offset + _GAIN * excess, -_FARTHEST), _FARTHEST)
+        elif is_relevant and offset > 0:
+            self.offsets[tag] = offset * (1 - _FORGIVEN)

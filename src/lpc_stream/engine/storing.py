@@ -1,0 +1,68 @@
+"""A model as plain data, and back."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from lpc_stream.encoding.encoder import Encoder
+from lpc_stream.encoding.flattener import Flattener
+from lpc_stream.encoding.labels import Labels
+from lpc_stream.encoding.text import SPLITTINGS
+from lpc_stream.engine.model import Model
+from lpc_stream.settings import check_choice, check_count
+
+
+def export(model: Model) -> dict[str, Any]:
+    """Plain containers and arrays, and the user's own names: nothing of this package."""
+    learned = {
+        **model.labels.export(),
+        "forgotten_rows": model.forgotten_rows,
+        "encoder": model.encoder.export(),
+        "learner": model.learner._description(),
+        "tables": model.state.export_tables(model.extent),
+        "aggregator": model.task.export_tables(model.extent),
+    }
+    if model.shard[1] > 1:
+        learned["shard"] = model.shard
+    warm_up = model.warm_up.export(model.task) if model.warm_up else None
+    return {"model": learned, "warm_up": warm_up}
+
+
+def restore(model: Model, whole: dict[str, Any]) -> None:
+    check(model, whole)
+    model.state.set_labels(len(model.labels.names))
+    model.capacity = model.extent
+    model.plan_memory()
+    model.state.import_tables(whole["model"]["tables"])
+    model.task.import_tables(whole["model"]["aggregator"])
+    model.task.follow_labels(model.labels)
+
+
+def check(model: Model, whole: dict[str, Any]) -> None:
+    """The start of `restore`: everything that a kernel will trust, before room is made."""
+    stored, setup = whole["model"], model.setup
+    model.task = task = setup.new_task()
+    model.labels = labels = Labels.restore(stored, task.own_labels)
+    if labels.merged and task.fixed_names:
+        raise ValueError("the list of labels is not one that this estimator can have")
+    task.check_labels(labels.names[len(task.own_labels) :])
+    check_choice("the splitting", splitting := stored["encoder"]["splitting"], *SPLITTINGS)
+    model.flattener = Flattener(setup.features, splitting)
+    model.encoder = Encoder.restore(model.flattener, stored["encoder"])
+    check_count("forgotten_rows", stored["forgotten_rows"], least=0)
+    model.forgotten_rows = stored["forgotten_rows"]
+    name, settings = stored["learner"]
+    for learner in [setup.learner] if setup.learner else setup.family.forms:
+        if learner._has_description(name, settings):
+            break
+    else:
+        raise ValueError(f"the learner {stored['learner']} is not one that the model can have")
+    # A worker's part of a model says which shard it is.
+    shard, shards = model.shard = stored.get("shard", (0, 1))
+    check_count("the shard", shard, least=0, most=shards - 1)
+    model.adopt(learner, learner._new_state())
+    model.state.check_tables(stored["tables"], model.state.held_extent(model.extent))
+    task.check_tables(stored["aggregator"], model.extent)
+    model.warm_up = None
+    if whole["warm_up"] is not None:
+        model.warm_up = model.new_warm_up().restore(whole["warm_up"], task, len(labels.names))

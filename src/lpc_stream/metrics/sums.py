@@ -1,0 +1,52 @@
+"""Adding metrics up with `+`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from river.metrics import base
+
+
+class Metrics(base.Metrics):
+    """River's would take the best key of every prediction, which a ranking does not have."""
+
+    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        for metric, own in self._with_predictions(y_pred):
+            metric.update(y_true, own, w)
+
+    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        for metric, own in self._with_predictions(y_pred):
+            metric.revert(y_true, own, w)
+
+    def _with_predictions(self, y_pred: Any) -> Iterator[tuple[Any, Any]]:
+        wants_labels = [getattr(metric, "requires_labels", True) for metric in self]
+        label = y_pred
+        if not all(wants_labels) and isinstance(y_pred, Mapping):
+            label = max(y_pred, key=y_pred.__getitem__, default=None)
+        return zip(self, (label if own else y_pred for own in wants_labels), strict=True)
+
+    def __add__(self, other: Any) -> Any:
+        return _joined(self, other)
+
+    __iadd__ = __add__
+
+    def __radd__(self, other: Any) -> Any:
+        return _joined(other, self)
+
+
+class Summable(base.Metric):
+    """River's own `+` takes one only if it is registered as of the same kind."""
+
+    def __add__(self, other: base.Metric) -> Metrics:
+        return _joined(self, other)
+
+    def __radd__(self, other: base.Metric) -> Metrics:
+        return _joined(other, self)
+
+
+def _joined(*both: Any) -> Any:
+    if not all(isinstance(each, base.Metric) for each in both):
+        return NotImplemented
+    groups = (each if isinstance(each, base.Metrics) else [each] for each in both)
+    return Metrics([metric for group in groups for metric in group])
