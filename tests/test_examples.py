@@ -29,3 +29,11 @@ def test_routing_by_cost(capsys):
 def test_training_on_a_cluster():
     script = [sys.executable, EXAMPLES / "train_on_cluster.py"]
     assert float(subprocess.check_output(script, text=True).split()[-1]) > 0.93
+
+
+def test_the_router(capsys):
+    output = output_of("router.py", capsys)
+    answered, right = map(float, re.search(r"Answered: (.*)%. Right: (.*)%", output).groups())
+    assert answered > 40
+    assert right > 94
+    assert "'shipping' wins" in output

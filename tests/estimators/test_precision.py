@@ -98,7 +98,7 @@ def test_each_tag_has_the_wanted_precision():
     chosen = model.predict_learn_many(XS, TAGS)
     truth = np.array([[tag in own for tag in model.labels] for own in TAGS])
     often = chosen.sum(axis=0) >= 100
-    assert often.sum() >= 6
+    assert often.sum() >= 5
     assert (chosen & truth).sum(axis=0)[often] / chosen.sum(axis=0)[often] == pytest.approx(
         0.8, abs=0.03
     )

@@ -92,6 +92,18 @@ def store_kinds():
     store("objects", train(ObjectRanker(), [dict(enumerate(xs[:3]))], [[2, 0, 1]]), xs[:3])
 
 
+def store_changed():
+    """With a precision, and labels that were renamed, merged and retired."""
+    xs, ys = table(rows=260)
+    xs = [{f"c{name}": value for name, value in x.items()} for x in xs]
+    for name, task, more in [("classes", CLASSES, {}), ("tags", TAGS, {"threshold": {4: 0.2}})]:
+        model = train(task.estimator(precision=0.8, **more), xs, task.targets(ys))
+        model.rename(0, "zero")
+        model.merge(1, into=2)
+        model.retire(3)
+        store(f"{name}-changed", model, xs[:9])
+
+
 def store_readers():
     queries = [*TICKETS[:5], {"colour": "red", "body": "c 天气"}]
     for name, (task, learner, features, rows) in READERS.items():
@@ -119,5 +131,6 @@ def store_pickles():
 
 if __name__ == "__main__":
     store_kinds()
+    store_changed()
     store_readers()
     store_pickles()
