@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from lpc_stream import files
 from lpc_stream.cli.main import main
 
 # Seeded, and with no deadline: a test's first example may have to compile a kernel.
@@ -23,6 +24,11 @@ def write(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def read(write):
+    return lambda content, **options: list(files.read(write(content), raw=True, **options))
 
 
 @pytest.fixture

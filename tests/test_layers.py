@@ -9,8 +9,9 @@ import pytest
 SOURCE = Path(__file__).parents[1] / "src" / "lpc_stream"
 # Each may import those before it.
 LAYERS = [
-    *("arithmetic", "settings", "compiled", "encoding", "preferences", "learners", "aggregation"),
-    *("engine", "estimators", "persistence", "metrics", "files", "distributed", "sklearn", "cli"),
+    *("arithmetic", "settings", "wording", "compiled", "encoding", "preferences", "learners"),
+    *("aggregation", "engine", "estimators", "persistence", "metrics", "files"),
+    *("distributed", "sklearn", "cli"),
 ]
 
 

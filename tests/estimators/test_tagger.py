@@ -358,3 +358,17 @@ def test_pipelines_with_delayed_labels():
         [{"cards"}, {"post"}] * 30,
     )
     assert words.predict_one("parcel") == {"cards": False, "post": True}
+
+
+@pytest.mark.parametrize("form", [list, tuple, np.array])
+def test_multi_hot_rows_are_a_matrix_in_a_batch_and_refused_one_by_one(form):
+    xs, ys = table(rows=30)
+    Y = np.array([[y > 2, y % 2, 0] for y in ys], int)
+    model, twin = PairwiseMultiLabelClassifier(), PairwiseMultiLabelClassifier()
+    model.learn_many(xs, [form(row) for row in Y.tolist()])
+    twin.learn_many(xs, Y)
+    model.learn_one(xs[0], [0, 1])
+    twin.learn_one(xs[0], {0, 1})
+    with pytest.raises(ValueError, match=r"multi-hot row.*dict\(enumerate"):
+        model.learn_one(xs[0], form([1, 0, 1]))
+    assert snapshot(model) == snapshot(twin)

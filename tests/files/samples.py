@@ -2,6 +2,7 @@
 
 import io
 import json
+import zipfile
 
 import pyarrow
 from pyarrow import parquet
@@ -31,6 +32,13 @@ def as_parquet(records, **settings):
     return buffer.getvalue()
 
 
+def as_zip(contents):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in contents.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
 CSV = as_csv([HEADER, *ROWS])
 JSONL = as_jsonl(RECORDS)
 PARQUET = as_parquet(RECORDS, row_group_size=50)
@@ -38,6 +46,11 @@ LIBSVM = "".join(
     f"{y} " + " ".join(f"{n}:{v}" for n, v in enumerate(x.values(), 1) if v) + "\n"
     for x, y in zip(XS, _YS, strict=True)
 )
+VW = "".join(
+    f"{y + 1} |f " + " ".join(f"{name}:{value}" for name, value in x.items()) + "\n"
+    for x, y in zip(XS, _YS, strict=True)
+)
+FASTTEXT = "".join(f"__label__{y} it is w{n % 7}, or {y}\n" for n, y in enumerate(YS))
 ARFF_HEADER = (
     "% a comment\n@RELATION sample\n\n"
     + "".join(f"@attribute {name} numeric\n" for name in NAMES)

@@ -1,12 +1,17 @@
 """Any input gives examples or a clear error, and the same ones by columns as by rows."""
 
+import datetime
+import decimal
 import io
+import json
 import unittest.mock
 import warnings
 
+import pyarrow
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from lpc_stream.files.errors import BadRow, FileError
 from lpc_stream.files.options import Options
@@ -18,13 +23,19 @@ SEEDS = {
     "semicolons": samples.as_csv(samples.ROWS[:12], ";").replace(".", ",").encode(),
     "libsvm": "".join(samples.LIBSVM.splitlines(True)[:12]).encode(),
     "jsonl": samples.as_jsonl(samples.RECORDS[:8]).encode(),
+    "json array": json.dumps(samples.RECORDS[:8], indent=1).encode(),
+    "vw": "".join(samples.VW.splitlines(True)[:12]).replace(" |", " 2 'n|").encode(),
+    "fasttext": "".join(samples.FASTTEXT.splitlines(True)[:12]).encode(),
+    "lists": b"n,note,tags\n" + b'1,"a ""b"", c","[\'a\', \'b\']"\n2,d,[]\n' * 5,
+    "multi-hot": b'{"v": [0.5, 1], "labels": [1, 0, 0]}\n' * 5,
+    "zip": samples.as_zip({"a": "a,y\n1,x\n2,z\n"}),
     "arff": "".join(samples.ARFF.splitlines(True)[:14]).encode(),
     "sparse arff": "".join(samples.SPARSE_ARFF.splitlines(True)[:14]).encode(),
     "parquet": samples.as_parquet(samples.RECORDS[:5]),
 }
 TOKENS = [
     *"\n\r\t ,;:'\"{}[]%#@?\\-+._0e",
-    "nan",
+    *("nan", "NAN", "-nan", "nan(1)", "TRUE", "|", "__label__", "...", "null"),
     "inf",
     "NA",
     "1e999",
@@ -57,7 +68,7 @@ def outcome(content, by_columns):
                         rows.append(str(block))
                         continue
                     was_quick |= not isinstance(block.X, list)
-                    for line, x, y in block.examples():
+                    for line, x, y, _ in block.examples():
                         known = {n: v for n, v in x.items() if v is not None and v == v}
                         rows.append((line, known, y, type(y)))
         except FileError as error:
@@ -66,7 +77,7 @@ def outcome(content, by_columns):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(EDITS)
 def test_a_damaged_file_gives_examples_or_clear_errors(seed, edits):
     content = SEEDS[seed]
@@ -116,3 +127,40 @@ def test_categories_and_text_are_read_by_columns_too(content):
     first = {"note": "where, pray, is it", "colour": "red", "n": 1}
     assert [row[1:3] for row in rows] == [(first, "x"), ({"note": "it is not here"}, "z")]
     assert was_quick
+
+
+_SMALL = st.integers(0, 100)
+_MOMENTS = st.datetimes(datetime.datetime(1990, 1, 1), datetime.datetime(2030, 1, 1))
+_WORDS = st.sampled_from(["a", " a", "NA", "", "1", "1.0", "é"])
+ARROW_TYPES = [
+    *((pyarrow.type_for_alias(f"{u}int{n}"), _SMALL) for u in ("", "u") for n in (8, 16, 32, 64)),
+    *((kind, st.floats(width=32)) for kind in (pyarrow.float32(), pyarrow.float64())),
+    *((kind, _WORDS) for kind in (pyarrow.string(), pyarrow.large_string())),
+    *((pyarrow.timestamp(unit, "UTC"), _MOMENTS) for unit in ("ms", "ns")),
+    (pyarrow.uint64(), st.integers(2**63, 2**64 - 1)),
+    (pyarrow.bool_(), st.booleans()),
+    (pyarrow.date32(), st.dates()),
+    (pyarrow.decimal128(5, 2), _SMALL.map(decimal.Decimal)),
+    (pyarrow.binary(), st.binary(max_size=1)),
+    (pyarrow.list_(pyarrow.int8()), st.lists(st.integers(0, 3), max_size=2)),
+    (pyarrow.null(), st.none()),
+]
+
+
+@st.composite
+def arrow_columns(draw):
+    kind, values = draw(st.sampled_from(ARROW_TYPES))
+    column = pyarrow.array(draw(st.lists(values | st.none(), min_size=3, max_size=3)), kind)
+    if pyarrow.types.is_string(kind) and draw(st.booleans()):
+        index = draw(st.sampled_from(ARROW_TYPES[:8]))[0]
+        return column.dictionary_encode().cast(pyarrow.dictionary(index, kind))
+    return column
+
+
+@settings(max_examples=300)
+@given(arrow_columns(), arrow_columns())
+def test_every_arrow_type_reads_alike_by_columns_and_by_rows(feature, label):
+    table = pyarrow.table({"n": [1, 2, 3], "a": feature, "label": label})
+    parquet.write_table(table, buffer := io.BytesIO())
+    by_rows, by_columns = (outcome(buffer.getvalue(), each)[0] for each in (False, True))
+    assert by_rows == by_columns

@@ -3,6 +3,7 @@ import copy
 import datetime
 import gzip
 import io
+import json
 import lzma
 import tracemalloc
 
@@ -13,7 +14,9 @@ from lpc_stream import Features, PairwiseMultiLabelClassifier, files
 from lpc_stream.files import streams, table, text
 from tests.files.samples import (
     ARFF,
+    ARFF_HEADER,
     CSV,
+    FASTTEXT,
     HEADER,
     JSONL,
     LIBSVM,
@@ -21,18 +24,15 @@ from tests.files.samples import (
     RECORDS,
     ROWS,
     SPARSE_ARFF,
+    VW,
     XS,
     YS,
     as_csv,
     as_jsonl,
     as_parquet,
+    as_zip,
 )
 from tests.support import snapshot, train
-
-
-@pytest.fixture
-def read(write):
-    return lambda content, **options: list(files.read(write(content), raw=True, **options))
 
 
 def values(examples):
@@ -59,7 +59,14 @@ SAVED_AS = {
     "class first": as_csv([[row[3], *row[:3]] for row in ROWS]),
     "jsonl": JSONL,
     "jsonl of strings": as_jsonl({k: str(v) for k, v in r.items()} for r in RECORDS),
+    "json array": json.dumps(RECORDS),
+    "indented json array": json.dumps(RECORDS, indent=2),
+    "row names": as_csv([HEADER, *([f"r{n}", *row] for n, row in enumerate(ROWS))]),
+    "row names and spaces": as_csv([HEADER, *([f'"{n}"', *r] for n, r in enumerate(ROWS))], " "),
     "arff": ARFF,
+    "arff with last commas": ARFF_HEADER.replace("}", ",}") + as_csv(ROWS, ending=",\n"),
+    "arff with blanks": ARFF_HEADER.replace(",", "") + as_csv(ROWS, " "),
+    "sparse arff with blanks": ARFF_HEADER + SPARSE_ARFF[len(ARFF_HEADER) :].replace(",", " "),
     "sparse arff": SPARSE_ARFF,
     "parquet": PARQUET,
 }
@@ -74,6 +81,8 @@ RESAVED = {
     "gzip": lambda content: gzip.compress(content.encode()),
     "bz2": lambda content: bz2.compress(content.encode()),
     "xz": lambda content: lzma.compress(content.encode()),
+    "zstd": lambda content: streams.zstd.compress(content.encode()),
+    "zip": lambda content: as_zip({"in/": "", "in/data": content, "__MACOSX/._data": "x"}),
 }
 
 
@@ -82,13 +91,17 @@ def test_every_form_of_a_table_gives_the_same_examples(read, form):
     assert values(read(SAVED_AS[form])) == values(zip(XS, YS, strict=True))
 
 
-@pytest.mark.parametrize("content", [CSV, JSONL, LIBSVM, ARFF], ids=["csv", "jsonl", "svm", "arff"])
+@pytest.mark.parametrize(
+    "content", [CSV, JSONL, LIBSVM, ARFF, VW, FASTTEXT, SAVED_AS["indented json array"]], ids=len
+)
 @pytest.mark.parametrize("way", RESAVED)
 def test_encodings_line_endings_and_compression_change_nothing(read, content, way):
     assert read(RESAVED[way](content)) == read(content)
 
 
-@pytest.mark.parametrize("content", [CSV.encode(), gzip.compress(ARFF.encode()), PARQUET], ids=len)
+@pytest.mark.parametrize(
+    "content", [CSV.encode(), gzip.compress(ARFF.encode()), PARQUET, as_zip({"a": CSV})], ids=len
+)
 def test_standard_input(monkeypatch, content):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
     assert list(files.read("-")) == list(zip(XS, YS, strict=True))
@@ -99,6 +112,10 @@ def test_where_the_chunks_end_changes_nothing(read, monkeypatch, size):
     content = "note,y\r\n" + '"é ""a"",\r\nb c",x\r\n' * 9
     monkeypatch.setattr(streams, "CHUNK_BYTES", size)
     assert read(content) == [({"note": 'é "a",\nb c'}, "x")] * 9
+    assert (
+        read(json.dumps([{"note": "é]}, {", "y": 12}] * 9, indent=1))
+        == [({"note": "é]}, {"}, 12)] * 9
+    )
 
 
 def test_windows_1252_is_read_with_a_warning_however_late_it_shows(read, monkeypatch):
@@ -279,7 +296,25 @@ FAULTS = [
     ("@relation r\n@attribute a {0,1}\n@attribute b {0,1}\n@data\n0,1\n", {}, "may be tags"),
     (PARQUET[:-20], {}, "the Parquet data cannot be read"),
     (gzip.compress(CSV.encode())[:-20], {}, "damaged or cut short"),
-    (b"PK\x03\x04" + bytes(30), {}, "a zip archive or a workbook"),
+    (b"PK\x03\x04" + bytes(30), {}, "damaged or cut short"),
+    (streams.zstd.compress(CSV.encode())[:-20], {}, "damaged or cut short"),
+    (as_zip({"a": CSV, "b": CSV}), {}, "this zip has 2 files"),
+    (as_zip({"[Content_Types].xml": "", "xl/a": ""}), {}, "a workbook"),
+    ('<?xml version="1.0"?>\n<row>1,2</row>\n<row>3,4</row>\n', {}, "looks like XML"),
+    ("INSERT INTO t VALUES (1,'a');\n" * 3, {}, "looks like SQL"),
+    ("| a | y |\n|---|---|\n| 1 | x |\n", {}, "looks like a Markdown table"),
+    ('[1, 2, "a"]\n[3, 4, "b"]\n', {}, "looks like a list or a dict on each line"),
+    ("{'a': 1, 'y': 'p'}\n" * 3, {}, "looks like a list or a dict on each line"),
+    ("".join(f"and{', so on' * (n % 4)}\n" for n in range(40)), {}, "in no format"),
+    ("a~y\n1~x\n", {}, "one column only; pass delimiter='~'"),
+    ('{"a": {"0": 1, "1": 2}, "y": {"0": "p", "1": "q"}}', {}, "orient='records'"),
+    (json.dumps({"data": RECORDS}), {}, "holds a whole table"),
+    (json.dumps(RECORDS)[:-9], {}, "object 120 of the array is not JSON"),
+    (json.dumps(RECORDS) * 2, {}, "more after the end"),
+    (VW + "1:0.5 2:1 | a\n", {}, "line 121: this has costs or actions"),
+    (VW + "1 -2 | a\n", {}, "line 121: the weight -2.0 is negative"),
+    (VW + "1 a b\n", {}, "line 121: there is no . before"),
+    (FASTTEXT + "no label\n", {}, "line 121: .* has no label"),
     (b"a,b\n1,2\n\x01\x00\x02", {}, "line 3: this is not text"),
 ]
 
@@ -290,23 +325,105 @@ def test_a_fault_or_a_doubt_is_named_with_its_place(read, content, options, mess
         read(content, **options)
 
 
-def test_an_endless_line_is_refused_without_reading_it_all(monkeypatch):
+@pytest.mark.parametrize(
+    ("start", "message"),
+    [(b"", "line 1: the line is longer than the limit"), (b'[{"', "object 1 .* over the limit")],
+)
+def test_an_endless_line_is_refused_without_reading_it_all(monkeypatch, start, message):
     class Endless(io.RawIOBase):
         served = 0
 
         def readinto(self, buffer):
-            buffer[:] = b"a" * len(buffer)
+            buffer[:] = (b"" if self.served else start).ljust(len(buffer), b"a")
             self.served += len(buffer)
             return len(buffer)
 
     monkeypatch.setattr("sys.stdin", type("Input", (), {"buffer": (endless := Endless())}))
-    with pytest.raises(files.FileError, match="line 1: the line is longer than the limit"):
+    with pytest.raises(files.FileError, match=message):
         next(files.read("-"))
-    assert endless.served <= text.LONGEST_LINE + streams.CHUNK_BYTES
+    assert endless.served <= text.LONGEST_LINE + 2 * streams.CHUNK_BYTES
 
 
-@pytest.mark.parametrize("content", [CSV, JSONL, LIBSVM, ARFF, PARQUET], ids=len)
+@pytest.mark.parametrize("content", [CSV, JSONL, LIBSVM, ARFF, PARQUET, VW], ids=len)
 def test_too_many_columns_are_refused(read, monkeypatch, content):
     monkeypatch.setattr(table, "MOST_COLUMNS", 3)
     with pytest.raises(files.FileError, match="more columns than the limit of 3"):
         read(content)
+
+
+def test_vowpal_wabbits_namespaces_names_and_weights(read):
+    content = "1 'one |a:2 x:1.5 y y |b x city:Paris | label\n-1 0.5 two|a x:nan\n"
+    with pytest.warns(UserWarning, match="has weights"):
+        assert read(content) == [
+            ({"a^x": 3.0, "a^y": 4.0, "b^x": 1.0, "b^city=Paris": 1.0, "^label": 1.0}, 1),
+            ({"a^x": None}, -1),
+        ]
+    assert read("0,4 | a b\n4 | b\n| c d\n") == [
+        ({"a": 1.0, "b": 1.0}, {0: True, 4: True}),
+        ({"b": 1.0}, {0: False, 4: True}),
+        ({"c": 1.0, "d": 1.0}, {0: False, 4: False}),
+    ]
+
+
+def test_a_table_with_bars_is_not_vowpal_wabbits(read):
+    assert read("1 | red car | a\n2 | blue car | a\n")[0] == ({0: 1.0, 1: "red car"}, "a")
+
+
+def test_fasttexts_labels_may_stand_anywhere(read):
+    assert read("__label__a NA\nso, b __label__b\n") == [
+        ({"text": "NA"}, "a"),
+        ({"text": "so, b"}, "b"),
+    ]
+    assert read("__label__a\tx __label__b y\nz\n__label__b z\n")[:2] == [
+        ({"text": "x y"}, {"a": True, "b": True}),
+        ({"text": "z"}, {"a": False, "b": False}),
+    ]
+
+
+def test_only_null_is_unknown_where_a_format_has_one(read):
+    records = [{"region": "NA", "y": "NA"}, {"region": None, "y": "EU"}]
+    arff = "@relation r\n@attribute region {NA}\n@attribute y {NA,EU}\n@data\nNA,NA\n?,EU\n"
+    for content in (as_jsonl(records), as_parquet(records), arff):
+        assert read(content) == [({"region": "NA"}, "NA"), ({"region": None}, "EU")]
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["05", *(f"{n}.5" for n in range(20))], 5.0),
+        (["05", *map(str, range(20))], 5.0),
+        (["01234", *map(str, range(10_000, 10_020))], "01234"),
+        ([f"{n:02}" for n in range(20)], "00"),
+    ],
+)
+def test_a_leading_zero_is_a_slip_or_a_code(read, cells, first):
+    assert read(as_csv([["a", "y"], *([cell, "p"] for cell in cells)]))[0][0] == {"a": first}
+
+
+@pytest.mark.parametrize("tags", [["0,4,27", "4", "27", "0"], ["a,b,c", "a", "b,c"]])
+def test_a_first_row_that_is_like_the_others_is_no_header(read, tags):
+    rows = [[f"please see to it {n}", tags[n % len(tags)] if n else tags[0]] for n in range(12)]
+    rows = [rows[0], *(row for row in rows if row[1] != tags[0])]
+    assert len(read(as_csv(rows, "\t"), target=1, tag_separator=",")) == len(rows)
+
+
+def test_vectors_are_features_in_every_format(read):
+    records = [{"v": [0.5, n, -1.0], "kind": "pq"[n % 2]} for n in range(4)]
+    printed = "v,kind\n" + "".join(f"[ 0.5  {n}.  -1. ],{'pq'[n % 2]}\n" for n in range(4))
+    for content in (as_jsonl(records), as_parquet(records), printed):
+        assert read(content)[1] == ({"v": [0.5, 1, -1]}, "q")
+
+
+def test_numbers_that_come_late_raise_a_warning(read):
+    content = "a,y\n" + "none,p\n" * 1100 + "".join(f"{n}.5,q\n" for n in range(9))
+    with pytest.warns(UserWarning, match="column 'a' .* pass unknown='none'"):
+        read(content)
+    assert read(content, unknown="none")[-1][0] == {"a": 8.5}
+
+
+def test_one_value_has_one_spelling(read):
+    rows = [["é", "1"], ["e\u0301", "1.0"], ["a  b", "True"], ["a b", "1.10"], ["x", "1.1"]]
+    assert [(x["a"], y) for x, y in read(as_csv([["a", "y"], *rows]))] == [
+        *[("é", "1")] * 2,
+        *[("a  b", "1"), ("a  b", "1.10"), ("x", "1.1")],
+    ]

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from lpc_stream.cli.models import LEARNERS
 from lpc_stream.cli.tasks import ESTIMATORS
-from lpc_stream.files.options import FORMATS
+from lpc_stream.files.options import FORMAT_NAMES, FORMATS
 
 
 class _Parser(argparse.ArgumentParser):
@@ -113,7 +113,7 @@ def _add_file(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "file",
         metavar="FILE",
-        help="CSV, TSV, Parquet, JSON Lines, LIBSVM or ARFF, maybe compressed; - is standard input",
+        help=f"{FORMAT_NAMES}, maybe compressed; - is standard input",
     )
     add = command.add_argument_group("file", "by default, these are judged from it").add_argument
     add("--format", choices=FORMATS)

@@ -13,7 +13,7 @@ from lpc_stream.cli.report import title
 from lpc_stream.cli.tasks import task_for
 from lpc_stream.cli.validation import Validation
 from lpc_stream.files.columns import Columns
-from lpc_stream.files.judging import CLASS, TAG_LIST
+from lpc_stream.files.kinds import CLASS, TAG_LIST
 
 # The best of a few rounds leaves out compilation.
 _ROUNDS = 3

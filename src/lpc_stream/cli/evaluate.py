@@ -17,7 +17,7 @@ from lpc_stream.cli.order import OrderWatch
 from lpc_stream.cli.tasks import task_of
 from lpc_stream.cli.validation import Validation
 from lpc_stream.files.errors import FileError
-from lpc_stream.files.judging import TEXT
+from lpc_stream.files.kinds import TEXT
 from lpc_stream.files.source import Source
 from lpc_stream.files.table import Block
 
@@ -31,7 +31,7 @@ def run(flags: argparse.Namespace) -> None:
     if flags.model and (flags.delay or flags.compare):
         other = "--delay" if flags.delay else "--compare"
         raise ValueError(f"with --model nothing is learned; leave out {other}")
-    model, source = models.open_with_source(flags, flags.model)
+    model, source = models.open_with_source(flags, flags.model, only_answers=True)
     with source:
         runs = _contenders(model, source, flags)
         if not flags.json:
@@ -103,9 +103,9 @@ def _validate(source: Source, flags: argparse.Namespace, runs: list[Validation])
             if by_blocks:
                 feed.attempt(ours.take_block, block)
                 continue
-            for (line, x, y), each in itertools.product(block.examples(), runs):
-                with feed.blaming(line):
-                    each.predict(line, x, y)
+            for example, each in itertools.product(block.examples(), runs):
+                with feed.blaming(example.line):
+                    each.predict(*example)
                 if due := each.due_line:
                     with feed.blaming(due):
                         each.learn_due()

@@ -105,7 +105,7 @@ class Feed:
             action(block)
         except (TypeError, ValueError):
             for example in block.examples():
-                with self.blaming(example[0], example[2] if self._source.kept else None):
+                with self.blaming(example.line, example.y if self._source.kept else None):
                     action(Block.of([example]))
 
     @contextlib.contextmanager
@@ -122,7 +122,7 @@ class Feed:
             raise fault from None
         self.skipped += 1
         if self.skipped <= _BAD_ROWS_SHOWN:
-            messages.say("warning", f"skipped {fault}")
+            messages.say("warning", f"skipped {messages.describe(fault)}")
         self._on_skip(fault)
 
     def _in_order(self) -> Iterator[Block]:
@@ -136,7 +136,7 @@ class Feed:
                 if part.lines[0] >= self._from_line:
                     yield part
                 elif part.lines[-1] >= self._from_line:
-                    yield Block.of([e for e in part.examples() if e[0] >= self._from_line])
+                    yield Block.of([e for e in part.examples() if e.line >= self._from_line])
                 if (bar := self._bar) is not None:
                     bar.update(self._source.bytes.bytes_read - bar.n if bar.total else len(part.y))
 

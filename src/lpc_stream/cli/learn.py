@@ -22,6 +22,7 @@ from lpc_stream.files.source import Source
 from lpc_stream.files.table import Block
 from lpc_stream.persistence import save
 from lpc_stream.persistence.atomic import remove_drafts
+from lpc_stream.wording import worded
 
 
 class _Stopped(Exception):
@@ -83,7 +84,9 @@ class _Lesson:
                 if is_row:
                     self._next_line = error.line
                 advice = self._advice(" once it is corrected, or with --skip-bad-rows too" * is_row)
-                raise FileError(error.path, error.line, f"{error.cause}. {advice}") from None
+                raise FileError(
+                    error.path, error.line, worded("{}. {}", error.cause, advice)
+                ) from None
             except _Stopped:
                 self._save()
                 messages.say("stopped", self._advice(""))
@@ -109,7 +112,7 @@ class _Lesson:
             self._passes_left, self._next_line, flags.from_line = self._passes_left - 1, 0, 0
             flags.shuffle = None if flags.shuffle is None else flags.shuffle + 1
             known = models.vocabulary_of(self._model)
-            with open_source(flags, learned=self._source.columns, **known) as source:
+            with open_source(flags, learned=self._source.columns, vocabulary=known) as source:
                 self._pass_over(source, flags, watches_order=False)
 
     def _pass_over(self, source: Source, flags: argparse.Namespace, watches_order: bool) -> None:
@@ -122,7 +125,7 @@ class _Lesson:
         watch.judge()
 
     def _learn(self, block: Block) -> None:
-        self._model.learn_many(block.X, block.y)
+        self._model.learn_many(block.X, block.y, block.w)
         self._examples += len(block.y)
         self._next_line = block.lines[-1] + 1
 

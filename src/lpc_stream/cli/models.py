@@ -15,11 +15,12 @@ from lpc_stream.cli.feed import open_source
 from lpc_stream.cli.tasks import suits, task_for, task_of
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.names import Category, Element, is_derived
+from lpc_stream.encoding.values import CategoryValue
 from lpc_stream.estimators.base import StoredEstimator
 from lpc_stream.files.columns import Columns
 from lpc_stream.files.errors import FileError
-from lpc_stream.files.judging import CATEGORY, IGNORED, NUMBER, TEXT
-from lpc_stream.files.source import Source
+from lpc_stream.files.kinds import CATEGORY, IGNORED, NUMBER, TEXT, VECTOR
+from lpc_stream.files.source import Source, Vocabulary
 from lpc_stream.persistence.models import ModelFileError, load_with_version
 
 LEARNERS = {
@@ -32,18 +33,21 @@ LEARNERS = {
     "logistic": learners.Logistic,
     "neutral-arow": learners.NeutralAROW,
 }
-_KINDS: dict[type, str] = {Category: CATEGORY, Element: NUMBER}
+_KINDS: dict[type, str] = {Category: CATEGORY, Element: VECTOR}
 _NOT_SET = ("learner", "features", "order", "parents")
 _OF_FEATURES = ("absent", "scale", "ngrams")
 
 
-def open_with_source(flags: argparse.Namespace, path: Path | None) -> tuple[Any, Source]:
+def open_with_source(
+    flags: argparse.Namespace, path: Path | None, only_answers: bool = False
+) -> tuple[Any, Source]:
     """The model in a file, or else a new one; and the data file, read as that model reads."""
     model, learned = None, None
     if path:
         model, learned, _ = open_model(path)
         _check_agrees(flags, model)
-    source = open_source(flags, learned=learned, **(vocabulary_of(model) if model else {}))
+    vocabulary = vocabulary_of(model) if model else None
+    source = open_source(flags, learned=learned, vocabulary=vocabulary, only_answers=only_answers)
     with contextlib.ExitStack() as closing:
         closing.enter_context(source)
         model = model or _build(flags, source.columns)
@@ -54,11 +58,13 @@ def open_with_source(flags: argparse.Namespace, path: Path | None) -> tuple[Any,
     return model, source
 
 
-def vocabulary_of(model: Any) -> dict[str, Any]:
-    """What a source must know, to spell things as the model does."""
-    labels = model._engine.model.labels
+def vocabulary_of(model: Any) -> Vocabulary:
+    labels, encoder = model._engine.model.labels, model._engine.model.encoder
     former = {old: labels.names[part] for old, part in labels.former.items()}
-    return {"labels": former | {label: label for label in model.labels}}
+    categories: dict[Any, dict[str, Any]] = {}
+    for _, column, value in encoder.categories():
+        categories.setdefault(column, {})[value] = CategoryValue(value)
+    return Vocabulary(former | {label: label for label in model.labels}, categories)
 
 
 def _build(flags: argparse.Namespace, columns: Columns) -> Any:

@@ -55,6 +55,11 @@ class RiverValidation(Validation):
             self._labels.append(y)
         return x, self._numbers[y] if self.task.has_classes else y
 
+    def _learn_one(self, x: Any, y: Any, w: float) -> None:
+        # These models of River's take no weight.
+        if w:
+            self.model.learn_one(x, y)
+
     def _predict_one(self, x: Any) -> Any:
         answer = self.model.predict_one(x)
         if self.task.has_classes:

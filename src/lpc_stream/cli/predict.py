@@ -22,7 +22,8 @@ def run(flags: argparse.Namespace) -> None:
         )
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    with open_source(flags, learned=learned, with_target=False, keep=flags.keep) as source:
+    known = {"learned": learned, "vocabulary": models.vocabulary_of(model), "only_answers": True}
+    with open_source(flags, **known, with_target=False, keep=flags.keep) as source:
         top, separator = min(flags.top, len(model.labels)), task_of(model).separator(learned)
         output: JsonOutput | CsvOutput = (
             JsonOutput(source.kept)
@@ -42,8 +43,8 @@ def run(flags: argparse.Namespace) -> None:
 def _answer(model: Any, block: Block, top: int, probabilities: bool) -> list[Answer]:
     answers = list(map(Answer, task_of(model).predict_many(model, block), block.y))
     if top:
-        for answer, (_, x, _) in zip(answers, block.examples(), strict=True):
-            answer.top = model.rank_one(x, top=top)
+        for answer, example in zip(answers, block.examples(), strict=True):
+            answer.top = model.rank_one(example.x, top=top)
     if probabilities:
         found = task_of(model).probabilities(model, block, [answer.top for answer in answers])
         for answer, own in zip(answers, found, strict=True):

@@ -10,7 +10,6 @@ import lpc_stream
 from lpc_stream.cli.tallies import ClassTally, MetricTally, TagTally, Tally
 from lpc_stream.engine.passes import BEST_FEW
 from lpc_stream.files.columns import Columns
-from lpc_stream.files.judging import TAG
 from lpc_stream.files.table import Block
 from lpc_stream.preferences.targets import read_ranking
 
@@ -43,7 +42,7 @@ class Task(abc.ABC):
     def test_many(self, model: Any, block: Block, learns: bool) -> list[Any]:
         """Answers for the tally. If it `learns`, each row is learned once it is answered."""
         if learns:
-            return model.predict_learn_many(block.X, block.y).tolist()
+            return model.predict_learn_many(block.X, block.y, block.w).tolist()
         return self.predict_many(model, block)
 
     def probabilities(
@@ -107,7 +106,7 @@ class Tagging(Task):
     estimators: ClassVar = {"pairwise": lpc_stream.PairwiseMultiLabelClassifier}
 
     def new_tally(self, columns: Columns) -> Tally:
-        return TagTally(columns.named(TAG))
+        return TagTally(columns.tags)
 
     def predict_one(self, model: Any, x: Any) -> Any:
         return model.predict_tags_one(x)
@@ -119,7 +118,7 @@ class Tagging(Task):
         return [chosen for chosen, _ in model._list_many(block.X)]
 
     def test_many(self, model: Any, block: Block, learns: bool) -> list[Any]:
-        return model._list_many(block.X, block.y if learns else None)
+        return model._list_many(block.X, block.y if learns else None, block.w)
 
     def probabilities(
         self, model: Any, block: Block, tops: list[Any]
@@ -128,8 +127,8 @@ class Tagging(Task):
             yield from super().probabilities(model, block, tops)
             return
         # A tag's probability is the same among any others, and there may be very many.
-        for top, (_, x, _) in zip(tops, block.examples(), strict=True):
-            own = model.predict_proba_one(x, among=top)
+        for top, example in zip(tops, block.examples(), strict=True):
+            own = model.predict_proba_one(example.x, among=top)
             yield {tag: own[tag][True] for tag in top}
 
 

@@ -51,7 +51,7 @@ class Validation:
         self._spacing = int(curve)
         self.learns, self._delay = learns, delay
         self.may_abstain = False
-        self._waiting: collections.deque[tuple[int, Any, Any]] = collections.deque()
+        self._waiting: collections.deque[tuple[int, Any, Any, float]] = collections.deque()
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -74,7 +74,7 @@ class Validation:
         self.seconds += time.perf_counter() - start
         self._count(block.y, answers)
 
-    def predict(self, line: int, x: Any, y: Any) -> None:
+    def predict(self, line: int, x: Any, y: Any, w: float = 1.0) -> None:
         example = self._prepare(x, y)
         start = time.perf_counter()
         answer = self._predict_one(example[0])
@@ -85,7 +85,7 @@ class Validation:
             self.probability_tally.add([y], [probabilities])
         self._count([y], [self._for_tally(example[0], answer)])
         if self.learns:
-            self._waiting.append((line, *example))
+            self._waiting.append((line, *example, w))
 
     @property
     def due_line(self) -> int | None:
@@ -93,13 +93,16 @@ class Validation:
         return self._waiting[0][0] if len(self._waiting) > self._delay else None
 
     def learn_due(self) -> None:
-        _, x, y = self._waiting.popleft()
+        _, x, y, w = self._waiting.popleft()
         start = time.perf_counter()
-        self.model.learn_one(x, y)
+        self._learn_one(x, y, w)
         self.seconds += time.perf_counter() - start
 
     def _prepare(self, x: Any, y: Any) -> tuple[Any, Any]:
         return x, y
+
+    def _learn_one(self, x: Any, y: Any, w: float) -> None:
+        self.model.learn_one(x, y, w)
 
     def _predict_one(self, x: Any) -> Any:
         return self.task.predict_one(self.model, x)

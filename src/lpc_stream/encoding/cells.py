@@ -19,6 +19,7 @@ from lpc_stream.encoding.strings import TOO_LONG, UNREAD, Strings
 from lpc_stream.encoding.terms import spans_of
 from lpc_stream.encoding.text import TextRules, to_code_points
 from lpc_stream.encoding.values import is_vector, to_number, to_text, to_vector
+from lpc_stream.wording import worded
 
 # So that an interrupt is soon seen.
 _CELLS_AT_A_TIME = 1 << 14
@@ -26,7 +27,7 @@ _CELLS_AT_A_TIME = 1 << 14
 
 def at_row(index: int, error: Exception) -> Exception:
     """The same error, naming the row, counted from 0. `row` and `cause` are its two parts."""
-    named: Any = type(error)(f"row {index}: {error}")
+    named: Any = type(error)(worded("row {}: {}", index, error))
     named.row, named.cause = index, error
     return named
 

@@ -115,6 +115,13 @@ class Encoder(Struct):
         """The dense ones, then the sparse."""
         return self.dense_names[1:] + self.sparse_names(np.arange(self.sparse_size))
 
+    def categories(self) -> list[Any]:
+        """Their names. The terms of text, which may be millions, are not built."""
+        lexicon, used = self.lexicon, slice(self.lexicon.size)
+        slots = lexicon.slots[used][lexicon.forms[used] == CATEGORY]
+        dense = [name for name in self.dense_names if form_of(name) == CATEGORY]
+        return dense + self.sparse_names(slots)
+
     def sparse_names(self, slots: Array) -> list[Hashable]:
         keys, count = self._sparse_keys, len(self._sparse_keys)
         names = [keys[slot] if slot < count else None for slot in slots.tolist()]

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.labels import check_label
 from lpc_stream.encoding.numeric_dict import NumericDict
 from lpc_stream.encoding.values import is_missing
+
+_NUMBERS = (int, float, np.number, np.bool_)
+_ROWS: Any = (list, tuple, np.ndarray)
 
 
 class TagTarget(NamedTuple):
@@ -19,6 +23,24 @@ class TagTarget(NamedTuple):
     relevant: list[Hashable]
     irrelevant: list[Hashable]
     unknown: list[Hashable]
+
+
+def is_multi_hot(tags: Sequence[Any]) -> bool:
+    """Whether these are only zeros and ones, and cannot be meant as the tags 0 and 1."""
+    if len(tags) < 2 or not all(isinstance(tag, _NUMBERS) and tag in (0, 1) for tag in tags):
+        return False
+    return len(set(tags)) < len(tags) or isinstance(tags[0], bool | np.bool_)
+
+
+def as_multi_hot(targets: Sequence[Any]) -> Array | None:
+    """A matrix, if that is what these rows are."""
+    first = targets[0] if targets else None
+    if not (isinstance(first, _ROWS) and len(first) and isinstance(first[0], _NUMBERS)):
+        return None
+    if not all(isinstance(row, _ROWS) and len(row) == len(first) for row in targets):
+        return None
+    is_one_hot = len(first) == 2 and set(map(tuple, targets)) == {(0, 1), (1, 0)}
+    return np.array(targets) if is_one_hot or any(map(is_multi_hot, targets)) else None
 
 
 def read_tags(y: Any) -> TagTarget:
@@ -32,6 +54,11 @@ def read_tags(y: Any) -> TagTarget:
         )
     if not isinstance(y, Mapping):
         tags = y.tolist() if isinstance(y, np.ndarray) else list(y)
+        if not isinstance(y, Set) and is_multi_hot(tags):
+            raise ValueError(
+                f"the target {reprlib.repr(tags)} is a multi-hot row, but a list names the "
+                "relevant tags; pass dict(enumerate(row))"
+            )
         for tag in tags:
             check_label(tag)
         return TagTarget(list(dict.fromkeys(tags)), [], [])
@@ -48,7 +75,7 @@ def read_relevance(tag: Hashable, value: Any) -> bool | None:
     if is_missing(value):
         return None
     # Strings are refused because "0" is truthy.
-    if isinstance(value, int | float | np.number | np.bool_) and value in (0, 1):
+    if isinstance(value, _NUMBERS) and value in (0, 1):
         return bool(value)
     raise ValueError(
         f"tag {tag!r} has the value {reprlib.repr(value)}; use True or False, 1 or 0, or None if "

@@ -14,6 +14,7 @@ import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.names import Element
+from lpc_stream.wording import declare, worded
 
 # Types that a kernel may convert itself: doing so runs no Python code.
 NUMBER_TYPES = frozenset(
@@ -70,10 +71,9 @@ def to_number(feature: Hashable, value: Any) -> float | None:
 
 
 def _refusal(feature: Hashable, value: Any) -> TypeError:
-    return TypeError(
-        f"feature {feature!r} is a {type(value).__name__} ({reprlib.repr(value)}); convert it "
-        f"to a number or a string, or leave it out with Features(ignore=[{feature!r}])"
-    )
+    found = f"feature {feature!r} is a {type(value).__name__} ({reprlib.repr(value)})"
+    remedy = "convert it to a number or a string, or leave it out with"
+    return TypeError(worded("{}; {} {}", found, remedy, declare("ignore", feature)))
 
 
 def infinite_message(feature: Hashable) -> str:

@@ -26,6 +26,7 @@ from lpc_stream.engine.task import Task
 from lpc_stream.engine.warm_up import WarmUp
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.default import Family
+from lpc_stream.wording import raise_setting, worded
 
 # Gives the example at hand, which is seldom needed.
 Flatten = Callable[[], FlatRow]
@@ -197,11 +198,11 @@ class Model:
 
     def check_label_count(self, new: Sequence[Hashable]) -> None:
         if len(new) > (room := self.label_room):
-            raise ValueError(
+            cause = (
                 f"the new label {new[room]!r} would exceed max_labels "
-                f"({self.setup.max_labels:,}); check that the target is not an id or a "
-                "measurement, or raise max_labels"
+                f"({self.setup.max_labels:,}); check that the target is not an id or a measurement"
             )
+            raise ValueError(worded("{}, or {}", cause, raise_setting("max_labels")))
 
     def check_labels(self, new: Sequence[Hashable]) -> None:
         self.check_label_count(new)
@@ -350,16 +351,17 @@ class Model:
             and (self._default_fits(new) or self._default_fits(new, self.learner))
         ):
             return
-        remedy = "raise max_memory"
+        remedy = ""
         if smaller := [form for form in self._family.forms if self._fits(needed, name_bytes, form)]:
-            remedy += f", or use learner={smaller[0]}, which would fit"
+            remedy = f", or use learner={smaller[0]}, which would fit"
         elif self._default_fits(new):
-            remedy += ", or use learner=None, which drops rare features to fit"
-        raise ModelFullError(
+            remedy = ", or use learner=None, which drops rare features to fit"
+        cause = (
             f"the new label {new[-1]!r} does not fit: {self.learner} with {needed.labels:,} labels "
             f"and {self.encoder.size:,} features needs more than max_memory "
-            f"({self._budget.max_memory:,} bytes); {remedy}"
+            f"({self._budget.max_memory:,} bytes)"
         )
+        raise ModelFullError(worded("{}; {}{}", cause, raise_setting("max_memory"), remedy))
 
     def _reserve(self, needed: Extent, more_bytes: int = 0) -> None:
         state, name_bytes = type(self.state), self._name_bytes + more_bytes

@@ -12,6 +12,7 @@ import numpy as np
 from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.fields import CATEGORIES, FIRST_ID_CHECK, NEXT_CHECK
 from lpc_stream.encoding.names import CATEGORY, Category, describe, is_derived, is_term
+from lpc_stream.wording import Message, declare, raise_setting, worded
 
 _ID_SHARE = 0.9
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -60,18 +61,22 @@ class Notices:
         return pending
 
     def memory_is_full(self, max_memory: int) -> None:
-        self.at_ceiling(max_memory, "drops its rarest features; raise max_memory to keep them")
+        self.at_ceiling(max_memory, "drops its rarest features; {} to keep them")
 
     def at_ceiling(self, max_memory: int, effect: str) -> None:
+        """The remedy goes in the effect's braces."""
         reached = f"the model has reached max_memory ({max_memory:,} bytes)"
-        self._once(MemoryNotice(f"{reached}, and from now on {effect}"))
+        remedy = raise_setting("max_memory")
+        self._once(MemoryNotice(worded(f"{reached}, and from now on {effect}", remedy)))
 
     def check_columns(self, encoder: Encoder, present: Container[Hashable]) -> None:
         if vanished := encoder.vanished(present):
             name = describe(vanished[0]) if is_derived(vanished[0]) else vanished[0]
-            message = (
-                f"feature {name!r} was never absent or zero, and is now absent, which counts as 0; "
-                'if its value is unknown, pass None or use Features(absent="unknown")'
+            message = worded(
+                "feature {} was never absent or zero, and is now absent, which counts as 0; "
+                "if its value is unknown, pass {}",
+                repr(name),
+                Message('None or use Features(absent="unknown")', "--set absent=unknown"),
             )
             self._once(AbsenceNotice(message, vanished[0]))
             encoder.watches_columns = False
@@ -107,9 +112,12 @@ class Notices:
                 scaler.sparse_uses[lexicon.slots[known][is_own]], scaler.dense_uses[dense]
             )
             if len(uses) >= _ID_SHARE * max(np.maximum(uses, 1).sum(), FIRST_ID_CHECK / 2):
-                message = (
-                    f"feature {key!r} is a new string in nearly every example, so it is text or "
-                    f"an id; use Features(text=[{key!r}]) or Features(ignore=[{key!r}])"
+                message = worded(
+                    "feature {} is a new string in nearly every example, so it is text or an id; "
+                    "use {} or {}",
+                    repr(key),
+                    declare("text", key),
+                    declare("ignore", key),
                 )
                 self._once(IdNotice(message, key), key)
 

@@ -24,7 +24,7 @@ from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.outcomes import NEEDS_SPACE, NEEDS_TARGET
-from lpc_stream.encoding.tag_targets import read_tags
+from lpc_stream.encoding.tag_targets import as_multi_hot, is_multi_hot, read_tags
 from lpc_stream.encoding.targets import read_column
 from lpc_stream.encoding.values import NUMBER_TYPES
 from lpc_stream.engine.task import ANSWER, Task
@@ -194,9 +194,11 @@ class TagTask(Task):
         if type(y) is dict:
             return y
         try:
-            return dict.fromkeys(y, True) if type(y) in (set, list, frozenset, tuple) else None
+            target = dict.fromkeys(y, True) if type(y) in (set, list, frozenset, tuple) else None
         except TypeError:
             return None
+        may_be_hot = target and len(target) < 3 and (0 in target or 1 in target)
+        return None if may_be_hot and is_multi_hot([*y]) else target
 
     def read_target(self, y: Any) -> TagCodes:
         return TagCodes(read_tags(y), self.unlisted)
@@ -205,6 +207,8 @@ class TagTask(Task):
         if len(getattr(y, "shape", ())) == 2:
             return code_matrix(y, weights, labels, self.unlisted)
         targets = read_column("y", y, len(weights))
+        if (matrix := as_multi_hot(targets)) is not None:
+            return code_matrix(matrix, weights, labels, self.unlisted)
         return code_targets(targets, weights, labels, self.read_target, are_classes=False)
 
     def updated(self, codes: tuple[int, ...], labels: int) -> tuple[int, ...]:

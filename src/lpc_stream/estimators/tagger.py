@@ -212,13 +212,13 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         return probability_table(X, values, labels, seats[1:], columns)
 
     @locked
-    def _list_many(self, X: Any, y: Any = None) -> list[tuple[list[Any], list[Any]]]:
+    def _list_many(self, X: Any, y: Any = None, w: Any = 1.0) -> list[tuple[list[Any], list[Any]]]:
         """Each row's chosen tags and its best few, in order. Given `y`, it learns each row next."""
         engine, kind = self._engine, passes.CHOSEN_AND_BEST
         if y is None:
             chosen, _ = batches.answer(engine, X, None, kind)
         else:
-            chosen = batches.learn(engine, X, y, 1.0, kind)
+            chosen = batches.learn(engine, X, y, w, kind)
         names = engine.model.labels.names
         tags, ends = engine.model.labels.at(chosen.labels.tolist()), np.cumsum(chosen.counts)
         rows = zip(itertools.pairwise([0, *ends.tolist()]), chosen.best.tolist(), strict=True)

@@ -6,9 +6,15 @@ import os
 from typing import Any
 
 from lpc_stream.files import arff_header
-from lpc_stream.files.arff_header import Attribute, split_braces, split_values, unquote
-from lpc_stream.files.errors import shown
-from lpc_stream.files.judging import CATEGORY, CLASS, NUMBER, TAG
+from lpc_stream.files.arff_header import (
+    Attribute,
+    split_blanks,
+    split_braces,
+    split_values,
+    unquote,
+)
+from lpc_stream.files.errors import refusal, shown
+from lpc_stream.files.kinds import CATEGORY, CLASS, NUMBER, TAG
 from lpc_stream.files.table import Cells, LineTable
 from lpc_stream.files.text import Text
 
@@ -16,8 +22,8 @@ _WEIGHTS = "the row has a weight in braces, which cannot be read; remove it"
 
 
 class Arff(LineTable):
-    description = "ARFF"
-    omits_zeros = True
+    format, description = "arff", "ARFF"
+    omits_zeros = has_nulls = True
 
     def __init__(self, text: Text, path: str | None, xml: str | os.PathLike[str] | None) -> None:
         super().__init__(text)
@@ -47,20 +53,20 @@ class Arff(LineTable):
                 fault = (
                     f"names the tag {shown(min(missing))}, which is not" if tags else "has no tag"
                 )
-                raise ValueError(f"{self._xml} {fault} here; pass --xml, --tags or --target")
+                raise refusal("{} {} here; pass {--xml}, {--tags} or {--target}", self._xml, fault)
             return dict.fromkeys(tags, TAG)
         if count := arff_header.meka_tag_count(self._relation):
             self.description += f", with -C {count}"
             if abs(count) >= len(self.names):
-                raise ValueError(f"-C {count} leaves no features; pass --tags or --target")
+                raise refusal("-C {} leaves no features; pass {--tags} or {--target}", count)
             first = self._attributes[:count] if count > 0 else self._attributes[count:]
             is_class = len(first) == 1 and not _is_binary(first[0])
             return {attribute.name: CLASS if is_class else TAG for attribute in first}
         *others, last = self._attributes or [Attribute("", "numeric")]
         if others and _is_binary(others[-1]) and _is_binary(last) and last.name.lower() != "class":
-            raise ValueError(
-                "the last attributes are all 0 or 1, so they may be tags; pass --xml, --tags or "
-                "--target"
+            raise refusal(
+                "the last attributes are all 0 or 1, so they may be tags; pass {--xml}, {--tags} "
+                "or {--target}"
             )
         is_named = any(attribute.name.lower() == "class" for attribute in others)
         return {last.name: CLASS} if last.values and not is_named else {}
@@ -84,6 +90,10 @@ class Arff(LineTable):
         values = split_values(line)
         if len(values) == 1 and "\t" in line:
             values = line.split("\t")
+        if len(values) != len(self.names):
+            values = [value for value in values if value.strip()] or [""]
+        if len(values) != len(self.names):
+            values = [word for value in values for word in split_blanks(value)] or [""]
         if values[-1].strip().startswith("{"):
             raise ValueError(_WEIGHTS)
         if len(values) != len(self.names):
@@ -94,7 +104,10 @@ class Arff(LineTable):
 
     def _parse_sparse(self, line: str) -> Cells:
         cells: Cells = {}
-        for entry in split_braces(line):
+        entries = split_braces(line)
+        if len(entries) == 1 and len(words := split_blanks(entries[0])) % 2 == 0:
+            entries = list(map(" ".join, zip(words[::2], words[1::2], strict=True)))
+        for entry in entries:
             if entry.rstrip().endswith("}"):
                 raise ValueError(_WEIGHTS)
             index, *value = entry.split(maxsplit=1) or [""]

@@ -48,6 +48,11 @@ def split_values(text: str) -> list[str]:
     raise ValueError("a quote is not closed")
 
 
+def split_blanks(text: str) -> list[str]:
+    """Weka parts values by blanks too."""
+    return re.findall(rf"{_QUOTED}|\S+", text)
+
+
 def read_header(text: Text) -> tuple[str, list[Attribute]]:
     """The relation's name and the attributes. It consumes the lines up to `@data`."""
     relation = ""
@@ -75,7 +80,9 @@ def _attribute(line: str) -> Attribute:
         raise ValueError(f"expected @attribute, a name and a type, but found {shown(line)}")
     name, definition = unquote(match[1]), match[2]
     if definition.startswith("{"):
-        return Attribute(name, "nominal", tuple(map(unquote, split_braces(definition))))
+        values = split_braces(definition)
+        values = split_blanks(values[0]) if len(values) == 1 else values
+        return Attribute(name, "nominal", tuple(map(unquote, values)))
     kind, *rest = definition.split(maxsplit=1)
     if (kind := kind.lower().partition("%")[0]) == "hierarchical":
         return Attribute(name, kind, tuple(map(unquote, split_values("".join(rest)))))
@@ -91,7 +98,7 @@ def split_braces(text: str) -> list[str]:
     *parts, last = split_values(text[1:])
     if not (last := last.strip()).endswith("}"):
         raise ValueError("a brace is not closed")
-    return [*parts, last[:-1]] if parts or last[:-1].strip() else []
+    return [part for part in (*parts, last[:-1]) if part.strip()]
 
 
 def meka_tag_count(relation: str) -> int:
@@ -102,9 +109,11 @@ def meka_tag_count(relation: str) -> int:
 
 def find_xml(path: str) -> Path | None:
     """Mulan's list of tags lies beside the data, and serves its training and test parts."""
-    stem = re.sub(r"(\.arff)?(\.gz|\.bz2|\.xz)?$", "", path, count=1, flags=re.IGNORECASE)
+    stem = re.sub(
+        r"(\.arff)?(\.gz|\.bz2|\.xz|\.zst|\.zip)?$", "", path, count=1, flags=re.IGNORECASE
+    )
     for name in (stem, re.sub(r"[-_.](train|test)$", "", stem, flags=re.IGNORECASE)):
-        for suffix in ("", ".gz", ".bz2", ".xz"):
+        for suffix in ("", ".gz", ".bz2", ".xz", ".zst"):
             if os.path.isfile(candidate := f"{name}.xml{suffix}"):
                 return Path(candidate)
     return None

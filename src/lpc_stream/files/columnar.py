@@ -65,6 +65,10 @@ def parse_delimited(
     if table.num_rows != chunk.line_count:
         return None
     columns = {name: table.column(place) for name, place in places.items() if place in types}
+    for column in map(columns.__getitem__, shortcut.numbers):
+        # Arrow reads more spellings of NaN than are known.
+        if np.isnan(_values(column, np.float64)).sum() > column.null_count:
+            return None
     return to_block(range(chunk.first_line, chunk.first_line + table.num_rows), columns, shortcut)
 
 
@@ -78,7 +82,7 @@ def _is_plainly_quoted(text: str, delimiter: str) -> bool:
 
 
 def to_block(lines: range, columns: dict[Any, Any], shortcut: Shortcut) -> Block | None:
-    """From Arrow's columns, by the file's names for them."""
+    """From Arrow's columns, by the file's names for them. A dictionary must be the CSV reader's."""
     file_names = {own: name for name, own in shortcut.numbers.items()}
     names = in_canonical_order(file_names)
     matrix = np.empty((len(names), len(lines)))
@@ -110,9 +114,8 @@ def to_block(lines: range, columns: dict[Any, Any], shortcut: Shortcut) -> Block
 def _coded(column: Any, read: Callable[[Any], Any]) -> Coded:
     """Each distinct cell is read once."""
     column = column.chunk(0) if isinstance(column, pyarrow.ChunkedArray) else column
-    if column.type != _STRINGS or column.null_count:
-        is_coded = pyarrow.types.is_dictionary(column.type)
-        column = (column.dictionary_decode() if is_coded else column).dictionary_encode("encode")
+    if not pyarrow.types.is_dictionary(column.type):
+        column = column.dictionary_encode("encode")
     distinct = np.fromiter(map(read, column.dictionary.to_pylist()), object)
     return Coded(distinct, _values(column.indices, np.int32))
 

@@ -8,9 +8,11 @@ from typing import Any
 
 from lpc_stream.encoding.features import Features
 from lpc_stream.files.cells import UNKNOWN
-from lpc_stream.files.judging import (
+from lpc_stream.files.kinds import (
     CATEGORY,
+    FEATURES,
     IGNORED,
+    MULTI_HOT,
     NUMBER,
     RANK,
     RANKING,
@@ -18,10 +20,15 @@ from lpc_stream.files.judging import (
     TAG_LIST,
     TARGETS,
     TEXT,
+    VECTOR,
 )
 from lpc_stream.files.selectors import listing
+from lpc_stream.files.table import MOST_COLUMNS
 
-_TASKS = dict.fromkeys((TAG, TAG_LIST), "tagging") | dict.fromkeys((RANK, RANKING), "label ranking")
+_TASKS = {
+    **dict.fromkeys((TAG, TAG_LIST, MULTI_HOT), "tagging"),
+    **dict.fromkeys((RANK, RANKING), "label ranking"),
+}
 
 
 @dataclasses.dataclass
@@ -38,6 +45,9 @@ class Columns:
     decimal: str | None = None
     order: list[Any] | None = None
     parents: dict[Any, Any] | None = None
+    format: str | None = None
+    # The length of a multi-hot row.
+    tag_count: int = 0
 
     def named(self, *kinds: str) -> list[Any]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
@@ -46,12 +56,14 @@ class Columns:
         """For fields that come from a model file."""
         texts = [*self.unknown, self.tag_separator or "", self.delimiter or ""]
         if not (
-            {NUMBER, CATEGORY, TEXT, IGNORED, *TARGETS}.issuperset(self.kinds.values())
+            {*FEATURES, IGNORED, *TARGETS}.issuperset(self.kinds.values())
             and isinstance(self.unknown, frozenset)
             and all(isinstance(text, str) for text in texts)
             and isinstance(self.order, list | None)
             and isinstance(self.parents, dict | None)
             and isinstance(self.is_open, bool)
+            and isinstance(self.tag_count, int)
+            and 0 <= self.tag_count <= MOST_COLUMNS
             and self.decimal in (None, ".", ",")
         ):
             raise ValueError("invalid columns")
@@ -60,6 +72,11 @@ class Columns:
     @property
     def targets(self) -> list[Any]:
         return self.named(*TARGETS)
+
+    @property
+    def tags(self) -> list[Any]:
+        """Those that are known before any row is read."""
+        return [*self.named(TAG), *range(self.tag_count)]
 
     @property
     def task(self) -> str:
@@ -74,10 +91,11 @@ class Columns:
         targets = self.targets
         count = f"{len(targets)} columns: " if len(targets) > 1 else "column "
         split = f", split at {self.tag_separator!r}" if self.tag_separator else ""
-        return f"{count}{listing(targets)}{split}"
+        rows = f", {self.tag_count:,} tags by position" * bool(self.tag_count)
+        return f"{count}{listing(targets)}{split}{rows}"
 
     def describe_features(self) -> str:
-        kinds = {"text": TEXT, "categories": CATEGORY, "ignored": IGNORED}
+        kinds = {"text": TEXT, "categories": CATEGORY, "vectors": VECTOR, "ignored": IGNORED}
         parts = [
             f"{title} {listing(n)}" for title, kind in kinds.items() if (n := self.named(kind))
         ]

@@ -11,22 +11,27 @@ from lpc_stream.files import dialect
 from lpc_stream.files.columns import Columns
 from lpc_stream.files.dialect import Record
 from lpc_stream.files.errors import BadRow, FileError
-from lpc_stream.files.judging import IGNORED, NUMBER, TARGETS
+from lpc_stream.files.kinds import FEATURES, IGNORED, NUMBER, TARGETS
 from lpc_stream.files.numbers import looks_like_number
-from lpc_stream.files.options import Options
+from lpc_stream.files.options import FORMAT_NAMES, Options
 from lpc_stream.files.selectors import folded
 from lpc_stream.files.table import Block, RawRow, Shortcut, Table
 from lpc_stream.files.text import LONGEST_LINE, Chunk, Text
+from lpc_stream.wording import flag, worded
 
-_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs"}
+_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 _LONGEST_TITLE = 20
 
 
 class Delimited(Table):
+    format = "csv"
+
     def __init__(self, text: Text, options: Options, learned: Columns | None) -> None:
         self.name, self._text = text.name, text
         records, self.has_names = self._find_start(options, learned)
         line, next_line, first = records[0]
+        if self.has_names and dialect.has_row_names(records):
+            first = ["", *first]
         self._header = first if self.has_names else None
         self.names = [(self.has_names and cell) or place for place, cell in enumerate(first)]
         if self.has_names and first[:-1] == list(map(str, range(len(first) - 1))):
@@ -35,7 +40,9 @@ class Delimited(Table):
         self.delimiter = delimiter = self._dialect.delimiter
         start = f"header on line {line}" if self.has_names else f"no header, from line {line}"
         self.description = f"CSV with {_DELIMITERS.get(delimiter, repr(delimiter))}, {start}"
-        text.skip_to(next_line if self.has_names else line)
+        # Rows of empty cells may come before the first that has a value.
+        is_first = not next(dialect.first_records(text.sample(0), self._dialect)).line < line
+        text.skip_to(next_line if self.has_names else 1 if is_first else line)
 
     def _find_start(
         self, options: Options, learned: Columns | None
@@ -44,6 +51,8 @@ class Delimited(Table):
         for count in range(1, _LONGEST_TITLE):
             sample = self._text.sample(count)
             self._dialect = dialect.judge_dialect(sample, options.delimiter)
+            if learned and len(learned.named(*FEATURES)) == 1 and self._dialect.delimiter == " ":
+                self._dialect = dialect.Dialect(options.delimiter or learned.delimiter or ",")
             records = list(dialect.first_records(sample, self._dialect))
             if learned and records and (found := _find_learned(records, learned)):
                 return found[0], found[1] if options.header is None else options.header
@@ -51,7 +60,11 @@ class Delimited(Table):
                 break
         if not records:
             raise FileError(self.name, None, "there are no examples")
+        if options.header is not False and dialect.has_row_names(records):
+            return records, True
         rows = dialect.below_title(records)
+        if not (learned or options.format or options.delimiter or dialect.is_table(records)):
+            raise ValueError(_not_a_table(sample, records))
         if options.header is not None:
             return rows, options.header
         named = [options.target] if isinstance(options.target, str) else []
@@ -100,7 +113,12 @@ class Delimited(Table):
             except csv.Error:
                 cells = self._read_leniently(line, taken)
             cells = [cell.strip() for cell in cells]
-            if any(cells) and cells != self._header:
+            # In a file of one column, an empty value is a blank line.
+            is_single = len(self.names) == 1
+            if not any(cells):
+                if self.keeps_empty_rows and (is_single or len(cells) > 1 or '"' in taken[0]):
+                    yield line, dict.fromkeys(self.names, "")
+            elif is_single or cells != self._header:
                 yield self._row(line, cells)
 
     def _read_leniently(self, line: int, taken: list[str]) -> list[str]:
@@ -124,6 +142,15 @@ class Delimited(Table):
                 self.name, line, f"found {len(cells)} values, but the {first} has {width}"
             )
         return line, dict(zip(self.names, cells, strict=False))
+
+
+def _not_a_table(sample: Chunk, records: Sequence[Record]) -> str:
+    lines = [line for _, line in sample.numbered() if line.strip()]
+    for mark in " ~^:\x01\x1f":
+        if len(counts := {line.count(mark) for line in lines}) == 1 and counts != {0}:
+            return worded("there is one column only; pass {}", flag("--delimiter", repr(mark)))
+    found = "one column only" if dialect.usual_width(records)[0] == 1 else "rows of many lengths"
+    return f"this is in no format that can be read, and as CSV it has {found}; use {FORMAT_NAMES}"
 
 
 def _find_learned(

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import collections
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from lpc_stream.files.cells import UNKNOWN
-from lpc_stream.files.errors import shown
+from lpc_stream.files.errors import refusal, shown
+from lpc_stream.files.judging import is_prose
 from lpc_stream.files.numbers import looks_like_number
 from lpc_stream.files.text import LONGEST_LINE, Chunk
+from lpc_stream.wording import Message
 
 _JUDGED_LINES = 200
+_SAY_WHICH = Message("header=True or False", "--header or --no-header")
+_NUMBER_LIST = re.compile(r"\d+([,;| ] ?\d+)+")
 
 
 class Dialect(NamedTuple):
@@ -62,7 +67,37 @@ def judge_dialect(sample: Chunk, delimiter: str | None) -> Dialect:
             return (width > 1) * count / max(len(records), 1) / 2, dialect.delimiter == ","
         return count / len(records), False
 
-    return max(dialects, key=fit)
+    best = max(dialects, key=fit)
+    return Dialect(" ") if not (delimiter or fit(best)[0]) and _has_spaced_cells(sample) else best
+
+
+def _has_spaced_cells(sample: Chunk) -> bool:
+    """As R and NumPy write them: rows of one length, with numbers or quotes."""
+    rows = [record.cells for record in first_records(sample, Dialect(" "))]
+    if len(rows) < 3 or len(set(map(len, rows[1:]))) > 1 or len(rows[1]) < 2:
+        return False
+    return '" "' in sample.text or any(map(_is_numeric, zip(*rows[1:], strict=True)))
+
+
+def is_table(records: Sequence[Record]) -> bool:
+    """Whether most rows are of one length."""
+    width, count = usual_width(records)
+    return width > 1 and (2 * count > len(records) or len(records) < 10)
+
+
+def has_row_names(records: Sequence[Record]) -> bool:
+    """R's header is one cell short, as it does not name the rows' names."""
+    header, *rows = (record.cells for record in records)
+    if not (rows and all(header) and all(len(row) == len(header) + 1 for row in rows)):
+        return False
+    names = {row[0] for row in rows if not re.fullmatch(r"-?\d*[.,]\d+", row[0])}
+    if len(names) < len(rows) or not any(row[-1] for row in rows):
+        return False
+    # It may be a title, above the real header.
+    columns = zip(*rows, strict=True)
+    has_header = any(_is_numeric(own[1:]) and not _is_numeric(own[:1]) for own in columns)
+    is_numbered = all(map(str.isdecimal, names))
+    return not has_header and (len(header) > 1 or is_numbered)
 
 
 def _splits_cleanly(sample: Chunk, dialect: Dialect) -> bool:
@@ -109,8 +144,12 @@ def starts_with_header(records: Sequence[Record], named: Sequence[Any]) -> bool:
     columns = dict(enumerate(zip(*rows, strict=True)))
     numeric = [first[place] for place, cells in columns.items() if _is_numeric(cells)]
     if not numeric:
-        return not any(first[place] in cells for place, cells in columns.items())
-    names = [top for top in numeric if top not in UNKNOWN and not looks_like_number(top)]
+        return _names_strings(first, columns)
+    names = [
+        top
+        for top in numeric
+        if top not in UNKNOWN and not (looks_like_number(top) or _NUMBER_LIST.fullmatch(top))
+    ]
     if 2 * len(names) >= len(numeric):
         return True
     names += [
@@ -119,11 +158,33 @@ def starts_with_header(records: Sequence[Record], named: Sequence[Any]) -> bool:
         if first[place] not in (*cells, *numeric, *UNKNOWN) and 10 * len(set(cells)) <= len(cells)
     ]
     if names:
-        raise ValueError(
-            f"the first row has numbers, but also {shown(names[0])}, which may name a column; pass "
-            "--header or --no-header"
+        raise refusal(
+            "the first row has numbers, but also {}, which may name a column; pass {}",
+            shown(names[0]),
+            _SAY_WHICH,
         )
     return False
+
+
+def _names_strings(first: list[str], columns: dict[int, tuple[str, ...]]) -> bool:
+    """Whether a first row is a header, where no column is of numbers."""
+    tops = [(first[place], cells) for place, cells in columns.items()]
+    if any(_is_like(top, cells) for top, cells in tops):
+        return False
+    if any(10 * len(set(cells)) <= len(cells) for _, cells in tops):
+        return True
+    for top, cells in tops:
+        if len(top.split()) > 4 and 2 * sum(map(is_prose, cells)) > len(cells):
+            raise refusal("{} may name a column or be in it; pass {}", shown(top), _SAY_WHICH)
+    return True
+
+
+def _is_like(top: str, cells: Sequence[str]) -> bool:
+    """Whether it is one of them, or joins the same tags, or is a code of the same shape."""
+    tags = {tag.strip() for cell in cells for tag in re.split("[,;|]", cell)}
+    shapes = {re.sub(r"\d", "0", cell) for cell in (top, *cells)}
+    is_joined = len(parts := re.split("[,;|]", top)) > 1 and tags >= set(map(str.strip, parts))
+    return top in cells or is_joined or len(shapes) == 1
 
 
 def _is_numeric(cells: Sequence[str]) -> bool:

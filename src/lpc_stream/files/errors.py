@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import reprlib
+import warnings
 from typing import Any
+
+from lpc_stream.wording import Message, message_of, worded
 
 
 class FileError(ValueError):
     """A file cannot be read. `path` names it, and `line` the place, if there is one."""
 
     def __init__(self, path: str, line: int | None, cause: object) -> None:
-        super().__init__(path, line, str(cause))
-        self.path, self.line, self.cause = path, line, str(cause)
+        self.path, self.line, self.cause = path, line, message_of(cause)
+        super().__init__(path, line, self.cause)
+
+    @property
+    def message(self) -> Message:
+        return worded("{}{}: {}", self.path, f", line {self.line}" if self.line else "", self.cause)
 
     def __str__(self) -> str:
-        return f"{self.path}{f', line {self.line}' if self.line else ''}: {self.cause}"
+        return str(self.message)
 
 
 class BadRow(FileError):
@@ -22,6 +29,22 @@ class BadRow(FileError):
 
     # The cells that were to be copied to the output, if the row could be split into cells.
     kept: dict[Any, Any] | None = None
+
+
+class FileNotice(UserWarning):
+    """A doubt about a file. `column` is the one that it speaks of, if any."""
+
+    def __init__(self, message: str, column: Any = None) -> None:
+        super().__init__(message)
+        self.column = column
+
+
+def warn(template: str, *facts: object, column: Any = None) -> None:
+    warnings.warn(FileNotice(worded(template, *facts), column), stacklevel=2)
+
+
+def refusal(template: str, *facts: object) -> ValueError:
+    return ValueError(worded(template, *facts))
 
 
 _BRIEF = reprlib.Repr()

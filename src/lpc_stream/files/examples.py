@@ -4,22 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import re
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.flattener import Flattener
 from lpc_stream.encoding.numeric_dict import NumericDict
 from lpc_stream.files.columns import Columns
-from lpc_stream.files.errors import BadRow, FileError
-from lpc_stream.files.judging import TAG
-from lpc_stream.files.options import Options, Selectors
+from lpc_stream.files.errors import BadRow, warn
+from lpc_stream.files.options import Format, Options, Selectors
 from lpc_stream.files.source import Source
 
-_FLAG = re.compile(
-    "--(?:no-)?(" + "|".join(f.name.replace("_", "-") for f in dataclasses.fields(Options)) + r")\b"
-)
 _FLATTENER = Flattener(Features(ngrams=False))
 
 
@@ -35,15 +30,15 @@ def read(
     categorical: Selectors = (),
     ignore: Selectors = (),
     unknown: str | Sequence[str] | None = None,
-    format: str | None = None,
+    format: Format | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
-    decimal: str | None = None,
+    decimal: Literal[".", ","] | None = None,
     header: bool | None = None,
     xml: str | os.PathLike[str] | None = None,
     raw: bool = False,
 ) -> Iterator[tuple[dict[Any, Any], Any]]:
-    """Stream the `(x, y)` of a CSV, TSV, Parquet, JSON Lines, LIBSVM or ARFF file.
+    """Stream the `(x, y)` of a CSV, Parquet, JSON, LIBSVM, ARFF, fastText or Vowpal Wabbit file.
 
     `x` holds only numbers, which any River model accepts: each category and word is a feature of
     value 1, and unknown values are left out. This package's models still tell them apart.
@@ -53,7 +48,7 @@ def read(
     Parameters
     ----------
     path
-        The file, plain or compressed with gzip, bz2 or xz; "-" is standard input.
+        The file, plain or compressed, or a folder of Parquet files; "-" is standard input.
     target
         The column of the class, of the list of tags, or of the ranking, as in `a>b=c`.
     tags
@@ -69,7 +64,7 @@ def read(
     unknown
         The cells that mean "unknown", in place of the usual ones.
     format
-        "csv", "libsvm", "arff", "jsonl" or "parquet".
+        "csv", "libsvm", "arff", "jsonl", "json", "parquet", "fasttext" or "vw".
     encoding, delimiter, decimal, header
         How the file is written.
     xml
@@ -83,18 +78,16 @@ def read(
 
 
 def _examples(path: Any, options: Options, raw: bool) -> Iterator[tuple[dict[Any, Any], Any]]:
-    try:
-        with Source(path, options) as source:
-            for_river = RiverForm(source.columns, raw)
-            for block in source.blocks():
-                if isinstance(block, BadRow):
-                    raise block
-                for _, x, y in block.examples():
-                    yield for_river(x, y)
-    except FileError as error:
-        # Messages are written for the command.
-        cause = _FLAG.sub(lambda flag: flag[1].replace("-", "_") + "=", error.cause)
-        raise FileError(error.path, error.line, cause.replace("= '", "='")) from None
+    with Source(path, options) as source:
+        for_river, has_warned = RiverForm(source.columns, raw), False
+        for block in source.blocks():
+            if isinstance(block, BadRow):
+                raise block
+            if isinstance(block.w, list) and not has_warned:
+                warn("{} has weights, which (x, y) cannot hold; the command uses them", source.name)
+                has_warned = True
+            for example in block.examples():
+                yield for_river(example.x, example.y)
 
 
 class RiverForm:
@@ -103,7 +96,7 @@ class RiverForm:
     def __init__(self, columns: Columns, raw: bool = False) -> None:
         self._raw = raw
         self._is_tagging = columns.task == "tagging"
-        self._no_tags: dict[Hashable, bool] = dict.fromkeys(columns.named(TAG), False)
+        self._no_tags: dict[Hashable, bool] = dict.fromkeys(columns.tags, False)
 
     def __call__(self, x: dict[Any, Any], y: Any) -> tuple[dict[Any, Any], Any]:
         if not self._raw and not {float}.issuperset(map(type, x.values())):

@@ -11,17 +11,34 @@ from lpc_stream.files.text import Text
 
 
 class JsonLines(LineTable):
-    description = "JSON Lines"
-    is_open = True
+    is_open = has_nulls = True
 
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: Text, format: str = "jsonl") -> None:
         super().__init__(text)
+        self.format = format
+        self.description = "JSON Lines" if format == "jsonl" else "a JSON array"
         text.sample()
         first = next(iter(self.sample_rows()), None)
         if isinstance(first, BadRow) and not self.sample:
-            cause = f"{first.cause}; JSON Lines has a whole object on each line"
+            cause = f"{first.cause}; write a whole object on each line, or an array of objects"
             raise FileError(self.name, first.line, cause)
         self.names = list(self.sample)
+        if self._is_whole_table():
+            raise ValueError(
+                "this one JSON object holds a whole table; write an object for each example, as "
+                "pandas does with orient='records'"
+            )
+
+    def _is_whole_table(self) -> bool:
+        """As an object for each column, or as a list of rows within an object."""
+        if not self.sample or any(len(cells) != 1 for cells in self.sample.values()):
+            return False
+        cells = [own[0] for own in self.sample.values()]
+        has_rows = any(isinstance(c, list) and c and isinstance(c[0], list | dict) for c in cells)
+        are_numbered = all(
+            name.rpartition(".")[2].isdecimal() and "." in name for name in self.names
+        )
+        return self.text.sample(0).line_count == 1 and (has_rows or are_numbered)
 
     def parse(self, line: str) -> Cells | None:
         if not line.strip():

@@ -1,4 +1,4 @@
-"""Judging from a file's first rows what its columns hold, and which is the target."""
+"""Judging from a file's first rows what a column of features holds."""
 
 from __future__ import annotations
 
@@ -9,25 +9,19 @@ from typing import Any
 
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.flattener import Flattener
-from lpc_stream.files.cells import NUMBERS, TOP_MARKS
-from lpc_stream.files.errors import shown
-from lpc_stream.files.numbers import looks_like_number
+from lpc_stream.encoding.values import is_missing
+from lpc_stream.files.cells import NUMBERS
+from lpc_stream.files.kinds import CATEGORY, NUMBER, TEXT, VECTOR
+from lpc_stream.files.lists import parse_list
+from lpc_stream.files.numbers import NOT_A_NUMBER, looks_like_number
 
-# The kinds of column.
-NUMBER, CATEGORY, TEXT, IGNORED = "number", "category", "text", "ignored"
-CLASS, TAG, TAG_LIST = "class", "tag", "tag list"
-RANK, RANKING = "rank", "ranking"
-TARGETS = (CLASS, TAG, TAG_LIST, RANK, RANKING)
-
-_TARGET_NAMES = ("target", "label", "class", "labels", "tags")
-_RANKING = re.compile(r"[^<>]*[^<>\s-]\s*(>\s*[^<>=\s][^<>]*)+")
 _CODE = re.compile(r"0\d+")
 _AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?-?[\d.,]*\d ?[$€£¥%]?[-)]?")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index))|.*[a-z]I[dD]")
 _BEYOND_LATIN = re.compile(r"[^\x00-\u024f]+")
 _WORDS = Flattener(Features(text=[0], ngrams=False))
-_FEWEST_ROWS = 30
-_MOST_LEVELS = 10
+FEWEST_ROWS = 30
+MOST_LEVELS = 10
 
 
 def known_cells(cells: Sequence[Any], unknown: frozenset[str]) -> list[Any]:
@@ -35,29 +29,63 @@ def known_cells(cells: Sequence[Any], unknown: frozenset[str]) -> list[Any]:
     return [
         cell
         for cell in stripped
-        if (cell and cell not in unknown if isinstance(cell, str) else cell is not None)
+        if (cell and cell not in unknown if isinstance(cell, str) else not is_missing(cell))
     ]
+
+
+def as_lists(cells: Sequence[Any]) -> list[list[Any]]:
+    """A column's lists, if it is one of lists. `[MASK]` and `(1, 5)` are names."""
+    if typed := [cell for cell in cells if isinstance(cell, list)]:
+        return typed
+    if not cells or not all(isinstance(cell, str) and cell[-1] in ")]}" for cell in cells):
+        return []
+    lists = [each for each in map(parse_list, cells) if each is not None]
+    if 10 * len(lists) < 9 * len(cells):
+        return []
+    lengths, first = set(map(len, lists)), lists[0]
+    is_plain = len(lengths) > 1 or len(first) > 2 or any(q in cells[0] for q in "'\"")
+    is_pair = len(first) == 2 and (len(set(cells)) > MOST_LEVELS or set(first) <= {0, 1})
+    return lists if is_plain or is_pair else []
+
+
+def are_vectors(lists: Sequence[list[Any]]) -> bool:
+    items = list(itertools.chain(*lists))
+    is_even = len({len(each) for each in lists if each}) == 1
+    return is_even and all(item in (None, ...) or isinstance(item, NUMBERS) for item in items)
 
 
 def judge_kind(cells: Sequence[Any]) -> str:
     """The kind of a feature, from its known cells."""
-    words = [cell for cell in cells if not _is_number(cell)]
+    if lists := as_lists(cells):
+        return VECTOR if are_vectors(lists) else TEXT
+    words = [cell for cell in cells if not is_number(cell)]
     strings = {cell for cell in words if isinstance(cell, str)}
-    if 2 * len(strings) > len(cells) and 2 * sum(map(_is_prose, strings)) > len(cells):
+    if 2 * len(strings) > len(cells) and 2 * sum(map(is_prose, strings)) > len(cells):
         return TEXT
-    if any(isinstance(cell, str) and _CODE.fullmatch(cell) for cell in cells):
+    if _are_codes([cell for cell in cells if isinstance(cell, str)], bool(strings)):
         return CATEGORY
-    if any(map(_AMOUNT.fullmatch, strings)) and len(set(map(str, cells))) > _MOST_LEVELS:
+    if any(map(_AMOUNT.fullmatch, strings)) and len(set(map(str, cells))) > MOST_LEVELS:
         # Sums of money and the like. They get an error, where categories would hide the loss.
         is_amount = [isinstance(cell, str) and _AMOUNT.fullmatch(cell) for cell in words]
         return NUMBER if all(is_amount) else CATEGORY
     # So do a few words among many numbers.
-    levels = len({cell for cell in cells if _is_number(cell)})
-    is_numeric = 10 * len(words) <= len(cells) or levels > max(_MOST_LEVELS, 2 * len(strings))
+    levels = len({cell for cell in cells if is_number(cell)})
+    is_numeric = 10 * len(words) <= len(cells) or levels > max(MOST_LEVELS, 2 * len(strings))
     return NUMBER if is_numeric else CATEGORY
 
 
-def _is_prose(string: str) -> bool:
+def _are_codes(texts: list[str], has_words: bool) -> bool:
+    """Leading zeros mark codes. One or two among measurements are slips."""
+    zeros = sum(1 for text in texts if _CODE.fullmatch(text))
+    if not zeros or has_words:
+        return bool(zeros)
+    if not all(map(str.isdecimal, texts)):
+        return 2 * zeros > len(texts)
+    lengths = set(map(len, texts))
+    return 10 * zeros > len(texts) or zeros > 2 or (len(lengths) == 1 and min(lengths) > 2)
+
+
+def is_prose(string: str) -> bool:
     """Three words or more; or without the spaces, as in Chinese, five."""
     if len(string.split()) > 2:
         return True
@@ -65,74 +93,14 @@ def _is_prose(string: str) -> bool:
     return bool(letters) and sum(_WORDS.flatten({0: letters}).values()) > 4
 
 
-def _is_number(cell: Any) -> bool:
-    return looks_like_number(cell) if isinstance(cell, str) else isinstance(cell, NUMBERS)
-
-
-def choose_target(columns: dict[Any, list[Any]]) -> Any:
-    """One of these columns, given with their known cells. Raises ValueError if none suits."""
-    rows = max(map(len, columns.values()), default=0)
-    filled = [name for name, cells in columns.items() if 2 * len(cells) > rows]
-    if len(lists := [name for name in filled if isinstance(columns[name][0], list)]) == 1:
-        return lists[0]
-    if len(named := [name for name in columns if str(name).lower() in _TARGET_NAMES]) == 1:
-        return named[0]
-    if not filled:
-        raise ValueError("there are no examples")
-    if (flaw := _unlike_classes(columns[filled[-1]])) is None:
-        return filled[-1]
-    fitting = [name for name in filled if _unlike_classes(columns[name]) is None]
-    if len(worded := [name for name in fitting if judge_kind(columns[name]) == CATEGORY]) == 1:
-        return worded[0]
-    if len(fitting) == 1 and fitting[0] == filled[0]:
-        return fitting[0]
-    raise ValueError(
-        f"the last column, {shown(filled[-1])}, holds {flaw}, not classes; name the target with "
-        "--target or --tags"
-    )
-
-
-def are_rankings(cells: Sequence[Any]) -> bool:
-    """Whether most cells are of the form a>b>c, and are not paths such as Home > Kitchen."""
-    shaped = [cell for cell in cells if isinstance(cell, str) and _RANKING.fullmatch(cell)]
-    if 2 * len(shaped) <= len(cells):
-        return False
-    lists = [[name.strip() for name in cell.split(">")] for cell in set(shaped)]
-    neighbours = {pair for names in lists for pair in itertools.pairwise(names)}
-    return (
-        any((later, earlier) in neighbours for earlier, later in neighbours if earlier != later)
-        or len(set(map(frozenset, lists))) == 1
-        or any(names[-1] in TOP_MARKS or "=" in "".join(names) for names in lists)
-    )
-
-
-def find_rank_columns(columns: dict[Any, list[Any]]) -> list[Any]:
-    """The last three or more columns, if they hold 1 to k in every row, in some order."""
-    names, numbers = list(columns), []
-    for count, name in enumerate(reversed(names[1:]), 1):
-        texts = list(map(str, columns[name]))
-        if len(texts) < _FEWEST_ROWS or not all(text.isdecimal() for text in texts):
-            break
-        numbers.append(texts)
-        places = set(map(str, range(1, count + 1)))
-        if count > 2 and all(set(row) == places for row in zip(*numbers, strict=False)):
-            return names[-count:]
-    return []
-
-
-def _unlike_classes(cells: list[Any]) -> str | None:
-    distinct, kind = set(map(str, cells)), judge_kind(cells)
-    if len(distinct) <= _MOST_LEVELS or are_rankings(cells):
-        return None
-    if kind == NUMBER and any(re.search(r"[.,]\d*[1-9]", text) for text in distinct):
-        return "measurements"
-    if kind == TEXT:
-        return "text"
-    return "ids" if _FEWEST_ROWS <= len(cells) == len(distinct) else None
+def is_number(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return looks_like_number(cell) or cell.lower() in NOT_A_NUMBER
+    return isinstance(cell, NUMBERS)
 
 
 def looks_like_id(name: Any, kind: str, cells: Sequence[Any]) -> bool:
-    if len(cells) < _FEWEST_ROWS or kind not in (NUMBER, CATEGORY):
+    if len(cells) < FEWEST_ROWS or kind not in (NUMBER, CATEGORY):
         return False
     texts = list(map(str, cells))
     if len(set(texts)) < 0.95 * len(texts):

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from lpc_stream.files.errors import shown
-from lpc_stream.files.judging import CLASS, TAG_LIST
+from lpc_stream.files.kinds import CLASS, TAG_LIST
 from lpc_stream.files.table import Block, Cells, LineTable, Shortcut
 from lpc_stream.files.text import Chunk, Text
 
@@ -34,7 +34,7 @@ def _content(line: str) -> str:
 
 
 class Libsvm(LineTable):
-    description = "LIBSVM"
+    format, description = "libsvm", "LIBSVM"
     is_open = omits_zeros = True
 
     def __init__(self, text: Text) -> None:
@@ -59,7 +59,7 @@ class Libsvm(LineTable):
         if not (fields := _content(line).replace(", ", ",").split()):
             return None
         labels = "" if ":" in fields[0] else fields.pop(0)
-        listed = [_label(label) for label in labels.split(",") if label]
+        listed = [read_label(label) for label in labels.split(",") if label]
         cells: Cells = {_LABEL: listed[0] if labels and "," not in labels else listed}
         for field in fields:
             name, _, value = field.partition(":")
@@ -82,7 +82,7 @@ class Libsvm(LineTable):
         return parse_libsvm(chunk, shortcut) if shortcut.target in (_LABEL, None) else None
 
 
-def _label(field: str) -> Hashable:
+def read_label(field: str) -> Hashable:
     """In this format +1, 1 and 1.0 are one class."""
     if _WHOLE.fullmatch(field):
         return int(field)

@@ -6,6 +6,10 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from lpc_stream.files.errors import refusal
+
+NOT_A_NUMBER = ("nan", "-nan", "+nan")
+
 
 def _pattern(point: str, group: str) -> re.Pattern[str]:
     plain = rf"(?:\d+(?:[{point}]\d*)?|[{point}]\d+)(?:[eE][+-]?\d+)?"
@@ -23,9 +27,9 @@ class Notation(NamedTuple):
     # Whether thousands may be set apart. Without evidence of it, 1,234 is refused, not guessed.
     groups: bool = False
 
-    def parse(self, text: str) -> float | None:
+    def parse(self, text: str, groups: bool = False) -> float | None:
         match = _PATTERNS[self.decimal].fullmatch(text)
-        if match is None or (match["groups"] and not self.groups):
+        if match is None or (match["groups"] and not (groups or self.groups)):
             return None
         return float(text.translate(_TO_PLAIN[self.decimal]))
 
@@ -47,7 +51,6 @@ def judge_notation(cells: Iterable[str], decimal: str | None, delimiter: str | N
         # Those who write 1.234 for a thousand separate their columns by semicolons.
         doubtful = [cell for cell in points if "," in cell or ("." in cell and delimiter == ";")]
         if points == commas and doubtful:
-            raise ValueError(
-                f"{doubtful[0]!r} may have decimals or thousands; pass --decimal '.' or ','"
-            )
+            remedy = "pass {--decimal:'.'} or ','"
+            raise refusal("{} may have decimals or thousands; " + remedy, repr(doubtful[0]))
     return Notation(decimal, any(readable[decimal].values()))

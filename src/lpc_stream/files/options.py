@@ -6,11 +6,15 @@ import codecs
 import dataclasses
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, get_args
 
 from lpc_stream.settings import check_choice
 
-FORMATS = ("csv", "libsvm", "arff", "jsonl", "parquet")
+Format = Literal["csv", "libsvm", "arff", "jsonl", "json", "parquet", "fasttext", "vw"]
+FORMATS = get_args(Format)
+FORMAT_NAMES = (
+    "CSV, TSV, Parquet, JSON Lines, a JSON array, LIBSVM, ARFF, or fastText's or VW's text"
+)
 
 Selectors = str | int | Sequence[str | int]
 

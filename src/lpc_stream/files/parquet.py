@@ -3,79 +3,140 @@
 from __future__ import annotations
 
 import contextlib
-import tempfile
-from collections.abc import Iterable, Iterator
+import re
+import urllib.parse
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import pyarrow
 from pyarrow import parquet, types
 
 from lpc_stream.files.columnar import to_block
-from lpc_stream.files.errors import BadRow, FileError
-from lpc_stream.files.judging import CATEGORY, IGNORED
+from lpc_stream.files.errors import BadRow, FileError, shown
+from lpc_stream.files.kinds import CATEGORY, IGNORED
 from lpc_stream.files.streams import CHUNK_BYTES, Bytes
 from lpc_stream.files.table import Block, RawRow, Shortcut, Table
 from lpc_stream.files.text import SAMPLE_LINES
 
 _CELLS_AT_A_TIME = 1 << 17
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+# A file, and the cells that its folders' names give to all its rows.
+Part = tuple[Any, dict[str, Any]]
+
+
+class _Sample(dict[Any, list[Any]]):
+    """A column is read when it is first asked for."""
+
+    def __init__(self, read: Callable[[Any], list[Any]]) -> None:
+        self._read = read
+
+    def __missing__(self, name: Any) -> list[Any]:
+        return self.setdefault(name, self._read(name))
 
 
 class Parquet(Table):
-    description = "Parquet"
-    reads_in_order = False
+    format, description = "parquet", "Parquet"
+    reads_in_order, has_nulls = False, True
 
-    def __init__(self, content: Bytes, data: Iterator[bytes]) -> None:
-        self.name = content.name
+    def __init__(self, content: Bytes, parts: Sequence[Part]) -> None:
+        self.name, self._parts = content.name, parts
+        self._open: tuple[Any, Any] = (None, None)
+        content.closing.callback(lambda: self._open[1] and self._open[1].close())
         with self._reporting():
-            place: Any = content.path
-            if content.size is None or content.is_compressed:
-                # Its index comes last, so it cannot be read as it arrives.
-                place = content.closing.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-                place.writelines(data)
-            self._file = parquet.ParquetFile(place, buffer_size=CHUNK_BYTES, pre_buffer=False)
-            content.closing.callback(self._file.close)
-            self._schema = self._file.schema_arrow
-            self.names = [name.strip() for name in self._schema.names]
+            schema = self._file(parts[0][0]).schema_arrow
+            index = (schema.pandas_metadata or {}).get("index_columns", [])
+        # The stored column that each is, or is within.
+        leaves = [(*leaf, field.name) for field in schema for leaf in _leaves(field)]
+        self._stored = {name: stored for name, _, stored in leaves}
+        self.names = [*(key for key in parts[0][1] if key not in self._stored)]
+        self.names += [name for name, _, _ in leaves]
         self.check_names(None)
+        self._kinds = {name: CATEGORY for name, kind, _ in leaves if types.is_dictionary(kind)}
+        self._kinds |= {
+            name: IGNORED
+            for name, stored in self._stored.items()
+            if stored in index or stored.startswith(("__index_level_", "__null_dask_index__"))
+        }
+        self.sample = _Sample(self._first_cells)
+
+    @classmethod
+    def of_folder(cls, content: Bytes) -> Parquet:
+        """Its files in the order of their numbers. A folder named `key=value` gives a column."""
+        folder, parts = Path(content.name), []
+        for path in sorted(folder.rglob("*"), key=_in_number_order):
+            steps = path.relative_to(folder).parts
+            if path.is_file() and not any(step.startswith((".", "_")) for step in steps):
+                pairs = (urllib.parse.unquote(step).partition("=") for step in steps[:-1])
+                cells = {k: None if v == _NO_PARTITION else v for k, equals, v in pairs if equals}
+                parts.append((path, cells))
+        if not parts:
+            raise FileError(content.name, None, "this folder has no Parquet files")
+        return cls(content, parts)
 
     def declared_kinds(self) -> dict[Any, str]:
-        kinds = {}
-        for name, field in zip(self.names, self._schema, strict=True):
-            if name.startswith("__index_level_"):
-                kinds[name] = IGNORED
-            elif types.is_dictionary(field.type):
-                kinds[name] = CATEGORY
-        return kinds
-
-    def sample_rows(self) -> Iterable[RawRow | BadRow]:
-        for lines, batch in self._batches():
-            yield from self._rows(lines, batch.slice(0, SAMPLE_LINES + 1 - lines[0]))
-            if lines[-1] >= SAMPLE_LINES:
-                return
+        return self._kinds
 
     def parts(self, shortcut: Shortcut | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:
-        for lines, batch in self._batches():
-            columns, block = dict(zip(self.names, batch.columns, strict=True)), None
+        names = [name for name in self.names if name not in self.unneeded]
+        for lines, columns in self._batches(names, _CELLS_AT_A_TIME // max(len(names), 32) or 1):
+            block = None
             if shortcut and all(_is_plain(columns[name].type) for name in shortcut.numbers):
-                with contextlib.suppress(pyarrow.ArrowException):
+                with contextlib.suppress(pyarrow.ArrowException, OverflowError):
                     block = to_block(lines, columns, shortcut)
-            yield block or self._rows(lines, batch)
+            yield block or self._rows(lines, columns)
 
-    def _batches(self) -> Iterator[tuple[range, Any]]:
-        line, rows = 1, max(_CELLS_AT_A_TIME // max(len(self.names), 32), 1)
-        with self._reporting():
-            for group in range(self._file.num_row_groups):
-                for batch in self._file.iter_batches(rows, [group], use_threads=False):
-                    batch.validate(full=True)
-                    if batch.num_rows:
-                        yield range(line, line + batch.num_rows), batch
-                    line += batch.num_rows
+    def _first_cells(self, name: Any) -> list[Any]:
+        if name not in self._stored:
+            # The first rows are all in one folder.
+            return [cells.get(name) for _, cells in self._parts[:SAMPLE_LINES]]
+        cells: list[Any] = []
+        for lines, columns in self._batches([name], SAMPLE_LINES):
+            cells += [row[name] for _, row in self._rows(lines, columns)]
+            if len(cells) >= SAMPLE_LINES:
+                break
+        return cells[:SAMPLE_LINES]
 
-    def _rows(self, lines: range, batch: Any) -> list[RawRow]:
+    def _file(self, place: Any) -> Any:
+        if self._open[0] is not place:
+            self._open = (
+                place,
+                parquet.ParquetFile(place, buffer_size=CHUNK_BYTES, pre_buffer=False),
+            )
+        return self._open[1]
+
+    def _batches(self, names: list[Any], rows: int) -> Iterator[tuple[range, dict[Any, Any]]]:
+        stored = list(dict.fromkeys(self._stored[name] for name in names if name in self._stored))
+        line = 1
+        for place, cells in self._parts:
+            with self._reporting():
+                file = self._file(place)
+                for group in range(file.num_row_groups):
+                    for batch in file.iter_batches(rows, [group], stored, use_threads=False):
+                        batch.validate(full=True)
+                        if count := batch.num_rows:
+                            yield (
+                                range(line, line + count),
+                                self._columns(names, batch, cells, place),
+                            )
+                        line += count
+
+    def _columns(self, names: list[Any], batch: Any, cells: Any, place: Any) -> dict[Any, Any]:
+        found = {key: pyarrow.repeat(cell, batch.num_rows) for key, cell in cells.items()}
+        table = pyarrow.Table.from_batches([batch])
+        while any(types.is_struct(field.type) for field in table.schema):
+            table = table.flatten()
+        found |= zip(map(str.strip, table.column_names), table.columns, strict=True)
+        for name in set(names).difference(found):
+            raise FileError(self.name, None, f"{place} lacks the column {shown(name)}")
+        return {name: _plain(found[name]) for name in names}
+
+    def _rows(self, lines: range, columns: dict[Any, Any]) -> list[RawRow]:
         with self._reporting():
-            rows = zip(*(column.to_pylist() for column in batch.columns), strict=True)
-        cells = (dict(zip(self.names, row, strict=True)) for row in rows)
-        return list(zip(lines, cells, strict=False))
+            cells = [column.to_pylist() for column in columns.values()]
+        rows = zip(lines, *cells, strict=True)
+        return [(line, dict(zip(columns, row, strict=True))) for line, *row in rows]
 
     @contextlib.contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -86,6 +147,32 @@ class Parquet(Table):
         except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
             cause = f"the Parquet data cannot be read ({' '.join(str(error).split())})"
             raise FileError(self.name, None, cause) from None
+
+
+def _in_number_order(path: Path) -> list[Any]:
+    parts = re.split(r"([0-9]+)", str(path))
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def _leaves(field: Any) -> Iterator[tuple[str, Any]]:
+    """The members of a struct are named `outer.inner`, as in JSON."""
+    if types.is_struct(field.type):
+        for inner in field.flatten():
+            yield from _leaves(inner)
+    else:
+        yield field.name.strip(), field.type
+
+
+def _plain(column: Any) -> Any:
+    """Without a dictionary, and without nanoseconds, which only pandas can hold."""
+    column = column.chunk(0) if isinstance(column, pyarrow.ChunkedArray) else column
+    column = column.dictionary_decode() if types.is_dictionary(column.type) else column
+    if getattr(kind := column.type, "unit", None) != "ns":
+        return column
+    if types.is_timestamp(kind):
+        return column.cast(pyarrow.timestamp("us", kind.tz), safe=False)
+    coarser = pyarrow.time64 if types.is_time(kind) else pyarrow.duration
+    return column.cast(coarser("us"), safe=False)
 
 
 def _is_plain(kind: Any) -> bool:

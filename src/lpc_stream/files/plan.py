@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
-import warnings
 from collections.abc import Hashable
 from typing import Any
 
-from lpc_stream.files import judging
+from lpc_stream.files import judging, target_judging
+from lpc_stream.files.cells import UNKNOWN
 from lpc_stream.files.columns import Columns
-from lpc_stream.files.errors import shown
-from lpc_stream.files.judging import (
+from lpc_stream.files.errors import refusal, shown, warn
+from lpc_stream.files.kinds import (
     CATEGORY,
     CLASS,
+    FEATURES,
     IGNORED,
+    MULTI_HOT,
     NUMBER,
     RANK,
     RANKING,
@@ -27,6 +29,7 @@ from lpc_stream.files.options import Options
 from lpc_stream.files.selectors import folded, listing, select
 from lpc_stream.files.table import Table
 from lpc_stream.preferences.orders import Order
+from lpc_stream.wording import flag
 
 
 class Plan:
@@ -49,6 +52,8 @@ class Plan:
         self.names: dict[Any, Hashable] = self._match_names(learned) if learned else {}
         # By the file's names.
         self.kinds = {name: columns.kinds[own] for name, own in self.names.items()}
+        # Columns that were taken for categories, with the few words that they had.
+        self.doubtful: dict[Any, set[Any]] = {}
         self._follow_flags()
         if with_target and not columns.targets:
             self._find_target()
@@ -56,6 +61,8 @@ class Plan:
             self._check_present(with_target)
         self._judge_the_rest(with_target)
         self.notation = self._judge_notation()
+        self.tag_separator = self._settle_tags() if with_target else None
+        columns.format = columns.format or table.format
         columns.delimiter, columns.decimal = table.delimiter, self.notation.decimal
         order = dict.fromkeys([*columns.kinds, *(self.names.get(n, n) for n in table.names)])
         kinds = columns.kinds | {self.names.get(n, n): kind for n, kind in self.kinds.items()}
@@ -67,7 +74,11 @@ class Plan:
             self.kinds |= {name: IGNORED for name, kind in self.kinds.items() if kind in TARGETS}
 
     def _known(self, name: Any) -> list[Any]:
-        return judging.known_cells(self._table.sample[name], self.columns.unknown)
+        cells, marks = self._table.sample[name], self.columns.unknown
+        known = judging.known_cells(cells, marks)
+        if self._table.has_nulls and marks == UNKNOWN and not any(map(judging.is_number, known)):
+            return judging.known_cells(cells, frozenset())
+        return known
 
     def _match_names(self, learned: Columns) -> dict[Any, Hashable]:
         table, all_names = self._table, list(learned.kinds)
@@ -84,7 +95,7 @@ class Plan:
         if table.has_names and not is_numbered:
             exact = {name for name in matched if name in learned.kinds}
             return {name: own for name, own in matched.items() if name == own or own not in exact}
-        for names in (all_names, learned.named(NUMBER, CATEGORY, TEXT, IGNORED)):
+        for names in (all_names, learned.named(*FEATURES, IGNORED)):
             if len(names) == len(table.names):
                 return dict(zip(table.names, names, strict=True))
         if learned.is_open and is_numbered:
@@ -105,41 +116,56 @@ class Plan:
         }
         if options.target is not None:
             if len(targets := select(table, "--target", options.target)) > 1:
-                raise ValueError("--target names several columns; for tags, use --tags")
+                raise refusal("{--target} names several columns; for tags, use {--tags}")
             self._set("--target", targets[0], self._named_target_kind(targets[0]))
-        for flag, (selectors, kind) in flags.items():
-            names = select(table, flag, selectors)
+        for given, (selectors, kind) in flags.items():
+            names = select(table, given, selectors)
             if kind == RANK and len(names) == 1:
                 kind = RANKING
-            if kind == TAG and len(names) == 1 and self._target_kind(names[0]) == TAG_LIST:
-                kind = TAG_LIST
+            if kind == TAG and len(names) == 1:
+                own = self._target_kind(names[0])
+                kind = own if own in (TAG_LIST, MULTI_HOT) else TAG
             for name in names:
                 if (kind, self.kinds.get(name)) != (CATEGORY, CLASS):
-                    self._set(flag, name, kind)
+                    self._set(given, name, kind)
 
-    def _set(self, flag: str, name: Any, kind: str) -> None:
+    def _set(self, given: str, name: Any, kind: str) -> None:
         if self.kinds.setdefault(name, kind) != kind:
             source = "the model has it" if name in self.names else "another flag gives it"
-            raise ValueError(f"{flag} names {shown(name)}, but {source} as {self.kinds[name]}")
-        if kind in TARGETS and name not in self.names and self.columns.targets:
-            target = self.columns.describe_target()
-            raise ValueError(f"{flag} names {shown(name)}, but the model's target is {target}")
+            conflict = f"{source} as {self.kinds[name]}"
+        elif kind in TARGETS and name not in self.names and self.columns.targets:
+            conflict = f"the model's target is {self.columns.describe_target()}"
+        else:
+            return
+        raise refusal("{} names {}, but {}", flag(given), shown(name), conflict)
 
     def _named_target_kind(self, name: Any) -> str:
         is_category = name in select(self._table, "--categorical", self._options.categorical)
         return CLASS if is_category else self._target_kind(name)
 
     def _target_kind(self, name: Any) -> str:
-        has_lists = any(isinstance(cell, list) for cell in self._table.sample[name])
-        if has_lists or self.columns.tag_separator:
+        cells, learned = self._known(name), self.kinds.get(name)
+        if learned in (TAG_LIST, MULTI_HOT):
+            return learned
+        is_listed = any(isinstance(cell, list) for cell in cells) or self.columns.tag_separator
+        if not is_listed and (learned in (CLASS, RANKING) or self._options.order):
+            return learned or CLASS
+        if lists := judging.as_lists(cells):
+            return MULTI_HOT if target_judging.multi_hot_length(lists) else TAG_LIST
+        if not is_listed and target_judging.are_rankings(cells):
+            return RANKING
+        is_declared = self._table.declared_kinds().get(name) == CATEGORY
+        joining = target_judging.find_joining(cells)
+        if is_listed or (joining.is_clear and not is_declared):
             return TAG_LIST
-        if self.kinds.get(name) in (CLASS, RANKING):
-            return self.kinds[name]
-        return (
-            RANKING
-            if not self._options.order and judging.are_rankings(self._known(name))
-            else CLASS
-        )
+        if joining.separator:
+            warn(
+                "column {} is read as classes; if its cells are joined tags, pass {}",
+                shown(name),
+                flag("--tag-separator", repr(joining.separator)),
+                column=name,
+            )
+        return CLASS
 
     def _find_target(self) -> None:
         if any(kind in TARGETS for kind in self.kinds.values()):
@@ -148,22 +174,35 @@ class Plan:
             for name, kind in declared.items():
                 self.kinds.setdefault(name, self._target_kind(name) if kind == CLASS else kind)
             if not any(kind in TARGETS for kind in self.kinds.values()):
-                raise ValueError("the flags leave no target; name one with --target or --tags")
+                raise refusal("the flags leave no target; name one with {--target} or {--tags}")
             return
         stated = self._table.declared_kinds()
         free = [n for n in self._table.names if n not in self.kinds and stated.get(n) != IGNORED]
         if len(self._table.names) == 1:
-            raise ValueError("there is one column only; if there are more, pass --delimiter")
+            raise ValueError("there is one column only, where features and a target are needed")
         known = {name: self._known(name) for name in free}
-        if ranks := judging.find_rank_columns(known):
+        if ranks := target_judging.find_rank_columns(known):
             self.kinds |= dict.fromkeys(ranks, RANK)
             return
-        target = judging.choose_target(known)
+        texts = {name: self._known(name) for name, kind in self.kinds.items() if kind == TEXT}
+        tags, are_clear = target_judging.find_tag_columns(texts | known)
+        if are_clear:
+            self.kinds |= dict.fromkeys(tags, TAG)
+            return
+        target = target_judging.choose_target(known)
         self.kinds[target] = self._target_kind(target)
+        if target in tags:
+            warn(
+                "the last {} columns are all 0 or 1; if they are tags, pass {}, and if {} is the "
+                "class, say so with {--target}",
+                len(tags),
+                flag("--tags", repr(f"{tags[0]}..{tags[-1]}")),
+                shown(target),
+            )
 
     def _check_present(self, with_target: bool) -> None:
         columns, table = self.columns, self._table
-        features = columns.named(NUMBER, CATEGORY, TEXT)
+        features = columns.named(*FEATURES)
         needed = ([] if columns.is_open else features) + (columns.targets if with_target else [])
         present = set(self.names.values())
         if table.is_open and not columns.is_open:
@@ -188,12 +227,28 @@ class Plan:
             if not with_target:
                 self.kinds[name] = IGNORED
                 continue
-            cells = self._known(name)
+            cells = [] if stated.get(name) == IGNORED else self._known(name)
             self.kinds[name] = kind = stated.get(name) or judging.judge_kind(cells)
             if judging.looks_like_id(name, kind, cells):
-                warnings.warn(
-                    f"column {name!r} looks like an id; leave it out with --ignore", stacklevel=1
-                )
+                remedy = "leave it out with {--ignore}"
+                warn("column {} looks like an id; " + remedy, repr(name), column=name)
+            elif kind == CATEGORY and name not in stated:
+                words = {str(cell) for cell in cells if not judging.is_number(cell)}
+                self.doubtful |= {name: set(map(str, cells))} if 0 < len(words) <= 3 else {}
+
+    def _settle_tags(self) -> str | None:
+        """What stands between the tags in this file's cells, if they are not lists."""
+        columns = self.columns
+        for name, kind in self.kinds.items():
+            if kind in (TAG_LIST, MULTI_HOT):
+                lists = judging.as_lists(cells := self._known(name))
+                if kind == MULTI_HOT:
+                    columns.tag_count = columns.tag_count or len(lists[0])
+                elif not lists and (joining := target_judging.find_joining(cells)).is_clear:
+                    columns.tag_separator = columns.tag_separator or joining.separator
+                is_printed = lists and isinstance(cells[0], str)
+                return None if is_printed else columns.tag_separator
+        return None
 
     def _judge_notation(self) -> Notation:
         table, columns, decimal = self._table, self.columns, self._options.decimal
@@ -219,7 +274,7 @@ class Plan:
             if not classes or not (
                 is_new or list(map(str, order)) == list(map(str, columns.order or ()))
             ):
-                raise ValueError("--order is for one column of grades, and cannot change a model's")
+                raise refusal("{--order} is for one column of grades, and cannot change a model's")
             columns.order = columns.order or grades
         elif classes and is_new:
             columns.parents = self._table.declared_parents(classes[0])
@@ -229,7 +284,7 @@ class Plan:
         if self._table.delimiter and "" in self.columns.unknown and not self.names:
             cells = {cell.lower() for name in tags for cell in self._table.sample[name]}
             if "" in cells and len(cells - self.columns.unknown) == 1:
-                raise ValueError(
+                raise refusal(
                     "the tag columns have one value and blanks, and a blank means unknown; pass "
-                    "--unknown '?' if blanks mean that a tag is irrelevant"
+                    "{--unknown:'?'} if blanks mean that a tag is irrelevant"
                 )

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import fnmatch
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
-from lpc_stream.files.errors import shown
+from lpc_stream.files.errors import refusal, shown
 from lpc_stream.files.options import Selectors
 from lpc_stream.files.table import Table
+from lpc_stream.wording import flag
 
 
 def folded(name: Any) -> str:
-    """What stays of a name when its case and spacing change."""
-    return " ".join(str(name).casefold().split())
+    """What stays of a name when its case, accents' form and spacing change."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).casefold().split())
 
 
 def listing(names: Iterable[Any]) -> str:
@@ -22,8 +24,11 @@ def listing(names: Iterable[Any]) -> str:
     return ", ".join(texts if len(texts) <= 10 else [*texts[:5], "...", *texts[-4:]])
 
 
-def select(table: Table, flag: str, selectors: Selectors) -> list[Any]:
-    """Each is a name, a number, a pattern, `first..last`, or several of those with commas."""
+def select(table: Table, name: str, selectors: Selectors) -> list[Any]:
+    """For the flag of this `name`.
+
+    Each is a name, a number, a pattern, `first..last`, or several of those with commas.
+    """
     found = []
     for selector in [selectors] if isinstance(selectors, str | int) else selectors:
         if isinstance(selector, int) and not table.is_open:
@@ -31,9 +36,8 @@ def select(table: Table, flag: str, selectors: Selectors) -> list[Any]:
         else:
             names = _match(table, str(selector))
         if not names:
-            raise ValueError(
-                f"there is no column {selector!r} for {flag}; found {listing(table.names)}"
-            )
+            facts = repr(selector), flag(name), listing(table.names)
+            raise refusal("there is no column {} for {}; found {}", *facts)
         found += names
     return found
 

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import functools
 import os
-import re
+import types
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from lpc_stream.files.arff import Arff
 from lpc_stream.files.cells import CellReader
 from lpc_stream.files.columns import Columns
-from lpc_stream.files.delimited import Delimited
 from lpc_stream.files.errors import BadRow, FileError, shown
-from lpc_stream.files.jsonl import JsonLines
-from lpc_stream.files.judging import (
+from lpc_stream.files.formats import open_table
+from lpc_stream.files.kinds import (
     CATEGORY,
     CLASS,
     IGNORED,
+    MULTI_HOT,
     NUMBER,
     RANK,
     RANKING,
@@ -25,26 +24,37 @@ from lpc_stream.files.judging import (
     TAG_LIST,
     TARGETS,
     TEXT,
+    VECTOR,
 )
-from lpc_stream.files.libsvm import Libsvm, looks_like_libsvm
 from lpc_stream.files.options import Options, Selectors
 from lpc_stream.files.plan import Plan
 from lpc_stream.files.selectors import folded, select
+from lpc_stream.files.spellings import Spellings
 from lpc_stream.files.streams import Bytes
-from lpc_stream.files.table import Block, Cells, RawRow, Shortcut, Table
-from lpc_stream.files.text import SAMPLE_LINES, Text
+from lpc_stream.files.table import WEIGHT, Block, Cells, Example, RawRow, Shortcut
+from lpc_stream.files.watch import CategoryWatch
 from lpc_stream.preferences.targets import from_ranks
+from lpc_stream.wording import worded
 
 BLOCK_ROWS = 1024
 
 _Reader = Callable[[Any], Any]
 
 
+class Vocabulary(NamedTuple):
+    """How a model spells things."""
+
+    # Each name that a label has had, and its present one.
+    labels: Mapping[Hashable, Hashable] = types.MappingProxyType({})
+    # By column.
+    categories: Mapping[Hashable, Mapping[str, Hashable]] = types.MappingProxyType({})
+
+
 class Source:
     """An open file. A target of tags is `{tag: True or None}`, without the irrelevant ones.
 
-    `labels` takes each name that a model knows to its present one. In place of a target, `y` may
-    hold the cells to `keep`.
+    In place of a target, `y` may hold the cells to `keep`. A model that `only_answers` is
+    expected to know most of the categories.
     """
 
     def __init__(
@@ -53,30 +63,45 @@ class Source:
         options: Options,
         *,
         learned: Columns | None = None,
-        labels: Mapping[Hashable, Hashable] | None = None,
+        vocabulary: Vocabulary | None = None,
+        only_answers: bool = False,
         with_target: bool = True,
         keep: Selectors = (),
     ) -> None:
         self.bytes = Bytes(path)
         self.name = self.bytes.name
         try:
-            self.table = _open_table(self.bytes, options, learned)
-            self._plan = plan = Plan(self.table, options, learned, with_target)
-            self.kept = list(dict.fromkeys(select(self.table, "--keep", keep)))
-        except ValueError as error:
+            self.table = table = open_table(self.bytes, options, learned)
+            self._plan = plan = Plan(table, options, learned, with_target)
+            self.kept = list(dict.fromkeys(select(table, "--keep", keep)))
+        except BaseException as error:
             self.bytes.closing.close()
-            if isinstance(error, FileError):
+            if isinstance(error, FileError) or not isinstance(error, ValueError):
                 raise
             raise FileError(self.name, None, error) from None
+        table.unneeded = {n for n, kind in plan.kinds.items() if kind == IGNORED} - {*self.kept}
+        table.keeps_empty_rows = not with_target
         self.columns = columns = plan.columns
-        known = {str(name): label for name, label in (labels or {}).items()}
-        known |= {str(grade): grade for grade in columns.order or ()}
+        vocabulary, decimal = vocabulary or Vocabulary(), plan.notation.decimal
+        labels = {str(name): label for name, label in vocabulary.labels.items()}
+        labels |= {str(grade): grade for grade in columns.order or ()}
         self._cells = CellReader(
-            plan.notation, columns.unknown, columns.tag_separator, known, columns.order or ()
+            plan.notation,
+            columns.unknown,
+            plan.tag_separator,
+            Spellings(labels, decimal),
+            columns.order or (),
+            has_nulls=table.has_nulls,
+            is_new=learned is None,
         )
-        self._target = next(
-            (n for n, k in plan.kinds.items() if k in (CLASS, TAG_LIST, RANKING)), None
-        )
+        self._categories = {
+            name: Spellings(vocabulary.categories.get(plan.names.get(name, name), {}), decimal)
+            for name, kind in plan.kinds.items()
+            if kind == CATEGORY
+        }
+        self._watch = CategoryWatch(self._categories, plan.doubtful, only_answers)
+        single = (CLASS, TAG_LIST, MULTI_HOT, RANKING)
+        self._target = next((name for name, kind in plan.kinds.items() if kind in single), None)
         self._has_tags, self._has_ranks = (kind in plan.kinds.values() for kind in (TAG, RANK))
         self._by_folded = {folded(name): name for name in plan.kinds if isinstance(name, str)}
         self._role_of = functools.lru_cache(1 << 17)(self._role)
@@ -90,7 +115,10 @@ class Source:
     def blocks(self, *, by_columns: bool = False) -> Iterator[Block | BadRow]:
         """All rows in order. `by_columns` allows blocks that hold no dicts, which are quicker."""
         for part in self.table.parts(self._shortcut() if by_columns else None):
-            yield from [part] if isinstance(part, Block) else self._gather(part)
+            for block in [part] if isinstance(part, Block) else self._gather(part):
+                self._watch.see(len(block.y) if isinstance(block, Block) else 0)
+                yield block
+        self._watch.judge()
 
     def _gather(self, rows: Iterable[RawRow | BadRow]) -> Iterator[Block | BadRow]:
         examples: list[Any] = []
@@ -111,10 +139,10 @@ class Source:
         if examples:
             yield Block.of(examples)
 
-    def _example(self, line: int, cells: Cells) -> tuple[int, dict[Any, Any], Any] | BadRow:
+    def _example(self, line: int, cells: Cells) -> Example | BadRow:
         x: dict[Any, Any] = {}
         y: Any = {} if self._has_tags or self._has_ranks else None
-        role_of, name = self._role_of, None
+        role_of, name, weight = self._role_of, None, cells.pop(WEIGHT, 1.0)
         try:
             for name, cell in cells.items():
                 own_name, kind, read = role_of(name)
@@ -128,12 +156,12 @@ class Source:
             if y is None and (name := self._target) is not None:
                 y = role_of(name)[2]("0" if self.table.omits_zeros else None)
         except ValueError as error:
-            fault = BadRow(self.name, line, f"column {shown(name)} {error}")
+            fault = BadRow(self.name, line, worded("column {} {}", shown(name), error))
             fault.kept = {name: cells.get(name) for name in self.kept}
             return fault
         if self.kept:
-            return line, x, {name: cells.get(name) for name in self.kept}
-        return line, x, from_ranks(y) if self._has_ranks else y
+            return Example(line, x, {name: cells.get(name) for name in self.kept})
+        return Example(line, x, from_ranks(y) if self._has_ranks else y, weight)
 
     def _role(self, name: Any) -> tuple[Hashable, str | None, _Reader]:
         """A column's name in the examples, its kind unless it is a feature, and its reader."""
@@ -144,14 +172,17 @@ class Source:
         kind = plan.kinds.get(name, "")
         readers: dict[str, _Reader] = {
             NUMBER: cells.number,
-            CATEGORY: cells.category,
+            VECTOR: cells.vector,
             TEXT: cells.text,
             CLASS: cells.label,
             RANK: cells.number,
             RANKING: cells.ranking,
             TAG: cells.relevance,
             TAG_LIST: cells.tags,
+            MULTI_HOT: functools.partial(cells.multi_hot, self.columns.tag_count),
         }
+        if kind == CATEGORY:
+            readers[kind] = cells.category_reader(self._categories[name])
         is_feature = kind not in (*TARGETS, IGNORED)
         return (
             plan.names.get(name, name),
@@ -161,7 +192,7 @@ class Source:
 
     def _shortcut(self) -> Shortcut | None:
         plan, is_open = self._plan, self.table.is_open
-        if plan.notation.groups or self._has_tags or self._has_ranks or self.kept:
+        if plan.notation.groups or self.kept or {TAG, RANK, VECTOR} & {*plan.kinds.values()}:
             return None
         numbers = {n: plan.names.get(n, n) for n, kind in plan.kinds.items() if kind == NUMBER}
         others = [kind for kind in plan.kinds.values() if kind != NUMBER]
@@ -175,38 +206,3 @@ class Source:
         read_target = self._role(self._target)[2]
         unknown, decimal = self.columns.unknown, plan.notation.decimal
         return Shortcut(numbers, strings, self._target, read_target, unknown, decimal)
-
-
-def _open_table(content: Bytes, options: Options, learned: Columns | None) -> Table:
-    start, data = content.open()
-    if options.format == "parquet" or (options.format is None and start.startswith(b"PAR1\x15")):
-        from lpc_stream.files.parquet import Parquet
-
-        return Parquet(content, data)
-    text = Text(content, start, data, options.encoding, patient=learned is None)
-    match options.format or ("csv" if options.delimiter else _judge_format(text)):
-        case "arff":
-            return Arff(text, content.path, options.xml)
-        case "jsonl":
-            return JsonLines(text)
-        case "libsvm":
-            return Libsvm(text)
-    return Delimited(text, options, learned)
-
-
-def _judge_format(text: Text) -> str:
-    lines: list[str] = []
-    for count in range(1, SAMPLE_LINES):
-        sample = text.sample(count)
-        lines = [line.strip() for _, line in sample.numbered()]
-        lines = [line for line in lines if line and line[0] not in "%#"]
-        if lines or sample.line_count < count:
-            break
-    if not lines:
-        return "arff" if sample.text.lstrip().startswith("%") else "csv"
-    if re.match(r"@(relation|attribute)\b", lines[0], re.IGNORECASE):
-        return "arff"
-    is_json = [bool(re.match(r'\{\s*("|\}|$)|\[\s*(\{|$)', line)) for line in lines]
-    if is_json[0] or 2 * sum(is_json) > len(lines):
-        return "jsonl"
-    return "libsvm" if looks_like_libsvm(lines) else "csv"

@@ -6,18 +6,25 @@ import bz2
 import contextlib
 import gzip
 import io
-import itertools
 import lzma
 import os
 import re
 import select
 import stat
 import sys
+import tempfile
+import types
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import IO, Any
 
 from lpc_stream.files.errors import FileError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 CHUNK_BYTES = 1 << 20
 
@@ -25,15 +32,32 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY|\x17rE)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
+    rb"\x28\xb5\x2f\xfd|.\x2a\x4d\x18": zstd.open,
 }
+_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
+_ZIP = b"PK\x03\x04"
+_WORKBOOK = "a workbook; save it as CSV"
 _UNSUPPORTED = {
-    b"PK\x03\x04": "a zip archive or a workbook; unpack it, or save it as CSV",
-    b"\xd0\xcf\x11\xe0": "a workbook; save it as CSV",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it, or use gzip, bz2 or xz",
-    b"\x89LPC": "a model, where a data file is expected",
+    rb"\xd0\xcf\x11\xe0": _WORKBOOK,
+    rb"PK\x03\x04|7z\xbc\xaf|Rar!\x1a|(?s:.{257})ustar[\0 ]": "an archive; unpack it",
+    rb"\x89LPC": "a model, where a data file is expected",
 }
-_LONGEST_MAGIC = 7
 _PATIENCE = 2.0
+
+
+class _Counted(io.RawIOBase):
+    """It counts what is read, and leaves the file open."""
+
+    def __init__(self, file: Any) -> None:
+        self.file, self.count = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self.file.readinto(buffer)
+        self.count += count
+        return count
 
 
 class Bytes:
@@ -42,88 +66,95 @@ class Bytes:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = None if path == "-" else os.fspath(path)
         self.name = "standard input" if self.path is None else self.path
-        self.bytes_read = 0
         self.is_compressed = False
         self.closing = contextlib.ExitStack()
-        self.size = None
-        if self.path is None:
-            # Unbuffered, so that a thread that waits for input holds no lock at exit.
-            self._file: Any = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
-            return
-        with self._reporting():
-            self._file = self.closing.enter_context(io.FileIO(self.path))
-            status = os.fstat(self._file.fileno())
-        self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
+        # Of a regular file.
+        self.size: int | None = None
+        self._stored = _Counted(None)
+
+    @property
+    def bytes_read(self) -> int:
+        return self._stored.count
 
     def open(self) -> tuple[bytes, Iterator[bytes]]:
-        """The first few bytes, and all of them in chunks. A pipe's come as soon as they arrive."""
-        start, chunks = _peek(self._stored())
-        for magic, decompressor in _DECOMPRESSORS.items():
-            if re.match(magic, start):
-                self.is_compressed = True
-                start, chunks = _peek(self._unpacked(decompressor(_Readable(chunks))))
+        """The first bytes, and all of them in chunks. A pipe's come as soon as they arrive."""
+        with self._reporting():
+            file: Any = io.BufferedReader(self._open_stored())
+            start = file.peek()
+            if start.startswith(_ZIP):
+                self.is_compressed, file = True, self._only_member(file)
+            for magic, decompressor in _DECOMPRESSORS.items():
+                if re.match(magic, start):
+                    # From a pipe, take what there is: `read` would wait to fill a buffer.
+                    source = file if self.size else types.SimpleNamespace(read=file.read1)
+                    self.is_compressed, file = True, decompressor(source)
+            start = file.peek(512)
         for magic, what in _UNSUPPORTED.items():
-            if start.startswith(magic):
+            if re.match(magic, start):
                 raise FileError(self.name, None, f"this is {what}")
-        return start, chunks
+        return start, self._chunks(file)
+
+    def seekable(self, chunks: Iterator[bytes]) -> str | IO[bytes]:
+        """For a format whose index comes last: its path, or else a temporary copy."""
+        if self.path and self.size and not self.is_compressed:
+            return self.path
+        copy = self.closing.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        copy.writelines(chunks)
+        return copy
 
     def falls_silent(self) -> bool:
         """Wait a little for a pipe to have more."""
         try:
-            return self.size is None and not select.select([self._file], [], [], _PATIENCE)[0]
+            return not (self.size or select.select([self._stored.file], [], [], _PATIENCE)[0])
         except (OSError, TypeError, ValueError):
             return False
 
-    def _stored(self) -> Iterator[bytes]:
-        with self._reporting():
-            while chunk := self._file.read(CHUNK_BYTES):
-                self.bytes_read += len(chunk)
-                yield chunk
+    def _open_stored(self) -> _Counted:
+        if self.path is None:
+            # A thread that waits for input must not hold the lock of Python's own buffer at exit.
+            self._stored.file = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+        else:
+            self._stored.file = self.closing.enter_context(io.FileIO(self.path))
+            status = os.fstat(self._stored.file.fileno())
+            self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
+        return self._stored
 
-    def _unpacked(self, stream: Any) -> Iterator[bytes]:
+    def _only_member(self, file: Any) -> IO[bytes]:
+        archive = self.closing.enter_context(zipfile.ZipFile(self.seekable(self._chunks(file))))
+        # macOS adds hidden files.
+        names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.[^./]", name)]
+        if {"[Content_Types].xml", "mimetype"}.intersection(names):
+            raise FileError(self.name, None, f"this is {_WORKBOOK}")
+        if len(names) != 1:
+            raise FileError(self.name, None, f"this zip has {len(names)} files; unpack one")
+        # Its progress is not that of the stored bytes.
+        self.size = None
+        try:
+            return self.closing.enter_context(archive.open(names[0]))
+        except RuntimeError:
+            raise FileError(self.name, None, "this zip is locked or unusual; unpack it") from None
+
+    def _chunks(self, file: Any) -> Iterator[bytes]:
         pieces: list[bytes] = []
         size = 0
         try:
-            # A decompressor gives little at a time. Only a pipe's reader is in a hurry for it.
-            while piece := stream.read1(CHUNK_BYTES):
-                pieces.append(piece)
-                size += len(piece)
-                if size >= CHUNK_BYTES or self.size is None:
-                    yield b"".join(pieces)
-                    pieces, size = [], 0
-        except (EOFError, OSError, zlib.error, lzma.LZMAError):
+            with self._reporting():
+                # A decompressor gives little at a time. Only a pipe's reader is in a hurry for it.
+                while piece := file.read1(CHUNK_BYTES - size):
+                    pieces.append(piece)
+                    size += len(piece)
+                    if size == CHUNK_BYTES or self.size is None:
+                        yield b"".join(pieces)
+                        pieces, size = [], 0
+        except FileError:
             yield b"".join(pieces)
-            raise FileError(
-                self.name, None, "the compressed data is damaged or cut short"
-            ) from None
+            raise
         yield b"".join(pieces)
 
     @contextlib.contextmanager
     def _reporting(self) -> Iterator[None]:
         try:
             yield
-        except OSError as error:
-            raise FileError(self.name, None, error.strerror or error) from None
-
-
-def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
-    start = b""
-    while len(start) < _LONGEST_MAGIC and not start.endswith(b"\n"):
-        if (chunk := next(chunks, None)) is None:
-            break
-        start += chunk
-    return start[:4096], itertools.chain([start], chunks)
-
-
-class _Readable(io.RawIOBase):
-    """Chunks as a file."""
-
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = chunks
-        self._rest = memoryview(b"")
-
-    def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or memoryview(next(self._chunks, b""))
-        count = min(len(buffer), len(self._rest))
-        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
-        return count
+        except _DAMAGE as error:
+            cause = getattr(error, "strerror", "") or "the compressed data is damaged or cut short"
+            raise FileError(self.name, None, cause) from None

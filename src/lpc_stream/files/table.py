@@ -5,7 +5,8 @@ from __future__ import annotations
 import abc
 import collections
 import functools
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from lpc_stream.encoding.batch import Batch
@@ -20,23 +21,36 @@ Cells = dict[Any, Any]
 RawRow = tuple[int, Cells]
 
 
+# The key under which a row's cells may hold its weight.
+WEIGHT = object()
+
+
+class Example(NamedTuple):
+    line: int
+    x: dict[Any, Any]
+    y: Any
+    w: float = 1.0
+
+
 class Block(NamedTuple):
     """Some examples, as the batch methods take them."""
 
     lines: Sequence[int]
     X: Batch | Frame | list[dict[Any, Any]]
     y: list[Any]
+    w: float | list[float] = 1.0
 
-    def examples(self) -> Iterator[tuple[int, dict[Any, Any], Any]]:
+    def examples(self) -> Iterator[Example]:
         X = self.X
         X = X.examples() if isinstance(X, Frame) else X
         xs = map(X.example, range(X.rows)) if isinstance(X, Batch) else X
-        return zip(self.lines, xs, self.y, strict=True)
+        weights = self.w if isinstance(self.w, list) else itertools.repeat(self.w)
+        return map(Example, self.lines, xs, self.y, weights)
 
     @classmethod
-    def of(cls, examples: Sequence[tuple[int, dict[Any, Any], Any]]) -> Block:
-        lines, X, y = map(list, zip(*examples, strict=True))
-        return cls(lines, X, y)
+    def of(cls, examples: Sequence[Example]) -> Block:
+        lines, X, y, w = map(list, zip(*examples, strict=True))
+        return cls(lines, X, y, 1.0 if w.count(1) == len(w) else w)
 
 
 class Shortcut(NamedTuple):
@@ -56,6 +70,7 @@ class Table(abc.ABC):
     """A file's columns and rows, before any is given a meaning."""
 
     name: str
+    format: str
     description: str
     # The columns that are known from the start. If the table `is_open`, a row may have others.
     names: list[Any]
@@ -64,9 +79,14 @@ class Table(abc.ABC):
     has_names = True
     # Whether a row leaves out the cells that are 0.
     omits_zeros = False
+    # Whether it has its own way to say "unknown", so that a string such as NA is only that.
+    has_nulls = False
     # Whether the bytes read so far tell the progress.
     reads_in_order = True
     delimiter: str | None = None
+    # The reader's wishes: the columns that it has no use for, and whether empty rows count.
+    unneeded: Collection[Any] = ()
+    keeps_empty_rows = False
 
     def declared_kinds(self) -> dict[Any, str]:
         """What the file itself says that its columns are."""
@@ -84,9 +104,9 @@ class Table(abc.ABC):
         """The name of a column that is not in `names`, if there may be one."""
         return None
 
-    @abc.abstractmethod
     def sample_rows(self) -> Iterable[RawRow | BadRow]:
-        """The first rows, which are not consumed."""
+        """The first rows, which are not consumed. A format may set `sample` instead."""
+        return ()
 
     @abc.abstractmethod
     def parts(self, shortcut: Shortcut | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:

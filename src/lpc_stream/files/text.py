@@ -1,13 +1,10 @@
-"""Bytes as numbered lines of text, whatever their encoding and line endings."""
+"""A text as numbered lines, whatever their endings."""
 
 from __future__ import annotations
 
-import codecs
 import collections
 import io
 import itertools
-import re
-import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -17,16 +14,6 @@ from lpc_stream.files.streams import Bytes
 LONGEST_LINE = 1 << 24
 SAMPLE_LINES = 1000
 _SAMPLE_CHARACTERS = 1 << 22
-
-# What "surrogateescape" leaves of a byte that it cannot decode.
-UNDECODED = re.compile("[\udc80-\udcff]")
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
 
 
 class Chunk(NamedTuple):
@@ -47,22 +34,12 @@ class Text:
     from it does not depend on how a pipe cuts it up.
     """
 
-    def __init__(
-        self,
-        content: Bytes,
-        start: bytes,
-        data: Iterator[bytes],
-        encoding: str | None,
-        patient: bool,
-    ) -> None:
+    def __init__(self, content: Bytes, pieces: Iterator[str], patient: bool) -> None:
         self.name, self._content = content.name, content
         self._patient = patient
         self._ahead: collections.deque[Chunk] = collections.deque()
         self._fault: FileError | None = None
-        encoding = encoding or _evident_encoding(start)
-        self._chunks = self._cut(data, encoding or "utf-8")
-        if encoding is None:
-            self._chunks = self._or_windows(self._chunks)
+        self._chunks = self._cut(pieces)
 
     def __iter__(self) -> Text:
         return self
@@ -108,68 +85,21 @@ class Text:
             if count <= chunk.line_count:
                 return
 
-    def _cut(self, data: Iterator[bytes], encoding: str) -> Iterator[Chunk]:
-        characters = codecs.getincrementaldecoder(encoding)("surrogateescape")
-        decoder = io.IncrementalNewlineDecoder(characters, translate=True)
+    def _cut(self, pieces: Iterator[str]) -> Iterator[Chunk]:
+        endings = io.IncrementalNewlineDecoder(None, translate=True)
         line, rest = 1, ""
-        for piece in itertools.chain(data, [None]):
-            try:
-                text = rest + decoder.decode(piece or b"", final=piece is None)
-            except UnicodeError:
-                cause = f"the text from here on is not all {encoding}; pass --encoding"
-                raise FileError(self.name, line, cause) from None
-            if line == 1:
-                text = text.removeprefix("\ufeff")
+        for piece in itertools.chain(pieces, [None]):
+            text = rest + endings.decode(piece or "", final=piece is None)
             if len(text) > LONGEST_LINE and "\n" not in text[: LONGEST_LINE + 1]:
                 cause = f"the line is longer than the limit of {LONGEST_LINE:,} characters"
                 raise FileError(self.name, line, cause)
             if piece is None and text and not text.endswith("\n"):
                 text += "\n"
-            end = text.rfind("\n") + 1
-            text, rest = text[:end], text[end:]
             if "\0" in text:
                 line += text.count("\n", 0, text.index("\0"))
-                raise FileError(self.name, line, "this is not text; if it is, pass --encoding")
+                raise FileError(self.name, line, "this is not text, nor Parquet")
+            end = text.rfind("\n") + 1
+            text, rest = text[:end], text[end:]
             if text:
                 yield (chunk := Chunk(line, text.count("\n"), text))
                 line += chunk.line_count
-
-    def _or_windows(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
-        """The first line that is not ASCII tells UTF-8 from Windows-1252."""
-        is_windows = None
-        for chunk in chunks:
-            if is_windows is None and not chunk.text.isascii():
-                lines = [(number, line) for number, line in chunk.numbered() if not line.isascii()]
-                if is_windows := bool(UNDECODED.search(lines[0][1])):
-                    self._check_windows(lines[0][0], "\n".join(line for _, line in lines[:200]))
-            if is_windows:
-                data = chunk.text.encode("utf-8", "surrogateescape")
-                chunk = chunk._replace(text=data.decode("cp1252", "surrogateescape"))
-            yield chunk
-
-    def _check_windows(self, line: int, sample: str) -> None:
-        import charset_normalizer
-
-        data = sample.encode("utf-8", "surrogateescape")
-        # Western text seldom has three accented letters in a row; other scripts mostly do.
-        if 2 * sum(map(len, re.findall(rb"[\x80-\xff]{3,}", data))) > len(
-            UNDECODED.findall(sample)
-        ):
-            guess = charset_normalizer.from_bytes(data).best()
-            hint = f" (it may be {guess.encoding})" if guess else ""
-            cause = f"the text is neither UTF-8 nor Windows-1252; pass --encoding{hint}"
-            raise FileError(self.name, line, cause)
-        warnings.warn(
-            f"{self.name} is not UTF-8, and is read as Windows-1252; pass --encoding to settle it",
-            stacklevel=1,
-        )
-
-
-def _evident_encoding(start: bytes) -> str | None:
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if 4 * abs(even - odd) > len(start):
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None

@@ -41,7 +41,7 @@ class LearnerState(Tables):
     store_share: ClassVar[float] = 0.0
     # What it does when they are full.
     when_full: ClassVar[str] = (
-        "forgets its oldest examples; raise max_memory to keep them, or give the learner a budget"
+        "forgets its oldest examples; {} to keep them, or give the learner a budget"
     )
     # What a blend first multiplies each of its opinions by.
     first_trusts: ClassVar[tuple[float, ...]] = (1.2,)

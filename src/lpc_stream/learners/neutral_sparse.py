@@ -63,7 +63,7 @@ class SparseTagModels(TagModels):
 
     roles: ClassVar = ("lists",)
     store_share: ClassVar[float] = 0.6
-    when_full: ClassVar[str] = "prunes its least useful weights; raise max_memory to keep them"
+    when_full: ClassVar[str] = "prunes its least useful weights; {} to keep them"
 
     def __init__(self, regularization: float) -> None:
         super().__init__(regularization=regularization, lists=WeightLists())

@@ -1,0 +1,61 @@
+"""One value in several spellings, as different programs write it."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime
+import re
+import unicodedata
+from collections.abc import Hashable, Mapping
+
+# A column of ids must not fill the memory.
+_MOST_REMEMBERED = 50_000
+_BOOLEANS = {"true": "1", "false": "0", "yes": "yes", "no": "no"}
+# 1.10 stays apart from 1.1, and 05 from 5, as codes and versions must.
+_WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d*))(?:\.0+)?")
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.*)?")
+
+
+def meaning(text: str, decimal: str = ".") -> str:
+    """What all the spellings of a value have in common."""
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    if text[:1].isalpha():
+        return _BOOLEANS.get(text.lower(), text)
+    if decimal == "," and _DECIMAL_COMMA.fullmatch(text):
+        text = text.replace(",", ".")
+    if whole := _WHOLE.fullmatch(text):
+        return whole[1]
+    if _DATE.fullmatch(text):
+        with contextlib.suppress(ValueError):
+            return datetime.datetime.fromisoformat(text).isoformat()
+    return text
+
+
+class Spellings:
+    """A column's values. Each is given as the model has it, or else as it first came.
+
+    `known` takes the model's spellings to its values.
+    """
+
+    def __init__(self, known: Mapping[str, Hashable], decimal: str) -> None:
+        self.known, self._decimal = known, decimal
+        self._by_meaning = {meaning(text, decimal): known[text] for text in reversed([*known])}
+        # The value of each spelling that has come.
+        self.met: dict[str, Hashable] = {}
+
+    def settle(self, text: str, value: Hashable) -> Hashable:
+        """`value` is what the text stands for if it is the first of its meaning."""
+        if text in self.met:
+            return self.met[text]
+        key = meaning(text, self._decimal)
+        value = self.known[text] if text in self.known else self._by_meaning.get(key, value)
+        if len(self.met) < _MOST_REMEMBERED:
+            self._by_meaning.setdefault(key, value)
+            self.met[text] = value
+        return value
+
+    def new_values(self) -> list[Hashable]:
+        """Those that have come, and that the model lacks."""
+        known = set(self.known.values())
+        return [value for value in dict.fromkeys(self.met.values()) if value not in known]

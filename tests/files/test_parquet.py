@@ -1,0 +1,63 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pyarrow
+import pytest
+from pyarrow import parquet
+
+from lpc_stream import files
+from lpc_stream.files.options import Options
+from lpc_stream.files.source import Source
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "data"
+
+
+@pytest.mark.parametrize("index", ["uint8", "int16", "uint32", "int64"])
+def test_dictionaries_with_every_type_of_index(path, index):
+    labels = [f"c{n}" for n in range(200)]
+    column = pyarrow.DictionaryArray.from_arrays(pyarrow.array(range(200), index), labels)
+    parquet.write_table(pyarrow.table({"a": [1.5] * 200, "label": column}), path)
+    with Source(path, Options()) as source:
+        assert [block.y for block in source.blocks(by_columns=True)] == [labels]
+
+
+def test_an_index_is_left_out_unless_it_is_named(path):
+    frame = pd.DataFrame({"a": [1.5], "churn": ["no"]}, pd.Index(["north"], name="shop"))
+    frame.to_parquet(path)
+    assert list(files.read(path)) == [({"a": 1.5}, "no")]
+    assert next(files.read(path, categorical="shop"))[0] == {"a": 1.5, "shop=north": 1}
+    assert next(files.read(path, target="shop"))[1] == "north"
+
+
+def test_a_column_that_is_not_needed_is_not_read(path):
+    parquet.write_table(pyarrow.table({"blob": ["x" * 99], "a": [1], "y": [2]}), path)
+    path.write_bytes((content := path.read_bytes())[:4] + bytes(40) + content[44:])
+    assert list(files.read(path, ignore="blob")) == [({"a": 1}, 2)]
+    with pytest.raises(files.FileError, match="cannot be read"):
+        list(files.read(path))
+
+
+def test_a_partitioned_folder(path):
+    records = [{"a": {"b": n}, "day": n, "city": "São Paulo" if n else None} for n in range(12)]
+    table = pyarrow.Table.from_pylist([each | {"y": "p"} for each in records])
+    parquet.write_to_dataset(table, path, ["city", "day"])
+    (path / "_SUCCESS").touch()
+    assert [x for x, _ in files.read(path, raw=True)] == [
+        {"city": "São Paulo" if n else None, "day": n, "a.b": n} for n in (*range(1, 12), 0)
+    ]
+
+
+def test_nanoseconds_need_no_pandas(path):
+    when = pd.to_datetime(["2020-01-02 03:04:05.000006007"])
+    pd.DataFrame({"when": when, "y": ["p"]}).to_parquet(path)
+    script = (
+        "import json, sys; sys.modules['pandas'] = None; from lpc_stream import files;"
+        "print(json.dumps(list(files.read(sys.argv[1], raw=True))))"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script, path])
+    assert json.loads(output) == [[{"when": "2020-01-02T03:04:05.000006"}, "p"]]
