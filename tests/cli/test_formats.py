@@ -141,5 +141,5 @@ def test_advice_names_no_flag_that_the_model_would_refuse(learn, command, write,
 def test_a_users_text_in_a_message_is_not_taken_for_advice(command, write, read):
     content = "a,y\n" + "1,p\n2,q\n" * 9 + "raise max_memory --target {},p\n"
     assert "'raise max_memory --target {}'" in command("evaluate", write(content))[2]
-    with pytest.raises(ValueError, match="'raise max_memory --target {}'"):
+    with pytest.raises(ValueError, match=r"'raise max_memory --target \{\}'"):
         read(content)

@@ -364,7 +364,7 @@ def test_pipelines_with_delayed_labels():
 def test_multi_hot_rows_are_a_matrix_in_a_batch_and_refused_one_by_one(form):
     xs, ys = table(rows=30)
     Y = np.array([[y > 2, y % 2, 0] for y in ys], int)
-    model, twin = PairwiseMultiLabelClassifier(), PairwiseMultiLabelClassifier()
+    model, twin = Tagger(), Tagger()
     model.learn_many(xs, [form(row) for row in Y.tolist()])
     twin.learn_many(xs, Y)
     model.learn_one(xs[0], [0, 1])

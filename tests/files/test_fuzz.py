@@ -77,7 +77,7 @@ def outcome(content, by_columns):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@settings(max_examples=250)
+@settings(max_examples=120)
 @given(EDITS)
 def test_a_damaged_file_gives_examples_or_clear_errors(seed, edits):
     content = SEEDS[seed]

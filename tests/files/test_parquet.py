@@ -36,7 +36,7 @@ def test_an_index_is_left_out_unless_it_is_named(path):
 
 def test_a_column_that_is_not_needed_is_not_read(path):
     parquet.write_table(pyarrow.table({"blob": ["x" * 99], "a": [1], "y": [2]}), path)
-    path.write_bytes((content := path.read_bytes())[:4] + bytes(40) + content[44:])
+    path.write_bytes((content := path.read_bytes())[:5] + bytes(40) + content[45:])
     assert list(files.read(path, ignore="blob")) == [({"a": 1}, 2)]
     with pytest.raises(files.FileError, match="cannot be read"):
         list(files.read(path))

@@ -76,7 +76,7 @@ RESAVED = {
     "utf-16 without a mark": lambda content: content.encode("utf-16-be"),
     "crlf": lambda content: content.replace("\n", "\r\n"),
     "cr": lambda content: content.replace("\n", "\r"),
-    "no last newline": lambda content: content[:-1],
+    "no last newline": lambda content: content.removesuffix("\n"),
     "blank lines": lambda content: "\n" + content.replace("\n", "\n\n"),
     "gzip": lambda content: gzip.compress(content.encode()),
     "bz2": lambda content: bz2.compress(content.encode()),

@@ -37,13 +37,12 @@ def as_lists(cells: Sequence[Any]) -> list[list[Any]]:
     """A column's lists, if it is one of lists. `[MASK]` and `(1, 5)` are names."""
     if typed := [cell for cell in cells if isinstance(cell, list)]:
         return typed
-    if not cells or not all(isinstance(cell, str) and cell[-1] in ")]}" for cell in cells):
-        return []
-    lists = [each for each in map(parse_list, cells) if each is not None]
-    if 10 * len(lists) < 9 * len(cells):
+    closed = [cell for cell in cells if isinstance(cell, str) and cell[-1] in ")]}"]
+    lists = [each for each in map(parse_list, closed) if each is not None]
+    if not lists or 10 * len(lists) < 9 * len(cells):
         return []
     lengths, first = set(map(len, lists)), lists[0]
-    is_plain = len(lengths) > 1 or len(first) > 2 or any(q in cells[0] for q in "'\"")
+    is_plain = len(lengths) > 1 or len(first) > 2 or any(q in closed[0] for q in "'\"")
     is_pair = len(first) == 2 and (len(set(cells)) > MOST_LEVELS or set(first) <= {0, 1})
     return lists if is_plain or is_pair else []
 
@@ -56,7 +55,7 @@ def are_vectors(lists: Sequence[list[Any]]) -> bool:
 
 def judge_kind(cells: Sequence[Any]) -> str:
     """The kind of a feature, from its known cells."""
-    if lists := as_lists(cells):
+    if 2 * len(lists := as_lists(cells)) > len(cells):
         return VECTOR if are_vectors(lists) else TEXT
     words = [cell for cell in cells if not is_number(cell)]
     strings = {cell for cell in words if isinstance(cell, str)}

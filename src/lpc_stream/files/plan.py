@@ -246,7 +246,7 @@ class Plan:
                     columns.tag_count = columns.tag_count or len(lists[0])
                 elif not lists and (joining := target_judging.find_joining(cells)).is_clear:
                     columns.tag_separator = columns.tag_separator or joining.separator
-                is_printed = lists and isinstance(cells[0], str)
+                is_printed = lists and not any(isinstance(cell, list) for cell in cells)
                 return None if is_printed else columns.tag_separator
         return None
 
