@@ -96,6 +96,17 @@ def test_new_categories_raise_a_warning(learn, predict):
     predict("a\nred\nBLUE\nGREEN\n", warning="most categories in column 'a' are new")
 
 
+@pytest.mark.parametrize("slip", ["Red", "red.", "\uff52ed"])
+@pytest.mark.parametrize(("column", "row"), [("a", "{},red"), ("y", "red,{}")])
+def test_values_that_look_alike_raise_a_warning(read, slip, column, row):
+    with pytest.warns(UserWarning, match=f"column '{column}' has both 'red' and '{slip}'"):
+        read("a,y\n" + "red,red\nblue,blue\n" * 9 + row.format(slip))
+
+
+def test_a_label_is_composed_whichever_form_comes_first(read):
+    assert [y for _, y in read("a,y\n1,e\u0301\n2,\xe9\n3,z\n")] == ["\xe9", "\xe9", "z"]
+
+
 @pytest.mark.parametrize(
     ("header", "content"),
     [

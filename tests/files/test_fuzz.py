@@ -27,6 +27,8 @@ SEEDS = {
     "vw": "".join(samples.VW.splitlines(True)[:12]).replace(" |", " 2 'n|").encode(),
     "fasttext": "".join(samples.FASTTEXT.splitlines(True)[:12]).encode(),
     "lists": b"n,note,tags\n" + b'1,"a ""b"", c","[\'a\', \'b\']"\n2,d,[]\n' * 5,
+    "quotes": b"n,note,y\n" + b'1,"a ""b"", c",x\n2,"""d""","z"\n' * 5,
+    "tabs": b"n\tnote\ty\n" + b'1\t"a" b\tx\n2\td"\tz\n' * 5,
     "multi-hot": b'{"v": [0.5, 1], "labels": [1, 0, 0]}\n' * 5,
     "zip": samples.as_zip({"a": "a,y\n1,x\n2,z\n"}),
     "arff": "".join(samples.ARFF.splitlines(True)[:14]).encode(),
@@ -91,8 +93,8 @@ def test_a_damaged_file_gives_examples_or_clear_errors(seed, edits):
         assert "\n" not in message
 
 
-@pytest.mark.parametrize("seed", ["csv", "semicolons", "libsvm", "parquet"])
-def test_plain_numbers_are_read_by_columns(seed):
+@pytest.mark.parametrize("seed", ["csv", "semicolons", "quotes", "tabs", "libsvm", "parquet"])
+def test_plain_files_are_read_by_columns(seed):
     assert outcome(SEEDS[seed], by_columns=True) == (outcome(SEEDS[seed], False)[0], True)
 
 

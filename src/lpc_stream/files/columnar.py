@@ -6,6 +6,7 @@ gives the same examples or says what is wrong.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.frames import Coded, Frame
 from lpc_stream.encoding.names import in_canonical_order
+from lpc_stream.files.dialect import Dialect
 from lpc_stream.files.table import Block, Shortcut
 from lpc_stream.files.text import Chunk
 
@@ -42,9 +44,12 @@ def _values(column: Any, dtype: Any) -> Array:
 
 
 def parse_delimited(
-    chunk: Chunk, names: Sequence[Any], delimiter: str, shortcut: Shortcut
+    chunk: Chunk, names: Sequence[Any], dialect: Dialect, shortcut: Shortcut
 ) -> Block | None:
-    if not delimiter.isascii() or delimiter == " " or not _is_plainly_quoted(chunk.text, delimiter):
+    delimiter, quote = dialect.delimiter, dialect.has_quotes and '"'
+    if not delimiter.isascii() or delimiter == " ":
+        return None
+    if quote and not _is_plainly_quoted(chunk.text, delimiter):
         return None
     places = {name: str(place) for place, name in enumerate(names)}
     types = {places[name]: pyarrow.float64() for name in shortcut.numbers}
@@ -56,10 +61,9 @@ def parse_delimited(
         null_values=["", *shortcut.unknown],
         decimal_point=shortcut.decimal,
     )
+    parse = csv.ParseOptions(delimiter=delimiter, quote_char=quote)
     try:
-        table = _read_csv(
-            chunk.text.encode(), len(names), csv.ParseOptions(delimiter=delimiter), convert
-        )
+        table = _read_csv(chunk.text.encode(), len(names), parse, convert)
     except ValueError:
         return None
     if table.num_rows != chunk.line_count:
@@ -73,12 +77,10 @@ def parse_delimited(
 
 
 def _is_plainly_quoted(text: str, delimiter: str) -> bool:
-    """Whether each quote opens or closes a whole cell."""
-    if '"' not in text:
-        return True
-    opening = text.count(f'{delimiter}"') + text.count('\n"') + text.startswith('"')
-    closing = text.count(f'"{delimiter}') + text.count('"\n')
-    return 2 * opening == 2 * closing == text.count('"')
+    """Whether each quote opens or closes a whole cell on one line, or is doubled within it."""
+    edge = re.escape(delimiter) + "\n"
+    cell = f'(?<![^{edge}])(?:"[^"\n]*+")++(?=[{edge}])'
+    return '"' not in text or bool(re.fullmatch(f'(?:[^"]*+{cell})*+[^"]*+', text))
 
 
 def to_block(lines: range, columns: dict[Any, Any], shortcut: Shortcut) -> Block | None:

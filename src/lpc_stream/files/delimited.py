@@ -88,10 +88,10 @@ class Delimited(Table):
     def parts(self, shortcut: Shortcut | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:
         for chunk in self._text:
             block = None
-            if shortcut and self._dialect.quoting == csv.QUOTE_MINIMAL:
+            if shortcut:
                 from lpc_stream.files.columnar import parse_delimited
 
-                block = parse_delimited(chunk, self.names, self._dialect.delimiter, shortcut)
+                block = parse_delimited(chunk, self.names, self._dialect, shortcut)
             yield block or self._rows(chunk, self._text)
 
     def _rows(self, chunk: Chunk, more: Iterator[Chunk]) -> Iterator[RawRow | BadRow]:

@@ -24,6 +24,10 @@ class Dialect(NamedTuple):
     delimiter: str
     quoting: Any = csv.QUOTE_MINIMAL
 
+    @property
+    def has_quotes(self) -> bool:
+        return self.quoting != csv.QUOTE_NONE
+
     def reader(self, lines: Iterable[str], strict: bool = True) -> Any:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
         return csv.reader(lines, **self._asdict(), skipinitialspace=True, strict=strict)

@@ -47,6 +47,11 @@ def as_lists(cells: Sequence[Any]) -> list[list[Any]]:
     return lists if is_plain or is_pair else []
 
 
+def mostly_lists(cells: Sequence[Any]) -> list[list[Any]]:
+    """A stray list among other values is a fault of its row."""
+    return lists if 2 * len(lists := as_lists(cells)) > len(cells) else []
+
+
 def are_vectors(lists: Sequence[list[Any]]) -> bool:
     items = list(itertools.chain(*lists))
     is_even = len({len(each) for each in lists if each}) == 1
@@ -55,7 +60,7 @@ def are_vectors(lists: Sequence[list[Any]]) -> bool:
 
 def judge_kind(cells: Sequence[Any]) -> str:
     """The kind of a feature, from its known cells."""
-    if 2 * len(lists := as_lists(cells)) > len(cells):
+    if lists := mostly_lists(cells):
         return VECTOR if are_vectors(lists) else TEXT
     words = [cell for cell in cells if not is_number(cell)]
     strings = {cell for cell in words if isinstance(cell, str)}

@@ -89,7 +89,7 @@ class Source:
             plan.notation,
             columns.unknown,
             plan.tag_separator,
-            Spellings(labels, decimal),
+            spelled_labels := Spellings(labels, decimal),
             columns.order or (),
             has_nulls=table.has_nulls,
             is_new=learned is None,
@@ -99,9 +99,10 @@ class Source:
             for name, kind in plan.kinds.items()
             if kind == CATEGORY
         }
-        self._watch = CategoryWatch(self._categories, plan.doubtful, only_answers)
         single = (CLASS, TAG_LIST, MULTI_HOT, RANKING)
         self._target = next((name for name, kind in plan.kinds.items() if kind in single), None)
+        targets = {} if self._target is None else {self._target: spelled_labels}
+        self._watch = CategoryWatch(self._categories, targets, plan.doubtful, only_answers)
         self._has_tags, self._has_ranks = (kind in plan.kinds.values() for kind in (TAG, RANK))
         self._by_folded = {folded(name): name for name in plan.kinds if isinstance(name, str)}
         self._role_of = functools.lru_cache(1 << 17)(self._role)

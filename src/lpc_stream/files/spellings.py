@@ -33,7 +33,7 @@ def meaning(text: str, decimal: str = ".") -> str:
 
 
 class Spellings:
-    """A column's values. Each is given as the model has it, or else as it first came.
+    """A column's values. Each is given as the model has it, or else as it first came, composed.
 
     `known` takes the model's spellings to its values.
     """
@@ -49,6 +49,8 @@ class Spellings:
         if text in self.met:
             return self.met[text]
         key = meaning(text, self._decimal)
+        if isinstance(value, str):
+            value = type(value)(unicodedata.normalize("NFC", value))
         value = self.known[text] if text in self.known else self._by_meaning.get(key, value)
         if len(self.met) < _MOST_REMEMBERED:
             self._by_meaning.setdefault(key, value)
@@ -59,3 +61,13 @@ class Spellings:
         """Those that have come, and that the model lacks."""
         known = set(self.known.values())
         return [value for value in dict.fromkeys(self.met.values()) if value not in known]
+
+    def lookalikes(self) -> tuple[str, str] | None:
+        """Two values that may be one, mistyped. Single letters may well come in both cases."""
+        first: dict[str, str] = {}
+        for value in dict.fromkeys([*self.known.values(), *self.met.values()]):
+            if isinstance(value, str) and len(value) > 2:
+                plain = unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
+                if first.setdefault(plain, value) != value and value not in self.known:
+                    return first[plain], value
+        return None

@@ -17,6 +17,7 @@ from lpc_stream.files.judging import (
     as_lists,
     is_number,
     judge_kind,
+    mostly_lists,
 )
 from lpc_stream.files.kinds import CATEGORY, NUMBER, TEXT
 from lpc_stream.files.spellings import meaning
@@ -35,7 +36,7 @@ def choose_target(columns: dict[Any, list[Any]]) -> Any:
     """One of these columns, given with their known cells. Raises ValueError if none suits."""
     rows = max(map(len, columns.values()), default=0)
     filled = [name for name, cells in columns.items() if 2 * len(cells) > rows]
-    lists = [name for name in filled if _are_tag_lists(as_lists(columns[name]))]
+    lists = [name for name in filled if _are_tag_lists(mostly_lists(columns[name]))]
     typed = [name for name in lists if isinstance(columns[name][0], list)]
     if len(typed) == 1 and not any(map(is_number, itertools.chain(*columns[typed[0]]))):
         return typed[0]

@@ -1,4 +1,4 @@
-"""Warnings about columns of categories, which only later rows can raise."""
+"""Warnings about labels and categories, which only later rows can raise."""
 
 from __future__ import annotations
 
@@ -21,10 +21,15 @@ class CategoryWatch:
     """
 
     def __init__(
-        self, columns: Mapping[Any, Spellings], doubtful: dict[Any, set[Any]], expects_known: bool
+        self,
+        categories: Mapping[Any, Spellings],
+        labels: Mapping[Any, Spellings],
+        doubtful: dict[Any, set[Any]],
+        expects_known: bool,
     ) -> None:
-        self._columns, self._doubtful = columns, dict(doubtful)
-        self._expected = [name for name, own in columns.items() if own.known and expects_known]
+        self._columns, self._doubtful = {**categories, **labels}, dict(doubtful)
+        self._expected = [name for name, own in categories.items() if own.known and expects_known]
+        self._tidy = list(self._columns)
         self._rows, self._next_look = 0, _FIRST_LOOK
 
     def see(self, rows: int) -> None:
@@ -36,6 +41,13 @@ class CategoryWatch:
     def judge(self) -> None:
         self._expected = [name for name in self._expected if not self._warns_of_new(name)]
         self._doubtful = {n: v for n, v in self._doubtful.items() if not self._warns_of_numbers(n)}
+        self._tidy = [name for name in self._tidy if not self._warns_of_lookalikes(name)]
+
+    def _warns_of_lookalikes(self, name: Any) -> bool:
+        if pair := self._columns[name].lookalikes():
+            template = "column {} has both {} and {}, which are taken for different values"
+            warn(template, *map(shown, (name, *pair)), column=name)
+        return bool(pair)
 
     def _warns_of_new(self, name: Any) -> bool:
         own = self._columns[name]
