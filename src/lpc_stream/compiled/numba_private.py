@@ -95,6 +95,11 @@ if IS_TESTED:
             super().__init__(function)
             self._cache_file = EntryFiles(Path(self.cache_path), function, dumps)
 
+        def load_overload(self, signature: Any, context: Any) -> Any:
+            # Numba would first import all that it can compile, and SciPy, for half a second.
+            with contextlib.suppress(OSError):
+                return self._load_overload(signature, context)
+
         def save_overload(self, signature: Any, compiled: Any) -> None:
             # A full disk only costs the next process a compilation.
             with contextlib.suppress(OSError):

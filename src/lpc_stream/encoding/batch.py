@@ -13,6 +13,7 @@ from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.fields import NO_FIELD
 from lpc_stream.encoding.flattener import Lengths
+from lpc_stream.encoding.frames import Coded
 from lpc_stream.encoding.lexicon import UNSEEN
 from lpc_stream.encoding.names import CHARACTER_BYTES, TERM_BYTES, Element, bytes_of, is_term
 from lpc_stream.encoding.reader import Reader
@@ -64,7 +65,7 @@ class Batch(Struct):
         self._looked_up_in: dict[Hashable, int] | None = None
         self._fields_known = 0
 
-    def add_strings(self, starts: Array, strings: Strings, given: Array) -> None:
+    def add_strings(self, starts: Array, strings: Strings, given: Coded) -> None:
         """`given` holds each string's value as the caller gave it."""
         self.string_starts, self.strings, self._given = starts, strings, given
         ends = np.append(0, np.cumsum(strings.spans[:, 1] - strings.spans[:, 0]))
@@ -182,7 +183,7 @@ class Batch(Struct):
         if self.strings.size:
             own = slice(*self.string_starts[index : index + 2].tolist())
             keys = map(names.__getitem__, self.strings.columns[own].tolist())
-            x.update(zip(keys, self._given[own], strict=True))
+            x.update(zip(keys, self._given.distinct[self._given.indices[own]], strict=True))
         return x
 
     def _columns_of(self, index: int) -> Iterable[int]:

@@ -14,6 +14,7 @@ from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.fields import element_names
 from lpc_stream.encoding.flattener import Flattener, Lengths, check_lengths
+from lpc_stream.encoding.frames import Coded
 from lpc_stream.encoding.names import NOTHING, NUMBER, TEXT, form_of, in_canonical_order
 from lpc_stream.encoding.strings import TOO_LONG, UNREAD, Strings
 from lpc_stream.encoding.terms import spans_of
@@ -52,7 +53,8 @@ class _Strings(NamedTuple):
     values: Array
     forms: Array
     spans: Array
-    given: Array
+    # Each one's place among the values that the caller gave.
+    sources: Array
 
 
 class Cells:
@@ -64,6 +66,7 @@ class Cells:
         self._numbers = [_Numbers(*np.zeros((3, 0), int))]
         self._strings: list[_Strings] = []
         self._points: list[Array] = []
+        self._given: list[Array] = []
         self._lengths: Lengths = {}
 
     def add_numbers(self, names: Sequence[Any], rows: Array, places: Array, values: Array) -> None:
@@ -73,25 +76,22 @@ class Cells:
             are_terms = forms[places] != NUMBER
             own, counts = places[are_terms], values[are_terms]
             cells = rows[are_terms], columns[are_terms], counts, forms[own], spans_of(strings)[own]
-            self._add_strings(
-                _Strings(*cells, counts.astype(object)), to_code_points("".join(strings))
-            )
+            points = to_code_points("".join(strings))
+            self._add_strings(_Strings(*cells, np.arange(len(own))), points, counts.astype(object))
             rows, columns, values = rows[~are_terms], columns[~are_terms], values[~are_terms]
         self._numbers.append(_Numbers(rows, columns, values))
 
     def add_objects(self, names: Sequence[Any], rows: Array, places: Array, values: Array) -> None:
         roles = np.array([self._flattener.roles.get(name, NUMBER) for name in names], np.int8)
-        self._add_read(names, rows, places, self._read(values, roles[places]), values)
+        read = self._read(values, roles[places])
+        self._add_read(names, rows, places, np.arange(len(values)), read, values)
 
     def add_coded(self, name: Hashable, distinct: Array, indices: Array) -> None:
         """A column, as each row's index into its distinct values."""
         role = self._flattener.roles.get(name, NUMBER)
         read = self._read(distinct, np.full(len(distinct), role, np.int8))
-        read.forms, read.values, read.spans = (
-            a[indices] for a in (read.forms, read.values, read.spans)
-        )
         rows, places = np.arange(self._rows), np.zeros(self._rows, int)
-        self._add_read([name], rows, places, read, distinct[indices])
+        self._add_read([name], rows, places, np.arange(len(distinct))[indices], read, distinct)
 
     def _read(self, values: Array, roles: Array) -> Strings:
         read, cells = Strings.with_room(len(values), 8 * len(values)), values.tolist()
@@ -104,16 +104,24 @@ class Cells:
         return read
 
     def _add_read(
-        self, names: Sequence[Any], rows: Array, places: Array, read: Strings, given: Array
+        self,
+        names: Sequence[Any],
+        rows: Array,
+        places: Array,
+        sources: Array,
+        read: Strings,
+        given: Array,
     ) -> None:
-        if len(own := np.flatnonzero(read.forms == NUMBER)):
-            self.add_numbers(names, rows[own], places[own], read.values[own])
-        if len(own := np.flatnonzero((read.forms > NUMBER) & (read.forms < NOTHING))):
-            cells = self._number(names)[places[own]], np.ones(len(own)), read.forms[own]
-            strings = _Strings(rows[own], *cells, read.spans[own], given[own])
-            self._add_strings(strings, read.points[: read.used])
-        if len(own := np.flatnonzero(read.forms == UNREAD)):
-            self._add_unusual(names, rows[own], places[own], given[own])
+        """`sources` has each cell's place in `read` and in `given`."""
+        forms = read.forms.take(sources)
+        if len(own := np.flatnonzero(forms == NUMBER)):
+            self.add_numbers(names, rows[own], places[own], read.values[sources[own]])
+        if len(own := np.flatnonzero((forms > NUMBER) & (forms < NOTHING))):
+            cells = rows[own], self._number(names)[places[own]], np.ones(len(own)), forms[own]
+            strings = _Strings(*cells, read.spans.take(sources[own], 0), sources[own])
+            self._add_strings(strings, read.points[: read.used], given)
+        if len(own := np.flatnonzero(forms == UNREAD)):
+            self._add_unusual(names, rows[own], places[own], given[sources[own]])
 
     def _add_unusual(self, names: Sequence[Any], rows: Array, places: Array, given: Array) -> None:
         """Python converts these or refuses them."""
@@ -140,9 +148,12 @@ class Cells:
             cells = np.repeat(list(by_row), length), np.tile(np.arange(length), len(by_row))
             self.add_numbers(list(element_names(key, length)), *cells, values)
 
-    def _add_strings(self, strings: _Strings, points: Array) -> None:
-        self._strings.append(strings._replace(spans=strings.spans + sum(map(len, self._points))))
+    def _add_strings(self, strings: _Strings, points: Array, given: Array) -> None:
+        strings.spans[:] += sum(map(len, self._points))
+        strings.sources[:] += sum(map(len, self._given))
+        self._strings.append(strings)
         self._points.append(points)
+        self._given.append(given)
 
     def _number(self, names: Sequence[Hashable]) -> Array:
         columns = self._columns
@@ -160,16 +171,17 @@ class Cells:
             order = np.argsort(cells.rows, kind="stable")
             strings = Strings(
                 size=len(order),
-                forms=cells.forms[order].astype(np.int8),
-                columns=ranks[cells.columns[order]].astype(np.int32),
-                values=cells.values[order].astype(float),
-                spans=cells.spans[order],
+                forms=cells.forms.astype(np.int8, copy=False)[order],
+                columns=ranks.astype(np.int32)[cells.columns][order],
+                values=cells.values.astype(float, copy=False)[order],
+                spans=cells.spans.take(order, 0),
                 points=np.concatenate(self._points),
             )
             if (strings.forms == TEXT).any():
                 self._flattener.rules.load()
             if strings.size:
-                batch.add_strings(self._starts(cells.rows), strings, cells.given[order])
+                given = Coded(np.concatenate(self._given), cells.sources[order])
+                batch.add_strings(self._starts(cells.rows), strings, given)
         return batch
 
     def _starts(self, rows: Array) -> Array:

@@ -101,6 +101,13 @@ class CellReader:
 
         return read
 
+    def texts(self, cells: list[Any]) -> Iterable[str]:
+        """`text` for each cell of a column of Arrow's, whose strings are all well decoded."""
+        if {str}.issuperset(map(type, cells)):
+            stripped, marks = list(map(str.strip, cells)), self._text_marks
+            return map(TextValue, ["" if text in marks else text for text in stripped])
+        return map(self.text, cells)
+
     def text(self, cell: Any) -> str:
         if isinstance(cell, list):
             return TextValue(" ".join(self._string(each, _NO_MARKS) for each in cell))

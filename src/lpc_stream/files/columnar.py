@@ -6,8 +6,8 @@ gives the same examples or says what is wrong.
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,8 +49,6 @@ def parse_delimited(
     delimiter, quote = dialect.delimiter, dialect.has_quotes and '"'
     if not delimiter.isascii() or delimiter == " ":
         return None
-    if quote and not _is_plainly_quoted(chunk.text, delimiter):
-        return None
     places = {name: str(place) for place, name in enumerate(names)}
     types = {places[name]: pyarrow.float64() for name in shortcut.numbers}
     types |= {places[name]: _STRINGS for name in shortcut.strings}
@@ -63,7 +61,10 @@ def parse_delimited(
     )
     parse = csv.ParseOptions(delimiter=delimiter, quote_char=quote)
     try:
-        table = _read_csv(chunk.text.encode(), len(names), parse, convert)
+        data = chunk.text.encode()
+        if quote and not _is_plainly_quoted(data, delimiter):
+            return None
+        table = _read_csv(data, len(names), parse, convert)
     except ValueError:
         return None
     if table.num_rows != chunk.line_count:
@@ -76,11 +77,15 @@ def parse_delimited(
     return to_block(range(chunk.first_line, chunk.first_line + table.num_rows), columns, shortcut)
 
 
-def _is_plainly_quoted(text: str, delimiter: str) -> bool:
-    """Whether each quote opens or closes a whole cell on one line, or is doubled within it."""
-    edge = re.escape(delimiter) + "\n"
-    cell = f'(?<![^{edge}])(?:"[^"\n]*+")++(?=[{edge}])'
-    return '"' not in text or bool(re.fullmatch(f'(?:[^"]*+{cell})*+[^"]*+', text))
+def _is_plainly_quoted(data: bytes, delimiter: str) -> bool:
+    """Whether each quote opens or closes a whole cell, or is doubled within one."""
+    if b'"' not in data:
+        return True
+    codes = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(codes == ord('"'))
+    # Before the first byte comes the last, which ends a line.
+    beside = codes[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]
+    return len(quotes) % 2 == 0 and bool(np.isin(beside, [*f'{delimiter}"\n'.encode()]).all())
 
 
 def to_block(lines: range, columns: dict[Any, Any], shortcut: Shortcut) -> Block | None:
@@ -97,7 +102,7 @@ def to_block(lines: range, columns: dict[Any, Any], shortcut: Shortcut) -> Block
         strings = {own: _coded(columns[n], read) for n, (own, read) in shortcut.strings.items()}
         y = [None] * len(lines)
         if shortcut.target is not None:
-            labels = _coded(columns[shortcut.target], shortcut.read_label)
+            labels = _coded(columns[shortcut.target], functools.partial(map, shortcut.read_label))
             y = labels.distinct[labels.indices].tolist()
     except ValueError:
         return None
@@ -113,12 +118,12 @@ def to_block(lines: range, columns: dict[Any, Any], shortcut: Shortcut) -> Block
     return Block(lines, Batch(names, starts, None, matrix.T), y)
 
 
-def _coded(column: Any, read: Callable[[Any], Any]) -> Coded:
+def _coded(column: Any, read: Callable[[list[Any]], Iterable[Any]]) -> Coded:
     """Each distinct cell is read once."""
     column = column.chunk(0) if isinstance(column, pyarrow.ChunkedArray) else column
     if not pyarrow.types.is_dictionary(column.type):
         column = column.dictionary_encode("encode")
-    distinct = np.fromiter(map(read, column.dictionary.to_pylist()), object)
+    distinct = np.fromiter(read(column.dictionary.to_pylist()), object)
     return Coded(distinct, _values(column.indices, np.int32))
 
 

@@ -35,7 +35,7 @@ class Notation(NamedTuple):
 
 
 def looks_like_number(text: str) -> bool:
-    return any(pattern.fullmatch(text) for pattern in _PATTERNS.values())
+    return bool(_PATTERNS["."].fullmatch(text) or _PATTERNS[","].fullmatch(text))
 
 
 def judge_notation(cells: Iterable[str], decimal: str | None, delimiter: str | None) -> Notation:

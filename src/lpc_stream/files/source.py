@@ -199,11 +199,12 @@ class Source:
         others = [kind for kind in plan.kinds.values() if kind != NUMBER]
         if is_open and others not in ([], [CLASS], [IGNORED]):
             return None
-        strings = {
-            n: (plan.names.get(n, n), self._role(n)[2])
+        strings: dict[Any, Any] = {
+            n: (plan.names.get(n, n), functools.partial(map, self._role(n)[2]))
             for n, kind in plan.kinds.items()
             if kind in (CATEGORY, TEXT)
         }
+        strings |= {n: (strings[n][0], self._cells.texts) for n in strings if plan.kinds[n] == TEXT}
         read_target = self._role(self._target)[2]
         unknown, decimal = self.columns.unknown, plan.notation.decimal
         return Shortcut(numbers, strings, self._target, read_target, unknown, decimal)

@@ -58,8 +58,8 @@ class Shortcut(NamedTuple):
 
     # The file's names of the features, and the model's.
     numbers: dict[Any, Hashable]
-    # For categories and text, also how to read a cell.
-    strings: dict[Any, tuple[Hashable, Callable[[Any], Any]]]
+    # For categories and text, also how to read a list of cells.
+    strings: dict[Any, tuple[Hashable, Callable[[list[Any]], Iterable[Any]]]]
     target: Hashable | None
     read_label: Callable[[Any], Any]
     unknown: frozenset[str]
