@@ -13,6 +13,6 @@ SNIPPETS = {
 
 @pytest.mark.parametrize("page", SNIPPETS)
 def test_a_pages_snippets_print_what_their_comments_say(page, capsys):
-    exec(SNIPPETS[page], {})
+    exec(SNIPPETS[page], {"__name__": "__main__"})
     promised = re.findall(r"^print\(.*\)  # (.*)$", SNIPPETS[page], re.MULTILINE)
     assert capsys.readouterr().out.splitlines() == promised

@@ -82,6 +82,8 @@ def test_river_runs_beside_us_and_both_are_drawn(report, tmp_path):
     result = report(CSV, "--compare", "--plot", tmp_path / "curve.svg")
     theirs = result["river"]["metrics"]["accuracy"]
     assert result["metrics"] == report(CSV)["metrics"]
+    assert result["river_strong"]["model"] == "AMF forest"
+    assert 0.5 < result["river_strong"]["metrics"]["accuracy"] != theirs
     assert 0.5 < theirs != result["metrics"]["accuracy"]
     assert f"River: {theirs:.3f}" in (tmp_path / "curve.svg").read_text()
 
@@ -157,11 +159,12 @@ def test_skipped_rows_are_counted_and_leave_no_trace(run, report):
 
 def test_the_demo_shows_us_beside_river(command):
     status, out, _ = command("demo")
-    _, classes, tags = out.split("\n\n")
+    _, classes, texts, tags = out.split("\n\n")
     assert status == 0
     assert all(name in classes for name in ("Perceptron()", "Blend()", "AMF"))
     assert tags.startswith("Yeast")
-    for comparison in (classes, tags):
-        _, default, *_, river = comparison.splitlines()
+    assert texts.startswith("Raw text")
+    for comparison in (classes, texts, tags):
+        _, default, *_, river, _ = comparison.splitlines()
         assert river.startswith("River")
         assert float(default.split()[-3]) > float(river.split()[-3]) + 0.02

@@ -9,6 +9,7 @@ import numpy as np
 from lpc_stream.aggregation.qweighted import DRAWN, Tournament
 from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.sorting import insert
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
@@ -101,11 +102,13 @@ def _order_by_votes(losses: Array, players: Array) -> None:
         lost = 0.0
         for other in range(len(players)):
             lost += losses[player, other]
-        losses[player, player], place = lost, player
-        while place > 0 and losses[players[place - 1], players[place - 1]] > lost:
-            players[place] = players[place - 1]
-            place -= 1
-        players[place] = player
+        losses[player, player] = lost
+        insert(players, player, player, _has_lost_less, losses)
+
+
+@kernel
+def _has_lost_less(losses: Array, one: int, other: int) -> bool:
+    return losses[one, one] < losses[other, other]
 
 
 @kernel

@@ -11,7 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from lpc_stream.aggregation.voting import VOTE, Voting, preference
-from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.sorting import insert
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
@@ -80,11 +81,8 @@ class Tournament(Struct):
         """Rank for a transitive learner, which needs no vote."""
         ranking, kept = self.ranking, 0
         for label in self.labels[: self.size]:
-            place = kept
-            while place > 0 and learner.margin(row, label, ranking[place - 1]) > 0:
-                ranking[place] = ranking[place - 1]
-                place -= 1
-            ranking[place], kept = label, min(kept + 1, top)
+            insert(ranking, kept, label, _beats, (learner, row))
+            kept = min(kept + 1, top)
         self.asked = 0
         for label in self.labels[: self.size]:
             if label != ranking[0]:
@@ -177,3 +175,8 @@ class Tournament(Struct):
             self.trace[self.asked, 1] = second
             self.trace[self.asked, 2] = preference(logit)
         self.asked += 1
+
+
+@kernel
+def _beats(judges: tuple[LearnerState, Row], one: int, other: int) -> bool:
+    return judges[0].margin(judges[1], one, other) > 0

@@ -13,6 +13,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, any_lane, load, splat, store, total, wide_splat
+from lpc_stream.compiled.sorting import insert, scores_higher
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Tables, table
 from lpc_stream.learners.calibration import rough_exp
@@ -54,10 +55,8 @@ class Shortlist(Struct):
                 continue
             for tag in range(max(start, 1), min(start + LANES, labels)):
                 if logits[tag] > floor:
-                    place = min(size, length - 1)
-                    while place > 0 and logits[tags[place - 1]] < logits[tag]:
-                        tags[place], place = tags[place - 1], place - 1
-                    tags[place], size = tag, min(size + 1, length)
+                    insert(tags, min(size, length - 1), tag, scores_higher, logits)
+                    size = min(size + 1, length)
                     floor = logits[tags[size - 1]] if size == length else floor
         self.size = size
 

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import argparse
+import ast
+import random
+from pathlib import Path
 from typing import Any
 
+import river
 from river import datasets
 
-from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, learners
-from lpc_stream.cli.peers import RiverValidation
+from lpc_stream import Features, PairwiseClassifier, PairwiseMultiLabelClassifier, learners
+from lpc_stream.cli.peers import river_runs
 from lpc_stream.cli.report import title
 from lpc_stream.cli.tasks import task_for
 from lpc_stream.cli.validation import Validation
+from lpc_stream.encoding.values import TextValue
 from lpc_stream.files.columns import Columns
 from lpc_stream.files.kinds import CLASS, TAG_LIST
 
 # The best of a few rounds leaves out compilation.
 _ROUNDS = 3
+_PACKAGES = ("cluster", "datasets", "drift", "metrics", "optim", "stats", "stream", "tree")
 
 
 def run(_flags: argparse.Namespace) -> None:
@@ -28,8 +34,22 @@ def run(_flags: argparse.Namespace) -> None:
         "Perceptron()": PairwiseClassifier(learners.Perceptron()),
     }
     _compare("ImageSegments, 7 classes", list(datasets.ImageSegments()), CLASS, classifiers)
+    readers = {"default": PairwiseClassifier(features=Features(text=["text"]))}
+    _compare("Raw text: River's docs, 8 topics", _paragraphs(), CLASS, readers)
     taggers = {"default": PairwiseMultiLabelClassifier()}
     _compare("Yeast, 14 tags", list(datasets.Yeast()), TAG_LIST, taggers)
+
+
+def _paragraphs() -> list[tuple[dict[str, str], str]]:
+    """The first paragraph of each of River's docstrings, and the package that it is in."""
+    found = {}
+    for package in _PACKAGES:
+        for path in sorted(Path(river.__file__).with_name(package).rglob("*.py")):
+            for node in ast.walk(ast.parse(path.read_bytes())):
+                if isinstance(node, ast.ClassDef | ast.FunctionDef):
+                    found[(ast.get_docstring(node) or "").partition("\n\n")[0]] = package
+    examples = [({"text": TextValue(text)}, package) for text, package in found.items() if text]
+    return random.Random(0).sample(examples, len(examples))
 
 
 def _compare(heading: str, examples: list[Any], kind: str, models: dict[str, Any]) -> None:
@@ -37,20 +57,19 @@ def _compare(heading: str, examples: list[Any], kind: str, models: dict[str, Any
     rounds: list[list[Any]] = []
     for _ in range(_ROUNDS):
         runs = [Validation(model.clone(), task_for(columns), columns) for model in models.values()]
-        if kind == CLASS:
-            runs.append(RiverValidation(task_for(columns), columns, scale=False, is_forest=True))
-        rounds.append([*runs, RiverValidation(task_for(columns), columns, scale=True)])
+        is_table = "text" not in examples[0][0]
+        rounds.append(runs + river_runs(task_for(columns), columns, is_table))
         for each in rounds[-1]:
             for line, (x, y) in enumerate(examples):
                 each.predict(line, x, y)
                 each.learn_due()
     results = [min(runs, key=lambda each: each.seconds) for runs in zip(*rounds, strict=True)]
-    river = results[-1]
+    usual = results[len(models)]
     names = [*(f"lpc-stream, {name}" for name in models)]
     names += [f"River, {peer.name}" for peer in results[len(models) :]]
-    metric = next(iter(river.tally.metrics))
-    print(f"\n{heading:<30}{title(metric):>9}{'examples/s':>12}{'speed':>8}")
+    metric = next(iter(usual.tally.metrics))
+    print(f"\n{heading:<34}{title(metric):>9}{'examples/s':>12}{'speed':>8}")
     for name, result in zip(names, results, strict=True):
         score, speed = result.tally.metrics[metric], result.examples_per_second
-        ratio = speed / river.examples_per_second
-        print(f"{name:<30}{score:>9.3f}{speed:>12,.0f}{ratio:>7.{int(ratio < 1)}f}x", flush=True)
+        ratio = speed / usual.examples_per_second
+        print(f"{name:<34}{score:>9.3f}{speed:>12,.0f}{ratio:>7.{int(ratio < 1)}f}x", flush=True)

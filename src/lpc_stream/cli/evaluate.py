@@ -48,7 +48,7 @@ def run(flags: argparse.Namespace) -> None:
         _print(runs)
         if flags.per_label:
             report.print_per_label(runs[0].tally.per_label)
-    named = dict(zip(("lpc-stream", "River"), runs, strict=False))
+    named = dict(zip(("lpc-stream", "River", f"River, {runs[-1].name}"), runs, strict=False))
     if flags.plot:
         plots.draw_curves(flags.plot, source.name, named)
     if flags.reliability:
@@ -66,9 +66,9 @@ def _contenders(model: Any, source: Source, flags: argparse.Namespace) -> list[V
         # It raises an error if the task has no such counts, and should do so before the work.
         runs[0].tally.counts()
     if flags.compare:
-        from lpc_stream.cli.peers import RiverValidation
+        from lpc_stream.cli.peers import river_runs
 
-        runs.append(RiverValidation(task, columns, _is_table(source), **settings))
+        runs += river_runs(task, columns, _is_table(source), **settings)
     for each in runs:
         each.may_abstain = any(getattr(model, name, 0) for name in ("precision", "abstain_below"))
     return runs
@@ -137,8 +137,8 @@ def _as_json(source: Source, runs: list[Validation], skipped: int) -> dict[str, 
         "metrics": ours.metrics,
         "examples_per_second": ours.examples_per_second,
     }
-    for peer in peers:
-        result["river"] = {
+    for key, peer in zip(("river", "river_strong"), peers, strict=False):
+        result[key] = {
             "model": peer.name,
             "metrics": peer.metrics,
             "examples_per_second": peer.examples_per_second,
@@ -153,9 +153,10 @@ def _print(runs: list[Validation]) -> None:
         "examples": ours.examples,
         "labels": ours.tally.labels,
     }
-    rows = {"": ["lpc-stream", f"River, {peers[0].name}"]} if peers else {}
+    rows = {"": ["lpc-stream", *(f"River, {peer.name}" for peer in peers)]} if peers else {}
     for metric in ours.metrics:
         rows[report.title(metric)] = [f"{each.metrics[metric]:.4f}" for each in runs]
     rows["examples/s"] = [f"{each.examples_per_second:,.0f}" for each in runs]
-    fields |= {name: "".join(f"{cell:<12}" for cell in row).rstrip() for name, row in rows.items()}
+    widths = [max(map(len, column)) + 2 for column in zip(*rows.values(), strict=True)]
+    fields |= {name: "".join(map(str.ljust, row, widths)).rstrip() for name, row in rows.items()}
     report.print_fields(fields)

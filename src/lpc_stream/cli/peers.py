@@ -5,7 +5,8 @@ from __future__ import annotations
 import heapq
 from typing import Any
 
-from river import forest, linear_model, multiclass, multioutput, preprocessing
+from river import forest, linear_model, multioutput, optim, preprocessing
+from river.multiclass import OneVsOneClassifier
 
 from lpc_stream.cli.tasks import Tagging, Task
 from lpc_stream.cli.validation import Validation
@@ -14,28 +15,45 @@ from lpc_stream.files.columns import Columns
 from lpc_stream.files.examples import RiverForm
 
 
-class RiverValidation(Validation):
+def river_runs(task: Task, columns: Columns, is_table: bool, **settings: Any) -> list[Validation]:
+    """River's usual model for a task, and then a stronger one."""
+    usual: Any
+    strong: Any
+    if isinstance(task, Tagging):
+        names = "per-output logistic", "the same with AdaGrad"
+        usual, strong = (
+            multioutput.PerOutputClassifier(linear_model.LogisticRegression(optimizer))
+            for optimizer in (None, optim.AdaGrad(0.1 if is_table else 0.5))
+        )
+    elif task.has_classes and task.learns_blocks:
+        name, usual = "one-vs-one perceptron", OneVsOneClassifier(linear_model.Perceptron())
+        if settings.get("probabilities"):
+            name, usual = "softmax", linear_model.SoftmaxRegression()
+        names, strong = (name, "AMF forest"), forest.AMFClassifier(seed=0)
+        if not is_table:
+            names = name, "softmax with AdaGrad"
+            strong = linear_model.SoftmaxRegression(optim.AdaGrad(0.5))
+    else:
+        raise ValueError(f"River has no counterpart for {task.name}; leave out --compare")
+    peers = zip(names, (usual, strong), strict=True)
+    return [_RiverValidation(*peer, task, columns, is_table, **settings) for peer in peers]
+
+
+class _RiverValidation(Validation):
     """It gets numbers only, and with `scale`, a scaler."""
 
     def __init__(
-        self, task: Task, columns: Columns, scale: bool, is_forest: bool = False, **settings: Any
+        self, name: str, peer: Any, task: Task, columns: Columns, scale: bool, **settings: Any
     ) -> None:
-        peer: Any
-        if is_forest:
-            self.name, peer = "AMF forest", forest.AMFClassifier(seed=0)
-        elif isinstance(task, Tagging):
-            self.name = "per-output logistic"
-            peer = multioutput.PerOutputClassifier(linear_model.LogisticRegression())
-        elif not (task.has_classes and task.learns_blocks):
-            raise ValueError(f"River has no counterpart for {task.name}; leave out --compare")
-        elif settings.get("probabilities"):
-            self.name, peer = "softmax", linear_model.SoftmaxRegression()
-        else:
-            self.name = "one-vs-one perceptron"
-            peer = multiclass.OneVsOneClassifier(linear_model.Perceptron())
+        # A forest needs none, and a scaler that is still learning would move its cuts.
+        needs_scaler = scale and not isinstance(peer, forest.AMFClassifier)
         super().__init__(
-            preprocessing.StandardScaler() | peer if scale else peer, task, columns, **settings
+            preprocessing.StandardScaler() | peer if needs_scaler else peer,
+            task,
+            columns,
+            **settings,
         )
+        self.name = name
         self._for_river = RiverForm(columns)
         self._zeros: dict[Any, float] | None = {} if scale else None
         # One-vs-one sorts its labels, so it is given their numbers.

@@ -281,6 +281,15 @@ def check_range(name: str, values: Array, start: Any, stop: Any) -> None:
         raise ValueError(f"{name} has an index out of range")
 
 
+def resized(values: Array, *shape: int) -> Array:
+    """With other lengths on its first axes: cut short, or filled up with zeros."""
+    if values.shape[: len(shape)] == shape and values.flags.c_contiguous:
+        return values
+    new = np.zeros(shape + values.shape[len(shape) :], values.dtype)
+    _copy_overlap(values, new)
+    return new
+
+
 def _corner(shape: Sequence[int]) -> tuple[slice, ...]:
     return tuple([slice(length) for length in shape])
 

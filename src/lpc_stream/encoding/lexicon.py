@@ -9,6 +9,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import helper, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.tables import resized
 from lpc_stream.encoding.terms import Terms, fingerprint
 from lpc_stream.encoding.text import term_names
 
@@ -95,9 +96,9 @@ class Lexicon(Struct):
             bits = max((2 * terms).bit_length(), 6)
             self.shift, self.places = 64 - bits, np.zeros((1 << bits, 2), np.int64)
             for name in _ARRAYS:
-                setattr(self, name, _lengthened(getattr(self, name), len(self.places) // 2 + 1))
+                setattr(self, name, resized(getattr(self, name), len(self.places) // 2 + 1))
         if points > len(self.points):
-            self.points = _lengthened(self.points, 2 * points)
+            self.points = resized(self.points, 2 * points)
 
     def copy(self) -> Lexicon:
         twin = self.twin()
@@ -118,10 +119,6 @@ class Lexicon(Struct):
         own_keys = list(map(keys.__getitem__, self.fields[terms].tolist()))
         spans = np.stack([stops - lengths, stops], axis=1)
         return found, term_names(self.forms[terms], own_keys, spans, points)
-
-
-def _lengthened(values: Array, length: int) -> Array:
-    return np.concatenate([values, np.zeros(length - len(values), values.dtype)])
 
 
 @helper

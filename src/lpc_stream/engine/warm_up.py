@@ -13,6 +13,7 @@ import numpy as np
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.tables import resized
 from lpc_stream.encoding.flattener import FlatRow, Flattener
 from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.names import NOTHING, export_name, import_name, in_canonical_order
@@ -101,7 +102,7 @@ class WarmUp(Struct):
 
     def reserve(self, codes: int) -> None:
         if (needed := self.starts[self.count] + codes) > len(self.codes):
-            self.codes = np.append(self.codes, np.zeros(needed, np.int32))
+            self.codes = resized(self.codes, len(self.codes) + needed)
 
     def tidy(self, has_vectors: bool) -> None:
         """Let go of what is not needed, and copy what the caller may change."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from lpc_stream.aggregation.voting import logit_of, preference
 from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.sorting import insert, scores_higher
 from lpc_stream.compiled.structs import struct
 from lpc_stream.encoding.features import Features
 from lpc_stream.engine.engine import Among
@@ -65,11 +66,7 @@ class CompetenceTask(ClassTask):
                 supports[later] += joint[later, earlier] / (size - 1)
                 tournament.note(learner, row, labels[earlier], labels[later])
         for player in range(size):
-            place = player
-            while place > 0 and supports[ranking[place - 1]] < supports[player]:
-                ranking[place] = ranking[place - 1]
-                place -= 1
-            ranking[place] = player
+            insert(ranking, player, player, scores_higher, supports)
         abstains = top == 1 and supports[ranking[0]] < self.least_support
         for place in range(size):
             ranking[place] = NO_LABEL if abstains else labels[ranking[place]]

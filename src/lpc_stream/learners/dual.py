@@ -9,10 +9,10 @@ import numpy as np
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import Extent, check_array, check_range, table, work
+from lpc_stream.compiled.tables import Extent, check_array, check_range, resized, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.example_store import ENTRY_BYTES, EXAMPLE_BYTES, ExampleStore, resized
+from lpc_stream.learners.example_store import ENTRY_BYTES, EXAMPLE_BYTES, ExampleStore
 from lpc_stream.learners.inverted_index import InvertedIndex
 from lpc_stream.learners.pair_models import IndependentPairs, pair_index
 

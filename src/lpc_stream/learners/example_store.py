@@ -6,7 +6,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import Extent, check_array, check_range
+from lpc_stream.compiled.tables import Extent, check_array, check_range, resized
 from lpc_stream.encoding.row import Row
 
 EXAMPLE_BYTES, ENTRY_BYTES = 12, 8
@@ -133,11 +133,3 @@ class ExampleStore(Struct):
         for name in ("starts", "weights", "codes", "values"):
             setattr(self, name, stored[f"example_{name}"].copy())
         self.size = len(self.weights)
-
-
-def resized(values: Array, length: int) -> Array:
-    if len(values) == length:
-        return values
-    new = np.zeros((length, *values.shape[1:]), values.dtype)
-    new[: len(values)] = values[:length]
-    return new

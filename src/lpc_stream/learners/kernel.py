@@ -21,13 +21,12 @@ from lpc_stream.compiled.lanes import (
     where,
 )
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import Extent, table, work
+from lpc_stream.compiled.tables import Extent, resized, table, work
 from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaler import Scaler
 from lpc_stream.encoding.standardiser import CLIP, INVERSE_DEVIATION, MEAN
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.example_store import resized
 from lpc_stream.learners.kernel_store import KernelStore
 from lpc_stream.learners.pair_models import IndependentPairs, pair_index
 from lpc_stream.settings import Forgetting, check_count, check_forgetting

@@ -7,7 +7,7 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, clip, load, padded, splat, store
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import Extent, check_array, check_range
+from lpc_stream.compiled.tables import Extent, check_array, check_range, resized
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.example_store import ENTRY_BYTES, ExampleStore
 
@@ -164,13 +164,13 @@ class KernelStore(Struct):
         blocks = -(-examples // _BLOCK)
         dense = extent.dense if extent else self.blocks.shape[1]
         labels = padded(extent.labels + 1) if extent else self.coefficients.shape[1]
-        self.blocks = _fitted(self.blocks, blocks, dense, _BLOCK)
+        self.blocks = resized(self.blocks, blocks, dense, _BLOCK)
         self.lengths, self.births = (
-            _fitted(a, blocks * _BLOCK) for a in (self.lengths, self.births)
+            resized(a, blocks * _BLOCK) for a in (self.lengths, self.births)
         )
-        self.record_examples = _fitted(self.record_examples, records)
-        self.record_winners = _fitted(self.record_winners, records)
-        self.coefficients = _fitted(self.coefficients, records, labels)
+        self.record_examples = resized(self.record_examples, records)
+        self.record_winners = resized(self.record_winners, records)
+        self.coefficients = resized(self.coefficients, records, labels)
 
     def widen(self, capacity: Extent) -> None:
         self._reshape(len(self.lengths), len(self.coefficients), capacity)
@@ -181,14 +181,14 @@ class KernelStore(Struct):
 
     def _set_dense_rows(self, rows: Array) -> None:
         blocks, dense, _ = self.blocks.shape
-        rows = _fitted(rows, blocks * _BLOCK, dense).reshape(blocks, _BLOCK, dense)
+        rows = resized(rows, blocks * _BLOCK, dense).reshape(blocks, _BLOCK, dense)
         self.blocks = rows.transpose(0, 2, 1).copy()
 
     def _forget_oldest(self) -> None:
         size, count = self.examples.size, max(self.examples.size // 4, 1)
         self._set_dense_rows(self._dense_rows()[count:])
         self.lengths, self.births = (
-            _fitted(values[count:size], len(values)) for values in (self.lengths, self.births)
+            resized(values[count:size], len(values)) for values in (self.lengths, self.births)
         )
         self.examples.drop_oldest(count)
         self._keep_records(self.record_examples[: self.records] >= count)
@@ -197,7 +197,7 @@ class KernelStore(Struct):
     def _keep_records(self, mask: Array) -> None:
         kept = np.flatnonzero(mask)
         self.record_examples, self.record_winners, self.coefficients = (
-            _fitted(values[kept], *values.shape)
+            resized(values[kept], *values.shape)
             for values in (self.record_examples, self.record_winners, self.coefficients)
         )
         self.records = len(kept)
@@ -220,7 +220,7 @@ class KernelStore(Struct):
         elif axis == "label":
             self._keep_records(np.isin(self.record_winners[: self.records], kept))
             self.record_winners[:] = np.searchsorted(kept, self.record_winners)
-            self.coefficients = _fitted(self.coefficients[:, kept], *self.coefficients.shape)
+            self.coefficients = resized(self.coefficients[:, kept], *self.coefficients.shape)
 
     def export(self, extent: Extent) -> dict[str, Array]:
         size, records = self.examples.size, self.records
@@ -260,12 +260,3 @@ class KernelStore(Struct):
         self.records = len(self.coefficients)
         self._reshape(self.examples.size, self.records, capacity)
         self._set_dense_rows(stored["example_dense"])
-
-
-def _fitted(values: Array, *shape: int) -> Array:
-    if values.shape == shape and values.flags.c_contiguous:
-        return values
-    new = np.zeros(shape, values.dtype)
-    overlap = tuple(slice(min(sizes)) for sizes in zip(shape, values.shape, strict=True))
-    new[overlap] = values[overlap]
-    return new

@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.sorting import insert, scores_higher
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
@@ -84,11 +85,7 @@ def best_to_front(labels: Array, scores: Array, floor: float) -> int:
     for index in range(len(labels)):
         label = labels[index]
         if scores[label] > floor:
-            place = min(kept, RIVALS - 1)
-            while place > 0 and scores[labels[place - 1]] < scores[label]:
-                labels[place] = labels[place - 1]
-                place -= 1
-            labels[place] = label
+            insert(labels, min(kept, RIVALS - 1), label, scores_higher, scores)
             kept = min(kept + 1, RIVALS)
             if kept == RIVALS:
                 floor = scores[labels[kept - 1]]
