@@ -14,7 +14,6 @@ from benchmarks import (
     methods,
     order,
     parallel,
-    peers,
     probabilities,
     ranking,
     real_input,
@@ -23,11 +22,16 @@ from benchmarks import (
     service,
     soak,
     startup,
+    suites,
     tag_splits,
     tagging,
 )
 
 SECTIONS = {
+    "tables": suites.measure_tables,
+    "drifting": suites.measure_drift,
+    "texts": suites.measure_texts,
+    "tagged-texts": suites.measure_tags,
     "accuracy": classification.measure_accuracy,
     "speed": classification.measure_speed,
     "real-speed": real_input.measure_speed,
@@ -41,11 +45,9 @@ SECTIONS = {
     "blend": blend.measure_accuracy,
     "blend-speed": blend.measure_speed,
     "blend-brier": blend.measure_brier,
-    "peers": peers.measure_peers,
     "kernel": methods.measure_kernel,
     "drift": methods.measure_drift,
     "family": methods.measure_family,
-    "picture": methods.draw_overview,
     "tag-accuracy": tagging.measure_accuracy,
     "tag-speed": tagging.measure_speed,
     "many-tags": many_tags.measure_many_tags,
@@ -67,7 +69,7 @@ def main(names: list[str]) -> None:
     if unknown := set(names) - set(SECTIONS):
         sys.exit(f"no section {unknown.pop()!r}; choose from {', '.join(SECTIONS)}")
     if not datasets.FOLDER.is_dir():
-        sys.exit(f"no data sets in {datasets.FOLDER}; set LPC_STREAM_DATA (see docs/benchmarks.md)")
+        sys.exit(f"no data sets in {datasets.FOLDER}; see docs/benchmarks/data.md")
     # Sparse sets leave out their zeros.
     warnings.filterwarnings("ignore", ".* was never absent or zero")
     report.publish("machine", report.machine())

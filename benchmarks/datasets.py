@@ -56,14 +56,15 @@ class Stream(NamedTuple):
         return sparse.issparse(self.X)
 
     def dicts(self) -> list[dict[str, float]]:
+        """As `json.loads` gives them: no two share a key."""
         X = self.X
         names = [f"f{column}" for column in range(X.shape[1])]
-        if not self.is_sparse:
-            return [dict(zip(names, row, strict=True)) for row in X.tolist()]
-        return [
-            dict(zip([names[c] for c in X.indices[a:b]], X.data[a:b].tolist(), strict=True))
-            for a, b in itertools.pairwise(X.indptr)
-        ]
+        if self.is_sparse:
+            spans = itertools.starmap(slice, itertools.pairwise(X.indptr))
+            rows = (([names[c] for c in X.indices[s]], X.data[s].tolist()) for s in spans)
+        else:
+            rows = zip(itertools.repeat(names), X.tolist())
+        return [json.loads(json.dumps(dict(zip(*row, strict=True)))) for row in rows]
 
 
 def shuffled(X: Any, y: Any) -> Stream:

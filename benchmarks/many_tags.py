@@ -110,7 +110,8 @@ def measure_many_tags() -> None:
     exhaustive, state = dual.clone(), dual.__getstate__()
     state["arguments"]["search"] = "all"
     exhaustive.__setstate__(state)
-    queries = datasets.like_eur_lex(rows=X.shape[0] + _QUERIES).dicts()[-_QUERIES:]
+    more = datasets.like_eur_lex(rows=X.shape[0] + _QUERIES).X[-_QUERIES:]
+    queries = datasets.Stream(more, None).dicts()
     runs = race(
         {
             "QWeighted": lambda: timed(lambda: list(map(dual.predict_tags_one, queries))),

@@ -7,15 +7,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from river import forest, linear_model
 
 from benchmarks import datasets, ranking
-from benchmarks.classification import accuracy, perceptrons, river_one_vs_one, tuned_vowpal
+from benchmarks.classification import accuracy
 from benchmarks.datasets import Stream
-from benchmarks.probabilities import softmax
-from benchmarks.report import PAGE, figure, publish, ratio, score, table
-from benchmarks.timing import SLOW_PEER_EXAMPLES, Run, progressive, race
+from benchmarks.report import figure, publish, ratio, score, table
+from benchmarks.timing import SLOW_PEER_EXAMPLES, progressive, race
 from lpc_stream import (
     CompetenceClassifier,
     OutputCodeClassifier,
@@ -126,43 +124,3 @@ def measure_family() -> None:
         scores = [score(accuracy(new().predict_learn_many(X, y), y)) for X, y in streams]
         rows.append([method, *scores, figure(runs[method].microseconds)])
     publish("family", table(["method", *names, "µs on letter"], rows))
-
-
-def draw_overview() -> None:
-    """The README's picture."""
-    stream, vowpal = datasets.classification("letter"), tuned_vowpal("letter")
-    xs, ys = stream.dicts(), stream.y.tolist()
-    ours = {"default": PairwiseClassifier, "KernelPerceptron": kernel, "Perceptron": perceptrons}
-    peers = {
-        "River one-vs-one": river_one_vs_one,
-        "River softmax": lambda: softmax(0.1),
-        "River AMF": lambda: forest.AMFClassifier(seed=0),
-    }
-
-    def run(new: Callable[[], Any], rows: int | None) -> Run:
-        return progressive(new(), xs[:rows], ys)
-
-    contenders = {name: functools.partial(run, new, None) for name, new in ours.items()}
-    contenders |= {
-        name: functools.partial(run, new, SLOW_PEER_EXAMPLES) for name, new in peers.items()
-    }
-    runs = race({**contenders, "Vowpal Wabbit": vowpal.run}, rounds=3)
-    axes = Figure(figsize=(6.4, 3.4), layout="constrained").subplots()
-    for name, timing in runs.items():
-        predictions = (run(peers[name], None) if name in peers else timing).predictions
-        point = timing.microseconds, accuracy(predictions, stream.y + (name == "Vowpal Wabbit"))
-        colour = "tab:blue" if name in ours else "dimgrey"
-        axes.scatter(*point, color=colour)
-        label = f"lpc-stream, {name}" if name in ours else name
-        axes.annotate(
-            label,
-            point,
-            (0, -13 if name == "River softmax" else 6),
-            textcoords="offset points",
-            ha="center",
-            color=colour,
-            size=9,
-        )
-    axes.set(xscale="log", xlabel="µs to predict and learn an example", ylabel="accuracy on letter")
-    axes.margins(0.22, 0.17)
-    axes.figure.savefig(PAGE.with_name("letter.png"), dpi=110)

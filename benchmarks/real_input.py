@@ -19,7 +19,7 @@ from lpc_stream import Features, PairwiseClassifier, PairwiseMultiLabelClassifie
 
 TEXT, WORDS = Features(text=["text"]), Features(text=["text"], ngrams=False)
 # Han characters are words for VW too.
-_WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff][\w\u0900-\u097f]*")
+WORD = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff][\w\u0900-\u097f]*")
 
 
 def share_right(answers: Sequence[Any], ys: Sequence[Any]) -> float:
@@ -33,13 +33,17 @@ def share_right(answers: Sequence[Any], ys: Sequence[Any]) -> float:
 
 def _vowpal_lines(xs: list[dict[str, Any]]) -> list[str]:
     if list(xs[0]) == ["text"]:
-        return [" ".join(_WORD.findall(x["text"].lower())) for x in xs]
+        return [" ".join(WORD.findall(x["text"].lower())) for x in xs]
     numbers = pd.DataFrame(xs).select_dtypes("number")
-    scaled = ((numbers - numbers.mean()) / numbers.std()).fillna(0).to_dict("records")
+    # Centring would fill in a table that is mostly zeros.
+    if not (is_sparse := numbers.size and (numbers == 0).mean(axis=None) > 0.9):
+        numbers = (numbers - numbers.mean()) / numbers.std()
+    scaled = numbers.fillna(0).to_dict("records")
     return [
         " ".join(
             f"{name}:{own[name]:.5g}" if name in own else re.sub(r"[\s:|]", "_", f"{name}={value}")
             for name, value in x.items()
+            if not (is_sparse and value == 0)
         )
         for x, own in zip(xs, scaled or [{}] * len(xs), strict=True)
     ]
@@ -63,17 +67,17 @@ def tuned_vowpal(examples: Examples, more: str = "") -> tuple[Vowpal, float]:
     return vowpal, vowpal.tune(lambda answers: share_right(answers, truth))
 
 
-def _estimator(examples: Examples) -> Callable[..., Any]:
+def estimator_for(examples: Examples) -> Callable[..., Any]:
     return PairwiseMultiLabelClassifier if isinstance(examples.ys[0], list) else PairwiseClassifier
 
 
 def _ours(examples: Examples, features: Features | None, keep: bool = False) -> Run:
-    model = _estimator(examples)(features=features)
+    model = estimator_for(examples)(features=features)
     return progressive(model, examples.fresh(), examples.ys, keep)
 
 
 def _frame(examples: Examples, features: Features | None) -> Run:
-    model, frame = _estimator(examples)(features=features), pd.DataFrame(examples.xs)
+    model, frame = estimator_for(examples)(features=features), pd.DataFrame(examples.xs)
     return timed(lambda: model.predict_learn_many(frame, examples.ys))
 
 

@@ -1,4 +1,4 @@
-"""Writing tables into docs/benchmarks.md."""
+"""Writing tables into the manual's pages of benchmarks."""
 
 from __future__ import annotations
 
@@ -16,7 +16,11 @@ PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [header, ["---", *["--:"] * (len(header) - 1)], *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+    return "\n".join(map(_line, lines))
+
+
+def _line(cells: Sequence[object]) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
 
 
 def score(value: float) -> str:
@@ -49,12 +53,26 @@ def machine() -> str:
     return f"{processor}, {os.cpu_count()} cores; Python {platform.python_version()}, {versions}."
 
 
+def _find(name: str) -> tuple[Path, re.Match[str]]:
+    """The page that has two markers of this name, and what stands between them."""
+    between = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- /{name} -->)", re.DOTALL)
+    for page in [PAGE, *PAGE.with_suffix("").glob("*.md")]:
+        if found := between.search(page.read_text(encoding="utf-8")):
+            return page, found
+    raise LookupError(f"no page has the markers <!-- {name} --> and <!-- /{name} -->")
+
+
 def publish(name: str, content: str) -> None:
-    """Replace what stands between the page's two markers of this name."""
     print(f"\n{name}\n{content}", flush=True)
-    start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
-    before, _, rest = PAGE.read_text(encoding="utf-8").partition(start)
-    _, found, after = rest.partition(end)
-    if not found:
-        raise LookupError(f"{PAGE.name} lacks the markers {start} and {end}")
-    PAGE.write_text(f"{before}{start}\n{content}\n{end}{after}", encoding="utf-8")
+    page, old = _find(name)
+    text = f"{old.string[: old.start()]}{content}\n{old.string[old.end() :]}"
+    page.write_text(text, encoding="utf-8")
+
+
+def publish_rows(name: str, key: str, rows: Iterable[Sequence[object]]) -> None:
+    """Replace those rows of a table whose first cell is the key, or else add them."""
+    lines = _find(name)[1][0].splitlines()
+    places = [place for place, line in enumerate(lines) if line.startswith(f"| {key} |")]
+    span = slice(places[0], places[-1] + 1) if places else slice(len(lines), None)
+    lines[span] = [_line([key, *row]) for row in rows]
+    publish(name, "\n".join(lines))

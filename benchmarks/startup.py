@@ -21,6 +21,7 @@ model.predict_one({"a": 2.0})
 # A constructor, and two targets.
 _TASKS = {
     "PairwiseClassifier()": "'x', 'y'",
+    "PairwiseClassifier(lpc_stream.learners.Blend())": "'x', 'y'",
     "PairwiseMultiLabelClassifier()": "{'x'}, {'y'}",
     "PairwiseLabelRanker()": "['x', 'y'], ['y', 'x']",
     "PlackettLuceClassifier()": "'x', 'y'",
@@ -40,7 +41,7 @@ def _cold(model: str, targets: str) -> list[str]:
         seconds = subprocess.check_output(
             [sys.executable, "-c", script], env=environment, text=True
         )
-    return [f"`{model.partition('(')[0]}`", seconds.strip()]
+    return [f"`{'Blend()' if 'Blend' in model else model.partition('(')[0]}`", seconds.strip()]
 
 
 def measure_startup() -> None:

@@ -152,10 +152,8 @@ def measure_accuracy() -> None:
 
 def _times(name: str) -> list[str]:
     stream, (vowpal, _, _) = datasets.tagging(name), tuned_vowpal(name)
-    xs = [{f"f{name}": value for name, value in x.items()} for x in stream.dicts()]
     ys = [{f"t{tag}": own for tag, own in enumerate(y)} for y in stream.y.tolist()]
-    # No two dicts share a key.
-    xs, ys = (Examples(each, []).fresh() for each in (xs, ys))
+    xs, ys = stream.dicts(), Examples(ys, []).fresh()
     lists = [[tag for tag, own in y.items() if own] for y in ys]
     contenders = {
         "ours": lambda: progressive(PairwiseMultiLabelClassifier(), xs, ys, keep=False),
