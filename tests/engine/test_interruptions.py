@@ -82,6 +82,8 @@ import os, pickle, signal, threading, time
 import numpy as np
 from lpc_stream import PairwiseClassifier, save
 
+# A background job starts with it ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 random = np.random.default_rng(0)
 X, y = random.normal(size=(100_000, 40)), random.integers(100, size=100_000)
 model = PairwiseClassifier()

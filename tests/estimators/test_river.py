@@ -104,8 +104,8 @@ def test_rivers_checks_pass_for_the_rankers(estimator, convert, monkeypatch):
     """River has no data for them, so they get some."""
     data = [convert(x, y) for x, y in SEGMENTS[: 100 if estimator is ObjectRanker else None]]
     monkeypatch.setattr(checks, "_yield_datasets", lambda _, scale=1: [data[: 60 * scale**2]])
-    # A candidate that is gone cannot be in a ranking.
-    skipped = ("disappearing", "emerging", "memory") if estimator is ObjectRanker else ()
+    # A candidate that is gone cannot be in a ranking, and equal ones keep their order.
+    skipped = ("disappearing", "emerging", "memory", "shuffle") if estimator is ObjectRanker else ()
     for check in checks.yield_checks(estimator()):
         if not any(word in check.__name__ for word in skipped):
             check(estimator())

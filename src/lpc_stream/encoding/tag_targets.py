@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import reprlib
-from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,12 +33,25 @@ def is_multi_hot(tags: Sequence[Any]) -> bool:
     return len(set(tags)) < len(tags) or isinstance(tags[0], bool | np.bool_)
 
 
+def refuse_multi_hot(y: Any, known: Iterable[Hashable]) -> None:
+    """Unless a known tag is no place in it, which shows that the list only repeats a tag."""
+    is_row = isinstance(y, _ROWS) and getattr(y, "ndim", 1) == 1
+    if is_row and is_multi_hot(y) and set(range(len(y))).issuperset(known):
+        raise ValueError(
+            f"the target {reprlib.repr(np.asarray(y).tolist())} is a multi-hot row, but a list "
+            "names the relevant tags; pass dict(enumerate(row))"
+        )
+
+
 def as_multi_hot(targets: Sequence[Any]) -> Array | None:
     """A matrix, if that is what these rows are."""
     first = targets[0] if targets else None
     if not (isinstance(first, _ROWS) and len(first) and isinstance(first[0], _NUMBERS)):
         return None
     if not all(isinstance(row, _ROWS) and len(row) == len(first) for row in targets):
+        return None
+    values = itertools.chain.from_iterable(targets)
+    if not all(is_missing(n) or (isinstance(n, _NUMBERS) and n in (0, 1)) for n in values):
         return None
     is_one_hot = len(first) == 2 and set(map(tuple, targets)) == {(0, 1), (1, 0)}
     return np.array(targets) if is_one_hot or any(map(is_multi_hot, targets)) else None
@@ -54,11 +68,6 @@ def read_tags(y: Any) -> TagTarget:
         )
     if not isinstance(y, Mapping):
         tags = y.tolist() if isinstance(y, np.ndarray) else list(y)
-        if not isinstance(y, Set) and is_multi_hot(tags):
-            raise ValueError(
-                f"the target {reprlib.repr(tags)} is a multi-hot row, but a list names the "
-                "relevant tags; pass dict(enumerate(row))"
-            )
         for tag in tags:
             check_label(tag)
         return TagTarget(list(dict.fromkeys(tags)), [], [])

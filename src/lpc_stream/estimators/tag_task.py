@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Hashable
 from typing import Any, ClassVar
@@ -24,7 +25,7 @@ from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.outcomes import NEEDS_SPACE, NEEDS_TARGET
-from lpc_stream.encoding.tag_targets import as_multi_hot, is_multi_hot, read_tags
+from lpc_stream.encoding.tag_targets import as_multi_hot, is_multi_hot, read_tags, refuse_multi_hot
 from lpc_stream.encoding.targets import read_column
 from lpc_stream.encoding.values import NUMBER_TYPES
 from lpc_stream.engine.task import ANSWER, Task
@@ -201,6 +202,10 @@ class TagTask(Task):
         return None if may_be_hot and is_multi_hot([*y]) else target
 
     def read_target(self, y: Any) -> TagCodes:
+        refuse_multi_hot(y, itertools.islice(self.names, len(self.own_labels), None))
+        return self._read_tags(y)
+
+    def _read_tags(self, y: Any) -> TagCodes:
         return TagCodes(read_tags(y), self.unlisted)
 
     def read_targets(self, y: Any, weights: Array, labels: Labels) -> TargetBatch:
@@ -209,7 +214,7 @@ class TagTask(Task):
         targets = read_column("y", y, len(weights))
         if (matrix := as_multi_hot(targets)) is not None:
             return code_matrix(matrix, weights, labels, self.unlisted)
-        return code_targets(targets, weights, labels, self.read_target, are_classes=False)
+        return code_targets(targets, weights, labels, self._read_tags, are_classes=False)
 
     def updated(self, codes: tuple[int, ...], labels: int) -> tuple[int, ...]:
         """The tags that came later were the spare then."""
