@@ -146,6 +146,9 @@ def starts_with_header(records: Sequence[Record], named: Sequence[Any]) -> bool:
     if not rows:
         return not any(map(looks_like_number, first))
     columns = dict(enumerate(zip(*rows, strict=True)))
+    if not first[0] and len(set(columns[0])) == len(rows) and all(map(str.isdecimal, columns[0])):
+        # A frame's index has no name.
+        del columns[0]
     numeric = [first[place] for place, cells in columns.items() if _is_numeric(cells)]
     if not numeric:
         return _names_strings(first, columns)
