@@ -41,14 +41,15 @@ def run(_flags: argparse.Namespace) -> None:
 
 
 def _paragraphs() -> list[tuple[dict[str, str], str]]:
-    """The first paragraph of each of River's docstrings, and the package that it is in."""
-    found = {}
+    """The paragraphs of prose in River's docstrings, each with the package that it is in."""
+    found: dict[str, str] = {}
     for package in _PACKAGES:
         for path in sorted(Path(river.__file__).with_name(package).rglob("*.py")):
             for node in ast.walk(ast.parse(path.read_bytes())):
                 if isinstance(node, ast.ClassDef | ast.FunctionDef):
-                    found[(ast.get_docstring(node) or "").partition("\n\n")[0]] = package
-    examples = [({"text": TextValue(text)}, package) for text, package in found.items() if text]
+                    found |= dict.fromkeys((ast.get_docstring(node) or "").split("\n\n"), package)
+    prose = [text for text in found if text.endswith(".") and ">>>" not in text]
+    examples = [({"text": TextValue(text)}, found[text]) for text in prose]
     return random.Random(0).sample(examples, len(examples))
 
 

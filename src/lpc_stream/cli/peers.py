@@ -23,7 +23,7 @@ def river_runs(task: Task, columns: Columns, is_table: bool, **settings: Any) ->
         names = "per-output logistic", "the same with AdaGrad"
         usual, strong = (
             multioutput.PerOutputClassifier(linear_model.LogisticRegression(optimizer))
-            for optimizer in (None, optim.AdaGrad(0.1 if is_table else 0.5))
+            for optimizer in (None, optim.AdaGrad(0.03 if is_table else 0.5))
         )
     elif task.has_classes and task.learns_blocks:
         name, usual = "one-vs-one perceptron", OneVsOneClassifier(linear_model.Perceptron())
