@@ -45,6 +45,7 @@ SECTIONS = {
     "blend": blend.measure_accuracy,
     "blend-speed": blend.measure_speed,
     "blend-brier": blend.measure_brier,
+    "embeddings": blend.measure_embeddings,
     "kernel": methods.measure_kernel,
     "drift": methods.measure_drift,
     "family": methods.measure_family,

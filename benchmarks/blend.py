@@ -46,10 +46,26 @@ def _suite(title: str, names: Any, read: Callable[[str], Examples]) -> list[Any]
     return [f"{title}: mean accuracy", *scores.mean(axis=0), (scores[:, 2] - scores[:, 0]).min()]
 
 
-def measure_accuracy() -> None:
+def _embedded() -> datasets.Stream:
     vectors = np.load(datasets.FOLDER / "text/banking77-minilm.npz")["train"].astype(np.float32)
-    embedded = datasets.shuffled(vectors, np.array(raw.text_in_order("banking77").ys, object))
-    rows = [_row("banking77's embeddings: accuracy", functools.partial(_accuracy, *embedded))]
+    return datasets.shuffled(vectors, np.array(raw.text_in_order("banking77").ys, object))
+
+
+def measure_embeddings() -> None:
+    X, y = stream = _embedded()
+    forms = {"a dict of 384 numbers": stream.dicts(), "one vector": [{"text": row} for row in X]}
+    contenders = {
+        form: lambda xs=xs: progressive(PairwiseClassifier(), xs, y) for form, xs in forms.items()
+    }
+    rows = [
+        [form, score(methods.accuracy(run.predictions, y)), figure(run.microseconds)]
+        for form, run in race(contenders).items()
+    ]
+    publish("embeddings", table(["input", "accuracy", "µs"], rows))
+
+
+def measure_accuracy() -> None:
+    rows = [_row("banking77's embeddings: accuracy", functools.partial(_accuracy, *_embedded()))]
     for name in ("yeast", "emotions"):
         X, Y = datasets.tagging(name)
         f1 = lambda learner, X=X, Y=Y: tagging.micro_f1(tagging.ours(X, Y, learner), Y)  # noqa: E731
