@@ -44,6 +44,7 @@ def _measure(
     for name, read in sets.items():
         examples = read(name)
         results.append([measure(examples) for measure in contenders.values()])
+        print(name, *(f"{score(s)} at {figure(t)} µs;" for s, t in results[-1]), flush=True)
     scores, times = np.moveaxis(results, 2, 0)
     rows = [[name, *map(score, own)] for name, own in zip(sets, scores, strict=True)]
     publish(suite, table(["set", *contenders], rows))
@@ -83,7 +84,7 @@ def measure_drift() -> None:
 def measure_texts() -> None:
     classifiers = {
         "River's softmax": linear_model.SoftmaxRegression(optim.AdaGrad(0.5)),
-        "River's naive Bayes": naive_bayes.ComplementNB(),
+        "River's naive Bayes": naive_bayes.MultinomialNB(alpha=0.1),
     }
     river = {name: partial(peers.river_on_text, own) for name, own in classifiers.items()}
     _measure("7 sets of raw text", dict.fromkeys(raw.TEXTS, raw.text), _USUAL | river)
