@@ -11,7 +11,8 @@ from pathlib import Path
 
 from benchmarks.timing import Run
 
-PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+_README = Path(__file__).parents[1] / "README.md"
+PAGE = _README.with_name("docs") / "benchmarks.md"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -56,7 +57,7 @@ def machine() -> str:
 def _find(name: str) -> tuple[Path, re.Match[str]]:
     """The page that has two markers of this name, and what stands between them."""
     between = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- /{name} -->)", re.DOTALL)
-    for page in [PAGE, *PAGE.with_suffix("").glob("*.md")]:
+    for page in [_README, PAGE, *PAGE.with_suffix("").glob("*.md")]:
         if found := between.search(page.read_text(encoding="utf-8")):
             return page, found
     raise LookupError(f"no page has the markers <!-- {name} --> and <!-- /{name} -->")

@@ -53,7 +53,15 @@ def _measure(
         for name, own, time in zip(contenders, scores.T, times.T, strict=True)
     }
     publish_rows("summary", suite, [[n, score(s), figure(t)] for n, (s, t) in means.items()])
+    publish_rows("headline", suite, [_headline(means)])
     return means
+
+
+def _headline(means: dict[str, Result]) -> list[str]:
+    """The README's cells: ours, VW, and the most accurate of River's models."""
+    cells = {name: f"{score(s)} at {figure(t)} µs" for name, (s, t) in means.items()}
+    river = max((name for name in means if name.startswith("River's")), key=means.__getitem__)
+    return [*(cells[name] for name in _USUAL), cells[river] + river.replace("River's", ",")]
 
 
 def _draw(means: dict[str, Result]) -> None:
