@@ -18,14 +18,19 @@ from benchmarks.peers import Result
 from benchmarks.raw import Examples
 from benchmarks.real_input import TEXT, estimator_for, share_right
 from benchmarks.report import PAGE, figure, publish, publish_rows, score, table
-from benchmarks.timing import progressive, race
+from benchmarks.timing import Run, progressive, race
 from lpc_stream import learners
 
 
 def _ours(learner: Any, examples: Examples) -> Result:
     model = estimator_for(examples)(learner, features=TEXT if "text" in examples.xs[0] else None)
+    ask = "predict_tags_one" if isinstance(examples.ys[0], list) else "predict_one"
+
+    def one_pass() -> Run:
+        return progressive(model.clone(), examples.fresh(), examples.ys, ask=ask)
+
     # The first round may compile.
-    run = race({"": lambda: progressive(model.clone(), examples.fresh(), examples.ys)}, 2)[""]
+    run = race({"": one_pass}, 2)[""]
     return share_right(run.predictions, examples.ys), run.microseconds
 
 

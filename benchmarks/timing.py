@@ -22,14 +22,16 @@ class Run(NamedTuple):
         return 1e6 * self.seconds / len(self.predictions)
 
 
-def progressive(model: Any, xs: Sequence[Any], ys: Sequence[Any], keep: bool = True) -> Run:
+def progressive(
+    model: Any, xs: Sequence[Any], ys: Sequence[Any], keep: bool = True, ask: str = "predict_one"
+) -> Run:
     """Without `keep`, predictions are dropped, as thousands of large dicts would fill memory."""
-    predictions = []
+    predictions, predict, learn = [], getattr(model, ask), model.learn_one
     start = time.perf_counter()
     for x, y in zip(xs, ys, strict=False):
-        prediction = model.predict_one(x)
+        prediction = predict(x)
         predictions.append(prediction if keep else None)
-        model.learn_one(x, y)
+        learn(x, y)
     return Run(predictions, time.perf_counter() - start)
 
 

@@ -40,7 +40,7 @@ def run(_flags: argparse.Namespace) -> None:
     _compare("Yeast, 14 tags", list(datasets.Yeast()), TAG_LIST, taggers)
 
 
-def _paragraphs() -> list[tuple[dict[str, str], str]]:
+def _paragraphs() -> list[tuple[dict[str, TextValue], str]]:
     """The paragraphs of prose in River's docstrings, each with the package that it is in."""
     found: dict[str, str] = {}
     for package in _PACKAGES:

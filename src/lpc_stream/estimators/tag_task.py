@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Hashable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -202,7 +202,8 @@ class TagTask(Task):
         return None if may_be_hot and is_multi_hot([*y]) else target
 
     def read_target(self, y: Any) -> TagCodes:
-        refuse_multi_hot(y, itertools.islice(self.names, len(self.own_labels), None))
+        names = cast("list[Hashable]", self.names)
+        refuse_multi_hot(y, itertools.islice(names, len(self.own_labels), None))
         return self._read_tags(y)
 
     def _read_tags(self, y: Any) -> TagCodes:
