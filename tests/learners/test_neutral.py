@@ -109,6 +109,16 @@ def test_at_the_ceiling_the_default_turns_sparse_then_prunes_and_keeps_its_words
     assert snapshot(resumed)["model"]["tables"] == snapshot(model)["model"]["tables"]
 
 
+@pytest.mark.filterwarnings("ignore:.*max_memory")
+def test_a_blend_turns_sparse_too():
+    X, Y = tagged_words(6000)
+    model = PairwiseMultiLabelClassifier(learners.Blend(), max_memory=SMALL_CEILING)
+    own = model.predict_learn_many(X, Y, columns=Y)
+    assert model.chosen_learner == learners.Blend([SPARSE])
+    assert f1(own[3000:], Y[3000:]) > 0.9
+    assert snapshot(pickle.loads(pickle.dumps(model))) == snapshot(model)
+
+
 def test_where_names_take_the_room_the_default_stays_dense():
     xs, ys = texts(3000, vocabulary=10**6)
     model = PairwiseMultiLabelClassifier(max_memory=300_000)

@@ -67,6 +67,7 @@ class SparseTagModels(TagModels):
 
     def __init__(self, regularization: float) -> None:
         super().__init__(regularization=regularization, lists=WeightLists())
+        self.found = np.zeros((0, 0), np.uint32)
 
     @method
     def add_sparse_scores(self, row: Row) -> None:
