@@ -26,6 +26,8 @@ _ROW_ENTRIES, _SLACK = -(-EXAMPLE_BYTES // ENTRY_BYTES), 2
 # A row that would fill more than this share of the room is not kept.
 _LARGEST_SHARE = 16
 _EXAMPLES, _DRAWS = range(2)
+# Row n marks the first n places. A comparison's buffers would strain a small ceiling.
+_FIRST = np.tri(MOST_ROWS + 1, MOST_ROWS, -1, bool)
 
 
 @struct
@@ -132,7 +134,7 @@ class Reservoir(Tables):
 
     def _in_use(self) -> tuple[ExampleStore, Array]:
         """The rows that have not been replaced, and the places that then point to them."""
-        is_held = np.arange(MOST_ROWS) < self.held[:, None]
+        is_held = _FIRST[self.held]
         is_used = np.zeros(self.examples.size, bool)
         is_used[self.places[is_held]] = True
         places = np.zeros_like(self.places)
@@ -177,9 +179,7 @@ class Reservoir(Tables):
         rows = ExampleStore.check(tables, extent)
         check_range("quota", tables["quota"], 0, MOST_ROWS + 1)
         check_range("held", tables["held"], 0, tables["quota"] + 1)
-        check_range(
-            "places", tables["places"][np.arange(MOST_ROWS) < tables["held"][:, None]], 0, rows
-        )
+        check_range("places", tables["places"][_FIRST[tables["held"]]], 0, rows)
 
     def import_tables(self, tables: dict[str, Array]) -> None:
         super().import_tables(tables)
