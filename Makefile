@@ -1,18 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -q -n 2 --dist loadgroup
-KERNEL_TESTS := $(addprefix tests/,aggregation compiled encoding engine estimators learners persistence)
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-all lint bench
 
 demo: .venv/has-package
 	$(BIN)/lpc-stream demo
 
-# The tests that drive the kernels have Numba check every array index. Compiling takes most of the
-# time, so the others, which use the product as it ships, do not run twice.
+# Numba checks every array index.
 test: .venv/has-dev
-	NUMBA_BOUNDSCHECK=1 $(PYTEST) $(KERNEL_TESTS)
-	$(PYTEST) $(addprefix --ignore ,$(KERNEL_TESTS)) tests src
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) -m "not slow"
+
+# The slow tests too, on the kernels as they ship.
+test-all: .venv/has-dev
+	$(PYTEST)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

@@ -10,8 +10,6 @@ import pytest
 
 import lpc_stream
 
-pytestmark = pytest.mark.installs
-
 ENTRY = """
 from lpc_stream.compiled.lanes import padded
 
@@ -75,6 +73,7 @@ def test_processes_may_start_cold_together(package):
     assert run(package) == "8 cached"
 
 
+@pytest.mark.slow
 def test_an_untested_numba_takes_the_public_way(package):
     private = package / "compiled" / "numba_private.py"
     private.write_text(private.read_text().replace("IS_TESTED = ", "IS_TESTED = False and "))

@@ -12,8 +12,6 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 
-pytestmark = pytest.mark.installs
-
 
 def run(*command, cwd):
     result = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
@@ -35,6 +33,8 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
+@pytest.mark.slow
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize("package_from", [wheel, git_url])
 def test_an_installed_package_runs_the_demo(package_from, tmp_path):
     source, home = tmp_path / "source", tmp_path / "environment"

@@ -16,10 +16,15 @@ from tests.support import every_task, progressive, snapshot, table
 pytestmark = pytest.mark.filterwarnings("ignore:.*(max_memory|never absent)")
 
 
+def is_slow(scenario, task):
+    """These run many lines, and nearly the same ones for every task."""
+    return task != "classes" and scenario in ("second start", "threads")
+
+
 @pytest.mark.parametrize(
     ("scenario", "task"),
     [
-        (scenario, task)
+        pytest.param(scenario, task, marks=[pytest.mark.slow] * is_slow(scenario, task))
         for scenario in SCENARIOS
         for task in TASKS
         if task == "classes" or not ("forgets" in scenario or "forest" in scenario)

@@ -175,6 +175,7 @@ def test_a_default_that_forgets_shrinks_to_fit():
     assert model.chosen_learner == learners.AROW("tied", forgetting="auto")
 
 
+@pytest.mark.slow
 def test_forgetting_stays_finite_over_ten_million_examples_with_a_silent_feature():
     random, model = np.random.default_rng(0), PairwiseClassifier(learners.AROW(forgetting="auto"))
     X = random.normal(size=(10**6, 3))
