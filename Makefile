@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest -q -n 2 --dist loadgroup
 
+# The extras are large, so only the modules in use get bytecode, as they are imported.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-all lint bench
 
 demo: .venv/has-package
@@ -32,5 +35,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --no-compile --editable ".[$*]"
 	touch $@

@@ -42,6 +42,10 @@ needs_data = pytest.mark.skipif(
 allows_vanishing = pytest.mark.filterwarnings("ignore:.*never absent or zero")
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def table(rows=400, labels=5, features=6, seed=0):
     """Dicts from overlapping Gaussian clusters, with a fifth of the values zero."""
     random = np.random.default_rng(seed)
@@ -139,14 +143,25 @@ MODELS = {
     "tags-sparse": (TAGS, learners.NeutralAROW(sparse=True)),
     "competence": (Task(without_learner(CompetenceClassifier)), None),
 }
-# One process takes all of a model's tests, so that its kernels are compiled once.
-every_model = pytest.mark.parametrize(
-    ("task", "learner"),
-    [
-        pytest.param(*model, id=name, marks=pytest.mark.xdist_group(f"model{n}"))
-        for n, (name, model) in enumerate(MODELS.items())
-    ],
-)
+# They differ little from others, and have tests of their own.
+_VARIANTS = {
+    "classes-Perceptron(averaged=True)",
+    "tags-Perceptron(averaged=False)",
+    "adaptive",
+    "dag",
+    "luce ranker",
+    "multipartite",
+}
+
+
+def model_case(name):
+    """One process takes all of a model's tests, so that its kernels are compiled once."""
+    group = pytest.mark.xdist_group(f"model{list(MODELS).index(name)}")
+    marks = [group, pytest.mark.slow] if name in _VARIANTS else [group]
+    return pytest.param(*MODELS[name], id=name, marks=marks)
+
+
+every_model = pytest.mark.parametrize(("task", "learner"), list(map(model_case, MODELS)))
 
 
 def questions(model):

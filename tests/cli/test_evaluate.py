@@ -157,7 +157,8 @@ def test_skipped_rows_are_counted_and_leave_no_trace(run, report):
     assert err.endswith("3 bad rows were skipped\n")
 
 
-def test_the_demo_shows_us_beside_river(command):
+def test_the_demo_shows_us_beside_river(command, monkeypatch):
+    monkeypatch.setattr("lpc_stream.cli.demo._ROUNDS", 1)
     status, out, _ = command("demo")
     _, classes, texts, tags = out.split("\n\n")
     assert status == 0

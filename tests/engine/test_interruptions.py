@@ -17,8 +17,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*(max_memory|never absent)")
 
 
 def is_slow(scenario, task):
-    """These run many lines, and nearly the same ones for every task."""
-    return task != "classes" and scenario in ("second start", "threads")
+    """Other tasks run nearly the same lines as classes do."""
+    return task != "classes" and scenario not in ("new label", "batch") and "tagger" not in scenario
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ from tests.support import (
     DIAGONAL,
     MODELS,
     TAGS,
+    model_case,
     progressive,
     questions,
     snapshot,
@@ -34,14 +35,7 @@ FIXED = ("ordinal", "multipartite", "hierarchical", "output code")
 NAMES = ["classes-None", "tags-None", "tags-Perceptron(averaged=False)"]
 NAMES += ["classes-AROW(covariance='tied', regularization=1.0)", "dag", "ranker"]
 NAMES += ["luce classes", "luce ranker", "competence"]
-changeable = pytest.mark.parametrize(
-    ("task", "learner"),
-    [
-        pytest.param(*model, id=name, marks=pytest.mark.xdist_group(f"model{n}"))
-        for n, (name, model) in enumerate(MODELS.items())
-        if name in NAMES
-    ],
-)
+changeable = pytest.mark.parametrize(("task", "learner"), list(map(model_case, NAMES)))
 
 
 def reopened(model):

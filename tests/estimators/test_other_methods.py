@@ -168,6 +168,7 @@ def test_forgetting_follows_a_change_that_memory_cannot(form):
     assert forgetful.chosen_learner.forgetting == "auto"
 
 
+@pytest.mark.slow
 def test_a_default_that_forgets_shrinks_to_fit():
     xs, ys = table(rows=1500, labels=30, features=20)
     model = PairwiseClassifier(learners.AROW("auto", forgetting="auto"), max_memory=600_000)

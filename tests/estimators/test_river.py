@@ -33,7 +33,15 @@ from lpc_stream import (
     learners,
 )
 from lpc_stream import metrics as ours
-from tests.support import accuracy, allows_vanishing, every_learner, table, train
+from tests.support import (
+    DUAL,
+    LEARNERS,
+    accuracy,
+    allows_vanishing,
+    slow,
+    table,
+    train,
+)
 
 SEGMENTS = list(datasets.ImageSegments().take(1000))
 
@@ -44,13 +52,13 @@ def score(model, metric=None, **settings):
 
 
 @allows_vanishing
-@every_learner
+@pytest.mark.parametrize("learner", [None, *map(slow, [*LEARNERS, DUAL])], ids=str)
 def test_rivers_checks_pass(learner):
     checks.check_estimator(PairwiseClassifier(learner))
 
 
 @allows_vanishing
-@pytest.mark.parametrize("learner", [learners.Forest(), learners.Blend()], ids=str)
+@pytest.mark.parametrize("learner", [slow(learners.Forest()), learners.Blend()], ids=str)
 def test_rivers_checks_pass_with_trees(learner):
     checks.check_estimator(PairwiseClassifier(learner))
 
@@ -61,6 +69,7 @@ def test_rivers_checks_pass_with_other_settings():
     checks.check_estimator(PairwiseClassifier(voting="weighted", features=features))
 
 
+@pytest.mark.slow
 @allows_vanishing
 @pytest.mark.parametrize(
     "model",

@@ -55,6 +55,7 @@ COUNTS = {
 }
 
 
+@pytest.mark.slow
 @needs_data
 @pytest.mark.parametrize("name", COUNTS)
 def test_a_real_file_evaluates_as_it_is(command, name):

@@ -142,6 +142,7 @@ def test_it_learns_from_categories_and_from_whether_a_value_is_known():
     assert accuracy(PairwiseClassifier(learners.Forest()), xs, ys) > 0.95
 
 
+@pytest.mark.slow
 def test_it_learns_tags_and_rankings():
     X, y = checkerboard(2000)
     Y = np.column_stack([y == 1, np.abs(X[:, 0] - 2) < 1])

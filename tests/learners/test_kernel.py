@@ -72,6 +72,7 @@ def test_it_learns_rings_at_any_scale_within_its_budget():
     assert 200 < model._engine.model.state.store.examples.size <= 300
 
 
+@pytest.mark.slow
 def test_it_learns_text_and_tags():
     assert accuracy(PairwiseClassifier(learners.KernelPerceptron()), *texts(rows=1000)) > 0.75
     xs, ys = rings()
