@@ -13,11 +13,11 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from numba import config, types
-from numba.extending import intrinsic, overload_method, register_jitable
+from numba.extending import intrinsic, register_jitable
 
 from lpc_stream.compiled.cpython import borrowed, call_address
 from lpc_stream.compiled.numba_private import INNER_OPTIONS, compile_for_kernels, compile_for_python
-from lpc_stream.compiled.structs import Struct, StructType, compiled_name
+from lpc_stream.compiled.structs import Struct, StructType, bind_in_kernels
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,12 +32,7 @@ def kernel(function: Function) -> Function:
 
 def method(function: Function) -> Function:
     """Let compiled code call a method of a `Struct`. Subclasses may override it."""
-
-    def implementation(*_arguments: Any) -> Any:
-        return function
-
-    implementation.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
-    overload_method(StructType, compiled_name(function), jit_options=INNER_OPTIONS)(implementation)
+    bind_in_kernels(kernel(function))
     return function
 
 

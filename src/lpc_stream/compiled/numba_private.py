@@ -14,11 +14,11 @@ from typing import Any
 
 import numba
 from numba.core import cgutils
-from numba.core.typing.templates import AttributeTemplate
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
 
 from lpc_stream.compiled.cache import EntryFiles, with_unique_name
 
-__all__ = ["AttributeTemplate", "cgutils"]
+__all__ = ["AbstractTemplate", "AttributeTemplate", "cgutils"]
 
 IS_TESTED = numba.version_info.short <= (0, 68)
 

@@ -28,6 +28,7 @@ from numba import types
 from numba.extending import (
     NativeValue,
     infer_getattr,
+    lower_builtin,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
@@ -36,7 +37,7 @@ from numba.extending import (
 )
 
 from lpc_stream.compiled.cpython import borrowed
-from lpc_stream.compiled.numba_private import AttributeTemplate, array_at, cgutils
+from lpc_stream.compiled.numba_private import AbstractTemplate, AttributeTemplate, array_at, cgutils
 
 Array = npt.NDArray[Any]
 StructClass = TypeVar("StructClass", bound="type[Struct]")
@@ -178,9 +179,33 @@ def _unbox_struct(_type: StructType, value: Any, unboxer: Any) -> Any:
     return NativeValue(unboxer.builder.load(pointer))
 
 
-def compiled_name(method: Any) -> str:
-    """Numba looks a method up by its name alone, so that name must include the class."""
-    return f"{method.__module__}.{method.__qualname__}"
+def bind_in_kernels(method: Any) -> None:
+    """Make `owner.method(...)` call a function that kernels can already call.
+
+    With Numba's `overload_method`, each use of a field would search the methods of all structs.
+    """
+    key = f"{method.__module__}.{method.__qualname__}"
+
+    def callee(typing: Any) -> Any:
+        return typing.resolve_value_type(method)
+
+    def generic(template: Any, arguments: Any, keywords: Any) -> Any:
+        typing = template.context
+        signature = callee(typing).get_call_type(typing, (template.this, *arguments), keywords)
+        return signature.replace(pysig=inspect.signature(method)).as_method()
+
+    @lower_builtin(key, StructType, types.VarArg(types.Any))
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        typing = context.typing_context
+        own = callee(typing).get_call_type(typing, signature.args, {})
+        function = context.get_function(callee(typing), own)
+        context.add_linking_libs(function.libs)
+        return function(builder, arguments)
+
+    _templates[method] = type(key, (AbstractTemplate,), {"key": key, "generic": generic})
+
+
+_templates: dict[Any, type] = {}
 
 
 @infer_getattr
@@ -190,8 +215,9 @@ class _MemberTypes(AttributeTemplate):
     def generic_resolve(self, owner: StructType, name: str) -> Any:
         if field := owner.struct_class._layout.get(name):
             return field[1]
-        if inspect.isfunction(method := getattr(owner.struct_class, name, None)):
-            return self.context.resolve_getattr(owner, compiled_name(method))
+        member = getattr(owner.struct_class, name, None)
+        if inspect.isfunction(member) and member in _templates:
+            return types.BoundFunction(_templates[member], owner)
         return None
 
 
