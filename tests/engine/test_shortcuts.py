@@ -6,7 +6,7 @@ import pytest
 
 from lpc_stream import PairwiseClassifier
 from lpc_stream.encoding.outcomes import IN_USE
-from tests.support import every_task, progressive, snapshot, table
+from tests.support import TAGS, every_task, progressive, snapshot, table, train
 
 XS, YS = table()
 
@@ -69,6 +69,15 @@ def test_a_shortcut_that_was_read_before_a_change_declines(change):
     assert labels.names[rank(*query)] == model.predict_one(XS[0])
     change(model)
     assert rank(*query) == IN_USE
+
+
+@pytest.mark.parametrize(("threshold", "most"), [(1e-9, 5), (1 - 1e-15, 0)])
+def test_a_list_of_tags_needs_no_lock_and_is_the_same(threshold, most, monkeypatch):
+    model = train(TAGS.estimator(threshold=threshold), XS, [[y] for y in YS])
+    by_lock = [model.predict_tags_one(x, among=model.labels) for x in XS]
+    monkeypatch.setattr(model._engine.access, "lock", None)
+    assert [model.predict_tags_one(x) for x in XS] == by_lock
+    assert max(map(len, by_lock)) == most
 
 
 @every_task

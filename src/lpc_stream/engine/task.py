@@ -174,7 +174,11 @@ class Task(Voting):
 
     @method
     def hand_over(self, workspace: Workspace, answer: Any) -> bool:
-        """After `answer`: fill a Python object, here a list. Whether that succeeded."""
+        """After `answer`: fill a Python object. Whether that succeeded."""
+        return self.list_answer(workspace, answer)
+
+    @method
+    def list_answer(self, workspace: Workspace, answer: Any) -> bool:
         for label in workspace.tournament.ranking[: workspace.count]:
             if cpython.append(answer, cpython.list_item(self.names, label)):
                 return False

@@ -156,7 +156,9 @@ class TagTask(Task):
 
     @method
     def hand_over(self, workspace: Workspace, answer: Any) -> bool:
-        """Into a `TagPrediction` of all tags."""
+        """Into a list, or a `TagPrediction` of all tags."""
+        if cpython.is_list(answer):
+            return self.list_answer(workspace, answer)
         for tag in workspace.tournament.ranking[: workspace.count]:
             if not cpython.put_true(answer, cpython.list_item(self.names, tag)):
                 return False

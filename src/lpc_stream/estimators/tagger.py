@@ -158,6 +158,9 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
 
     def predict_tags_one(self, x: Example, among: Among = None) -> list[Any]:
         """The chosen tags, best first."""
+        chosen: list[Any] = []
+        if among is None and self._engine.access.to_predict[0](x, chosen, 0.0) >= NO_LABEL:
+            return chosen
         return self._predict(x, among)
 
     @locked
