@@ -77,7 +77,7 @@ _CONTENDERS: dict[str, tuple[Callable[..., list[Answers]], tuple[int, ...]]] = {
 
 
 def measure_splits() -> None:
-    PairwiseMultiLabelClassifier().precompile()
+    PairwiseMultiLabelClassifier(features=TEXT).precompile()
     rows = []
     for name in ("Reuters", "cooking"):
         train, test = raw.official_split(name)
