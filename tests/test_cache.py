@@ -57,6 +57,13 @@ def test_an_edit_in_another_file_is_noticed(package):
     assert run(package) == "11 compiled"
 
 
+def test_an_edit_to_the_command_recompiles_nothing(package):
+    run(package)
+    with open(package / "cli" / "main.py", "a") as file:
+        file.write("# edited\n")
+    assert run(package) == "8 cached"
+
+
 def test_a_damaged_file_is_replaced(package):
     run(package)
     [path] = package.rglob("*.nbc")

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from lpc_stream.compiled.cache import WITHOUT_KERNELS
+
 SOURCE = Path(__file__).parents[1] / "src" / "lpc_stream"
 # Each may import those before it.
 LAYERS = [
@@ -36,6 +38,13 @@ def test_a_layer_imports_only_those_below_it(layer):
     paths = [*SOURCE.glob(f"{layer}.py"), *SOURCE.glob(f"{layer}/**/*.py")]
     imported = {each for path in paths for each in imported_layers(path)}
     assert imported <= set(LAYERS[: LAYERS.index(layer) + 1])
+
+
+def test_the_layers_that_the_cache_ignores_are_on_top_and_compile_nothing():
+    assert set(LAYERS[-len(WITHOUT_KERNELS) :]) == set(WITHOUT_KERNELS)
+    for layer in WITHOUT_KERNELS:
+        for path in [*SOURCE.glob(f"{layer}.py"), *SOURCE.glob(f"{layer}/**/*.py")]:
+            assert not re.search(r"compiled\.jit|@struct", path.read_text("utf-8")), path
 
 
 def test_numbas_private_names_are_in_one_module():

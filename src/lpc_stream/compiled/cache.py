@@ -21,6 +21,8 @@ from typing import Any
 import numba
 
 _DIGEST_BYTES = 32
+# These hold no kernel, and no constant that a kernel reads, so an edit there recompiles nothing.
+WITHOUT_KERNELS = ("cli", "distributed", "files", "metrics", "persistence", "sklearn")
 
 
 class EntryFiles:
@@ -72,6 +74,8 @@ def _checksum(key: Any, payload: bytes) -> bytes:
 @functools.cache
 def _source_digest() -> bytes:
     digest = hashlib.sha256(numba.__version__.encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
+    package = Path(__file__).parents[1]
+    for path in sorted(package.rglob("*.py")):
+        if path.relative_to(package).parts[0].removesuffix(".py") not in WITHOUT_KERNELS:
+            digest.update(path.read_bytes())
     return digest.digest()
