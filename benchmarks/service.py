@@ -90,7 +90,7 @@ def _measure_merges() -> None:
     model = PairwiseClassifier(features=TEXT)
     model.learn_many(xs[:half], ys[:half])
     truth, before = np.array(ys[half:]), model.predict_many(xs[half:])
-    labels, recalls = model.labels, []
+    labels, recalls = list(dict.fromkeys(ys)), []
     for label, into in zip(labels[0:20:2], labels[1:20:2], strict=True):
         model.merge(label, into=into)
         own, after = np.isin(truth, [label, into]), model.predict_many(xs[half:])

@@ -51,7 +51,7 @@ def as_matrix(tag_lists: Iterable[Iterable[int]], Y: Any) -> Any:
 
 
 def ours(X: Any, Y: Any, *learner: Any, **settings: Any) -> Any:
-    return PairwiseMultiLabelClassifier(*learner, **settings).predict_learn_many(X, Y, columns=Y)
+    return PairwiseMultiLabelClassifier(*learner, **settings).predict_learn_many(X, Y)
 
 
 def _first_stage(X: Any, Y: Any) -> Any:

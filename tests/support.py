@@ -1,6 +1,7 @@
 """Streams and comparisons that many tests share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from lpc_stream import (
 )
 from lpc_stream.estimators.mixins import Ranker
 
+ROOT = Path(__file__).parents[1]
 LEARNERS = [
     learners.Perceptron(),
     learners.Perceptron(averaged=True),
@@ -213,3 +215,8 @@ def snapshot(model):
         return "nan" if value != value else value
 
     return freeze(model.__getstate__())
+
+
+def learned(model):
+    """The same, less the order of columns, which only frames and matrices can teach."""
+    return snapshot(model) | {"columns": None}

@@ -12,7 +12,7 @@ SNIPPETS = {
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
         for path, anchor in re.findall(
             r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")
         ):

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn import base, metrics, model_selection, pipeline
+from sklearn import base, calibration, datasets, ensemble, metrics, model_selection, pipeline
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from lpc_stream import (
@@ -28,14 +29,16 @@ def test_scikit_learns_checks_pass(model):
 
 def test_probabilities_follow_the_sorted_classes():
     estimator = as_sklearn(PairwiseClassifier()).fit(X, NAMES)
-    assert estimator.classes_.tolist() == list("abcde") != estimator.model_.labels
+    assert estimator.classes_.tolist() == list("abcde")
     assert metrics.log_loss(NAMES, estimator.predict_proba(X)) < 0.3
     assert estimator.model.labels == []
 
 
-def test_partial_fits_add_up_to_a_fit_and_sparse_input_is_the_same():
-    whole, parts = (as_sklearn(PairwiseClassifier()) for _ in range(2))
-    whole.fit(X, NAMES)
+def test_partial_fits_keep_the_order_and_sparse_input_is_the_same():
+    whole, parts = (
+        as_sklearn(train(PairwiseClassifier(), XS, NAMES)),
+        as_sklearn(PairwiseClassifier()),
+    )
     parts.partial_fit(X[:1], NAMES[:1], classes=list("abcde"))
     assert parts.predict_proba(X).shape == (len(X), 5)
     parts.partial_fit(sparse.csr_array(X[1:]), NAMES[1:])
@@ -81,3 +84,100 @@ def test_a_trained_model_is_ready_and_a_clone_is_not():
     assert base.clone(estimator).fit(X[:9], ["x"] * 9).classes_.tolist() == ["x"]
     with pytest.raises(TypeError, match="classifiers or taggers"):
         as_sklearn(PairwiseLabelRanker())
+
+
+@pytest.mark.parametrize(
+    ("load", "least"), [(datasets.load_iris, 0.94), (datasets.load_wine, 0.96)]
+)
+def test_rows_sorted_by_class_are_learned_well(load, least):
+    scores = model_selection.cross_val_score(
+        as_sklearn(PairwiseClassifier()), *load(return_X_y=True)
+    )
+    assert scores.mean() >= least
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame, sparse.csr_array])
+def test_fit_depends_neither_on_the_order_of_rows_nor_on_the_container(container):
+    by_class = np.argsort(NAMES)
+    given = as_sklearn(PairwiseClassifier()).fit(X, NAMES)
+    other = as_sklearn(PairwiseClassifier()).fit(container(X[by_class]), NAMES[by_class])
+    np.testing.assert_array_equal(other.predict_proba(container(X)), given.predict_proba(X))
+
+
+def test_fit_names_a_bad_row_as_it_was_given():
+    frame = pd.DataFrame({"a": [1.0] * 30 + [np.inf] + [2.0] * 9})
+    with pytest.raises(ValueError, match="row 30: feature 'a' is infinite"):
+        as_sklearn(PairwiseClassifier()).fit(frame, [0, 1] * 20)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda each: ensemble.AdaBoostClassifier(each, n_estimators=3),
+        lambda each: ensemble.VotingClassifier([("ours", each)], voting="soft"),
+        lambda each: calibration.CalibratedClassifierCV(each, cv=2),
+    ],
+    ids=["boosting", "voting", "calibration"],
+)
+def test_ensembles_can_weigh_rows(wrap):
+    weights = np.linspace(0.5, 2, len(X))
+    assert (
+        wrap(as_sklearn(PairwiseClassifier())).fit(X, NAMES, sample_weight=weights).score(X, NAMES)
+        > 0.9
+    )
+
+
+@pytest.mark.parametrize("teach", ["fit", "partial_fit"])
+def test_weights_count_and_a_class_without_any_keeps_its_column(teach):
+    weights = np.select([NAMES == "a", NAMES == "b"], [0, 30], 1)
+    estimator = getattr(as_sklearn(PairwiseClassifier()), teach)(
+        X[:, :1], NAMES, sample_weight=weights
+    )
+    assert estimator.classes_.tolist() == list("abcde")
+    means = estimator.predict_proba(X[:, :1]).mean(axis=0)
+    assert (means[0], means.argmax()) == (0, 1)
+
+
+def test_a_row_with_no_answer_is_scored_as_a_miss():
+    estimator = as_sklearn(PairwiseClassifier(precision=0.99)).fit(X[:, :2], NAMES)
+    answers = estimator.predict(X[:, :2])
+    assert None in answers.tolist()
+    assert 0 < estimator.score(X[:, :2], NAMES) == np.mean(answers == NAMES)
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "average_precision"])
+@pytest.mark.parametrize("columns", [None, ["b", "a"], [1, 2]], ids=str)
+def test_exactly_two_tags_are_no_binary_problem(scoring, columns):
+    Y = (X[:, :2] > 0).astype(int)
+    Y = pd.DataFrame(Y, columns=columns) if columns else Y
+    estimator = as_sklearn(PairwiseMultiLabelClassifier())
+    scores = model_selection.cross_val_score(estimator, X, Y, scoring=scoring, error_score="raise")
+    assert scores.min() > 0.9
+
+
+def test_a_trained_model_tells_its_columns_and_takes_them_by_name_or_place():
+    frame, model = pd.DataFrame(X, columns=list("fedcba")), PairwiseClassifier()
+    model.learn_many(frame.assign(colour="red"), NAMES)
+    estimator, frame = as_sklearn(model), frame.assign(colour="red")
+    assert (estimator.n_features_in_, list(estimator.feature_names_in_)) == (7, list(frame))
+    expected = model.predict_proba_many(frame).to_numpy()
+    np.testing.assert_array_equal(estimator.predict_proba(frame.iloc[:, ::-1]), expected)
+    with pytest.warns(UserWarning, match="valid feature names"):
+        np.testing.assert_array_equal(estimator.predict_proba(frame.to_numpy()), expected)
+    assert as_sklearn(train(PairwiseClassifier(), XS, YS)).n_features_in_ == 6
+
+
+def test_a_name_that_an_earlier_step_has_dropped_is_an_error():
+    frame = pd.DataFrame({"leak": YS, "noise": X[::-1, 0]})
+    model = PairwiseClassifier(features=Features(ignore=["leak"]))
+    steps = pipeline.make_pipeline(StandardScaler(), as_sklearn(model))
+    with pytest.raises(ValueError, match=r"Features names 'leak'.*set_output"):
+        steps.fit(frame, YS)
+    assert steps.set_output(transform="pandas").fit(frame, YS).score(frame, YS) < 0.4
+
+
+@pytest.mark.parametrize("container", [list, np.array, pd.Series])
+def test_a_list_of_texts_gets_advice(container):
+    for teach in (as_sklearn(PairwiseClassifier()).fit, PairwiseClassifier().learn_many):
+        with pytest.raises(ValueError, match=r'pass \[\{"text": text\} for text in X\]'):
+            teach(container(["lost card", "late parcel"]), [0, 1])

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import sys
 
 import pytest
 
@@ -186,6 +187,36 @@ def test_a_label_that_looks_like_a_formula_stays_text(learn, predict, label, cel
     assert predict("a\n1\n", "--output", "jsonl") == [{"prediction": label}]
 
 
+@pytest.mark.parametrize("text", ["ok\r=1+1", "ok\n=1+1", "ok\r\n=1+1", 'ok",=1+1'])
+def test_no_text_starts_a_row_or_a_cell_of_its_own(learn, command, write, path, text):
+    learn(as_jsonl([{"a": 1, "y": text}]))
+    rows = write(as_jsonl([{"id": text, "a": 1}]))
+    out = command("predict", rows, "--model", path, "--keep", "id", "--probabilities")[1]
+    assert list(csv.reader(io.StringIO(out, newline=""))) == [
+        ["id", "prediction", f"p({text})"],
+        [text, text, "1"],
+    ]
+
+
+def test_no_command_sends_control_characters_to_a_terminal(command, write, path, monkeypatch):
+    text = "x\x1b[2J\x9b\x07\u202ey"
+    rows = write(
+        as_jsonl([{text: text, "a": n % 2, "y": text + "ab"[n % 2]} for n in range(9)]), text
+    )
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    for arguments in [
+        ("learn", rows, "--model", path),
+        ("evaluate", rows, "--per-label"),
+        ("predict", rows, "--model", path, "--keep", "0", "--probabilities"),
+        ("predict", rows, "--model", path, "--keep", "0", "--output", "jsonl"),
+        ("inspect", path),
+        ("learn", rows, "--model", path, "--target", "absent"),
+    ]:
+        shown = "".join(command(*arguments)[1:])
+        assert "[2J" in shown
+        assert shown.replace("\n", "").isprintable(), arguments
+
+
 def test_a_skipped_row_keeps_its_place_among_the_answers(learn, predict):
     learn(CSV)
     answers = predict(as_csv([HEADER, ROWS[0], ["1", "x", "3", ""], ROWS[1]]), "--skip-bad-rows")
@@ -195,8 +226,8 @@ def test_a_skipped_row_keeps_its_place_among_the_answers(learn, predict):
 def test_inspect(learn, command, path):
     learn("noise,size,y\n" + "1,1,small\n1,9,large\n2,2,small\n2,8,large\n" * 10)
     facts = json.loads(command("inspect", path, "--json", "--top", "1")[1])
-    assert facts["labels"] == ["small", "large"]
-    assert (facts["bytes"], facts["format_version"]) == (path.stat().st_size, 2)
+    assert facts["labels"] == ["large", "small"]
+    assert (facts["bytes"], facts["format_version"]) == (path.stat().st_size, 3)
     assert (facts["examples"], facts["next_line"]) == (40, 42)
     assert (
         facts["strongest_features"]["small"]["size"]

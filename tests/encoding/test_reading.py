@@ -4,6 +4,9 @@ import decimal
 import enum
 import json
 import math
+import os
+import subprocess
+import sys
 import unittest.mock
 
 import numpy as np
@@ -19,6 +22,7 @@ from lpc_stream.encoding.containers import read_batch
 from lpc_stream.encoding.flattener import Flattener
 from lpc_stream.encoding.values import CategoryValue, TextValue, to_number
 from tests.support import (
+    ROOT,
     TICKET_FEATURES,
     allows_vanishing,
     as_matrix,
@@ -58,7 +62,7 @@ VALUES = (
 @example("1e23")
 @example("0e99999")
 def test_a_numeric_string_gives_the_very_float_that_python_does(text):
-    batch, expected = read_batch([{"a": text}], Flattener(Features())), to_number("a", text)
+    batch, expected = read_batch([{"a": text}]), to_number("a", text)
     assert repr(batch.values.tolist()) == repr([] if expected is None else [expected])
 
 
@@ -186,3 +190,16 @@ def test_a_vector_and_a_single_number_cannot_share_a_key(first, then):
     ):
         with pytest.raises(ValueError, match="'v' is a vector in one example and a single number"):
             call({"v": then})
+
+
+def test_a_dict_that_changes_while_it_is_read_counts_as_it_was():
+    """Python's debug allocator overwrites what is freed."""
+    command = [sys.executable, "-m", "tests.encoding.changing_dicts"]
+    done = subprocess.run(
+        command,
+        env=os.environ | {"PYTHONMALLOC": "debug"},
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stdout) == (0, "whole"), done.stderr

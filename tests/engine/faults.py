@@ -11,6 +11,7 @@ from traceback import walk_stack
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 import lpc_stream
 from lpc_stream import Features, PairwiseLabelRanker, learners
@@ -228,6 +229,18 @@ def _batch(start, count, learner=None, **arguments):
     return build
 
 
+def _first_frame(task):
+    """It brings the order of the columns, a categorical one, and for a tagger, a matrix."""
+    xs, ys = table(40)
+    xs = [{f"c{name}": value for name, value in x.items()} for x in xs]
+    model, ys = train(task.estimator(), xs[:30], task.targets(ys)[:30]), task.targets(ys)
+    frame = pd.DataFrame(xs[30:32]).assign(zip=pd.Categorical([7, 8]))
+    y = np.eye(2, 9) if task is TAGS else ys[30:32]
+    steps = [lambda m, n=n: m.learn_many(frame[n : n + 1], y[n : n + 1]) for n in range(2)]
+    later = [x | {"zip": 7} for x in xs[32:36]], ys[32:36]
+    return Case(pickle.dumps(model), lambda m: m.learn_many(frame, y), steps, later)
+
+
 SCENARIOS = {
     "growth": _growth,
     "new label": _new_label,
@@ -239,6 +252,7 @@ SCENARIOS = {
     "kernel forgets": _forgetting(learners.KernelPerceptron(budget=24)),
     "second start": _second_look(120),
     "late columns": _second_look(3),
+    "first frame": _first_frame,
     "retire": _relabelling,
     "merge": lambda task: _relabelling(task, step=lambda model: model.merge(1, into=0)),
     "forest grows": _forest(lambda forest: len(forest.trees.rows.values)),

@@ -55,6 +55,17 @@ def test_the_tagger_stays_under_the_ceiling_as_tags_and_words_arrive():
     assert set(model.rank_one({"own 7": 1, "also 7": 1}, top=2)) == {7, "all"}
 
 
+@pytest.mark.filterwarnings("ignore:.*(max_memory|text or an id)")
+def test_an_id_column_stays_under_the_ceiling():
+    def stream(rows):
+        return (({"size": n % 2 + 1, "id": f"{n:032x}"}, n % 2) for n in range(rows))
+
+    peak_and_hits(PairwiseClassifier(max_memory=200_000), stream(1000))
+    peak, hits = peak_and_hits(PairwiseClassifier(max_memory=8 << 20), stream(20_000))
+    assert peak < 8 << 20
+    assert hits[-1000:].all()
+
+
 def test_the_default_shrinks_as_labels_arrive_and_keeps_what_it_knew():
     xs, ys = table(rows=6000, labels=120, features=20)
     order = np.argsort(np.array(ys) + np.random.default_rng(0).uniform(0, 120, 6000))

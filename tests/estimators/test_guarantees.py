@@ -20,6 +20,7 @@ from tests.support import (
     as_matrix,
     every_model,
     every_task,
+    learned,
     progressive,
     questions,
     slow,
@@ -89,7 +90,7 @@ def check_batches_equal_dicts(new_model, xs, ys, container, cuts):
             continue
         found = many.predict_learn_many(container(start, stop), ys[start:stop])
         assert as_rows(found) == like_a_batch(expected[start:stop], many)
-    assert snapshot(many) == snapshot(one)
+    assert learned(many) == learned(one)
     for ask in questions(one):
         answers = [getattr(one, f"{ask}_one")(x) for x in xs[:50]]
         assert as_rows(getattr(many, f"{ask}_many")(container(0, 50))) == like_a_batch(answers, one)
@@ -250,7 +251,7 @@ def test_a_retired_label_is_gone_and_may_come_again(task, learner, tmp_path):
     save(model, tmp_path / "model")
     twin = train(load(tmp_path / "model"), xs[200:], ys[200:])
     assert snapshot(train(model, xs[200:], ys[200:])) == snapshot(twin)
-    assert model.labels == [*others, gone]
+    assert set(model.labels) == {*others, gone}
     with pytest.raises(ValueError, match="has no label 'other'"):
         model.retire("other")
 

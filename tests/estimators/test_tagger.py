@@ -14,6 +14,7 @@ from tests import naive
 from tests.support import (
     DUAL,
     allows_vanishing,
+    learned,
     progressive,
     snapshot,
     table,
@@ -76,7 +77,7 @@ def test_a_matrix_of_targets_equals_their_dicts(container, unlisted):
     for x, y, w in zip(X, Y, weights, strict=True):
         one.learn_one(dict(enumerate(x)), dict(enumerate(y)), w=w)
     many.learn_many(X, container(Y), weights)
-    assert snapshot(many) == snapshot(one)
+    assert learned(many) == learned(one)
 
 
 def test_sparse_and_polars_targets_and_frames_as_answers():
@@ -92,12 +93,9 @@ def test_sparse_and_polars_targets_and_frames_as_answers():
 def test_answers_come_in_the_columns_asked_for():
     X, Y = logistic_stream(400)
     Y = np.column_stack([Y[:, ::-1], np.zeros(400, bool)])
-    model, plain = Tagger(), Tagger()
-    expected = np.zeros(Y.shape, bool)
-    found = plain.predict_learn_many(X, Y)
-    expected[:, plain.labels] = found
-    assert plain.labels != sorted(plain.labels)
-    np.testing.assert_array_equal(model.predict_learn_many(X, Y, columns=Y), expected)
+    model, expected = Tagger(), Tagger().predict_learn_many(X, Y)
+    tags = [set(np.flatnonzero(y).tolist()) for y in Y]
+    np.testing.assert_array_equal(model.predict_learn_many(X, tags, columns=Y), expected)
     chosen = [[tag in model.predict_tags_one(x) for tag in range(9)] for x in X]
     assert model.predict_many(X, columns=Y).tolist() == chosen
     assert model.predict_many(X, columns=Y, sparse=True, n_jobs=2).toarray().tolist() == chosen
@@ -127,7 +125,8 @@ def test_a_ranking_of_many_tags_follows_their_probabilities():
     ranking, probabilities = model.rank_one(x), model.predict_proba_one(x)
     assert ranking == sorted(model.labels, key=lambda tag: -probabilities[tag][True])
     assert model.rank_one(x, top=40) == ranking[:40]
-    assert model.predict_many(sparse.vstack([X] * 8), sparse=True).nnz == 2400 * len(ranking)
+    relevant = len(set(Y.nonzero()[1]))
+    assert model.predict_many(sparse.vstack([X] * 8), sparse=True).nnz == 2400 * relevant
 
 
 def test_the_published_method_matches_its_twin():
@@ -199,7 +198,8 @@ def test_a_tag_of_unknown_relevance_learns_nothing(unlisted):
     model = train(Tagger(unlisted=unlisted), XS, [{tag: tag in y for tag in TAGS} for y in YS])
 
     def weights(tag):
-        return model._engine.model.state.weights_of(1 + model.labels.index(tag), 0)[0].tolist()
+        inner = model._engine.model
+        return inner.state.weights_of(inner.labels.indices[tag], 0)[0].tolist()
 
     before = {tag: weights(tag) for tag in (0, 1)}
     train(model, XS[:20], [{0: True, 1: None} if unlisted == "irrelevant" else {0}] * 20)

@@ -88,7 +88,8 @@ def test_neighbours_score_a_label_by_its_two_nearest_recent_rows(seed, features,
     folded = np.pad(X, [(0, 0), (1, 1023 - features)]).reshape(-1, 2, 512).sum(axis=1)
     folded[:, 0] += 1
     bits, signs = min(features + 1, 512), folded > 0
-    for label, found in zip(model.labels, model._engine.model.state.member0.scores, strict=False):
+    inner = model._engine.model
+    for label, found in zip(inner.labels.names, inner.state.member0.scores, strict=False):
         distances = np.minimum((signs[1:] != signs[0]).sum(axis=1), bits // 2)
         nearest = np.sort(distances[y == label][-256:])[:2]
         assert found == pytest.approx(-(24 * nearest[0] + 12 * nearest[-1]) / bits)

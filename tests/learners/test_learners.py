@@ -103,7 +103,7 @@ def test_an_example_changes_only_its_labels_pairs_and_the_spare(learner, stream)
         before = state.export_tables(model._engine.model.extent)
         model.learn_one(x, y)
         after = state.export_tables(model._engine.model.extent)
-        label = model.labels.index(y)
+        label = model._engine.model.labels.indices[y]
         own = {pair_index(label, rival) for rival in range(6) if rival != label}
         for field in state._tables():
             changed = np.nonzero(before[field.name] != after[field.name])[field.axes.index("pair")]

@@ -1,17 +1,34 @@
 """Stores a small model of each kind that has none yet, with what it answers."""
 
+import copy
 import csv
+import gzip
 import json
 import pickle
 import tempfile
 from contextlib import chdir
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 from river import linear_model, preprocessing
 
-from lpc_stream import Features, ObjectRanker, PairwiseClassifier, files, learners, load, save
+from lpc_stream import (
+    Features,
+    Not,
+    ObjectRanker,
+    PairwiseClassifier,
+    Preferences,
+    TopK,
+    files,
+    learners,
+    load,
+    metrics,
+    save,
+)
 from lpc_stream.cli.main import main as command
-from tests.support import CLASSES, MODELS, TAGS, questions, table, train
+from lpc_stream.sklearn import as_sklearn
+from tests.support import CLASSES, MODELS, TAGS, as_matrix, questions, table, texts, train
 
 FOLDER = Path(__file__).with_name("stored")
 OTHERS = {
@@ -57,7 +74,14 @@ KINDS = {file_name(kind): model for kind, model in (MODELS | OTHERS).items()}
 def answers(model, xs):
     if isinstance(model, ObjectRanker):
         return list(model.score_one(dict(enumerate(xs))).values())
-    return getattr(model, f"{questions(model)[-1]}_many")(xs).tolist()
+    found = getattr(model, f"{questions(model)[-1]}_many")(xs)
+    return (found[:, columns_by_arrival(model)] if found.ndim == 2 else found).tolist()
+
+
+def columns_by_arrival(model):
+    """The stored answers have their labels in the order in which they were first seen."""
+    names = dict.fromkeys(model._engine.model.labels.names)
+    return [model.labels.index(name) for name in names if name is not None]
 
 
 def store(name, model, xs):
@@ -129,8 +153,111 @@ def store_pickles():
     store_pickle("tag-prediction", (tagger, x, tagger.predict_one(x)))
 
 
+def _sentences():
+    bags, ys = texts(rows=700, labels=4, vocabulary=25)
+    return [{"body": " ".join(f"w{word}" for word in bag)} for bag in bags], ys
+
+
+def _columns(features):
+    xs, ys = table(rows=700, labels=3, features=3)
+    random, X = np.random.default_rng(1), as_matrix(xs)
+    X = X @ random.normal(size=(3, features)) + 6 * random.normal(size=(700, features))
+    return [{"v": row} for row in X.round(1).tolist()], ys
+
+
+# Each with its task, its arguments and its stream. It learns the first `GROWN_ROWS` rows.
+GROWN_ROWS = 300
+BODY = {"features": Features(text=["body"])}
+GROWN = {
+    "grown-text": (CLASSES, BODY, _sentences),
+    "grown-table": (CLASSES, {}, lambda: _columns(4)),
+    "grown-embeddings": (CLASSES, {}, lambda: _columns(110)),
+    "grown-blend-table": (CLASSES, {"learner": learners.Blend()}, lambda: _columns(4)),
+    "grown-blend-embeddings": (CLASSES, {"learner": learners.Blend()}, lambda: _columns(110)),
+    "grown-tags": (TAGS, BODY, _sentences),
+    "grown-tags-sparse": (TAGS, BODY | {"learner": learners.NeutralAROW(sparse=True)}, _sentences),
+    "grown-ranker": (MODELS["ranker"][0], {}, lambda: _columns(4)),
+    "grown-grades": (MODELS["ordinal"][0], {}, lambda: _columns(4)),
+}
+
+
+def answers_before_and_after(name, model):
+    """To 200 rows, and to the same once it has learned 200 others, sorted so that it rehearses."""
+    task, _, stream = GROWN[name]
+    xs, ys = stream()
+    later = GROWN_ROWS + np.argsort(ys[GROWN_ROWS:500], kind="stable")
+    before, targets = answers(model, xs[500:]), task.targets(ys)
+    model.learn_many([xs[n] for n in later], [targets[n] for n in later])
+    return np.array([before, answers(model, xs[500:])])
+
+
+def store_grown():
+    for name, (task, arguments, stream) in GROWN.items():
+        if not (path := FOLDER / f"{name}.lpc.gz").exists():
+            xs, ys = stream()
+            model = train(
+                task.estimator(**arguments), xs[:GROWN_ROWS], task.targets(ys)[:GROWN_ROWS]
+            )
+            with gzip.GzipFile(path, "wb", mtime=0) as file:
+                save(model, file)
+            np.save(
+                FOLDER / f"{name}.npy", answers_before_and_after(name, model).astype(np.float32)
+            )
+
+
+TARGETS = [Not("a"), TopK(["a", {"b", "c"}]), Preferences([("a", "b")])]
+
+
+def metric_cases():
+    """Each metric, with some truths and predictions."""
+    tags = [({0, 1}, {0: 0.9, 1: 0.2, 2: 0.6}), ({2}, {0: 0.1, 1: 0.7, 2: 0.8})]
+    rankings = [([0, 1, 2], [0, 2, 1]), ([2, 0, 1], [2, 0, 1])]
+    cases = {
+        "AveragePrecision ExactMatch ExampleF1 HammingLoss MacroF1 MicroF1 PrecisionAtK": tags,
+        "RankingLoss": tags,
+        "KendallTau PositionError Spearman": rankings,
+        "Completeness Correctness": [(truth, {(0, 1), (1, 2)}) for truth, _ in rankings],
+        "BrierScore CalibrationError LogLoss": [(y, {0: 0.7, 1: 0.3}) for y in (0, 1)],
+        "CIndex": [(0, 0.3), (1, 0.4), (2, 0.35)],
+        "GradeError TreeDistance": [(0, 0), (1, 2)],
+    }
+    return {name: pairs for names, pairs in cases.items() for name in names.split()}
+
+
+def updated(metric):
+    for truth, prediction in metric_cases()[type(metric).__name__]:
+        metric.update(truth, prediction)
+    return metric
+
+
+def store_parts():
+    """What a program may pickle beside its model."""
+    store_pickle("targets", TARGETS)
+    parents = {"TreeDistance": [{0: "a", 1: "a", 2: "b"}]}
+    every = [updated(getattr(metrics, name)(*parents.get(name, ()))) for name in metrics.__all__]
+    store_pickle("metrics", [(m, m.get(), updated(copy.deepcopy(m)).get()) for m in every])
+    paths = sorted([*FOLDER.glob("*.lpc"), *FOLDER.glob("*.lpc.gz")])
+    store_pickle("chosen-learners", {path.name: opened(path).chosen_learner for path in paths})
+    frame = pd.DataFrame(NUMBERS).set_axis(["b", "a"], axis=1)
+    tags = pd.DataFrame({"z": False, "y": frame["a"] > 0, "x": frame["b"] > 0})
+    wrappers = [
+        as_sklearn(CLASSES.estimator()).fit(frame, YS),
+        as_sklearn(TAGS.estimator()).fit(frame, tags),
+    ]
+    store_pickle(
+        "sklearn", [(w, w.classes_.tolist(), w.predict_proba(frame).tolist()) for w in wrappers]
+    )
+
+
+def opened(path):
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+        return load(file)
+
+
 if __name__ == "__main__":
     store_kinds()
     store_changed()
     store_readers()
     store_pickles()
+    store_grown()
+    store_parts()

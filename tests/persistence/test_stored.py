@@ -4,11 +4,27 @@ import json
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import lpc_stream
 from lpc_stream import estimators, files, learners, load, save
-from tests.persistence.store import FOLDER, KINDS, READERS, TICKETS, YS, answers, write_tickets
+from tests.persistence.store import (
+    FOLDER,
+    GROWN,
+    KINDS,
+    NUMBERS,
+    READERS,
+    TARGETS,
+    TICKETS,
+    YS,
+    answers,
+    answers_before_and_after,
+    columns_by_arrival,
+    opened,
+    updated,
+    write_tickets,
+)
 from tests.support import allows_vanishing
 
 pytestmark = allows_vanishing
@@ -46,6 +62,7 @@ def test_the_command_answers_with_a_model_that_it_stored(command, tmp_path):
     flags = "--model", FOLDER / "command.lpc", "--probabilities", "--output", "jsonl"
     status, output, _ = command("predict", path, *flags)
     found = [list(json.loads(line)["probabilities"].values()) for line in output.splitlines()]
+    found = np.array(found)[:, columns_by_arrival(load(FOLDER / "command.lpc"))]
     expected = json.loads((FOLDER / "command.json").read_text())["answers"]
     assert status == 0
     np.testing.assert_allclose(found[:5], expected[:5], atol=1e-4)
@@ -73,6 +90,29 @@ def test_a_model_that_learned_a_files_examples_still_reads_them(tmp_path):
     xs += [next(files.read(path, ignore="id", raw=raw))[0] for raw in (False, True)]
     for x in xs:
         assert model.predict_proba_one(x) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", GROWN)
+def test_a_grown_model_answers_and_goes_on_as_it_would_have(name):
+    found = answers_before_and_after(name, opened(FOLDER / f"{name}.lpc.gz"))
+    np.testing.assert_allclose(found, np.load(FOLDER / f"{name}.npy"), atol=1e-3)
+
+
+def test_pickled_targets_metrics_and_learners_open():
+    assert unpickled("targets") == TARGETS
+    for metric, value, later in unpickled("metrics"):
+        assert (metric.get(), updated(metric).get()) == pytest.approx((value, later))
+    for name, learner in unpickled("chosen-learners").items():
+        assert opened(FOLDER / name).chosen_learner == learner
+
+
+@pytest.mark.filterwarnings("ignore:.*(valid feature names|unpickle estimator)")
+def test_a_pickled_wrapper_keeps_its_columns():
+    frame = pd.DataFrame(NUMBERS).set_axis(["b", "a"], axis=1)
+    for wrapper, classes, expected in unpickled("sklearn"):
+        assert wrapper.classes_.tolist() == classes
+        for X in (frame, frame.to_numpy()):
+            np.testing.assert_allclose(wrapper.predict_proba(X), expected, atol=1e-4)
 
 
 def test_every_estimator_and_learner_has_a_stored_model():

@@ -82,15 +82,6 @@ class Merges(Struct):
             values[self.parts[place]] = values[self.firsts[place]]
 
     @method
-    def close_gaps(self, values: Array) -> int:
-        """Move the numbers of all labels up, so that there is one for each. Gives their count."""
-        for place in range(self.size):
-            stop = self.parts[place + 1] if place + 1 < self.size else len(values)
-            for label in range(self.parts[place] + 1, stop):
-                values[label - place - 1] = values[label]
-        return len(values) - self.size
-
-    @method
     def gather(self, tournament: Tournament, probabilities: Array) -> None:
         """A label's first part takes the probability of all, and any win."""
         tournament.ranking[0] = self.first_of(tournament.ranking[0])

@@ -4,6 +4,11 @@ Copying a dict into an array in Python would cost more than learning from it. Ob
 borrowed unless it is said otherwise, so a kernel that uses them must hold the GIL, and its caller
 the objects. A call that fails leaves its exception set: the kernel must then make no other, and
 end with `raise_pending`.
+
+Python code may run in a look-up (a key's `__hash__` or `__eq__`), when a reference is dropped, and
+when a container or an exception is made (the garbage collector). That code, or another thread
+meanwhile, may change any dict or list of the user's. So nothing borrowed from one may be used after
+such a call: borrow from a private copy instead.
 """
 
 from __future__ import annotations
@@ -222,7 +227,14 @@ def _convert_number(api: Any, builder: Any, value: Any, number_types: Any, resul
         builder, builder.icmp_unsigned("==", kind, api.get_c_object("PyLong_Type"))
     )
     is_string = builder.icmp_unsigned("==", kind, api.get_c_object("PyUnicode_Type"))
-    with builder.if_then(builder.not_(builder.or_(builder.load(is_listed), is_string))):
+    # A metaclass may hash in Python.
+    may_be_listed = builder.and_(
+        builder.not_(builder.or_(builder.load(is_listed), is_string)),
+        builder.icmp_unsigned(
+            "==", _load_at(builder, kind, _TYPE_OFFSET, _OBJECT), api.get_c_object("PyType_Type")
+        ),
+    )
+    with builder.if_then(may_be_listed):
         listed = _call(builder, "PySet_Contains", cgutils.int32_t, number_types, kind)
         builder.store(builder.icmp_signed("!=", listed, listed.type(0)), is_listed)
     with builder.if_then(builder.load(is_listed)):
@@ -234,7 +246,10 @@ def _convert_number(api: Any, builder: Any, value: Any, number_types: Any, resul
 
 @intrinsic
 def as_float(_typing: Any, value: Any, number_types: Any) -> Any:
-    """`float(value)` if its type is in the frozenset; NaN for None; otherwise infinity."""
+    """`float(value)` if its type is in the frozenset; NaN for None; otherwise infinity.
+
+    Python code can have run only if it gives infinity.
+    """
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         value, number_types = arguments

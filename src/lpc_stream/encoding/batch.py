@@ -14,6 +14,7 @@ from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.fields import NO_FIELD
 from lpc_stream.encoding.flattener import Lengths
 from lpc_stream.encoding.frames import Coded
+from lpc_stream.encoding.header import Header
 from lpc_stream.encoding.lexicon import UNSEEN
 from lpc_stream.encoding.names import CHARACTER_BYTES, TERM_BYTES, Element, bytes_of, is_term
 from lpc_stream.encoding.reader import Reader
@@ -52,6 +53,7 @@ class Batch(Struct):
         # The lengths of its vectors, and its own width if it was an array.
         self.lengths: Lengths = {}
         self.width = 0
+        self.header = Header()
         self.rows = len(starts) - 1
         # The most entries that a row can have, and the most terms that all can bring.
         self.longest_row, self.most_terms = int(np.diff(starts).max(initial=0)), 0

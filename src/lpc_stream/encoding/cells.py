@@ -15,11 +15,18 @@ from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.fields import element_names
 from lpc_stream.encoding.flattener import Flattener, Lengths, check_lengths
 from lpc_stream.encoding.frames import Coded
-from lpc_stream.encoding.names import NOTHING, NUMBER, TEXT, form_of, in_canonical_order
+from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, TEXT, form_of, in_canonical_order
 from lpc_stream.encoding.strings import TOO_LONG, UNREAD, Strings
 from lpc_stream.encoding.terms import spans_of
 from lpc_stream.encoding.text import TextRules, to_code_points
-from lpc_stream.encoding.values import is_vector, to_number, to_text, to_vector
+from lpc_stream.encoding.values import (
+    LONGEST_TEXT,
+    is_vector,
+    to_number,
+    to_text,
+    to_vector,
+    too_long,
+)
 from lpc_stream.wording import worded
 
 # So that an interrupt is soon seen.
@@ -114,6 +121,8 @@ class Cells:
     ) -> None:
         """`sources` has each cell's place in `read` and in `given`."""
         forms = read.forms.take(sources)
+        for cell in np.flatnonzero(forms == TOO_LONG)[:1]:
+            raise at_row(int(rows[cell]), too_long(names[places[cell]]))
         if len(own := np.flatnonzero(forms == NUMBER)):
             self.add_numbers(names, rows[own], places[own], read.values[sources[own]])
         if len(own := np.flatnonzero((forms > NUMBER) & (forms < NOTHING))):
@@ -168,6 +177,7 @@ class Cells:
         batch.lengths = self._lengths
         if self._strings:
             cells = _Strings(*map(np.concatenate, zip(*self._strings, strict=True)))
+            self._check_lengths(cells)
             order = np.argsort(cells.rows, kind="stable")
             strings = Strings(
                 size=len(order),
@@ -184,6 +194,13 @@ class Cells:
                 batch.add_strings(self._starts(cells.rows), strings, given)
         return batch
 
+    def _check_lengths(self, cells: _Strings) -> None:
+        if (lengths := cells.spans[:, 1] - cells.spans[:, 0]).sum() > LONGEST_TEXT:
+            lengths *= np.isin(cells.forms, (CATEGORY, TEXT))
+            for row in np.flatnonzero(np.bincount(cells.rows, lengths) > LONGEST_TEXT)[:1]:
+                column = cells.columns[np.argmax(lengths * (cells.rows == row))]
+                raise at_row(int(row), too_long(list(self._columns)[column]))
+
     def _starts(self, rows: Array) -> Array:
         return np.append(0, np.cumsum(np.bincount(rows, minlength=self._rows)))
 
@@ -194,11 +211,11 @@ def _read_cells(read: Strings, rules: TextRules, cells: object, stop: int) -> bo
     while read.size < stop:
         read.end = read.used
         form = read.read(rules, cpython.list_item(cells, read.size), read.forms[read.size])
-        if form == TOO_LONG:
+        if form == TOO_LONG and read.end - read.used <= LONGEST_TEXT:
             return False
         if form == UNREAD:
             cpython.raise_pending()
-        if form == NUMBER:
+        if form in (NUMBER, TOO_LONG):
             read.end = read.used
         read.keep(form, read.number)
     return True

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 import sys
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,11 @@ import numpy as np
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.cells import Cells, at_row, naming_row
+from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.flattener import Flattener, as_dict
 from lpc_stream.encoding.frames import (
     NUMERIC_KINDS,
+    Categorical,
     Coded,
     Frame,
     column_names,
@@ -25,15 +27,17 @@ from lpc_stream.encoding.frames import (
     is_instance,
     read_frame,
 )
+from lpc_stream.encoding.header import Header, Matcher
 from lpc_stream.encoding.names import NOTHING, in_canonical_order
-from lpc_stream.encoding.values import infinite_message
+from lpc_stream.encoding.values import infinite_message, looks_numeric
 
 
-def read_batch(X: Any, flattener: Flattener) -> Batch:
-    """Check and encode all of X. The columns of an array are named 0, 1, 2 and so on."""
-    batch = _read(X, flattener)
-    if hasattr(X, "shape") and not hasattr(X, "columns"):
-        batch.width = X.shape[1]
+def read_batch(X: Any, matcher: Matcher | None = None) -> Batch:
+    """Check and encode all of X, under a model's names for its columns.
+
+    Those of an array are otherwise named 0, 1, 2 and so on.
+    """
+    batch = _read(X, matcher, matcher.flattener if matcher else Flattener(Features()))
     infinite = np.isinf(batch.values)
     if infinite.any():
         index, name = batch.locate(int(infinite.argmax()))
@@ -41,32 +45,79 @@ def read_batch(X: Any, flattener: Flattener) -> Batch:
     return batch
 
 
-def _read(X: Any, flattener: Flattener) -> Batch:
+def _read(X: Any, matcher: Matcher | None, flattener: Flattener) -> Batch:
     if isinstance(X, Batch):
         return X
-    if isinstance(X, Frame):
-        return _from_frame(X, flattener)
-    if is_frame(X):
-        return _from_users_frame(X, flattener)
-    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
-        _check_shape(X)
-        return _from_sparse(X, range(X.shape[1]), flattener)
-    if isinstance(X, Sequence) and not isinstance(X, str | bytes):
-        if not X or isinstance(X[0], Mapping):
+    check_not_texts(X)
+    if isinstance(X, Sequence) and not isinstance(X, str | bytes | Frame):
+        if not X or (hasattr(X[0], "items") and not _are_aligned_series(X)):
             return _from_dicts(X, flattener)
-        X = np.array(X, dtype=object)
-    if not isinstance(X, np.ndarray):
+        X = sys.modules["pandas"].DataFrame(X) if hasattr(X[0], "items") else np.array(X, object)
+    if is_frame(X) and not _is_sparse_frame(X):
+        X = read_frame(X, matcher.knows if matcher else None)
+    if isinstance(X, Frame) and not X.is_ordered:
+        return _from_frame(X, flattener)
+
+    names = matcher.match(names_of(X)) if matcher else names_of(X)
+    if isinstance(X, Frame | np.ndarray):
+        batch = _from_dense(X, names, matcher, flattener)
+    else:
+        batch = _from_sparse(X.sparse.to_coo() if is_frame(X) else X, names, flattener)
+    batch.width = len(names) if isinstance(names, range) else 0
+    return batch
+
+
+def check_not_texts(X: Any) -> None:
+    is_column = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
+    if is_column and not isinstance(X, Frame) and isinstance(next(iter(X), None), str):
+        raise ValueError(
+            'X is a list of strings; pass [{"text": text} for text in X], or a frame with that '
+            'column, to a model with features=Features(text=["text"])'
+        )
+
+
+def _are_aligned_series(rows: Sequence[Any]) -> bool:
+    return all(is_instance(x, "pandas", "Series") and x.index.equals(rows[0].index) for x in rows)
+
+
+def names_of(X: Any) -> Sequence[Hashable]:
+    if isinstance(X, Frame):
+        return list(X.columns)
+    if is_frame(X):
+        return column_names(X)
+    is_sparse = "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
+    if not (is_sparse or isinstance(X, np.ndarray)):
         raise TypeError(
             f"X is a {type(X).__name__}; pass a NumPy array, a SciPy sparse matrix, "
             "a pandas or Polars DataFrame, a pyarrow Table, or a list of dicts"
         )
     _check_shape(X)
-    if is_instance(X, "numpy.ma", "MaskedArray"):
-        X = np.array(X.tolist(), object).reshape(X.shape)
-    X = np.asarray(X)
-    if X.dtype.kind in NUMERIC_KINDS and not flattener.roles:
-        return _full(list(range(X.shape[1])), X)
-    return _from_frame(Frame(len(X), dict(enumerate(X.T))), flattener)
+    return range(X.shape[1])
+
+
+def _from_dense(
+    X: Frame | Array, names: Sequence[Hashable], matcher: Matcher | None, flattener: Flattener
+) -> Batch:
+    if not isinstance(X, Frame):
+        is_masked = is_instance(X, "numpy.ma", "MaskedArray")
+        X = np.array(X.tolist(), object).reshape(X.shape) if is_masked else np.asarray(X)
+        if X.dtype.kind in NUMERIC_KINDS and isinstance(names, range) and not flattener.roles:
+            return _full(list(names), X)
+        X = Frame(len(X), dict(enumerate(X.T)))
+    columns = dict(zip(names, X.columns.values(), strict=True))
+    # A column that the model has as numbers stays so.
+    categorical = tuple(
+        name
+        for name, column in columns.items()
+        if matcher
+        and isinstance(column, Categorical)
+        and name not in flattener.roles
+        and name not in matcher.encoder.code_of
+        and any(map(looks_numeric, column.distinct))
+    )
+    batch = _from_frame(Frame(X.rows, columns), flattener.with_categorical(categorical))
+    batch.header = Header.of(names, categorical)
+    return batch
 
 
 def _check_shape(X: Any) -> None:
@@ -80,11 +131,9 @@ def _full(names: list[Hashable], matrix: Array) -> Batch:
     return Batch(names, np.arange(len(matrix) + 1) * len(names), None, matrix)
 
 
-def _from_users_frame(frame: Any, flattener: Flattener) -> Batch:
+def _is_sparse_frame(frame: Any) -> bool:
     is_pandas = is_instance(frame, "pandas", "DataFrame")
-    if is_pandas and len(frame.columns) and all(map(_is_sparse_column, frame.dtypes)):
-        return _from_sparse(frame.sparse.to_coo(), column_names(frame), flattener)
-    return _from_frame(read_frame(frame), flattener)
+    return bool(is_pandas and len(frame.columns)) and all(map(_is_sparse_column, frame.dtypes))
 
 
 def _is_sparse_column(dtype: Any) -> bool:
@@ -96,7 +145,7 @@ def _is_sparse_column(dtype: Any) -> bool:
 
 
 def _from_frame(frame: Frame, flattener: Flattener) -> Batch:
-    (rows, given), roles = frame, flattener.roles
+    (rows, given, _), roles = frame, flattener.roles
     columns: dict[Any, Any] = {k: c for k, c in given.items() if roles.get(k) != NOTHING}
     numeric = in_canonical_order(
         name
@@ -133,6 +182,8 @@ def _from_dicts(X: Sequence[Any], flattener: Flattener) -> Batch:
         for index, x in enumerate(X):
             with naming_row(index):
                 X[index] = as_dict(x)
+    # A key's `__hash__`, or another thread, may change the user's own.
+    X = list(map(dict.copy, X))
     keys = list(itertools.chain.from_iterable(X))
     places = dict(zip(dict.fromkeys(keys), itertools.count()))
     cells = Cells(len(X), flattener)

@@ -14,7 +14,7 @@ from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.fields import BARE, LENGTH, NO_FIELD, ROLE
 from lpc_stream.encoding.key_admission import admit_keys
 from lpc_stream.encoding.lexicon import UNSEEN
-from lpc_stream.encoding.names import NOTHING, NUMBER, TEXT, WORD
+from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, TEXT, WORD
 from lpc_stream.encoding.outcomes import (
     COMPLETE,
     HAS_NEW_NAMES,
@@ -23,17 +23,19 @@ from lpc_stream.encoding.outcomes import (
     UNREADABLE,
 )
 from lpc_stream.encoding.reader import Reader
-from lpc_stream.encoding.recent_keys import CODE, FIELD
+from lpc_stream.encoding.recent_keys import CODE, FIELD, NOT_ASKED
 from lpc_stream.encoding.routines import ROUTINES
-from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaler import scale_row
 from lpc_stream.encoding.strings import TOO_LONG, UNREAD, Strings
 from lpc_stream.encoding.terms import room_for
+from lpc_stream.encoding.values import LONGEST_TEXT
 from lpc_stream.encoding.vectors import read_vector
 from lpc_stream.encoding.weighting import weigh_text
 
 # In place of an item's place in a dict: x itself is the value.
 _WHOLE = -1
+# In place of an outcome: the rest must be read from a private copy.
+_NEEDS_COPY = 1
 
 
 def load_routines() -> None:
@@ -50,7 +52,7 @@ def load_key_routine() -> None:
 
 
 def _read_dict(reader: Reader, encoder: Encoder, x: object) -> int:
-    row, recent, strings, size = reader.row, encoder.recent, reader.strings, -1
+    recent, size = encoder.recent, -1
     if cpython.is_dict(x) or cpython.set_contains(encoder.rules.dict_types, cpython.type_of(x)):
         size = cpython.dict_size(x)
     if size > 0:
@@ -58,54 +60,75 @@ def _read_dict(reader: Reader, encoder: Encoder, x: object) -> int:
         if not is_warm and _has_read(reader, x, size):
             return reader.outcome
     reader.forget()
-    row.clear(encoder.dense_size, encoder.absent)
-    strings.size = strings.used = reader.terms.new_size = 0
-    reader.has_stray_number, reader.outcome = False, UNREADABLE
-    if size < 0:
-        reader.is_plain = reader.has_all_columns = False
-        outcome = NEEDS_ROUTINES if encoder.fields.has_vectors else UNREADABLE
-        if reader.has_strings:
-            outcome = run(row.routines.read_item, (reader, encoder, _WHOLE, x, x))
-        return outcome
-
-    recent.forget_misses()
-    dense, number_types = row.raw_dense, encoder.rules.number_types
-    outcome, position, columns, reader.is_plain = COMPLETE, 0, 1, True
-    for place in range(size):
-        found, position, key, item = cpython.next_item(x, position)
-        if not found:
+    reader.has_copy, reader.outcome = False, UNREADABLE
+    while True:
+        reader.row.clear(encoder.dense_size, encoder.absent)
+        reader.strings.size = reader.strings.used = reader.terms.size = reader.terms.new_size = 0
+        reader.has_stray_number, reader.has_known_key = False, size <= 0
+        if size < 0:
+            return _read_bare_vector(reader, encoder, x)
+        outcome = _read_items(reader, encoder, reader.as_read(x))
+        if outcome != _NEEDS_COPY:
+            return outcome
+        if not reader.copy(x):
             return UNREADABLE
+
+
+@kernel
+def _read_bare_vector(reader: Reader, encoder: Encoder, x: Any) -> int:
+    reader.is_plain = reader.has_all_columns = False
+    if reader.has_strings:
+        return run(reader.row.routines.read_item, (reader, encoder, _WHOLE, x, x))
+    return NEEDS_ROUTINES if encoder.fields.has_vectors else UNREADABLE
+
+
+@kernel
+def _read_items(reader: Reader, encoder: Encoder, x: Any) -> int:
+    """The user's own dict is read only as long as no Python code has to run."""
+    row, recent, strings = reader.row, encoder.recent, reader.strings
+    recent.forget_misses()
+    dense, number_types, has_copy = row.raw_dense, encoder.rules.number_types, reader.has_copy
+    outcome, position, columns, reader.is_plain = COMPLETE, 0, 1, True
+    for place in range(cpython.dict_size(x)):
+        _, position, key, item = cpython.next_item(x, position)
         value = cpython.as_float(item, number_types)
         if not math.isinf(value):
-            code = recent.look_up(place, key, CODE, encoder.codes)
-            if cpython.FAILED < code < 0:
+            code = recent.code_at(place, key)
+            if code == NOT_ASKED:
+                if not has_copy:
+                    return _NEEDS_COPY
+                code = recent.look_up(place, key, CODE, encoder.codes)
+                if code == cpython.FAILED:
+                    return UNREADABLE
+            if code < 0:
                 dense[np.uint64(~code)] = value
                 columns += 1
                 continue
-            if code == cpython.FAILED:
-                return UNREADABLE
             fields = encoder.fields
             if code != UNSEEN or not (
                 fields.has_roles | fields.has_vectors | cpython.is_tuple(key)
             ):
-                own = _put(row, code, value)
+                own = _put(reader, code, value)
                 if own == NEEDS_SPACE:
                     return own
                 outcome = min(outcome, own)
                 continue
         if not reader.has_strings:
             return NEEDS_ROUTINES
+        if not has_copy:
+            return _NEEDS_COPY
         own = run(row.routines.read_item, (reader, encoder, place, key, item))
         if own < HAS_NEW_NAMES:
             return own
         outcome, reader.is_plain = min(outcome, own), False
 
     reader.has_all_columns = columns == encoder.dense_size
+    reader.has_known_key |= columns > 1
     if row.sparse_size + room_for(strings.size, strings.used) > len(row.slots):
         return NEEDS_SPACE
     reader.finish(encoder, strings, 0, strings.size)
     # A vector may change in place.
-    reader.can_remember = size <= len(reader.identities) and not encoder.fields.has_vectors
+    reader.can_remember = not encoder.fields.has_vectors
     reader.outcome = outcome
     return outcome
 
@@ -116,26 +139,28 @@ def _has_read(reader: Reader, x: Any, size: int) -> bool:
 
     It also has them fetched, which for a dict that is not in the cache halves the wait.
     """
-    identities, position, is_same = reader.identities, 0, size == reader.remembered_size
-    for place in range(np.uint64(size)):
+    last, is_same = cpython.list_item(reader.held, 0), size == reader.remembered_size
+    position = last_position = 0
+    for _ in range(size):
         _, position, key, item = cpython.next_item(x, position)
         cpython.prefetch(key)
         cpython.prefetch(item)
-        if place < len(identities):
-            is_same &= identities[place, 0] == cpython.identity(key)
-            is_same &= identities[place, 1] == cpython.identity(item)
-            identities[place, 0] = cpython.identity(key)
-            identities[place, 1] = cpython.identity(item)
+        if is_same:
+            _, last_position, last_key, last_item = cpython.next_item(last, last_position)
+            is_same = cpython.identity(key) == cpython.identity(last_key)
+            is_same &= cpython.identity(item) == cpython.identity(last_item)
     return is_same
 
 
 @kernel
-def _put(row: Row, code: int, value: float) -> int:
+def _put(reader: Reader, code: int, value: float) -> int:
+    row = reader.row
     if code == UNSEEN:
         return HAS_NEW_NAMES if abs(value) > 0 else COMPLETE
     if row.sparse_size == len(row.slots):
         return NEEDS_SPACE
     row.put(code, value)
+    reader.has_known_key = True
     return COMPLETE
 
 
@@ -151,6 +176,8 @@ def _read_item(reader: Reader, encoder: Encoder, place: int, key: object, value:
         form = strings.read(rules, value, role)
         if form == NOTHING:
             return COMPLETE
+        if form in (CATEGORY, TEXT, TOO_LONG) and strings.end > LONGEST_TEXT:
+            return UNREADABLE
         if form == TOO_LONG or strings.size == len(strings.forms):
             return NEEDS_SPACE
         if cpython.is_tuple(key) and cpython.tuple_size(key) == 3 and form == NUMBER:
@@ -163,12 +190,13 @@ def _read_item(reader: Reader, encoder: Encoder, place: int, key: object, value:
                 )
         if form == NUMBER and not fields.has_vectors:
             code = recent.look_up(place, key, CODE, encoder.codes)
-            return UNREADABLE if code == cpython.FAILED else _put(reader.row, code, strings.number)
+            return UNREADABLE if code == cpython.FAILED else _put(reader, code, strings.number)
         if form == UNREAD and cpython.identity(cpython.pending_error()):
             return UNREADABLE
         field = recent.look_up(place, key, FIELD, fields.indices)
         if field == cpython.FAILED:
             return UNREADABLE
+        reader.has_known_key |= field != NO_FIELD
 
     if form == UNREAD:
         if field == NO_FIELD or role != NUMBER:
@@ -181,7 +209,7 @@ def _read_item(reader: Reader, encoder: Encoder, place: int, key: object, value:
         elif field != NO_FIELD and fields.facts[LENGTH, field]:
             reader.has_stray_number = True
         code = recent.look_up(place, key, CODE, encoder.codes)
-        return UNREADABLE if code == cpython.FAILED else _put(reader.row, code, strings.number)
+        return UNREADABLE if code == cpython.FAILED else _put(reader, code, strings.number)
     if form == TEXT and not len(rules.classes):
         return NEEDS_ROUTINES
     strings.fields[strings.size] = field
@@ -196,6 +224,7 @@ def _read_term(reader: Reader, encoder: Encoder, name: Any, form: int) -> int:
     field = cpython.get_int(encoder.fields.indices, cpython.tuple_item(name, 1), NO_FIELD)
     if field == cpython.FAILED:
         return UNREADABLE
+    reader.has_known_key |= field != NO_FIELD
     if not strings.copy(cpython.tuple_item(name, 2)):
         return NEEDS_SPACE
     strings.fields[strings.size] = field

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Container, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, any_lane, load
 from lpc_stream.compiled.structs import Array, Struct, struct
 from lpc_stream.compiled.tables import Extent
-from lpc_stream.encoding.fields import BARE, CATEGORIES, LENGTH, NO_FIELD, Fields
+from lpc_stream.encoding.fields import BARE, CATEGORIES, KEY_BYTES, LENGTH, NO_FIELD, Fields
 from lpc_stream.encoding.flattener import (
     FlatRow,
     Flattener,
@@ -25,8 +25,10 @@ from lpc_stream.encoding.layout import ASIDE, Census, Layout, Proportions
 from lpc_stream.encoding.lexicon import UNSEEN, Lexicon
 from lpc_stream.encoding.names import (
     CATEGORY,
+    CHARACTER_BYTES,
     PAIR,
     PIECE,
+    TERM_BYTES,
     Element,
     bytes_of_all,
     export_name,
@@ -82,7 +84,8 @@ class Encoder(Struct):
 
     def __init__(self, flattener: Flattener, layout: Layout, proportions: Proportions) -> None:
         self.kind, self.is_narrow = layout.kind, layout.kind == "narrow"
-        self.proportions, self._roles, self.rules = proportions, flattener.roles, flattener.rules
+        self.proportions, self.rules = proportions, flattener.rules
+        self._roles: Mapping[Hashable, int] = flattener.roles
         features = flattener.features
         self.absent = 0.0 if features.absent == "zero" else math.nan
         self.watches_columns = features.absent == "zero"
@@ -256,6 +259,9 @@ class Encoder(Struct):
         self.fields.add(name[1] for name in names)
         terms = self._as_terms(names)
         terms.codes[:] = codes
+        self._add_terms(terms)
+
+    def _add_terms(self, terms: Terms) -> None:
         self.lexicon.add_all(terms)
         np.add.at(self.fields.facts[CATEGORIES], terms.fields, terms.forms == CATEGORY)
         if self.rules.is_weighted and (is_text := terms.forms > CATEGORY).any():
@@ -290,7 +296,7 @@ class Encoder(Struct):
             kept = np.sort(by_use[: 3 * len(by_use) // 4])
             scaler.compact("sparse", kept)
             scaler.sparse_uses[:] *= _FADING
-            self._index(dense, self.sparse_names(kept))
+            self._keep(dense, kept)
             return "sparse", kept
         by_use = np.argsort(-scaler.dense_uses[1 : self.dense_size], kind="stable")
         kept = np.append(0, 1 + np.sort(by_use[: 3 * len(by_use) // 4]))
@@ -304,13 +310,35 @@ class Encoder(Struct):
         sparse = self.sparse_names(np.arange(self.sparse_size))
         kept = np.flatnonzero([name not in names for name in sparse])
         self.scaler.compact("sparse", kept)
-        self._index(self.dense_names[1:], self.sparse_names(kept))
+        self._keep(self.dense_names[1:], kept)
         return kept
+
+    def follow_roles(self, roles: Mapping[Hashable, int]) -> None:
+        self._roles = roles
+        self._keep(self.dense_names[1:], np.arange(self.sparse_size))
 
     def forget_abandoned_names(self) -> None:
         """After a checkpoint is restored: names are added in place, beyond its sizes."""
         self.scaler.text_forms[self.sparse_size :] = 0
-        self._index(self.dense_names[1:], self.sparse_names(np.arange(self.sparse_size)))
+        self._keep(self.dense_names[1:], np.arange(self.sparse_size))
+
+    def _keep(self, dense: list[Hashable], kept: Array) -> None:
+        """Index these features anew. Terms stay in arrays, as their names take far more memory."""
+        terms, field_keys, keys = self.lexicon.terms_at(kept), self.fields.keys, self._sparse_keys
+        slots = np.delete(np.arange(len(kept)), terms.codes)
+        names = list(map(keys.__getitem__, kept[slots].tolist()))
+        self._index(dense, [])
+        self.sparse_size, self.name_bytes = len(kept), self.name_bytes + bytes_of_all(names)
+        if terms.size:
+            used, places = np.unique(terms.fields, return_inverse=True)
+            self.fields.add(own_keys := [field_keys[field] for field in used.tolist()])
+            terms.fields = np.array([*map(self.fields.index_of.get, own_keys)], np.int32)[places]
+            self._add_terms(terms)
+            self.name_bytes += (
+                TERM_BYTES * terms.size + CHARACTER_BYTES * np.diff(terms.spans).sum()
+            )
+            self.name_bytes += self.fields.facts[KEY_BYTES, terms.fields].sum()
+        self.name_keys(names, slots.tolist())
 
     def _index(self, dense: list[Hashable], sparse: list[Hashable]) -> None:
         # A new dict, so that whoever holds codes can tell that they are out of date.

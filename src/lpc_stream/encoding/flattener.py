@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Hashable, Mapping
+import copy
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,14 @@ from lpc_stream.encoding.strings import Strings
 from lpc_stream.encoding.terms import Terms, room_for, spans_of
 from lpc_stream.encoding.text import UNICODE, TextRules, rules_for, term_names, to_code_points
 from lpc_stream.encoding.values import (
+    LONGEST_TEXT,
     CategoryValue,
     TextValue,
     is_vector,
     to_number,
     to_text,
     to_vector,
+    too_long,
 )
 
 # Encoded names and their values, each finite or NaN for unknown. A term of text has its count.
@@ -76,6 +79,12 @@ class Flattener:
         declared = {TEXT: features.text, CATEGORY: features.categorical, NOTHING: features.ignore}
         self.roles = {key: role for role, keys in declared.items() for key in keys}
 
+    def with_categorical(self, keys: Iterable[Hashable]) -> Flattener:
+        """A twin for which these keys hold categories, unless `Features` says otherwise."""
+        twin = copy.copy(self)
+        twin.roles = dict.fromkeys(keys, CATEGORY) | self.roles
+        return twin
+
     def flatten(self, x: Mapping[Any, Any] | Any, lengths: Lengths | None = None) -> FlatRow:
         """The lengths of its vectors go into `lengths`."""
         lengths = {} if lengths is None else lengths
@@ -83,15 +92,19 @@ class Flattener:
             x = dict(enumerate(to_vector(Element, x).tolist()))
             lengths[Element] = len(x)
         row: FlatRow = {}
-        texts, roles = {}, self.roles
+        texts, roles, characters = {}, self.roles, 0
+        rules: Any = self.rules
         for key, value in as_dict(x).items():
             # Only finite floats give 0.
             if type(value) is float and value - value == 0 and key not in roles:
                 row[key] = value
                 continue
             role = roles.get(key) or _OWN_ROLES.get(type(value), NUMBER)
+            if role != NOTHING and isinstance(value, str) and len(value) > LONGEST_TEXT:
+                raise too_long(key)
             if role == TEXT:
-                texts[key] = to_text(key, value)
+                texts[key] = rules.fold(rules.normalise(to_text(key, value)))
+                characters += len(texts[key])
             elif role == NUMBER and is_vector(value):
                 vector = to_vector(key, value).tolist()
                 lengths[key] = len(vector)
@@ -100,14 +113,17 @@ class Flattener:
                 row[key] = number
             elif role != NOTHING and (category := to_text(key, value)):
                 row[Category, key, category] = 1.0
+                characters += len(category)
+            if characters > LONGEST_TEXT:
+                raise too_long(key)
         if any(texts.values()):
             self._add_texts(row, texts)
         return row
 
     def _add_texts(self, row: FlatRow, texts: dict[Hashable, str]) -> None:
-        rules: Any = self.rules
+        """They are normalised and folded."""
+        rules, folded = self.rules, list(texts.values())
         rules.load()
-        folded = [rules.fold(rules.normalise(text)) for text in texts.values()]
         strings = Strings.with_room(len(texts), 0)
         strings.points, strings.spans = to_code_points("".join(folded)), spans_of(folded)
         strings.forms[:], strings.fields = TEXT, np.arange(len(texts))

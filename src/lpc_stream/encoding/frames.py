@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import collections
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ import numpy as np
 from lpc_stream.compiled.structs import Array
 
 NUMERIC_KINDS = "biuf"
+# How pandas and Dask name an index when they store it.
+_UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
 _FRAMES = [
     *(("pandas", "DataFrame"), ("polars", "DataFrame")),
     *(("pyarrow", "Table"), ("pyarrow", "RecordBatch")),
@@ -32,9 +34,17 @@ class Coded(NamedTuple):
     indices: Array
 
 
+class Categorical(Coded):
+    """A column whose dtype says that its values are categories."""
+
+    __slots__ = ()
+
+
 class Frame(NamedTuple):
     rows: int
     columns: Mapping[Any, Array | Coded]
+    # Whether its columns are in the user's order.
+    is_ordered: bool = False
 
     def examples(self) -> list[dict[Any, Any]]:
         arrays = (
@@ -48,8 +58,22 @@ def is_frame(value: Any) -> bool:
     return any(is_instance(value, *each) for each in _FRAMES)
 
 
-def column_names(frame: Any) -> list[Any]:
-    names = list(frame.schema.names if is_arrow(frame) else frame.columns)
+def column_names(frame: Any, is_wanted: Callable[[Any], bool] | None = None) -> list[Any]:
+    """Without those that hold the index of a pandas frame, unless they are wanted."""
+    names = check_distinct(frame.schema.names if is_arrow(frame) else frame.columns)
+    if is_instance(frame, "pandas", "DataFrame"):
+        return names
+    index = index_columns(names, frame.schema.pandas_metadata if is_arrow(frame) else None)
+    return [name for name in names if name not in index or (is_wanted and is_wanted(name))]
+
+
+def index_columns(names: Iterable[str], pandas_metadata: Any) -> set[str]:
+    listed = (pandas_metadata or {}).get("index_columns", [])
+    return {name for name in names if name in listed or name.startswith(_UNNAMED_INDEX)}
+
+
+def check_distinct(names: Iterable[Any]) -> list[Any]:
+    names = list(names)
     for name, count in collections.Counter(names).most_common(1):
         if count > 1:
             raise ValueError(f"feature {name!r} names more than one column of X; rename the others")
@@ -60,29 +84,66 @@ def is_arrow(frame: Any) -> bool:
     return type(frame).__module__.startswith("pyarrow")
 
 
-def read_frame(frame: Any) -> Frame:
-    names = column_names(frame)
+def read_frame(frame: Any, is_wanted: Callable[[Any], bool] | None = None) -> Frame:
+    names = column_names(frame, is_wanted)
     if is_instance(frame, "pandas", "DataFrame"):
         columns = [_pandas_column(column) for _, column in frame.items()]
     else:
         import narwhals
 
         native = sys.modules["pyarrow"].table(frame) if is_arrow(frame) else frame
-        columns = list(map(_column, narwhals.from_native(native, eager_only=True).iter_columns()))
-    return Frame(len(frame), dict(zip(names, columns, strict=True)))
+        table = narwhals.from_native(native, eager_only=True)
+        columns = [_column(table.get_column(name)) for name in names]
+    return Frame(len(frame), dict(zip(names, columns, strict=True)), is_ordered=True)
 
 
 def _pandas_column(column: Any) -> Array | Coded:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in NUMERIC_KINDS:
         return column.to_numpy()
-    if any(is_instance(column.dtype, "pandas", n) for n in ("CategoricalDtype", "StringDtype")):
+    if is_instance(column.dtype, "pandas", "ArrowDtype") and _is_dictionary(column.dtype):
+        return _from_dictionary(sys.modules["pyarrow"].array(column))
+    is_categorical = is_instance(column.dtype, "pandas", "CategoricalDtype")
+    if is_categorical or is_instance(column.dtype, "pandas", "StringDtype"):
         # An unknown value has index −1.
         indices, distinct = column.factorize()
-        return Coded(np.fromiter([*distinct.tolist(), None], object), indices)
+        kind = Categorical if is_categorical else Coded
+        return kind(np.fromiter([*distinct.tolist(), None], object), indices)
     return column.to_numpy(dtype=object)
 
 
-def _column(column: Any) -> Array:
+def _is_dictionary(dtype: Any) -> bool:
+    return sys.modules["pyarrow"].types.is_dictionary(dtype.pyarrow_dtype)
+
+
+def _column(column: Any) -> Array | Coded:
     if column.dtype.is_float() or (column.dtype.is_integer() and not column.null_count()):
         return column.to_numpy()
+    narwhals = sys.modules["narwhals"]
+    if column.dtype in (narwhals.Categorical, narwhals.Enum):
+        return _from_dictionary(column.to_arrow())
     return np.fromiter(column.to_list(), object, len(column))
+
+
+def _from_dictionary(column: Any) -> Categorical:
+    column = column.combine_chunks() if hasattr(column, "combine_chunks") else column
+    indices = column.indices.cast("int64").fill_null(-1).to_numpy()
+    return Categorical(np.fromiter([*column.dictionary.to_pylist(), None], object), indices)
+
+
+def read_column(name: str, column: Any, rows: int) -> list[Any]:
+    """One Python value for each row."""
+    if isinstance(column, str | bytes | Mapping | Set) or not isinstance(column, Iterable):
+        raise TypeError(f"{name} is a {type(column).__name__}; pass one value for each row of X")
+    if len(shape := getattr(column, "shape", (rows,))) != 1:
+        raise ValueError(f"{name} has shape {shape}; pass one value for each row of X")
+    if hasattr(column, "to_list"):
+        values = column.to_list()
+    elif hasattr(column, "to_pylist"):
+        values = column.to_pylist()
+    elif isinstance(column, np.ndarray) and column.dtype.kind not in "mM":
+        values = column.tolist()
+    else:
+        values = list(column)
+    if len(values) != rows:
+        raise ValueError(f"X has {rows} rows but {name} has {len(values)} values")
+    return values

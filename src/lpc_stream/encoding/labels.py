@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+import functools
 import itertools
 import numbers
 import reprlib
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
-from lpc_stream.encoding.names import bytes_of_all
+from lpc_stream.encoding.names import bytes_of, bytes_of_all
 from lpc_stream.encoding.values import is_missing
 
 # Beyond this a single step could overflow float32.
@@ -21,6 +23,9 @@ class Labels:
 
     Labels that were merged live on as *parts* under one name, which `indices` takes to the first
     of them. It takes the names that they had before there too.
+
+    The first `own` names are the task's, and users see the others as `listed`. `columns` are those
+    of the tag matrices that were learned, and need not have an index.
     """
 
     def __init__(
@@ -28,43 +33,106 @@ class Labels:
         names: Iterable[Hashable] = (),
         former: Mapping[Hashable, int] | None = None,
         retired: Iterable[Hashable] = (),
+        columns: Iterable[Hashable] = (),
+        *,
+        own: int = 0,
+        sort_key: Callable[[Any], Any] | None = None,
     ) -> None:
         self.names: list[Any] = list(names)
+        self.own, self._sort_key = own, sort_key
         self.indices: dict[Hashable, int] = {}
         # Each part but a label's first, and that first.
         self.merged: dict[int, int] = {}
         for index, name in enumerate(self.names):
             if (first := self.indices.setdefault(name, index)) != index:
                 self.merged[index] = first
-        # An answer with a key for each label. Copying it is quicker than building it.
-        self.all_false: dict[Any, Any] = {name: False for name in self.indices if name is not None}
         # The part that had each name.
         self.former = {old: at for old, at in (former or {}).items() if old not in self.indices}
         self.indices.update((old, self.merged.get(at, at)) for old, at in self.former.items())
         self.retired = dict.fromkeys(name for name in retired if name not in self.indices)
+        self.columns = dict.fromkeys(map(self.present_name, columns))
         self.name_bytes: int = bytes_of_all([*self.names, *self.former, *self.retired])
+
+    def _with(self, **changes: Any) -> Labels:
+        parts = {name: getattr(self, name) for name in ("names", "former", "retired", "columns")}
+        return Labels(**parts | changes, own=self.own, sort_key=self._sort_key)
+
+    @functools.cached_property
+    def listed(self) -> dict[Any, int]:
+        """Each label's place for users: any columns first, then the others, sorted if they can."""
+        others = [
+            name for name in dict.fromkeys(self.names[self.own :]) if name not in self.columns
+        ]
+        with contextlib.suppress(TypeError, ValueError):
+            others = sorted(others, key=self._sort_key)
+        return dict(zip([*self.columns, *others], itertools.count()))
+
+    @functools.cached_property
+    def all_false(self) -> dict[Any, Any]:
+        """An answer with a key for each label. Copying it is quicker than building it."""
+        return dict.fromkeys(self.listed, False)
+
+    def listed_among(self, among: Iterable[Hashable] | None) -> list[Any]:
+        """After `select` has checked them."""
+        if among is None:
+            return list(self.listed)
+        return sorted(self.listed.keys() & map(self.present_name, among), key=self.listed.get)  # type: ignore[arg-type]
+
+    def present_name(self, label: Hashable) -> Hashable:
+        return self.names[self.indices[label]] if label in self.indices else label
 
     def extended(self, new: Sequence[Hashable]) -> Labels:
         """With thousands of labels, this is much quicker than building it anew."""
         more = copy.copy(self)
-        more.names, more.all_false = [*self.names, *new], self.all_false | dict.fromkeys(new, False)
+        for cached in ("listed", "all_false"):
+            vars(more).pop(cached, None)
+        more.names = [*self.names, *new]
         more.indices = self.indices | dict(zip(new, itertools.count(len(self.names))))
         more.retired = {name: None for name in self.retired if name not in more.indices}
         more.name_bytes += bytes_of_all([name for name in new if name not in self.retired])
         return more
 
+    def with_columns(self, columns: Iterable[Hashable]) -> Labels:
+        """Itself, unless some are new. A matrix that has all earlier columns too sets the order."""
+        given = dict.fromkeys(map(self.present_name, columns))
+        if given.keys() <= self.columns.keys():
+            return self
+        return self._with(
+            columns=given if given.keys() > self.columns.keys() else self.columns | given
+        )
+
     def renamed(self, old: Hashable, new: Hashable) -> Labels:
         """If another label has the new name, the two are merged."""
         parts = self.parts_of(old)
         names = [new if index in parts else name for index, name in enumerate(self.names)]
-        return Labels(names, self.former | {self.names[parts[0]]: parts[0]}, self.retired)
+        is_joined = new != old and new in self.columns
+        columns = [name for name in self.columns if not (is_joined and name == old)]
+        former = self.former | {self.names[parts[0]]: parts[0]}
+        return self._with(names=names, former=former, columns=columns)
 
     def without(self, label: Hashable) -> Labels:
         parts = self.parts_of(label)
         kept = (index for index in range(len(self.names)) if index not in parts)
         places = {index: place for place, index in enumerate(kept)}
-        former = {old: places[at] for old, at in self.former.items() if at in places}
-        return Labels(self.at(places), former, [*self.retired, *self.former, self.names[parts[0]]])
+        return self._with(
+            names=self.at(places),
+            former={old: places[at] for old, at in self.former.items() if at in places},
+            retired=[*self.retired, *self.former, self.names[parts[0]]],
+            columns=[name for name in self.columns if name != label],
+        )
+
+    def with_history_in(self, most_bytes: int) -> Labels:
+        """Forget the oldest retired and former names. Each label keeps its latest former name."""
+        latest = {at: old for old, at in self.former.items()}
+        history = [*self.retired, *(old for old, at in self.former.items() if latest[at] != old)]
+        if bytes_of_all(history) <= most_bytes:
+            return self
+        sizes = zip(history[::-1], itertools.accumulate(map(bytes_of, history[::-1])), strict=True)
+        forgotten = {name for name, size in sizes if size > most_bytes}
+        return self._with(
+            former={old: at for old, at in self.former.items() if old not in forgotten},
+            retired=[name for name in self.retired if name not in forgotten],
+        )
 
     def parts_of(self, label: Hashable) -> list[int]:
         first = self.indices[label]
@@ -72,10 +140,6 @@ class Labels:
 
     def at(self, indices: Iterable[int]) -> list[Any]:
         return list(map(self.names.__getitem__, indices))
-
-    def firsts(self, indices: Sequence[int]) -> Sequence[int]:
-        """One for each label."""
-        return [index for index in indices if index not in self.merged] if self.merged else indices
 
     def select(self, among: Iterable[Hashable]) -> list[int]:
         """The ascending indices of those labels that are known, with all their parts."""
@@ -91,18 +155,18 @@ class Labels:
         changes = {"former_names": dict(self.former), "retired": list(self.retired)}
         return {"labels": list(self.names)} | {key: own for key, own in changes.items() if own}
 
-    @staticmethod
-    def restore(stored: dict[str, Any], own: Sequence[Hashable]) -> Labels:
-        """`own` are the task's labels, which come first."""
+    def restored(self, stored: dict[str, Any], columns: list[Hashable]) -> Labels:
+        """Given an untrained model's labels, which are its task's own."""
         names, former = stored["labels"], stored.get("former_names", {})
-        for label in [*names[len(own) :], *former]:
+        for label in [*names[self.own :], *former, *columns]:
             check_label(label)
-        users = range(len(own), len(names))
-        if names[: len(own)] != list(own) or not all(
+        users = range(self.own, len(names))
+        if names[: self.own] != self.names or not all(
             type(at) is int and at in users for at in former.values()
         ):
             raise ValueError("the list of labels is not one that this estimator can have")
-        return Labels(names, former, stored.get("retired", ()))
+        retired = stored.get("retired", ())
+        return self._with(names=names, former=former, retired=retired, columns=columns)
 
 
 def check_label(label: Any) -> None:

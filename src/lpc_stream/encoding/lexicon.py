@@ -87,8 +87,9 @@ class Lexicon(Struct):
     def add_all(self, terms: Terms) -> None:
         """With the codes that they have."""
         before = self.twin()
-        if not self.has_room(terms.size, len(terms.points)):
-            self._reserve(self.count + terms.size, self.ends[self.size] + len(terms.points))
+        points = int(np.diff(terms.spans).sum())
+        if not self.has_room(terms.size, points):
+            self._reserve(self.count + terms.size, self.ends[self.size] + points)
         _find_or_add(self, terms, before, True)
 
     def _reserve(self, terms: int, points: int) -> None:
@@ -106,19 +107,27 @@ class Lexicon(Struct):
             setattr(twin, name, getattr(self, name).copy())
         return twin
 
+    def terms_at(self, slots: Array) -> Terms:
+        """Those in some sparse slots. Each one's code is its place among the slots."""
+        own = np.searchsorted(self.slots[: self.size], slots.astype(np.int32))
+        places = np.flatnonzero((own < self.size) & (self.slots[own] == slots))
+        own = own[places]
+        spans = np.stack([self.ends[own], self.ends[own + 1]], axis=1)
+        terms = Terms.of(self.forms[own], self.fields[own], spans, self.points)
+        terms.codes = places
+        return terms
+
     def names_at(self, slots: Array, keys: Sequence[Hashable]) -> tuple[Array, list[Any]]:
         """Which of some sparse slots hold terms, and their names, given the fields' keys."""
-        terms = np.searchsorted(self.slots[: self.size], slots.astype(np.int32))
-        found = np.flatnonzero((terms < self.size) & (self.slots[terms] == slots))
-        terms = terms[found]
-        lengths = self.ends[terms + 1] - self.ends[terms]
+        terms = self.terms_at(slots)
+        lengths = np.diff(terms.spans)[:, 0]
         stops = np.cumsum(lengths)
         points = self.points[
-            np.repeat(self.ends[terms + 1] - stops, lengths) + np.arange(lengths.sum())
+            np.repeat(terms.spans[:, 1] - stops, lengths) + np.arange(lengths.sum())
         ]
-        own_keys = list(map(keys.__getitem__, self.fields[terms].tolist()))
+        own_keys = list(map(keys.__getitem__, terms.fields.tolist()))
         spans = np.stack([stops - lengths, stops], axis=1)
-        return found, term_names(self.forms[terms], own_keys, spans, points)
+        return terms.codes, term_names(terms.forms, own_keys, spans, points)
 
 
 @helper

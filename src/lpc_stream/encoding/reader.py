@@ -34,10 +34,12 @@ class Reader(Struct):
     has_all_columns: bool
     # Whether it had one number under the key of a vector.
     has_stray_number: bool
-    # An example is often learned right after it is predicted, and need not be read again. So for
-    # the last: the ids of its keys and values, a copy that keeps those alive, and its outcome.
-    identities: Array = array(np.intp, 2)
+    # Whether the model knows any of its keys.
+    has_known_key: bool
+    # A list that holds a private copy of the last dict, if one was made.
     held: object
+    has_copy: bool
+    # An example is often learned right after it is predicted, and then need not be read again.
     remembered_size: int
     can_remember: bool
     outcome: int
@@ -47,11 +49,10 @@ class Reader(Struct):
 
     def __init__(self, row: Row, has_strings: bool) -> None:
         self.row, room = row, len(row.slots) * has_strings
-        self.has_strings, self.new_keys = has_strings, []
+        self.has_strings, self.new_keys, self.held = has_strings, [], [None]
         self.strings, self.terms = Strings(), Terms.__new__(Terms)
         if has_strings:
             self.strings, self.terms = Strings.with_room(room, room), Terms(room)
-            self.identities, self.held = np.zeros((room, 2), np.intp), [None]
             self.buffer = np.zeros(BUFFER_WORDS, np.int64)
 
     @method
@@ -59,15 +60,24 @@ class Reader(Struct):
         return run(self.row.routines.read_dict, (self, encoder, x))
 
     @method
-    def remember(self, x: Any) -> None:
+    def copy(self, x: Any) -> bool:
+        """Go on with a private copy of a dict, which no Python code can change. It may fail."""
+        own = cpython.copy_dict(x)
+        if cpython.identity(own):
+            cpython.set_item(self.held, 0, own)
+            cpython.release(own)
+            self.has_copy = True
+        return self.has_copy
+
+    @method
+    def as_read(self, x: Any) -> Any:
+        return cpython.list_item(self.held, 0) if self.has_copy else x
+
+    @method
+    def remember(self) -> None:
         """After `read_dict`. Numbers alone are as quick to read again."""
         if self.can_remember and not self.is_plain:
-            self.can_remember, copy = False, cpython.copy_dict(x)
-            if cpython.identity(copy):
-                self.remembered_size = cpython.dict_size(x)
-                cpython.set_item(self.held, 0, copy)
-                cpython.release(copy)
-            cpython.clear_error()
+            self.remembered_size = cpython.dict_size(cpython.list_item(self.held, 0))
 
     @method
     def forget(self) -> None:
@@ -79,7 +89,7 @@ class Reader(Struct):
         if first < last:
             run(self.row.routines.read_terms, (self, encoder, strings, first, last))
         else:
-            self.terms.new_size = 0
+            self.terms.size = self.terms.new_size = 0
 
     def new_terms(self, keys: Sequence[Hashable]) -> list[Hashable] | None:
         """The new names of the last dict, given the fields' keys, if they are all their terms."""
@@ -98,7 +108,10 @@ class Reader(Struct):
         """Count a dict's new keys, or add those counted; or give −1 if only Python can."""
         if not (self.row.routines.admit_keys and self.is_plain):
             return -1
-        arguments = encoder, self.row, x, self.new_keys, np.int64(adds)
+        if not (self.has_copy or self.copy(x)):
+            cpython.clear_error()
+            return -1
+        arguments = encoder, self.row, self.as_read(x), self.new_keys, np.int64(adds)
         return run(self.row.routines.admit_keys, arguments)
 
     @method

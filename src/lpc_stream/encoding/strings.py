@@ -12,6 +12,7 @@ from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, TEXT
 from lpc_stream.encoding.text import TextRules
+from lpc_stream.encoding.values import LONGEST_TEXT
 
 # In place of a form: only Python can read the value, or `points` is too short for it.
 UNREAD, TOO_LONG = NOTHING + 1, NOTHING + 2
@@ -83,7 +84,7 @@ class Strings(Struct):
 
     @method
     def read_string(self, rules: TextRules, text: Any, role: int) -> int:
-        if not self.copy(text):
+        if not self.copy(text) or self.end - self.used > LONGEST_TEXT:
             return TOO_LONG
         points = self.points[self.used : self.end]
         if not len(points):

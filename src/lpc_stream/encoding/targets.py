@@ -3,40 +3,21 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.cells import naming_row
-from lpc_stream.encoding.frames import is_arrow, is_frame, is_instance
+from lpc_stream.encoding.frames import is_arrow, is_frame, is_instance, read_column
 from lpc_stream.encoding.labels import MAX_WEIGHT, check_weight
 
 
-def read_column(name: str, column: Any, rows: int) -> list[Any]:
-    """One Python value for each row."""
-    if isinstance(column, str | bytes | Mapping | Set) or not isinstance(column, Iterable):
-        raise TypeError(f"{name} is a {type(column).__name__}; pass one value for each row of X")
-    if len(shape := getattr(column, "shape", (rows,))) != 1:
-        raise ValueError(f"{name} has shape {shape}; pass one value for each row of X")
-    if hasattr(column, "to_list"):
-        values = column.to_list()
-    elif hasattr(column, "to_pylist"):
-        values = column.to_pylist()
-    elif isinstance(column, np.ndarray) and column.dtype.kind not in "mM":
-        values = column.tolist()
-    else:
-        values = list(column)
-    if len(values) != rows:
-        raise ValueError(f"X has {rows} rows but {name} has {len(values)} values")
-    return values
-
-
-def read_weights(w: Any, rows: int) -> Array:
+def read_weights(w: Any, rows: int, name: str = "w") -> Array:
     if np.ndim(w) == 0:
         return np.full(rows, check_weight(w))
-    values = read_column("w", w, rows)
+    values = read_column(name, w, rows)
     weights = np.array(values)
     if weights.dtype.kind not in "biuf" or not ((weights >= 0) & (weights <= MAX_WEIGHT)).all():
         for index, weight in enumerate(values):

@@ -57,14 +57,20 @@ class Terms(Struct):
         self.codes, self.word_starts, self.pair_starts = np.zeros((3, room + 1), np.int64)
 
     @classmethod
-    def named(cls, names: Sequence[Any], fields: Sequence[int]) -> Terms:
+    def of(cls, forms: Array, fields: Array, spans: Array, points: Array) -> Terms:
         """With only what the lexicon needs."""
-        terms, (markers, _, strings) = cls.__new__(cls), zip(*names, strict=True)
-        terms.size, terms.points = len(names), to_code_points("".join(strings))
-        terms.forms = np.fromiter(map(FORMS.__getitem__, markers), np.int8)
-        terms.fields, terms.spans = np.array(fields, np.int32), spans_of(strings)
-        terms.fingerprints, terms.codes = np.zeros(len(names), np.uint64), np.zeros(len(names), int)
+        terms = cls.__new__(cls)
+        terms.size, terms.forms, terms.fields = len(forms), forms, fields
+        terms.spans, terms.points = spans, points
+        terms.fingerprints, terms.codes = np.zeros(len(forms), np.uint64), np.zeros(len(forms), int)
         return terms
+
+    @classmethod
+    def named(cls, names: Sequence[Any], fields: Sequence[int]) -> Terms:
+        markers, _, strings = zip(*names, strict=True)
+        forms = np.fromiter(map(FORMS.__getitem__, markers), np.int8)
+        points = to_code_points("".join(strings))
+        return cls.of(forms, np.array(fields, np.int32), spans_of(strings), points)
 
     @method
     def collect(self, rules: TextRules, strings: Strings, first: int, last: int) -> None:

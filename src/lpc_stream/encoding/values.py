@@ -22,6 +22,8 @@ NUMBER_TYPES = frozenset(
 )
 
 LONGEST_VECTOR = 1_000_000
+# Characters in all the texts and categories of an example. Reading takes some 200 bytes for each.
+LONGEST_TEXT = 2_000_000
 
 _NUMBER_LIKE = (numbers.Real, decimal.Decimal, np.bool_)
 _LITERAL = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
@@ -70,6 +72,13 @@ def to_number(feature: Hashable, value: Any) -> float | None:
     return number
 
 
+def looks_numeric(value: Any) -> bool:
+    """Whether it would be read as a number, unless it is declared a category."""
+    if isinstance(value, str):
+        return _LITERAL.fullmatch(value) is not None
+    return isinstance(value, _NUMBER_LIKE) and not is_missing(value)
+
+
 def _refusal(feature: Hashable, value: Any) -> TypeError:
     found = f"feature {feature!r} is a {type(value).__name__} ({reprlib.repr(value)})"
     remedy = "convert it to a number or a string, or leave it out with"
@@ -78,6 +87,15 @@ def _refusal(feature: Hashable, value: Any) -> TypeError:
 
 def infinite_message(feature: Hashable) -> str:
     return f"feature {feature!r} is infinite; clip it, or pass None for an unknown value"
+
+
+def too_long(feature: Hashable) -> ValueError:
+    cause = (
+        f"feature {reprlib.repr(feature)} takes the example's strings over the limit of "
+        f"{LONGEST_TEXT:,} characters, as given or once normalised (NFKC)"
+    )
+    remedy = declare("ignore", feature)
+    return ValueError(worded("{}; shorten it, or leave it out with {}", cause, remedy))
 
 
 def to_text(feature: Hashable, value: Any) -> str:

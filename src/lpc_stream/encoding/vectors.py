@@ -36,6 +36,8 @@ def read_vector(rules: TextRules, vector: Any, codes: Array, view: Array, row: R
         for place in range(len(codes) * is_read):
             item = cpython.list_item(vector, place)
             numbers[place] = cpython.as_float(item, rules.number_types)
+            if math.isinf(numbers[place]):
+                return UNREADABLE
     elif cpython.identity(cpython.type_of(vector)) == cpython.identity(rules.array_type):
         if cpython.get_buffer(vector, view.ctypes.data, _RECORDS):
             cpython.clear_error()

@@ -7,7 +7,7 @@ import contextlib
 import functools
 import pickle
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,9 @@ from lpc_stream.preferences.target_batch import TargetBatch
 
 
 def _read(engine: Engine, X: Any) -> Batch:
-    batch = read_batch(X, engine.model.flattener)
+    batch = read_batch(X, matcher := engine.model.matcher)
+    if batch.rows and not batch.width:
+        matcher.check_known(batch.header.names or batch.names, "X", may_be_new=batch.omits_zeros)
     engine.model.encoder.check_vectors(batch.lengths, batch.has_number)
     return batch
 
@@ -42,10 +44,8 @@ def _look_up(engine: Engine, batch: Batch) -> None:
     batch.look_up(engine.model.encoder)
 
 
-def answer(
-    engine: Engine, X: Any, among: Among, kind: int, n_jobs: int = 1
-) -> tuple[Any, Sequence[int]]:
-    """The answers, and one index for each label that was seated."""
+def answer(engine: Engine, X: Any, among: Among, kind: int, n_jobs: int = 1) -> Any:
+    """With `SCORES`, a column for each of the user's labels that take part, by their indices."""
     model, batch, seats = engine.model, _read(engine, X), engine.seats(among)
     answers, is_scoring = Answers(model.task, kind, batch.rows, len(seats)), kind in (SCORES, SCORE)
 
@@ -65,11 +65,7 @@ def answer(
         if seats:
             entry = model.kernels[score_batch if is_scoring else run_batch]
             threads.run([functools.partial(answer_rows, *s) for s in threads.row_spans(batch.rows)])
-    firsts = model.labels.firsts(seats)
-    if kind == SCORES and len(firsts) < len(seats):
-        own = len(model.task.own_labels)
-        return answers.result()[:, np.searchsorted(seats[own:], firsts[own:])], firsts
-    return answers.result(), firsts
+    return answers.result()
 
 
 def learn(engine: Engine, X: Any, y: Any, w: Any, kind: int = NOTHING, n_jobs: int = 1) -> Any:
@@ -110,13 +106,15 @@ def _learn_rows(
 ) -> None:
     """A row at which the kernel stops goes the way of one example, so the two agree bit for bit."""
     model, (job, pace), new, index = engine.model, answers.for_thread(), list(targets.new_labels), 0
-    job.weights, (job.starts, job.codes, job.needs, _) = weights, targets
+    job.weights, (job.starts, job.codes, job.needs, *_) = weights, targets
     room = max(batch.longest_row, int(np.diff(targets.starts).max(initial=0)))
     shards, label_rows = Shards(engine, batch, job, threads, room), [*targets.new_labels.values()]
     first_label, taught = model.state.labels, np.flatnonzero(job.weights)
-    # New widths come with the first row to be learned, which then goes through Python.
+    # New widths and columns come with the first row to be learned, which then goes through Python.
     known = model.encoder.lengths.keys()
     has_shape = batch.width <= model.encoder.width and batch.lengths.keys() <= known
+    has_shape &= model.header.joined(batch.header) == model.header
+    has_shape &= model.labels.with_columns(targets.columns) is model.labels
     _look_up(engine, batch)
 
     def finish(start: int, kept: int) -> None:
@@ -154,6 +152,8 @@ def _learn_rows(
         if index < stop:
             if not has_shape:
                 engine.changes.begin()
+                model.labels = model.labels.with_columns(targets.columns)
+                model.take_header(batch.header)
                 model.encoder.widen(batch.width)
                 if batch.lengths:
                     model.encoder.bind_vectors(batch.lengths)

@@ -14,9 +14,10 @@ from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding import outcomes
 from lpc_stream.encoding.dicts import load_key_routine
-from lpc_stream.encoding.flattener import FlatRow, Lengths, as_dict
+from lpc_stream.encoding.flattener import FlatRow, Lengths
 from lpc_stream.encoding.layout import Census, judge_layout
-from lpc_stream.encoding.names import Element
+from lpc_stream.encoding.names import NOTHING, Element
+from lpc_stream.encoding.values import LONGEST_TEXT
 from lpc_stream.engine import notices
 from lpc_stream.engine.access import CLOSED, Access, ModelInUseError
 from lpc_stream.engine.changes import Changes
@@ -96,6 +97,7 @@ class Engine:
     def learn(self, x: Any, y: Any, weight: float) -> None:
         """An example as the user gave it."""
         model = self.model
+        x = model.matcher.named(x)
         target = model.task.quick_target(model.labels, y) if weight and model.has_labels else None
         if target is None or self.learn_coded(x, target, weight) == outcomes.NEEDS_TARGET:
             checked = model.task.read_target(y)
@@ -173,6 +175,7 @@ class Engine:
     ) -> Workspace:
         """Rank the `top` labels in the workspace, and put their numbers in `scores` if given."""
         seats, request = self.seats(among), self._prepare(top, True, False)
+        x = self.model.matcher.named(x)
         if not seats:
             self.flatten(x)
             self.workspace.count = self.workspace.tournament.size = 0
@@ -197,6 +200,7 @@ class Engine:
         request = self._request
         request.top, request.keeps_seats, request.is_warming_up = top, False, False
         request.ignores_new_names, request.ignores_columns = ignores_new_names, ignores_columns
+        request.needs_known_key = self.model.matcher.needs_known_key
         return request
 
     def _try(self, kernel: Callable[..., int], x: Any, other: Any, weight: float) -> int:
@@ -213,7 +217,11 @@ class Engine:
         """Gives the example to try next."""
         model, workspace = self.model, self.workspace
         if outcome == outcomes.LACKS_COLUMN:
-            model.notices.check_columns(model.encoder, self.flatten(x))
+            row = self.flatten(x)
+            if self._request.needs_known_key:
+                keys = x if isinstance(x, dict) else ()
+                model.matcher.check_known(keys, "x", may_be_new=model.header.names == ())
+            model.notices.check_columns(model.encoder, row)
             self._request.ignores_columns = True
         elif outcome == outcomes.NEEDS_ROUTINES:
             if workspace.has_strings:
@@ -222,12 +230,12 @@ class Engine:
         elif outcome == outcomes.NEEDS_SPACE:
             losses = workspace.relation.losses
             if self.fit_workspace(is_scoring=is_scoring).relation.losses is losses:
-                values = x.values() if isinstance(x, dict) else ()
-                characters = sum(len(value) for value in values if isinstance(value, str))
+                items, roles = x.items() if isinstance(x, dict) else (), model.flattener.roles
+                texts = (v for k, v in items if isinstance(v, str) and roles.get(k) != NOTHING)
+                if (characters := sum(map(len, texts))) > LONGEST_TEXT:
+                    self.flatten(x)
                 room = max(2 * workspace.extent.sparse, characters)
                 self.fit_workspace(room, is_scoring=is_scoring)
-        elif hasattr(x, "items") and type(x) is not dict:
-            return as_dict(x)
         else:
             lengths: Lengths = {}
             x = self.flatten(x, lengths)
@@ -288,6 +296,7 @@ class Engine:
             request = Request(gate=access.gate, encoder=model.encoder, workspace=self.workspace)
             request.top = 1 if name == "to_score" else ANSWER
             request.ignores_new_names = name != "to_learn"
+            request.needs_known_key = model.matcher.needs_known_key
             if model.warm_up:
                 request.warm_up, request.is_warming_up = model.warm_up, True
             entry = model.kernels[score_dict if name == "to_score" else run_dict]
@@ -297,4 +306,4 @@ class Engine:
     def _follow_parts(self) -> None:
         model = self.model
         parts = model.labels, model.encoder, model.state, model.task, model.warm_up
-        self.access.follow(*parts, self.workspace)
+        self.access.follow(*parts, self.workspace, model.matcher.needs_known_key)

@@ -14,7 +14,7 @@ from lpc_stream.encoding.text import REGEX
 from lpc_stream.learners.borrowing import ENOUGH_MEETINGS
 from lpc_stream.learners.reservoir import MOST_ROWS, Reservoir
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def newer_format(version: int) -> str:
@@ -29,6 +29,8 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
         raise ValueError(f"this model cannot be opened: {newer_format(state['format'])}")
     if state["format"] == 1:
         state = state | {"model": _from_first(state["model"])}
+    if state["format"] <= 2:
+        state = state | {"columns": {"tags": [], "names": (), "categorical": ()}}
     return state
 
 

@@ -95,6 +95,8 @@ class Request(Struct):
     keeps_seats: bool
     ignores_new_names: bool
     ignores_columns: bool
+    # Whether an example with none of the model's keys may be a mistake.
+    needs_known_key: bool
 
 
 @kernel
@@ -110,7 +112,8 @@ def _read(request: Request, learner: LearnerState, x: object, needs_relation: bo
     outcome = reader.read_dict(encoder, x)
     if outcome >= HAS_NEW_NAMES and not request.ignores_columns:
         may_lack = not reader.has_all_columns and encoder.may_lack_column(reader.row)
-        if may_lack or reader.has_stray_number:
+        is_foreign = request.needs_known_key and not reader.has_known_key
+        if may_lack or is_foreign or reader.has_stray_number:
             return LACKS_COLUMN
     return COMPLETE if outcome == HAS_NEW_NAMES and request.ignores_new_names else outcome
 
@@ -139,7 +142,7 @@ def _learn(
     rounds = plan_row(learner, task, workspace, target, keys + terms)
     if rounds < 0:
         return NEEDS_ROOM
-    if request.is_warming_up and not _hold(request, task, x, target, weight):
+    if request.is_warming_up and not _hold(request, task, reader.as_read(x), target, weight):
         return NEEDS_WARM_UP
     if keys and reader.take_new_keys(encoder, x, True) < 0:
         return HAS_NEW_NAMES
@@ -160,7 +163,7 @@ def _hold(request: Request, task: Task, x: object, target: Array, weight: float)
     warm_up, fields, workspace = request.warm_up, request.encoder.fields, request.workspace
     bulk = workspace.reader.strings.used // 16 + len(fields.element_codes)
     bulk += cpython.dict_size(x) if cpython.is_dict(x) else 0
-    if not warm_up.note(task, target, weight, workspace.wanted_entries, bulk):
+    if not warm_up.note(task, workspace, target, weight, bulk):
         return False
     needs_tidying = warm_up.is_bulky[warm_up.count] or fields.has_vectors or not cpython.is_dict(x)
     return (request.is_locked or not (needs_tidying or warm_up.will_be_due())) and warm_up.hold(x)
@@ -199,7 +202,7 @@ def run_dict(
         result = _learn(request, learner, task, x, weight, result == HAS_NEW_NAMES)
     elif result == COMPLETE:
         result = _rank(request, learner, task)
-        request.workspace.reader.remember(x)
+        request.workspace.reader.remember()
         if not (cpython.is_none(other) or task.hand_over(request.workspace, other)):
             result = UNREADABLE
     return _leave(request, result)
@@ -217,7 +220,7 @@ def score_dict(
     )
     if result == COMPLETE:
         result = _rank(request, learner, task)
-        workspace.reader.remember(x)
+        workspace.reader.remember()
         task.score(learner, workspace)
         for player in range(workspace.tournament.size):
             name = cpython.list_item(task.names, workspace.tournament.labels[player])
@@ -299,9 +302,8 @@ def run_batch(
             if terms >= 0:
                 rounds = plan_row(learner, task, workspace, target, keys + terms)
             if rounds >= 0 and job.is_warming_up:
-                entries = workspace.wanted_entries
                 bulk = batch.starts[index + 1] - batch.starts[index]
-                is_noted = job.warm_up.note(task, target, job.weights[index], entries, bulk)
+                is_noted = job.warm_up.note(task, workspace, target, job.weights[index], bulk)
                 rounds = rounds if is_noted and not job.warm_up.will_be_due() else -1
             if rounds < 0:
                 reached = index

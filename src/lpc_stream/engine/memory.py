@@ -24,6 +24,8 @@ class Budget:
         self._task = task
         self.max_memory = max_memory
         self.warm_up_bytes = min(max_memory // 8, _LARGEST_WARM_UP)
+        # Of the model's share, the most that retired and former names of labels may take.
+        self.history_bytes = max_memory // 64
         self._model_bytes = (max_memory - self.warm_up_bytes) // 2
 
     def store_bytes(self, state: type[LearnerState]) -> int:

@@ -15,6 +15,7 @@ from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.flattener import FlatRow, Flattener
+from lpc_stream.encoding.header import Header, Matcher
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.layout import NARROW_TABLE, Census, Layout
 from lpc_stream.encoding.names import Element, bytes_of_all, in_canonical_order
@@ -74,7 +75,8 @@ class Model:
             Flattener(setup.features),
             Notices(),
         )
-        self.labels, self.shard = Labels(self.task.own_labels), (0, 1)
+        self.labels, self.shard = self.task.first_labels(), (0, 1)
+        self.header = Header()
         self._budget = Budget(setup.max_memory, type(self.task))
         self.warm_up: WarmUp | None = self.new_warm_up()
         # By axis, the slots that a drop has kept. The learner's tables follow at `_reserve`, so
@@ -87,7 +89,7 @@ class Model:
 
     def checkpoint(self) -> Checkpoint:
         structs = self.encoder.structs() + self.state.structs() + self.task.structs()
-        return Checkpoint([self, self.notices, *self.state.held_objects], structs)
+        return Checkpoint([self, self.flattener, self.notices, *self.state.held_objects], structs)
 
     def adopt_rules(self, other: Model) -> None:
         """Go on under an untrained model's limits and task, with all that was learned."""
@@ -101,6 +103,17 @@ class Model:
         if self.warm_up:
             stored = self.warm_up.export(before)
             self.warm_up = self.new_warm_up().restore(stored, self.task, self.state.labels)
+
+    @property
+    def matcher(self) -> Matcher:
+        return Matcher(self.header, self.encoder, self.flattener)
+
+    def take_header(self, header: Header) -> None:
+        """A categorical column stays one, whatever container it later comes in."""
+        self.header = self.header.joined(header)
+        if header.categorical:
+            self.flattener.roles = self.flattener.with_categorical(header.categorical).roles
+            self.encoder.follow_roles(self.flattener.roles)
 
     def new_warm_up(self) -> WarmUp:
         return WarmUp(self._budget.warm_up_bytes, self.flattener)
@@ -194,7 +207,8 @@ class Model:
 
     @property
     def label_room(self) -> int:
-        return self.setup.max_labels + len(self.task.own_labels) - len(self.labels.names)
+        # A stored model may have more labels than its limit.
+        return max(self.setup.max_labels + self.labels.own - len(self.labels.names), 0)
 
     def check_label_count(self, new: Sequence[Hashable]) -> None:
         if len(new) > (room := self.label_room):
@@ -237,8 +251,8 @@ class Model:
 
     def relabel(self, labels: Labels) -> None:
         """The same labels, under other names."""
-        self.labels = labels
-        self.task.follow_labels(labels)
+        self.labels = labels.with_history_in(self._budget.history_bytes)
+        self.task.follow_labels(self.labels)
         self.plan_memory()
 
     def retire_label(self, label: Hashable) -> None:
@@ -252,7 +266,7 @@ class Model:
         for part in (self.state, self.task):
             part.compact("label", np.flatnonzero(is_kept))
             part.compact("pair", np.flatnonzero(is_kept[later] & is_kept[earlier]))
-        self.labels = self.labels.without(label)
+        self.labels = self.labels.without(label).with_history_in(self._budget.history_bytes)
         self.state.set_labels(len(self.labels.names))
         self.task.follow_labels(self.labels)
         self.capacity = self.capacity._replace(labels=self.state.labels)

@@ -6,7 +6,8 @@ from typing import Any
 
 from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.flattener import Flattener
-from lpc_stream.encoding.labels import Labels
+from lpc_stream.encoding.frames import check_distinct
+from lpc_stream.encoding.header import Header
 from lpc_stream.encoding.text import SPLITTINGS
 from lpc_stream.engine.model import Model
 from lpc_stream.settings import check_choice, check_count
@@ -25,7 +26,8 @@ def export(model: Model) -> dict[str, Any]:
     if model.shard[1] > 1:
         learned["shard"] = model.shard
     warm_up = model.warm_up.export(model.task) if model.warm_up else None
-    return {"model": learned, "warm_up": warm_up}
+    columns = {"tags": list(model.labels.columns), **model.header._asdict()}
+    return {"model": learned, "warm_up": warm_up, "columns": columns}
 
 
 def restore(model: Model, whole: dict[str, Any]) -> None:
@@ -42,12 +44,14 @@ def check(model: Model, whole: dict[str, Any]) -> None:
     """The start of `restore`: everything that a kernel will trust, before room is made."""
     stored, setup = whole["model"], model.setup
     model.task = task = setup.new_task()
-    model.labels = labels = Labels.restore(stored, task.own_labels)
+    model.labels = labels = task.first_labels().restored(stored, whole["columns"]["tags"])
     if labels.merged and task.fixed_names:
         raise ValueError("the list of labels is not one that this estimator can have")
     task.check_labels(labels.names[len(task.own_labels) :])
     check_choice("the splitting", splitting := stored["encoder"]["splitting"], *SPLITTINGS)
-    model.flattener = Flattener(setup.features, splitting)
+    names, categorical = (whole["columns"][part] for part in Header._fields)
+    model.header = Header(names and tuple(check_distinct(names)), tuple(categorical))
+    model.flattener = Flattener(setup.features, splitting).with_categorical(categorical)
     model.encoder = Encoder.restore(model.flattener, stored["encoder"])
     check_count("forgotten_rows", stored["forgotten_rows"], least=0)
     model.forgotten_rows = stored["forgotten_rows"]

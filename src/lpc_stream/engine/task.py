@@ -10,15 +10,14 @@ from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.encoding.frames import is_frame, read_frame
+from lpc_stream.encoding.frames import is_frame, read_column, read_frame
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.outcomes import NEEDS_SPACE
-from lpc_stream.encoding.targets import read_column
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import CLASSES, LearnerState
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.target_batch import TargetBatch, code_targets
-from lpc_stream.preferences.targets import is_code, rankings_of, read_class
+from lpc_stream.preferences.targets import is_code, orderings_of, rankings_of, read_class
 
 # In place of a number of labels to rank: as many as the task's own answer has.
 ANSWER = -1
@@ -44,6 +43,10 @@ class Task(Voting):
     # The argument that names its labels, if there is one. They then cannot be renamed.
     fixed_names: ClassVar[str] = ""
 
+    def first_labels(self) -> Labels:
+        """Those of a model that has learned nothing."""
+        return Labels(self.own_labels, own=len(self.own_labels))
+
     def why_unshardable(self) -> str:
         """Shards cannot be trained apart if it learns from the margins of each other's pairs."""
         return "a merged label is taught by its best part" if self.merges.size else ""
@@ -61,7 +64,7 @@ class Task(Voting):
         if not are_classes and is_frame(y):
             y = rankings_of(read_frame(y))
         elif not are_classes and getattr(y, "ndim", 1) == 2 and hasattr(y, "tolist"):
-            y = y.tolist()
+            y = orderings_of(y)
         targets = read_column("y", y, len(weights))
         return code_targets(targets, weights, labels, self.read_target, are_classes)
 

@@ -18,6 +18,7 @@ from lpc_stream.encoding.flattener import FlatRow, Flattener
 from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.names import NOTHING, export_name, import_name, in_canonical_order
 from lpc_stream.engine.task import Task
+from lpc_stream.engine.workspace import Workspace
 
 WARM_UP_EXAMPLES = 256
 # A dict and two tuples; and for each entry, its place in the dict, its float and its name.
@@ -59,18 +60,24 @@ class WarmUp(Struct):
         return not count & (count - 1) or self.ends_at(count, bytes_left)
 
     @method
-    def note(self, task: Task, target: Array, weight: float, entries: int, bulk: int) -> bool:
+    def note(
+        self, task: Task, workspace: Workspace, target: Array, weight: float, bulk: int
+    ) -> bool:
         """Describe the next example, which `keep` then counts. False if there is no room.
 
-        `bulk` counts the values that it was given as, and `entries` those that it came to.
+        `bulk` counts the values that it was given as, of which some may have come to nothing.
         """
-        place, start = self.count, self.starts[self.count]
+        place, start, entries = self.count, self.starts[self.count], workspace.wanted_entries
         if start + len(target) > len(self.codes):
             return False
         for offset in range(len(target)):
             self.codes[start + offset] = target[offset]
         self.starts[place + 1], self.weights[place] = start + len(target), weight
         self.sizes[place] = _EXAMPLE_BYTES + entries * _ENTRY_BYTES + task.target_bytes(target)
+        terms = workspace.reader.terms
+        for term in range(terms.size):
+            length = terms.spans[term, 1] - terms.spans[term, 0]
+            self.sizes[place] += 4 * length * (length > _ENTRY_BYTES)
         self.is_bulky[place] = bulk > 2 * entries
         return True
 
@@ -108,7 +115,7 @@ class WarmUp(Struct):
         """Let go of what is not needed, and copy what the caller may change."""
         for place in range(self._tidied, self.count):
             x = self._xs[place]
-            if self.is_bulky[place] or (hasattr(x, "items") and type(x) is not dict):
+            if self.is_bulky[place]:
                 self._xs[place] = self._essential(x)
             elif type(x) is not dict:
                 self._xs[place] = copy.copy(x)

@@ -6,7 +6,7 @@ import copy
 import functools
 import inspect
 import numbers
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
@@ -14,8 +14,10 @@ from river import base
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.header import Header
 from lpc_stream.encoding.labels import check_label
-from lpc_stream.engine import batches, storing
+from lpc_stream.encoding.targets import table_like
+from lpc_stream.engine import batches, passes, storing
 from lpc_stream.engine.engine import Among, Engine, reusable
 from lpc_stream.engine.formats import FORMAT_VERSION, migrated
 from lpc_stream.engine.kernels import run_batch, run_dict, score_batch, score_dict, weigh_ranked
@@ -186,6 +188,11 @@ class StoredEstimator(base.Estimator):
                 f"{name} cannot change once a model has learned; model.clone({{{name!r}: ...}}) "
                 "gives an untrained model with it"
             )
+        count = len(engine.model.labels.names) - engine.model.labels.own
+        if name == "max_labels" and value < count:
+            raise ValueError(
+                f"max_labels is {value!r}, but the model has {count:,} labels; retire some first"
+            )
         engine.changes.begin()
         if is_untrained:
             vars(engine.model).update(vars(changed._engine.model))
@@ -216,14 +223,11 @@ class PairwiseEstimator(StoredEstimator):
     @property
     @locked
     def labels(self) -> list[Any]:
-        """The labels learned so far, in the order in which they were first seen."""
-        return self._labels()
+        """The labels learned so far: sorted, or if they cannot be compared, as first seen.
 
-    def _labels(self, seats: Any = None) -> list[Any]:
-        """The user's, among all or among those at some indices."""
-        labels, own = self._engine.model.labels, self._engine.model.task.own_labels
-        names = labels.names if seats is None else labels.at(seats)
-        return (list(dict.fromkeys(names)) if labels.merged else names)[len(own) :]
+        Grades are in their order. A tagger starts with the columns of any matrix that it learned.
+        """
+        return list(self._engine.model.labels.listed)
 
     @locked
     def learn_many(self, X: Any, y: Any, w: Any = 1.0, *, n_jobs: int = 1) -> None:
@@ -233,7 +237,7 @@ class PairwiseEstimator(StoredEstimator):
     @locked
     def retire(self, label: Hashable) -> None:
         """Forget a label, and free its pairs. If it comes again, it is a new label."""
-        self._check_known(label)
+        self._give_models(label)
         self._engine.changes.begin()
         self._engine.model.retire_label(label)
         self._engine.changes.commit()
@@ -241,9 +245,9 @@ class PairwiseEstimator(StoredEstimator):
     @locked
     def rename(self, old: Hashable, new: Hashable) -> None:
         """Keep all that was learned under a new name. Examples of the old one count for it."""
-        self._check_known(old)
+        self._give_models(old)
         check_label(new)
-        if new != old and new in self._engine.model.labels.all_false:
+        if new != old and new in self._engine.model.labels.listed:
             raise ValueError(
                 f"the model has a label {new!r} already; to join the two, use "
                 f"merge({old!r}, into={new!r})"
@@ -253,19 +257,19 @@ class PairwiseEstimator(StoredEstimator):
     @locked
     def merge(self, label: Hashable, into: Hashable) -> None:
         """Answer `into` wherever either would have been. Examples of both count for it."""
-        self._check_known(label)
-        self._check_known(into, f"; to give {label!r} that name, use rename")
-        labels = self._engine.model.labels
-        self._relabel(label, labels.names[labels.indices[into]])
+        self._give_models(label)
+        self._give_models(into, f"; to give {label!r} that name, use rename")
+        self._relabel(label, self._engine.model.labels.present_name(into))
 
-    def _check_known(self, label: Hashable, advice: str = "") -> None:
+    def _give_models(self, label: Hashable, advice: str = "") -> None:
+        """Check that a label is listed. A column that was never relevant has no models yet."""
         check_label(label)
         labels = self._engine.model.labels
         if label in labels.former:
-            advice = f"; it is now called {labels.names[labels.former[label]]!r}"
-        elif labels.indices.get(label, -1) >= len(self._engine.model.task.own_labels):
-            return
-        raise ValueError(f"the model has no label {label!r}{advice}")
+            advice = f"; it is now called {labels.present_name(label)!r}"
+        if label not in labels.listed:
+            raise ValueError(f"the model has no label {label!r}{advice}")
+        self._engine.add_labels([label])
 
     def _relabel(self, old: Hashable, new: Hashable) -> None:
         engine = self._engine
@@ -325,11 +329,40 @@ class PairwiseEstimator(StoredEstimator):
 
     @locked
     def _scores(self, x: Example, among: Among) -> dict[Any, float]:
+        among, engine = reusable(among), self._engine
         scores: dict[Any, float] = {}
-        self._engine.ask(x, among, 1, scores)
+        engine.ask(x, among, 1, scores)
         if scores:
-            self._engine.open_shortcut("to_score")
-        return scores
+            engine.open_shortcut("to_score")
+        return {label: scores[label] for label in engine.model.labels.listed_among(among)}
+
+    def _score_table(
+        self,
+        X: Any,
+        among: Among,
+        n_jobs: int,
+        columns: list[Any] | None = None,
+        link: Callable[[Array], Array] = np.asarray,
+    ) -> Any:
+        """A column of scores for each label, through a `link`; of 0 if the label has no models."""
+        among, engine, labels = reusable(among), self._engine, self._engine.model.labels
+        scores = link(batches.answer(engine, X, among, passes.SCORES, n_jobs))
+        columns = labels.listed_among(among) if columns is None else columns
+        places = {index: place for place, index in enumerate(engine.seats(among)[labels.own :])}
+        sources = np.array([places.get(labels.indices.get(name, -1), -1) for name in columns], int)
+        table = scores.take(sources, axis=1) if places else np.zeros((len(scores), len(columns)))
+        table[:, sources < 0] = 0
+        return table_like(X, table, columns)
+
+    def _column_names(self) -> Sequence[Hashable]:
+        """Those of the frames that were learned, or else the numbers of an array's."""
+        return self._engine.model.header.names or range(self._engine.model.encoder.width)
+
+    def _take_columns(self, names: Sequence[Hashable], tags: Sequence[Hashable]) -> None:
+        """As if it had learned frames with these."""
+        model = self._engine.model
+        model.take_header(Header.of(names, ()))
+        model.labels = model.labels.with_columns(tags)
 
     def _count_of(self, top: int | None) -> int:
         if top is not None and (not isinstance(top, numbers.Integral) or top < 0):

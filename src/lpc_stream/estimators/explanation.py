@@ -67,7 +67,7 @@ class _Weighing:
         )
         # The words that each piece is of, known to the model or not.
         self._words: dict[Hashable, list[Hashable]] = collections.defaultdict(list)
-        for name in engine.flatten(x):
+        for name in engine.flatten(engine.model.matcher.named(x)):
             if is_term(name) and name[0] is Word:
                 spaced = f" {name[2]} "
                 for start in range(len(spaced) - 3):
@@ -103,7 +103,7 @@ def member_shares(model: Model) -> list[tuple[str, float]]:
 def strongest_features(model: Model, label: Any, count: int) -> list[tuple[str, float]]:
     """By the label's mean weights against the neutral label, or else an even sample of others."""
     encoder, labels = model.encoder, model.labels.names
-    parts = model.labels.parts_of(label)
+    parts = model.labels.parts_of(label) if label in model.labels.indices else []
     rivals = [rival for rival in range(len(labels)) if rival not in parts]
     rivals = [0] if labels[0] is None else rivals[:: len(rivals) // _MOST_RIVALS + 1]
     weights = np.zeros(encoder.size)

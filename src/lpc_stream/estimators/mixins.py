@@ -11,7 +11,7 @@ from river import base
 from lpc_stream.aggregation.partial_order import partial_order
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.labels import check_weight
-from lpc_stream.encoding.targets import labels_like, rankings_like, table_like
+from lpc_stream.encoding.targets import labels_like, rankings_like
 from lpc_stream.engine import batches, passes
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.kernels import relate_ranked, run_batch, run_dict, weigh_ranked
@@ -67,14 +67,13 @@ class Classifier(PairwiseEstimator, base.MiniBatchClassifier):
     @locked
     def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
         """Each row's label: a Series for a frame, otherwise an array."""
-        winners, _ = batches.answer(self._engine, X, among, passes.WINNER, n_jobs)
+        winners = batches.answer(self._engine, X, among, passes.WINNER, n_jobs)
         return labels_like(X, winners[:, 0], self._engine.model.labels.names)
 
     @locked
     def predict_proba_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
         """A frame for a frame, otherwise an array, with columns in the order of `labels`."""
-        scores, seats = batches.answer(self._engine, X, among, passes.SCORES, n_jobs)
-        return table_like(X, scores, self._labels(seats))
+        return self._score_table(X, among, n_jobs)
 
 
 class Ranker(PairwiseEstimator):
@@ -123,7 +122,7 @@ class Ranker(PairwiseEstimator):
     @locked
     def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
         """A list for each row: in a Series for a frame, otherwise in an array."""
-        rankings, _ = batches.answer(self._engine, X, among, passes.RANKING, n_jobs)
+        rankings = batches.answer(self._engine, X, among, passes.RANKING, n_jobs)
         return rankings_like(X, rankings, self._engine.model.labels.names)
 
     @locked
@@ -140,7 +139,7 @@ class Ranker(PairwiseEstimator):
             best = sorted(workspace.ranking(), key=model.task.merges.first_of)
             places = np.searchsorted(seated, best)
             losses = losses[np.ix_(places, places)]
-        return self._labels(seated), losses.T.copy()
+        return list(dict.fromkeys(model.labels.at(seated))), losses.T.copy()
 
     def _headline(self, answer: list[Any]) -> str:
         return f"Ranking: {answer}."

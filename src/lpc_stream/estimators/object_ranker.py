@@ -106,7 +106,7 @@ class ObjectRanker(StoredEstimator):
         values = np.ma.masked_invalid(matrix.toarray())
         centred = (values - values.mean(axis=0)).filled(0) if values.size else values.data
         batch = self._batch(names, centred, lengths)
-        scores, _ = batches.answer(self._engine, batch, None, passes.SCORE)
+        scores = batches.answer(self._engine, batch, None, passes.SCORE)
         return dict(zip(x, scores[:, 0].tolist(), strict=True))
 
     def predict_one(self, x: Candidates, context: Example | None = None) -> list[Any]:

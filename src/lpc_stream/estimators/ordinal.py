@@ -43,6 +43,9 @@ class GradeTask(ClassTask):
         self._order = order
         self.enriches, self.weighted, self.matches_vote = enrich, True, True
 
+    def first_labels(self) -> Labels:
+        return Labels(sort_key=self._order.value)
+
     def check_labels(self, new: Sequence[Hashable]) -> None:
         self._order.ranks(new)
 
@@ -75,7 +78,8 @@ class InstanceTask(GradeTask):
                     logit = logit_of(learner, workspace.row, high, low)
                     score += (counts[low] + counts[high]) * preference(logit)
                     weight += counts[low] + counts[high]
-        workspace.coupling.probabilities[0] = score / weight if weight > 0 else 0.5
+        for grade in range(learner.labels):
+            workspace.coupling.probabilities[grade] = score / weight if weight > 0 else 0.5
 
 
 class _OfGrades(PairwiseEstimator):
@@ -165,5 +169,5 @@ class MultipartiteRanker(_OfGrades):
 
     @locked
     def _score_many(self, X: Any, n_jobs: int = 1) -> Array:
-        scores, grades = batches.answer(self._engine, X, None, passes.SCORE, n_jobs)
-        return scores[:, 0] if grades else np.full(len(scores), np.nan)
+        scores = batches.answer(self._engine, X, None, passes.SCORE, n_jobs)
+        return scores[:, 0] if self._engine.model.has_labels else np.full(len(scores), np.nan)

@@ -10,8 +10,6 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.targets import table_like
-from lpc_stream.engine import batches, passes
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.kernels import score_batch, score_dict
 from lpc_stream.engine.task import Task
@@ -145,8 +143,7 @@ class PlackettLuceRanker(_OfStrengths, Ranker):
     @locked
     def predict_proba_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
         """A frame for a frame, otherwise an array, with columns in the order of `labels`."""
-        scores, seats = batches.answer(self._engine, X, among, passes.SCORES, n_jobs)
-        return table_like(X, scores, self._labels(seats))
+        return self._score_table(X, among, n_jobs)
 
     def ranking_proba_one(self, x: Example, ranking: Any, among: Among = None) -> float:
         """The probability that these labels come in this order, and with `TopK`, first."""

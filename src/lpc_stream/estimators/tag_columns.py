@@ -59,15 +59,3 @@ def chosen_table(
     is_wanted, values = np.isin(cells[1], tags), np.zeros((shape[0], len(tags)), bool)
     values[cells[0][is_wanted], np.searchsorted(tags, cells[1][is_wanted])] = True
     return table_like(X, values.take(places, axis=1), columns)
-
-
-def probability_table(
-    X: Any, values: Array, labels: Labels, tags: Sequence[int], columns: Sequence[Hashable] | None
-) -> Any:
-    """`values` has a column for each of the tags."""
-    if columns is None:
-        return table_like(X, values, labels.at(tags))
-    wanted, arranged = _indices(labels, columns), np.zeros((len(values), len(columns)))
-    is_there = np.isin(wanted, tags)
-    arranged[:, is_there] = values[:, np.searchsorted(tags, wanted[is_there])]
-    return table_like(X, arranged, columns)

@@ -12,9 +12,10 @@ class TagPrediction(dict[Any, bool]):
     River's metrics look up every tag of the truth, and compare it with the prediction as a whole.
     """
 
-    # The logit of each tag, in the order of the keys. River's validation gives a metric only
-    # the result of `predict_one`, so this is how ranking metrics get their ranking.
-    __slots__ = ("_strengths",)
+    # The labels that took part, with None for the neutral one, and their logits. River's
+    # validation gives a metric only the result of `predict_one`, and ranking metrics need these.
+    __slots__ = ("_strengths", "_tags")
+    _tags: list[Any]
     _strengths: bytes
 
     def __missing__(self, tag: Hashable) -> bool:
@@ -29,4 +30,6 @@ class TagPrediction(dict[Any, bool]):
         return not self == other
 
     def _scores(self) -> dict[Hashable, float]:
-        return dict(zip(self, memoryview(self._strengths).cast("d"), strict=True))
+        # A pickle of format 2 has a logit for each key.
+        tags, logits = getattr(self, "_tags", self), memoryview(self._strengths).cast("d")
+        return {tag: logit for tag, logit in zip(tags, logits, strict=True) if tag is not None}

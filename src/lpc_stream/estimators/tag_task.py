@@ -23,10 +23,10 @@ from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.structs import Array, array, struct
+from lpc_stream.encoding.frames import Frame, read_column
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.outcomes import NEEDS_SPACE, NEEDS_TARGET
 from lpc_stream.encoding.tag_targets import as_multi_hot, is_multi_hot, read_tags, refuse_multi_hot
-from lpc_stream.encoding.targets import read_column
 from lpc_stream.encoding.values import NUMBER_TYPES
 from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import Workspace
@@ -50,6 +50,10 @@ class TagTask(Task):
     unlisted: int
     compares: bool
     number_types: object
+    # Scratch space for the tags of a target.
+    listed_names: object
+    # The attributes of a `TagPrediction`.
+    tags_name: object
     strengths_name: object
 
     kind: ClassVar[int] = TAGS
@@ -62,8 +66,8 @@ class TagTask(Task):
 
     def __init__(self, cuts: dict[Hashable, float], **rules: Any) -> None:
         super().__init__(thresholds=Thresholds(), compares=self.has_second_stage, **rules)
-        self.number_types, self.strengths_name = NUMBER_TYPES, "_strengths"
-        self._cuts = cuts
+        self.number_types, self.tags_name, self.strengths_name = NUMBER_TYPES, "_tags", "_strengths"
+        self._cuts, self.listed_names = cuts, []
 
     def follow_labels(self, labels: Labels) -> None:
         """A cut that was given under a former name holds until there is one for the new name."""
@@ -71,7 +75,7 @@ class TagTask(Task):
         cuts = np.full(padded(len(labels.names)) if self._cuts else 0, np.nan)
         for tag in self._cuts.keys() & labels.former.keys():
             cuts[labels.former[tag]] = self._cuts[tag]
-        for tag in self._cuts.keys() & labels.all_false.keys():
+        for tag in (self._cuts.keys() & labels.indices.keys()) - labels.former.keys():
             cuts[labels.parts_of(tag)] = self._cuts[tag]
         self.given_cuts = cuts
 
@@ -162,9 +166,11 @@ class TagTask(Task):
         for tag in workspace.tournament.ranking[: workspace.count]:
             if not cpython.put_true(answer, cpython.list_item(self.names, tag)):
                 return False
-        logits = workspace.board.logits
-        strengths = logits[1 : self.merges.close_gaps(logits[: workspace.tournament.size])]
-        packed = cpython.new_bytes(strengths.ctypes.data, 8 * len(strengths))
+        if cpython.set_attribute(answer, self.tags_name, self.names):
+            return False
+        packed = cpython.new_bytes(
+            workspace.board.logits.ctypes.data, 8 * workspace.tournament.size
+        )
         if not cpython.identity(packed):
             return False
         status = cpython.set_attribute(answer, self.strengths_name, packed)
@@ -176,20 +182,28 @@ class TagTask(Task):
         """From its codes, or from a dict that makes no new tag relevant."""
         if not cpython.is_dict(y):
             return self.take_codes(y, target)
-        target[0], size, position = labels, 1, 0
+        # A look-up may run Python code that changes y, so the names are first set aside.
+        names, size, position = self.listed_names, 1, 0
+        if cpython.set_slice(names, 0, cpython.list_size(names), 0):
+            return NEEDS_TARGET
         for _ in range(cpython.dict_size(y)):
-            found, position, name, item = cpython.next_item(y, position)
-            value = cpython.as_float(item, self.number_types) if found else math.inf
+            _, position, name, item = cpython.next_item(y, position)
+            value = cpython.as_float(item, self.number_types)
             own = UNKNOWN if math.isnan(value) else RELEVANT if value == 1 else IRRELEVANT
             if own == IRRELEVANT and value != 0:
                 return NEEDS_TARGET
             if own != self.unlisted or cpython.is_none(name):
-                tag = cpython.get_int(self.indices, name, OTHER_TAG)
-                if tag <= NEUTRAL or (tag == OTHER_TAG and own == RELEVANT):
-                    return NEEDS_TARGET
                 if size == len(target):
                     return NEEDS_SPACE
-                target[size], size = tags.code_of(tag, own), size + 1
+                if cpython.append(names, name):
+                    return NEEDS_TARGET
+                target[size], size = own, size + 1
+        target[0] = labels
+        for place in range(1, size):
+            tag = cpython.get_int(self.indices, cpython.list_item(names, place - 1), OTHER_TAG)
+            if tag <= NEUTRAL or (tag == OTHER_TAG and target[place] == RELEVANT):
+                return NEEDS_TARGET
+            target[place] = tags.code_of(tag, target[place])
         return size
 
     @staticmethod
@@ -212,7 +226,7 @@ class TagTask(Task):
         return TagCodes(read_tags(y), self.unlisted)
 
     def read_targets(self, y: Any, weights: Array, labels: Labels) -> TargetBatch:
-        if len(getattr(y, "shape", ())) == 2:
+        if isinstance(y, Frame) or len(getattr(y, "shape", ())) == 2:
             return code_matrix(y, weights, labels, self.unlisted)
         targets = read_column("y", y, len(weights))
         if (matrix := as_multi_hot(targets)) is not None:

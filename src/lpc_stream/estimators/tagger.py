@@ -27,7 +27,7 @@ from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, locked
 from lpc_stream.estimators.explanation import explain_tags
 from lpc_stream.estimators.reports import describe_tags
-from lpc_stream.estimators.tag_columns import chosen_table, probability_table, read_columns
+from lpc_stream.estimators.tag_columns import chosen_table, read_columns
 from lpc_stream.estimators.tag_prediction import TagPrediction
 from lpc_stream.estimators.tag_task import CautiousTagTask, TagTask
 from lpc_stream.learners.base import Learner
@@ -139,7 +139,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
             self._learn(x, y, w)
 
     def predict_one(self, x: Example, among: Among = None) -> dict[Any, bool]:  # type: ignore[override]
-        """`{tag: bool}` for every tag that has been relevant. Any other tag reads False."""
+        """`{tag: bool}` for each of `labels`. Any other tag reads False."""
         if among is None:
             select, labels = self._engine.access.to_predict
             if select(x, answer := TagPrediction(labels.all_false), 0.0) >= NO_LABEL:
@@ -148,10 +148,14 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
 
     @locked
     def _predict_tags(self, x: Example, among: Among) -> TagPrediction:
+        among, labels = reusable(among), self._engine.model.labels
         workspace = self._engine.ask(x, among, ANSWER)
-        seated = self._engine.model.labels.firsts(workspace.tournament.seated())
-        answer = TagPrediction(dict.fromkeys(self._labels(seated), False))
-        answer._strengths = workspace.board.logits[seated[1:]].tobytes()
+        answer = TagPrediction(dict.fromkeys(labels.listed_among(among), False))
+        seated = workspace.tournament.seated()
+        answer._tags, answer._strengths = (
+            labels.at(seated),
+            workspace.board.logits[seated].tobytes(),
+        )
         answer.update(dict.fromkeys(self._ranking(workspace), True))
         self._engine.open_shortcut("to_predict")
         return answer
@@ -164,15 +168,26 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         return self._predict(x, among)
 
     @locked
+    def rank_one(self, x: Example, top: int | None = None, among: Among = None) -> list[Any]:
+        """The `top` best tags, or all of them, best first, whether they are chosen or not."""
+        among, labels = reusable(among), self._engine.model.labels
+        ranking = self._ranking(self._engine.ask(x, among, self._count_of(top)))
+        if labels.columns and (top is None or len(ranking) < top):
+            ranking += [tag for tag in labels.listed_among(among) if tag not in labels.indices]
+        return ranking[:top]
+
+    @locked
     def predict_proba_one(  # type: ignore[override]
         self, x: Example, among: Among = None
     ) -> dict[Any, dict[bool, float]]:
         """`{tag: {False: 1 − p, True: p}}`, where p is the probability that it is relevant."""
+        among, labels = reusable(among), self._engine.model.labels
         workspace = self._engine.ask(x, among, 0)
-        seated = self._engine.model.labels.firsts(workspace.tournament.seated())
-        probabilities = _to_probabilities(workspace.board.logits[seated[1:]]).tolist()
-        tags = zip(self._labels(seated), probabilities, strict=True)
-        return {tag: {False: 1 - p, True: p} for tag, p in tags}
+        seated = workspace.tournament.seated()[1:]
+        found = dict.fromkeys(labels.listed_among(among), 0.0)
+        probabilities = _to_probabilities(workspace.board.logits[seated]).tolist()
+        found.update(zip(labels.at(seated), probabilities, strict=True))
+        return {tag: {False: 1 - p, True: p} for tag, p in found.items()}
 
     @locked
     def predict_learn_many(
@@ -181,8 +196,9 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         """Like `learn_many`, and return each row's prediction, made before it was learned."""
         columns = read_columns(columns)
         chosen = batches.learn(self._engine, X, y, w, passes.CHOSEN)
-        columns = self._labels() if columns is None else columns
-        return chosen_table(X, chosen, self._engine.model.labels, columns, sparse)
+        labels = self._engine.model.labels
+        columns = list(labels.listed) if columns is None else columns
+        return chosen_table(X, chosen, labels, columns, sparse)
 
     @locked
     def predict_many(
@@ -196,30 +212,27 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     ) -> Any:
         """Bools: a frame for a frame, otherwise an array, or with `sparse` a SciPy `csr_array`.
 
-        `columns` is a list of tags, or a frame or matrix whose columns to copy, such as the `y`
-        that was learned. Without it they are `labels`, in the order in which they were first seen.
+        The columns are `labels`, and so those of a `y` that was learned as a frame or matrix.
+        `columns` gives others: a list of tags, or a frame or matrix whose columns to copy.
         """
-        columns = read_columns(columns)
-        chosen, seats = batches.answer(self._engine, X, among, passes.CHOSEN, n_jobs)
-        columns = self._labels(seats) if columns is None else columns
-        return chosen_table(X, chosen, self._engine.model.labels, columns, sparse)
+        among, columns, labels = reusable(among), read_columns(columns), self._engine.model.labels
+        chosen = batches.answer(self._engine, X, among, passes.CHOSEN, n_jobs)
+        columns = labels.listed_among(among) if columns is None else columns
+        return chosen_table(X, chosen, labels, columns, sparse)
 
     @locked
     def predict_proba_many(
         self, X: Any, among: Among = None, *, n_jobs: int = 1, columns: Any = None
     ) -> Any:
         """Like `predict_many`, with each tag's probability, which is 0 if it was never relevant."""
-        columns = read_columns(columns)
-        logits, seats = batches.answer(self._engine, X, among, passes.SCORES, n_jobs)
-        values, labels = _to_probabilities(logits), self._engine.model.labels
-        return probability_table(X, values, labels, seats[1:], columns)
+        return self._score_table(X, among, n_jobs, read_columns(columns), _to_probabilities)
 
     @locked
     def _list_many(self, X: Any, y: Any = None, w: Any = 1.0) -> list[tuple[list[Any], list[Any]]]:
         """Each row's chosen tags and its best few, in order. Given `y`, it learns each row next."""
         engine, kind = self._engine, passes.CHOSEN_AND_BEST
         if y is None:
-            chosen, _ = batches.answer(engine, X, None, kind)
+            chosen = batches.answer(engine, X, None, kind)
         else:
             chosen = batches.learn(engine, X, y, w, kind)
         names = engine.model.labels.names

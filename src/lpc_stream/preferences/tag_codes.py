@@ -10,12 +10,11 @@ import numpy as np
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.cells import naming_row
-from lpc_stream.encoding.containers import read_batch
-from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.flattener import Flattener
+from lpc_stream.encoding.containers import names_of, read_batch
 from lpc_stream.encoding.labels import Labels, check_label
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.encoding.tag_targets import TagTarget, read_relevance
+from lpc_stream.encoding.values import LONGEST_VECTOR
 from lpc_stream.preferences.tags import IRRELEVANT, OTHER_TAG, RELEVANT, UNKNOWN, code_of
 from lpc_stream.preferences.target_batch import TargetBatch
 
@@ -46,6 +45,11 @@ class TagCodes(NamedTuple):
 def code_matrix(Y: Any, weights: Array, known: Labels, unlisted: int) -> TargetBatch:
     """From a column for each tag: 1 if relevant, 0 if not, and NaN if unknown."""
     batch = _read_matrix(Y, len(weights))
+    if batch.width > LONGEST_VECTOR:
+        raise ValueError(
+            f"y has {batch.width:,} columns, over the limit of {LONGEST_VECTOR:,}; pass a set of "
+            "tags for each row"
+        )
     entries = np.flatnonzero(
         batch.values != 0 if unlisted == IRRELEVANT else ~np.isnan(batch.values)
     )
@@ -66,12 +70,13 @@ def code_matrix(Y: Any, weights: Array, known: Labels, unlisted: int) -> TargetB
     needs = len(known.names) + np.searchsorted(list(new.values()), every[:-1], side="right")
     starts = np.searchsorted(rows, every)
     codes = np.insert(code_of(tags[columns], relevance), starts[:-1], needs)
-    return TargetBatch(starts + every, codes, needs.astype(np.int32), new)
+    names = names_of(Y)
+    return TargetBatch(starts + every, codes, needs.astype(np.int32), new, names)
 
 
 def _read_matrix(Y: Any, rows: int) -> Batch:
     try:
-        batch = read_batch(Y, Flattener(Features()))
+        batch = read_batch(Y)
     except (TypeError, ValueError) as error:
         cause = str(error).partition(";")[0].replace("feature", "tag", 1).replace(" X", " y")
         raise type(error)(f"{cause}; y needs a column of bools for each tag") from None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,8 @@ class TargetBatch(NamedTuple):
     needs: Array
     # The labels that the model lacks, in order, each with its first row.
     new_labels: dict[Hashable, int]
+    # If the targets were a matrix of tags.
+    columns: Sequence[Hashable] = ()
 
     def code_of(self, index: int) -> tuple[int, ...]:
         return tuple(self.codes[self.starts[index] : self.starts[index + 1]].tolist())

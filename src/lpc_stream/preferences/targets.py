@@ -165,6 +165,20 @@ def rankings_of(frame: Frame) -> list[list[Any]]:
     return rankings
 
 
+def orderings_of(matrix: Any) -> list[list[Any]]:
+    """From an array with the labels of each row, best first, unless those could be places."""
+    rows = matrix.tolist()
+    cells = [cell for cell in itertools.chain.from_iterable(rows) if not is_missing(cell)]
+    are_numbers = cells and all(issubclass(kind, numbers.Real) for kind in set(map(type, cells)))
+    if are_numbers and (max(cells) <= len(rows[0]) or any(cell % 1 for cell in cells)):
+        raise ValueError(
+            f"y is an array of rows like {reprlib.repr(rows[0])}, which could be labels or places; "
+            "pass y.tolist() if a row lists the labels, best first, or pandas.DataFrame(y) if it "
+            "gives each label's place"
+        )
+    return rows
+
+
 def _read_pairs(y: Preferences) -> Target:
     labels = []
     for pair in _as_list(y.pairs, "Preferences takes a list of (winner, loser)"):

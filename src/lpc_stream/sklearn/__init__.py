@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import operator
+import sys
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
 from river import base
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.frames import Frame, column_names, is_frame, read_frame
+from lpc_stream.encoding.cells import at_row
+from lpc_stream.encoding.containers import check_not_texts
+from lpc_stream.encoding.frames import is_frame, read_column, read_frame
 from lpc_stream.encoding.names import in_canonical_order
-from lpc_stream.encoding.targets import read_column
+from lpc_stream.encoding.tag_targets import read_tags
+from lpc_stream.encoding.targets import read_weights
 from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.estimators.output_code import OutputCodeClassifier
 from lpc_stream.estimators.tagger import PairwiseMultiLabelClassifier
+from lpc_stream.sklearn.passes import count_rows, gains_from_passes, shuffled_passes, take
 
 try:
+    from sklearn import metrics
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils import multiclass, validation
     from sklearn.utils.metaestimators import available_if
@@ -49,6 +56,7 @@ def as_sklearn(model: Classifier | PairwiseMultiLabelClassifier) -> Any:
     estimator = (SklearnClassifier if isinstance(model, Classifier) else SklearnTagger)(model)
     if model.labels:
         estimator._start(model)
+        estimator._describe_input()
     return estimator
 
 
@@ -106,71 +114,124 @@ class _Wrapper(ClassifierMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Beside a model of format 2, the wrapper kept the columns of X and of y.
+        state = dict(state)
+        if "_names" in state:
+            names, tags = state.pop("_names"), state.pop("_columns", None)
+            state["model_"]._take_columns(names or (), tags or ())
+            state["_checks_names"] = True
+        super().__setstate__(state)
+
     @property
     def classes_(self) -> Array:
         """Sorted."""
-        return _as_array(in_canonical_order({*self._declared, *self.model_.labels}))
+        return _as_array(self._sorted_classes())
 
-    def fit(self, X: Any, y: Any, w: Any = 1.0) -> Self:
-        """One pass over the rows, in order."""
-        fresh = type(self)(self.model).partial_fit(X, y, w=w)
-        self.__dict__.pop("feature_names_in_", None)
+    def _sorted_classes(self) -> list[Any]:
+        return in_canonical_order({*self._declared, *self.model_.labels})
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Teach a fresh clone the rows, shuffled with a fixed seed; if they are few, in passes."""
+        fresh = type(self)(self.model)
+        fresh._start(self.model.clone())
+        rows, targets, weights = fresh._read(X, y, sample_weight)
+        if not weights.any():
+            raise ValueError("every sample weight is zero; give some row a weight")
+        for order, own in shuffled_passes(rows, weights, gains_from_passes(fresh.model_)):
+            try:
+                fresh.model_.learn_many(take(rows, order), take(targets, order), own)
+            except (TypeError, ValueError) as error:
+                if hasattr(error, "row"):
+                    raise at_row(int(order[error.row]), error.cause) from None  # type: ignore[union-attr]
+                raise
+        fresh._declare(fresh._labels_in(targets))
+        for name in ("feature_names_in_", "n_features_in_"):
+            self.__dict__.pop(name, None)
         self.__dict__.update(vars(fresh))
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, w: Any = 1.0) -> Self:
-        """`classes` is optional: any that it names have a column before they are seen."""
-        if y is None:
-            raise ValueError("this classifier requires y to be passed, but the target y is None")
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """One pass, in the given order. Any `classes` have a column before they are seen."""
         if not self.__sklearn_is_fitted__():
             fresh = type(self)(self.model)
             fresh._start(self.model.clone())
-            self.__dict__.update(vars(fresh.partial_fit(X, y, classes, w)))
+            self.__dict__.update(vars(fresh.partial_fit(X, y, classes, sample_weight)))
             return self
-        self._learn(self._rows(X, is_first=not self.model_.labels), y, w)
-        if classes is not None:
-            self._declared = [*dict.fromkeys([*self._declared, *np.asarray(classes).tolist()])]
+        rows, targets, weights = self._read(X, y, sample_weight)
+        self.model_.learn_many(rows, targets, weights)
+        self._declare(self._labels_in(take(targets, np.flatnonzero(weights == 0))))
+        self._declare([] if classes is None else np.asarray(classes).tolist())
         return self
 
-    def _start(self, model: Any) -> None:
-        self.model_ = model
-        self._declared = []
-        # The names of the first frame's columns, by which an array's are then taken.
-        self._names: list[Any] | None = None
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows that are answered rightly. One with no answer is a miss."""
+        answers = self.predict(X)
+        if answers.dtype != object:
+            return metrics.accuracy_score(y, answers, sample_weight=sample_weight)
+        truths = read_column("y", validation.column_or_1d(y), len(answers))
+        are_right = list(map(operator.eq, answers, truths))
+        return float(np.average(are_right, weights=sample_weight))
 
-    def _learn(self, X: Any, y: Any, w: Any) -> None:
-        raise NotImplementedError
+    def _start(self, model: Any) -> None:
+        self.model_, self._declared, self._checks_names = model, [], True
+
+    def _describe_input(self) -> None:
+        """Of a model that learned elsewhere. It goes on taking frames by their names alone."""
+        names, self._checks_names = self.model_._column_names(), False
+        if names:
+            self.n_features_in_ = len(names)
+        if names and not isinstance(names, range) and all(isinstance(n, str) for n in names):
+            self.feature_names_in_ = np.array(names, object)
+
+    def _declare(self, labels: Iterable[Any]) -> None:
+        self._declared = [*dict.fromkeys([*self._declared, *labels])]
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Array]:
+        if y is None:
+            raise ValueError("this classifier requires y to be passed, but the target y is None")
+        rows, targets = self._rows(X, is_first=not self.model_.labels), self._targets(y)
+        count = count_rows(rows)
+        if count_rows(targets) != count:
+            raise ValueError(f"X has {count} rows but y has {count_rows(targets)}")
+        given = 1.0 if sample_weight is None else np.asarray(sample_weight)[()]
+        return rows, targets, read_weights(given, count, "sample_weight")
 
     def _rows(self, X: Any, is_first: bool = False) -> Any:
         """In a form for which the model answers with arrays."""
         validation.check_is_fitted(self)
         if isinstance(X, list) and X and isinstance(X[0], Mapping):
             return X
-        if is_first and is_frame(X):
-            self._names = column_names(X)
-        has_array = not (is_first or self._names) and hasattr(self, "n_features_in_")
-        if is_frame(X) and not has_array:
-            validation.validate_data(self, X, reset=is_first, skip_check_array=True)
-            return read_frame(X)
-        X = validation.validate_data(
-            self, X, reset=is_first, accept_sparse="csr", ensure_all_finite="allow-nan"
+        check_not_texts(X)
+        model = self.model_
+        if isinstance(X, list) and X and hasattr(X[0], "items"):
+            X = sys.modules["pandas"].DataFrame(X)
+        if is_frame(X):
+            if self._checks_names:
+                validation.validate_data(self, X, reset=is_first, skip_check_array=True)
+            return read_frame(X, model._engine.model.matcher.knows)
+        # An array may hold strings only where something says what they are.
+        has_strings = model.features or not isinstance(model._column_names(), range)
+        return validation.validate_data(
+            self,
+            X,
+            reset=is_first,
+            accept_sparse="csr",
+            dtype=None if has_strings else "numeric",
+            ensure_all_finite=False if has_strings else "allow-nan",
         )
-        if self._names is None:
-            return X
-        columns = (X.toarray() if hasattr(X, "toarray") else X).T
-        return Frame(X.shape[0], dict(zip(self._names, columns, strict=True)))
 
-    def _classes_of(self, y: Any) -> list[Any]:
+    def _targets(self, y: Any) -> Any:
         y = validation.column_or_1d(y, warn=True)
         validation.assert_all_finite(y, input_name="y")
         multiclass.check_classification_targets(y)
         return read_column("y", y, len(y))
 
+    def _labels_in(self, targets: Any) -> Iterable[Any]:
+        return targets
+
 
 class SklearnClassifier(_Wrapper):
-    def _learn(self, X: Any, y: Any, w: Any) -> None:
-        self.model_.learn_many(X, self._classes_of(y), w)
-
     def predict(self, X: Any) -> Array:
         """If the model leaves some unanswered, they are None in an array of objects."""
         rows = self._rows(X)
@@ -182,7 +243,7 @@ class SklearnClassifier(_Wrapper):
         """With columns in the order of `classes_`."""
         rows = self._rows(X)
         found = self.model_.predict_proba_many(rows)
-        places = {label: place for place, label in enumerate(self.classes_.tolist())}
+        places = {label: place for place, label in enumerate(self._sorted_classes())}
         arranged = np.zeros((len(found), len(places)))
         arranged[:, [places[label] for label in self.model_.labels]] = found
         return arranged
@@ -199,37 +260,45 @@ class SklearnTagger(_Wrapper):
     def _start(self, model: Any) -> None:
         super()._start(model)
         self._has_classes, self._dtype = False, np.dtype(int)
-        self._columns: list[Any] | None = None
 
     @property
     def classes_(self) -> Array:
         """The columns of the `y` that was learned; for sets of tags, sorted."""
-        return super().classes_ if self._columns is None else _as_array(self._columns)
+        tags = self._tags()
+        if len(tags) != 2 or not self.model_._engine.model.labels.columns:
+            return _as_array(tags)
+        # Scorers would take two numbers or strings for a binary problem, and keep one column.
+        return np.array([[0, 1]] * 2) if isinstance(tags[0], str) else np.fromiter(tags, object)
 
-    def _learn(self, X: Any, y: Any, w: Any) -> None:
+    def _tags(self) -> list[Any]:
+        has_columns = self.model_._engine.model.labels.columns
+        return self.model_.labels if has_columns else self._sorted_classes()
+
+    def _targets(self, y: Any) -> Any:
         if not (is_frame(y) or hasattr(y, "toarray")):
             y = _as_targets(y)
         if len(getattr(y, "shape", ())) == 2 and y.shape[1] > 1:
-            columns = column_names(y) if is_frame(y) else list(range(y.shape[1]))
-            self.model_.learn_many(X, y, w)
-            self._columns = [*dict.fromkeys([*(self._columns or ()), *columns])]
             self._dtype = getattr(y, "dtype", self._dtype)
-        elif isinstance(y, list):
-            self.model_.learn_many(X, y, w)
-        else:
-            self.model_.learn_many(X, [[label] for label in self._classes_of(y)], w)
-            self._has_classes = True
+            return read_frame(y) if is_frame(y) else y.tocsr() if hasattr(y, "tocsr") else y
+        if isinstance(y, list):
+            return y
+        targets, self._has_classes = [[label] for label in super()._targets(y)], True
+        return targets
+
+    def _labels_in(self, targets: Any) -> Iterable[Any]:
+        rows = targets if isinstance(targets, list) else ()
+        return [tag for row in rows for tag in read_tags(row).relevant]
 
     def predict(self, X: Any) -> Array:
         """A matrix of 0 and 1, with the columns of `classes_`."""
         rows = self._rows(X)
         if self._has_classes:
             return self.classes_[self.predict_proba(X).argmax(axis=1)]
-        return self.model_.predict_many(rows, columns=self.classes_.tolist()).astype(self._dtype)
+        return self.model_.predict_many(rows, columns=self._tags()).astype(self._dtype)
 
     def predict_proba(self, X: Any) -> Array:
         rows = self._rows(X)
-        found = self.model_.predict_proba_many(rows, columns=self.classes_.tolist())
+        found = self.model_.predict_proba_many(rows, columns=self._tags())
         # scikit-learn takes the logarithm of each, and of what it lacks of 1.
         found = np.clip(found, 1e-15, 1 - 1e-15)
         return found / found.sum(axis=1, keepdims=True) if self._has_classes else found
