@@ -12,8 +12,9 @@ from distributed import Client
 
 from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, distributed, learners
 from lpc_stream.distributed import shards
+from lpc_stream.distributed.partitions import partitions
 from tests.learners.test_neutral import tagged_words
-from tests.support import as_matrix, snapshot, table, texts
+from tests.support import DIAGONAL, as_matrix, snapshot, table, texts
 
 XS, YS = table(rows=1500, labels=9)
 X, Y = as_matrix(XS), np.array(YS)
@@ -137,3 +138,67 @@ def test_a_bad_row_or_partitioning_is_named():
         distributed.learn(PairwiseClassifier(), da.from_array(dirty, 300), da.from_array(Y, 300))
     with pytest.raises(ValueError, match="X has 5 partitions but y has 3"):
         distributed.learn(PairwiseClassifier(), da.from_array(X, 300), da.from_array(Y, 500))
+
+
+@pytest.mark.parametrize("kind", ["array", "frame"])
+def test_persisted_collections_are_learned(kind):
+    parts = da.from_array(X, (300, 2)), da.from_array(Y, 300)
+    if kind == "frame":
+        parts = dd.from_pandas(pd.DataFrame(X), chunksize=300), dd.from_array(Y, chunksize=300)
+    trained = distributed.learn(PairwiseClassifier(), *dask.persist(*parts))
+    assert snapshot(trained) == snapshot(alone(trained, X, Y))
+
+
+@pytest.mark.parametrize("method", ["tasks", "p2p"])
+def test_a_shuffle_is_computed_once(method, tmp_path):
+    def source(start, log=tmp_path / "log"):
+        with open(log, "a") as file:
+            file.write(".")
+        return pd.DataFrame(X).add_prefix("c").assign(y=Y)[start : start + 300]
+
+    frame = dd.from_map(source, range(0, 1500, 300), meta=source(0)[:0])
+    frame = frame.shuffle("c0", shuffle_method=method)
+    trained = distributed.learn(PairwiseClassifier(), frame.drop(columns="y"), frame["y"])
+    assert (tmp_path / "log").read_text() == "." * 6
+    assert np.mean(trained.predict_many(X) == Y) > 0.9
+
+
+def test_independent_partitions_are_not_all_loaded_at_once(client, tmp_path):
+    def source(start):
+        (tmp_path / str(start)).touch()
+        return X[start : start + 150]
+
+    blocks = [
+        da.from_delayed(dask.delayed(source)(n), (150, 6), float) for n in range(0, 1500, 150)
+    ]
+    parts = partitions(client, da.concatenate(blocks), da.from_array(Y, 150), None)
+    client.gather(next(parts))
+    assert [path.name for path in tmp_path.iterdir()] == ["0"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [list(X), X.tolist(), [np.arange(1200) * 1e-9] * 1500, [True, None, False] * 500],
+    ids=["arrays", "lists", "long arrays", "bools"],
+)
+def test_values_that_dask_has_turned_into_strings_are_refused(cells):
+    frame = pd.DataFrame({"v": cells, "age": "[18-25]", "y": Y})
+    lazy, expected = (
+        dd.from_pandas(frame, 2),
+        alone(PairwiseClassifier(DIAGONAL), frame[["v", "age"]], Y),
+    )
+    with pytest.raises(ValueError, match=r"column 'v'.*dataframe\.convert-string"):
+        distributed.learn(expected.clone(), lazy[["v", "age"]], lazy["y"])
+    with pytest.raises(ValueError, match=r"column 'v'.*dataframe\.convert-string"):
+        distributed.predict(expected, lazy[["v", "age"]]).compute()
+    with dask.config.set({"dataframe.convert-string": False}):
+        lazy = dd.from_pandas(frame, 2)
+    assert snapshot(distributed.learn(expected.clone(), lazy[["v", "age"]], lazy["y"])) == snapshot(
+        expected
+    )
+
+
+def test_so_are_lists_of_tags():
+    lazy = dd.from_pandas(pd.DataFrame({"a": 1.0, "y": [["a", "b"], []] * 9}), 1)
+    with pytest.raises(ValueError, match=r"column 'y'.*dataframe\.convert-string"):
+        distributed.learn(PairwiseMultiLabelClassifier(), lazy[["a"]], lazy["y"])

@@ -8,15 +8,15 @@ import itertools
 import operator
 import pickle
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import dask
 import numpy as np
-from dask.optimization import cull
-from distributed import Client, get_client
+from distributed import get_client
 
 from lpc_stream.distributed import shards
+from lpc_stream.distributed.partitions import check_not_printed, partitions
 from lpc_stream.engine.warm_up import WARM_UP_EXAMPLES
 from lpc_stream.estimators.base import PairwiseEstimator
 from lpc_stream.estimators.ordinal import MultipartiteRanker
@@ -45,7 +45,7 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
         place = {"workers": [workers[shard]], "allow_other_workers": True} if workers[shard] else {}
         return client.submit(*task, pure=False, **place)
 
-    parts = _partitions(client, X, y)
+    parts = partitions(client, X, y, model.features)
     settled: Any = pickle.dumps(model)
     start = WARM_UP_EXAMPLES if model._engine.model.warm_up else 0
     settling = 0
@@ -66,7 +66,9 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
             "learns all rows; raise max_memory to use the others",
             stacklevel=2,
         )
-    return _learn_shards(submit, settled, _partitions(client, X, y, settling), start, 1)
+    return _learn_shards(
+        submit, settled, partitions(client, X, y, model.features, settling), start, 1
+    )
 
 
 def _learn_shards(
@@ -112,7 +114,7 @@ def predict(model: PairwiseEstimator, X: Any) -> Any:
 
 
 def _predict(X: Any, model: Any, dtype: type) -> Any:
-    return model.predict_many(X).astype(dtype)
+    return model.predict_many(check_not_printed(X, model.features)).astype(dtype)
 
 
 def _empty_answer(X: Any, labels: list[Any], is_tagger: bool, dtype: type) -> Any:
@@ -133,26 +135,3 @@ def _check(model: Any, X: Any, *targets: Any) -> None:
             raise TypeError(f"{name} is a {type(collection).__name__}; pass a Dask array or frame")
     if X.ndim != 2:
         raise ValueError(f"X has {X.ndim} dimensions; it needs a row for each example")
-
-
-def _partitions(client: Client, X: Any, y: Any, first: int = 0) -> Iterator[list[Any]]:
-    """Futures of each partition of X and of y, which start to load as they are asked for."""
-    xs, ys = _by_rows(X), _by_rows(y)
-    if len(xs) != len(ys):
-        raise ValueError(f"X has {len(xs)} partitions but y has {len(ys)}; partition them alike")
-    graph = {**xs[0].dask, **ys[0].dask}
-
-    def load(*parts: Any) -> list[Any]:
-        # The graph may hold all the data, and Dask would send the whole of it each time.
-        keys = [part.key for part in parts]
-        return client.get(cull(graph, keys)[0], keys, sync=False)
-
-    return map(load, xs[first:], ys[first:])
-
-
-def _by_rows(collection: Any) -> list[Any]:
-    if hasattr(collection, "rechunk"):
-        whole_rows = collection.rechunk({1: -1}) if collection.ndim > 1 else collection
-        return list(whole_rows.to_delayed().ravel())
-    # The optimiser would join the partitions of X and of y differently, by their sizes.
-    return collection.to_delayed(optimize_graph=False)
