@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import string
 from typing import Any, Self
+
+# A terminal acts on these, or reorders the text around them.
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
 class Message(str):
@@ -41,6 +45,11 @@ def worded(template: str, *facts: object) -> Message:
             parts.append(flag(name, value or "") if name else next(remaining))
     messages = list(map(message_of, parts))
     return Message("".join(messages), "".join(each.for_command for each in messages))
+
+
+def escaped(text: str) -> str:
+    """A user's text for a terminal, with each control character written as Python does."""
+    return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def raise_setting(name: str) -> Message:

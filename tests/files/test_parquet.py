@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pyarrow
 import pytest
@@ -61,3 +62,9 @@ def test_nanoseconds_need_no_pandas(path):
     )
     output = subprocess.check_output([sys.executable, "-c", script, path])
     assert json.loads(output) == [[{"when": "2020-01-02T03:04:05.000006"}, "p"]]
+
+
+def test_half_precision_numbers_are_read(tmp_path):
+    table = pyarrow.table({"size": np.array([0.5, 2], np.float16), "y": ["a", "b"]})
+    parquet.write_table(table, tmp_path / "data")
+    assert list(files.read(tmp_path / "data")) == [({"size": 0.5}, "a"), ({"size": 2.0}, "b")]

@@ -10,8 +10,8 @@ from lpc_stream.cli import models, report
 from lpc_stream.cli.outputs import for_json
 from lpc_stream.cli.tasks import task_of
 from lpc_stream.estimators.explanation import member_shares, strongest_features
-from lpc_stream.estimators.reports import printable
 from lpc_stream.files.selectors import listing
+from lpc_stream.wording import escaped
 
 _LABELS_SHOWN = 30
 
@@ -50,7 +50,7 @@ def run(flags: argparse.Namespace) -> None:
         print(*(f"  {share:4.0%} {member}" for member, share in members), sep="\n")
     print("\nThe features that weigh most for or against each label, after scaling:")
     for label, features in strongest:
-        weighed = ", ".join(f"{printable(name)} {weight:+.2f}" for name, weight in features)
+        weighed = ", ".join(f"{escaped(name)} {weight:+.2f}" for name, weight in features)
         print(f"  {label!r}: {weighed}")
     if len(shown) < len(labels):
         print(f"  and {len(labels) - len(shown):,} more labels, which --json gives")

@@ -40,6 +40,7 @@ def run(flags: argparse.Namespace) -> int:
             try:
                 return _learn_into_file(flags)
             finally:
+                # Before 3.29.5 filelock removed the file again, which by then may be another run's.
                 with contextlib.suppress(OSError):
                     lock.unlink()
     except filelock.Timeout:

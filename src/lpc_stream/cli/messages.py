@@ -6,13 +6,14 @@ import sys
 from typing import Any
 
 from lpc_stream.files.errors import FileError
-from lpc_stream.wording import message_of
+from lpc_stream.wording import escaped, message_of
 
 
 def say(kind: str, text: str) -> None:
     # On a terminal, the line may hold a progress bar.
     start = "\r\x1b[K" if sys.stderr.isatty() else ""
-    print(f"{start}lpc-stream: {kind}: {' '.join(text.splitlines())}", file=sys.stderr, flush=True)
+    line = escaped(" ".join(text.splitlines()))
+    print(f"{start}lpc-stream: {kind}: {line}", file=sys.stderr, flush=True)
 
 
 def show_warning(message: Warning | str, *_context: Any, **_more: Any) -> None:

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from lpc_stream.wording import escaped
+
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?", re.ASCII)
 
@@ -59,17 +61,24 @@ class JsonOutput:
         sys.stdout.flush()
 
 
+class _Lines:
+    def write(self, row: str) -> None:
+        sys.stdout.write(f"{row[:-2]}\n")
+
+
 class CsvOutput:
     def __init__(
         self, kept: list[Any], labels: list[Any], top: int, probabilities: bool, separator: str
     ) -> None:
-        self._writer = csv.writer(sys.stdout, lineterminator="\n")
+        # It quotes only the line endings that it writes itself, so it is given both.
+        self._writer = csv.writer(_Lines(), lineterminator="\r\n")
+        self._is_shown = sys.stdout.isatty()
         self._kept, self._separator = kept, separator
         header = ["prediction", *(f"top_{place + 1}" for place in range(top))]
         if probabilities:
             header += [f"p({name})" for name in (header[1:] or labels)]
         _check_apart(kept, header)
-        header[:0] = map(self._cell, kept)
+        header = list(map(self._cell, [*kept, *header]))
         self._width = len(header)
         self._writer.writerow(header)
 
@@ -84,4 +93,5 @@ class CsvOutput:
     def _cell(self, value: Any) -> str:
         if isinstance(value, list):
             value = self._separator.join(map(str, value))
-        return "" if value is None else as_text(str(value))
+        text = "" if value is None else as_text(str(value))
+        return escaped(text) if self._is_shown else text

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from lpc_stream.estimators.reports import printable
 from lpc_stream.files.source import Source
+from lpc_stream.wording import escaped
 
 _SPELLINGS = {
     word: word.capitalize() for word in ("brier", "c", "f1", "hamming", "kendall", "spearman")
@@ -14,9 +14,8 @@ _SPELLINGS = {
 
 def print_fields(fields: dict[str, Any]) -> None:
     for name, value in fields.items():
-        print(
-            f"{name:<17} {value:,}" if isinstance(value, int) else f"{name:<17} {value}", flush=True
-        )
+        shown = f"{value:,}" if isinstance(value, int) else escaped(str(value))
+        print(f"{name:<17} {shown}", flush=True)
 
 
 def print_reading(source: Source, task: str) -> None:
@@ -38,7 +37,7 @@ def title(metric: str) -> str:
 
 
 def print_per_label(per_label: dict[Any, dict[str, float]]) -> None:
-    names = [printable(str(label)) for label in per_label]
+    names = [escaped(str(label)) for label in per_label]
     width = max(map(len, ["label", *names]))
     print(f"\n{'label':<{width}}  precision  recall  support")
     for name, own in zip(names, per_label.values(), strict=True):

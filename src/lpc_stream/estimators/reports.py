@@ -7,13 +7,10 @@ from typing import Any
 
 from lpc_stream.engine.model import Model
 from lpc_stream.estimators.explanation import member_shares
+from lpc_stream.wording import escaped
 
 _FEATURES_SHOWN, _TAGS_SHOWN, _FEATURES_OF_TAG = 12, 20, 4
 _NO_LABEL = "No label to choose from yet."
-
-
-def printable(name: str) -> str:
-    return name if name.isprintable() else repr(name)
 
 
 def describe_winner(model: Model, headline: str, found: dict[str, Any] | None) -> str:
@@ -28,7 +25,7 @@ def describe_winner(model: Model, headline: str, found: dict[str, Any] | None) -
             f"by log-odds of {found['margin']:+.2f}:"
         )
         shown = dict(itertools.islice(found["features"].items(), _FEATURES_SHOWN))
-        lines += [f"  {part:+6.2f}  {printable(name)}" for name, part in shown.items()]
+        lines += [f"  {part:+6.2f}  {escaped(name)}" for name, part in shown.items()]
         lines.append(f"  {found['margin'] - sum(shown.values()):+6.2f}  all else")
     return "\n".join(lines)
 
@@ -39,7 +36,7 @@ def describe_tags(model: Model, chosen: list[Any], explained: list[dict[str, Any
     lines = _opening(model, f"Chosen: {chosen}." if chosen else "No tag is chosen.")
     for found in explained[:_TAGS_SHOWN]:
         shown = itertools.islice(found["features"].items(), _FEATURES_OF_TAG)
-        reasons = ", ".join(f"{printable(name)} {part:+.2f}" for name, part in shown)
+        reasons = ", ".join(f"{escaped(name)} {part:+.2f}" for name, part in shown)
         lines.append(f"  {found['winner']!r} ({found['probability']:.1%})  {reasons}".rstrip())
     if len(explained) > _TAGS_SHOWN:
         lines.append(f"  and {len(explained) - _TAGS_SHOWN:,} more, which explain_one gives")

@@ -9,11 +9,14 @@ from typing import Any, Literal
 
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.flattener import Flattener
+from lpc_stream.encoding.names import is_derived
 from lpc_stream.encoding.numeric_dict import NumericDict
 from lpc_stream.files.columns import Columns
 from lpc_stream.files.errors import BadRow, warn
 from lpc_stream.files.options import Format, Options, Selectors
 from lpc_stream.files.source import Source
+from lpc_stream.files.table import LONGEST_NAME, long_names
+from lpc_stream.files.text import LONGEST_LINE
 
 _FLATTENER = Flattener(Features(ngrams=False))
 
@@ -87,7 +90,11 @@ def _examples(path: Any, options: Options, raw: bool) -> Iterator[tuple[dict[Any
                 warn("{} has weights, which (x, y) cannot hold; the command uses them", source.name)
                 has_warned = True
             for example in block.examples():
-                yield for_river(example.x, example.y)
+                try:
+                    converted = for_river(example.x, example.y)
+                except ValueError as error:
+                    raise BadRow(source.name, example.line, error) from None
+                yield converted
 
 
 class RiverForm:
@@ -100,7 +107,12 @@ class RiverForm:
 
     def __call__(self, x: dict[Any, Any], y: Any) -> tuple[dict[Any, Any], Any]:
         if not self._raw and not {float}.issuperset(map(type, x.values())):
-            x = NumericDict.of(_FLATTENER.flatten(x), x)
+            flat = _FLATTENER.flatten(x)
+            if len(flat) * LONGEST_NAME > LONGEST_LINE:
+                keys = [str(name[1]) for name in flat if is_derived(name)]
+                if sum(map(len, keys)) > LONGEST_LINE:
+                    raise long_names(max(keys, key=len))
+            x = NumericDict.of(flat, x)
         if self._is_tagging:
             self._no_tags.update(dict.fromkeys(y, False))
             has_unknown, y = None in y.values(), self._no_tags | y

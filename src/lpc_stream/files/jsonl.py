@@ -44,7 +44,7 @@ class JsonLines(LineTable):
         if not line.strip():
             return None
         try:
-            row = json.loads(line, object_pairs_hook=_flat_object)
+            row = json.loads(line, object_pairs_hook=self._flat_object)
         except json.JSONDecodeError as error:
             raise ValueError(f"this is not JSON ({error.msg} at character {error.colno})") from None
         except RecursionError:
@@ -53,16 +53,16 @@ class JsonLines(LineTable):
             raise ValueError("this is not a JSON object")
         return row
 
-
-def _flat_object(members: list[tuple[str, Any]]) -> Cells:
-    """The members of an inner object are named `outer.inner`."""
-    flat = []
-    for key, value in members:
-        if isinstance(value, dict):
-            flat += [(f"{key.strip()}.{inner}", item) for inner, item in value.items()]
-        else:
-            flat.append((key.strip(), value))
-    cells = dict(flat)
-    if len(cells) < len(flat):
-        raise ValueError("a key appears twice")
-    return cells
+    def _flat_object(self, members: list[tuple[str, Any]]) -> Cells:
+        """The members of an inner object are named `outer.inner`."""
+        flat = []
+        for key, value in members:
+            if isinstance(value, dict):
+                self.count_prefix(key, len(key) * len(value) + sum(map(len, value)))
+                flat += [(f"{key.strip()}.{inner}", item) for inner, item in value.items()]
+            else:
+                flat.append((key.strip(), value))
+        cells = dict(flat)
+        if len(cells) < len(flat):
+            raise ValueError("a key appears twice")
+        return cells

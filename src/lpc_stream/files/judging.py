@@ -20,6 +20,7 @@ _AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?-?[\d.,]*\d ?[$€£¥%]?[-)]?")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index))|.*[a-z]I[dD]")
 _BEYOND_LATIN = re.compile(r"[^\x00-\u024f]+")
 _WORDS = Flattener(Features(text=[0], ngrams=False))
+_PROSE_SAMPLE = 1000
 FEWEST_ROWS = 30
 MOST_LEVELS = 10
 
@@ -91,6 +92,7 @@ def _are_codes(texts: list[str], has_words: bool) -> bool:
 
 def is_prose(string: str) -> bool:
     """Three words or more; or without the spaces, as in Chinese, five."""
+    string = string[:_PROSE_SAMPLE]
     if len(string.split()) > 2:
         return True
     letters = " ".join(_BEYOND_LATIN.findall(string))

@@ -8,6 +8,7 @@ import types
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
+from lpc_stream.encoding.names import bytes_of
 from lpc_stream.files.cells import CellReader
 from lpc_stream.files.columns import Columns
 from lpc_stream.files.errors import BadRow, FileError, shown
@@ -31,12 +32,23 @@ from lpc_stream.files.plan import Plan
 from lpc_stream.files.selectors import folded, select
 from lpc_stream.files.spellings import Spellings
 from lpc_stream.files.streams import Bytes
-from lpc_stream.files.table import WEIGHT, Block, Cells, Example, RawRow, Shortcut
+from lpc_stream.files.table import (
+    LONG_NAME,
+    LONGEST_NAME,
+    WEIGHT,
+    Block,
+    Cells,
+    Example,
+    RawRow,
+    Shortcut,
+)
+from lpc_stream.files.text import LONGEST_LINE
 from lpc_stream.files.watch import CategoryWatch
 from lpc_stream.preferences.targets import from_ranks
 from lpc_stream.wording import worded
 
 BLOCK_ROWS = 1024
+_CACHE_BYTES = 24 << 20
 
 _Reader = Callable[[Any], Any]
 
@@ -48,6 +60,20 @@ class Vocabulary(NamedTuple):
     labels: Mapping[Hashable, Hashable] = types.MappingProxyType({})
     # By column.
     categories: Mapping[Hashable, Mapping[str, Hashable]] = types.MappingProxyType({})
+
+
+class _Roles(dict[Any, Any]):
+    """A cache of what each name stands for, of a bounded size."""
+
+    def __init__(self, find: Callable[[Any], Any]) -> None:
+        self._find, self._bytes = find, 0
+
+    def __missing__(self, name: Any) -> Any:
+        if self._bytes > _CACHE_BYTES:
+            self.clear()
+            self._bytes = 0
+        self._bytes += bytes_of(name)
+        return self.setdefault(name, self._find(name))
 
 
 class Source:
@@ -105,7 +131,7 @@ class Source:
         self._watch = CategoryWatch(self._categories, targets, plan.doubtful, only_answers)
         self._has_tags, self._has_ranks = (kind in plan.kinds.values() for kind in (TAG, RANK))
         self._by_folded = {folded(name): name for name in plan.kinds if isinstance(name, str)}
-        self._role_of = functools.lru_cache(1 << 17)(self._role)
+        self._roles = _Roles(self._role)
 
     def __enter__(self) -> Self:
         return self
@@ -123,13 +149,15 @@ class Source:
 
     def _gather(self, rows: Iterable[RawRow | BadRow]) -> Iterator[Block | BadRow]:
         examples: list[Any] = []
+        table, start = self.table, self.table.repeated
         try:
             for row in rows:
                 example = row if isinstance(row, BadRow) else self._example(*row)
                 is_bad = isinstance(example, BadRow)
-                if examples and (is_bad or len(examples) == BLOCK_ROWS):
+                is_full = len(examples) == BLOCK_ROWS or table.repeated - start > LONGEST_LINE
+                if examples and (is_bad or is_full):
                     yield Block.of(examples)
-                    examples = []
+                    examples, start = [], table.repeated
                 if isinstance(example, BadRow):
                     yield example
                 else:
@@ -143,10 +171,10 @@ class Source:
     def _example(self, line: int, cells: Cells) -> Example | BadRow:
         x: dict[Any, Any] = {}
         y: Any = {} if self._has_tags or self._has_ranks else None
-        role_of, name, weight = self._role_of, None, cells.pop(WEIGHT, 1.0)
+        roles, name, weight = self._roles, None, cells.pop(WEIGHT, 1.0)
         try:
             for name, cell in cells.items():
-                own_name, kind, read = role_of(name)
+                own_name, kind, read = roles[name]
                 if kind is None:
                     x[own_name] = read(cell)
                 elif kind in (TAG, RANK):
@@ -155,7 +183,7 @@ class Source:
                 elif kind != IGNORED:
                     y = read(cell)
             if y is None and (name := self._target) is not None:
-                y = role_of(name)[2]("0" if self.table.omits_zeros else None)
+                y = roles[name][2]("0" if self.table.omits_zeros else None)
         except ValueError as error:
             fault = BadRow(self.name, line, worded("column {} {}", shown(name), error))
             fault.kept = {name: cells.get(name) for name in self.kept}
@@ -167,6 +195,8 @@ class Source:
     def _role(self, name: Any) -> tuple[Hashable, str | None, _Reader]:
         """A column's name in the examples, its kind unless it is a feature, and its reader."""
         plan, cells = self._plan, self._cells
+        if isinstance(name, str) and len(name) > LONGEST_NAME:
+            raise ValueError(LONG_NAME)
         if isinstance(name, str) and name not in plan.kinds:
             # A key that the sample lacked may be a column in another letter case.
             name = self._by_folded.get(folded(name), name)

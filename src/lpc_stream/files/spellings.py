@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Hashable, Mapping
 
 # A column of ids must not fill the memory.
-_MOST_REMEMBERED = 50_000
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 50_000, 1000
 _BOOLEANS = {"true": "1", "false": "0", "yes": "yes", "no": "no"}
 # 1.10 stays apart from 1.1, and 05 from 5, as codes and versions must.
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d*))(?:\.0+)?")
@@ -48,6 +48,8 @@ class Spellings:
         """`value` is what the text stands for if it is the first of its meaning."""
         if text in self.met:
             return self.met[text]
+        if len(text) > _LONGEST_REMEMBERED:
+            return value
         key = meaning(text, self._decimal)
         if isinstance(value, str):
             value = type(value)(unicodedata.normalize("NFC", value))

@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 
 from lpc_stream.encoding.batch import Batch
 from lpc_stream.encoding.frames import Frame
-from lpc_stream.files.errors import BadRow, FileError
-from lpc_stream.files.text import Chunk, Text
+from lpc_stream.files.errors import BadRow, FileError, shown
+from lpc_stream.files.text import LONGEST_LINE, Chunk, Text
 
-MOST_COLUMNS = 1_000_000
+MOST_COLUMNS, LONGEST_NAME = 1_000_000, 10_000
+
+LONG_NAME = f"has a name over the limit of {LONGEST_NAME:,} characters; shorten it"
 
 Cells = dict[Any, Any]
 # A row's line, and its cells by the file's names for its columns.
@@ -87,6 +89,8 @@ class Table(abc.ABC):
     # The reader's wishes: the columns that it has no use for, and whether empty rows count.
     unneeded: Collection[Any] = ()
     keeps_empty_rows = False
+    # The characters so far in names that repeat a prefix, which the file has only once.
+    repeated = 0
 
     def declared_kinds(self) -> dict[Any, str]:
         """What the file itself says that its columns are."""
@@ -115,15 +119,19 @@ class Table(abc.ABC):
     @functools.cached_property
     def sample(self) -> dict[Any, list[Any]]:
         """The first cells of each column."""
-        columns = collections.defaultdict(list)
+        columns, start = collections.defaultdict(list), self.repeated
         for row in self.sample_rows():
             if not isinstance(row, BadRow):
                 for name, cell in row[1].items():
                     columns[name].append(cell)
+            if self.repeated - start > LONGEST_LINE:
+                break
         return columns
 
     def check_names(self, line: int | None) -> None:
         check_width(self.name, line, len(self.names))
+        if any(isinstance(name, str) and len(name) > LONGEST_NAME for name in self.names):
+            raise FileError(self.name, line, f"a column {LONG_NAME}")
         for name, count in collections.Counter(self.names).most_common(1):
             if count > 1:
                 raise FileError(self.name, line, f"{count} columns are named {name!r}; rename them")
@@ -133,7 +141,15 @@ class LineTable(Table):
     """A format with an example on each line."""
 
     def __init__(self, text: Text) -> None:
-        self.name, self.text = text.name, text
+        self.name, self.text, self._repeated_before = text.name, text, 0
+
+    def count_prefix(self, prefix: str, characters: int) -> None:
+        """Call it before `parse` builds so many characters of names that start alike."""
+        self.repeated += characters
+        if len(prefix) > LONGEST_NAME:
+            raise ValueError(f"column {shown(prefix)} {LONG_NAME}")
+        if self.repeated - self._repeated_before > LONGEST_LINE:
+            raise long_names(prefix)
 
     @abc.abstractmethod
     def parse(self, line: str) -> Cells | None:
@@ -152,6 +168,7 @@ class LineTable(Table):
 
     def _rows(self, chunk: Chunk) -> Iterator[RawRow | BadRow]:
         for number, line in chunk.numbered():
+            self._repeated_before = self.repeated
             try:
                 cells = self.parse(line)
             except ValueError as error:
@@ -160,6 +177,13 @@ class LineTable(Table):
                 if cells is not None:
                     check_width(self.name, number, len(cells))
                     yield number, cells
+
+
+def long_names(prefix: Any) -> ValueError:
+    return ValueError(
+        f"with {shown(prefix)} before each of its parts, the row's names are over the limit of "
+        f"{LONGEST_LINE:,} characters; shorten it"
+    )
 
 
 def check_width(name: str, line: int | None, columns: int) -> None:

@@ -14,13 +14,14 @@ from lpc_stream.files.table import WEIGHT, Cells, LineTable
 from lpc_stream.files.text import Text
 
 _LABEL = "label"
+_LONG_WORD = re.compile(r"(?<![^\s|])([^\s|:]{99})[^\s|:]+")
 _NUMBERED = re.compile(r"([+-]?\d[\d.,:e+-]*|shared)(\s[^|]*)?\s\S*\||('\S*\s*)?\|")
 _NAMED = re.compile(r"[^\s|]+\s+(\S+\s*){0,2}\|[^\s|]+\s+[^\s|]|[^|]*\|[^|]*\s[^\s|]+:-?\.?\d")
 
 
 def looks_like_vowpal(lines: Sequence[str]) -> bool:
     """A table with bars has a header, or a value between each two of them."""
-    lines = [line[:1000] for line in lines[:200]]
+    lines = [_LONG_WORD.sub(r"\1", line)[:1000] for line in lines[:200]]
     fitting = [
         line
         for line in lines
@@ -53,8 +54,25 @@ class Vowpal(LineTable):
             raise ValueError("there is no | before the features")
         cells = _read_head(head)
         for namespace in namespaces:
-            _add_features(cells, namespace)
+            self._add_features(cells, namespace)
         return cells
+
+    def _add_features(self, cells: Cells, namespace: str) -> None:
+        """A feature is named `namespace^name`, and one that comes twice counts twice."""
+        words, prefix, scale = namespace.split(), "", 1.0
+        if words and not namespace[0].isspace():
+            prefix, _, factor = words.pop(0).partition(":")
+            if (given := _number(factor or "1")) is None:
+                raise ValueError(f"the namespace {shown(prefix)} has the scale {shown(factor)}")
+            prefix, scale = f"{prefix}^" * bool(prefix), given
+            self.count_prefix(prefix, len(prefix) * len(words))
+        for place, word in enumerate(words):
+            name, _, text = word.partition(":")
+            if (value := _number(text) if text else 1.0) is None:
+                name, value = f"{name}={text}", 1.0
+            name = prefix + (name or f"[{place}]")
+            name = f"^{name}" if name.casefold() == _LABEL else name
+            cells[name] = cells.get(name, 0.0) + scale * value
 
 
 def _read_head(head: str) -> Cells:
@@ -72,23 +90,6 @@ def _read_head(head: str) -> Cells:
             raise ValueError(f"{shown(head.strip())} is not a label, a weight and a name")
         cells[WEIGHT] = check_weight(_number(numbers[0]))
     return cells
-
-
-def _add_features(cells: Cells, namespace: str) -> None:
-    """A feature is named `namespace^name`, and one that comes twice counts twice."""
-    words, prefix, scale = namespace.split(), "", 1.0
-    if words and not namespace[0].isspace():
-        prefix, _, factor = words.pop(0).partition(":")
-        if (given := _number(factor or "1")) is None:
-            raise ValueError(f"the namespace {shown(prefix)} has the scale {shown(factor)}")
-        prefix, scale = f"{prefix}^" * bool(prefix), given
-    for place, word in enumerate(words):
-        name, _, text = word.partition(":")
-        if (value := _number(text) if text else 1.0) is None:
-            name, value = f"{name}={text}", 1.0
-        name = prefix + (name or f"[{place}]")
-        name = f"^{name}" if name.casefold() == _LABEL else name
-        cells[name] = cells.get(name, 0.0) + scale * value
 
 
 def _number(text: str) -> float | None:
