@@ -3,25 +3,21 @@
 import sys
 import warnings
 
-from benchmarks import (
+from benchmarks.data import datasets
+from benchmarks.harness import report
+from benchmarks.sections import (
     blend,
-    brier,
     classification,
     command,
-    datasets,
-    limits,
     many_tags,
     methods,
     order,
-    parallel,
     probabilities,
+    processes,
     ranking,
     real_input,
-    report,
     scaling,
     service,
-    soak,
-    startup,
     suites,
     tag_splits,
     tagging,
@@ -38,10 +34,10 @@ SECTIONS = {
     "text-accuracy": real_input.measure_accuracy,
     "order": order.measure_order,
     "passes": order.measure_passes,
-    "limits": limits.measure_limits,
+    "limits": scaling.measure_limits,
     "scaling": scaling.measure_scaling,
     "probabilities": probabilities.measure_probabilities,
-    "brier": brier.measure_brier,
+    "brier": probabilities.measure_brier,
     "blend": blend.measure_accuracy,
     "blend-speed": blend.measure_speed,
     "blend-brier": blend.measure_brier,
@@ -60,9 +56,9 @@ SECTIONS = {
     "hierarchies": ranking.measure_hierarchies,
     "service": service.measure_service,
     "command": command.measure_command,
-    "parallel": parallel.measure_parallel,
-    "soak": soak.measure_soak,
-    "startup": startup.measure_startup,
+    "parallel": processes.measure_parallel,
+    "soak": processes.measure_soak,
+    "startup": processes.measure_startup,
 }
 
 

@@ -1,9 +1,9 @@
 import re
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
+from tests.support import ROOT
+
 SNIPPETS = {
     page.name: code
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -7,8 +7,8 @@ from scipy import optimize, special
 from lpc_stream.aggregation.coupling import Coupling
 from lpc_stream.aggregation.relation import Relation
 from lpc_stream.compiled.jit import call
-from tests import naive
-from tests.aggregation.fixed import ROW, FixedMargins, hold, tournaments
+from tests.support import naive
+from tests.support.fixed_margins import ROW, FixedMargins, hold, tournaments
 
 WU, HASTIE, SOFTMAX = range(3)
 

@@ -5,13 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
 
-from lpc_stream.aggregation.orderings import Kemeny, rank_by_dag, rank_by_iterated_choice
-from lpc_stream.aggregation.partial_order import partial_order
+from lpc_stream.aggregation.orderings import (
+    Kemeny,
+    partial_order,
+    rank_by_dag,
+    rank_by_iterated_choice,
+)
 from lpc_stream.aggregation.relation import Relation
 from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled.jit import call
-from tests import naive
-from tests.aggregation.fixed import ROW, FixedMargins, hold, tournaments
+from tests.support import naive
+from tests.support.fixed_margins import ROW, FixedMargins, hold, tournaments
 
 margins_of = st.floats(-6, 6) | st.sampled_from([-1.0, 0.0, 1.0])
 

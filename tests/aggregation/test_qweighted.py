@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests import naive
-from tests.aggregation.fixed import hold, rank_others, tournaments
+from tests.support import naive
+from tests.support.fixed_margins import hold, rank_others, tournaments
 
 tie_rich = tournaments(st.sampled_from([-2.0, -1.0, 0.0, 1.0, 2.0]))
 any_tournament = tie_rich | tournaments(st.floats(-30, 30))

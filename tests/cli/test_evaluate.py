@@ -6,8 +6,8 @@ import pytest
 from sklearn.metrics import f1_score
 
 from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, learners, metrics
-from tests.files.samples import ARFF, CSV, HEADER, JSONL, LIBSVM, PARQUET, ROWS, XS, YS, as_csv
 from tests.support import accuracy, progressive, tag_sets
+from tests.support.samples import ARFF, CSV, HEADER, JSONL, LIBSVM, PARQUET, ROWS, XS, YS, as_csv
 
 
 @pytest.fixture
@@ -158,7 +158,7 @@ def test_skipped_rows_are_counted_and_leave_no_trace(run, report):
 
 
 def test_the_demo_shows_us_beside_river(command, monkeypatch):
-    monkeypatch.setattr("lpc_stream.cli.demo._ROUNDS", 1)
+    monkeypatch.setattr("lpc_stream.cli.commands.demo._ROUNDS", 1)
     status, out, _ = command("demo")
     _, classes, texts, tags = out.split("\n\n")
     assert status == 0

@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lpc_stream import PairwiseClassifier, load
-from tests.files.samples import FASTTEXT, VW, XS, YS, as_jsonl, as_parquet
 from tests.support import snapshot
+from tests.support.samples import FASTTEXT, VW, XS, YS, as_jsonl, as_parquet
 
 
 @pytest.fixture

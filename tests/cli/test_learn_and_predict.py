@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from lpc_stream import Features, PairwiseClassifier, load, save
-from tests.files.samples import (
+from tests.support import snapshot, train
+from tests.support.samples import (
     ARFF,
     CSV,
     HEADER,
@@ -21,7 +22,6 @@ from tests.files.samples import (
     as_jsonl,
     as_parquet,
 )
-from tests.support import snapshot, train
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ import time
 import pytest
 
 from lpc_stream import PairwiseClassifier, load
-from tests.files.samples import CSV, HEADER, ROWS, XS, YS, as_csv
 from tests.support import snapshot, train
+from tests.support.samples import CSV, HEADER, ROWS, XS, YS, as_csv
 
 COMMAND = [sys.executable, "-c", "from lpc_stream.cli.main import main; exit(main())"]
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -6,8 +6,8 @@ import pytest
 from river import evaluate
 
 from lpc_stream import PairwiseLabelRanker, PlackettLuceClassifier, TopK, files, metrics
-from tests.files.samples import CSV, XS, YS, as_csv
 from tests.support import progressive
+from tests.support.samples import CSV, XS, YS, as_csv
 
 ORDERS = [sorted(x, key=x.get) for x in XS]
 CELLS = [list(map(str, x.values())) for x in XS]

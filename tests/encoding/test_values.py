@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lpc_stream import Features
-from lpc_stream.encoding.flattener import Flattener
 from lpc_stream.encoding.names import Category, Word, in_canonical_order
+from lpc_stream.encoding.vocabulary.flattener import Flattener
 
 
 def flatten(x, **settings):

@@ -10,8 +10,8 @@ import textwrap
 import pytest
 
 from lpc_stream import PairwiseClassifier
-from tests.engine.faults import SCENARIOS, TASKS, Interrupt, Shortage, check
 from tests.support import every_task, progressive, snapshot, table
+from tests.support.faults import SCENARIOS, TASKS, Interrupt, Shortage, check
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(max_memory|never absent)")
 

@@ -22,7 +22,7 @@ from lpc_stream import (
     metrics,
     save,
 )
-from lpc_stream.learners.pair_models import pair_index
+from lpc_stream.learners.linear.pair_models import pair_index
 from tests.support import DIAGONAL, LOGISTIC, relation, snapshot, table, train
 
 RANDOM = np.random.default_rng(0)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from benchmarks import datasets, ranking
+from benchmarks.data import datasets
+from benchmarks.sections import ranking
 from lpc_stream import (
     PairwiseClassifier,
     PairwiseLabelRanker,

@@ -10,11 +10,11 @@ from scipy import sparse
 
 from lpc_stream import Features, PairwiseClassifier, learners, metrics
 from lpc_stream import PairwiseMultiLabelClassifier as Tagger
-from tests import naive
 from tests.support import (
     DUAL,
     allows_vanishing,
     learned,
+    naive,
     progressive,
     snapshot,
     table,

@@ -16,7 +16,7 @@ from pyarrow import parquet
 from lpc_stream.files.errors import BadRow, FileError
 from lpc_stream.files.options import Options
 from lpc_stream.files.source import Source
-from tests.files import samples
+from tests.support import samples
 
 SEEDS = {
     "csv": samples.as_csv([samples.HEADER, *samples.ROWS[:12]]).encode(),

@@ -11,8 +11,10 @@ import pytest
 from river import evaluate, linear_model, metrics, multioutput, preprocessing, tree
 
 from lpc_stream import Features, PairwiseMultiLabelClassifier, files
-from lpc_stream.files import streams, table, text
-from tests.files.samples import (
+from lpc_stream.files import table
+from lpc_stream.files.io import streams, text
+from tests.support import snapshot, train
+from tests.support.samples import (
     ARFF,
     ARFF_HEADER,
     CSV,
@@ -32,7 +34,6 @@ from tests.files.samples import (
     as_parquet,
     as_zip,
 )
-from tests.support import snapshot, train
 
 
 def values(examples):

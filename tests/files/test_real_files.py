@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from benchmarks.datasets import FOLDER
+from benchmarks.data.datasets import FOLDER
 from tests.support import needs_data
 
 # Rows and labels, as the files' sources give them.

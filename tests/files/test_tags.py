@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lpc_stream import files
-from lpc_stream.files.lists import parse_list
-from tests.files.samples import as_jsonl, as_parquet
+from lpc_stream.files.cells.lists import parse_list
+from tests.support.samples import as_jsonl, as_parquet
 
 NAMES = ["app", "late fee", "it's"]
 TAGS = [[0, 1], [0], [2], [1, 2], [1], [0, 1, 2]] * 6

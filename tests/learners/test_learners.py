@@ -10,12 +10,11 @@ from lpc_stream.compiled.jit import call
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.calibration import calibrate_pair
-from lpc_stream.learners.default import AROW_FAMILY
-from lpc_stream.learners.pair_models import pair_index
+from lpc_stream.learners.families import AROW_FAMILY
+from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.pairs import PreferencePairs
-from tests import naive
-from tests.support import LEARNERS, table, texts, train
+from tests.support import LEARNERS, naive, table, texts, train
 
 
 def _learn(state, row, preferences, label, weight):

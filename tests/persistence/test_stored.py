@@ -9,7 +9,8 @@ import pytest
 
 import lpc_stream
 from lpc_stream import estimators, files, learners, load, save
-from tests.persistence.store import (
+from tests.support import allows_vanishing
+from tests.support.stored import (
     FOLDER,
     GROWN,
     KINDS,
@@ -25,7 +26,6 @@ from tests.persistence.store import (
     updated,
     write_tickets,
 )
-from tests.support import allows_vanishing
 
 pytestmark = allows_vanishing
 NAMES = sorted(path.stem for path in FOLDER.glob("*.lpc"))

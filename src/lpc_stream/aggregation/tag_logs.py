@@ -10,7 +10,7 @@ from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled.jit import helper, without_gil
 from lpc_stream.compiled.structs import Array
 from lpc_stream.compiled.tables import Extent
-from lpc_stream.learners.tag_models import TagModels
+from lpc_stream.learners.neutral.tag_models import TagModels
 
 # Logs are joined in pieces that stay in the cache.
 _JOINED_CELLS = 1 << 16

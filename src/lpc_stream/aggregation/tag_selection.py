@@ -8,7 +8,7 @@ import numpy as np
 
 from lpc_stream.aggregation.merges import Merges
 from lpc_stream.aggregation.qweighted import Tournament
-from lpc_stream.aggregation.rivals import Shortlist
+from lpc_stream.aggregation.reranker import Shortlist
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled.jit import method

@@ -12,7 +12,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from lpc_stream.aggregation.rivals import Rivals, Shortlist
+from lpc_stream.aggregation.reranker import Rivals, Shortlist
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import (
     LANES,

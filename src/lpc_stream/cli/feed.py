@@ -1,10 +1,12 @@
-"""Taking a file's blocks to a command: read ahead, in order, with bad rows and progress."""
+"""Taking a file's blocks to a command: read ahead, with bad rows, progress and a check of order."""
 
 from __future__ import annotations
 
 import argparse
+import collections
 import contextlib
 import dataclasses
+import operator
 import queue
 import sys
 import threading
@@ -14,8 +16,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from lpc_stream.cli import messages
-from lpc_stream.engine.notices import AbsenceNotice, IdNotice
+from lpc_stream.cli import output
+from lpc_stream.engine.warnings import AbsenceNotice, IdNotice
 from lpc_stream.files.errors import BadRow
 from lpc_stream.files.options import Options
 from lpc_stream.files.source import BLOCK_ROWS, Source
@@ -88,7 +90,7 @@ class Feed:
             self._bar.close()
         if self.skipped:
             rows = "1 bad row was" if self.skipped == 1 else f"{self.skipped:,} bad rows were"
-            messages.say("warning", f"{self._source.name}: {rows} skipped")
+            output.say("warning", f"{self._source.name}: {rows} skipped")
 
     def __iter__(self) -> Iterator[Block]:
         if self._seed is None:
@@ -122,7 +124,7 @@ class Feed:
             raise fault from None
         self.skipped += 1
         if self.skipped <= _BAD_ROWS_SHOWN:
-            messages.say("warning", f"skipped {messages.describe(fault)}")
+            output.say("warning", f"skipped {output.describe(fault)}")
         self._on_skip(fault)
 
     def _in_order(self) -> Iterator[Block]:
@@ -157,3 +159,37 @@ class Feed:
             self._ready.put(error)
         else:
             self._ready.put(_END)
+
+
+_JUDGED_ROWS = 100_000
+# The share of the changes of class, among those that a shuffled file would have.
+_FEW_CHANGES = 0.25
+_LEAST_EXPECTED = 20
+
+
+class OrderWatch:
+    def __init__(self, name: str, is_on: bool) -> None:
+        self._name, self._is_on = name, is_on
+        self._counts: collections.Counter[Any] = collections.Counter()
+        self._changes = -1
+        self._last = None
+
+    def see(self, labels: list[Any]) -> None:
+        if self._is_on:
+            self._counts.update(labels)
+            self._changes += sum(map(operator.ne, labels, [self._last, *labels]))
+            self._last = labels[-1]
+            if self._counts.total() >= _JUDGED_ROWS and len(self._counts) > 1:
+                self.judge()
+
+    def judge(self) -> None:
+        if not (self._is_on and self._counts):
+            return
+        self._is_on, rows = False, self._counts.total()
+        expected = rows - sum(count * count for count in self._counts.values()) / rows
+        if expected >= _LEAST_EXPECTED and self._changes < _FEW_CHANGES * expected:
+            output.say(
+                "warning",
+                f"{self._name} looks sorted by class, which misleads a model that learns in one "
+                "pass; pass --shuffle 0, unless this is the order in which examples arrive",
+            )

@@ -11,7 +11,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from lpc_stream.cli import messages
+from lpc_stream.cli import output
 from lpc_stream.cli.arguments import parser
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
@@ -27,16 +27,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings(action="default", category=UserWarning):
             # Some libraries' notes to each other's developers are user warnings too.
             warnings.simplefilter("ignore", DeprecationWarning)
-            warnings.showwarning = messages.show_warning
+            warnings.showwarning = output.show_warning
             # Each command loads only what it needs: River's models take a second to import.
-            status = importlib.import_module(f"lpc_stream.cli.{flags.command}").run(flags)
+            status = importlib.import_module(f"lpc_stream.cli.commands.{flags.command}").run(flags)
             sys.stdout.flush()
     except BrokenPipeError:
         # Python flushes once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     except (MemoryError, OSError, RuntimeError, ValueError) as error:
-        messages.say("error", messages.describe(error))
+        output.say("error", output.describe(error))
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED

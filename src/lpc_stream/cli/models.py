@@ -17,9 +17,8 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.names import Category, Element, is_derived
 from lpc_stream.encoding.values import CategoryValue
 from lpc_stream.estimators.base import StoredEstimator
-from lpc_stream.files.columns import Columns
 from lpc_stream.files.errors import FileError
-from lpc_stream.files.kinds import CATEGORY, IGNORED, NUMBER, TEXT, VECTOR
+from lpc_stream.files.schema.columns import CATEGORY, IGNORED, NUMBER, TEXT, VECTOR, Columns
 from lpc_stream.files.source import Source, Vocabulary
 from lpc_stream.persistence.models import ModelFileError, load_with_version
 

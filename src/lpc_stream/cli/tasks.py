@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import lpc_stream
-from lpc_stream.cli.tallies import ClassTally, MetricTally, TagTally, Tally
-from lpc_stream.engine.passes import BEST_FEW
-from lpc_stream.files.columns import Columns
+from lpc_stream.cli.evaluation.tallies import ClassTally, MetricTally, TagTally, Tally
+from lpc_stream.engine.batch.passes import BEST_FEW
+from lpc_stream.files.schema.columns import Columns
 from lpc_stream.files.table import Block
 from lpc_stream.preferences.targets import read_ranking
 

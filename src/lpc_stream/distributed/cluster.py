@@ -17,11 +17,11 @@ from distributed import get_client
 
 from lpc_stream.distributed import shards
 from lpc_stream.distributed.partitions import check_not_printed, partitions
-from lpc_stream.engine.warm_up import WARM_UP_EXAMPLES
+from lpc_stream.engine.selection.warm_up import WARM_UP_EXAMPLES
 from lpc_stream.estimators.base import PairwiseEstimator
 from lpc_stream.estimators.ordinal import MultipartiteRanker
 from lpc_stream.estimators.tagger import PairwiseMultiLabelClassifier
-from lpc_stream.learners.neutral_sparse import ShardFullError
+from lpc_stream.learners.neutral.sparse import ShardFullError
 
 Estimator = TypeVar("Estimator", bound=PairwiseEstimator)
 

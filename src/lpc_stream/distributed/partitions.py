@@ -12,8 +12,8 @@ from dask.core import istask
 from dask.optimization import cull
 from distributed import Client
 
+from lpc_stream.encoding.batch.frames import is_instance
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.frames import is_instance
 
 # What `str` makes of a bool, or of a list, a set or an array of numbers or strings.
 _ITEM = r"(?:np\.\w+\()?(?:[-+]?[\d.]+(?:e[-+]?\d+)?|nan|None|True|False|'[^']*')\)?"

@@ -17,10 +17,10 @@ from lpc_stream.aggregation.tag_logs import Excerpt
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled.structs import Array
 from lpc_stream.compiled.tables import Extent
-from lpc_stream.engine.shards import is_shardable
-from lpc_stream.engine.warm_up import WARM_UP_EXAMPLES
-from lpc_stream.learners.neutral_sparse import GROUPS
-from lpc_stream.learners.tag_models import TagModels
+from lpc_stream.engine.batch.shards import is_shardable
+from lpc_stream.engine.selection.warm_up import WARM_UP_EXAMPLES
+from lpc_stream.learners.neutral.sparse import GROUPS
+from lpc_stream.learners.neutral.tag_models import TagModels
 
 
 def _rows(part: Any, rows: slice) -> Any:

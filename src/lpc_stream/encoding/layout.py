@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.flattener import FlatRow
 from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, WORD, form_of, in_canonical_order
+from lpc_stream.encoding.vocabulary.flattener import FlatRow
 
 # The most features that a full covariance pays for.
 NARROW = 100

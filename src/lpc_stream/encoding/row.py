@@ -11,7 +11,28 @@ from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, padded, store
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.names import WORD
-from lpc_stream.encoding.routines import ROUTINES, Routines
+
+
+@struct
+class Routines(Struct):
+    """The addresses of the kernels that are the same for every task and learner.
+
+    Each is compiled once, when it is first needed: those for strings never for a stream of numbers.
+    """
+
+    read_dict: int
+    scale: int
+
+    read_item: int
+    read_terms: int
+    admit_terms: int
+    weigh_text: int
+
+    admit_keys: int
+
+
+ROUTINES = Routines()
+
 
 # Longer rows are sorted by radix.
 _SHORT_ROW = 20

@@ -14,7 +14,7 @@ import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.names import Element
-from lpc_stream.wording import declare, worded
+from lpc_stream.messages import declare, worded
 
 # Types that a kernel may convert itself: doing so runs no Python code.
 NUMBER_TYPES = frozenset(

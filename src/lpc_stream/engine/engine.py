@@ -13,17 +13,17 @@ from typing import Any, TypeVar
 from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding import outcomes
-from lpc_stream.encoding.dicts import load_key_routine
-from lpc_stream.encoding.flattener import FlatRow, Lengths
+from lpc_stream.encoding.dicts.reading import load_key_routine
 from lpc_stream.encoding.layout import Census, judge_layout
 from lpc_stream.encoding.names import NOTHING, Element
 from lpc_stream.encoding.values import LONGEST_TEXT
-from lpc_stream.engine import notices
+from lpc_stream.encoding.vocabulary.flattener import FlatRow, Lengths
+from lpc_stream.engine import warnings
 from lpc_stream.engine.access import CLOSED, Access, ModelInUseError
 from lpc_stream.engine.changes import Changes
 from lpc_stream.engine.kernels import Request, run_dict, score_dict
 from lpc_stream.engine.model import Model, Plan, Setup
-from lpc_stream.engine.review import better_plan
+from lpc_stream.engine.selection.model_selection import better_plan
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
 
@@ -61,7 +61,7 @@ class Engine:
             if access.lock._is_owned():
                 access.lock.release()
             raise
-        notices.give(due)
+        warnings.give(due)
         return result
 
     def _run_settled(self, function: Callable[..., Result], arguments: Any, named: Any) -> Result:
@@ -72,7 +72,7 @@ class Engine:
         finally:
             self._end_change()
 
-    def _reopen(self) -> tuple[notices.Notice, ...]:
+    def _reopen(self) -> tuple[warnings.Notice, ...]:
         most = max(self.model.setup.max_memory // _MEMORY_FOR_ROOM, _ALWAYS_KEPT)
         if self.workspace.extent.sparse > most + 4 * self.model.encoder.dense_size:
             self.workspace = Workspace()

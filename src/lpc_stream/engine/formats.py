@@ -8,11 +8,11 @@ import numpy as np
 
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled.tables import Extent
-from lpc_stream.encoding.scaler import Scaler
-from lpc_stream.encoding.survey import USUAL
-from lpc_stream.encoding.text import REGEX
-from lpc_stream.learners.borrowing import ENOUGH_MEETINGS
-from lpc_stream.learners.reservoir import MOST_ROWS, Reservoir
+from lpc_stream.encoding.scaling.scaler import Scaler
+from lpc_stream.encoding.scaling.stream_statistics import USUAL
+from lpc_stream.encoding.text.rules import REGEX
+from lpc_stream.learners.arow.reservoir import MOST_ROWS, Reservoir
+from lpc_stream.learners.linear.borrowing import ENOUGH_MEETINGS
 
 FORMAT_VERSION = 3
 

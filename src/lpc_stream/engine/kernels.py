@@ -14,8 +14,7 @@ from lpc_stream.compiled import cpython
 from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.jit import kernel, run, without_gil
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.encoding.batch import Batch
-from lpc_stream.encoding.encoder import Encoder
+from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.outcomes import (
     COMPLETE,
     HAS_NEW_NAMES,
@@ -26,8 +25,9 @@ from lpc_stream.encoding.outcomes import (
     NEEDS_WARM_UP,
     UNREADABLE,
 )
+from lpc_stream.encoding.vocabulary.encoder import Encoder
+from lpc_stream.engine.selection.warm_up import WarmUp
 from lpc_stream.engine.task import ANSWER, Task
-from lpc_stream.engine.warm_up import WarmUp
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
 from lpc_stream.learners.base import LearnerState
 

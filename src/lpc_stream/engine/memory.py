@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lpc_stream.compiled.tables import Extent, Tables
-from lpc_stream.encoding.scaler import Scaler
+from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.learners.base import LearnerState
 
 _LARGEST_WARM_UP = 32 << 20

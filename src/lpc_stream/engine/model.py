@@ -12,22 +12,22 @@ import numpy as np
 from lpc_stream.compiled.checkpoint import Checkpoint
 from lpc_stream.compiled.structs import Array
 from lpc_stream.compiled.tables import Extent
-from lpc_stream.encoding.encoder import Encoder
+from lpc_stream.encoding.batch.header import Header, Matcher
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.flattener import FlatRow, Flattener
-from lpc_stream.encoding.header import Header, Matcher
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.layout import NARROW_TABLE, Census, Layout
 from lpc_stream.encoding.names import Element, bytes_of_all, in_canonical_order
-from lpc_stream.encoding.standardiser import COUNT
+from lpc_stream.encoding.scaling.standardiser import COUNT
+from lpc_stream.encoding.vocabulary.encoder import Encoder
+from lpc_stream.encoding.vocabulary.flattener import FlatRow, Flattener
 from lpc_stream.engine.entry_points import EntryPoints
 from lpc_stream.engine.memory import Budget, ModelFullError
-from lpc_stream.engine.notices import Notices
+from lpc_stream.engine.selection.warm_up import WarmUp
 from lpc_stream.engine.task import Task
-from lpc_stream.engine.warm_up import WarmUp
+from lpc_stream.engine.warnings import Notices
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.default import Family
-from lpc_stream.wording import raise_setting, worded
+from lpc_stream.learners.families import Family
+from lpc_stream.messages import raise_setting, worded
 
 # Gives the example at hand, which is seldom needed.
 Flatten = Callable[[], FlatRow]

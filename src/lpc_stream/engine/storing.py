@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from lpc_stream.encoding.encoder import Encoder
-from lpc_stream.encoding.flattener import Flattener
-from lpc_stream.encoding.frames import check_distinct
-from lpc_stream.encoding.header import Header
-from lpc_stream.encoding.text import SPLITTINGS
+from lpc_stream.encoding.batch.frames import check_distinct
+from lpc_stream.encoding.batch.header import Header
+from lpc_stream.encoding.text.rules import SPLITTINGS
+from lpc_stream.encoding.vocabulary.encoder import Encoder
+from lpc_stream.encoding.vocabulary.flattener import Flattener
 from lpc_stream.engine.model import Model
 from lpc_stream.settings import check_choice, check_count
 

@@ -10,7 +10,7 @@ from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.encoding.frames import is_frame, read_column, read_frame
+from lpc_stream.encoding.batch.frames import is_frame, read_column, read_frame
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.outcomes import NEEDS_SPACE
 from lpc_stream.engine.workspace import Workspace

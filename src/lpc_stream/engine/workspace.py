@@ -11,8 +11,8 @@ from lpc_stream.aggregation.relation import Relation
 from lpc_stream.aggregation.tag_selection import TagBoard
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Extent
-from lpc_stream.encoding.dicts import load_string_routines
-from lpc_stream.encoding.reader import Reader
+from lpc_stream.encoding.dicts.reader import Reader
+from lpc_stream.encoding.dicts.reading import load_string_routines
 from lpc_stream.encoding.row import Row
 from lpc_stream.preferences.pairs import PreferencePairs
 

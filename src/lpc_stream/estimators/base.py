@@ -13,24 +13,24 @@ import numpy as np
 from river import base
 
 from lpc_stream.compiled.structs import Array
+from lpc_stream.encoding.batch.answers import table_like
+from lpc_stream.encoding.batch.header import Header
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.header import Header
 from lpc_stream.encoding.labels import check_label
-from lpc_stream.encoding.targets import table_like
-from lpc_stream.engine import batches, passes, storing
+from lpc_stream.engine import storing
+from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Among, Engine, reusable
+from lpc_stream.engine.entry_points import compile_ahead
 from lpc_stream.engine.formats import FORMAT_VERSION, migrated
 from lpc_stream.engine.kernels import run_batch, run_dict, score_batch, score_dict, weigh_ranked
 from lpc_stream.engine.model import Setup
-from lpc_stream.engine.precompiling import compile_ahead
 from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.estimators.explanation import explain_winner
-from lpc_stream.estimators.reports import describe_winner
+from lpc_stream.estimators.explanation import describe_winner, explain_winner
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.base import Learner
 from lpc_stream.learners.blend import Blend, blend_family
-from lpc_stream.learners.default import AROW_FAMILY, Family, arow_family
+from lpc_stream.learners.families import AROW_FAMILY, Family, arow_family
 from lpc_stream.learners.river_pairs import RiverLearner
 from lpc_stream.settings import Settings, check_positive
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from lpc_stream.aggregation.caution import ClassCaution
+from lpc_stream.aggregation.reject_option import ClassCaution
 from lpc_stream.aggregation.voting import logit_of
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import LearnerState
-from lpc_stream.preferences.codes import NOT
+from lpc_stream.preferences.pairs import NOT
 
 _SUREST = 30.0
 

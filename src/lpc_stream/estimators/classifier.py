@@ -12,8 +12,8 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from lpc_stream.aggregation import adaptive
-from lpc_stream.aggregation.caution import ClassCaution
 from lpc_stream.aggregation.orderings import rank_by_dag
+from lpc_stream.aggregation.reject_option import ClassCaution
 from lpc_stream.aggregation.voting import logit_of
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
@@ -28,10 +28,9 @@ from lpc_stream.estimators.base import Example, locked
 from lpc_stream.estimators.cautious import cautious
 from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.pair_models import pair_index
+from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.preferences.classes import prefer_class, prefer_weakly
-from lpc_stream.preferences.codes import NOT, PAIRS
-from lpc_stream.preferences.pairs import PreferencePairs
+from lpc_stream.preferences.pairs import NOT, PAIRS, PreferencePairs
 from lpc_stream.preferences.targets import Target, read_feedback
 from lpc_stream.settings import check_choice, check_precision
 

@@ -18,7 +18,7 @@ from lpc_stream.estimators.base import Example, locked
 from lpc_stream.estimators.classifier import ClassTask
 from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.learners.corrected import CorrectedLogistic
-from lpc_stream.learners.default import untied_family
+from lpc_stream.learners.families import untied_family
 from lpc_stream.settings import check_positive
 
 # Less strict preference than this does not part two labels of a weak order.

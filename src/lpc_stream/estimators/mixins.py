@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 from river import base
 
-from lpc_stream.aggregation.partial_order import partial_order
+from lpc_stream.aggregation.orderings import partial_order
 from lpc_stream.compiled.structs import Array
+from lpc_stream.encoding.batch.answers import labels_like, rankings_like
 from lpc_stream.encoding.labels import check_weight
-from lpc_stream.encoding.targets import labels_like, rankings_like
-from lpc_stream.engine import batches, passes
+from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.kernels import relate_ranked, run_batch, run_dict, weigh_ranked
 from lpc_stream.engine.workspace import NO_LABEL

@@ -11,13 +11,13 @@ import numpy as np
 from lpc_stream.aggregation.voting import logit_of
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import struct
-from lpc_stream.encoding.batch import Batch
-from lpc_stream.encoding.cells import Cells
+from lpc_stream.encoding.batch.batch import Batch
+from lpc_stream.encoding.batch.cells import Cells
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.flattener import FlatRow, Lengths, check_lengths
 from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, export_name, form_of
-from lpc_stream.engine import batches, passes
+from lpc_stream.encoding.vocabulary.flattener import FlatRow, Lengths, check_lengths
+from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base import Example, StoredEstimator, locked
 from lpc_stream.estimators.classifier import ClassTask

@@ -11,16 +11,16 @@ import numpy as np
 from lpc_stream.aggregation.voting import logit_of, preference
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, array, struct
+from lpc_stream.encoding.batch.answers import column_like
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import Labels, check_weight
-from lpc_stream.encoding.targets import column_like
-from lpc_stream.engine import batches, passes
+from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base import Example, PairwiseEstimator, locked
 from lpc_stream.estimators.classifier import ClassTask
 from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.default import untied_family
+from lpc_stream.learners.families import untied_family
 from lpc_stream.learners.logistic import Logistic
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.enrichment import prefer_nearer_grade

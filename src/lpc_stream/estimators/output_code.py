@@ -19,7 +19,7 @@ from lpc_stream.estimators.base import Example
 from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.default import untied_family
+from lpc_stream.learners.families import untied_family
 from lpc_stream.preferences.output_codes import OutputCode
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.settings import check_choice

@@ -17,11 +17,10 @@ from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base import Example, PairwiseEstimator, locked
 from lpc_stream.estimators.mixins import Classifier, Ranker
 from lpc_stream.learners.base import LearnerState
-from lpc_stream.learners.default import untied_family
+from lpc_stream.learners.families import untied_family
 from lpc_stream.learners.plackett_luce import PlackettLuce
 from lpc_stream.preferences.classes import prefer_class
-from lpc_stream.preferences.codes import RANKING, TOP_K
-from lpc_stream.preferences.pairs import PreferencePairs
+from lpc_stream.preferences.pairs import RANKING, TOP_K, PreferencePairs
 from lpc_stream.preferences.rankings import prefer_place
 from lpc_stream.preferences.targets import Target, known_ranking, read_ranking
 from lpc_stream.settings import check_count, check_positive

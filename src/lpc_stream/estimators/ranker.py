@@ -14,8 +14,7 @@ from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.mixins import Ranker
 from lpc_stream.learners.base import RANKS, Learner, LearnerState
 from lpc_stream.preferences.classes import prefer_weakly
-from lpc_stream.preferences.codes import PAIRS, RANKING, TOP_K
-from lpc_stream.preferences.pairs import PreferencePairs
+from lpc_stream.preferences.pairs import PAIRS, RANKING, TOP_K, PreferencePairs
 from lpc_stream.preferences.rankings import has_ties, prefer_place, prefer_to_tied
 from lpc_stream.preferences.targets import Target, known_ranking, read_ranking
 from lpc_stream.settings import check_choice

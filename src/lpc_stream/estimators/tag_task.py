@@ -9,8 +9,8 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 
-from lpc_stream.aggregation.caution import TagCaution
 from lpc_stream.aggregation.qweighted import Tournament
+from lpc_stream.aggregation.reject_option import TagCaution
 from lpc_stream.aggregation.tag_selection import (
     BY_CARDINALITY,
     BY_GIVEN_CUTS,
@@ -23,7 +23,7 @@ from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.structs import Array, array, struct
-from lpc_stream.encoding.frames import Frame, read_column
+from lpc_stream.encoding.batch.frames import Frame, read_column
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.outcomes import NEEDS_SPACE, NEEDS_TARGET
 from lpc_stream.encoding.tag_targets import as_multi_hot, is_multi_hot, read_tags, refuse_multi_hot

@@ -6,10 +6,11 @@ The three steps meet in `TagTask`: `prefer` turns tags into preferences for the 
 
 from __future__ import annotations
 
+import collections
 import functools
 import itertools
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from typing import Any, Literal
 
 import numpy as np
@@ -17,22 +18,23 @@ from river import base
 
 from lpc_stream.aggregation import tag_selection
 from lpc_stream.compiled.structs import Array
+from lpc_stream.encoding.batch.answers import table_like
+from lpc_stream.encoding.batch.frames import column_names, is_frame
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.labels import check_label, check_weight
-from lpc_stream.engine import batches, passes
+from lpc_stream.encoding.labels import Labels, check_label, check_weight
+from lpc_stream.engine.batch import batches, passes
+from lpc_stream.engine.batch.passes import Chosen
 from lpc_stream.engine.engine import Among, reusable
 from lpc_stream.engine.kernels import run_batch, run_dict, score_batch, weigh_ranked
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, locked
-from lpc_stream.estimators.explanation import explain_tags
-from lpc_stream.estimators.reports import describe_tags
-from lpc_stream.estimators.tag_columns import chosen_table, read_columns
+from lpc_stream.estimators.explanation import describe_tags, explain_tags
 from lpc_stream.estimators.tag_prediction import TagPrediction
 from lpc_stream.estimators.tag_task import CautiousTagTask, TagTask
 from lpc_stream.learners.base import Learner
 from lpc_stream.learners.neutral import NEUTRAL_FAMILY
-from lpc_stream.preferences.tags import IRRELEVANT, UNKNOWN
+from lpc_stream.preferences.tags import IRRELEVANT, NEUTRAL, UNKNOWN
 from lpc_stream.settings import (
     FixedDict,
     check_choice,
@@ -281,3 +283,48 @@ def _read_threshold(threshold: Any) -> tuple[int, float, dict[Hashable, float]]:
 
 def _to_logit(probability: Any) -> float:
     return math.log(float(probability) / (1 - float(probability)))
+
+
+def read_columns(columns: Any) -> list[Hashable] | None:
+    """From a list of tags, or from a frame or matrix of them."""
+    if columns is None:
+        return None
+    if is_frame(columns):
+        columns = column_names(columns)
+    elif len(getattr(columns, "shape", ())) == 2:
+        columns = range(columns.shape[1])
+    if isinstance(columns, str | bytes | Set) or not isinstance(columns, Iterable):
+        raise TypeError(
+            f"columns is a {type(columns).__name__}; pass a list of tags, or a frame or matrix "
+            "whose columns to copy"
+        )
+    tags = list(columns)
+    for tag in tags:
+        check_label(tag)
+    for tag, count in collections.Counter(tags).most_common(1):
+        if count > 1:
+            raise ValueError(f"columns names the tag {tag!r} {count} times")
+    return tags
+
+
+def _indices(labels: Labels, columns: Sequence[Hashable]) -> Array:
+    """Each column's tag. For one that was never relevant, it is the neutral label."""
+    return np.array([labels.indices.get(tag, NEUTRAL) for tag in columns], np.int64)
+
+
+def chosen_table(
+    X: Any, chosen: Chosen, labels: Labels, columns: Sequence[Hashable], sparse: bool
+) -> Any:
+    firsts = np.arange(len(labels.names))
+    firsts[list(labels.merged)] = list(labels.merged.values())
+    shape = len(chosen.counts), len(labels.names)
+    cells = np.repeat(np.arange(shape[0]), chosen.counts), firsts[chosen.labels]
+    if sparse:
+        from scipy.sparse import csr_array
+
+        matrix = csr_array((np.ones(len(cells[0]), bool), cells), shape)
+        return matrix[:, _indices(labels, columns)].sorted_indices()
+    tags, places = np.unique(_indices(labels, columns), return_inverse=True)
+    is_wanted, values = np.isin(cells[1], tags), np.zeros((shape[0], len(tags)), bool)
+    values[cells[0][is_wanted], np.searchsorted(tags, cells[1][is_wanted])] = True
+    return table_like(X, values.take(places, axis=1), columns)

@@ -6,7 +6,7 @@ import reprlib
 import warnings
 from typing import Any
 
-from lpc_stream.wording import Message, message_of, worded
+from lpc_stream.messages import Message, message_of, worded
 
 
 class FileError(ValueError):

@@ -8,15 +8,15 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, Literal
 
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.flattener import Flattener
 from lpc_stream.encoding.names import is_derived
 from lpc_stream.encoding.numeric_dict import NumericDict
-from lpc_stream.files.columns import Columns
+from lpc_stream.encoding.vocabulary.flattener import Flattener
 from lpc_stream.files.errors import BadRow, warn
+from lpc_stream.files.io.text import LONGEST_LINE
 from lpc_stream.files.options import Format, Options, Selectors
+from lpc_stream.files.schema.columns import Columns
 from lpc_stream.files.source import Source
 from lpc_stream.files.table import LONGEST_NAME, long_names
-from lpc_stream.files.text import LONGEST_LINE
 
 _FLATTENER = Flattener(Features(ngrams=False))
 

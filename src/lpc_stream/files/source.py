@@ -9,11 +9,15 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 from lpc_stream.encoding.names import bytes_of
-from lpc_stream.files.cells import CellReader
-from lpc_stream.files.columns import Columns
+from lpc_stream.files.cells.readers import CellReader
+from lpc_stream.files.cells.spellings import Spellings
+from lpc_stream.files.cells.watch import CategoryWatch
 from lpc_stream.files.errors import BadRow, FileError, shown
-from lpc_stream.files.formats import open_table
-from lpc_stream.files.kinds import (
+from lpc_stream.files.formats.detection import open_table
+from lpc_stream.files.io.streams import Bytes
+from lpc_stream.files.io.text import LONGEST_LINE
+from lpc_stream.files.options import Options, Selectors
+from lpc_stream.files.schema.columns import (
     CATEGORY,
     CLASS,
     IGNORED,
@@ -26,12 +30,10 @@ from lpc_stream.files.kinds import (
     TARGETS,
     TEXT,
     VECTOR,
+    Columns,
 )
-from lpc_stream.files.options import Options, Selectors
-from lpc_stream.files.plan import Plan
-from lpc_stream.files.selectors import folded, select
-from lpc_stream.files.spellings import Spellings
-from lpc_stream.files.streams import Bytes
+from lpc_stream.files.schema.plan import Plan
+from lpc_stream.files.schema.selectors import folded, select
 from lpc_stream.files.table import (
     LONG_NAME,
     LONGEST_NAME,
@@ -42,10 +44,8 @@ from lpc_stream.files.table import (
     RawRow,
     Shortcut,
 )
-from lpc_stream.files.text import LONGEST_LINE
-from lpc_stream.files.watch import CategoryWatch
+from lpc_stream.messages import worded
 from lpc_stream.preferences.targets import from_ranks
-from lpc_stream.wording import worded
 
 BLOCK_ROWS = 1024
 _CACHE_BYTES = 24 << 20

@@ -9,10 +9,10 @@ import itertools
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from lpc_stream.encoding.batch import Batch
-from lpc_stream.encoding.frames import Frame
+from lpc_stream.encoding.batch.batch import Batch
+from lpc_stream.encoding.batch.frames import Frame
 from lpc_stream.files.errors import BadRow, FileError, shown
-from lpc_stream.files.text import LONGEST_LINE, Chunk, Text
+from lpc_stream.files.io.text import LONGEST_LINE, Chunk, Text
 
 MOST_COLUMNS, LONGEST_NAME = 1_000_000, 10_000
 

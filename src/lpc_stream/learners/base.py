@@ -1,4 +1,4 @@
-"""What every learner provides."""
+"""What every learner provides, and the base of those that are made of others."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables
-from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.layout import NARROW, Layout, Proportions
 from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.settings import Settings
 
@@ -177,3 +177,35 @@ class Learner(Settings, abc.ABC):
         if layout.kind == "text":
             return Proportions(constant=0.1, number=0.2, numbers=0.8)
         return Proportions(constant=1, number=1, numbers=4 if len(layout.columns) <= NARROW else 2)
+
+
+@struct
+class Composite(LearnerState):
+    """A subclass declares its members as fields, and lists them in `roles`.
+
+    They grow and are stored with it, and each has its own work area. Its compiled methods say how
+    they learn and answer together.
+    """
+
+    def set_labels(self, count: int) -> None:
+        self.labels = count
+        for member in self.members:
+            member.set_labels(count)
+
+    def attach(self, encoder: Encoder) -> None:
+        for member in self.members:
+            member.attach(encoder)
+
+    def expect(self, kind: int) -> None:
+        for member in self.members:
+            member.expect(kind)
+
+    def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
+        """Members that store examples share the bytes as their `store_share`s do."""
+        whole = sum(member.store_share for member in self.members)
+        were_full = [
+            member.make_room(entries, preferences, int(max_bytes * member.store_share / whole))
+            for member in self.members
+            if member.store_share and not member.has_room(entries, preferences)
+        ]
+        return any(were_full)

@@ -7,10 +7,9 @@ from typing import Any, ClassVar, Literal
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.composite import Composite
+from lpc_stream.learners.base import Composite, Learner, LearnerState
+from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.learners.logistic import DiagonalLogistic, FullLogistic, Logistic
-from lpc_stream.learners.pair_models import pair_index
 from lpc_stream.preferences.pairs import PreferencePairs
 
 

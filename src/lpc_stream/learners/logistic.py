@@ -11,7 +11,7 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.second_order import DiagonalPairs, FullPairs, damping
+from lpc_stream.learners.linear.second_order import DiagonalPairs, FullPairs, damping
 from lpc_stream.settings import check_choice, check_positive
 
 # Beyond this margin a step is too small to matter.

@@ -9,7 +9,7 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.pair_models import PairModels, add_row, dot
+from lpc_stream.learners.linear.pair_models import PairModels, add_row, dot
 from lpc_stream.settings import check_choice
 
 

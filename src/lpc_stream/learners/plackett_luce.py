@@ -17,8 +17,8 @@ from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.calibration import calibrate_softmax
-from lpc_stream.learners.label_models import LabelModels
-from lpc_stream.learners.second_order import damping, project, step_with_root
+from lpc_stream.learners.linear.label_models import LabelModels
+from lpc_stream.learners.linear.second_order import damping, project, step_with_root
 from lpc_stream.preferences.pairs import PreferencePairs
 
 _NEGLIGIBLE_LOGIT = -10.0

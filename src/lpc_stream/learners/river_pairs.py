@@ -14,11 +14,11 @@ from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Extent
-from lpc_stream.encoding.encoder import Encoder
 from lpc_stream.encoding.names import describe, is_derived
 from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.pair_models import pair_index
+from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.preferences.pairs import PreferencePairs
 
 _PREPARE, _MARGIN, _LEARN = range(3)

@@ -18,7 +18,7 @@ from river.metrics.base import ClassificationMetric
 from lpc_stream.estimators.mixins import Ranker
 from lpc_stream.estimators.object_ranker import ObjectRanker
 from lpc_stream.metrics.mean import Mean
-from lpc_stream.preferences.codes import PAIRS
+from lpc_stream.preferences.pairs import PAIRS
 from lpc_stream.preferences.targets import TopK, levels_of, pairs_of, read_ranking
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from lpc_stream.compiled.jit import kernel
 from lpc_stream.compiled.structs import Array
-from lpc_stream.preferences.codes import NOT
-from lpc_stream.preferences.pairs import PreferencePairs
+from lpc_stream.preferences.pairs import NOT, PreferencePairs
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The preferences of one example."""
+"""Preferences as a kernel takes them, and the marks of the kinds of target."""
 
 from __future__ import annotations
 
@@ -7,6 +7,11 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.structs import Array, Struct, array, struct
+
+# Kernels take a target as a few integers. A class is its label's index alone. Any other target
+# starts with one of these marks, and goes on with labels: the one that it is not; the winner and
+# the loser of each pair; or a ranking, best first, in which ~label is tied with the one before.
+NOT, PAIRS, RANKING, TOP_K = range(-1, -5, -1)
 
 
 @struct

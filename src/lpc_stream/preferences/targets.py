@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpc_stream.encoding.cells import at_row
-from lpc_stream.encoding.frames import Frame
+from lpc_stream.encoding.batch.cells import at_row
+from lpc_stream.encoding.batch.frames import Frame
 from lpc_stream.encoding.labels import Labels, check_label
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.encoding.values import is_missing
-from lpc_stream.preferences.codes import NOT, PAIRS, RANKING, TOP_K
+from lpc_stream.preferences.pairs import NOT, PAIRS, RANKING, TOP_K
 
 
 @dataclasses.dataclass

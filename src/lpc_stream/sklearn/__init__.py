@@ -11,12 +11,12 @@ import numpy as np
 from river import base
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.cells import at_row
-from lpc_stream.encoding.containers import check_not_texts
-from lpc_stream.encoding.frames import is_frame, read_column, read_frame
+from lpc_stream.encoding.batch.answers import read_weights
+from lpc_stream.encoding.batch.cells import at_row
+from lpc_stream.encoding.batch.containers import check_not_texts
+from lpc_stream.encoding.batch.frames import is_frame, read_column, read_frame
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.encoding.tag_targets import read_tags
-from lpc_stream.encoding.targets import read_weights
 from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.estimators.output_code import OutputCodeClassifier
 from lpc_stream.estimators.tagger import PairwiseMultiLabelClassifier

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.frames import NUMERIC_KINDS, Coded, Frame
+from lpc_stream.encoding.batch.frames import NUMERIC_KINDS, Coded, Frame
 from lpc_stream.learners import AROW, DualPerceptron, Logistic, Perceptron
 
 # Further passes gain little once a model has taken so many steps.

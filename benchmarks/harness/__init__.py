@@ -1,0 +1,1 @@
+"""Timing, scoring and writing tables."""

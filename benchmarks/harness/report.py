@@ -1,0 +1,79 @@
+"""Writing tables into the manual's pages of benchmarks."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import os
+import platform
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from benchmarks.harness.timing import Run
+
+_README = Path(__file__).parents[2] / "README.md"
+PAGE = _README.with_name("docs") / "benchmarks.md"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---", *["--:"] * (len(header) - 1)], *rows]
+    return "\n".join(map(_line, lines))
+
+
+def _line(cells: Sequence[object]) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def score(value: float) -> str:
+    return f"{value:.3f}"
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 20 else f"{value:.1f}" if value >= 2 else f"{value:.2f}"
+
+
+def ratio(value: float) -> str:
+    return f"{figure(value)}×"
+
+
+def speed_table(runs: Mapping[str, Run]) -> str:
+    """Speeds are relative to the last run's."""
+    base = list(runs.values())[-1].microseconds
+    rows = [
+        [n, figure(run.microseconds), ratio(base / run.microseconds)] for n, run in runs.items()
+    ]
+    return table(["model", "µs", "speed"], rows)
+
+
+def machine() -> str:
+    cpu_file = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", cpu_file.read_text()) if cpu_file.exists() else None
+    packages = ("numba", "numpy", "river", "vowpalwabbit")
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
+    processor = named[1] if named else platform.machine()
+    return f"{processor}, {os.cpu_count()} cores; Python {platform.python_version()}, {versions}."
+
+
+def _find(name: str) -> tuple[Path, re.Match[str]]:
+    """The page that has two markers of this name, and what stands between them."""
+    between = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- /{name} -->)", re.DOTALL)
+    for page in [_README, PAGE, *PAGE.with_suffix("").glob("*.md")]:
+        if found := between.search(page.read_text(encoding="utf-8")):
+            return page, found
+    raise LookupError(f"no page has the markers <!-- {name} --> and <!-- /{name} -->")
+
+
+def publish(name: str, content: str) -> None:
+    print(f"\n{name}\n{content}", flush=True)
+    page, old = _find(name)
+    text = f"{old.string[: old.start()]}{content}\n{old.string[old.end() :]}"
+    page.write_text(text, encoding="utf-8")
+
+
+def publish_rows(name: str, key: str, rows: Iterable[Sequence[object]]) -> None:
+    """Replace those rows of a table whose first cell is the key, or else add them."""
+    lines = _find(name)[1][0].splitlines()
+    places = [place for place, line in enumerate(lines) if line.startswith(f"| {key} |")]
+    span = slice(places[0], places[-1] + 1) if places else slice(len(lines), None)
+    lines[span] = [_line([key, *row]) for row in rows]
+    publish(name, "\n".join(lines))

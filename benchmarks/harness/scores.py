@@ -1,0 +1,46 @@
+"""Scores of a stream's answers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+
+def micro_f1(chosen: Any, Y: Any) -> float:
+    return 2 * (chosen & Y).sum() / (chosen.sum() + Y.sum())
+
+
+def macro_f1(chosen: Any, Y: Any) -> float:
+    return np.mean(2 * (chosen & Y).sum(axis=0) / np.maximum(chosen.sum(axis=0) + Y.sum(axis=0), 1))
+
+
+def hamming(chosen: Any, Y: Any) -> float:
+    return np.mean(chosen != Y)
+
+
+def as_matrix(tag_lists: Iterable[Iterable[int]], Y: Any) -> Any:
+    chosen = np.zeros(Y.shape, bool)
+    for row, tags in zip(chosen, tag_lists, strict=True):
+        row[list(tags)] = True
+    return chosen
+
+
+def by_cardinality(scores: Any, Y: Any) -> Any:
+    """Cut where the last 500 examples would have got as many tags as they had."""
+    chosen, step = np.zeros(Y.shape, bool), 25
+    for start in range(step, len(Y), step):
+        past = slice(max(start - 500, 0), start)
+        cut = np.quantile(scores[past], 1 - Y[past].mean())
+        chosen[start : start + step] = scores[start : start + step] > cut
+    return chosen
+
+
+def share_right(answers: Sequence[Any], ys: Sequence[Any]) -> float:
+    """Accuracy, or for lists of tags, micro-F1."""
+    if not isinstance(ys[0], list):
+        return float(np.mean([answer == y for answer, y in zip(answers, ys, strict=True)]))
+    chosen = [{t for t, v in a.items() if v} if isinstance(a, dict) else set(a) for a in answers]
+    hits = sum(len(own.intersection(y)) for own, y in zip(chosen, ys, strict=True))
+    return 2 * hits / (sum(map(len, chosen)) + sum(map(len, ys)))

@@ -1,0 +1,115 @@
+"""The peers' strongest models. Each gives its score on some examples, and its time."""
+
+from __future__ import annotations
+
+import functools
+import time
+from collections.abc import Callable
+from typing import Any
+
+import lightgbm
+import numpy as np
+import pandas as pd
+from river import feature_extraction, forest, linear_model, multioutput, optim
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from benchmarks.data import streams
+from benchmarks.data.raw import Examples
+from benchmarks.harness.scores import by_cardinality, micro_f1, share_right
+from benchmarks.harness.timing import progressive
+from benchmarks.peers.vowpal import WORD, tuned_vowpal
+from lpc_stream import learners
+
+# The score, and µs for an example.
+Result = tuple[float, float]
+_FIRST_FIT, _GROWTH = 20, 1.25
+
+
+def _tag_matrix(examples: Examples) -> Any:
+    """Its columns are in the order of the tags' names."""
+    return MultiLabelBinarizer().fit_transform(examples.ys) > 0
+
+
+def vowpal(examples: Examples) -> Result:
+    tried = ("", "--ngram 2") if "text" in examples.xs[0] else ("",)
+    model, best = max((tuned_vowpal(examples, more) for more in tried), key=lambda each: each[1])
+    if isinstance(examples.ys[0], list):
+        Y = _tag_matrix(examples)
+        best = max(best, micro_f1(by_cardinality(model.raw_scores(), Y), Y))
+    return best, model.run().microseconds
+
+
+def _tf_idf() -> Any:
+    return feature_extraction.TFIDF(on="text", strip_accents=False, tokenizer=WORD.findall)
+
+
+def river_on_text(classifier: Any, examples: Examples) -> Result:
+    run = progressive(_tf_idf() | classifier.clone(), *examples)
+    return share_right(run.predictions, examples.ys), run.microseconds
+
+
+def river_on_tags(examples: Examples) -> Result:
+    logistic = linear_model.LogisticRegression(optim.AdaGrad(0.5))
+    model, Y = _tf_idf() | multioutput.PerOutputClassifier(logistic), _tag_matrix(examples)
+    scores, seconds = np.zeros(Y.shape), 0.0
+    for row, x, relevance in zip(scores, examples.xs, Y, strict=True):
+        y, start = dict(enumerate(relevance.tolist())), time.perf_counter()
+        answer = model.predict_proba_one(x)
+        model.learn_one(x, y)
+        seconds += time.perf_counter() - start
+        row[list(answer)] = [own[True] for own in answer.values()]
+    return micro_f1(by_cardinality(scores, Y), Y), 1e6 * seconds / len(Y)
+
+
+def _matrix(examples: Examples) -> tuple[Any, Any]:
+    """Standardised numbers, with the mean for an unknown one, and one-hot categories."""
+    frame = pd.DataFrame(examples.xs)
+    numbers = frame.select_dtypes("number")
+    frame[numbers.columns] = ((numbers - numbers.mean()) / numbers.std()).fillna(0)
+    return pd.get_dummies(frame).to_numpy(float), np.unique(examples.ys, return_inverse=True)[1]
+
+
+def river_on_table(new: Callable[[], Any], examples: Examples) -> Result:
+    xs, ys = streams.as_examples(*_matrix(examples))
+    run = progressive(new(), xs, ys)
+    return share_right(run.predictions, ys), run.microseconds
+
+
+def random_patches(examples: Examples) -> Result:
+    # The import starts Java.
+    from capymoa.classifier import StreamingRandomPatches
+    from capymoa.stream import NumpyStream
+
+    X, y = _matrix(examples)
+    stream = NumpyStream(X, y)
+    model = StreamingRandomPatches(stream.get_schema(), ensemble_size=TREES)
+    instances, answers = list(stream), []
+    for instance in instances:
+        _ = instance.java_instance
+    start = time.perf_counter()
+    for instance in instances:
+        answers.append(model.predict(instance))
+        model.train(instance)
+    return share_right(answers, y.tolist()), 1e6 * (time.perf_counter() - start) / len(y)
+
+
+def retrained_trees(examples: Examples) -> Result:
+    """It answers in batches, between one training and the next."""
+    X, y = _matrix(examples)
+    answers, known, start = np.full(len(y), -1), _FIRST_FIT, time.perf_counter()
+    while known < len(y):
+        due = int(known * _GROWTH)
+        model = lightgbm.LGBMClassifier(
+            min_child_samples=5, reg_lambda=1, n_jobs=1, verbose=-1, random_state=0
+        )
+        answers[known:due] = model.fit(X[:known], y[:known]).predict(X[known:due])
+        known = due
+    return np.mean(answers == y), 1e6 * (time.perf_counter() - start) / len(y)
+
+
+# As many trees as ours has.
+TREES = learners.Forest().trees
+FORESTS = {
+    "AMF": functools.partial(forest.AMFClassifier, n_estimators=TREES, seed=0),
+    "ARF": functools.partial(forest.ARFClassifier, n_models=TREES, seed=0),
+}

@@ -1,0 +1,130 @@
+"""`Blend()` and `Forest()` beside the default, and their speed beside River's forests."""
+
+from __future__ import annotations
+
+import functools
+import time
+from collections.abc import Callable
+from statistics import geometric_mean
+from typing import Any
+
+import numpy as np
+
+from benchmarks.data import datasets, raw, streams
+from benchmarks.data.raw import Examples
+from benchmarks.harness.report import figure, publish, ratio, score, table
+from benchmarks.harness.timing import progressive, race
+from benchmarks.peers.strongest import FORESTS
+from benchmarks.sections import methods, probabilities, ranking, tagging
+from lpc_stream import PairwiseClassifier, PairwiseLabelRanker, learners
+
+LEARNERS = {"default": None, "`Forest()`": learners.Forest(), "`Blend()`": learners.Blend()}
+CLASSIC = tuple(datasets.CLASSIFICATION)[:9]
+TIMED = ("letter", "pendigits", "segment", "satimage", "shuttle")
+RANKED = ("iris", "vowel", "housing", "pendigits", "calhousing", "authorship", "wisconsin")
+
+
+def classic(name: str) -> Examples:
+    return streams.as_examples(*datasets.classification(name))
+
+
+def _accuracy(xs: Any, ys: Any, learner: Any) -> float:
+    return np.mean(PairwiseClassifier(learner).predict_learn_many(xs, ys) == np.array(ys, object))
+
+
+def _row(name: str, measure: Callable[[Any], float]) -> list[Any]:
+    return [name, *map(measure, LEARNERS.values())]
+
+
+def _suite(title: str, names: Any, read: Callable[[str], Examples]) -> list[Any]:
+    scores = np.array([_row(n, functools.partial(_accuracy, *read(n)))[1:] for n in names])
+    return [f"{title}: mean accuracy", *scores.mean(axis=0), (scores[:, 2] - scores[:, 0]).min()]
+
+
+def _embedded() -> datasets.Stream:
+    vectors = np.load(datasets.FOLDER / "text/banking77-minilm.npz")["train"].astype(np.float32)
+    return datasets.shuffled(vectors, np.array(raw.text_in_order("banking77").ys, object))
+
+
+def measure_embeddings() -> None:
+    X, y = stream = _embedded()
+    forms = {"a dict of 384 numbers": stream.dicts(), "one vector": [{"text": row} for row in X]}
+    contenders = {
+        form: lambda xs=xs: progressive(PairwiseClassifier(), xs, y) for form, xs in forms.items()
+    }
+    rows = [
+        [form, score(methods.accuracy(run.predictions, y)), figure(run.microseconds)]
+        for form, run in race(contenders).items()
+    ]
+    publish("embeddings", table(["input", "accuracy", "µs"], rows))
+
+
+def measure_accuracy() -> None:
+    rows = [_row("banking77's embeddings: accuracy", functools.partial(_accuracy, *_embedded()))]
+    for name in ("yeast", "emotions"):
+        X, Y = datasets.tagging(name)
+        f1 = lambda learner, X=X, Y=Y: tagging.micro_f1(tagging.ours(X, Y, learner), Y)  # noqa: E731
+        rows.append(_row(f"{name}: micro-F1", f1))
+    for name in RANKED:
+        tau = lambda learner, name=name: ranking.tau(PairwiseLabelRanker(learner), name)  # noqa: E731
+        rows.append(_row(f"{name}: Kendall tau", tau))
+    rows = [
+        _suite("27 mixed tables", raw.table_names(), raw.table),
+        _suite("the nine tables under Classification", CLASSIC, classic),
+        _suite("nine drifting streams", raw.DRIFTING, raw.drifting),
+        *([*row, row[3] - row[1]] for row in rows),
+    ]
+    rows = [[name, *map(score, scores), f"{least:+.3f}"] for name, *scores, least in rows]
+    publish("blend", table(["sets", *LEARNERS, "least gain"], rows))
+
+
+def measure_brier() -> None:
+    rows = []
+    for name, published in probabilities.PUBLISHED.items():
+        models = (PairwiseClassifier(learners.Blend()) for _ in range(5))
+        own, _ = probabilities.cross_validate(models, name, most_passes=1)
+        rows.append([name, score(own), score(min(published))])
+    publish("blend brier", table(["set", "`Blend()`", "best published"], rows))
+
+
+def _call_times(examples: Examples) -> Any:
+    model, times = PairwiseClassifier(learners.Blend()), []
+    for x, y in zip(examples.fresh(), examples.ys, strict=True):
+        start = time.perf_counter()
+        model.predict_one(x)
+        middle = time.perf_counter()
+        model.learn_one(x, y)
+        times += middle - start, time.perf_counter() - middle
+    return 1e3 * np.array(times)
+
+
+def measure_speed() -> None:
+    rows, leads = [], []
+    for name in TIMED:
+        own = classic(name)
+        contenders = {
+            "ours": lambda own=own: progressive(
+                PairwiseClassifier(learners.Blend()), own.fresh(), own.ys
+            )
+        }
+        for peer, new in FORESTS.items():
+            contenders[peer] = lambda own=own, new=new: progressive(new(), own.xs, own.ys)
+        ours, *peers = race(contenders, rounds=2).values()
+        leads.append([peer.microseconds / ours.microseconds for peer in peers])
+        calls = np.percentile(_call_times(own), [99.9, 100])
+        accuracy = score(methods.accuracy(ours.predictions, np.array(own.ys)))
+        rows.append(
+            [name, accuracy, figure(ours.microseconds), *map(ratio, leads[-1]), *map(figure, calls)]
+        )
+    means = (ratio(geometric_mean(each)) for each in zip(*leads, strict=True))
+    rows.append(["geometric mean", "", "", *means, "", ""])
+    header = [
+        "set",
+        "accuracy",
+        "µs",
+        "against AMF",
+        "against ARF",
+        "99.9% of calls, ms",
+        "slowest",
+    ]
+    publish("blend speed", table(header, rows))

@@ -1,0 +1,56 @@
+"""`lpc-stream inspect`: what a saved model holds."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from typing import Any
+
+from lpc_stream.cli import models, output
+from lpc_stream.cli.output import for_json
+from lpc_stream.cli.tasks import task_of
+from lpc_stream.estimators.explanation import member_shares, strongest_features
+from lpc_stream.files.schema.selectors import listing
+from lpc_stream.messages import escaped
+
+_LABELS_SHOWN = 30
+
+
+def run(flags: argparse.Namespace) -> None:
+    model, columns, version = models.open_model(flags.model)
+    labels, inner = model.labels, model._engine.model
+    shown = labels if flags.json else labels[:_LABELS_SHOWN]
+    strongest = [(label, strongest_features(inner, label, flags.top)) for label in shown]
+    facts: dict[str, Any] = {
+        "task": task_of(model).name,
+        "estimator": type(model).__name__,
+        "learner": str(model.chosen_learner),
+        "format_version": version,
+        "bytes": flags.model.stat().st_size,
+        "examples": inner.rows,
+        "features": inner.encoder.size,
+    }
+    match getattr(model, "_place", None):
+        case (str(name), int(line)):
+            facts |= {"last_file": name, "next_line": line}
+    members = member_shares(inner)
+    if flags.json:
+        facts |= {"members": members} if members else {}
+        weights = {str(label): dict(features) for label, features in strongest}
+        facts |= {"target": columns.targets, "labels": labels, "strongest_features": weights}
+        print(json.dumps(facts, default=for_json))
+        return
+
+    fields = {name.replace("_version", "").replace("_", " "): fact for name, fact in facts.items()}
+    if columns.targets:
+        fields["target"] = columns.describe_target()
+    output.print_fields(fields | {"labels": f"{len(labels):,}: {listing(labels)}"})
+    if members:
+        print("\nHow much each member counts:")
+        print(*(f"  {share:4.0%} {member}" for member, share in members), sep="\n")
+    print("\nThe features that weigh most for or against each label, after scaling:")
+    for label, features in strongest:
+        weighed = ", ".join(f"{escaped(name)} {weight:+.2f}" for name, weight in features)
+        print(f"  {label!r}: {weighed}")
+    if len(shown) < len(labels):
+        print(f"  and {len(labels) - len(shown):,} more labels, which --json gives")

@@ -1,0 +1,52 @@
+"""`lpc-stream predict`: one answer for each row, as soon as the row arrives."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import sys
+from typing import Any
+
+from lpc_stream.cli import models
+from lpc_stream.cli.feed import Feed, open_source
+from lpc_stream.cli.output import Answer, CsvOutput, JsonOutput
+from lpc_stream.cli.tasks import task_of
+from lpc_stream.files.table import Block
+
+
+def run(flags: argparse.Namespace) -> None:
+    model, learned, _ = models.open_model(flags.model)
+    if flags.probabilities and not hasattr(model, "predict_proba_many"):
+        raise ValueError(
+            f"a {type(model).__name__} has no probabilities; leave out --probabilities"
+        )
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    known = {"learned": learned, "vocabulary": models.vocabulary_of(model), "only_answers": True}
+    with open_source(flags, **known, with_target=False, keep=flags.keep) as source:
+        top, separator = min(flags.top, len(model.labels)), task_of(model).separator(learned)
+        output: JsonOutput | CsvOutput = (
+            JsonOutput(source.kept)
+            if flags.output == "jsonl"
+            else CsvOutput(source.kept, model.labels, top, flags.probabilities, separator)
+        )
+        # A skipped row gets an empty answer, so that the others stay beside their rows.
+        with Feed(
+            source, flags, on_skip=lambda row: output.write([Answer(None, row.kept)])
+        ) as feed:
+            for block in feed:
+                feed.attempt(
+                    lambda b: output.write(_answer(model, b, top, flags.probabilities)), block
+                )
+
+
+def _answer(model: Any, block: Block, top: int, probabilities: bool) -> list[Answer]:
+    answers = list(map(Answer, task_of(model).predict_many(model, block), block.y))
+    if top:
+        for answer, example in zip(answers, block.examples(), strict=True):
+            answer.top = model.rank_one(example.x, top=top)
+    if probabilities:
+        found = task_of(model).probabilities(model, block, [answer.top for answer in answers])
+        for answer, own in zip(answers, found, strict=True):
+            answer.probabilities = own
+    return answers

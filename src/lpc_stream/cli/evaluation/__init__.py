@@ -1,0 +1,1 @@
+"""Progressive validation, its scores and its plots."""

@@ -1,0 +1,154 @@
+"""What the commands write: messages, reports, and predictions as CSV or JSON Lines."""
+
+from __future__ import annotations
+
+import csv
+import dataclasses
+import json
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.files.errors import FileError
+from lpc_stream.messages import escaped, message_of
+
+
+def say(kind: str, text: str) -> None:
+    # On a terminal, the line may hold a progress bar.
+    start = "\r\x1b[K" if sys.stderr.isatty() else ""
+    line = escaped(" ".join(text.splitlines()))
+    print(f"{start}lpc-stream: {kind}: {line}", file=sys.stderr, flush=True)
+
+
+def show_warning(message: Warning | str, *_context: Any, **_more: Any) -> None:
+    say("warning", message_of(message).for_command)
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    message = error.message if isinstance(error, FileError) else message_of(error)
+    return message.for_command or "there is not enough memory"
+
+
+_SPELLINGS = {
+    word: word.capitalize() for word in ("brier", "c", "f1", "hamming", "kendall", "spearman")
+}
+
+
+def print_fields(fields: dict[str, Any]) -> None:
+    for name, value in fields.items():
+        shown = f"{value:,}" if isinstance(value, int) else escaped(str(value))
+        print(f"{name:<17} {shown}", flush=True)
+
+
+def print_reading(source: Any, task: str) -> None:
+    """Say what the file was taken to be, before the work begins."""
+    columns = source.columns
+    print_fields(
+        {
+            "file": f"{source.name} ({source.table.description})",
+            "task": task,
+            "target": columns.describe_target(),
+            "features": columns.describe_features(),
+        }
+    )
+
+
+def title(metric: str) -> str:
+    words = (_SPELLINGS.get(word, word) for word in metric.split("_"))
+    return " ".join(words)
+
+
+def print_per_label(per_label: dict[Any, dict[str, float]]) -> None:
+    names = [escaped(str(label)) for label in per_label]
+    width = max(map(len, ["label", *names]))
+    print(f"\n{'label':<{width}}  precision  recall  support")
+    for name, own in zip(names, per_label.values(), strict=True):
+        print(f"{name:<{width}}{own['precision']:>11.4f}{own['recall']:>8.4f}{own['support']:>9,}")
+
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?", re.ASCII)
+
+
+@dataclasses.dataclass(slots=True)
+class Answer:
+    prediction: Any
+    # The input's cells that are copied.
+    kept: dict[Any, Any] | None = None
+    top: list[Any] | None = None
+    probabilities: dict[Any, float] | None = None
+
+
+def for_json(value: Any) -> Any:
+    """What `json` does not know by itself."""
+    return value.item() if isinstance(value, np.generic) else str(value)
+
+
+def as_text(cell: str) -> str:
+    """A spreadsheet runs a cell that looks like a formula, unless an apostrophe comes first."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell) else cell
+
+
+def _check_apart(kept: list[Any], own: Sequence[str]) -> None:
+    for name in set(kept).intersection(own):
+        raise ValueError(f"--keep names {name!r}, which the output has too; rename that column")
+
+
+class JsonOutput:
+    def __init__(self, kept: list[Any]) -> None:
+        _check_apart(kept, ("prediction", "top", "probabilities"))
+        self._kept = kept
+
+    def write(self, answers: Sequence[Answer]) -> None:
+        for answer in answers:
+            cells = ((name, (answer.kept or {}).get(name)) for name in self._kept)
+            # JSON has no NaN.
+            fields = {name: cell if cell == cell else None for name, cell in cells}
+            fields["prediction"] = answer.prediction
+            if answer.top is not None:
+                fields["top"] = answer.top
+            if answer.probabilities is not None:
+                fields["probabilities"] = {str(k): p for k, p in answer.probabilities.items()}
+            print(json.dumps(fields, default=for_json))
+        sys.stdout.flush()
+
+
+class _Lines:
+    def write(self, row: str) -> None:
+        sys.stdout.write(f"{row[:-2]}\n")
+
+
+class CsvOutput:
+    def __init__(
+        self, kept: list[Any], labels: list[Any], top: int, probabilities: bool, separator: str
+    ) -> None:
+        # It quotes only the line endings that it writes itself, so it is given both.
+        self._writer = csv.writer(_Lines(), lineterminator="\r\n")
+        self._is_shown = sys.stdout.isatty()
+        self._kept, self._separator = kept, separator
+        header = ["prediction", *(f"top_{place + 1}" for place in range(top))]
+        if probabilities:
+            header += [f"p({name})" for name in (header[1:] or labels)]
+        _check_apart(kept, header)
+        header = list(map(self._cell, [*kept, *header]))
+        self._width = len(header)
+        self._writer.writerow(header)
+
+    def write(self, answers: Sequence[Answer]) -> None:
+        for answer in answers:
+            kept = map((answer.kept or {}).get, self._kept)
+            cells = list(map(self._cell, [*kept, answer.prediction, *(answer.top or ())]))
+            cells += [f"{p:.6g}" for p in (answer.probabilities or {}).values()]
+            self._writer.writerow(cells + [""] * (self._width - len(cells)))
+        sys.stdout.flush()
+
+    def _cell(self, value: Any) -> str:
+        if isinstance(value, list):
+            value = self._separator.join(map(str, value))
+        text = "" if value is None else as_text(str(value))
+        return escaped(text) if self._is_shown else text

@@ -1,0 +1,1 @@
+"""Reading frames, arrays and lists of dicts, and answering in the same kind of container."""

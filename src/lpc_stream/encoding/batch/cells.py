@@ -1,0 +1,221 @@
+"""Building a batch from cells of any Python values."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lpc_stream.compiled import cpython
+from lpc_stream.compiled.jit import helper
+from lpc_stream.compiled.structs import Array
+from lpc_stream.encoding.batch.batch import Batch
+from lpc_stream.encoding.batch.frames import Coded
+from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, TEXT, form_of, in_canonical_order
+from lpc_stream.encoding.text.rules import TextRules, to_code_points
+from lpc_stream.encoding.text.strings import TOO_LONG, UNREAD, Strings
+from lpc_stream.encoding.text.terms import spans_of
+from lpc_stream.encoding.values import (
+    LONGEST_TEXT,
+    is_vector,
+    to_number,
+    to_text,
+    to_vector,
+    too_long,
+)
+from lpc_stream.encoding.vocabulary.fields import element_names
+from lpc_stream.encoding.vocabulary.flattener import Flattener, Lengths, check_lengths
+from lpc_stream.messages import worded
+
+# So that an interrupt is soon seen.
+_CELLS_AT_A_TIME = 1 << 14
+
+
+def at_row(index: int, error: Exception) -> Exception:
+    """The same error, naming the row, counted from 0. `row` and `cause` are its two parts."""
+    named: Any = type(error)(worded("row {}: {}", index, error))
+    named.row, named.cause = index, error
+    return named
+
+
+@contextlib.contextmanager
+def naming_row(index: int) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise at_row(index, error) from None
+
+
+class _Numbers(NamedTuple):
+    rows: Array
+    columns: Array
+    values: Array
+
+
+class _Strings(NamedTuple):
+    rows: Array
+    columns: Array
+    values: Array
+    forms: Array
+    spans: Array
+    # Each one's place among the values that the caller gave.
+    sources: Array
+
+
+class Cells:
+    """Collects cells, each with its row, and its place in a list of names."""
+
+    def __init__(self, rows: int, flattener: Flattener) -> None:
+        self._rows, self._flattener = rows, flattener
+        self._columns: dict[Hashable, int] = {}
+        self._numbers = [_Numbers(*np.zeros((3, 0), int))]
+        self._strings: list[_Strings] = []
+        self._points: list[Array] = []
+        self._given: list[Array] = []
+        self._lengths: Lengths = {}
+
+    def add_numbers(self, names: Sequence[Any], rows: Array, places: Array, values: Array) -> None:
+        columns = self._number(names)[places]
+        if tuple in set(map(type, names)) and (forms := np.array([*map(form_of, names)])).any():
+            strings = [name[2] if form else "" for name, form in zip(names, forms, strict=True)]
+            are_terms = forms[places] != NUMBER
+            own, counts = places[are_terms], values[are_terms]
+            cells = rows[are_terms], columns[are_terms], counts, forms[own], spans_of(strings)[own]
+            points = to_code_points("".join(strings))
+            self._add_strings(_Strings(*cells, np.arange(len(own))), points, counts.astype(object))
+            rows, columns, values = rows[~are_terms], columns[~are_terms], values[~are_terms]
+        self._numbers.append(_Numbers(rows, columns, values))
+
+    def add_objects(self, names: Sequence[Any], rows: Array, places: Array, values: Array) -> None:
+        roles = np.array([self._flattener.roles.get(name, NUMBER) for name in names], np.int8)
+        read = self._read(values, roles[places])
+        self._add_read(names, rows, places, np.arange(len(values)), read, values)
+
+    def add_coded(self, name: Hashable, distinct: Array, indices: Array) -> None:
+        """A column, as each row's index into its distinct values."""
+        role = self._flattener.roles.get(name, NUMBER)
+        read = self._read(distinct, np.full(len(distinct), role, np.int8))
+        rows, places = np.arange(self._rows), np.zeros(self._rows, int)
+        self._add_read([name], rows, places, np.arange(len(distinct))[indices], read, distinct)
+
+    def _read(self, values: Array, roles: Array) -> Strings:
+        read, cells = Strings.with_room(len(values), 8 * len(values)), values.tolist()
+        read.forms[:] = roles
+        while read.size < len(cells):
+            stop = min(read.size + _CELLS_AT_A_TIME, len(cells))
+            if not _read_cells(read, self._flattener.rules, cells, stop):
+                more = np.zeros(max(read.end, len(read.points)), np.uint32)
+                read.points = np.concatenate([read.points, more])
+        return read
+
+    def _add_read(
+        self,
+        names: Sequence[Any],
+        rows: Array,
+        places: Array,
+        sources: Array,
+        read: Strings,
+        given: Array,
+    ) -> None:
+        """`sources` has each cell's place in `read` and in `given`."""
+        forms = read.forms.take(sources)
+        for cell in np.flatnonzero(forms == TOO_LONG)[:1]:
+            raise at_row(int(rows[cell]), too_long(names[places[cell]]))
+        if len(own := np.flatnonzero(forms == NUMBER)):
+            self.add_numbers(names, rows[own], places[own], read.values[sources[own]])
+        if len(own := np.flatnonzero((forms > NUMBER) & (forms < NOTHING))):
+            cells = rows[own], self._number(names)[places[own]], np.ones(len(own)), forms[own]
+            strings = _Strings(*cells, read.spans.take(sources[own], 0), sources[own])
+            self._add_strings(strings, read.points[: read.used], given)
+        if len(own := np.flatnonzero(forms == UNREAD)):
+            self._add_unusual(names, rows[own], places[own], given[sources[own]])
+
+    def _add_unusual(self, names: Sequence[Any], rows: Array, places: Array, given: Array) -> None:
+        """Python converts these or refuses them."""
+        vectors: dict[Hashable, dict[int, Array]] = {}
+        converted: dict[int, Any] = {}
+        roles = self._flattener.roles
+        for cell, (row, place) in enumerate(zip(rows.tolist(), places.tolist(), strict=True)):
+            key, value = names[place], given[cell]
+            try:
+                if key in roles:
+                    converted[cell] = to_text(key, value)
+                elif is_vector(value):
+                    vectors.setdefault(key, {})[row] = vector = to_vector(key, value)
+                    check_lengths(self._lengths, {key: len(vector)})
+                    self._lengths[key] = len(vector)
+                else:
+                    converted[cell] = to_number(key, value)
+            except (TypeError, ValueError) as error:
+                raise at_row(row, error) from None
+        if own := list(converted):
+            self.add_objects(names, rows[own], places[own], np.fromiter(converted.values(), object))
+        for key, by_row in vectors.items():
+            length, values = self._lengths[key], np.concatenate(list(by_row.values()))
+            cells = np.repeat(list(by_row), length), np.tile(np.arange(length), len(by_row))
+            self.add_numbers(list(element_names(key, length)), *cells, values)
+
+    def _add_strings(self, strings: _Strings, points: Array, given: Array) -> None:
+        strings.spans[:] += sum(map(len, self._points))
+        strings.sources[:] += sum(map(len, self._given))
+        self._strings.append(strings)
+        self._points.append(points)
+        self._given.append(given)
+
+    def _number(self, names: Sequence[Hashable]) -> Array:
+        columns = self._columns
+        return np.array([columns.setdefault(name, len(columns)) for name in names], int)
+
+    def to_batch(self) -> Batch:
+        names = in_canonical_order(self._columns)
+        ranks = np.argsort(self._number(names))
+        rows, columns, values = map(np.concatenate, zip(*self._numbers, strict=True))
+        order = np.argsort(rows * len(names) + ranks[columns], kind="stable")
+        batch = Batch(names, self._starts(rows), ranks[columns[order]], values[order])
+        batch.lengths = self._lengths
+        if self._strings:
+            cells = _Strings(*map(np.concatenate, zip(*self._strings, strict=True)))
+            self._check_lengths(cells)
+            order = np.argsort(cells.rows, kind="stable")
+            strings = Strings(
+                size=len(order),
+                forms=cells.forms.astype(np.int8, copy=False)[order],
+                columns=ranks.astype(np.int32)[cells.columns][order],
+                values=cells.values.astype(float, copy=False)[order],
+                spans=cells.spans.take(order, 0),
+                points=np.concatenate(self._points),
+            )
+            if (strings.forms == TEXT).any():
+                self._flattener.rules.load()
+            if strings.size:
+                given = Coded(np.concatenate(self._given), cells.sources[order])
+                batch.add_strings(self._starts(cells.rows), strings, given)
+        return batch
+
+    def _check_lengths(self, cells: _Strings) -> None:
+        if (lengths := cells.spans[:, 1] - cells.spans[:, 0]).sum() > LONGEST_TEXT:
+            lengths *= np.isin(cells.forms, (CATEGORY, TEXT))
+            for row in np.flatnonzero(np.bincount(cells.rows, lengths) > LONGEST_TEXT)[:1]:
+                column = cells.columns[np.argmax(lengths * (cells.rows == row))]
+                raise at_row(int(row), too_long(list(self._columns)[column]))
+
+    def _starts(self, rows: Array) -> Array:
+        return np.append(0, np.cumsum(np.bincount(rows, minlength=self._rows)))
+
+
+@helper
+def _read_cells(read: Strings, rules: TextRules, cells: object, stop: int) -> bool:
+    """Replace each cell's role by its form. False if it must go on with more room."""
+    while read.size < stop:
+        read.end = read.used
+        form = read.read(rules, cpython.list_item(cells, read.size), read.forms[read.size])
+        if form == TOO_LONG and read.end - read.used <= LONGEST_TEXT:
+            return False
+        if form == UNREAD:
+            cpython.raise_pending()
+        if form in (NUMBER, TOO_LONG):
+            read.end = read.used
+        read.keep(form, read.number)
+    return True

@@ -1,0 +1,1 @@
+"""Reading one dict in a kernel."""

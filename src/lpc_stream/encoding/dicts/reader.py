@@ -1,0 +1,130 @@
+"""What a kernel needs to read an example into a row, and to admit its new names."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.compiled import cpython
+from lpc_stream.compiled.jit import method, run
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.encoding.dicts.vectors import BUFFER_WORDS
+from lpc_stream.encoding.names import in_canonical_order
+from lpc_stream.encoding.outcomes import COMPLETE
+from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.text.rules import term_names
+from lpc_stream.encoding.text.strings import Strings
+from lpc_stream.encoding.text.terms import Terms
+from lpc_stream.encoding.vocabulary.encoder import Encoder
+from lpc_stream.encoding.vocabulary.fields import NO_FIELD
+
+
+@struct
+class Reader(Struct):
+    """Scratch space. Names that are not known yet are left out of the row."""
+
+    row: Row
+    strings: Strings
+    terms: Terms
+    buffer: Array = array(np.int64)
+    # Of the last dict: whether it had only numbers, and whether it gave every dense feature.
+    is_plain: bool
+    has_all_columns: bool
+    # Whether it had one number under the key of a vector.
+    has_stray_number: bool
+    # Whether the model knows any of its keys.
+    has_known_key: bool
+    # A list that holds a private copy of the last dict, if one was made.
+    held: object
+    has_copy: bool
+    # An example is often learned right after it is predicted, and then need not be read again.
+    remembered_size: int
+    can_remember: bool
+    outcome: int
+    new_keys: object
+    # Whether it has the buffers for strings and vectors, and their routines are loaded.
+    has_strings: bool
+
+    def __init__(self, row: Row, has_strings: bool) -> None:
+        self.row, room = row, len(row.slots) * has_strings
+        self.has_strings, self.new_keys, self.held = has_strings, [], [None]
+        self.strings, self.terms = Strings(), Terms.__new__(Terms)
+        if has_strings:
+            self.strings, self.terms = Strings.with_room(room, room), Terms(room)
+            self.buffer = np.zeros(BUFFER_WORDS, np.int64)
+
+    @method
+    def read_dict(self, encoder: Encoder, x: Any) -> int:
+        return run(self.row.routines.read_dict, (self, encoder, x))
+
+    @method
+    def copy(self, x: Any) -> bool:
+        """Go on with a private copy of a dict, which no Python code can change. It may fail."""
+        own = cpython.copy_dict(x)
+        if cpython.identity(own):
+            cpython.set_item(self.held, 0, own)
+            cpython.release(own)
+            self.has_copy = True
+        return self.has_copy
+
+    @method
+    def as_read(self, x: Any) -> Any:
+        return cpython.list_item(self.held, 0) if self.has_copy else x
+
+    @method
+    def remember(self) -> None:
+        """After `read_dict`. Numbers alone are as quick to read again."""
+        if self.can_remember and not self.is_plain:
+            self.remembered_size = cpython.dict_size(cpython.list_item(self.held, 0))
+
+    @method
+    def forget(self) -> None:
+        self.remembered_size, self.can_remember = 0, False
+
+    @method
+    def finish(self, encoder: Encoder, strings: Strings, first: int, last: int) -> None:
+        """Add the terms of some strings to a row that has its numbers."""
+        if first < last:
+            run(self.row.routines.read_terms, (self, encoder, strings, first, last))
+        else:
+            self.terms.size = self.terms.new_size = 0
+
+    def new_terms(self, keys: Sequence[Hashable]) -> list[Hashable] | None:
+        """The new names of the last dict, given the fields' keys, if they are all their terms."""
+        terms = self.terms
+        if self.outcome != COMPLETE or not terms.new_size:
+            return None
+        new = terms.new[: terms.new_size]
+        fields, spans = terms.fields[new].tolist(), terms.spans[new]
+        if NO_FIELD in fields:
+            return None
+        points, own_keys = terms.points[: spans.max()], [keys[field] for field in fields]
+        return in_canonical_order(set(term_names(terms.forms[new], own_keys, spans, points)))
+
+    @method
+    def take_new_keys(self, encoder: Encoder, x: Any, adds: bool) -> int:
+        """Count a dict's new keys, or add those counted; or give −1 if only Python can."""
+        if not (self.row.routines.admit_keys and self.is_plain):
+            return -1
+        if not (self.has_copy or self.copy(x)):
+            cpython.clear_error()
+            return -1
+        arguments = encoder, self.row, self.as_read(x), self.new_keys, np.int64(adds)
+        return run(self.row.routines.admit_keys, arguments)
+
+    @method
+    def count_new_terms(self, encoder: Encoder, others: int, other_bytes: int) -> int:
+        """How many would enter, after so many other names; or −1 if only Python can admit them."""
+        if not self.terms.new_size:
+            return 0
+        return run(
+            self.row.routines.admit_terms, (encoder, self.terms, self.row, others, other_bytes)
+        )
+
+    @method
+    def admit_new_terms(self, encoder: Encoder) -> None:
+        """After `count_new_terms` has allowed it."""
+        if self.terms.new_size:
+            run(self.row.routines.admit_terms, (encoder, self.terms, self.row, -1, 0))

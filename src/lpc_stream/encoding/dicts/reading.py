@@ -1,0 +1,256 @@
+"""Reading a dict into a row, in routines."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.compiled import cpython
+from lpc_stream.compiled.jit import kernel, routine, run
+from lpc_stream.encoding.dicts.reader import Reader
+from lpc_stream.encoding.dicts.vectors import read_vector
+from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, TEXT, WORD
+from lpc_stream.encoding.outcomes import (
+    COMPLETE,
+    HAS_NEW_NAMES,
+    NEEDS_ROUTINES,
+    NEEDS_SPACE,
+    UNREADABLE,
+)
+from lpc_stream.encoding.row import ROUTINES
+from lpc_stream.encoding.scaling.scaler import scale_row
+from lpc_stream.encoding.text.strings import TOO_LONG, UNREAD, Strings
+from lpc_stream.encoding.text.terms import room_for
+from lpc_stream.encoding.text.weighting import weigh_text
+from lpc_stream.encoding.values import LONGEST_TEXT
+from lpc_stream.encoding.vocabulary.admission import admit_keys, admit_terms
+from lpc_stream.encoding.vocabulary.encoder import Encoder
+from lpc_stream.encoding.vocabulary.fields import BARE, LENGTH, NO_FIELD, ROLE
+from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
+from lpc_stream.encoding.vocabulary.recent_keys import CODE, FIELD, NOT_ASKED
+
+# In place of an item's place in a dict: x itself is the value.
+_WHOLE = -1
+# In place of an outcome: the rest must be read from a private copy.
+_NEEDS_COPY = 1
+
+
+def load_routines() -> None:
+    ROUTINES.read_dict, ROUTINES.scale = routine(_read_dict), routine(scale_row)
+
+
+def load_string_routines() -> None:
+    ROUTINES.read_item, ROUTINES.read_terms = routine(_read_item), routine(_read_terms)
+    ROUTINES.admit_terms, ROUTINES.weigh_text = routine(admit_terms), routine(weigh_text)
+
+
+def load_key_routine() -> None:
+    ROUTINES.admit_keys = routine(admit_keys)
+
+
+def _read_dict(reader: Reader, encoder: Encoder, x: object) -> int:
+    recent, size = encoder.recent, -1
+    if cpython.is_dict(x) or cpython.set_contains(encoder.rules.dict_types, cpython.type_of(x)):
+        size = cpython.dict_size(x)
+    if size > 0:
+        is_warm = not reader.has_strings and recent.starts_with(cpython.next_item(x, 0)[2])
+        if not is_warm and _has_read(reader, x, size):
+            return reader.outcome
+    reader.forget()
+    reader.has_copy, reader.outcome = False, UNREADABLE
+    while True:
+        reader.row.clear(encoder.dense_size, encoder.absent)
+        reader.strings.size = reader.strings.used = reader.terms.size = reader.terms.new_size = 0
+        reader.has_stray_number, reader.has_known_key = False, size <= 0
+        if size < 0:
+            return _read_bare_vector(reader, encoder, x)
+        outcome = _read_items(reader, encoder, reader.as_read(x))
+        if outcome != _NEEDS_COPY:
+            return outcome
+        if not reader.copy(x):
+            return UNREADABLE
+
+
+@kernel
+def _read_bare_vector(reader: Reader, encoder: Encoder, x: Any) -> int:
+    reader.is_plain = reader.has_all_columns = False
+    if reader.has_strings:
+        return run(reader.row.routines.read_item, (reader, encoder, _WHOLE, x, x))
+    return NEEDS_ROUTINES if encoder.fields.has_vectors else UNREADABLE
+
+
+@kernel
+def _read_items(reader: Reader, encoder: Encoder, x: Any) -> int:
+    """The user's own dict is read only as long as no Python code has to run."""
+    row, recent, strings = reader.row, encoder.recent, reader.strings
+    recent.forget_misses()
+    dense, number_types, has_copy = row.raw_dense, encoder.rules.number_types, reader.has_copy
+    outcome, position, columns, reader.is_plain = COMPLETE, 0, 1, True
+    for place in range(cpython.dict_size(x)):
+        _, position, key, item = cpython.next_item(x, position)
+        value = cpython.as_float(item, number_types)
+        if not math.isinf(value):
+            code = recent.code_at(place, key)
+            if code == NOT_ASKED:
+                if not has_copy:
+                    return _NEEDS_COPY
+                code = recent.look_up(place, key, CODE, encoder.codes)
+                if code == cpython.FAILED:
+                    return UNREADABLE
+            if code < 0:
+                dense[np.uint64(~code)] = value
+                columns += 1
+                continue
+            fields = encoder.fields
+            if code != UNSEEN or not (
+                fields.has_roles | fields.has_vectors | cpython.is_tuple(key)
+            ):
+                own = _put(reader, code, value)
+                if own == NEEDS_SPACE:
+                    return own
+                outcome = min(outcome, own)
+                continue
+        if not reader.has_strings:
+            return NEEDS_ROUTINES
+        if not has_copy:
+            return _NEEDS_COPY
+        own = run(row.routines.read_item, (reader, encoder, place, key, item))
+        if own < HAS_NEW_NAMES:
+            return own
+        outcome, reader.is_plain = min(outcome, own), False
+
+    reader.has_all_columns = columns == encoder.dense_size
+    reader.has_known_key |= columns > 1
+    if row.sparse_size + room_for(strings.size, strings.used) > len(row.slots):
+        return NEEDS_SPACE
+    reader.finish(encoder, strings, 0, strings.size)
+    # A vector may change in place.
+    reader.can_remember = not encoder.fields.has_vectors
+    reader.outcome = outcome
+    return outcome
+
+
+@kernel
+def _has_read(reader: Reader, x: Any, size: int) -> bool:
+    """Whether the row is still that of a dict with these very keys and values.
+
+    It also has them fetched, which for a dict that is not in the cache halves the wait.
+    """
+    last, is_same = cpython.list_item(reader.held, 0), size == reader.remembered_size
+    position = last_position = 0
+    for _ in range(size):
+        _, position, key, item = cpython.next_item(x, position)
+        cpython.prefetch(key)
+        cpython.prefetch(item)
+        if is_same:
+            _, last_position, last_key, last_item = cpython.next_item(last, last_position)
+            is_same = cpython.identity(key) == cpython.identity(last_key)
+            is_same &= cpython.identity(item) == cpython.identity(last_item)
+    return is_same
+
+
+@kernel
+def _put(reader: Reader, code: int, value: float) -> int:
+    row = reader.row
+    if code == UNSEEN:
+        return HAS_NEW_NAMES if abs(value) > 0 else COMPLETE
+    if row.sparse_size == len(row.slots):
+        return NEEDS_SPACE
+    row.put(code, value)
+    reader.has_known_key = True
+    return COMPLETE
+
+
+def _read_item(reader: Reader, encoder: Encoder, place: int, key: object, value: object) -> int:
+    fields, rules, recent, strings = encoder.fields, encoder.rules, encoder.recent, reader.strings
+    field, role, form = BARE, NUMBER, UNREAD
+    if place != _WHOLE:
+        if fields.has_roles:
+            field = recent.look_up(place, key, FIELD, fields.indices)
+            if field == cpython.FAILED:
+                return UNREADABLE
+            role = NUMBER if field == NO_FIELD else fields.facts[ROLE, field]
+        form = strings.read(rules, value, role)
+        if form == NOTHING:
+            return COMPLETE
+        if form in (CATEGORY, TEXT, TOO_LONG) and strings.end > LONGEST_TEXT:
+            return UNREADABLE
+        if form == TOO_LONG or strings.size == len(strings.forms):
+            return NEEDS_SPACE
+        if cpython.is_tuple(key) and cpython.tuple_size(key) == 3 and form == NUMBER:
+            own_form = cpython.get_int(rules.forms, cpython.tuple_item(key, 0), NUMBER)
+            if own_form != NUMBER:
+                return (
+                    UNREADABLE
+                    if own_form == cpython.FAILED
+                    else _read_term(reader, encoder, key, own_form)
+                )
+        if form == NUMBER and not fields.has_vectors:
+            code = recent.look_up(place, key, CODE, encoder.codes)
+            return UNREADABLE if code == cpython.FAILED else _put(reader, code, strings.number)
+        if form == UNREAD and cpython.identity(cpython.pending_error()):
+            return UNREADABLE
+        field = recent.look_up(place, key, FIELD, fields.indices)
+        if field == cpython.FAILED:
+            return UNREADABLE
+        reader.has_known_key |= field != NO_FIELD
+
+    if form == UNREAD:
+        if field == NO_FIELD or role != NUMBER:
+            return UNREADABLE
+        codes = fields.element_codes[fields.span_of(field)]
+        return read_vector(rules, value, codes, reader.buffer, reader.row)
+    if form == NUMBER:
+        if math.isnan(strings.number):
+            fields.put_unknown(field, reader.row)
+        elif field != NO_FIELD and fields.facts[LENGTH, field]:
+            reader.has_stray_number = True
+        code = recent.look_up(place, key, CODE, encoder.codes)
+        return UNREADABLE if code == cpython.FAILED else _put(reader, code, strings.number)
+    if form == TEXT and not len(rules.classes):
+        return NEEDS_ROUTINES
+    strings.fields[strings.size] = field
+    strings.keep(form, 1.0)
+    return COMPLETE
+
+
+@kernel
+def _read_term(reader: Reader, encoder: Encoder, name: Any, form: int) -> int:
+    """A term that is given by its name, as in a flat row."""
+    strings = reader.strings
+    field = cpython.get_int(encoder.fields.indices, cpython.tuple_item(name, 1), NO_FIELD)
+    if field == cpython.FAILED:
+        return UNREADABLE
+    reader.has_known_key |= field != NO_FIELD
+    if not strings.copy(cpython.tuple_item(name, 2)):
+        return NEEDS_SPACE
+    strings.fields[strings.size] = field
+    strings.keep(form, strings.number)
+    return COMPLETE
+
+
+def _read_terms(reader: Reader, encoder: Encoder, strings: Strings, first: int, last: int) -> int:
+    terms, row, lexicon, rules = reader.terms, reader.row, encoder.lexicon, encoder.rules
+    terms.words = 0
+    terms.collect(rules, strings, first, last)
+    row.has_text, row.words = terms.has_text and rules.is_weighted, terms.words
+    for form in range(WORD + 1):
+        row.unseen[form] = 0
+    # Apart from the rest, so that the misses of the cache overlap.
+    codes, new_size = terms.codes, 0
+    for term in range(terms.size):
+        codes[term] = lexicon.find(terms.fingerprints[term])
+    for term in range(terms.size):
+        if codes[term] != UNSEEN:
+            row.put(codes[term], terms.values[term])
+        else:
+            terms.new[new_size] = term
+            row.unseen[terms.forms[term]] += abs(terms.values[term])
+            new_size += 1
+    terms.new_size = new_size
+    row.sort()
+    if terms.has_text:
+        row.merge(rules.is_weighted)
+    return COMPLETE

@@ -1,0 +1,1 @@
+"""Scaling rows by the statistics of the stream."""

@@ -1,0 +1,217 @@
+"""Scaling of rows: dense features one by one, sparse ones as a block of unit length."""
+
+from __future__ import annotations
+
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method, run
+from lpc_stream.compiled.lanes import LANES, any_lane, clip, load, store, total, where, wide_splat
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import Tables, table, work
+from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.scaling import standardiser
+from lpc_stream.encoding.scaling.sentinels import Sentinels
+from lpc_stream.encoding.scaling.stream_statistics import Survey
+
+# Unscaled values are cut here, so that their squares fit in float32.
+_LARGEST_UNSCALED = 1e15
+# Standardised values are damped at first, while the statistics are mostly noise.
+_DOUBTFUL_ROWS = 3
+# A row is shortened if it has this mean square, besides one value at the clip.
+_WILD_SQUARES = 3.0
+# A weighted word is large only if it is rare, so common features have a lower fence, in medians.
+_COMMON_SHARE, _COMMON_USES, _COMMON_FENCE = 0.1, 10.0, 4.0
+# Sparse magnitudes are counted in quarter octaves, from 2⁻⁴⁰ to 2⁴⁰.
+_BINS_PER_OCTAVE, _OCTAVES = 4, 80
+_BINS = _BINS_PER_OCTAVE * _OCTAVES
+_BIN_OF_ONE = _BINS // 2
+
+
+@struct
+class Scaler(Tables):
+    """The statistics of all features, and how often each occurs.
+
+    Sparse values keep their proportions, since weights such as tf-idf carry information. But one
+    far above the rest, a timestamp among words, would crush them when the block is normalised.
+    So a value above `fence` is measured against that feature's own peak instead.
+    """
+
+    enabled: bool
+    rows: int
+    constant: float
+    number_length: float
+    dense_length: float
+    typical: float
+    fence: float
+    sentinels: Sentinels
+    survey: Survey
+    roles: ClassVar = ("sentinels", "survey")
+
+    statistics: Array = table(np.float64, standardiser.ROWS, "dense")
+
+    magnitudes: Array = table(np.int64, _BINS)
+    peaks: Array = table(np.float64, "sparse")
+    sparse_uses: Array = table(np.float32, "sparse")
+    sparse_has_varied: Array = table(np.bool_, "sparse")
+    # The form of each term of text that is weighed as such, and otherwise 0.
+    text_forms: Array = work(np.int8, "sparse")
+
+    def __init__(self, enabled: bool) -> None:
+        self.enabled, self.sentinels, self.survey = enabled, Sentinels(), Survey()
+
+    @property
+    def dense_uses(self) -> Array:
+        return self.statistics[standardiser.USES]
+
+    @method
+    def observe(self, row: Row) -> None:
+        """Let a raw row into the statistics."""
+        self.rows += 1
+        statistics = self.statistics
+        if self.enabled:
+            self.sentinels.observe(row, statistics, self.rows)
+        for slot in range(0, row.dense_size, LANES):
+            standardiser.observe(statistics, slot, load(row.raw_dense, slot))
+        self.survey.correlate(row, statistics, self.rows)
+
+        uses, peaks, ones, measured = self.sparse_uses, self.peaks, 0, 0
+        for entry in range(row.sparse_size):
+            slot, value = row.slots[entry], row.raw_sparse[entry]
+            uses[slot] += 1
+            if row.has_text and self.text_forms[slot]:
+                continue
+            measured += 1
+            peaks[slot] = max(peaks[slot], abs(value))
+            if value == 1:
+                ones += 1
+            else:
+                self.sparse_has_varied[slot] = True
+                self.magnitudes[_bin_of(abs(value))] += 1
+        self.magnitudes[_BIN_OF_ONE] += ones
+        self.survey.count(row, measured - ones, self.rows)
+
+        if standardiser.ends_block(self.rows):
+            for slot in range(1, row.dense_size):
+                standardiser.close_block(statistics[:, slot])
+            self.place_fence()
+        elif self.typical == 0 and measured:
+            self.place_fence()
+
+    @method
+    def place_fence(self) -> None:
+        """fence = 2 · median · (median / lowest octile)³, and at most 64 medians.
+
+        Only the lower half sets the spread, because the values to be fenced off are in the upper.
+        """
+        counts = self.magnitudes
+        seen = 0
+        for place in range(_BINS):
+            seen += counts[place]
+        if seen == 0:
+            return
+        below = octile = median = 0
+        for place in range(_BINS):
+            if 8 * below < seen:
+                octile = place
+            if 2 * below < seen:
+                median = place
+            below += counts[place]
+        self.typical = 2.0 ** ((median - _BIN_OF_ONE) / _BINS_PER_OCTAVE)
+        self.fence = self.typical * 2.0 ** min(1 + 3 * (median - octile) / _BINS_PER_OCTAVE, 6)
+
+    @method
+    def scale(self, row: Row) -> None:
+        """Fill a row's scaled values from its raw ones. An unknown value becomes 0."""
+        if self.enabled:
+            self.standardise(row)
+            if row.sparse_size:
+                self.normalise(row)
+            return
+        for slot in range(0, row.dense_size, LANES):
+            raw = load(row.raw_dense, slot)
+            store(row.dense, slot, where(raw == raw, clip(raw, _LARGEST_UNSCALED), 0))
+        row.dense[0] = 1
+        for entry in range(row.sparse_size):
+            limit = 1 if row.has_text and self.text_forms[row.slots[entry]] else _LARGEST_UNSCALED
+            row.sparse[entry] = min(max(row.raw_sparse[entry], -limit), limit)
+
+    @method
+    def gain(self, dense_size: int) -> float:
+        """What one standard deviation is scaled to."""
+        gain = min(self.number_length, self.dense_length / math.sqrt(dense_size))
+        return gain * math.sqrt(self.rows / (self.rows + _DOUBTFUL_ROWS))
+
+    @method
+    def standardise(self, row: Row) -> None:
+        statistics, dense, size = self.statistics, row.dense, row.dense_size
+        gain = self.gain(size)
+        squares = wide_splat(0)
+        for slot in range(0, size, LANES):
+            raw = load(row.raw_dense, slot)
+            is_measured = load(statistics, (standardiser.IS_MEASURED, slot)) > 0
+            scaled = where(raw == raw, raw, 0)
+            if any_lane(is_measured):
+                deviations = where(raw == raw, standardiser.standardise(statistics, slot, raw), 0)
+                squares += deviations * deviations
+                scaled = where(is_measured, gain * deviations, scaled)
+            store(dense, slot, scaled)
+        # A row that is wild in every feature would take the steps of dozens of ordinary ones.
+        most = standardiser.CLIP**2 + _WILD_SQUARES * size
+        if total(squares) > most:
+            factor = math.sqrt(most / total(squares))
+            for slot in range(0, size, LANES):
+                is_measured = load(statistics, (standardiser.IS_MEASURED, slot)) > 0
+                store(dense, slot, load(dense, slot) * where(is_measured, factor, 1))
+        dense[0] = self.constant
+
+    @method
+    def normalise(self, row: Row) -> None:
+        raw, sparse = row.raw_sparse, row.sparse
+        inverse_typical = 1 / self.typical if self.typical > 0 else 0.0
+        squares = 0.0
+        if row.has_text:
+            run(row.routines.weigh_text, (self, row))
+            squares = row.text_squares
+        for entry in range(row.sparse_size):
+            slot, value = row.slots[entry], raw[entry]
+            if row.has_text and self.text_forms[slot]:
+                continue
+            if abs(value) > self.fence or (
+                abs(value) > _COMMON_FENCE * self.typical
+                and self.sparse_uses[slot] > max(_COMMON_SHARE * self.rows, _COMMON_USES)
+            ):
+                share = min(abs(value) / self.peaks[slot], 1.0)
+                value = math.copysign(0.5 + share, value)
+            else:
+                value = _cut(value * inverse_typical)
+            sparse[entry] = value
+            squares += value * value
+        # A block of tiny values is not blown up.
+        factor = np.float32(1 / math.sqrt(max(squares, 1.0)))
+        for entry in range(row.sparse_size):
+            sparse[entry] *= factor
+
+
+def scale_row(scaler: Scaler, row: Row, learns: int) -> int:
+    row.sort()
+    scaler.sentinels.hide(row)
+    if learns:
+        scaler.observe(row)
+    scaler.scale(row)
+    if learns:
+        row.list_filled()
+    return 0
+
+
+@kernel
+def _bin_of(magnitude: float) -> int:
+    place = _BIN_OF_ONE + math.floor(_BINS_PER_OCTAVE * math.log2(magnitude) + 0.5)
+    return min(max(place, 0), _BINS - 1)
+
+
+@kernel
+def _cut(value: float) -> float:
+    return min(max(value, -_LARGEST_UNSCALED), _LARGEST_UNSCALED)

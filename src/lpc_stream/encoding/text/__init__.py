@@ -1,0 +1,1 @@
+"""Strings as categories, and as weighted terms of text."""

@@ -1,0 +1,69 @@
+"""The weights of a text's terms: (1 + ln count) · (ln((n + 20)/(df + 1)) + 0.3).
+
+n is the number of examples so far, and df the number that had the term. Words, pairs and pieces
+are then scaled as blocks.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel
+from lpc_stream.encoding.names import PAIR, PIECE, WORD
+from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.scaling.scaler import Scaler
+
+# Between these counts of words, pairs and pieces fade out. On long texts they add only vocabulary.
+SHORT_TEXT, LONG_TEXT = 24, 48
+# The squared length of the pairs, where the words and the pieces each have 1.
+_PAIRS = 0.49
+
+
+def weigh_text(scaler: Scaler, row: Row) -> int:
+    """Fill the row's entries of text. Their squared length is as much as 1 for each word."""
+    forms, uses, rarest = scaler.text_forms, scaler.sparse_uses, math.log(scaler.rows + 20) + 0.3
+    pairs = pieces = words = distinct_words = 0.0
+    for entry in range(row.sparse_size):
+        slot, count = row.slots[entry], row.raw_sparse[entry]
+        form = forms[slot]
+        if form:
+            size = abs(count)
+            frequency = math.copysign(min(size, 1) + _near_log(max(size, 1)), count)
+            row.sparse[entry] = value = frequency * (rarest - _near_log(uses[slot] + np.float32(1)))
+            pairs += value * value * (form == PAIR)
+            pieces += value * value * (form == PIECE)
+            words += value * value * (form == WORD)
+            distinct_words += form == WORD
+
+    # A term that is not known yet takes its share, as it will when the example is learned.
+    unseen, share = row.unseen, rarest * rarest
+    pairs, pieces = pairs + share * unseen[PAIR], pieces + share * unseen[PIECE]
+    words, distinct_words = words + share * unseen[WORD], distinct_words + unseen[WORD]
+    fading = min(max((LONG_TEXT - row.words) / (LONG_TEXT - SHORT_TEXT), 0.0), 1.0) ** 2
+    of_pairs, of_pieces = fading * _PAIRS * (pairs > 0), fading * (pieces > 0)
+    length = max(distinct_words, 1.0 * (pairs + pieces + words > 0))
+    unit = length / max((words > 0) + of_pairs + of_pieces, 1.0)
+    for_pairs, for_pieces = math.sqrt(unit * of_pairs / pairs), math.sqrt(unit * of_pieces / pieces)
+    for_words = math.sqrt(unit / words)
+    for entry in range(row.sparse_size):
+        form = forms[row.slots[entry]]
+        if form:
+            factor = for_words if form == WORD else for_pieces if form == PIECE else for_pairs
+            row.sparse[entry] *= factor if factor < math.inf else 0.0
+    row.text_squares = length
+    return 0
+
+
+@kernel
+def _near_log(value: Any) -> float:
+    """ln(m · 2ᵉ) = e · ln 2 + 2 · artanh((m − 1)/(m + 1)): within 1e-7."""
+    bits = np.float32(value).view(np.int32)
+    # Puts m between √½ and √2.
+    exponent = (bits - 0x3F3504F3) >> 23
+    mantissa = np.int32(bits - (exponent << 23)).view(np.float32)
+    z = (mantissa - 1.0) / (mantissa + 1.0)
+    square = z * z
+    return exponent * math.log(2) + z * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))

@@ -1,0 +1,1 @@
+"""The features that a model knows, and their slots."""

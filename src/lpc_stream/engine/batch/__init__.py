@@ -1,0 +1,1 @@
+"""Learning and predicting many rows in one call."""

@@ -1,0 +1,71 @@
+"""What a pass over a batch gives, and where its kernel writes that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lpc_stream.compiled.structs import Array
+from lpc_stream.engine.batch.threads import Pace
+from lpc_stream.engine.kernels import Pass
+from lpc_stream.engine.task import ANSWER, Task
+from lpc_stream.engine.workspace import NO_LABEL
+
+# For each row: its best label, all in order, those chosen, those and the best few, a number for
+# each label, one number, or nothing.
+WINNER, RANKING, CHOSEN, CHOSEN_AND_BEST, SCORES, SCORE, NOTHING = range(7)
+BEST_FEW = 5
+# A span of rows is so short that its picks fit even if every label is chosen.
+_MOST_PICKS = 1 << 20
+
+
+class Chosen(NamedTuple):
+    """How many labels each row has, and those of one row after another."""
+
+    counts: Array
+    labels: Array
+    # If they were asked for, each row's best few.
+    best: Array
+
+
+class Answers:
+    def __init__(self, task: Task, kind: int, rows: int, labels: int) -> None:
+        own, self._labels = len(task.own_labels), max(labels, 1)
+        self._has_picks = kind in (CHOSEN, CHOSEN_AND_BEST)
+        self._values: Array
+        self._picks: dict[int, Array] = {}
+        if kind in (SCORES, SCORE):
+            self._values = np.zeros((rows, 1 if kind == SCORE else labels - own))
+            skipped = own * (kind == SCORES)
+            self._job = Pass(top=task.ranks_for_scores, scores=self._values, own_labels=skipped)
+        elif self._has_picks:
+            self._values = np.zeros(rows, np.int32)
+            best = np.full((rows * (kind == CHOSEN_AND_BEST), BEST_FEW), NO_LABEL, np.int32)
+            self._job = Pass(top=BEST_FEW, counts=self._values, rankings=best)
+        else:
+            shape = rows * (kind != NOTHING), 1 if kind == WINNER else labels
+            self._values = np.full(shape, NO_LABEL, np.int32)
+            self._job = Pass(top=ANSWER, rankings=self._values)
+
+    def for_thread(self) -> tuple[Pass, Pace]:
+        if not self._has_picks:
+            return self._job, Pace()
+        job, rows = self._job.twin(), min(_MOST_PICKS // self._labels, len(self._values)) + 1
+        job.picks = np.empty(rows * self._labels, np.int32)
+        return job, Pace(rows)
+
+    def run(self, job: Pass, kernel: Callable[[int, int], int], start: int, stop: int) -> int:
+        job.picked = 0
+        reached = kernel(start, stop)
+        if job.picked:
+            self._picks[start] = job.picks[: job.picked].copy()
+        return reached
+
+    def result(self) -> Any:
+        if not self._has_picks:
+            return self._values
+        parts = map(self._picks.__getitem__, sorted(self._picks))
+        picks = np.concatenate([np.zeros(0, np.int32), *parts])
+        return Chosen(self._values, picks, self._job.rankings)

@@ -1,0 +1,154 @@
+"""Teaching one model in several threads.
+
+Each reads and scales every row for itself, and trains its share of the tables. So all stop at the
+same row.
+"""
+
+from __future__ import annotations
+
+import bisect
+import functools
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.aggregation import tag_logs
+from lpc_stream.compiled.tables import Extent
+from lpc_stream.encoding.batch.batch import Batch
+from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
+from lpc_stream.engine.batch.threads import FEWEST_ROWS, Duty, Pace, Threads
+from lpc_stream.engine.engine import Engine
+from lpc_stream.engine.kernels import Pass, run_batch
+from lpc_stream.engine.model import Model
+from lpc_stream.engine.workspace import Workspace
+from lpc_stream.learners.neutral.tag_models import MANY_TAGS, DenseTagModels
+
+# The threads of a tagger wait for each other after at most so many strengths.
+_LOGGED_CELLS = 1 << 21
+# Their copies pay if the rows use each feature so often.
+_USES = 4
+
+
+def is_shardable(model: Model) -> bool:
+    return model.state.is_shardable and not model.task.why_unshardable()
+
+
+class Shards:
+    def __init__(
+        self, engine: Engine, batch: Batch, job: Pass, threads: Threads, room: int
+    ) -> None:
+        self._engine, self._batch, self._job, self._threads = engine, batch, job, threads
+        self._room, self._workspaces = room, [Workspace() for _ in range(1, threads.count)]
+
+    def _fit_workspaces(self, labels: int) -> list[Workspace]:
+        engine, has_strings = self._engine, self._batch.strings.size > 0
+        needed = Extent(labels, engine.model.encoder.dense_size, self._room)
+        engine.workspace, *self._workspaces = every = [
+            own.fitting(needed, has_strings) for own in (engine.workspace, *self._workspaces)
+        ]
+        return every
+
+    def can_share_pairs(self, rows: int) -> bool:
+        """The first shard has every pair that a tagger's thresholds learn from."""
+        model = self._engine.model
+        is_worth_it = self._threads.count > 1 and rows >= FEWEST_ROWS
+        return is_worth_it and model.state.has_all_pairs() and is_shardable(model)
+
+    def learn_pairs(self, start: int, stop: int) -> int:
+        """All write into the model's own tables, so once one has begun, all must end."""
+        model, batch, duties = self._engine.model, self._batch, []
+        entry, workspaces = model.kernels[run_batch], self._fit_workspaces(model.state.labels)
+        for shard, workspace in enumerate(workspaces):
+            state = model.state.for_thread(shares_tables=True)
+            state.shard, state.shards = shard, len(workspaces)
+            parts = [model.encoder, state, model.task, workspace, batch]
+            if shard:
+                task = model.task.for_thread(shares_tables=False)
+                parts = [model.encoder.for_thread(), state, task, workspace, batch.for_thread()]
+            duties.append(Duty(workspace, functools.partial(entry, *parts, self._job, start, stop)))
+
+        def finish() -> None:
+            for duty in duties:
+                duty.finish()
+            batch.name_admitted(model.encoder)
+
+        self._engine.changes.commit(finish)
+        self._threads.run([duty.attempt for duty in duties])
+        return workspaces[0].reached
+
+    def can_share_tags(self, start: int, coming: list[Hashable]) -> bool:
+        model, batch = self._engine.model, self._batch
+        is_dense = isinstance(model.state, DenseTagModels)
+        if self._threads.count < 2 or not (is_dense and is_shardable(model)):
+            return False
+        entries = (len(batch.values) + batch.most_terms // 4) * (1 - start / batch.rows)
+        features = model.encoder.size + int(np.count_nonzero(batch.codes == UNSEEN))
+        # At the ceiling, features are dropped, and it matters when a tag comes.
+        has_room = model.name_limit_with(coming) >= model.encoder.name_bytes
+        # So it does when the tags become many.
+        has_room &= not model.state.labels <= MANY_TAGS < model.state.labels + len(coming)
+        return has_room and entries >= _USES * features
+
+    def learn_tags(self, start: int, coming: list[Hashable], label_rows: list[int]) -> int:
+        """Each thread trains a copy of its own tags' columns, and the model takes them at the end.
+
+        Neighbouring columns of one table would be fetched back and forth between cores. The copies
+        have the tags still to come, which until their first rows learn what the spare does.
+        """
+        engine, threads, batch = self._engine, self._threads, self._batch
+        model: Any = engine.model
+        labels, entry = model.state.labels + len(coming), model.kernels[run_batch]
+        thresholds = model.task.thresholds.for_thread(shares_tables=False).resize(
+            Extent(labels, 0, 0)
+        )
+        pack = functools.partial(model.state.packed, shards=threads.count, labels=labels)
+        states = threads.run([functools.partial(pack, shard) for shard in range(threads.count)])
+        shards = [
+            (model.encoder.for_thread(), state, model.task.twin(), workspace, batch.for_thread())
+            for state, workspace in zip(states, self._fit_workspaces(labels), strict=True)
+        ]
+        for encoder, *_ in shards:
+            encoder.name_limit = model.name_limit_with(coming)
+        # The logs of the rows before, for one thread to take.
+        waiting: dict[None, list[tag_logs.Excerpt]] = {}
+
+        def catch_up() -> None:
+            if excerpts := waiting.pop(None, None):
+                tag_logs.replay(thresholds, excerpts, labels)
+
+        def run_shard(parts: Any, first: int, last: int) -> int:
+            parts[2].thresholds = tag_logs.new_log(last - first, labels)
+            reached = entry(*parts, self._job, first, last)
+            # The thread that ends first would only wait.
+            catch_up()
+            return reached
+
+        def run(first: int, last: int) -> int:
+            reached = threads.run(
+                [functools.partial(run_shard, own, first, last) for own in shards]
+            )
+            waiting[None] = [tag_logs.excerpt(own[2].thresholds, own[1]) for own in shards]
+            return reached[0]
+
+        pace, reached, stop = Pace(), start, start
+        while reached == stop < batch.rows:
+            reached, stop = pace.run(run, stop, min(stop + -(-_LOGGED_CELLS // labels), batch.rows))
+        catch_up()
+
+        engine.changes.begin(stands_if_learned=False)
+        model.encoder = shards[0][0]
+        shards[0][4].name_admitted(model.encoder)
+        arrived = bisect.bisect_left(label_rows, reached) - (len(label_rows) - len(coming))
+        model.plan_memory()
+        model.add_labels(coming[:arrived])
+        model.task.thresholds = thresholds.resize(model.capacity)
+
+        def finish() -> None:
+            for state in states:
+                state.put_columns(model.state)
+            model.state.is_scored = False
+
+        engine.changes.commit(finish)
+        engine.settle()
+        return reached

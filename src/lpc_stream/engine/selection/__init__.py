@@ -1,0 +1,1 @@
+"""Choosing a layout and a learner from a stream's first examples."""

@@ -1,0 +1,126 @@
+"""Warnings about a stream, each given once, and only after the call that raised it is complete."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Container, Hashable, Iterable
+
+import numpy as np
+
+from lpc_stream.encoding.names import CATEGORY, Category, describe, is_derived, is_term
+from lpc_stream.encoding.vocabulary.encoder import Encoder
+from lpc_stream.encoding.vocabulary.fields import CATEGORIES, FIRST_ID_CHECK, NEXT_CHECK
+from lpc_stream.messages import Message, declare, raise_setting, worded
+
+_ID_SHARE = 0.9
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class Notice(UserWarning):
+    """`feature` is the one that it speaks of, if any."""
+
+    def __init__(self, message: str, feature: Hashable = None) -> None:
+        super().__init__(message)
+        self.feature = feature
+
+
+class MemoryNotice(Notice):
+    """The model has reached `max_memory`."""
+
+
+class AbsenceNotice(Notice):
+    """A feature that was always there is absent."""
+
+
+class IdNotice(Notice):
+    """A feature is a new string in nearly every example."""
+
+
+class SentinelNotice(Notice):
+    """A feature has a value that seems to stand for "unknown"."""
+
+
+def give(notices: Iterable[Notice]) -> None:
+    """At the line that called this package."""
+    for notice in notices:
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(notice, stacklevel=level)
+
+
+class Notices:
+    def __init__(self) -> None:
+        self._pending: tuple[Notice, ...] = ()
+        self._given: frozenset[tuple[type, Hashable]] = frozenset()
+
+    def take(self) -> tuple[Notice, ...]:
+        pending, self._pending = self._pending, ()
+        return pending
+
+    def memory_is_full(self, max_memory: int) -> None:
+        self.at_ceiling(max_memory, "drops its rarest features; {} to keep them")
+
+    def at_ceiling(self, max_memory: int, effect: str) -> None:
+        """The remedy goes in the effect's braces."""
+        reached = f"the model has reached max_memory ({max_memory:,} bytes)"
+        remedy = raise_setting("max_memory")
+        self._once(MemoryNotice(worded(f"{reached}, and from now on {effect}", remedy)))
+
+    def check_columns(self, encoder: Encoder, present: Container[Hashable]) -> None:
+        if vanished := encoder.vanished(present):
+            name = describe(vanished[0]) if is_derived(vanished[0]) else vanished[0]
+            message = worded(
+                "feature {} was never absent or zero, and is now absent, which counts as 0; "
+                "if its value is unknown, pass {}",
+                repr(name),
+                Message('None or use Features(absent="unknown")', "--set absent=unknown"),
+            )
+            self._once(AbsenceNotice(message, vanished[0]))
+            encoder.watches_columns = False
+
+    def check_sentinels(self, encoder: Encoder) -> None:
+        sentinels = encoder.scaler.sentinels
+        for slot in np.flatnonzero(np.isfinite(sentinels.codes))[:1].tolist():
+            name = encoder.dense_names[slot]
+            message = (
+                f"feature {describe(name) if is_derived(name) else name!r} keeps having the value "
+                f"{sentinels.codes[slot]:.15g}, far from its others, so that counts as unknown, "
+                "as do such values of any feature; pass None for an unknown value, or if this "
+                "one is real, clip it or take its logarithm"
+            )
+            self._once(SentinelNotice(message, name))
+        sentinels.has_news = False
+
+    def check_ids(self, encoder: Encoder) -> None:
+        """A feature is judged at so many distinct strings, and again at each doubling."""
+        if encoder.lexicon.count < FIRST_ID_CHECK:
+            return
+        fields, scaler, lexicon = encoder.fields, encoder.scaler, encoder.lexicon
+        counts, checks = (fields.facts[row, : len(fields.keys)] for row in (CATEGORIES, NEXT_CHECK))
+        for field in np.flatnonzero(counts >= checks).tolist():
+            checks[field], key, known = 2 * counts[field], fields.keys[field], slice(lexicon.size)
+            is_own = (lexicon.fields[known] == field) & (lexicon.forms[known] == CATEGORY)
+            dense = [
+                slot
+                for slot, name in enumerate(encoder.dense_names)
+                if is_term(name) and name[:2] == (Category, key)
+            ]
+            uses = np.append(
+                scaler.sparse_uses[lexicon.slots[known][is_own]], scaler.dense_uses[dense]
+            )
+            if len(uses) >= _ID_SHARE * max(np.maximum(uses, 1).sum(), FIRST_ID_CHECK / 2):
+                message = worded(
+                    "feature {} is a new string in nearly every example, so it is text or an id; "
+                    "use {} or {}",
+                    repr(key),
+                    declare("text", key),
+                    declare("ignore", key),
+                )
+                self._once(IdNotice(message, key), key)
+
+    def _once(self, notice: Notice, subject: Hashable = None) -> None:
+        if (topic := (type(notice), subject)) not in self._given:
+            self._given, self._pending = self._given | {topic}, (*self._pending, notice)

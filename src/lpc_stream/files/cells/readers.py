@@ -1,0 +1,214 @@
+"""One cell as a feature's value or as a target. Each reader raises ValueError for a bad cell."""
+
+from __future__ import annotations
+
+import datetime
+import decimal
+import math
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+from lpc_stream.encoding.tag_targets import is_multi_hot
+from lpc_stream.encoding.values import CategoryValue, TextValue, to_text
+from lpc_stream.files.cells.lists import parse_list
+from lpc_stream.files.cells.numbers import NOT_A_NUMBER, Notation, looks_like_number
+from lpc_stream.files.cells.spellings import Spellings
+from lpc_stream.files.errors import refusal, shown
+from lpc_stream.files.io.decoding import UNDECODED
+from lpc_stream.preferences.targets import TopK, as_ranking
+
+UNKNOWN = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"})
+# What ends the top of a ranking.
+TOP_MARKS = ("...", "…")
+NUMBERS = (bool, int, float, decimal.Decimal)
+_RELEVANCE = {
+    **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "x"), True),
+    **dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n", ""), False),
+}
+_BOOLEANS = {"true": 1.0, "false": 0.0}
+_NO_MARKS: frozenset[str] = frozenset()
+
+
+class CellReader:
+    """`unknown` are the marks of an unknown value. Unless they are the user's own, they do not
+    hold for a name that the model knows, nor for any name in a file that `has_nulls`.
+
+    A model that `is_new` can still be told what its columns are.
+    """
+
+    def __init__(
+        self,
+        notation: Notation,
+        unknown: frozenset[str],
+        separator: str | None,
+        labels: Spellings,
+        grades: Iterable[Hashable],
+        *,
+        has_nulls: bool,
+        is_new: bool,
+    ) -> None:
+        self._notation, self._unknown, self._separator = notation, unknown, separator
+        self._labels, self._grades = labels, set(grades)
+        self._has_nulls, self._is_new = has_nulls, is_new
+        self._label_marks, self._text_marks = self._marks(labels.known), self._marks(())
+
+    def _marks(self, known: Iterable[str]) -> frozenset[str]:
+        if self._unknown != UNKNOWN:
+            return self._unknown
+        return _NO_MARKS if self._has_nulls else UNKNOWN.difference(known)
+
+    def number(self, cell: Any) -> float | None:
+        if isinstance(cell, str):
+            text = cell.strip()
+            if not text or text in self._unknown:
+                return None
+            if (number := self._notation.parse(text)) is None:
+                return self._odd_number(text)
+        elif cell is None or cell != cell:
+            return None
+        else:
+            try:
+                number = float(self._scalar(cell))
+            except (OverflowError, TypeError):
+                raise ValueError(f"has {shown(cell)}, which is not a finite number") from None
+        if math.isinf(number):
+            raise ValueError("is infinite; clip it, or leave it empty if it is unknown")
+        return number
+
+    def _odd_number(self, text: str) -> float | None:
+        if text.lower() in _BOOLEANS or text.lower() in NOT_A_NUMBER:
+            return _BOOLEANS.get(text.lower())
+        remedy = "{--unknown} or {--categorical}" if self._is_new else "{--unknown}"
+        if looks_like_number(text) and self._notation.parse(text, groups=True) is None:
+            remedy = "{--decimal} if the whole file is written so"
+        raise refusal("holds numbers, but here has {}; correct it, or pass " + remedy, shown(text))
+
+    def vector(self, cell: Any) -> list[Any] | None:
+        if self._is_unknown(cell):
+            return None
+        numbers = self._listed(cell)
+        if numbers is None or any(isinstance(each, str | list | dict) for each in numbers):
+            raise ValueError(f"holds lists of numbers, but here has {shown(cell)}")
+        is_plain = {int, float}.issuperset(map(type, numbers))
+        return (numbers if is_plain else list(map(self.number, numbers))) or None
+
+    def category_reader(self, spellings: Spellings) -> Callable[[Any], Any]:
+        marks, settle = self._marks(spellings.known), spellings.settle
+
+        def read(cell: Any) -> Any:
+            text = self._string(cell, marks)
+            return settle(text, CategoryValue(text)) if text else None
+
+        return read
+
+    def texts(self, cells: list[Any]) -> Iterable[str]:
+        """`text` for each cell of a column of Arrow's, whose strings are all well decoded."""
+        if {str}.issuperset(map(type, cells)):
+            stripped, marks = list(map(str.strip, cells)), self._text_marks
+            return map(TextValue, ["" if text in marks else text for text in stripped])
+        return map(self.text, cells)
+
+    def text(self, cell: Any) -> str:
+        if isinstance(cell, list):
+            return TextValue(" ".join(self._string(each, _NO_MARKS) for each in cell))
+        return TextValue(self._string(cell, self._text_marks))
+
+    def any_value(self, cell: Any) -> Any:
+        """For a column that was not in the sample."""
+        if isinstance(cell, str):
+            return self._string(cell, self._text_marks) or None
+        return self.vector(cell) if isinstance(cell, list) else self.number(cell)
+
+    def label(self, cell: Any) -> Hashable:
+        if isinstance(cell, list):
+            remedy = "; for tags, pass {--tag-separator:','}" * self._is_new
+            raise refusal("has {} labels, where one is expected" + remedy, len(cell))
+        if not self._string(cell, self._label_marks):
+            if isinstance(cell, str) and cell.strip():
+                raise refusal(
+                    "is {}, so unknown; if that is a label, pass {--unknown:''}", repr(cell)
+                )
+            raise ValueError("is empty, so the example has no label")
+        label = self._label(cell)
+        if self._grades and label not in self._grades:
+            raise refusal("has the grade {}, which {--order} does not list", shown(label))
+        return label
+
+    def relevance(self, cell: Any) -> bool | None:
+        if isinstance(cell, str):
+            if cell.strip() in self._unknown:
+                return None
+            if (relevance := _RELEVANCE.get(cell.strip().lower())) is not None:
+                return relevance
+        elif cell is None or cell != cell:
+            return None
+        elif cell in (0, 1):
+            return bool(cell)
+        raise ValueError(f"is a tag, but has {shown(cell)}; use 1 or 0, true or false, yes or no")
+
+    def tags(self, cell: Any) -> dict[Hashable, bool]:
+        if cell is None or (isinstance(cell, str) and cell.strip() in self._label_marks - {""}):
+            raise ValueError("has no list of tags; give an empty one if the example has none")
+        if isinstance(cell, str) and self._separator:
+            listed = cell.split(self._separator)
+        elif (found := self._listed(cell)) is not None:
+            listed = found
+        elif isinstance(cell, str) and cell.lstrip().startswith("["):
+            raise ValueError(f"has {shown(cell)}, which is not a whole list")
+        else:
+            listed = [cell]
+        if is_multi_hot(listed):
+            raise ValueError(f"holds lists of tags, but here has the multi-hot row {shown(cell)}")
+        return {self._label(tag): True for tag in listed if self._string(tag, _NO_MARKS)}
+
+    def multi_hot(self, count: int, cell: Any) -> dict[Hashable, bool | None]:
+        listed = self._listed(cell)
+        if listed is None or len(listed) != count:
+            raise ValueError(f"holds rows of {count} zeros and ones, but here has {shown(cell)}")
+        found = enumerate(map(self.relevance, listed))
+        return {self._label(place): own for place, own in found if own is not False}
+
+    def ranking(self, cell: Any) -> Any:
+        """`a>b=c` has a tie, and `a>b>...` is the top of a ranking."""
+        if not (text := self._string(cell, self._label_marks)):
+            raise ValueError("is empty, so the example has no ranking")
+        *places, last = text.split(">")
+        is_top = last.strip() in TOP_MARKS
+        tied = [[label.strip() for label in p.split("=")] for p in places + [last] * (not is_top)]
+        if not all(map(all, tied)):
+            raise ValueError(f"has {shown(cell)}, in which a label is missing; write a>b>c")
+        ranking = as_ranking([list(map(self._label, labels)) for labels in tied])
+        return TopK(ranking) if is_top else ranking
+
+    def _is_unknown(self, cell: Any) -> bool:
+        if isinstance(cell, str):
+            return not cell.strip() or cell.strip() in self._unknown
+        return cell is None or cell != cell
+
+    def _listed(self, cell: Any) -> list[Any] | None:
+        if not isinstance(cell, str):
+            return cell if isinstance(cell, list) else None
+        if (listed := parse_list(cell)) and ... in listed:
+            raise ValueError("has a list that was cut short when it was printed; save it in full")
+        return listed
+
+    def _label(self, cell: Any) -> Hashable:
+        label = cell if isinstance(cell, int | float) else self._string(cell, _NO_MARKS)
+        return self._labels.settle(str(label), label)
+
+    def _string(self, cell: Any, marks: frozenset[str]) -> str:
+        """Empty if the value is unknown."""
+        if not isinstance(cell, str):
+            if isinstance(cell, datetime.date | datetime.time):
+                return cell.isoformat()
+            return to_text("", self.number(cell) and cell)
+        if not cell.isascii() and UNDECODED.search(cell):
+            raise refusal("has bytes that are not text in the file's encoding; pass {--encoding}")
+        text = cell.strip()
+        return "" if text in marks else text
+
+    def _scalar(self, cell: Any) -> Any:
+        if not isinstance(cell, NUMBERS):
+            remedy = "; leave it out with {--ignore}" * self._is_new
+            raise refusal("holds a {}" + remedy, type(cell).__name__)
+        return cell

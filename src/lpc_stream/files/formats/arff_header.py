@@ -1,0 +1,135 @@
+"""ARFF's quoting and attributes, and the two ways in which a file says which are tags."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from lpc_stream.files.errors import FileError, shown
+from lpc_stream.files.io.streams import Bytes
+from lpc_stream.files.io.text import LONGEST_LINE, Text
+from lpc_stream.files.table import check_width
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_VALUE = re.compile(rf"""\s*+((?:{_QUOTED}|[^,%'"]|(?<=\w)['"])*+)(,|%.*|$)""")
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_NUMERIC = ("numeric", "real", "integer")
+
+
+class Attribute(NamedTuple):
+    name: str
+    # "numeric", "nominal", "string", "date" or "hierarchical".
+    type: str
+    values: tuple[str, ...] = ()
+
+
+def unquote(text: str) -> str:
+    text = text.strip()
+    if len(text) < 2 or text[0] != text[-1] or text[0] not in "'\"":
+        return text
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), text[1:-1])
+
+
+def split_values(text: str) -> list[str]:
+    """Split at the commas outside quotes, up to any comment. The parts keep their quotes."""
+    if not re.search("['\"%]", text):
+        return text.split(",")
+    parts, position = [], 0
+    while match := _VALUE.match(text, position):
+        parts.append(match[1])
+        if match[2] != ",":
+            return parts
+        position = match.end()
+    raise ValueError("a quote is not closed")
+
+
+def split_blanks(text: str) -> list[str]:
+    """Weka parts values by blanks too."""
+    return re.findall(rf"{_QUOTED}|\S+", text)
+
+
+def read_header(text: Text) -> tuple[str, list[Attribute]]:
+    """The relation's name and the attributes. It consumes the lines up to `@data`."""
+    relation = ""
+    attributes: list[Attribute] = []
+    while (sample := text.sample()).line_count:
+        for number, line in sample.numbered():
+            keyword = (line := line.strip())[:10].lower()
+            if keyword.startswith("@data"):
+                text.skip_to(number + 1)
+                return relation, attributes
+            if keyword.startswith("@relation"):
+                relation = line
+            elif line and not line.startswith("%"):
+                try:
+                    attributes.append(_attribute(line))
+                except ValueError as error:
+                    raise FileError(text.name, number, error) from None
+                check_width(text.name, number, len(attributes))
+        text.skip_to(sample.first_line + sample.line_count)
+    raise FileError(text.name, None, "this looks like ARFF, but has no @data line")
+
+
+def _attribute(line: str) -> Attribute:
+    if not (match := _ATTRIBUTE.fullmatch(line)) or not match[2]:
+        raise ValueError(f"expected @attribute, a name and a type, but found {shown(line)}")
+    name, definition = unquote(match[1]), match[2]
+    if definition.startswith("{"):
+        values = split_braces(definition)
+        values = split_blanks(values[0]) if len(values) == 1 else values
+        return Attribute(name, "nominal", tuple(map(unquote, values)))
+    kind, *rest = definition.split(maxsplit=1)
+    if (kind := kind.lower().partition("%")[0]) == "hierarchical":
+        return Attribute(name, kind, tuple(map(unquote, split_values("".join(rest)))))
+    if kind not in (*_NUMERIC, "string", "date"):
+        raise ValueError(
+            f"attribute {shown(name)} has the type {shown(kind)}, which cannot be read"
+        )
+    return Attribute(name, "numeric" if kind in _NUMERIC else kind)
+
+
+def split_braces(text: str) -> list[str]:
+    """The parts of `{a, b}`."""
+    *parts, last = split_values(text[1:])
+    if not (last := last.strip()).endswith("}"):
+        raise ValueError("a brace is not closed")
+    return [part for part in (*parts, last[:-1]) if part.strip()]
+
+
+def meka_tag_count(relation: str) -> int:
+    """`-C n` in the relation's name: the first n attributes are tags, or if negative the last."""
+    match = re.search(r"[\s:]-C\s+(-?\d{1,9})\b", relation)
+    return int(match[1]) if match else 0
+
+
+def find_xml(path: str) -> Path | None:
+    """Mulan's list of tags lies beside the data, and serves its training and test parts."""
+    stem = re.sub(
+        r"(\.arff)?(\.gz|\.bz2|\.xz|\.zst|\.zip)?$", "", path, count=1, flags=re.IGNORECASE
+    )
+    for name in (stem, re.sub(r"[-_.](train|test)$", "", stem, flags=re.IGNORECASE)):
+        for suffix in ("", ".gz", ".bz2", ".xz", ".zst"):
+            if os.path.isfile(candidate := f"{name}.xml{suffix}"):
+                return Path(candidate)
+    return None
+
+
+def read_xml(path: str | os.PathLike[str]) -> Iterator[str]:
+    content, data = Bytes(path), b""
+    with content.closing:
+        for chunk in content.open()[1]:
+            if len(data := data + chunk) > LONGEST_LINE:
+                raise FileError(
+                    content.name, None, f"it is over the limit of {LONGEST_LINE:,} bytes"
+                )
+    try:
+        root = ElementTree.fromstring(data)
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise FileError(content.name, None, f"this is not XML ({error})") from None
+    for element in root.iterfind(".//{*}label"):
+        yield element.get("name", "")

@@ -1,0 +1,100 @@
+"""JSON Lines, and a JSON array, which is streamed as a line for each of its objects."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from lpc_stream.files.errors import BadRow, FileError
+from lpc_stream.files.io.text import LONGEST_LINE, Text
+from lpc_stream.files.table import Cells, LineTable
+
+
+class JsonLines(LineTable):
+    is_open = has_nulls = True
+
+    def __init__(self, text: Text, format: str = "jsonl") -> None:
+        super().__init__(text)
+        self.format = format
+        self.description = "JSON Lines" if format == "jsonl" else "a JSON array"
+        text.sample()
+        first = next(iter(self.sample_rows()), None)
+        if isinstance(first, BadRow) and not self.sample:
+            cause = f"{first.cause}; write a whole object on each line, or an array of objects"
+            raise FileError(self.name, first.line, cause)
+        self.names = list(self.sample)
+        if self._is_whole_table():
+            raise ValueError(
+                "this one JSON object holds a whole table; write an object for each example, as "
+                "pandas does with orient='records'"
+            )
+
+    def _is_whole_table(self) -> bool:
+        """As an object for each column, or as a list of rows within an object."""
+        if not self.sample or any(len(cells) != 1 for cells in self.sample.values()):
+            return False
+        cells = [own[0] for own in self.sample.values()]
+        has_rows = any(isinstance(c, list) and c and isinstance(c[0], list | dict) for c in cells)
+        are_numbered = all(
+            name.rpartition(".")[2].isdecimal() and "." in name for name in self.names
+        )
+        return self.text.sample(0).line_count == 1 and (has_rows or are_numbered)
+
+    def parse(self, line: str) -> Cells | None:
+        if not line.strip():
+            return None
+        try:
+            row = json.loads(line, object_pairs_hook=self._flat_object)
+        except json.JSONDecodeError as error:
+            raise ValueError(f"this is not JSON ({error.msg} at character {error.colno})") from None
+        except RecursionError:
+            raise ValueError("the JSON is nested too deeply") from None
+        if not isinstance(row, dict):
+            raise ValueError("this is not a JSON object")
+        return row
+
+    def _flat_object(self, members: list[tuple[str, Any]]) -> Cells:
+        """The members of an inner object are named `outer.inner`."""
+        flat = []
+        for key, value in members:
+            if isinstance(value, dict):
+                self.count_prefix(key, len(key) * len(value) + sum(map(len, value)))
+                flat += [(f"{key.strip()}.{inner}", item) for inner, item in value.items()]
+            else:
+                flat.append((key.strip(), value))
+        cells = dict(flat)
+        if len(cells) < len(flat):
+            raise ValueError("a key appears twice")
+        return cells
+
+
+# What comes before the first object, and before each later one; or else the array's end.
+_FIRST, _NEXT = re.compile(r"\s*+\[\s*+(\])?"), re.compile(r"\s*+(?:,\s*+|(\]))")
+_ON_ONE_LINE = str.maketrans("\r\n", "  ")
+
+
+def as_lines(name: str, pieces: Iterator[str]) -> Iterator[str]:
+    text, count, fault = "", 0, "it ends too soon"
+    parse = json.JSONDecoder().raw_decode
+    for piece in pieces:
+        text, position, lines = text + piece, 0, []
+        while (gap := (_NEXT if count else _FIRST).match(text, position)) and not gap[1]:
+            try:
+                position = parse(text, gap.end())[1]
+            except (RecursionError, ValueError) as error:
+                # The rest of it may be in the next piece.
+                fault = getattr(error, "msg", "it is nested too deeply, or has too long a number")
+                break
+            lines.append(text[gap.end() : position].translate(_ON_ONE_LINE) + "\n")
+            count, fault = count + 1, "a comma or the closing bracket is missing"
+        yield "".join(lines)
+        if gap and gap[1]:
+            if text[gap.end() :].strip() or any(more.strip() for more in pieces):
+                raise FileError(name, None, "there is more after the end of the JSON array")
+            return
+        if len(text := text[position:]) > LONGEST_LINE:
+            fault += f", or it is over the limit of {LONGEST_LINE:,} characters"
+            break
+    raise FileError(name, None, f"object {count + 1:,} of the array is not JSON ({fault})")

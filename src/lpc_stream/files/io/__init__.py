@@ -1,0 +1,1 @@
+"""From a path to numbered lines of text."""

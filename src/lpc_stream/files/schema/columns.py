@@ -1,0 +1,98 @@
+"""What each column of a file means."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Hashable
+from typing import Any
+
+from lpc_stream.encoding.features import Features
+from lpc_stream.files.cells.readers import UNKNOWN
+from lpc_stream.files.schema.selectors import listing
+from lpc_stream.files.table import MOST_COLUMNS
+
+# The kinds of column. Stored models hold these names.
+NUMBER, CATEGORY, TEXT, VECTOR, IGNORED = "number", "category", "text", "vector", "ignored"
+CLASS, TAG, TAG_LIST, MULTI_HOT = "class", "tag", "tag list", "multi-hot"
+RANK, RANKING = "rank", "ranking"
+FEATURES = (NUMBER, CATEGORY, TEXT, VECTOR)
+TARGETS = (CLASS, TAG, TAG_LIST, MULTI_HOT, RANK, RANKING)
+
+
+_TASKS = {
+    **dict.fromkeys((TAG, TAG_LIST, MULTI_HOT), "tagging"),
+    **dict.fromkeys((RANK, RANKING), "label ranking"),
+}
+
+
+@dataclasses.dataclass
+class Columns:
+    """A model that the command has trained keeps these fields, to read other files alike."""
+
+    # In the order of the file.
+    kinds: dict[Hashable, str] = dataclasses.field(default_factory=dict)
+    # Whether a file may lack some of them.
+    is_open: bool = False
+    tag_separator: str | None = None
+    unknown: frozenset[str] = UNKNOWN
+    delimiter: str | None = None
+    decimal: str | None = None
+    order: list[Any] | None = None
+    parents: dict[Any, Any] | None = None
+    format: str | None = None
+    # The length of a multi-hot row.
+    tag_count: int = 0
+
+    def named(self, *kinds: str) -> list[Any]:
+        return [name for name, kind in self.kinds.items() if kind in kinds]
+
+    def checked(self) -> Columns:
+        """For fields that come from a model file."""
+        texts = [*self.unknown, self.tag_separator or "", self.delimiter or ""]
+        if not (
+            {*FEATURES, IGNORED, *TARGETS}.issuperset(self.kinds.values())
+            and isinstance(self.unknown, frozenset)
+            and all(isinstance(text, str) for text in texts)
+            and isinstance(self.order, list | None)
+            and isinstance(self.parents, dict | None)
+            and isinstance(self.is_open, bool)
+            and isinstance(self.tag_count, int)
+            and 0 <= self.tag_count <= MOST_COLUMNS
+            and self.decimal in (None, ".", ",")
+        ):
+            raise ValueError("invalid columns")
+        return self
+
+    @property
+    def targets(self) -> list[Any]:
+        return self.named(*TARGETS)
+
+    @property
+    def tags(self) -> list[Any]:
+        """Those that are known before any row is read."""
+        return [*self.named(TAG), *range(self.tag_count)]
+
+    @property
+    def task(self) -> str:
+        kind = "ordinal " if self.order else "hierarchical " if self.parents else ""
+        return _TASKS.get(self.kinds[self.targets[0]], f"{kind}classification")
+
+    def features(self, **others: Any) -> Features:
+        text, categorical, ignore = map(self.named, (TEXT, CATEGORY, IGNORED))
+        return Features(text=text, categorical=categorical, ignore=ignore, **others)
+
+    def describe_target(self) -> str:
+        targets = self.targets
+        count = f"{len(targets)} columns: " if len(targets) > 1 else "column "
+        split = f", split at {self.tag_separator!r}" if self.tag_separator else ""
+        rows = f", {self.tag_count:,} tags by position" * bool(self.tag_count)
+        return f"{count}{listing(targets)}{split}{rows}"
+
+    def describe_features(self) -> str:
+        kinds = {"text": TEXT, "categories": CATEGORY, "vectors": VECTOR, "ignored": IGNORED}
+        parts = [
+            f"{title} {listing(n)}" for title, kind in kinds.items() if (n := self.named(kind))
+        ]
+        if count := len(self.named(NUMBER)):
+            parts.insert(0, f"numbers in {count:,} column{'s' * (count > 1)}")
+        return "; ".join(parts) or "numbers"

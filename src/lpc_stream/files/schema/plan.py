@@ -1,0 +1,294 @@
+"""Settling a table's columns, from the user's word, a model's, the file's, and its first rows."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Hashable
+from typing import Any
+
+from lpc_stream.files.cells.numbers import Notation, judge_notation
+from lpc_stream.files.cells.readers import UNKNOWN
+from lpc_stream.files.errors import refusal, shown, warn
+from lpc_stream.files.options import Options
+from lpc_stream.files.schema import target_inference, type_inference
+from lpc_stream.files.schema.columns import (
+    CATEGORY,
+    CLASS,
+    FEATURES,
+    IGNORED,
+    MULTI_HOT,
+    NUMBER,
+    RANK,
+    RANKING,
+    TAG,
+    TAG_LIST,
+    TARGETS,
+    TEXT,
+    Columns,
+)
+from lpc_stream.files.schema.selectors import folded, listing, select
+from lpc_stream.files.table import Table
+from lpc_stream.messages import flag
+from lpc_stream.preferences.orders import Order
+
+
+class Plan:
+    """The columns of one table. It raises ValueError if it cannot tell what they mean.
+
+    With `learned`, it follows what a model was trained on. Without `with_target`, the targets and
+    the columns that the model lacks are left unread.
+    """
+
+    def __init__(
+        self, table: Table, options: Options, learned: Columns | None, with_target: bool
+    ) -> None:
+        self._table, self._options = table, options
+        self.columns = columns = dataclasses.replace(learned or Columns(is_open=table.is_open))
+        columns.tag_separator = options.tag_separator or columns.tag_separator
+        if options.unknown is not None:
+            marks = options.unknown
+            columns.unknown = frozenset([marks] if isinstance(marks, str) else marks)
+        # The model's name for each of the file's columns.
+        self.names: dict[Any, Hashable] = self._match_names(learned) if learned else {}
+        # By the file's names.
+        self.kinds = {name: columns.kinds[own] for name, own in self.names.items()}
+        # Columns that were taken for categories, with the few words that they had.
+        self.doubtful: dict[Any, set[Any]] = {}
+        self._follow_flags()
+        if with_target and not columns.targets:
+            self._find_target()
+        if learned:
+            self._check_present(with_target)
+        self._judge_the_rest(with_target)
+        self.notation = self._judge_notation()
+        self.tag_separator = self._settle_tags() if with_target else None
+        columns.format = columns.format or table.format
+        columns.delimiter, columns.decimal = table.delimiter, self.notation.decimal
+        order = dict.fromkeys([*columns.kinds, *(self.names.get(n, n) for n in table.names)])
+        kinds = columns.kinds | {self.names.get(n, n): kind for n, kind in self.kinds.items()}
+        columns.kinds = {name: kinds[name] for name in order | kinds}
+        if with_target:
+            self._check_tags()
+            self._settle_structure(is_new=learned is None)
+        else:
+            self.kinds |= {name: IGNORED for name, kind in self.kinds.items() if kind in TARGETS}
+
+    def _known(self, name: Any) -> list[Any]:
+        cells, marks = self._table.sample[name], self.columns.unknown
+        known = type_inference.known_cells(cells, marks)
+        if (
+            self._table.has_nulls
+            and marks == UNKNOWN
+            and not any(map(type_inference.is_number, known))
+        ):
+            return type_inference.known_cells(cells, frozenset())
+        return known
+
+    def _match_names(self, learned: Columns) -> dict[Any, Hashable]:
+        table, all_names = self._table, list(learned.kinds)
+        by_folded = {folded(name): name for name in all_names}
+        matched = {
+            name: name if name in learned.kinds else by_folded[folded(name)]
+            for name in table.names
+            if folded(name) in by_folded
+        }
+        if table.is_open:
+            # Its other columns may come in any row.
+            return {name: name for name in all_names} | matched
+        is_numbered = all(isinstance(name, int) for name in all_names)
+        if table.has_names and not is_numbered:
+            exact = {name for name in matched if name in learned.kinds}
+            return {name: own for name, own in matched.items() if name == own or own not in exact}
+        for names in (all_names, learned.named(*FEATURES, IGNORED)):
+            if len(names) == len(table.names):
+                return dict(zip(table.names, names, strict=True))
+        if learned.is_open and is_numbered:
+            return matched
+        raise ValueError(
+            f"there are {len(table.names)} columns, which cannot be matched by name with the "
+            f"model's {len(all_names)}: {listing(all_names)}"
+        )
+
+    def _follow_flags(self) -> None:
+        options, table = self._options, self._table
+        flags = {
+            "--tags": (options.tags, TAG),
+            "--ranks": (options.ranks, RANK),
+            "--text": (options.text, TEXT),
+            "--categorical": (options.categorical, CATEGORY),
+            "--ignore": (options.ignore, IGNORED),
+        }
+        if options.target is not None:
+            if len(targets := select(table, "--target", options.target)) > 1:
+                raise refusal("{--target} names several columns; for tags, use {--tags}")
+            self._set("--target", targets[0], self._named_target_kind(targets[0]))
+        for given, (selectors, kind) in flags.items():
+            names = select(table, given, selectors)
+            if kind == RANK and len(names) == 1:
+                kind = RANKING
+            if kind == TAG and len(names) == 1:
+                own = self._target_kind(names[0])
+                kind = own if own in (TAG_LIST, MULTI_HOT) else TAG
+            for name in names:
+                if (kind, self.kinds.get(name)) != (CATEGORY, CLASS):
+                    self._set(given, name, kind)
+
+    def _set(self, given: str, name: Any, kind: str) -> None:
+        if self.kinds.setdefault(name, kind) != kind:
+            source = "the model has it" if name in self.names else "another flag gives it"
+            conflict = f"{source} as {self.kinds[name]}"
+        elif kind in TARGETS and name not in self.names and self.columns.targets:
+            conflict = f"the model's target is {self.columns.describe_target()}"
+        else:
+            return
+        raise refusal("{} names {}, but {}", flag(given), shown(name), conflict)
+
+    def _named_target_kind(self, name: Any) -> str:
+        is_category = name in select(self._table, "--categorical", self._options.categorical)
+        return CLASS if is_category else self._target_kind(name)
+
+    def _target_kind(self, name: Any) -> str:
+        cells, learned = self._known(name), self.kinds.get(name)
+        if learned in (TAG_LIST, MULTI_HOT):
+            return learned
+        is_listed = any(isinstance(cell, list) for cell in cells) or self.columns.tag_separator
+        if not is_listed and (learned in (CLASS, RANKING) or self._options.order):
+            return learned or CLASS
+        if lists := type_inference.as_lists(cells):
+            return MULTI_HOT if target_inference.multi_hot_length(lists) else TAG_LIST
+        if not is_listed and target_inference.are_rankings(cells):
+            return RANKING
+        is_declared = self._table.declared_kinds().get(name) == CATEGORY
+        joining = target_inference.find_joining(cells)
+        if is_listed or (joining.is_clear and not is_declared):
+            return TAG_LIST
+        if joining.separator:
+            warn(
+                "column {} is read as classes; if its cells are joined tags, pass {}",
+                shown(name),
+                flag("--tag-separator", repr(joining.separator)),
+                column=name,
+            )
+        return CLASS
+
+    def _find_target(self) -> None:
+        if any(kind in TARGETS for kind in self.kinds.values()):
+            return
+        if declared := self._table.declared_targets():
+            for name, kind in declared.items():
+                self.kinds.setdefault(name, self._target_kind(name) if kind == CLASS else kind)
+            if not any(kind in TARGETS for kind in self.kinds.values()):
+                raise refusal("the flags leave no target; name one with {--target} or {--tags}")
+            return
+        stated = self._table.declared_kinds()
+        free = [n for n in self._table.names if n not in self.kinds and stated.get(n) != IGNORED]
+        if len(self._table.names) == 1:
+            raise ValueError("there is one column only, where features and a target are needed")
+        known = {name: self._known(name) for name in free}
+        if ranks := target_inference.find_rank_columns(known):
+            self.kinds |= dict.fromkeys(ranks, RANK)
+            return
+        texts = {name: self._known(name) for name, kind in self.kinds.items() if kind == TEXT}
+        tags, are_clear = target_inference.find_tag_columns(texts | known)
+        if are_clear:
+            self.kinds |= dict.fromkeys(tags, TAG)
+            return
+        target = target_inference.choose_target(known)
+        self.kinds[target] = self._target_kind(target)
+        if target in tags:
+            warn(
+                "the last {} columns are all 0 or 1; if they are tags, pass {}, and if {} is the "
+                "class, say so with {--target}",
+                len(tags),
+                flag("--tags", repr(f"{tags[0]}..{tags[-1]}")),
+                shown(target),
+            )
+
+    def _check_present(self, with_target: bool) -> None:
+        columns, table = self.columns, self._table
+        features = columns.named(*FEATURES)
+        needed = ([] if columns.is_open else features) + (columns.targets if with_target else [])
+        present = set(self.names.values())
+        if table.is_open and not columns.is_open:
+            # A row may leave some out, but a file that has none of them is another kind of file.
+            sampled = set(map(folded, table.sample))
+            present -= (
+                set(features) if sampled and sampled.isdisjoint(map(folded, features)) else set()
+            )
+        if not (with_target or table.is_open or present.intersection(features)) and columns.is_open:
+            raise ValueError(f"the model knows none of the columns {listing(table.names)}")
+        if missing := [name for name in needed if name not in present]:
+            raise ValueError(
+                f"the model's columns {listing(missing)} are missing; found "
+                f"{listing(self._table.names)}"
+            )
+
+    def _judge_the_rest(self, with_target: bool) -> None:
+        stated = self._table.declared_kinds()
+        for name in self._table.names:
+            if name in self.kinds:
+                continue
+            if not with_target:
+                self.kinds[name] = IGNORED
+                continue
+            cells = [] if stated.get(name) == IGNORED else self._known(name)
+            self.kinds[name] = kind = stated.get(name) or type_inference.judge_kind(cells)
+            if type_inference.looks_like_id(name, kind, cells):
+                remedy = "leave it out with {--ignore}"
+                warn("column {} looks like an id; " + remedy, repr(name), column=name)
+            elif kind == CATEGORY and name not in stated:
+                words = {str(cell) for cell in cells if not type_inference.is_number(cell)}
+                self.doubtful |= {name: set(map(str, cells))} if 0 < len(words) <= 3 else {}
+
+    def _settle_tags(self) -> str | None:
+        """What stands between the tags in this file's cells, if they are not lists."""
+        columns = self.columns
+        for name, kind in self.kinds.items():
+            if kind in (TAG_LIST, MULTI_HOT):
+                lists = type_inference.as_lists(cells := self._known(name))
+                if kind == MULTI_HOT:
+                    columns.tag_count = columns.tag_count or len(lists[0])
+                elif not lists and (joining := target_inference.find_joining(cells)).is_clear:
+                    columns.tag_separator = columns.tag_separator or joining.separator
+                is_printed = lists and not any(isinstance(cell, list) for cell in cells)
+                return None if is_printed else columns.tag_separator
+        return None
+
+    def _judge_notation(self) -> Notation:
+        table, columns, decimal = self._table, self.columns, self._options.decimal
+        if table.omits_zeros:
+            return Notation()
+        numeric = (table.sample[name] for name, kind in self.kinds.items() if kind == NUMBER)
+        cells = [cell.strip() for column in numeric for cell in column if isinstance(cell, str)]
+        usual = columns.decimal if table.delimiter == columns.delimiter else None
+        try:
+            notation = judge_notation(cells, decimal, table.delimiter)
+        except ValueError:
+            if usual is None:
+                raise
+            return judge_notation(cells, usual, table.delimiter)
+        has_marks = any("." in cell or "," in cell for cell in cells)
+        return notation if has_marks or decimal or not usual else Notation(usual)
+
+    def _settle_structure(self, is_new: bool) -> None:
+        columns, order = self.columns, self._options.order
+        classes = [name for name, kind in self.kinds.items() if kind == CLASS]
+        if order is not None:
+            grades = Order(order).listed
+            if not classes or not (
+                is_new or list(map(str, order)) == list(map(str, columns.order or ()))
+            ):
+                raise refusal("{--order} is for one column of grades, and cannot change a model's")
+            columns.order = columns.order or grades
+        elif classes and is_new:
+            columns.parents = self._table.declared_parents(classes[0])
+
+    def _check_tags(self) -> None:
+        tags = [name for name, kind in self.kinds.items() if kind == TAG]
+        if self._table.delimiter and "" in self.columns.unknown and not self.names:
+            cells = {cell.lower() for name in tags for cell in self._table.sample[name]}
+            if "" in cells and len(cells - self.columns.unknown) == 1:
+                raise refusal(
+                    "the tag columns have one value and blanks, and a blank means unknown; pass "
+                    "{--unknown:'?'} if blanks mean that a tag is irrelevant"
+                )

@@ -1,0 +1,156 @@
+"""Judging from a file's first rows which columns are its target, and of what kind."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from lpc_stream.encoding.tag_targets import as_multi_hot
+from lpc_stream.files.cells.readers import TOP_MARKS
+from lpc_stream.files.cells.spellings import meaning
+from lpc_stream.files.errors import refusal, shown
+from lpc_stream.files.schema.columns import CATEGORY, NUMBER, TEXT
+from lpc_stream.files.schema.type_inference import (
+    FEWEST_ROWS,
+    MOST_LEVELS,
+    are_vectors,
+    as_lists,
+    is_number,
+    judge_kind,
+    mostly_lists,
+)
+
+TARGET_NAMES = ("target", "label", "class", "labels", "tags")
+_RANKING = re.compile(r"[^<>]*[^<>\s-]\s*(>\s*[^<>=\s][^<>]*)+")
+# The names of classes often hold the others.
+_CLEAR_SEPARATORS, _OTHER_SEPARATORS = "|;,", "\n\t/+& "
+
+
+def named_targets(names: Sequence[Any]) -> list[Any]:
+    return [name for name in names if str(name).lower() in TARGET_NAMES]
+
+
+def choose_target(columns: dict[Any, list[Any]]) -> Any:
+    """One of these columns, given with their known cells. Raises ValueError if none suits."""
+    rows = max(map(len, columns.values()), default=0)
+    filled = [name for name, cells in columns.items() if 2 * len(cells) > rows]
+    lists = [name for name in filled if _are_tag_lists(mostly_lists(columns[name]))]
+    typed = [name for name in lists if isinstance(columns[name][0], list)]
+    if len(typed) == 1 and not any(map(is_number, itertools.chain(*columns[typed[0]]))):
+        return typed[0]
+    for found in (named_targets([*columns]), typed, lists):
+        if len(found) == 1:
+            return found[0]
+    if not filled:
+        raise ValueError("there are no examples")
+    if (flaw := _unlike_targets(columns[filled[-1]])) is None:
+        return filled[-1]
+    fitting = [name for name in filled if _unlike_targets(columns[name]) is None]
+    if len(worded := [name for name in fitting if judge_kind(columns[name]) == CATEGORY]) == 1:
+        return worded[0]
+    if len(fitting) == 1 and (fitting[0] == filled[0] or flaw == "vectors"):
+        return fitting[0]
+    raise refusal(
+        "the last column, {}, holds {}, not classes; name the target with {--target} or {--tags}",
+        shown(filled[-1]),
+        flaw,
+    )
+
+
+def _are_tag_lists(lists: list[list[Any]]) -> bool:
+    has_fractions = any(isinstance(n, float) and n % 1 > 0 for n in itertools.chain(*lists))
+    return bool(lists) and not has_fractions
+
+
+def _unlike_targets(cells: list[Any]) -> str | None:
+    if lists := as_lists(cells):
+        return None if _are_tag_lists(lists) else "vectors"
+    distinct, kind = set(map(str, cells)), judge_kind(cells)
+    if len(distinct) <= MOST_LEVELS or are_rankings(cells) or find_joining(cells).is_clear:
+        return None
+    if kind == NUMBER and any(re.search(r"[.,]\d*[1-9]", text) for text in distinct):
+        return "measurements"
+    if kind == TEXT:
+        return "text"
+    return "ids" if FEWEST_ROWS <= len(cells) == len(distinct) else None
+
+
+def multi_hot_length(lists: list[list[Any]]) -> int:
+    """0 unless they are rows of zeros and ones."""
+    is_binary = are_vectors(lists) and {0, 1, None}.issuperset(itertools.chain(*lists))
+    return len(lists[0]) if is_binary and as_multi_hot(lists) is not None else 0
+
+
+class Joining(NamedTuple):
+    """What may stand between several tags in a cell."""
+
+    separator: str | None = None
+    is_clear: bool = False
+
+
+def find_joining(cells: Sequence[Any]) -> Joining:
+    """Joined tags come in many mixes of a few names, most of which also stand alone."""
+    distinct = {cell for cell in cells if isinstance(cell, str)}
+    for separator in _CLEAR_SEPARATORS + _OTHER_SEPARATORS:
+        joined = [cell.split(separator) for cell in distinct if separator in cell]
+        parts = {part.strip() for part in itertools.chain(*joined)} - {""}
+        alone = {cell for cell in distinct if separator not in cell}
+        shared, names = len(parts & alone), len(parts | alone)
+        if separator in _CLEAR_SEPARATORS:
+            # 1,5 may be one number.
+            is_decimal = separator == "," and all(map(is_number, distinct))
+            has_both = shared > 1 and 2 * shared >= min(len(parts), len(alone))
+            if has_both or len(parts) < len(joined):
+                return Joining(separator, has_both and not is_decimal)
+        elif 5 * shared >= 4 * len(parts) > 4 or (shared > MOST_LEVELS and names < len(joined)):
+            return Joining(separator)
+    return Joining()
+
+
+def find_tag_columns(columns: dict[Any, list[Any]]) -> tuple[list[Any], bool]:
+    """The last columns that are all 0 or 1, and whether they can hardly be anything but tags."""
+
+    def is_binary(name: Any) -> bool:
+        cells = columns[name]
+        return bool(cells) and all(meaning(str(cell)) in ("0", "1") for cell in cells)
+
+    tags = list(itertools.takewhile(is_binary, reversed([*columns][1:])))[::-1]
+    if len(tags) < 2 or named_targets([*columns]):
+        return [], False
+    others = [cells for name, cells in columns.items() if name not in tags]
+    kinds = [judge_kind(cells) for cells in others]
+    are_texts_or_ids = TEXT in kinds and all(
+        kind == TEXT or len(set(map(str, cells))) == len(cells) >= FEWEST_ROWS
+        for kind, cells in zip(kinds, others, strict=True)
+    )
+    return (tags if are_texts_or_ids or len(tags) > 2 else []), are_texts_or_ids and len(tags) > 2
+
+
+def are_rankings(cells: Sequence[Any]) -> bool:
+    """Whether most cells are of the form a>b>c, and are not paths such as Home > Kitchen."""
+    shaped = [cell for cell in cells if isinstance(cell, str) and _RANKING.fullmatch(cell)]
+    if 2 * len(shaped) <= len(cells):
+        return False
+    lists = [[name.strip() for name in cell.split(">")] for cell in set(shaped)]
+    neighbours = {pair for names in lists for pair in itertools.pairwise(names)}
+    return (
+        any((later, earlier) in neighbours for earlier, later in neighbours if earlier != later)
+        or len(set(map(frozenset, lists))) == 1
+        or any(names[-1] in TOP_MARKS or "=" in "".join(names) for names in lists)
+    )
+
+
+def find_rank_columns(columns: dict[Any, list[Any]]) -> list[Any]:
+    """The last three or more columns, if they hold 1 to k in every row, in some order."""
+    names, numbers = list(columns), []
+    for count, name in enumerate(reversed(names[1:]), 1):
+        texts = list(map(str, columns[name]))
+        if len(texts) < FEWEST_ROWS or not all(text.isdecimal() for text in texts):
+            break
+        numbers.append(texts)
+        places = set(map(str, range(1, count + 1)))
+        if count > 2 and all(set(row) == places for row in zip(*numbers, strict=False)):
+            return names[-count:]
+    return []

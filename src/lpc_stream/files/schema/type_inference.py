@@ -1,0 +1,118 @@
+"""Judging from a file's first rows what a column of features holds."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.values import is_missing
+from lpc_stream.encoding.vocabulary.flattener import Flattener
+from lpc_stream.files.cells.lists import parse_list
+from lpc_stream.files.cells.numbers import NOT_A_NUMBER, looks_like_number
+from lpc_stream.files.cells.readers import NUMBERS
+from lpc_stream.files.schema.columns import CATEGORY, NUMBER, TEXT, VECTOR
+
+_CODE = re.compile(r"0\d+")
+_AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?-?[\d.,]*\d ?[$€£¥%]?[-)]?")
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index))|.*[a-z]I[dD]")
+_BEYOND_LATIN = re.compile(r"[^\x00-\u024f]+")
+_WORDS = Flattener(Features(text=[0], ngrams=False))
+_PROSE_SAMPLE = 1000
+FEWEST_ROWS = 30
+MOST_LEVELS = 10
+
+
+def known_cells(cells: Sequence[Any], unknown: frozenset[str]) -> list[Any]:
+    stripped = (cell.strip() if isinstance(cell, str) else cell for cell in cells)
+    return [
+        cell
+        for cell in stripped
+        if (cell and cell not in unknown if isinstance(cell, str) else not is_missing(cell))
+    ]
+
+
+def as_lists(cells: Sequence[Any]) -> list[list[Any]]:
+    """A column's lists, if it is one of lists. `[MASK]` and `(1, 5)` are names."""
+    if typed := [cell for cell in cells if isinstance(cell, list)]:
+        return typed
+    closed = [cell for cell in cells if isinstance(cell, str) and cell[-1] in ")]}"]
+    lists = [each for each in map(parse_list, closed) if each is not None]
+    if not lists or 10 * len(lists) < 9 * len(cells):
+        return []
+    lengths, first = set(map(len, lists)), lists[0]
+    is_plain = len(lengths) > 1 or len(first) > 2 or any(q in closed[0] for q in "'\"")
+    is_pair = len(first) == 2 and (len(set(cells)) > MOST_LEVELS or set(first) <= {0, 1})
+    return lists if is_plain or is_pair else []
+
+
+def mostly_lists(cells: Sequence[Any]) -> list[list[Any]]:
+    """A stray list among other values is a fault of its row."""
+    return lists if 2 * len(lists := as_lists(cells)) > len(cells) else []
+
+
+def are_vectors(lists: Sequence[list[Any]]) -> bool:
+    items = list(itertools.chain(*lists))
+    is_even = len({len(each) for each in lists if each}) == 1
+    return is_even and all(item in (None, ...) or isinstance(item, NUMBERS) for item in items)
+
+
+def judge_kind(cells: Sequence[Any]) -> str:
+    """The kind of a feature, from its known cells."""
+    if lists := mostly_lists(cells):
+        return VECTOR if are_vectors(lists) else TEXT
+    words = [cell for cell in cells if not is_number(cell)]
+    strings = {cell for cell in words if isinstance(cell, str)}
+    if 2 * len(strings) > len(cells) and 2 * sum(map(is_prose, strings)) > len(cells):
+        return TEXT
+    if _are_codes([cell for cell in cells if isinstance(cell, str)], bool(strings)):
+        return CATEGORY
+    if any(map(_AMOUNT.fullmatch, strings)) and len(set(map(str, cells))) > MOST_LEVELS:
+        # Sums of money and the like. They get an error, where categories would hide the loss.
+        is_amount = [isinstance(cell, str) and _AMOUNT.fullmatch(cell) for cell in words]
+        return NUMBER if all(is_amount) else CATEGORY
+    # So do a few words among many numbers.
+    levels = len({cell for cell in cells if is_number(cell)})
+    is_numeric = 10 * len(words) <= len(cells) or levels > max(MOST_LEVELS, 2 * len(strings))
+    return NUMBER if is_numeric else CATEGORY
+
+
+def _are_codes(texts: list[str], has_words: bool) -> bool:
+    """Leading zeros mark codes. One or two among measurements are slips."""
+    zeros = sum(1 for text in texts if _CODE.fullmatch(text))
+    if not zeros or has_words:
+        return bool(zeros)
+    if not all(map(str.isdecimal, texts)):
+        return 2 * zeros > len(texts)
+    lengths = set(map(len, texts))
+    return 10 * zeros > len(texts) or zeros > 2 or (len(lengths) == 1 and min(lengths) > 2)
+
+
+def is_prose(string: str) -> bool:
+    """Three words or more; or without the spaces, as in Chinese, five."""
+    string = string[:_PROSE_SAMPLE]
+    if len(string.split()) > 2:
+        return True
+    letters = " ".join(_BEYOND_LATIN.findall(string))
+    return bool(letters) and sum(_WORDS.flatten({0: letters}).values()) > 4
+
+
+def is_number(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return looks_like_number(cell) or cell.lower() in NOT_A_NUMBER
+    return isinstance(cell, NUMBERS)
+
+
+def looks_like_id(name: Any, kind: str, cells: Sequence[Any]) -> bool:
+    if len(cells) < FEWEST_ROWS or kind not in (NUMBER, CATEGORY):
+        return False
+    texts = list(map(str, cells))
+    if len(set(texts)) < 0.95 * len(texts):
+        return False
+    if kind == CATEGORY or _ID_NAME.fullmatch(str(name)):
+        return True
+    return all(text.isdecimal() for text in texts) and all(
+        (len(a), a) < (len(b), b) for a, b in itertools.pairwise(texts)
+    )

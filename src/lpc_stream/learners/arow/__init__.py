@@ -1,0 +1,92 @@
+"""AROW (Crammer, Kulesza and Dredze) with a model for each pair."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal
+
+from lpc_stream.encoding.layout import Layout, Proportions
+from lpc_stream.learners.arow.pairs import FULL_LOSSES, DiagonalAROW, FullAROW
+from lpc_stream.learners.arow.reservoir import MOST_ROWS, Reservoir
+from lpc_stream.learners.arow.tied import RehearsingAROW, TiedAROW
+from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.settings import (
+    Forgetting,
+    check_choice,
+    check_count,
+    check_forgetting,
+    check_positive,
+)
+
+# What the numbers weigh together, with those that repeat each other counted as one.
+_INDEPENDENT_LENGTH = 1.75
+_STATES = {"full": FullAROW, "diagonal": DiagonalAROW, "tied": TiedAROW}
+
+
+class AROW(Learner):
+    """Adaptive regularisation of weights: large steps where unsure, small ones where sure.
+
+    Parameters
+    ----------
+    covariance
+        `"full"`: each pair knows how its dense features vary together. The most accurate on
+        tables, at k²d²/2 numbers for k labels and d features. Sparse features get a variance only.
+        `"diagonal"`: each pair has a variance for each feature, at k²d numbers.
+        `"tied"`: each label has weights and variances, and a pair uses their difference, at 2kd
+        numbers. The most accurate on text. An example then moves pairs of other labels too.
+        `"auto"`: chosen as the default learner does, which is how to give that the other arguments.
+    regularization
+        The larger, the smaller the steps. An example's weight divides it.
+    forgetting
+        For streams that change: a rate q, added to each variance before a step. `"auto"` runs three
+        rates side by side, at three times the cost, and follows the best of late.
+    rehearsal
+        How many encoded rows of each label tied weights keep, to go over again while one label
+        comes in a run: from 0, which keeps none, to 50, the default. `forgetting` keeps none.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate, metrics
+    >>> from lpc_stream import PairwiseClassifier, learners
+    >>> model = PairwiseClassifier(learner=learners.AROW(covariance="diagonal"))
+    >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
+    Accuracy: 89.61%
+    """
+
+    def __init__(
+        self,
+        covariance: Literal["full", "diagonal", "tied", "auto"] = "full",
+        *,
+        regularization: float = 1.0,
+        forgetting: Forgetting = None,
+        rehearsal: int | None = None,
+    ) -> None:
+        check_choice("covariance", covariance, "full", "diagonal", "tied", "auto")
+        check_positive("regularization", regularization)
+        check_forgetting(forgetting)
+        if rehearsal is not None:
+            check_count("rehearsal", rehearsal, least=0, most=MOST_ROWS)
+        self.covariance = covariance
+        self.regularization = regularization
+        self.forgetting = forgetting
+        self.rehearsal = rehearsal
+
+    def _new_state(self) -> LearnerState:
+        fields = {"regularization": self.regularization}
+        if self.covariance != "tied":
+            fields["full_loss"] = FULL_LOSSES[self.covariance]
+        if self.forgetting:
+            from lpc_stream.learners.arow.forgetting import forgetful_state
+
+            return forgetful_state(self.covariance, self.forgetting, **fields)
+        if self.covariance == "tied" and self.rehearsal != 0:
+            return RehearsingAROW(reservoir=Reservoir(self.rehearsal or MOST_ROWS), **fields)
+        return _STATES[self.covariance](**fields)
+
+    def _proportions(self, layout: Layout) -> Proportions:
+        """A full covariance can tell correlated columns apart, if they weigh enough."""
+        proportions = super()._proportions(layout)
+        if self.covariance != "full" or not layout.rank:
+            return proportions
+        numbers = _INDEPENDENT_LENGTH * math.sqrt(layout.width / layout.rank)
+        return proportions._replace(numbers=max(numbers, proportions.numbers))

@@ -1,0 +1,160 @@
+"""AROW with tied weights: margin(a, b) = (uₐ − u_b)·x."""
+
+from __future__ import annotations
+
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.sorting import insert, scores_higher
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import table, work
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.arow.reservoir import Reservoir
+from lpc_stream.learners.calibration import calibrate_softmax
+from lpc_stream.learners.linear.label_models import FIRMNESS, FULL_SPARSE_LOSS, LabelModels
+from lpc_stream.learners.linear.second_order import damping, shrinking_noise
+from lpc_stream.preferences.pairs import PreferencePairs
+
+# How many of a winner's most violated preferences are learned.
+RIVALS = 10
+_FULL_DENSE_LOSS = 1.0
+
+
+@struct
+class TiedAROW(LabelModels):
+    slopes: Array = table(np.float32, 1, initial=8)
+    evidence: Array = table(np.float32, 1, initial=1)
+
+    @method
+    def slope(self, first: int, second: int) -> float:
+        return self.slopes[0]
+
+    @method
+    def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
+        self.learn_winners(row, preferences, weight)
+
+    @method
+    def learn_winners(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
+        start = 0
+        while start < preferences.size:
+            winner, stop = preferences.winners[start], start + 1
+            while stop < preferences.size and preferences.winners[stop] == winner:
+                stop += 1
+            losers = preferences.losers[start:stop]
+            calibrate_softmax(self.slopes, self.evidence, self.scores, winner, losers, weight)
+            self.learn_rivals(row, winner, losers, weight)
+            start = stop
+
+    @method
+    def learn_rivals(self, row: Row, winner: int, losers: Array, weight: float) -> None:
+        """Train a winner against its best-scoring losers, best first. Reorders the losers."""
+        for place in range(best_to_front(losers, self.scores, self.scores[winner] - 1)):
+            self.learn_rival(row, winner, losers[place], weight)
+
+    @method
+    def loosen(self, row: Row, label: int) -> None:
+        """Before a step, a learner that forgets adds to the variances."""
+
+    @method
+    def learn_rival(self, row: Row, winner: int, loser: int, weight: float) -> None:
+        """A diagonal AROW step on uₐ − u_b, of variance σₐ + σ_b. Keeps the scores current."""
+        margin = self.margin(row, winner, loser)
+        if not -math.inf < margin < 1:
+            return
+        self.loosen(row, winner)
+        self.loosen(row, loser)
+        winner_spread = self.dense_spread(row, winner) + self.sparse_spread(row, winner)
+        loser_spread = self.dense_spread(row, loser) + self.sparse_spread(row, loser)
+        spread, noise = winner_spread + loser_spread, damping(self.regularization, weight)
+        step = (1 - margin) / (spread + noise / FIRMNESS)
+        dense_rate = 1 / (spread + shrinking_noise(noise, 1 - margin, _FULL_DENSE_LOSS))
+        sparse_rate = 1 / (spread + shrinking_noise(noise, 1 - margin, FULL_SPARSE_LOSS))
+        for is_winner in (True, False):
+            label, own_step = winner if is_winner else loser, step if is_winner else -step
+            self.step_dense(row, label, own_step, dense_rate)
+            self.step_sparse(row, label, own_step, sparse_rate)
+        self.scores[winner] += step * winner_spread
+        self.scores[loser] -= step * loser_spread
+
+
+@kernel
+def best_to_front(labels: Array, scores: Array, floor: float) -> int:
+    """Overwrite the front with the best few labels that score above the floor, and count them."""
+    kept = 0
+    for index in range(len(labels)):
+        label = labels[index]
+        if scores[label] > floor:
+            insert(labels, min(kept, RIVALS - 1), label, scores_higher, scores)
+            kept = min(kept + 1, RIVALS)
+            if kept == RIVALS:
+                floor = scores[labels[kept - 1]]
+    return kept
+
+
+# How many kept rows follow each example of a run.
+_REHEARSED = 4
+
+
+@struct
+class RehearsingAROW(TiedAROW):
+    """It replays kept rows during a run of one label, which would push all the others aside.
+
+    It keeps the rows in which one label beats all others, the spare included.
+    """
+
+    reservoir: Reservoir
+    # The label that did so in the example at hand, or −1.
+    leader: int
+    others: Array = work(np.int32, "label")
+    rivals: Array = work(np.int32, RIVALS)
+
+    roles: ClassVar = ("reservoir",)
+    store_share: ClassVar[float] = 1 / 10
+
+    @method
+    def begin(self, row: Row) -> None:
+        self.leader = -1
+
+    @method
+    def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
+        winners, size = preferences.winners, preferences.size
+        if size == self.labels and winners[0] == winners[size - 1] and self.leader < 0:
+            has_spare = preferences.losers[size - 1] == self.labels
+            self.leader = winners[0] if has_spare else -1
+        self.learn_winners(row, preferences, weight)
+
+    @method
+    def finish(self, row: Row, weight: float) -> None:
+        """Half of the rows come from the label's best-scoring rivals, and half from any label."""
+        label, reservoir = self.leader, self.reservoir
+        if label < 0 or not reservoir.offer(row, label, weight):
+            return
+        self.list_others(label)
+        others = self.others[: self.labels - 1]
+        count = best_to_front(others, self.scores, -np.inf)
+        for place in range(count):
+            self.rivals[place] = others[place]
+        for turn in range(_REHEARSED if count else 0):
+            other = reservoir.draw(self.labels - 1)
+            other = other + (other >= label) if turn % 2 else self.rivals[reservoir.draw(count)]
+            own_weight = reservoir.recall(other, row.dense_size)
+            if own_weight:
+                self.prepare(reservoir.row)
+                self.list_others(other)
+                self.learn_rivals(reservoir.row, other, self.others[: self.labels], own_weight)
+
+    @method
+    def list_others(self, label: int) -> None:
+        for place in range(self.labels):
+            self.others[place] = place + (place >= label)
+
+    @method
+    def has_room(self, entries: int, preferences: int) -> bool:
+        return self.reservoir.has_room(entries)
+
+    def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
+        self.reservoir.make_room(entries, max_bytes)
+        return False

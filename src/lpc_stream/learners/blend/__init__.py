@@ -1,0 +1,111 @@
+"""The settings of a blend, and the members that it chooses for itself."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from lpc_stream.compiled.tables import Extent
+from lpc_stream.encoding.layout import Layout, Proportions
+from lpc_stream.learners.arow import AROW
+from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.blend.mixer import MOST_OPINIONS
+from lpc_stream.learners.blend.state import blended
+from lpc_stream.learners.families import Family
+from lpc_stream.learners.forest import Forest
+from lpc_stream.learners.neighbours import Neighbours
+
+_FORESTS = Forest(), Forest(trees=4, budget=400, seed=1)
+_LONE_FOREST = Forest(trees=32)
+_RATES = 1e-3, 1e-1
+
+
+class Blend(Learner):
+    """Several learners, and for each pair, how far to trust each.
+
+    Parameters
+    ----------
+    members
+        Up to eight of this package's learners, of which a forest counts as two. Without them it
+        takes the estimator's default learner, and on a table, forests and learners that forget.
+
+    Examples
+    --------
+    >>> from river import datasets, evaluate, metrics
+    >>> from lpc_stream import PairwiseClassifier, learners
+    >>> model = PairwiseClassifier(learner=learners.Blend())
+    >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
+    Accuracy: 95.84%
+    """
+
+    def __init__(self, members: Sequence[Learner] | None = None) -> None:
+        self.members = None if members is None else _checked(members)
+
+    def _new_state(self) -> LearnerState:
+        return blended([member._new_member() for member in self.members or ()])
+
+    def _description(self) -> tuple[str, dict[str, Any]]:
+        return "Blend", {"members": [member._description() for member in self.members or ()]}
+
+    def _has_description(self, name: str, settings: dict[str, Any]) -> bool:
+        own, stored = self.members or (), settings.get("members", ())
+        return (name, len(stored)) == ("Blend", len(own)) and all(
+            member._has_description(*each) for member, each in zip(own, stored, strict=True)
+        )
+
+    def _proportions(self, layout: Layout) -> Proportions:
+        linear = (member for member in self.members or () if not isinstance(member, Forest))
+        return next(linear, Forest())._proportions(layout)
+
+
+def _checked(members: Any) -> tuple[Learner, ...]:
+    if not isinstance(members, list | tuple) or not members:
+        raise TypeError(f"members is {members!r}; pass a list of learners, or None")
+    for member in members:
+        if not isinstance(member, Learner) or isinstance(member, Blend):
+            raise TypeError(
+                f"a member is {member!r}; pass instances from lpc_stream.learners, other than Blend"
+            )
+        if isinstance(member, AROW) and member.covariance == "auto":
+            raise ValueError(
+                "a member is AROW('auto'); name its covariance, or let Blend() choose its members"
+            )
+    if sum(1 + isinstance(member, Forest) for member in members) > MOST_OPINIONS:
+        raise ValueError(f"a blend has at most {MOST_OPINIONS} members, and a forest counts as two")
+    return tuple(member._frozen() for member in members)
+
+
+def _companies(form: Learner) -> list[tuple[Learner, ...]]:
+    """The members that join a form on a table, and those that are left at the ceiling."""
+    if not isinstance(form, AROW):
+        return [(_LONE_FOREST,)]
+    forgetful = (AROW(form.covariance, forgetting=rate) for rate in _RATES)
+    for_wide = (Neighbours(),) if form.covariance == "diagonal" else ()
+    return [(*_FORESTS, *forgetful, *for_wide), _FORESTS[:1]]
+
+
+@functools.lru_cache(16)
+def blend_family(default: Family) -> Family:
+    """Each of the default's forms with its company, and then those for text alone."""
+    for_text = default.forms[default.forms.index(default.choose(Layout("text"))) :]
+    for_tables = {
+        form: [Blend([form, *others]) for others in _companies(form)]
+        for form in default.forms
+        if getattr(form, "covariance", None) != "tied" and not getattr(form, "sparse", False)
+    }
+    alone = [Blend([form]) for form in for_text]
+
+    def choose(layout: Layout) -> Learner:
+        return alone[0] if layout.kind == "text" else for_tables[default.choose(layout)][0]
+
+    def convert(state: Any, smaller: Any, extent: Extent, max_bytes: int) -> None:
+        """Members keep their places from form to form."""
+        for role in set(state.roles) & set(smaller.roles):
+            if type(member := getattr(state, role)) is type(getattr(smaller, role)):
+                setattr(smaller, role, member)
+            elif default.convert:
+                default.convert(member, getattr(smaller, role), extent, max_bytes)
+
+    blends = (blend for each in for_tables.values() for blend in each)
+    return default._replace(forms=(*blends, *alone), choose=choose, convert=convert)

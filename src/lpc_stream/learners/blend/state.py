@@ -1,0 +1,279 @@
+"""A blend's state. It calls its members by address, so one compiled form serves any members."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import types
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from lpc_stream.compiled.jit import method, routine, run
+from lpc_stream.compiled.lanes import clip, load, store, where
+from lpc_stream.compiled.structs import Array, array, struct
+from lpc_stream.compiled.tables import Extent, table
+from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.vocabulary.encoder import Encoder
+from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.blend.mixer import FIRST_PAIR_VARIANCE, MOST_OPINIONS, Mixer
+from lpc_stream.learners.linear.pair_models import pair_index
+from lpc_stream.preferences.pairs import PreferencePairs
+
+_PREPARE, _FOCUS, _BORROW, _BEGIN, _FINISH = range(5)
+_SUREST_OPINION = 5.0
+# In examples: a member with little influence rests, and is then tried again.
+_TRIAL, _REST, _LEAST_INFLUENCE = 512, 7 * 512, 0.03
+_MOST_STORE_SHARE = 0.4
+# So many members start with some trust. The others must earn it.
+_TRUSTED = 2
+
+
+def _visit(member: LearnerState, row: Row, errand: int, label: int, weight: float) -> int:
+    if errand == _PREPARE:
+        member.prepare(row)
+    elif errand == _FOCUS:
+        member.focus(row, label)
+    elif errand == _BORROW:
+        member.borrow(row)
+    elif errand == _BEGIN:
+        member.begin(row)
+    else:
+        member.finish(row, weight)
+    return 0
+
+
+def _ask(member: LearnerState, row: Row, first: int, second: int, mixer: Mixer, at: int) -> int:
+    member.opine(row, first, second, mixer.opinions[at:])
+    return 0
+
+
+def _teach(member: LearnerState, row: Row, preferences: PreferencePairs, weight: float) -> int:
+    member.learn(row, preferences, weight)
+    return 0
+
+
+def _has_room(member: LearnerState, entries: int, preferences: int) -> int:
+    return int(member.has_room(entries, preferences))
+
+
+_ROUTINES: tuple[Callable[..., int], ...] = _visit, _ask, _teach, _has_room
+_VISIT, _ASK, _TEACH, _HAS_ROOM = range(len(_ROUTINES))
+
+
+@struct
+class Blended(Mixer):
+    all_have_all_pairs: bool
+    all_are_transitive: bool
+    # For each member: its address, those of its routines, and where its opinions start.
+    addresses: Array = array(np.int64)
+    routines: Array = array(np.int64, 2)
+    starts: Array = array(np.int64)
+    examples: Array = table(np.int64, 1)
+    rests_until: Array = table(np.int64, MOST_OPINIONS)
+
+    @method
+    def has_all_pairs(self) -> bool:
+        return self.all_have_all_pairs
+
+    @method
+    def is_transitive(self) -> bool:
+        return self.all_are_transitive
+
+    @method
+    def is_active(self, member: int) -> bool:
+        return self.rests_until[member] <= self.examples[0]
+
+    @method
+    def visit(self, row: Row, errand: int, label: int, weight: float) -> None:
+        for member, address in enumerate(self.addresses):
+            if self.is_active(member):
+                run(self.routines[member, _VISIT], (address, row, errand, np.int64(label), weight))
+
+    @method
+    def prepare(self, row: Row) -> None:
+        store(self.opinions, 0, 0)
+        self.visit(row, _PREPARE, 0, 0.0)
+
+    @method
+    def focus(self, row: Row, label: int) -> None:
+        self.visit(row, _FOCUS, label, 0.0)
+
+    @method
+    def borrow(self, row: Row) -> None:
+        self.visit(row, _BORROW, 0, 0.0)
+
+    @method
+    def gather(self, row: Row, first: int, second: int) -> None:
+        one, other = np.int64(first), np.int64(second)
+        for member, address in enumerate(self.addresses):
+            if self.is_active(member):
+                run(
+                    self.routines[member, _ASK],
+                    (address, row, one, other, self, self.starts[member]),
+                )
+        self.temper()
+
+    @method
+    def temper(self) -> None:
+        pass
+
+    @method
+    def margin(self, row: Row, first: int, second: int) -> float:
+        self.gather(row, first, second)
+        return self.mix(first, second)
+
+    @method
+    def slope(self, first: int, second: int) -> float:
+        return 1.0
+
+    @method
+    def begin(self, row: Row) -> None:
+        self.visit(row, _BEGIN, 0, 0.0)
+
+    @method
+    def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
+        winners, losers, size = preferences.winners, preferences.losers, preferences.size
+        for index in range(size):
+            preferences.spare_losers[index] = losers[index]
+            # The spare always loses, which says nothing of whom to trust.
+            if max(winners[index], losers[index]) < self.labels:
+                self.gather(row, winners[index], losers[index])
+                self.learn_trust(winners[index], losers[index], weight)
+        for member, address in enumerate(self.addresses):
+            if self.is_active(member):
+                run(self.routines[member, _TEACH], (address, row, preferences, weight))
+                # Tied weights reorder the losers as they learn.
+                for index in range(size):
+                    losers[index] = preferences.spare_losers[index]
+
+    @method
+    def finish(self, row: Row, weight: float) -> None:
+        self.visit(row, _FINISH, 0, weight)
+        self.loosen()
+        if (self.examples[0] + 1) % _TRIAL == 0 and self.examples[0] > _TRIAL:
+            self.rest_idle_members()
+        self.examples[0] += 1
+
+    @method
+    def influence(self, member: int) -> float:
+        own = 0.0
+        for place in range(self.starts[member], self.starts[member + 1]):
+            own += self.influences[place]
+        return max(own, 0.0) * self.is_active(member)
+
+    @method
+    def rest_idle_members(self) -> None:
+        whole = 0.0
+        for member in range(len(self.addresses)):
+            whole += self.influence(member)
+        for member in range(len(self.addresses)):
+            if self.is_active(member) and self.influence(member) < _LEAST_INFLUENCE * whole:
+                self.rests_until[member] = self.examples[0] + 1 + _REST
+
+    @method
+    def has_room(self, entries: int, preferences: int) -> bool:
+        lacking = 0
+        for member, address in enumerate(self.addresses):
+            lacking += not run(self.routines[member, _HAS_ROOM], (address, entries, preferences))
+        return not lacking
+
+    def guard(self, entry: Callable[..., Any]) -> Callable[..., Any]:
+        for addresses, member in zip(self.routines, self.members, strict=True):
+            addresses[:] = [routine(each, member.compiled_as()) for each in _ROUTINES]
+        return entry
+
+    def attach(self, encoder: Encoder) -> None:
+        super().attach(encoder)
+        self._find_members()
+
+    def expect(self, kind: int) -> None:
+        super().expect(kind)
+        self.all_have_all_pairs = all(member.has_all_pairs() for member in self.members)
+        self.all_are_transitive = not self.has_axis("pair")
+
+    def _find_members(self) -> None:
+        self.addresses = np.array(list(map(ctypes.addressof, self.members)), np.int64)
+
+    def for_thread(self, *, shares_tables: bool) -> Self:
+        twin = super().for_thread(shares_tables=shares_tables)
+        twin._find_members()
+        return twin
+
+    def resize(self, capacity: Extent) -> Self:
+        super().resize(capacity)
+        priors = [trust for member in self.members[:_TRUSTED] for trust in member.first_trusts]
+        self.priors[: len(priors)] = priors
+        return self
+
+    def member_shares(self) -> list[float]:
+        influences = np.array([self.influence(member) for member in range(len(self.roles))])
+        return (influences / (influences.sum() or 1)).tolist()
+
+    def _trusts_in(self, first: int, second: int) -> Array:
+        return self.priors + self.trusts
+
+    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
+        """Those of the linear members, as far as they are trusted."""
+        trusts, dense, sparse = self._trusts_in(first, second), [], []
+        for place, member in enumerate(self.members):
+            own = member.weights_of(first, second)
+            factor = trusts[self.starts[place]] * member.opinion_slope(first, second)
+            factor *= self.is_active(place)
+            dense.append(factor * own[0])
+            sparse.append(factor * own[1])
+        return np.sum(dense, axis=0), np.sum(sparse, axis=0)
+
+    @classmethod
+    def compiled_as(cls) -> type[LearnerState]:
+        return PairBlended if issubclass(cls, PairBlended) else Blended
+
+
+@struct
+class PairBlended(Blended):
+    """If the members have something for each pair, so has the blend."""
+
+    pair_trusts: Array = table(np.float32, "pair", MOST_OPINIONS)
+    pair_variances: Array = table(np.float32, "pair", MOST_OPINIONS, initial=FIRST_PAIR_VARIANCE)
+
+    @method
+    def temper(self) -> None:
+        said = load(self.opinions, 0)
+        store(self.opinions, 0, where(said == said, clip(said, _SUREST_OPINION), 0))
+
+    @method
+    def own_trusts(self, first: int, second: int) -> Any:
+        return load(self.pair_trusts, (pair_index(first, second), 0))
+
+    @method
+    def own_variances(self, first: int, second: int) -> Any:
+        return load(self.pair_variances, (pair_index(first, second), 0))
+
+    @method
+    def step_own(self, first: int, second: int, step: float, shrink: float) -> None:
+        at, variances = (pair_index(first, second), 0), self.own_variances(first, second)
+        direction = variances * load(self.opinions, 0)
+        store(self.pair_trusts, at, load(self.pair_trusts, at) + direction * step)
+        store(self.pair_variances, at, variances - direction * direction * (shrink * (1 - 1e-6)))
+
+    def _trusts_in(self, first: int, second: int) -> Array:
+        return super()._trusts_in(first, second) + self.pair_trusts[pair_index(first, second)]
+
+
+@functools.cache
+def _class_for(*members: type[LearnerState]) -> Any:
+    fields = {f"member{place}": member for place, member in enumerate(members)}
+    base = PairBlended if any(member.has_axis("pair") for member in members) else Blended
+    share = min(sum(member.store_share for member in members), _MOST_STORE_SHARE)
+    body: dict[str, Any] = {"__annotations__": fields, "roles": tuple(fields), "store_share": share}
+    body["when_full"] = max(members, key=lambda member: member.store_share).when_full
+    return struct(types.new_class(base.__name__, (base,), exec_body=lambda own: own.update(body)))
+
+
+def blended(members: Sequence[LearnerState]) -> Blended:
+    own = _class_for(*map(type, members))
+    state = own(**dict(zip(own.roles, members, strict=True)))
+    state.routines = np.zeros((len(members), len(_ROUTINES)), np.int64)
+    state.starts = np.cumsum([0, *(len(member.first_trusts) for member in members)])
+    return state

@@ -1,0 +1,323 @@
+"""A forest as a learner: targets from preferences, scores from trees, and a bounded store."""
+
+from __future__ import annotations
+
+import math
+from typing import ClassVar, Self
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.structs import Array, array, struct
+from lpc_stream.compiled.tables import Extent, check_array, table, work
+from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.vocabulary.encoder import Encoder
+from lpc_stream.learners.base import RANKS, TAGS, LearnerState
+from lpc_stream.learners.forest.rows import LISTED, MOST_LABELS, SIZE, UNKNOWN, WEIGHT, Rows
+from lpc_stream.learners.forest.trees import TREE_BYTES_FOR_ROW, Trees
+from lpc_stream.preferences.pairs import PreferencePairs
+from lpc_stream.preferences.tags import NEUTRAL
+
+FEWEST_ROWS = 8
+# What is added to a share before its logarithm is taken, for the leaves and the neighbourhoods.
+_SMOOTHING = (0.03, 0.01)
+_RANK_SCALE = 4.0
+# A tag of unknown relevance takes the neighbourhood's share, if that is worth a place.
+_LEAST_GUESS = 0.1
+# The places of `counters`. The hands go round the store, one to mark rows and one to replace them.
+_SEEN, _WEIGHTED, _DUE, _TURN, _MARKED, _MARKING_HAND, _TAKING_HAND = range(7)
+
+
+@struct
+class ForestState(LearnerState):
+    """A row cannot leave a tree. So it is marked, left out as each is regrown, then replaced."""
+
+    encoder: Encoder
+    trees: Trees
+    # The row at hand, and whether `scores` are its own.
+    query: Rows
+    is_scored: bool
+    kind: int
+    budget: int
+    # The most rows that fit, given so many dense features.
+    limit: int
+    planned_dense: int
+
+    counters: Array = table(np.int64, 7)
+    grown_at: Array = array(np.int64)
+    # How many unmarked rows favour each label.
+    held: Array = table(np.int32, "label")
+    shares: Array = work(np.float64, 2, "label")
+    scores: Array = work(np.float32, 2, "label")
+    wins: Array = work(np.float32, "label")
+    losses: Array = work(np.float32, "label")
+
+    roles: ClassVar = ("trees",)
+    store_share: ClassVar[float] = 0.3
+    first_trusts: ClassVar = (0.9, 0.3)
+
+    def __init__(self, trees: int, budget: int, seed: int) -> None:
+        self.trees, self.budget, self.query = Trees(trees, seed), budget, Rows(1, 1)
+        self.grown_at = np.zeros(trees, np.int64)
+
+    @method
+    def has_all_pairs(self) -> bool:
+        return self.kind != TAGS
+
+    @method
+    def is_transitive(self) -> bool:
+        return True
+
+    @method
+    def prepare(self, row: Row) -> None:
+        """An example is mostly learned right after it was predicted, with the same scores."""
+        if not self.query.write(0, row) and self.is_scored:
+            return
+        count = self.labels + 1
+        self.trees.descend(self.query)
+        self.trees.average(
+            self.shares[0, :count], self.shares[1, :count], self.counters[_WEIGHTED] > 0
+        )
+        for view, smoothing in enumerate(_SMOOTHING):
+            unlisted = _score(self.kind, 0.0, smoothing)
+            for label in range(count):
+                share = self.shares[view, label]
+                self.scores[view, label] = (
+                    _score(self.kind, share, smoothing) if share else unlisted
+                )
+            if self.kind == TAGS:
+                self.scores[view, NEUTRAL] = 0
+        self.is_scored = True
+
+    @method
+    def opine(self, row: Row, first: int, second: int, opinions: Array) -> None:
+        for view in range(len(_SMOOTHING)):
+            opinions[view] = self.scores[view, first] - self.scores[view, second]
+
+    @method
+    def opinion_slope(self, first: int, second: int) -> float:
+        return 1.0
+
+    @method
+    def begin(self, row: Row) -> None:
+        for label in range(self.labels + 1):
+            self.wins[label] = self.losses[label] = 0
+
+    @method
+    def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
+        for index in range(preferences.size):
+            self.wins[preferences.winners[index]] += 1
+            self.losses[preferences.losers[index]] += 1
+
+    @method
+    def finish(self, row: Row, weight: float) -> None:
+        trees, counters, meetings = self.trees, self.counters, 0.0
+        for label in range(self.labels + 1):
+            meetings += self.wins[label]
+        if not (meetings and self.limit):
+            return
+        self.is_scored = False
+        counters[_SEEN] += 1
+        counters[_WEIGHTED] += weight != 1
+        self.mark_rows()
+        place, count = self.take_place(), len(self.grown_at)
+        if place >= 0:
+            trees.rows.write(place, row)
+            self.write_target(trees.rows.targets[place], weight)
+            trees.rows.note_class(place)
+            self.count_labels(place, 1)
+        turn = -1
+        if counters[_SEEN] >= counters[_DUE]:
+            # Each tree once as the stream doubles, and once before the marked rows are needed.
+            interval = min(counters[_SEEN] * 0.7, self.limit / 4) / count
+            turn, counters[_DUE] = counters[_TURN] % count, counters[_SEEN] + int(interval)
+            counters[_TURN] += 1
+        for tree in range(count):
+            if tree == turn or not trees.used[tree]:
+                trees.regrow(tree)
+                self.grown_at[tree] = counters[_SEEN]
+            elif place >= 0:
+                trees.insert(tree, place)
+
+    @method
+    def share_of(self, label: int) -> float:
+        """For a ranking, the spare's is taken off, so that labels of no note are left unlisted."""
+        wins, losses = self.wins[label], self.losses[label]
+        if self.kind == RANKS:
+            spare = _standing(self.wins[self.labels], self.losses[self.labels])
+            return _standing(wins, losses) - spare
+        if self.kind == TAGS and not wins + losses:
+            return self.shares[1, label] * (self.shares[1, label] > _LEAST_GUESS)
+        return 1.0 if wins and not losses else 0.0
+
+    @method
+    def write_target(self, target: Array, weight: float) -> None:
+        for at in range(len(target)):
+            target[at] = 0
+        size = 0
+        for label in range(int(self.kind == TAGS), self.labels):
+            share, at = self.share_of(label), LISTED + 2 * size
+            if share and size == MOST_LABELS:
+                at = _least_share(target)
+            if share and (size < MOST_LABELS or abs(share) > abs(target[at + 1])):
+                target[at], target[at + 1], size = label, share, min(size + 1, MOST_LABELS)
+        if self.kind not in (TAGS, RANKS):
+            for at in range(LISTED, LISTED + 2 * size, 2):
+                target[at + 1] /= size
+        target[WEIGHT], target[SIZE] = min(max(weight, 1e-12), 1e12), size
+
+    @method
+    def count_labels(self, place: int, change: int) -> None:
+        rows = self.trees.rows
+        for at in range(LISTED, rows.end(place), 2):
+            self.held[int(rows.targets[place, at])] += change * (rows.targets[place, at + 1] > 0)
+
+    @method
+    def is_rare(self, place: int) -> bool:
+        """Such rows take a quarter of the store at most."""
+        rows, rare = self.trees.rows, 0
+        for at in range(LISTED, rows.end(place), 2):
+            is_scarce = self.held[int(rows.targets[place, at])] * 4 * self.labels <= self.limit
+            rare += is_scarce and rows.targets[place, at + 1] > 0
+        return rare > 0
+
+    @method
+    def mark_rows(self) -> None:
+        """Keep a quarter of the store empty or marked. The oldest rows go, but for rare labels'."""
+        rows, counters = self.trees.rows, self.counters
+        for _ in range(rows.size):
+            if counters[_MARKED] + self.limit - rows.size > self.limit // 4:
+                return
+            place = counters[_MARKING_HAND] % rows.size
+            counters[_MARKING_HAND] = place + 1
+            if not (rows.marked_at[place] or self.is_rare(place)):
+                rows.marked_at[place] = counters[_SEEN]
+                counters[_MARKED] += 1
+                self.count_labels(place, -1)
+
+    @method
+    def take_place(self) -> int:
+        """An empty one, or a marked one that no tree holds any more, or −1."""
+        rows, counters, safe = self.trees.rows, self.counters, self.counters[_SEEN]
+        if rows.size < self.limit:
+            rows.size += 1
+            return rows.size - 1
+        for grown_at in self.grown_at:
+            safe = min(safe, grown_at)
+        for _ in range(rows.size):
+            place = counters[_TAKING_HAND] = counters[_TAKING_HAND] % rows.size
+            if rows.marked_at[place] > safe:
+                break
+            counters[_TAKING_HAND] += 1
+            if rows.marked_at[place]:
+                rows.marked_at[place] = 0
+                counters[_MARKED] -= 1
+                return place
+        return -1
+
+    @method
+    def has_room(self, entries: int, preferences: int) -> bool:
+        rows = self.trees.rows
+        has_place = rows.size < len(rows.values) or rows.size >= self.limit
+        return has_place and self.planned_dense == self.encoder.dense_size
+
+    def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
+        rows, dense, count = self.trees.rows, self.encoder.dense_size, len(self.grown_at)
+        fitting = max_bytes // (Rows.bytes_for_row(dense) + count * TREE_BYTES_FOR_ROW + 4)
+        self.limit = limit = min(self.budget, fitting * (fitting >= FEWEST_ROWS))
+        self.planned_dense, capacity = dense, len(rows.values)
+        capacity = min(capacity if rows.size < capacity else max(4 * capacity, 256), limit)
+        absent = 0.0 if self.encoder.absent == 0 else UNKNOWN
+        if rows.size > limit:
+            self._thin_out(capacity, dense, absent)
+        elif capacity != len(rows.values):
+            self.trees.transplant(rows.copy(capacity, dense, absent))
+        elif dense != rows.values.shape[1]:
+            self.trees.rows = rows.copy(capacity, dense, absent)
+        self._forget_query()
+        return capacity == limit < self.budget
+
+    def _thin_out(self, capacity: int, dense: int, absent: float) -> None:
+        """To fewer rows, spread evenly. The trees are grown again with the next example."""
+        unmarked = np.flatnonzero(self.trees.rows.marked_at[: self.trees.rows.size] == 0)
+        count = min(len(unmarked), 3 * self.limit // 4)
+        kept = unmarked[np.arange(count) * len(unmarked) // max(count, 1)]
+        self.trees.plant(self.trees.rows.copy(capacity, dense, absent, kept), len(self.grown_at))
+        self.held, self.counters = np.zeros_like(self.held), self.counters.copy()
+        self.counters[_MARKED:] = 0
+        targets = self.trees.rows.targets
+        np.add.at(self.held, targets[:, LISTED::2][targets[:, LISTED + 1 :: 2] > 0].astype(int), 1)
+
+    def _forget_query(self) -> None:
+        self.is_scored = False
+        if self.query.values.shape[1] != (dense := self.trees.rows.values.shape[1]):
+            self.query = Rows(1, dense)
+
+    def attach(self, encoder: Encoder) -> None:
+        self.encoder = encoder
+
+    def expect(self, kind: int) -> None:
+        self.kind = kind
+
+    def set_labels(self, count: int) -> None:
+        self.labels, self.is_scored = count, False
+
+    def for_thread(self, *, shares_tables: bool) -> Self:
+        twin = super().for_thread(shares_tables=shares_tables)
+        twin.query, twin.is_scored = Rows(*self.query.values.shape), False
+        return twin
+
+    def resize(self, capacity: Extent) -> Self:
+        # The ceiling may have changed.
+        self.planned_dense, self.is_scored, self._capacity = 0, False, capacity
+        return super().resize(capacity)
+
+    def compact(self, axis: str, kept: Array, capacity: Extent | None = None) -> None:
+        super().compact(axis, kept, capacity)
+        if axis != "pair":
+            numbers = np.full(self._capacity.lengths(pad=True)[axis] + 1, -1, np.int32)
+            numbers[kept] = np.arange(len(kept))
+            self.trees.renumber(axis, numbers)
+            self._forget_query()
+
+    def export_tables(self, extent: Extent) -> dict[str, Array]:
+        own = self.trees.export() | {"grown_at": self.grown_at.copy()}
+        return super().export_tables(extent) | own
+
+    @classmethod
+    def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:
+        super().check_tables(tables, extent)
+        count = Trees.check(tables, *Rows.check(tables, extent), extent.sparse)
+        check_array("grown_at", tables["grown_at"], np.int64, (count,))
+
+    def import_tables(self, tables: dict[str, Array]) -> None:
+        super().import_tables(tables)
+        self.trees.transplant(Rows.restored(tables), tables)
+        self.grown_at, self.planned_dense = tables["grown_at"].copy(), 0
+        self._forget_query()
+
+    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
+        """Trees have none."""
+        lengths = self._capacity.lengths(pad=True)
+        return np.zeros(lengths["dense"]), np.zeros(lengths["sparse"])
+
+
+@kernel
+def _score(kind: int, share: float, smoothing: float) -> float:
+    if kind == RANKS:
+        return _RANK_SCALE * share
+    rest = max(1 - share, 0) + smoothing if kind == TAGS else 1.0
+    return math.log((share + smoothing) / rest)
+
+
+@kernel
+def _standing(wins: float, losses: float) -> float:
+    return (wins - losses) / max(2 * (wins + losses), 1)
+
+
+@kernel
+def _least_share(target: Array) -> int:
+    least = LISTED
+    for at in range(LISTED, len(target), 2):
+        least = at if abs(target[at + 1]) < abs(target[least + 1]) else least
+    return least

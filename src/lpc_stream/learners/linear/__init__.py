@@ -1,0 +1,1 @@
+"""What the linear learners share: weights for each pair or label, and second-order steps."""

@@ -1,0 +1,138 @@
+"""The base of learners that keep one linear model for each label: margin(a, b) = (uₐ − u_b)·x."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.lanes import LANES, load, store
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import table, work
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.linear.second_order import remaining
+
+# Features are added to the sums of all labels so many at a time.
+_GROUP = 4
+# For `shrinking_noise`. A word is seldom seen, so even a slight loss tells much about its weight.
+FULL_SPARSE_LOSS = 0.03
+# A variance's noise as a share of its mean's, which makes up for the slight losses.
+FIRMNESS = 0.7
+
+
+@struct
+class LabelScores(LearnerState):
+    """One feature's weights for all labels are contiguous, so all scores cost one pass."""
+
+    regularization: float
+    dense_weights: Array = table(np.float32, "dense", "label")
+    dense_variances: Array = table(np.float32, "dense", "label", initial=1)
+    scores: Array = work(np.float32, "label")
+    # For a learner that steps many labels at once.
+    spreads: Array = work(np.float32, "label")
+    steps: Array = work(np.float32, "label")
+    rates: Array = work(np.float32, "label")
+
+    @method
+    def is_transitive(self) -> bool:
+        return True
+
+    @method
+    def prepare(self, row: Row) -> None:
+        self.score(row)
+
+    @method
+    def score(self, row: Row) -> None:
+        """scores = Ux."""
+        columns, values = self.columns(), row.dense[: row.dense_size]
+        for label in range(0, columns, LANES):
+            store(self.scores, label, 0)
+        add_rows(self.scores, columns, self.dense_weights, row.dense_slots, values)
+        self.add_sparse_scores(row)
+
+    @method
+    def add_sparse_scores(self, row: Row) -> None:
+        raise NotImplementedError
+
+    @method
+    def columns(self) -> int:
+        """How many of the tables' columns are in use."""
+        return self.labels + 1
+
+    @method
+    def margin(self, row: Row, first: int, second: int) -> float:
+        return self.scores[first] - self.scores[second]
+
+    def sparse_weights_of(self, label: int) -> Array:
+        raise NotImplementedError
+
+    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
+        dense, sparse = self.dense_weights, self.sparse_weights_of
+        return dense[:, first] - dense[:, second], sparse(first) - sparse(second)
+
+
+@struct
+class LabelModels(LabelScores):
+    sparse_weights: Array = table(np.float32, "sparse", "label")
+    sparse_variances: Array = table(np.float32, "sparse", "label", initial=1)
+
+    @method
+    def add_sparse_scores(self, row: Row) -> None:
+        values = row.sparse[: row.sparse_size]
+        add_rows(self.scores, self.columns(), self.sparse_weights, row.slots, values)
+
+    @method
+    def dense_spread(self, row: Row, label: int) -> float:
+        """Σ σx² over the dense block."""
+        return _spread(self.dense_variances[:, label], row.dense_slots, row.dense[: row.dense_size])
+
+    @method
+    def sparse_spread(self, row: Row, label: int) -> float:
+        return _spread(self.sparse_variances[:, label], row.slots, row.sparse[: row.sparse_size])
+
+    @method
+    def step_dense(self, row: Row, label: int, step: float, beta: float) -> None:
+        """u += step · σx, and σ −= β(σx)²."""
+        weights, variances = self.dense_weights[:, label], self.dense_variances[:, label]
+        _step(weights, variances, row.dense_slots, row.dense[: row.dense_size], step, beta)
+
+    @method
+    def step_sparse(self, row: Row, label: int, step: float, beta: float) -> None:
+        weights, variances = self.sparse_weights[:, label], self.sparse_variances[:, label]
+        _step(weights, variances, row.slots, row.sparse[: row.sparse_size], step, beta)
+
+    def sparse_weights_of(self, label: int) -> Array:
+        return self.sparse_weights[:, label]
+
+
+@kernel
+def add_rows(sums: Array, columns: int, rows: Array, slots: Array, values: Array) -> None:
+    whole = len(values) // _GROUP * _GROUP
+    for first in range(0, whole, _GROUP):
+        for label in range(0, columns, LANES):
+            lanes = load(sums, label)
+            for offset in range(_GROUP):
+                entry = np.uint64(first + offset)
+                lanes += values[entry] * load(rows, (slots[entry], label))
+            store(sums, label, lanes)
+    for last in range(whole, len(values)):
+        for label in range(0, columns, LANES):
+            store(sums, label, load(sums, label) + values[last] * load(rows, (slots[last], label)))
+
+
+@kernel
+def _spread(variances: Array, slots: Array, values: Array) -> float:
+    spread = 0.0
+    for entry in range(len(values)):
+        spread += variances[slots[entry]] * values[entry] * values[entry]
+    return spread
+
+
+@kernel
+def _step(
+    weights: Array, variances: Array, slots: Array, values: Array, step: float, beta: float
+) -> None:
+    for entry in range(len(values)):
+        direction = variances[slots[entry]] * values[entry]
+        weights[slots[entry]] += step * direction
+        variances[slots[entry]] *= remaining(beta * direction * values[entry])

@@ -1,0 +1,239 @@
+"""Pair models that keep a covariance Σ beside their weights, and the arithmetic of its steps.
+
+With β = 1/(xᵀΣx + noise), a step is w += sign · pull · βΣx and Σ −= β(Σx)(Σx)ᵀ. A learner
+supplies the pull and the noise. Σ is diagonal over the sparse features.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.lanes import LANES, load, splat, store, total
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import table, work
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.linear import borrowing
+from lpc_stream.learners.linear.pair_models import PairModels, pair_index
+
+
+@kernel
+def damping(noise: float, weight: float) -> float:
+    """noise / weight, bounded so that no step overflows or divides infinity by itself."""
+    return min(max(noise / weight, 1e-20), 1e300)
+
+
+@kernel
+def shrinking_noise(noise: Any, loss: Any, full_loss: float) -> Any:
+    """Σ shrinks as if the example weighed only loss / `full_loss`, where that is under 1.
+
+    A common label sits just inside the margin for ever. At full weight it would use up all of Σ,
+    and leave a rare or late label nothing to move the model with.
+    """
+    return noise * max(full_loss / loss, 1.0)
+
+
+@kernel
+def remaining(explained: float) -> float:
+    """The share of a variance that a step leaves. Rounding must not take it to zero or below."""
+    return max(1 - explained, 1e-7)
+
+
+@kernel
+def make_identity(matrices: Array, model: int) -> None:
+    for slot in range(matrices.shape[1]):
+        for column in range(matrices.shape[2]):
+            matrices[model, slot, column] = slot == column
+
+
+@kernel
+def project(roots: Array, model: int, row: Row, f: Array) -> float:
+    """Given a square root S of Σ = SSᵀ, set f = Sᵀx, and return xᵀΣx = f·f."""
+    x, size, filled = row.dense, row.dense_size, row.filled[: row.filled_size]
+    spread = splat(0.0)
+    for column in range(0, size, LANES):
+        projected = splat(0.0)
+        for slot in filled:
+            projected += x[slot] * load(roots, (model, slot, column))
+        store(f, column, projected)
+        spread += projected * projected
+    return total(spread)
+
+
+@kernel
+def step_with_root(
+    roots: Array, model: int, weights: Array, f: Array, step: float, beta: float, rest: float
+) -> None:
+    """After `project`: w += step · Sf, and S −= γ(Sf)fᵀ with γ = β / (1 + √(β · rest)).
+
+    This is Potter's update, at 3d² products. Subtracting from Σ itself loses positive
+    definiteness in float32; no rounding of S can. `rest` is 1/β less f·f.
+    """
+    size = len(weights)
+    gamma, stride = np.float32(beta / (1 + math.sqrt(beta * rest))), np.float32(step)
+    # Two rows at a time, to share the loads of f. The padding has room for an odd one's partner.
+    for slot in range(0, size, 2):
+        first = second = splat(0.0)
+        for column in range(0, size, LANES):
+            first += load(roots, (model, slot, column)) * load(f, column)
+            second += load(roots, (model, slot + 1, column)) * load(f, column)
+        one, other = total(first), total(second)
+        weights[slot] += stride * one
+        if slot + 1 < size:
+            weights[slot + 1] += stride * other
+        first, second = splat(gamma * one), splat(gamma * other)
+        for column in range(0, size, LANES):
+            at, below, lanes = (model, slot, column), (model, slot + 1, column), load(f, column)
+            store(roots, at, load(roots, at) - first * lanes)
+            store(roots, below, load(roots, below) - second * lanes)
+
+
+@struct
+class SecondOrderPairs(PairModels):
+    regularization: float
+    # For `shrinking_noise`.
+    full_loss: float
+    sparse_variances: Array = table(np.float32, "sparse", "pair", initial=1)
+    meetings: Array = table(np.float32, "pair")
+    projection: Array = work(np.float32, "dense")
+    is_borrowing: bool
+    standings: Array = work(np.float64, borrowing.ROWS, "label")
+
+    @method
+    def prepare(self, row: Row) -> None:
+        self.is_borrowing = False
+
+    @method
+    def borrow(self, row: Row) -> None:
+        if self.is_borrowing or not borrowing.has_strangers(self.meetings, self.labels):
+            return
+        pulls, pair = self.standings[borrowing.RESIDUALS], 0
+        for later in range(self.labels):
+            pulls[later] = 0
+            for earlier in range(later):
+                if self.meetings[pair]:
+                    logit = self.pair_margin(row, pair) * self.slope(earlier, later)
+                    pull = borrowing.pull(self.meetings[pair], logit)
+                    pulls[earlier] += pull
+                    pulls[later] -= pull
+                pair += 1
+        borrowing.solve_standings(self.meetings, self.labels, self.standings)
+        self.is_borrowing = True
+
+    @method
+    def margin(self, row: Row, first: int, second: int) -> float:
+        pair = pair_index(first, second)
+        margin = self.pair_margin(row, pair)
+        margin = margin if first < second else -margin
+        if self.is_borrowing and max(first, second) < self.labels:
+            share = max(1 - self.meetings[pair] / borrowing.ENOUGH_MEETINGS, 0)
+            standings = self.standings[borrowing.STANDINGS]
+            borrowed = (standings[first] - standings[second]) / self.slope(first, second)
+            margin += share * (borrowed - margin)
+        return margin
+
+    @method
+    def meet(self, pair: int, sign: float, weight: float) -> float:
+        """Before `meetings` counts an example. Gives the margin from which it teaches nothing."""
+        raise NotImplementedError
+
+    @method
+    def pull(self, pair: int, margin: float, spread: float, weight: float) -> tuple[float, float]:
+        """The pull and the noise, given xᵀΣx."""
+        raise NotImplementedError
+
+    @method
+    def loosen(self, row: Row, pair: int) -> None:
+        """Before a step, a learner that forgets adds to Σ."""
+
+    @method
+    def reset_dense(self, pair: int) -> None:
+        """Σ = I over the dense block."""
+        raise NotImplementedError
+
+    @method
+    def dense_spread(self, row: Row, pair: int) -> float:
+        """xᵀΣx over the dense block. It may leave work for `step_dense` in `projection`."""
+        raise NotImplementedError
+
+    @method
+    def step_dense(self, row: Row, pair: int, step: float, beta: float, rest: float) -> None:
+        """w += step · Σx, and shrink Σ. `rest` is 1/β less the dense spread."""
+        raise NotImplementedError
+
+    @method
+    def learn_pair(self, row: Row, pair: int, sign: float, margin: float, weight: float) -> None:
+        sure_margin = self.meet(pair, sign, weight)
+        self.meetings[pair] += weight
+        if not -math.inf < margin < sure_margin:
+            return
+        self.loosen(row, pair)
+        variances = self.sparse_variances
+        dense_spread, rest = self.dense_spread(row, pair), 0.0
+        for entry in range(row.sparse_size):
+            rest += variances[row.slots[entry], pair] * row.sparse[entry] * row.sparse[entry]
+        pull, noise = self.pull(pair, margin, dense_spread + rest, weight)
+        rest += noise
+        beta = 1 / (dense_spread + rest)
+        step = sign * pull * beta
+        if not math.isfinite(step):
+            return
+        self.step_dense(row, pair, step, beta, rest)
+        for entry in range(row.sparse_size):
+            slot = row.slots[entry]
+            direction = variances[slot, pair] * row.sparse[entry]
+            self.sparse_weights[slot, pair] += step * direction
+            variances[slot, pair] *= remaining(beta * direction * row.sparse[entry])
+
+
+@struct
+class DiagonalPairs(SecondOrderPairs):
+    dense_variances: Array = table(np.float32, "pair", "dense", initial=1)
+
+    @method
+    def reset_dense(self, pair: int) -> None:
+        for slot in range(self.dense_variances.shape[1]):
+            self.dense_variances[pair, slot] = 1
+
+    @method
+    def dense_spread(self, row: Row, pair: int) -> float:
+        variances, x = self.dense_variances, row.dense
+        spread = splat(0.0)
+        for slot in range(0, row.dense_size, LANES):
+            spread += load(variances, (pair, slot)) * load(x, slot) * load(x, slot)
+        return total(spread)
+
+    @method
+    def step_dense(self, row: Row, pair: int, step: float, beta: float, rest: float) -> None:
+        weights, variances, x = self.dense_weights, self.dense_variances, row.dense
+        # Shy of β by more than float32's rounding, so that every variance stays positive.
+        shrink = splat(beta * (1 - 1e-6))
+        for slot in range(0, row.dense_size, LANES):
+            at = (pair, slot)
+            direction = load(variances, at) * load(x, slot)
+            store(weights, at, load(weights, at) + step * direction)
+            store(variances, at, load(variances, at) - shrink * direction * direction)
+
+
+@struct
+class FullPairs(SecondOrderPairs):
+    roots: Array = table(np.float32, "pair", "dense", "dense", identity=True)
+
+    @method
+    def reset_dense(self, pair: int) -> None:
+        make_identity(self.roots, pair)
+
+    @method
+    def dense_spread(self, row: Row, pair: int) -> float:
+        return project(self.roots, pair, row, self.projection)
+
+    @method
+    def step_dense(self, row: Row, pair: int, step: float, beta: float, rest: float) -> None:
+        weights = self.dense_weights[pair, : row.dense_size]
+        step_with_root(self.roots, pair, weights, self.projection, step, beta, rest)
+
+    def diagonals(self) -> Array:
+        return np.einsum("pij,pij->pi", self.roots, self.roots)

@@ -1,0 +1,315 @@
+"""Learners that keep only each tag's pair with the neutral label."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.lanes import LANES, any_lane, load, padded, store, where, wide_splat
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import Extent, table, work
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.linear.label_models import (
+    FIRMNESS,
+    FULL_SPARSE_LOSS,
+    LabelScores,
+    add_rows,
+)
+from lpc_stream.learners.linear.second_order import damping
+from lpc_stream.preferences.pairs import PreferencePairs
+from lpc_stream.preferences.tags import NEUTRAL
+
+_FULL_DENSE_LOSS = 0.3
+_LONGEST_KEPT = 512
+
+
+@struct
+class TagModels(LabelScores):
+    """The neutral label's weights stay zero.
+
+    Shards take turns at the tags, so that a new tag changes no owner. The columns of a shard's
+    tables are the neutral label, its own tags and the spare.
+    """
+
+    # Whether `scores` are those of the row that is kept here.
+    is_scored: bool
+    scored_size: int
+    scored_dense: Array = work(np.float32, "dense")
+    scored_slots: Array = work(np.int32, _LONGEST_KEPT)
+    scored_sparse: Array = work(np.float32, _LONGEST_KEPT)
+    # Where those groups of `LANES` columns start in which some tag is stepped.
+    stepped_size: int
+    stepped: Array = work(np.uint32, "label")
+
+    is_shardable: ClassVar[bool] = True
+
+    @method
+    def has_all_pairs(self) -> bool:
+        return False
+
+    @method
+    def columns(self) -> int:
+        return columns_of(self.labels, self.shard, self.shards)
+
+    @method
+    def unpack(self, values: Array) -> None:
+        """Move numbers from their columns to their tags."""
+        spare = self.columns() - 1
+        values[self.labels] = values[spare]
+        for column in range(spare - 1, 0, -1):
+            values[1 + self.shard + (column - 1) * self.shards] = values[column]
+
+    @method
+    def pack(self, values: Array) -> None:
+        spare = self.columns() - 1
+        for column in range(1, spare):
+            values[column] = values[1 + self.shard + (column - 1) * self.shards]
+        values[spare] = values[self.labels]
+        for column in range(spare + 1, padded(spare + 1)):
+            values[column] = 0
+
+    @method
+    def prepare(self, row: Row) -> None:
+        """An example is mostly learned right after it was predicted, and often scaled alike."""
+        if self.is_scored and self.is_kept(row):
+            return
+        self.score(row)
+        if self.shards > 1:
+            self.unpack(self.scores)
+        self.is_scored, self.scored_size = row.sparse_size <= _LONGEST_KEPT, row.sparse_size
+        for slot in range(0, row.dense_size, LANES):
+            store(self.scored_dense, slot, load(row.dense, slot))
+        for entry in range(min(row.sparse_size, _LONGEST_KEPT)):
+            self.scored_slots[entry], self.scored_sparse[entry] = (
+                row.slots[entry],
+                row.sparse[entry],
+            )
+
+    @method
+    def is_kept(self, row: Row) -> bool:
+        if row.sparse_size != self.scored_size:
+            return False
+        for slot in range(row.dense_size):
+            if row.dense[slot] != self.scored_dense[slot]:
+                return False
+        for entry in range(row.sparse_size):
+            is_same = self.scored_sparse[entry] == row.sparse[entry]
+            if not is_same or self.scored_slots[entry] != row.slots[entry]:
+                return False
+        return True
+
+    @method
+    def slope(self, first: int, second: int) -> float:
+        return 2.0
+
+    opinion_slope = slope
+
+    @method
+    def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
+        """All tags step at once. Every preference must involve the neutral label."""
+        steps, rates, spreads, scores = self.steps, self.rates, self.spreads, self.scores
+        self.is_scored = False
+        for tag in range(padded(self.labels + 1)):
+            steps[tag] = 0
+        winners, losers = preferences.winners, preferences.losers
+        for index in range(preferences.size):
+            # The neutral label is 0.
+            steps[np.uint32(winners[index] + losers[index])] = 1 if losers[index] == NEUTRAL else -1
+        self.limit_signs()
+        if self.shards > 1:
+            self.pack(steps)
+            self.pack(scores)
+        self.list_stepped()
+        stepped = self.stepped[: self.stepped_size]
+        add_spreads(self, self.dense_variances, row.dense_slots, row.dense[: row.dense_size])
+        self.add_sparse_spreads(row)
+        rest = wide_splat(damping(self.regularization, weight))
+        for tag in stepped:
+            sign, spread = load(steps, tag), load(spreads, tag)
+            loss, is_active = wide_splat(1) - sign * load(scores, tag), sign * sign > 0
+            store(steps, tag, where(is_active, sign * loss / (spread + rest), 0))
+            # The spreads make way for the rates of the sparse features.
+            store(rates, tag, where(is_active, _rate(spread, rest, loss, _FULL_DENSE_LOSS), 0))
+            store(spreads, tag, where(is_active, _rate(spread, rest, loss, FULL_SPARSE_LOSS), 0))
+        for slot in range(row.dense_size):
+            step_feature(
+                self, self.dense_weights, self.dense_variances, rates, slot, row.dense[slot]
+            )
+        self.step_sparse_features(row)
+
+    @method
+    def limit_signs(self) -> None:
+        """`steps` holds +1 for each relevant tag, and −1 for each irrelevant one."""
+
+    @method
+    def list_stepped(self) -> None:
+        """Clear the signs of the tags that are right by a wide enough margin."""
+        size = 0
+        for tag in range(0, self.columns(), LANES):
+            sign = load(self.steps, tag)
+            loss = 1 - sign * load(self.scores, tag)
+            is_active = (
+                (sign * sign > 0) & (loss > where(sign < 0, self.slack(), 0)) & (loss < math.inf)
+            )
+            store(self.steps, tag, where(is_active, sign, 0))
+            store(self.spreads, tag, 0)
+            self.stepped[size] = tag
+            size += any_lane(is_active)
+        self.stepped_size = size
+
+    @method
+    def slack(self) -> float:
+        """The loss that an irrelevant tag may have without being stepped."""
+        return 0.0
+
+    @method
+    def add_sparse_spreads(self, row: Row) -> None:
+        raise NotImplementedError
+
+    @method
+    def step_sparse_features(self, row: Row) -> None:
+        """By `steps`, and the rates in `spreads`."""
+        raise NotImplementedError
+
+    def set_labels(self, count: int) -> None:
+        self.labels, self.is_scored = count, False
+
+    def resize(self, capacity: Extent) -> Self:
+        self.is_scored = False
+        return super().resize(capacity)
+
+    def held_extent(self, extent: Extent) -> Extent:
+        return extent._replace(labels=columns_of(extent.labels, self.shard, self.shards) - 1)
+
+    def copy_spare(self, spare: int) -> None:
+        if self.shards < 2 or (spare - 1) % self.shards == self.shard:
+            super().copy_spare(self.columns() - 1)
+
+    def own_tags(self) -> slice:
+        """The tags that this shard trains, and no other does."""
+        return slice(1 + self.shard, self.labels, self.shards)
+
+    def _by_label(self) -> list[str]:
+        return [field.name for field in self._tables() if "label" in field.axes]
+
+    def _labels_of(self, shard: int, shards: int) -> Array:
+        return np.array([NEUTRAL, *range(1 + shard, self.labels, shards), self.labels])
+
+    def shard_tables(self, tables: dict[str, Array], shard: int, shards: int) -> dict[str, Array]:
+        own = self._labels_of(shard, shards)
+        return tables | {name: tables[name].take(own, axis=1) for name in self._by_label()}
+
+    def own_share(self, tables: dict[str, Array]) -> dict[str, Array]:
+        return tables
+
+    def joined(self, shares: Sequence[dict[str, Array]]) -> dict[str, Array]:
+        whole = dict(shares[0])
+        for name in self._by_label():
+            whole[name] = np.empty((len(shares[0][name]), self.labels + 1), np.float32)
+            for shard, share in enumerate(shares):
+                whole[name][:, self._labels_of(shard, len(shares))] = share[name]
+        return whole
+
+
+@kernel
+def columns_of(labels: int, shard: int, shards: int) -> int:
+    return labels + 1 if shards < 2 else 2 + (labels - 2 - shard + shards) // shards
+
+
+@kernel
+def _rate(spread: Any, noise: Any, loss: Any, full_loss: float) -> Any:
+    """β under `shrinking_noise`, less more than float32's rounding, so variances stay positive."""
+    counted = where(loss < full_loss, loss, full_loss)
+    return (1 - 1e-6) * counted / (spread * counted + FIRMNESS * full_loss * noise)
+
+
+@kernel
+def add_spreads(models: TagModels, variances: Array, slots: Array, values: Array) -> None:
+    """Σ σx², for the stepped columns."""
+    spreads, stepped = models.spreads, models.stepped[: models.stepped_size]
+    for entry in range(len(values)):
+        slot, square = np.uint32(slots[entry]), values[entry] * values[entry]
+        for tag in stepped:
+            store(spreads, tag, load(spreads, tag) + square * load(variances, (slot, tag)))
+
+
+@kernel
+def step_feature(
+    models: TagModels, weights: Array, variances: Array, rates: Array, slot: int, value: float
+) -> None:
+    """For the stepped columns: u += step · σx, and σ −= β(σx)²."""
+    steps = models.steps
+    for tag in models.stepped[: models.stepped_size]:
+        at = (slot, tag)
+        direction = load(variances, at) * value
+        store(weights, at, load(weights, at) + load(steps, tag) * direction)
+        store(variances, at, load(variances, at) - load(rates, tag) * direction * direction)
+
+
+# With more tags, most are rare, and those that are nearly right are not worth their time.
+MANY_TAGS, _SLACK = 1024, 0.25
+
+
+@struct
+class DenseTagModels(TagModels):
+    """The default tagger starts with a weight and a variance for every tag and feature."""
+
+    sparse_weights: Array = table(np.float32, "sparse", "label")
+    sparse_variances: Array = table(np.float32, "sparse", "label", initial=1)
+
+    @method
+    def slack(self) -> float:
+        return _SLACK if self.labels > MANY_TAGS else 0.0
+
+    @method
+    def add_sparse_scores(self, row: Row) -> None:
+        values = row.sparse[: row.sparse_size]
+        add_rows(self.scores, self.columns(), self.sparse_weights, row.slots, values)
+
+    @method
+    def add_sparse_spreads(self, row: Row) -> None:
+        add_spreads(self, self.sparse_variances, row.slots, row.sparse[: row.sparse_size])
+
+    @method
+    def step_sparse_features(self, row: Row) -> None:
+        weights, variances = self.sparse_weights, self.sparse_variances
+        for entry in range(row.sparse_size):
+            step_feature(
+                self, weights, variances, self.spreads, row.slots[entry], row.sparse[entry]
+            )
+
+    def sparse_weights_of(self, label: int) -> Array:
+        return self.sparse_weights[:, label]
+
+    def packed(self, shard: int, shards: int, labels: int) -> DenseTagModels:
+        """A shard with copies of its own columns, in which the tags still to come are the spare."""
+        own = self.twin()
+        own.shard, own.shards, own.is_scored = shard, shards, False
+        present, own.labels = own.own_tags(), labels
+        first_absent = 1 + len(range(self.labels)[present])
+        for field in self._arrays():
+            if field.is_stored:
+                whole = getattr(self, field.name)
+                values = field.allocate((len(whole), padded(own.columns())))
+                values[:, 1:first_absent] = whole[:, present]
+                values[:, first_absent : own.columns()] = whole[:, self.labels, None]
+            else:
+                size = (
+                    padded(labels + 1) if "label" in field.axes else len(getattr(self, field.name))
+                )
+                values = field.allocate((size,))
+            setattr(own, field.name, values)
+        return own
+
+    def put_columns(self, whole: LearnerState) -> None:
+        """Copy back the tags that the whole model has, and the spare."""
+        tags, spare = range(whole.labels)[self.own_tags()], self.columns() - 1
+        for values, own in zip(whole.tables().values(), self.tables().values(), strict=True):
+            rows = slice(min(len(values), len(own)))
+            values[rows, tags.start : tags.stop : tags.step] = own[rows, 1 : 1 + len(tags)]
+            values[rows, whole.labels] = own[rows, spare]

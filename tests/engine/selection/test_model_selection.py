@@ -1,0 +1,87 @@
+"""A layout and a form that suit the stream, whatever its first rows are like."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+from benchmarks.data import streams
+from lpc_stream import Features, PairwiseClassifier, learners
+from tests.support import allows_vanishing, every_task, progressive, snapshot, table, texts, train
+
+TEXT = Features(text=["text"])
+
+
+def sentences(rows=2000):
+    xs, ys = texts(rows, labels=20)
+    return [{"text": " ".join(f"w{word}" for word in x)} for x in xs], ys
+
+
+def empty_texts():
+    xs, ys = sentences()
+    return xs, ys, [{"text": ""}] * 256
+
+
+def words_before_a_table():
+    return *table(2000, labels=12), streams.random_words(256)
+
+
+def late_columns():
+    xs, ys = table(2000, labels=30, features=150)
+    xs = [{k: v + 6 * np.sin(n * k + k * k) for k, v in x.items()} for n, x in enumerate(xs)]
+    return xs, ys, [{0: x[0], 1: x[1]} for x in xs[:256]]
+
+
+every_start = pytest.mark.parametrize("stream", [empty_texts, words_before_a_table, late_columns])
+
+
+@allows_vanishing
+@every_start
+def test_misleading_first_rows_cost_little_in_the_end(stream):
+    xs, ys, start = stream()
+    usual, misled = (
+        np.mean(np.equal(progressive(PairwiseClassifier(features=TEXT), each, ys), ys)[1200:])
+        for each in (xs, start + xs[256:])
+    )
+    assert misled > usual - 0.025
+
+
+@allows_vanishing
+@every_start
+@every_task
+@pytest.mark.parametrize(("stop", "n_jobs"), [(100, 2), (330, 1)])
+def test_the_second_look_is_the_same_in_a_batch_and_after_a_pickle(task, stream, stop, n_jobs):
+    xs, ys, start = stream()
+    xs, ys = start + xs[256:900], task.targets(ys[:900])
+    resumed = pickle.loads(pickle.dumps(train(task.estimator(features=TEXT), xs[:stop], ys[:stop])))
+    resumed.learn_many(xs[stop:], ys[stop:], n_jobs=n_jobs)
+    assert snapshot(resumed) == snapshot(train(task.estimator(features=TEXT), xs, ys))
+
+
+def test_columns_that_only_a_later_class_uses_cost_the_earlier_ones_nothing():
+    random, ys = np.random.default_rng(0), np.repeat([0, 1, 2], 400)
+    rates = np.full((3, 150), 0.3)
+    rates[0, :20], rates[1, 20:40], rates[2, 40:60] = 0.0, 0.7, 0.7
+    X = (random.random((1200, 150)) < rates[ys]).astype(float)
+    model = PairwiseClassifier()
+    model.learn_many(X, ys)
+    assert model._engine.model.encoder.scaler.rows == 1200
+
+
+@pytest.mark.filterwarnings("ignore:.*text or an id")
+def test_many_labels_and_names_are_foreseen():
+    model = train(PairwiseClassifier(), *streams.named_rows())._engine.model
+    names = {(key, name) for x in streams.named_rows().xs for key, name in x.items()}
+    assert model.learner == learners.AROW("tied")
+    assert model.encoder.size == len(names)
+
+
+def test_many_correlated_columns_get_a_full_covariance():
+    random = np.random.default_rng(0)
+    causes = random.normal(size=(2000, 8))
+    X = causes @ random.normal(size=(8, 160)) + 0.3 * random.normal(size=(2000, 160))
+    X += 8 * random.normal(size=(2000, 1))
+    model, y = PairwiseClassifier(), causes[:, :4].argmax(axis=1)
+    model.learn_many(X[:1500], y[:1500])
+    assert model._engine.model.learner == learners.AROW("full")
+    assert np.mean(model.predict_many(X[1500:]) == y[1500:]) > 0.9

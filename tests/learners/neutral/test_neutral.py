@@ -1,0 +1,153 @@
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from lpc_stream import Features, PairwiseMultiLabelClassifier, learners
+from tests.support import allows_vanishing, naive, snapshot, tag_sets, tagged_words, texts, train
+
+SPARSE, SMALL_CEILING = learners.NeutralAROW(sparse=True), 2_500_000
+
+
+def f1(chosen, Y):
+    return 2 * (chosen & Y).sum() / (chosen.sum() + Y.sum())
+
+
+@allows_vanishing
+@given(st.integers(0, 2**32), st.integers(1, 20), st.sampled_from([3, 30, 300]))
+def test_each_tag_is_an_independent_arow_though_it_arrives_late(seed, tags, features):
+    random = np.random.default_rng(seed)
+    model = PairwiseMultiLabelClassifier(features=Features(scale=False))
+    examples = []
+    for _ in range(30):
+        x = np.append(random.normal(size=features) * (random.random(features) < 3 / features), 1)
+        y = {tag: bool(random.random() < 0.2) for tag in range(tags)}
+        y |= {tag: None for tag in model.labels if random.random() < 0.2}
+        weight = float(random.choice([0.5, 1, 3]))
+        model.learn_one(dict(enumerate(x[:-1])), y, w=weight)
+        examples.append((x, y, weight))
+
+    dense = set(model._engine.model.encoder.dense_names[1:])
+    twins = [naive.TagAROW([n in dense for n in range(features)] + [True]) for _ in range(tags)]
+    for x, y, weight in examples:
+        for tag, twin in enumerate(twins):
+            if y[tag] is not None:
+                twin.learn(x, 1 if y[tag] else -1, weight)
+
+    for tag, _, preference in model.trace_one(dict(enumerate(x[:-1]))):
+        expected = 1 / (1 + np.exp(-2 * twins[tag].margin(x)))
+        assert preference == pytest.approx(expected, abs=1e-4)
+
+
+def naive_sparse_step(weights, variances, x, sign, weight):
+    """The last feature is the constant, and the only dense one."""
+    if (loss := 1 - sign * weights @ x) <= 0:
+        return
+    is_active = sign > 0 or loss > 0.1
+    own = variances if is_active else np.append(np.ones(len(x) - 1), variances[-1])
+    spread, direction = own @ x**2, variances * x
+    direction[:-1] *= is_active
+    full_losses = np.append(np.full(len(x) - 1, 0.03), 0.3)
+    noise = 0.7 / weight * np.maximum(full_losses / loss, 1)
+    weights += sign * loss / (spread + 1 / weight) * direction
+    variances -= direction**2 / (spread + noise)
+
+
+@allows_vanishing
+@given(st.integers(0, 2**32), st.integers(1, 20))
+def test_the_sparse_form_steps_the_relevant_tags_and_those_that_scored_too_high(seed, tags):
+    random = np.random.default_rng(seed)
+    model = PairwiseMultiLabelClassifier(SPARSE, features=Features(scale=False))
+    weights, variances = np.zeros((tags, 301)), np.ones((tags, 301))
+    for n in range(40):
+        x = np.append(random.normal(size=300) * (random.random(300) < 0.02), 1)
+        x[random.integers(20)] = 1
+        y, weight = random.random(tags) < (0.2 if n else 1), float(random.choice([0.5, 1, 3]))
+        model.learn_one(dict(enumerate(x[:-1])), np.flatnonzero(y).tolist(), w=weight)
+        for tag in range(tags):
+            naive_sparse_step(weights[tag], variances[tag], x, 1 if y[tag] else -1, weight)
+    assume(model._engine.model.encoder.dense_size == 1)
+    for tag, _, preference in model.trace_one(dict(enumerate(x[:-1]))):
+        assert preference == pytest.approx(1 / (1 + np.exp(-2 * weights[tag] @ x)), abs=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:.*prunes")
+def test_at_the_ceiling_the_default_turns_sparse_then_prunes_and_keeps_its_words():
+    X, Y = tagged_words(6000)
+    model = PairwiseMultiLabelClassifier(max_memory=SMALL_CEILING)
+    with pytest.warns(UserWarning, match="prunes its least useful weights"):
+        own = model.predict_learn_many(X, Y, columns=Y)
+    assert model.chosen_learner == SPARSE
+    assert model._engine.model.encoder.size == X.shape[1]
+    assert f1(own[3000:], Y[3000:]) > 0.9
+    assert "5 +" in model.debug_one(dict.fromkeys([5, 6, 7], 1))
+
+    xs = [dict.fromkeys(np.flatnonzero(x).tolist(), 1.0) for x in X]
+    ys, one = [np.flatnonzero(y).tolist() for y in Y], model.clone()
+    tracemalloc.start()
+    try:
+        train(one, xs[:4000], ys[:4000])
+        assert tracemalloc.get_traced_memory()[1] < SMALL_CEILING
+    finally:
+        tracemalloc.stop()
+    resumed = train(pickle.loads(pickle.dumps(one)), xs[4000:], ys[4000:])
+    assert snapshot(resumed)["model"]["tables"] == snapshot(model)["model"]["tables"]
+
+
+@pytest.mark.filterwarnings("ignore:.*max_memory")
+def test_a_blend_turns_sparse_too():
+    X, Y = tagged_words(6000)
+    model = PairwiseMultiLabelClassifier(learners.Blend(), max_memory=SMALL_CEILING)
+    own = model.predict_learn_many(X, Y, columns=Y)
+    assert model.chosen_learner == learners.Blend([SPARSE])
+    assert f1(own[3000:], Y[3000:]) > 0.9
+    assert snapshot(pickle.loads(pickle.dumps(model))) == snapshot(model)
+
+
+def test_where_names_take_the_room_the_default_stays_dense():
+    xs, ys = texts(3000, vocabulary=10**6)
+    model = PairwiseMultiLabelClassifier(max_memory=300_000)
+    with pytest.warns(UserWarning, match="drops its rarest"):
+        model.learn_many(xs, [[y % 2] for y in ys])
+    assert not model.chosen_learner.sparse
+
+
+def test_tags_that_only_the_dense_form_can_hold_keep_it_dense():
+    model = PairwiseMultiLabelClassifier(max_memory=2_000_000)
+    for n in range(300):
+        model.learn_one({f"w{n}": 1.0, f"v{n % 50}": 1.0}, [n % 5])
+    with pytest.warns(UserWarning, match="drops its rarest"):
+        model.learn_one({"w1": 1.0}, list(range(1000)))
+    assert (len(model.labels), model.chosen_learner.sparse) == (1000, False)
+
+
+def test_retiring_a_tag_leaves_the_others_sparse_weights():
+    xs, ys = texts()
+    model = train(PairwiseMultiLabelClassifier(SPARSE), xs, tag_sets(ys))
+    before = model.trace_one(xs[0])
+    model.retire(model.labels[2])
+    assert model.trace_one(xs[0]) == before[:2] + before[3:]
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong"), [("tags", 0), ("tags", 9), ("sizes", -1), ("sizes", 99)]
+)
+def test_a_stored_index_out_of_range_is_refused(name, wrong):
+    xs, ys = texts()
+    state = train(PairwiseMultiLabelClassifier(SPARSE), xs, tag_sets(ys)).__getstate__()
+    state["model"]["tables"][f"lists.{name}"][0] = wrong
+    with pytest.raises(ValueError, match=f"{name} has an index out of range"):
+        PairwiseMultiLabelClassifier.__new__(PairwiseMultiLabelClassifier).__setstate__(state)
+
+
+def test_threads_equal_one_as_the_tags_become_many():
+    random = np.random.default_rng(0)
+    X, ys = random.normal(size=(900, 4)), [random.integers(3 * n + 1, size=4) for n in range(900)]
+    one, two = PairwiseMultiLabelClassifier(), PairwiseMultiLabelClassifier()
+    for model, n_jobs in ((one, 1), (two, 2)):
+        model.learn_many(X, [y.tolist() for y in ys], n_jobs=n_jobs)
+    assert len(one.labels) > 1300
+    assert snapshot(one) == snapshot(two)
