@@ -11,7 +11,7 @@ from lpc_stream.compiled.cache import WITHOUT_KERNELS
 SOURCE = Path(__file__).parents[1] / "src" / "lpc_stream"
 # Each may import those before it.
 LAYERS = [
-    *("arithmetic", "settings", "messages", "compiled", "encoding", "preferences", "learners"),
+    *("scores", "settings", "messages", "compiled", "encoding", "preferences", "learners"),
     *("aggregation", "engine", "estimators", "persistence", "metrics", "files"),
     *("distributed", "sklearn", "cli"),
 ]
@@ -48,6 +48,15 @@ def test_the_layers_that_the_cache_ignores_are_on_top_and_compile_nothing():
 
 
 def test_numbas_private_names_are_in_one_module():
-    private = re.compile(r"numba\.(core|np|cpython|experimental)|\b_nrt|\._cache\b|_getvalue")
+    private = re.compile(
+        r"numba\.(core|np|cpython|experimental)|\b_nrt|\._cache\b|_getvalue|make_array|Template\b|typing_context"
+    )
     users = {path.name for path in SOURCE.rglob("*.py") if private.search(path.read_text("utf-8"))}
     assert users == {"numba_private.py"}
+
+
+@pytest.mark.parametrize("layer", ["distributed", "sklearn", "cli"])
+def test_the_top_layers_do_not_reach_into_a_model(layer):
+    assert not [
+        path for path in SOURCE.glob(f"{layer}/**/*.py") if "_engine" in path.read_text("utf-8")
+    ]

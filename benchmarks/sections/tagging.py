@@ -17,6 +17,8 @@ from benchmarks.harness.scores import as_matrix, by_cardinality, hamming, macro_
 from benchmarks.harness.timing import progressive, race
 from benchmarks.peers.vowpal import Vowpal
 from lpc_stream import PairwiseMultiLabelClassifier, learners
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.structs import struct
 from lpc_stream.estimators.tag_task import TagTask
 
 TIMED = ("yeast", "enron", "bibtex", "delicious")
@@ -35,8 +37,15 @@ def ours(X: Any, Y: Any, *learner: Any, **settings: Any) -> Any:
     return PairwiseMultiLabelClassifier(*learner, **settings).predict_learn_many(X, Y)
 
 
+@struct
+class _WithoutReranker(TagTask):
+    @method
+    def reranks(self, learner: Any) -> bool:
+        return False
+
+
 def _first_stage(X: Any, Y: Any) -> Any:
-    with mock.patch.object(TagTask, "has_second_stage", False):
+    with mock.patch("lpc_stream.estimators.tagger.TagTask", _WithoutReranker):
         return ours(X, Y)
 
 

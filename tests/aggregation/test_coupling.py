@@ -6,8 +6,7 @@ from scipy import optimize, special
 
 from lpc_stream.aggregation.coupling import Coupling
 from lpc_stream.aggregation.relation import Relation
-from lpc_stream.compiled.jit import call
-from tests.support import naive
+from tests.support import call, naive
 from tests.support.fixed_margins import ROW, FixedMargins, hold, tournaments
 
 WU, HASTIE, SOFTMAX = range(3)

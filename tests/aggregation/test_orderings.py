@@ -13,8 +13,7 @@ from lpc_stream.aggregation.orderings import (
 )
 from lpc_stream.aggregation.relation import Relation
 from lpc_stream.aggregation.voting import Voting
-from lpc_stream.compiled.jit import call
-from tests.support import naive
+from tests.support import call, naive
 from tests.support.fixed_margins import ROW, FixedMargins, hold, tournaments
 
 margins_of = st.floats(-6, 6) | st.sampled_from([-1.0, 0.0, 1.0])

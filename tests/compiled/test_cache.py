@@ -19,7 +19,27 @@ def entry(length):
 SCRIPT = """
 from lpc_stream.compiled import jit
 from lpc_stream.probe import entry
-print(jit.call(entry, 3), "cached" if jit._owners[0].stats.cache_hits else "compiled")
+print(jit.entry_point(entry, int)(3), "cached" if jit._owners[0].stats.cache_hits else "compiled")
+"""
+STRUCTS = """
+from lpc_stream.compiled import jit
+from lpc_stream.compiled.structs import Struct, struct
+
+@struct
+class Counter(Struct):
+    count: int
+
+    @jit.method
+    def add(self, more):
+        self.count += more
+        return self.count
+
+def twice(counter: Counter) -> int:
+    return 2 * counter.add(3)
+
+@jit.helper
+def total(counter: Counter, address: int) -> int:
+    return jit.run(address, (counter,))
 """
 LEARNING = """
 from lpc_stream import Features, PairwiseClassifier, learners
@@ -80,10 +100,22 @@ def test_processes_may_start_cold_together(package):
     assert run(package) == "8 cached"
 
 
-@pytest.mark.slow
-def test_an_untested_numba_takes_the_public_way(package):
+def as_untested(package):
     private = package / "compiled" / "numba_private.py"
     private.write_text(private.read_text().replace("IS_TESTED = ", "IS_TESTED = False and "))
+
+
+def test_an_untested_numba_compiles_structs_methods_and_routines(package):
+    as_untested(package)
+    (package / "probe.py").write_text(STRUCTS)
+    script = "from lpc_stream.probe import *; print(total(Counter(), jit.routine(twice)))"
+    assert [run(package, script=script), run(package, script=script)] == ["6", "6"]
+    assert list(package.rglob("*.nbi")), "Numba's own cache keeps an index"
+
+
+@pytest.mark.slow
+def test_an_untested_numba_notices_edits_and_learns(package):
+    as_untested(package)
     assert [run(package), run(package)] == ["8 compiled", "8 cached"]
     assert list(package.rglob("*.nbi")), "Numba's own cache keeps an index"
     lanes = package / "compiled" / "lanes.py"

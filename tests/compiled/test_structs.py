@@ -4,10 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numba.core import config
 
-from lpc_stream.compiled.jit import call, method
+from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, load, splat, store, total
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Extent, Tables, table
+from tests.support import call
 
 
 @struct

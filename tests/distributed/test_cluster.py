@@ -11,8 +11,8 @@ import pytest
 from distributed import Client
 
 from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, distributed, learners
-from lpc_stream.distributed import shards
 from lpc_stream.distributed.partitions import partitions
+from lpc_stream.estimators import sharding
 from tests.support import DIAGONAL, as_matrix, snapshot, table, tagged_words, texts
 
 XS, YS = table(rows=1500, labels=9)
@@ -78,7 +78,7 @@ def test_any_number_of_shards_join_to_one_tagger(count, unlisted, learner):
     model = alone(PairwiseMultiLabelClassifier(learner, unlisted=unlisted), xs[:300], targets[:300])
     states, logs = zip(
         *(
-            shards.learn_shard(shards.split_off(model, n, count), xs, targets, 300)
+            sharding.learn_shard(sharding.split_off(model, n, count), xs, targets, 300)
             for n in range(count)
         ),
         strict=True,
@@ -86,8 +86,8 @@ def test_any_number_of_shards_join_to_one_tagger(count, unlisted, learner):
     for state in states:
         columns = state.__getstate__()["model"]["tables"]["dense_weights"].shape[1]
         assert columns <= len(state.labels) // count + 3
-    thresholds = shards.replay_logs(shards.thresholds_of(model), *logs)
-    joined = shards.join(states[0], list(map(shards.own_share, states[1:])), thresholds)
+    thresholds = sharding.replay_logs(sharding.thresholds_of(model), *logs)
+    joined = sharding.join(states[0], list(map(sharding.own_share, states[1:])), thresholds)
     assert snapshot(joined) == snapshot(alone(model, xs, targets))
 
 

@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lpc_stream import Features, PairwiseClassifier, learners
-from lpc_stream.compiled.jit import call
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.calibration import calibrate_pair
@@ -14,7 +13,7 @@ from lpc_stream.learners.families import AROW_FAMILY
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.pairs import PreferencePairs
-from tests.support import LEARNERS, naive, table, texts, train
+from tests.support import LEARNERS, call, naive, table, texts, train
 
 
 def _learn(state, row, preferences, label, weight):

@@ -1,8 +1,10 @@
 """Streams and comparisons that many tests share."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pytest
@@ -23,6 +25,15 @@ from lpc_stream import (
     TopK,
     learners,
 )
+from lpc_stream.compiled.cpython import borrowed as borrowed
+from lpc_stream.compiled.cpython import call_address as call_address
+from lpc_stream.compiled.jit import entry_point
+from lpc_stream.compiled.numba_private import INNER_OPTIONS as INNER_OPTIONS
+from lpc_stream.compiled.numba_private import bind_in_kernels as bind_in_kernels
+from lpc_stream.compiled.numba_private import compile_for_kernels as compile_for_kernels
+from lpc_stream.compiled.numba_private import compile_for_python as compile_for_python
+from lpc_stream.compiled.structs import Struct as Struct
+from lpc_stream.compiled.structs import StructType as StructType
 from lpc_stream.estimators.mixins import Ranker
 
 ROOT = Path(__file__).parents[2]
@@ -246,3 +257,8 @@ def scaled(model, x):
     assert (np.diff(slots) > 0).all()
     dense = zip(encoder.dense_names[1:], row.dense[1:], strict=False)
     return dict(dense) | dict(zip(encoder.sparse_names(slots), row.sparse, strict=False))
+
+
+def call(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Run the compiled form of a function."""
+    return entry_point(function, *map(type, arguments))(*arguments)

@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 
 from lpc_stream.aggregation.qweighted import Tournament
 from lpc_stream.aggregation.voting import Voting
-from lpc_stream.compiled.jit import call, method
+from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
+from tests.support import call
 
 ROW = Row(1, 1)
 

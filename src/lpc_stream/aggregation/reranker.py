@@ -12,11 +12,12 @@ import math
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.lanes import LANES, any_lane, load, splat, store, total, wide_splat
-from lpc_stream.compiled.sorting import insert, scores_higher
+from lpc_stream.compiled.lanes import LANES, any_lane, load, splat, store, total
+from lpc_stream.compiled.sorting import keep_best
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Tables, table
 from lpc_stream.learners.calibration import rough_exp
+from lpc_stream.learners.linear import kalman
 from lpc_stream.preferences.tags import UNKNOWN
 
 _SHORTEST, _LONGEST = 12, 64
@@ -54,10 +55,7 @@ class Shortlist(Struct):
             if not any_lane(load(logits, start) > floor):
                 continue
             for tag in range(max(start, 1), min(start + LANES, labels)):
-                if logits[tag] > floor:
-                    insert(tags, min(size, length - 1), tag, scores_higher, logits)
-                    size = min(size + 1, length)
-                    floor = logits[tags[size - 1]] if size == length else floor
+                size, floor = keep_best(tags, size, length, floor, tag, logits)
         self.size = size
 
 
@@ -116,9 +114,7 @@ class Rivals(Tables):
                     curvature = max(curvature, abs(error) / 4)
                     self.step(shortlist, place, weight * error, weight * curvature)
         self.totals[0] += 1
-        for place in range(LANES):
-            own = self.covariance[place, place]
-            self.covariance[place, place] = max(min(own + _LOOSENING, 1.0), own)
+        kalman.add_noise(self.covariance, _LOOSENING)
 
     @method
     def count(self, tag: int) -> None:
@@ -131,10 +127,11 @@ class Rivals(Tables):
     @method
     def step(self, shortlist: Shortlist, place: int, error: float, curvature: float) -> None:
         tag, own, company = shortlist.tags[place], shortlist.standings[place], shortlist.company
-        covariance, direction, spreads = self.covariance, wide_splat(0), splat(0)
+        direction, spreads = (
+            kalman.project(self.covariance, own, 1.0, shortlist.direction),
+            splat(0),
+        )
         company[1] = _SLOPE * own[1]
-        for row in range(LANES):
-            direction += load(covariance, (row, 0)) * own[row]
         for seat in range(0, _SEATS, LANES):
             spreads += load(self.variances, (tag, seat)) * load(company, seat) * load(company, seat)
         shared, private = _SHARED_VARIANCE, _OWN_VARIANCE
@@ -142,17 +139,14 @@ class Rivals(Tables):
             shared * total(direction * load(own, 0)) + private * total(spreads)
         )
         step, shrink = error / damping, curvature / damping
-        store(shortlist.direction, 0, direction)
-        store(self.trusts, 0, load(self.trusts, 0) + direction * (shared * step))
-        for row in range(LANES):
-            loss = direction * shortlist.direction[row] * (shared * shrink)
-            store(covariance, (row, 0), load(covariance, (row, 0)) - loss)
+        kalman.step_shared(
+            self.trusts, self.covariance, shortlist.direction, shared * step, shared * shrink
+        )
         for seat in range(0, _SEATS, LANES):
-            at = (tag, seat)
-            own_direction = load(self.variances, at) * load(company, seat)
-            store(self.weights, at, load(self.weights, at) + own_direction * (private * step))
-            loss_own = own_direction * own_direction * (private * shrink)
-            store(self.variances, at, load(self.variances, at) - loss_own)
+            at, x = (tag, seat), load(company, seat)
+            kalman.step_diagonal(
+                self.weights, self.variances, at, x, private * step, private * shrink
+            )
 
 
 @kernel

@@ -124,7 +124,10 @@ class TagBoard(Struct):
 
     @method
     def sort_best(self, tags: Array, top: int) -> int:
-        """Bring the most probable few to the front, in order, through a heap of the worst."""
+        """Bring the most probable few to the front, in order, through a heap of the worst.
+
+        `keep_best` is quicker for a few, but would take k² steps to rank thousands of tags.
+        """
         size = min(top, len(tags))
         for place in range(size // 2 - 1, -1, -1):
             self.sink(tags, place, size, tags[place])

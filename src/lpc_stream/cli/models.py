@@ -17,6 +17,7 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.names import Category, Element, is_derived
 from lpc_stream.encoding.values import CategoryValue
 from lpc_stream.estimators.base import StoredEstimator
+from lpc_stream.estimators.contents import Contents
 from lpc_stream.files.errors import FileError
 from lpc_stream.files.schema.columns import CATEGORY, IGNORED, NUMBER, TEXT, VECTOR, Columns
 from lpc_stream.files.source import Source, Vocabulary
@@ -58,12 +59,11 @@ def open_with_source(
 
 
 def vocabulary_of(model: Any) -> Vocabulary:
-    labels, encoder = model._engine.model.labels, model._engine.model.encoder
-    former = {old: labels.names[part] for old, part in labels.former.items()}
+    contents = Contents(model)
     categories: dict[Any, dict[str, Any]] = {}
-    for _, column, value in encoder.categories():
+    for _, column, value in contents.categories():
         categories.setdefault(column, {})[value] = CategoryValue(value)
-    return Vocabulary(former | {label: label for label in model.labels}, categories)
+    return Vocabulary(contents.label_names(), categories)
 
 
 def _build(flags: argparse.Namespace, columns: Columns) -> Any:
@@ -146,7 +146,7 @@ def remember_columns(model: Any, columns: Columns) -> None:
 def _infer_columns(model: Any) -> Columns:
     """For a model that was trained from Python."""
     kinds: dict[Any, str] = {}
-    for name in model._engine.model.encoder.names():
+    for name in Contents(model).feature_names():
         if is_derived(name):
             kinds[name[1]] = _KINDS.get(name[0], TEXT)
         else:
@@ -157,7 +157,7 @@ def _infer_columns(model: Any) -> Columns:
         kinds |= dict.fromkeys(names, kind)
     if all(isinstance(name, int) for name in kinds):
         kinds = dict(sorted(kinds.items()))
-    is_open = model._engine.model.encoder.kind == "text" and not features.text
+    is_open = Contents(model).is_bag_of_words and not features.text
     order = getattr(model, "order", None) or (
         sorted(model.labels) if hasattr(model, "order") else None
     )

@@ -16,8 +16,13 @@ from numba import config, types
 from numba.extending import intrinsic, register_jitable
 
 from lpc_stream.compiled.cpython import borrowed, call_address
-from lpc_stream.compiled.numba_private import INNER_OPTIONS, compile_for_kernels, compile_for_python
-from lpc_stream.compiled.structs import Struct, StructType, bind_in_kernels
+from lpc_stream.compiled.numba_private import (
+    INNER_OPTIONS,
+    bind_in_kernels,
+    compile_for_kernels,
+    compile_for_python,
+)
+from lpc_stream.compiled.structs import Struct, StructType
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,7 +37,7 @@ def kernel(function: Function) -> Function:
 
 def method(function: Function) -> Function:
     """Let compiled code call a method of a `Struct`. Subclasses may override it."""
-    bind_in_kernels(kernel(function))
+    bind_in_kernels(kernel(function), StructType)
     return function
 
 
@@ -91,11 +96,6 @@ def run(_typing: Any, address: Any, arguments: Any) -> Any:
 @functools.cache
 def parameter_classes(function: Callable[..., Any]) -> list[type]:
     return [p.annotation for p in inspect.signature(function, eval_str=True).parameters.values()]
-
-
-def call(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Run the compiled form of a function."""
-    return entry_point(function, *map(type, arguments))(*arguments)
 
 
 def helper(function: Function) -> Function:

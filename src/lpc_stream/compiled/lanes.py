@@ -19,7 +19,7 @@ from numba import config, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from lpc_stream.compiled.jit import kernel
-from lpc_stream.compiled.numba_private import cgutils
+from lpc_stream.compiled.numba_private import cgutils, item_pointer
 
 LANES = 8
 _ITEMS = {types.float32: ir.FloatType(), types.float64: ir.DoubleType(), types.bool_: ir.IntType(1)}
@@ -54,7 +54,6 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array_type, index_type = signature.args[:2]
     if array_type.layout != "C":
         raise TypeError("lanes need a contiguous array")
-    array = context.make_array(array_type)(context, builder, arguments[0])
     if isinstance(index_type, types.BaseTuple):
         typed = zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True)
     else:
@@ -62,8 +61,8 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     index = [context.cast(builder, value, given, types.intp) for value, given in typed]
     if config.BOUNDSCHECK:
         last = [*index[:-1], builder.add(index[-1], cgutils.intp_t(LANES - 1))]
-        cgutils.get_item_pointer(context, builder, array_type, array, last, boundscheck=True)
-    first = cgutils.get_item_pointer(context, builder, array_type, array, index)
+        item_pointer(context, builder, array_type, arguments[0], last, checks=True)
+    first = item_pointer(context, builder, array_type, arguments[0], index, checks=False)
     return builder.bitcast(
         first, ir.VectorType(context.get_data_type(array_type.dtype), LANES).as_pointer()
     )
@@ -110,11 +109,11 @@ def pick(_typing: Any, values: Any, places: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def item(argument: int, index: Any) -> Any:
-            kind = signature.args[argument]
-            own = context.make_array(kind)(context, builder, arguments[argument])
-            check = bool(config.BOUNDSCHECK)
-            at = cgutils.get_item_pointer(context, builder, kind, own, [index], boundscheck=check)
-            return builder.load(at)
+            array, checks = (
+                (signature.args[argument], arguments[argument]),
+                bool(config.BOUNDSCHECK),
+            )
+            return builder.load(item_pointer(context, builder, *array, [index], checks=checks))
 
         lanes = _vector(_NARROW)(None)
         for lane in range(LANES):

@@ -7,6 +7,7 @@ methods, so a version that it has not been tested with takes the public, slower 
 from __future__ import annotations
 
 import contextlib
+import inspect
 import types
 from collections.abc import Callable
 from pathlib import Path
@@ -15,10 +16,11 @@ from typing import Any
 import numba
 from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
+from numba.extending import infer_getattr, lower_builtin
 
 from lpc_stream.compiled.cache import EntryFiles, with_unique_name
 
-__all__ = ["AbstractTemplate", "AttributeTemplate", "cgutils"]
+__all__ = ["cgutils"]
 
 IS_TESTED = numba.version_info.short <= (0, 68)
 
@@ -41,6 +43,55 @@ def array_at(
         view, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
     )
     return view._getvalue()
+
+
+def item_pointer(
+    context: Any, builder: Any, array_type: Any, array: Any, index: list[Any], *, checks: bool
+) -> Any:
+    """Emit the address of an array's item, which it `checks` to be within bounds."""
+    view = context.make_array(array_type)(context, builder, array)
+    return cgutils.get_item_pointer(context, builder, array_type, view, index, boundscheck=checks)
+
+
+def bind_in_kernels(method: Any, owner_type: type) -> None:
+    """Make `owner.method(...)` call a function that kernels can already call.
+
+    With Numba's `overload_method`, each use of a field would search the methods of all structs.
+    """
+    key = f"{method.__module__}.{method.__qualname__}"
+
+    def callee(typing: Any) -> Any:
+        return typing.resolve_value_type(method)
+
+    def generic(template: Any, arguments: Any, keywords: Any) -> Any:
+        typing = template.context
+        signature = callee(typing).get_call_type(typing, (template.this, *arguments), keywords)
+        return signature.replace(pysig=inspect.signature(method)).as_method()
+
+    @lower_builtin(key, owner_type, numba.types.VarArg(numba.types.Any))
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        typing = context.typing_context
+        own = callee(typing).get_call_type(typing, signature.args, {})
+        function = context.get_function(callee(typing), own)
+        context.add_linking_libs(function.libs)
+        return function(builder, arguments)
+
+    _templates[method] = type(key, (AbstractTemplate,), {"key": key, "generic": generic})
+
+
+_templates: dict[Any, type] = {}
+
+
+def bound_method(member: Any, owner: Any) -> Any:
+    """Its type in a kernel, or None unless it was given to `bind_in_kernels`."""
+    is_bound = inspect.isfunction(member) and member in _templates
+    return numba.types.BoundFunction(_templates[member], owner) if is_bound else None
+
+
+def type_members(owner_type: type, resolve: Callable[[Any, str], Any]) -> None:
+    """Let `resolve(owner, name)` give the types of attributes."""
+    body = {"key": owner_type, "generic_resolve": staticmethod(resolve)}
+    infer_getattr(type("Members", (AttributeTemplate,), body))
 
 
 def compile_for_python(

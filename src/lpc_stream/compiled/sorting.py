@@ -20,3 +20,15 @@ def insert(items: Array, place: int, item: int, precedes: Any, facts: Any) -> No
 @kernel
 def scores_higher(scores: Array, one: int, other: int) -> bool:
     return scores[one] > scores[other]
+
+
+@kernel
+def keep_best(
+    best: Array, size: int, most: int, floor: float, item: int, scores: Array
+) -> tuple[int, float]:
+    """Offer an item to a list of the best so far. Gives its new size, and the score to beat."""
+    if scores[item] > floor:
+        insert(best, min(size, most - 1), item, scores_higher, scores)
+        size = min(size + 1, most)
+        floor = scores[best[size - 1]] if size == most else floor
+    return size, floor

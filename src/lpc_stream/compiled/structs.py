@@ -27,8 +27,6 @@ from llvmlite import ir
 from numba import types
 from numba.extending import (
     NativeValue,
-    infer_getattr,
-    lower_builtin,
     lower_getattr_generic,
     lower_setattr_generic,
     models,
@@ -37,7 +35,7 @@ from numba.extending import (
 )
 
 from lpc_stream.compiled.cpython import borrowed
-from lpc_stream.compiled.numba_private import AbstractTemplate, AttributeTemplate, array_at, cgutils
+from lpc_stream.compiled.numba_private import array_at, bound_method, cgutils, type_members
 
 Array = npt.NDArray[Any]
 StructClass = TypeVar("StructClass", bound="type[Struct]")
@@ -179,46 +177,13 @@ def _unbox_struct(_type: StructType, value: Any, unboxer: Any) -> Any:
     return NativeValue(unboxer.builder.load(pointer))
 
 
-def bind_in_kernels(method: Any) -> None:
-    """Make `owner.method(...)` call a function that kernels can already call.
-
-    With Numba's `overload_method`, each use of a field would search the methods of all structs.
-    """
-    key = f"{method.__module__}.{method.__qualname__}"
-
-    def callee(typing: Any) -> Any:
-        return typing.resolve_value_type(method)
-
-    def generic(template: Any, arguments: Any, keywords: Any) -> Any:
-        typing = template.context
-        signature = callee(typing).get_call_type(typing, (template.this, *arguments), keywords)
-        return signature.replace(pysig=inspect.signature(method)).as_method()
-
-    @lower_builtin(key, StructType, types.VarArg(types.Any))
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        typing = context.typing_context
-        own = callee(typing).get_call_type(typing, signature.args, {})
-        function = context.get_function(callee(typing), own)
-        context.add_linking_libs(function.libs)
-        return function(builder, arguments)
-
-    _templates[method] = type(key, (AbstractTemplate,), {"key": key, "generic": generic})
+def _member_type(owner: StructType, name: str) -> Any:
+    if field := owner.struct_class._layout.get(name):
+        return field[1]
+    return bound_method(getattr(owner.struct_class, name, None), owner)
 
 
-_templates: dict[Any, type] = {}
-
-
-@infer_getattr
-class _MemberTypes(AttributeTemplate):
-    key = StructType
-
-    def generic_resolve(self, owner: StructType, name: str) -> Any:
-        if field := owner.struct_class._layout.get(name):
-            return field[1]
-        member = getattr(owner.struct_class, name, None)
-        if inspect.isfunction(member) and member in _templates:
-            return types.BoundFunction(_templates[member], owner)
-        return None
+type_members(StructType, _member_type)
 
 
 def _field_pointer(builder: Any, address: Any, offset: int, stored_as: Any) -> Any:

@@ -15,9 +15,9 @@ import dask
 import numpy as np
 from distributed import get_client
 
-from lpc_stream.distributed import shards
 from lpc_stream.distributed.partitions import check_not_printed, partitions
 from lpc_stream.engine.selection.warm_up import WARM_UP_EXAMPLES
+from lpc_stream.estimators import sharding
 from lpc_stream.estimators.base import PairwiseEstimator
 from lpc_stream.estimators.ordinal import MultipartiteRanker
 from lpc_stream.estimators.tagger import PairwiseMultiLabelClassifier
@@ -36,8 +36,7 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
     client trains a share of the pairs or tags, and every partition passes every worker.
     """
     _check(model, X, y)
-    if model._engine.model.setup.learner or not model._engine.model.warm_up:
-        shards.check_shardable(model)
+    sharding.check_ahead(model)
     client = get_client()
     workers = sorted(client.nthreads()) or [None]
 
@@ -47,17 +46,17 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
 
     parts = partitions(client, X, y, model.features)
     settled: Any = pickle.dumps(model)
-    start = WARM_UP_EXAMPLES if model._engine.model.warm_up else 0
+    start = WARM_UP_EXAMPLES if sharding.is_warming_up(model) else 0
     settling = 0
     for part in parts:
-        settled = submit(0, shards.warm_up, settled, *part)
-        if submit(0, shards.is_settled, settled, part[0]).result():
+        settled = submit(0, sharding.warm_up, settled, *part)
+        if submit(0, sharding.is_settled, settled, part[0]).result():
             break
         settling += 1
     else:
         return settled.result()
 
-    count = shards.count_for(model, len(workers))
+    count = sharding.count_for(model, len(workers))
     try:
         return _learn_shards(submit, settled, itertools.chain([part], parts), start, count)
     except ShardFullError:
@@ -74,24 +73,24 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
 def _learn_shards(
     submit: Callable[..., Any], settled: Any, parts: Iterable[list[Any]], start: int, count: int
 ) -> Any:
-    states = [submit(shard, shards.split_off, settled, shard, count) for shard in range(count)]
-    thresholds = submit(0, shards.thresholds_of, settled)
+    states = [submit(shard, sharding.split_off, settled, shard, count) for shard in range(count)]
+    thresholds = submit(0, sharding.thresholds_of, settled)
     under_way: collections.deque[Any] = collections.deque()
     for turn, part in enumerate(parts):
         steps = [
-            submit(shard, shards.learn_shard, state, *part, 0 if turn else start)
+            submit(shard, sharding.learn_shard, state, *part, 0 if turn else start)
             for shard, state in enumerate(states)
         ]
         states, logs = (
             [submit(shard, operator.itemgetter(item), step) for shard, step in enumerate(steps)]
             for item in range(2)
         )
-        thresholds = submit(turn % count, shards.replay_logs, thresholds, *logs)
+        thresholds = submit(turn % count, sharding.replay_logs, thresholds, *logs)
         under_way.append(thresholds)
         if len(under_way) == _AHEAD:
             under_way.popleft().result()
-    shares = [submit(shard, shards.own_share, states[shard]) for shard in range(1, count)]
-    return shards.join(
+    shares = [submit(shard, sharding.own_share, states[shard]) for shard in range(1, count)]
+    return sharding.join(
         states[0].result(), [share.result() for share in shares], thresholds.result()
     )
 

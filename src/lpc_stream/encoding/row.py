@@ -21,7 +21,7 @@ class Routines(Struct):
     """
 
     read_dict: int
-    scale: int
+    scale_row: int
 
     read_item: int
     read_terms: int

@@ -13,16 +13,17 @@ from typing import Any, TypeVar
 from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding import outcomes
-from lpc_stream.encoding.dicts.reading import load_key_routine
 from lpc_stream.encoding.layout import Census, judge_layout
 from lpc_stream.encoding.names import NOTHING, Element
 from lpc_stream.encoding.values import LONGEST_TEXT
 from lpc_stream.encoding.vocabulary.flattener import FlatRow, Lengths
-from lpc_stream.engine import warnings
+from lpc_stream.engine import growth, warnings
 from lpc_stream.engine.access import CLOSED, Access, ModelInUseError
 from lpc_stream.engine.changes import Changes
+from lpc_stream.engine.compiling import load_routines
 from lpc_stream.engine.kernels import Request, run_dict, score_dict
-from lpc_stream.engine.model import Model, Plan, Setup
+from lpc_stream.engine.model import Setup
+from lpc_stream.engine.selection import model_selection
 from lpc_stream.engine.selection.model_selection import better_plan
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
@@ -43,7 +44,7 @@ class Engine:
     """Every use of the model goes through `call`, or through one of the shortcuts in `access`."""
 
     def __init__(self, setup: Setup) -> None:
-        self.model, self.access = Model(setup), Access()
+        self.model, self.access = model_selection.new_model(setup), Access()
         self.workspace, self.changes = Workspace(), Changes(self.model)
         self._request = Request(gate=Gate(), is_locked=True)
 
@@ -98,9 +99,11 @@ class Engine:
         """An example as the user gave it."""
         model = self.model
         x = model.matcher.named(x)
-        target = model.task.quick_target(model.labels, y) if weight and model.has_labels else None
+        target = (
+            model.task.codec.quick_target(model.labels, y) if weight and model.has_labels else None
+        )
         if target is None or self.learn_coded(x, target, weight) == outcomes.NEEDS_TARGET:
-            checked = model.task.read_target(y)
+            checked = model.task.codec.read_target(y)
             if retired := model.labels.retired:
                 checked = checked.without(retired.__contains__)
             if checked is None or not weight:
@@ -113,14 +116,14 @@ class Engine:
         """Those that are new. They stay only if an example is learned next."""
         known = self.model.labels.indices
         if new := [label for label in dict.fromkeys(labels) if label not in known]:
-            self.model.check_labels(new)
-            if not self.changes.is_open and self.model.must_only_grow_for(new):
+            growth.check_labels(self.model, new)
+            if not self.changes.is_open and growth.must_only_grow_for(self.model, new):
                 # This changes no result, so the old tables need not be held while features come.
                 self.changes.begin()
-                self.model.reserve_labels(new)
+                growth.reserve_labels(self.model, new)
                 self.changes.commit()
             self.changes.begin()
-            self.model.add_labels(new)
+            growth.add_labels(self.model, new)
 
     def learn_coded(self, x: Any, target: Any, weight: float, *, watches: bool = True) -> int:
         """Learn, unless the target needs checking. With `watches`, warn of lost columns."""
@@ -133,7 +136,9 @@ class Engine:
             row = self.flatten(x)
             if (layout := judge_layout(Census.of([row]), 1, lambda: [row])).kind != "narrow":
                 self.changes.begin()
-                model.restart(Plan(layout, model.form_for(layout)))
+                model_selection.restart(
+                    model, model_selection.Plan(layout, model_selection.form_for(model, layout))
+                )
         outcome = self._insist(x, target, weight, admits=True, watches=watches)
         self.settle()
         return outcome
@@ -152,7 +157,9 @@ class Engine:
                 request.warm_up.reserve(self.workspace.count)
             elif outcome == outcomes.NEEDS_ROOM:
                 self.changes.begin()
-                model.make_room(self.workspace.wanted_entries, self.workspace.wanted_preferences)
+                growth.make_room(
+                    model, self.workspace.wanted_entries, self.workspace.wanted_preferences
+                )
             else:
                 x = self._mend_reading(x, outcome, is_learning=True)
         return outcome
@@ -166,9 +173,9 @@ class Engine:
 
         new = reader.new_terms(encoder.fields.keys) or encoder.new_names(flat())
         self.changes.begin()
-        self.model.add_features(new, flat)
+        growth.add_features(self.model, new, flat)
         if is_plain and encoder.sparse_size and {str}.issuperset(map(type, new)):
-            load_key_routine()
+            load_routines("new keys")
 
     def ask(
         self, x: Any, among: Among, top: int, scores: dict[Any, Any] | None = None
@@ -264,6 +271,8 @@ class Engine:
 
     def fitted(self, own: Workspace, room: int, has_strings: bool, is_scoring: bool) -> Workspace:
         state = self.model.state
+        if has_strings and not own.has_strings:
+            load_routines("strings")
         own = own.fitting(Extent(state.labels, self.model.encoder.dense_size, room), has_strings)
         if self.model.task.needs_relation(state, is_scoring):
             own.reserve_relation(state.labels)
@@ -277,13 +286,13 @@ class Engine:
         if plan:
             self.changes.begin(stands_if_learned=False)
         if plan and not plan.restarts:
-            model.make_dense(plan.layout.columns)
+            model_selection.make_dense(model, plan.layout.columns)
         elif plan:
-            model.restart(plan)
+            model_selection.restart(model, plan)
             for x, codes, weight in warm_up.examples():
-                target = model.task.updated(codes, model.state.labels)
+                target = model.task.codec.updated(codes, model.state.labels)
                 self._insist(x, target, weight, admits=False, watches=False)
-        self.changes.commit(model.end_review)
+        self.changes.commit(functools.partial(model_selection.end_review, model))
         # It would keep the examples alive.
         self._request = Request(gate=Gate(), is_locked=True)
         self.settle()

@@ -56,10 +56,10 @@ def learn_row(
     row = workspace.row
     workspace.reader.admit_new_terms(encoder)
     workspace.reader.forget()
-    run(row.routines.scale, (encoder.scaler, row, 1))
+    run(row.routines.scale_row, (encoder.scaler, row, 1))
     learner.prepare(row)
     if task.merges.size:
-        task.choose_parts(learner, workspace, target)
+        task.codec.choose_parts(task.merges, learner, row, target)
     task.begin(learner, workspace, target, weight)
     learner.begin(row)
     for turn in range(rounds):
@@ -74,7 +74,7 @@ def rank_row(
     encoder: Encoder, learner: LearnerState, task: Task, workspace: Workspace, top: int
 ) -> int:
     """Rank the seated labels, and return the winner."""
-    run(workspace.row.routines.scale, (encoder.scaler, workspace.row, 0))
+    run(workspace.row.routines.scale_row, (encoder.scaler, workspace.row, 0))
     learner.prepare(workspace.row)
     workspace.count = task.answer(learner, workspace, top)
     return workspace.tournament.ranking[0] if workspace.count else NO_LABEL
@@ -194,7 +194,9 @@ def run_dict(
     if not request.gate.enter():
         return IN_USE
     if weight > 0:
-        request.workspace.count = task.take_target(other, request.workspace.target, learner.labels)
+        request.workspace.count = task.codec.take_target(
+            other, request.workspace.target, learner.labels
+        )
         if request.workspace.count < 0:
             return _leave(request, request.workspace.count)
     result = _read(request, learner, x, weight == 0 and task.needs_relation(learner, False))
@@ -203,7 +205,7 @@ def run_dict(
     elif result == COMPLETE:
         result = _rank(request, learner, task)
         request.workspace.reader.remember()
-        if not (cpython.is_none(other) or task.hand_over(request.workspace, other)):
+        if not (cpython.is_none(other) or task.codec.hand_over(request.workspace, other)):
             result = UNREADABLE
     return _leave(request, result)
 
@@ -223,7 +225,7 @@ def score_dict(
         workspace.reader.remember()
         task.score(learner, workspace)
         for player in range(workspace.tournament.size):
-            name = cpython.list_item(task.names, workspace.tournament.labels[player])
+            name = cpython.list_item(task.codec.names, workspace.tournament.labels[player])
             if not cpython.put_number(answer, name, workspace.coupling.probabilities[player]):
                 return _leave(request, UNREADABLE)
     return _leave(request, result)

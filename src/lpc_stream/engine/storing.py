@@ -34,7 +34,7 @@ def restore(model: Model, whole: dict[str, Any]) -> None:
     check(model, whole)
     model.state.set_labels(len(model.labels.names))
     model.capacity = model.extent
-    model.plan_memory()
+    model.reserve()
     model.state.import_tables(whole["model"]["tables"])
     model.task.import_tables(whole["model"]["aggregator"])
     model.task.follow_labels(model.labels)
@@ -56,7 +56,7 @@ def check(model: Model, whole: dict[str, Any]) -> None:
     check_count("forgotten_rows", stored["forgotten_rows"], least=0)
     model.forgotten_rows = stored["forgotten_rows"]
     name, settings = stored["learner"]
-    for learner in [setup.learner] if setup.learner else setup.family.forms:
+    for learner in setup.learners:
         if learner._has_description(name, settings):
             break
     else:

@@ -12,7 +12,6 @@ from lpc_stream.aggregation.tag_selection import TagBoard
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.dicts.reader import Reader
-from lpc_stream.encoding.dicts.reading import load_string_routines
 from lpc_stream.encoding.row import Row
 from lpc_stream.preferences.pairs import PreferencePairs
 
@@ -47,8 +46,6 @@ class Workspace(Struct):
     def __init__(self, needed: Extent = _LEAST, has_strings: bool = False) -> None:
         self.extent = labels, dense, room = Extent(*map(max, needed, _LEAST))
         self.labels, self.has_strings = labels, has_strings
-        if has_strings:
-            load_string_routines()
         self.row = Row(dense, room)
         self.reader = Reader(self.row, has_strings)
         self.target = np.zeros(room, np.int32)

@@ -7,7 +7,7 @@ import functools
 import inspect
 import numbers
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 from river import base
@@ -19,10 +19,9 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import check_label
 from lpc_stream.engine import storing
 from lpc_stream.engine.batch import batches, passes
+from lpc_stream.engine.compiling import compile_ahead
 from lpc_stream.engine.engine import Among, Engine, reusable
-from lpc_stream.engine.entry_points import compile_ahead
 from lpc_stream.engine.formats import FORMAT_VERSION, migrated
-from lpc_stream.engine.kernels import run_batch, run_dict, score_batch, score_dict, weigh_ranked
 from lpc_stream.engine.model import Setup
 from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import Workspace
@@ -75,14 +74,6 @@ class StoredEstimator(base.Estimator):
 
     # What `__init__` builds from the arguments, and a pickle therefore leaves out.
     _derived_attributes: tuple[str, ...] = ("_engine", "_given_learner")
-    # The entry points that its methods use.
-    _kernels: ClassVar[tuple[Any, ...]] = (
-        run_dict,
-        run_batch,
-        score_dict,
-        score_batch,
-        weigh_ranked,
-    )
 
     def __init__(
         self,
@@ -214,7 +205,8 @@ class StoredEstimator(base.Estimator):
 
     def precompile(self) -> None:
         """Compile all that this model may come to need, or load it from the disk cache."""
-        compile_ahead(self._engine.model.setup, self._kernels)
+        setup = self._engine.model.setup
+        compile_ahead(setup.learners, setup.new_task())
 
 
 class PairwiseEstimator(StoredEstimator):
@@ -353,10 +345,6 @@ class PairwiseEstimator(StoredEstimator):
         table = scores.take(sources, axis=1) if places else np.zeros((len(scores), len(columns)))
         table[:, sources < 0] = 0
         return table_like(X, table, columns)
-
-    def _column_names(self) -> Sequence[Hashable]:
-        """Those of the frames that were learned, or else the numbers of an array's."""
-        return self._engine.model.header.names or range(self._engine.model.encoder.width)
 
     def _take_columns(self, names: Sequence[Hashable], tags: Sequence[Hashable]) -> None:
         """As if it had learned frames with these."""

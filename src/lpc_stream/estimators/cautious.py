@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 from lpc_stream.aggregation.reject_option import ClassCaution
 from lpc_stream.aggregation.voting import logit_of
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.structs import Array
 from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import LearnerState
@@ -30,43 +30,38 @@ def _confidence(task: Task, learner: LearnerState, workspace: Workspace) -> floa
     return math.log(own / others)
 
 
-@method
-def _answer(self: Any, learner: LearnerState, workspace: Workspace, top: int) -> int:
-    count = self.rank_seated(learner, workspace, top)
-    if top != ANSWER:
-        return count
-    # A model that knows one label has no reason to be sure.
-    return count * (
-        learner.labels > 1 and self.caution.is_sure(_confidence(self, learner, workspace))
-    )
+class Rejecting:
+    """Put it before a task among the bases, and declare the field `caution`."""
 
+    caution: ClassCaution
+    roles: ClassVar[tuple[str, ...]] = ("caution",)
 
-@method
-def _begin(
-    self: Any, learner: LearnerState, workspace: Workspace, target: Array, weight: float
-) -> None:
-    """A class judges the answer that the model would give. So does a `Not` of that answer."""
-    if learner.labels > 1 and target[0] >= NOT:
-        workspace.tournament.seat_all(learner.labels)
-        self.rank(learner, workspace, 1)
-        winner = self.merges.first_of(workspace.tournament.ranking[0])
-        is_named = winner == self.merges.first_of(target[-1])
-        if is_named or target[0] != NOT:
-            is_wrong = target[0] == NOT or not is_named
-            self.caution.learn(_confidence(self, learner, workspace), is_wrong, weight)
+    def __init__(self, precision: float, **rules: Any) -> None:
+        super().__init__(caution=ClassCaution(precision=precision), **rules)  # type: ignore[call-arg]
 
+    def why_unshardable(self) -> str:
+        return "a precision is tracked from every pair"
 
-def _start(self: Any, precision: float, **rules: Any) -> None:
-    Task.__init__(self, caution=ClassCaution(precision=precision), **rules)
+    @method
+    def answer(self: Any, learner: LearnerState, workspace: Workspace, top: int) -> int:
+        count = self.rank_seated(learner, workspace, top)
+        if top != ANSWER:
+            return count
+        # A model that knows one label has no reason to be sure.
+        return count * (
+            learner.labels > 1 and self.caution.is_sure(_confidence(self, learner, workspace))
+        )
 
-
-def _why_unshardable(_self: Any) -> str:
-    return "a precision is tracked from every pair"
-
-
-def cautious(task: type[Task]) -> Any:
-    """Make a task's subclass cautious, and lay it out. A struct can have only one base."""
-    own = {"__init__": _start, "answer": _answer, "begin": _begin, "roles": ("caution",)}
-    for name, value in (own | {"why_unshardable": _why_unshardable}).items():
-        setattr(task, name, value)
-    return struct(task)
+    @method
+    def begin(
+        self: Any, learner: LearnerState, workspace: Workspace, target: Array, weight: float
+    ) -> None:
+        """A class judges the answer that the model would give. So does a `Not` of that answer."""
+        if learner.labels > 1 and target[0] >= NOT:
+            workspace.tournament.seat_all(learner.labels)
+            self.rank(learner, workspace, 1)
+            winner = self.merges.first_of(workspace.tournament.ranking[0])
+            is_named = winner == self.merges.first_of(target[-1])
+            if is_named or target[0] != NOT:
+                is_wrong = target[0] == NOT or not is_named
+                self.caution.learn(_confidence(self, learner, workspace), is_wrong, weight)

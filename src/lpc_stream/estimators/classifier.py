@@ -7,7 +7,7 @@ The three steps meet in `ClassTask`: `prefer` turns a class into preferences for
 from __future__ import annotations
 
 import functools
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,18 +20,18 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.row import Row
+from lpc_stream.engine.codecs import FeedbackCodec
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.kernels import iterate_ranked
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base import Example, locked
-from lpc_stream.estimators.cautious import cautious
+from lpc_stream.estimators.cautious import Rejecting
 from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.preferences.classes import prefer_class, prefer_weakly
-from lpc_stream.preferences.pairs import NOT, PAIRS, PreferencePairs
-from lpc_stream.preferences.targets import Target, read_feedback
+from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.settings import check_choice, check_precision
 
 
@@ -66,10 +66,7 @@ class ClassTask(Task):
 
 @struct
 class FeedbackTask(ClassTask):
-    forms: ClassVar = (None, NOT, PAIRS)
-
-    def read_target(self, y: Any) -> Target:
-        return read_feedback(y)
+    codec: FeedbackCodec
 
 
 @struct
@@ -103,18 +100,18 @@ class DagTask(FeedbackTask):
 
 
 # These are apart, so that a model without a precision neither compiles nor stores any of it.
-@cautious
-class CautiousTask(FeedbackTask):
+@struct
+class CautiousTask(Rejecting, FeedbackTask):
     caution: ClassCaution
 
 
-@cautious
-class CautiousAdaptiveTask(AdaptiveTask):
+@struct
+class CautiousAdaptiveTask(Rejecting, AdaptiveTask):
     caution: ClassCaution
 
 
-@cautious
-class CautiousDagTask(DagTask):
+@struct
+class CautiousDagTask(Rejecting, DagTask):
     caution: ClassCaution
 
 
@@ -171,8 +168,6 @@ class PairwiseClassifier(Classifier):
     >>> y, model.rank_one(x, top=2)
     ('path', ['path', 'cement'])
     """
-
-    _kernels = (*Classifier._kernels, iterate_ranked)
 
     def __init__(
         self,

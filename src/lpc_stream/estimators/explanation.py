@@ -14,10 +14,9 @@ from lpc_stream.encoding.names import Pair, Piece, Word, describe, is_term
 from lpc_stream.engine.engine import Among, Engine
 from lpc_stream.engine.kernels import weigh_ranked
 from lpc_stream.engine.model import Model
+from lpc_stream.learners.blend.state import Blended
 from lpc_stream.messages import escaped
 from lpc_stream.preferences.tags import NEUTRAL
-
-_MOST_RIVALS = 32
 
 
 def explain_winner(engine: Engine, x: Any, among: Among) -> dict[str, Any] | None:
@@ -97,26 +96,10 @@ class _Weighing:
 
 
 def member_shares(model: Model) -> list[tuple[str, float]]:
-    members = getattr(model.learner, "members", None) or ()
-    return list(zip(map(str, members), model.state.member_shares(), strict=False))
-
-
-def strongest_features(model: Model, label: Any, count: int) -> list[tuple[str, float]]:
-    """By the label's mean weights against the neutral label, or else an even sample of others."""
-    encoder, labels = model.encoder, model.labels.names
-    parts = model.labels.parts_of(label) if label in model.labels.indices else []
-    rivals = [rival for rival in range(len(labels)) if rival not in parts]
-    rivals = [0] if labels[0] is None else rivals[:: len(rivals) // _MOST_RIVALS + 1]
-    weights = np.zeros(encoder.size)
-    for part, rival in itertools.product(parts, rivals):
-        dense, sparse = model.state.weights_of(part, rival)
-        weights += np.concatenate([dense[1 : encoder.dense_size], sparse[: encoder.sparse_size]])
-    largest = np.argsort(-np.abs(weights), kind="stable")[:count]
-    dense_count = encoder.dense_size - 1
-    others = iter(encoder.sparse_names(largest[largest >= dense_count] - dense_count))
-    names = [encoder.dense_names[at + 1] if at < dense_count else next(others) for at in largest]
-    found = zip(names, (weights[largest] / max(len(parts) * len(rivals), 1)).tolist(), strict=True)
-    return [(describe(name), weight) for name, weight in found if abs(weight) > 0]
+    if not isinstance(model.state, Blended):
+        return []
+    members = map(str, model.learner._get_params()["members"])
+    return list(zip(members, model.state.member_shares(), strict=True))
 
 
 _FEATURES_SHOWN, _TAGS_SHOWN, _FEATURES_OF_TAG = 12, 20, 4

@@ -33,8 +33,8 @@ class TreeTask(ClassTask):
     fixed_names: ClassVar = "parents"
 
     def __init__(self, tree: Tree, enrich: bool) -> None:
+        super().__init__(enriches=enrich, matches_vote=True)
         self._tree = tree
-        self.enriches, self.matches_vote = enrich, True
 
     def check_labels(self, new: Sequence[Hashable]) -> None:
         for label in new:

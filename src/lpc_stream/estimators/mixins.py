@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from river import base
@@ -14,7 +14,7 @@ from lpc_stream.encoding.batch.answers import labels_like, rankings_like
 from lpc_stream.encoding.labels import check_weight
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Among
-from lpc_stream.engine.kernels import relate_ranked, run_batch, run_dict, weigh_ranked
+from lpc_stream.engine.kernels import relate_ranked
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, locked
 from lpc_stream.preferences.targets import known_ranking
@@ -77,8 +77,6 @@ class Classifier(PairwiseEstimator, base.MiniBatchClassifier):
 
 
 class Ranker(PairwiseEstimator):
-    _kernels: ClassVar[tuple[Any, ...]] = (run_dict, run_batch, relate_ranked, weigh_ranked)
-
     def learn_one(self, x: Example, y: Any, w: float = UNIT_WEIGHT) -> None:
         """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
         if w is not UNIT_WEIGHT:

@@ -40,8 +40,8 @@ class GradeTask(ClassTask):
     fixed_names: ClassVar = "order"
 
     def __init__(self, order: Order, enrich: bool) -> None:
+        super().__init__(enriches=enrich, weighted=True, matches_vote=True)
         self._order = order
-        self.enriches, self.weighted, self.matches_vote = enrich, True, True
 
     def first_labels(self) -> Labels:
         return Labels(sort_key=self._order.value)

@@ -12,7 +12,6 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.engine.engine import Among
-from lpc_stream.engine.kernels import run_batch, run_dict, weigh_ranked
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
 from lpc_stream.estimators.base import Example
@@ -118,8 +117,6 @@ class OutputCodeClassifier(Classifier):
     >>> model.predict_one({"legs": 4, "kg": 6})
     'cat'
     """
-
-    _kernels = (run_dict, run_batch, weigh_ranked)
 
     def __init__(
         self,

@@ -10,8 +10,8 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.features import Features
+from lpc_stream.engine.codecs import RankingCodec
 from lpc_stream.engine.engine import Among
-from lpc_stream.engine.kernels import score_batch, score_dict
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base import Example, PairwiseEstimator, locked
@@ -20,9 +20,9 @@ from lpc_stream.learners.base import LearnerState
 from lpc_stream.learners.families import untied_family
 from lpc_stream.learners.plackett_luce import PlackettLuce
 from lpc_stream.preferences.classes import prefer_class
-from lpc_stream.preferences.pairs import RANKING, TOP_K, PreferencePairs
+from lpc_stream.preferences.pairs import PAIRS, RANKING, TOP_K, PreferencePairs
 from lpc_stream.preferences.rankings import prefer_place
-from lpc_stream.preferences.targets import Target, known_ranking, read_ranking
+from lpc_stream.preferences.targets import Target, read_ranking
 from lpc_stream.settings import check_count, check_positive
 
 
@@ -50,18 +50,23 @@ class StrengthTask(Task):
 
 
 @struct
-class StrengthRankingTask(StrengthTask):
+class StrictRankingCodec(RankingCodec):
     forms: ClassVar = (RANKING, TOP_K)
-    quick_target = staticmethod(known_ranking)
 
-    def read_target(self, y: Any) -> Target:
+    @staticmethod
+    def read_target(y: Any) -> Target:
         target = read_ranking(y)
-        if target.ties or target.form not in self.forms:
+        if target.ties or target.form == PAIRS:
             raise ValueError(
                 "the Plackett-Luce model has no ties and no single preferences; pass a list or "
                 "TopK, or use PairwiseLabelRanker"
             )
         return target
+
+
+@struct
+class StrengthRankingTask(StrengthTask):
+    codec: StrictRankingCodec
 
     @method
     def answer_size(self, seated: int) -> int:
@@ -133,7 +138,7 @@ class PlackettLuceRanker(_OfStrengths, Ranker):
     True
     """
 
-    _task, _kernels = StrengthRankingTask, (*Ranker._kernels, score_dict, score_batch)
+    _task = StrengthRankingTask
 
     def predict_proba_one(self, x: Example, among: Among = None) -> dict[Any, float]:
         """Each label's probability of coming first."""
@@ -146,7 +151,7 @@ class PlackettLuceRanker(_OfStrengths, Ranker):
 
     def ranking_proba_one(self, x: Example, ranking: Any, among: Among = None) -> float:
         """The probability that these labels come in this order, and with `TopK`, first."""
-        target, logits = self._task().read_target(ranking), self._log_strengths(x, among)
+        target, logits = StrictRankingCodec.read_target(ranking), self._log_strengths(x, among)
         if unknown := [label for label in target.labels if label not in logits]:
             raise ValueError(f"the label {unknown[0]!r} is not among those that the model ranks")
         listed = [logits.pop(label) for label in target.labels]

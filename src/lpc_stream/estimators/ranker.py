@@ -3,33 +3,29 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from lpc_stream.aggregation.orderings import rank_by_iterated_choice
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.features import Features
+from lpc_stream.engine.codecs import RankingCodec
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.mixins import Ranker
 from lpc_stream.learners.base import RANKS, Learner, LearnerState
 from lpc_stream.preferences.classes import prefer_weakly
-from lpc_stream.preferences.pairs import PAIRS, RANKING, TOP_K, PreferencePairs
+from lpc_stream.preferences.pairs import PAIRS, PreferencePairs
 from lpc_stream.preferences.rankings import has_ties, prefer_place, prefer_to_tied
-from lpc_stream.preferences.targets import Target, known_ranking, read_ranking
 from lpc_stream.settings import check_choice
 
 
 @struct
 class RankingTask(Task):
+    codec: RankingCodec
     has_draws: bool
 
     kind: ClassVar[int] = RANKS
-    forms: ClassVar = (RANKING, TOP_K, PAIRS)
-    quick_target = staticmethod(known_ranking)
-
-    def read_target(self, y: Any) -> Target:
-        return read_ranking(y)
 
     @method
     def answer_size(self, seated: int) -> int:

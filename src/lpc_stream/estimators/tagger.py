@@ -25,11 +25,11 @@ from lpc_stream.encoding.labels import Labels, check_label, check_weight
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.batch.passes import Chosen
 from lpc_stream.engine.engine import Among, reusable
-from lpc_stream.engine.kernels import run_batch, run_dict, score_batch, weigh_ranked
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, locked
 from lpc_stream.estimators.explanation import describe_tags, explain_tags
+from lpc_stream.estimators.tag_codec import TagCodec
 from lpc_stream.estimators.tag_prediction import TagPrediction
 from lpc_stream.estimators.tag_task import CautiousTagTask, TagTask
 from lpc_stream.learners.base import Learner
@@ -94,8 +94,6 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     MicroF1: 64.93%
     """
 
-    _kernels = (run_dict, run_batch, score_batch, weigh_ranked)
-
     def __init__(
         self,
         learner: Learner | None = None,
@@ -136,7 +134,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         if w is not UNIT_WEIGHT:
             w = check_weight(w)
         learn, labels = self._engine.access.to_learn
-        target = y if type(y) is dict else TagTask.quick_target(labels, y)
+        target = y if type(y) is dict else TagCodec.quick_target(labels, y)
         if target is None or not w or learn(x, target, w):
             self._learn(x, y, w)
 

@@ -30,12 +30,8 @@ class LearnerState(Tables):
     """
 
     labels: int
-    # If there are several shards, this one trains only its own share of the pairs or tags.
-    shard: int
-    shards: int
 
-    # Whether its pairs can be trained apart, and whether its kernels run without calling Python.
-    is_shardable: ClassVar[bool] = False
+    # Whether its kernels run without calling Python.
     is_compiled: ClassVar[bool] = True
     # The part of a model's memory that is set aside for stored examples.
     store_share: ClassVar[float] = 0.0
@@ -43,8 +39,6 @@ class LearnerState(Tables):
     when_full: ClassVar[str] = (
         "forgets its oldest examples; {} to keep them, or give the learner a budget"
     )
-    # What a blend first multiplies each of its opinions by.
-    first_trusts: ClassVar[tuple[float, ...]] = (1.2,)
     # Python objects that hold some of what it has learned.
     held_objects: Sequence[Any] = ()
 
@@ -79,16 +73,6 @@ class LearnerState(Tables):
     def slope(self, first: int, second: int) -> float:
         """The positive factor that turns a margin into the log-odds of a preference."""
         raise NotImplementedError
-
-    @method
-    def opine(self, row: Row, first: int, second: int, opinions: Array) -> None:
-        """What it tells a blend of a pair: exactly the negative of the reverse."""
-        opinions[0] = self.margin(row, first, second) * self.opinion_slope(first, second)
-
-    @method
-    def opinion_slope(self, first: int, second: int) -> float:
-        """An opinion should be about 2 where it is sure."""
-        return self.slope(first, second) / 4
 
     @method
     def begin(self, row: Row) -> None:
@@ -133,6 +117,37 @@ class LearnerState(Tables):
         """Wrap an entry point that was compiled for this state."""
         return entry
 
+    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
+        """The dense and the sparse weights behind `margin(row, first, second)`."""
+        raise NotImplementedError
+
+
+class BlendMember:
+    """What a state needs besides to be a member of a blend."""
+
+    # What a blend first multiplies each of its opinions by.
+    first_trusts: ClassVar[tuple[float, ...]] = (1.2,)
+
+    @method
+    def opine(self: Any, row: Row, first: int, second: int, opinions: Array) -> None:
+        """What it tells a blend of a pair: exactly the negative of the reverse."""
+        opinions[0] = self.margin(row, first, second) * self.opinion_slope(first, second)
+
+    @method
+    def opinion_slope(self: Any, first: int, second: int) -> float:
+        """An opinion should be about 2 where it is sure."""
+        return self.slope(first, second) / 4
+
+
+class Shardable:
+    """A state whose pairs or tags can be trained apart.
+
+    It has the fields `shard` and `shards`, and if there are several, trains only its own share.
+    """
+
+    shard: int
+    shards: int
+
     def shard_tables(self, tables: dict[str, Array], shard: int, shards: int) -> dict[str, Array]:
         """Of a whole model's stored tables, what one shard needs."""
         return tables
@@ -143,14 +158,6 @@ class LearnerState(Tables):
 
     def joined(self, shares: Sequence[dict[str, Array]]) -> dict[str, Array]:
         """The whole model's stored tables."""
-        raise NotImplementedError
-
-    def member_shares(self) -> list[float]:
-        """In a blend, how much of its recent margins came from each member."""
-        return []
-
-    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
-        """The dense and the sparse weights behind `margin(row, first, second)`."""
         raise NotImplementedError
 
 

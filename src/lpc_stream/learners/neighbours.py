@@ -14,7 +14,7 @@ from lpc_stream.compiled.lanes import bit_count
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Extent, check_range, table, work
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.base import BlendMember, Learner, LearnerState
 from lpc_stream.preferences.pairs import PreferencePairs
 
 _WORDS, _BITS, _KEPT = 8, 512, 256
@@ -23,7 +23,7 @@ _FIRST, _SECOND = 24.0, 12.0
 
 
 @struct
-class NeighbourState(LearnerState):
+class NeighbourState(BlendMember, LearnerState):
     is_scored: bool
     # Each label's latest examples, in a ring.
     sketches: Array = table(np.int64, "label", _KEPT, _WORDS)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import abc
 from typing import Any
 
-from lpc_stream.arithmetic import share
 from lpc_stream.metrics.sums import Summable
+from lpc_stream.scores import share
 
 
 class Mean(Summable):

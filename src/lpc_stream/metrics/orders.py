@@ -11,11 +11,11 @@ import numpy as np
 from river import base
 from river.metrics.base import ClassificationMetric, RegressionMetric
 
-from lpc_stream.arithmetic import share
 from lpc_stream.estimators.ordinal import MultipartiteRanker
 from lpc_stream.metrics.mean import Mean
 from lpc_stream.metrics.sums import Summable
 from lpc_stream.preferences.orders import Order, Tree
+from lpc_stream.scores import share
 from lpc_stream.settings import check_count
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from river import base
 from river.metrics.base import ClassificationMetric
 
-from lpc_stream.arithmetic import share
 from lpc_stream.metrics.mean import Mean
+from lpc_stream.scores import share
 from lpc_stream.settings import check_count
 
 _LEAST_PROBABILITY = 1e-15

@@ -7,9 +7,9 @@ import collections
 from collections.abc import Hashable
 from typing import Any
 
-from lpc_stream.arithmetic import share
 from lpc_stream.metrics.base import MeanOverExamples, TagMetric, Truth, Unlisted
 from lpc_stream.metrics.predictions import chosen_tags
+from lpc_stream.scores import example_f1, macro_f1, micro_f1, share
 
 
 def _chosen(truth: Truth, y_pred: Any) -> set[Hashable]:
@@ -57,24 +57,21 @@ class MicroF1(_CountsByTag):
     """
 
     def get(self) -> float:
-        return share(2 * sum(self._hits.values()), sum(self._sizes.values()))
+        return micro_f1(self._hits, self._sizes)
 
 
 class MacroF1(_CountsByTag):
     """The mean of each tag's F1, over the tags that have been relevant or chosen."""
 
     def get(self) -> float:
-        sizes = {tag: size for tag, size in self._sizes.items() if share(1, size)}
-        return share(sum(2 * self._hits.get(tag, 0) / sizes[tag] for tag in sizes), len(sizes))
+        return macro_f1(self._hits, self._sizes)
 
 
 class ExampleF1(MeanOverExamples):
     """The mean of each example's F1. Rightly choosing no tag scores 1."""
 
     def _score(self, truth: Truth, y_pred: Any) -> float:
-        chosen = _chosen(truth, y_pred)
-        size = len(truth.relevant) + len(chosen)
-        return 2 * len(truth.relevant & chosen) / size if size else 1.0
+        return example_f1(truth.relevant, _chosen(truth, y_pred))
 
 
 class ExactMatch(MeanOverExamples):

@@ -17,6 +17,7 @@ from lpc_stream.encoding.batch.containers import check_not_texts
 from lpc_stream.encoding.batch.frames import is_frame, read_column, read_frame
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.encoding.tag_targets import read_tags
+from lpc_stream.estimators.contents import Contents
 from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.estimators.output_code import OutputCodeClassifier
 from lpc_stream.estimators.tagger import PairwiseMultiLabelClassifier
@@ -178,7 +179,7 @@ class _Wrapper(ClassifierMixin, BaseEstimator):
 
     def _describe_input(self) -> None:
         """Of a model that learned elsewhere. It goes on taking frames by their names alone."""
-        names, self._checks_names = self.model_._column_names(), False
+        names, self._checks_names = Contents(self.model_).columns, False
         if names:
             self.n_features_in_ = len(names)
         if names and not isinstance(names, range) and all(isinstance(n, str) for n in names):
@@ -209,9 +210,9 @@ class _Wrapper(ClassifierMixin, BaseEstimator):
         if is_frame(X):
             if self._checks_names:
                 validation.validate_data(self, X, reset=is_first, skip_check_array=True)
-            return read_frame(X, model._engine.model.matcher.knows)
+            return read_frame(X, Contents(model).knows)
         # An array may hold strings only where something says what they are.
-        has_strings = model.features or not isinstance(model._column_names(), range)
+        has_strings = model.features or not isinstance(Contents(model).columns, range)
         return validation.validate_data(
             self,
             X,
@@ -265,13 +266,13 @@ class SklearnTagger(_Wrapper):
     def classes_(self) -> Array:
         """The columns of the `y` that was learned; for sets of tags, sorted."""
         tags = self._tags()
-        if len(tags) != 2 or not self.model_._engine.model.labels.columns:
+        if len(tags) != 2 or not Contents(self.model_).has_tag_columns:
             return _as_array(tags)
         # Scorers would take two numbers or strings for a binary problem, and keep one column.
         return np.array([[0, 1]] * 2) if isinstance(tags[0], str) else np.fromiter(tags, object)
 
     def _tags(self) -> list[Any]:
-        has_columns = self.model_._engine.model.labels.columns
+        has_columns = Contents(self.model_).has_tag_columns
         return self.model_.labels if has_columns else self._sorted_classes()
 
     def _targets(self, y: Any) -> Any:

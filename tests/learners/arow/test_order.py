@@ -16,10 +16,9 @@ from lpc_stream import (
     PlackettLuceRanker,
     learners,
 )
-from lpc_stream.compiled.jit import call
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.learners.linear import borrowing
-from tests.support import naive, progressive, snapshot, table, texts, train
+from tests.support import call, naive, progressive, snapshot, table, texts, train
 
 
 def test_a_class_of_one_in_a_thousand_is_found():

@@ -13,8 +13,7 @@ from lpc_stream import (
     PairwiseMultiLabelClassifier,
     learners,
 )
-from lpc_stream.compiled.jit import call
-from tests.support import FOREST, accuracy, checkerboard, snapshot, table, texts, train
+from tests.support import FOREST, accuracy, call, checkerboard, snapshot, table, texts, train
 
 pytestmark = pytest.mark.xdist_group("trees")
 

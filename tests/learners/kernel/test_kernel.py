@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lpc_stream import Features, PairwiseClassifier, PairwiseMultiLabelClassifier, learners
+from lpc_stream.engine import growth
 from tests.support import accuracy, table, texts, train
 
 
@@ -46,7 +47,7 @@ def test_margins_match_a_twin(seed, features, rate):
         learners.KernelPerceptron(forgetting=rate), features=Features(scale=False)
     )
     twin = Twin(features + 1, rate or 0)
-    model._engine.model.add_labels([0, 1])
+    growth.add_labels(model._engine.model, [0, 1])
     model._engine.model.warm_up, state = None, model._engine.model.state
     for _ in range(70):
         x, y = random.normal(size=features), int(random.integers(2))

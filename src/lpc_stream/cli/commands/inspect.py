@@ -9,7 +9,7 @@ from typing import Any
 from lpc_stream.cli import models, output
 from lpc_stream.cli.output import for_json
 from lpc_stream.cli.tasks import task_of
-from lpc_stream.estimators.explanation import member_shares, strongest_features
+from lpc_stream.estimators.contents import Contents
 from lpc_stream.files.schema.selectors import listing
 from lpc_stream.messages import escaped
 
@@ -18,22 +18,22 @@ _LABELS_SHOWN = 30
 
 def run(flags: argparse.Namespace) -> None:
     model, columns, version = models.open_model(flags.model)
-    labels, inner = model.labels, model._engine.model
+    labels, contents = model.labels, Contents(model)
     shown = labels if flags.json else labels[:_LABELS_SHOWN]
-    strongest = [(label, strongest_features(inner, label, flags.top)) for label in shown]
+    strongest = [(label, contents.strongest_features(label, flags.top)) for label in shown]
     facts: dict[str, Any] = {
         "task": task_of(model).name,
         "estimator": type(model).__name__,
         "learner": str(model.chosen_learner),
         "format_version": version,
         "bytes": flags.model.stat().st_size,
-        "examples": inner.rows,
-        "features": inner.encoder.size,
+        "examples": contents.examples,
+        "features": contents.features,
     }
     match getattr(model, "_place", None):
         case (str(name), int(line)):
             facts |= {"last_file": name, "next_line": line}
-    members = member_shares(inner)
+    members = contents.member_shares()
     if flags.json:
         facts |= {"members": members} if members else {}
         weights = {str(label): dict(features) for label, features in strongest}

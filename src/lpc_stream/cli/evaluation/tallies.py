@@ -5,11 +5,10 @@ from __future__ import annotations
 import abc
 import collections
 import itertools
-import statistics
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from lpc_stream.arithmetic import share
+from lpc_stream.scores import example_f1, macro_f1, micro_f1, share
 
 
 class Counts(NamedTuple):
@@ -24,9 +23,8 @@ class Counts(NamedTuple):
         return cls(collections.Counter(), collections.Counter(), collections.Counter())
 
     @property
-    def macro_f1(self) -> float:
-        sizes = self.truths + self.answers
-        return statistics.fmean([2 * self.hits[name] / size for name, size in sizes.items()] or [0])
+    def sizes(self) -> collections.Counter[Any]:
+        return self.truths + self.answers
 
 
 class Tally(abc.ABC):
@@ -99,7 +97,7 @@ class ClassTally(Tally):
         ):
             metric.update(truth, answer, count)
         results = {name: metric.get() for name, metric in distances.items()}
-        return results | {"accuracy": accuracy, "macro_f1": counts.macro_f1}
+        return results | {"accuracy": accuracy, "macro_f1": macro_f1(counts.hits, counts.sizes)}
 
 
 class MetricTally(Tally):
@@ -141,15 +139,16 @@ class TagTally(Tally):
         for truth, (answer, best) in zip(truths, answers, strict=True):
             relevant = {tag for tag, relevance in truth.items() if relevance}
             chosen = {tag for tag in answer if truth.get(tag, False) is not None}
-            hits, size = relevant & chosen, len(relevant) + len(chosen)
             self._tags.update(truth)
-            for counter, tags in zip(self._counts, (hits, relevant, chosen), strict=True):
+            for counter, tags in zip(
+                self._counts, (relevant & chosen, relevant, chosen), strict=True
+            ):
                 counter.update(tags)
             self._places.update([(n, truth[tag]) for n, tag in enumerate(best) if tag in truth])
             self._examples += 1
             self._unknown += list(truth.values()).count(None)
             self._exact += relevant == chosen
-            self._example_f1 += 2 * len(hits) / size if size else 1
+            self._example_f1 += example_f1(relevant, chosen)
 
     def counts(self) -> Counts:
         return self._counts
@@ -160,13 +159,13 @@ class TagTally(Tally):
 
     @property
     def metrics(self) -> dict[str, float]:
-        hits, truths, answers = map(collections.Counter.total, self._counts)
-        size, examples = truths + answers, self._examples
+        hits, sizes, examples = self._counts.hits, self._counts.sizes, self._examples
+        errors = sizes.total() - 2 * hits.total()
         return {
-            "micro_f1": share(2 * hits, size),
-            "macro_f1": self._counts.macro_f1,
+            "micro_f1": micro_f1(hits, sizes),
+            "macro_f1": macro_f1(hits, sizes),
             "example_f1": share(self._example_f1, examples),
-            "hamming_loss": share(size - 2 * hits, examples * self.labels - self._unknown),
+            "hamming_loss": share(errors, examples * self.labels - self._unknown),
             "exact_match": share(self._exact, examples),
         } | {f"precision_at_{k}": self._precision_at(k) for k in (1, 3, 5)}
 

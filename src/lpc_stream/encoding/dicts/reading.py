@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled import cpython
-from lpc_stream.compiled.jit import kernel, routine, run
+from lpc_stream.compiled.jit import kernel, run
 from lpc_stream.encoding.dicts.reader import Reader
 from lpc_stream.encoding.dicts.vectors import read_vector
 from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, TEXT, WORD
@@ -19,13 +19,9 @@ from lpc_stream.encoding.outcomes import (
     NEEDS_SPACE,
     UNREADABLE,
 )
-from lpc_stream.encoding.row import ROUTINES
-from lpc_stream.encoding.scaling.scaler import scale_row
 from lpc_stream.encoding.text.strings import TOO_LONG, UNREAD, Strings
 from lpc_stream.encoding.text.terms import room_for
-from lpc_stream.encoding.text.weighting import weigh_text
 from lpc_stream.encoding.values import LONGEST_TEXT
-from lpc_stream.encoding.vocabulary.admission import admit_keys, admit_terms
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.fields import BARE, LENGTH, NO_FIELD, ROLE
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
@@ -37,20 +33,7 @@ _WHOLE = -1
 _NEEDS_COPY = 1
 
 
-def load_routines() -> None:
-    ROUTINES.read_dict, ROUTINES.scale = routine(_read_dict), routine(scale_row)
-
-
-def load_string_routines() -> None:
-    ROUTINES.read_item, ROUTINES.read_terms = routine(_read_item), routine(_read_terms)
-    ROUTINES.admit_terms, ROUTINES.weigh_text = routine(admit_terms), routine(weigh_text)
-
-
-def load_key_routine() -> None:
-    ROUTINES.admit_keys = routine(admit_keys)
-
-
-def _read_dict(reader: Reader, encoder: Encoder, x: object) -> int:
+def read_dict(reader: Reader, encoder: Encoder, x: object) -> int:
     recent, size = encoder.recent, -1
     if cpython.is_dict(x) or cpython.set_contains(encoder.rules.dict_types, cpython.type_of(x)):
         size = cpython.dict_size(x)
@@ -163,7 +146,7 @@ def _put(reader: Reader, code: int, value: float) -> int:
     return COMPLETE
 
 
-def _read_item(reader: Reader, encoder: Encoder, place: int, key: object, value: object) -> int:
+def read_item(reader: Reader, encoder: Encoder, place: int, key: object, value: object) -> int:
     fields, rules, recent, strings = encoder.fields, encoder.rules, encoder.recent, reader.strings
     field, role, form = BARE, NUMBER, UNREAD
     if place != _WHOLE:
@@ -231,7 +214,7 @@ def _read_term(reader: Reader, encoder: Encoder, name: Any, form: int) -> int:
     return COMPLETE
 
 
-def _read_terms(reader: Reader, encoder: Encoder, strings: Strings, first: int, last: int) -> int:
+def read_terms(reader: Reader, encoder: Encoder, strings: Strings, first: int, last: int) -> int:
     terms, row, lexicon, rules = reader.terms, reader.row, encoder.lexicon, encoder.rules
     terms.words = 0
     terms.collect(rules, strings, first, last)

@@ -18,7 +18,7 @@ from lpc_stream.encoding.batch.answers import read_weights
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.batch.cells import naming_row
 from lpc_stream.encoding.batch.containers import read_batch
-from lpc_stream.engine import storing
+from lpc_stream.engine import growth, storing
 from lpc_stream.engine.batch.passes import NOTHING, SCORE, SCORES, Answers
 from lpc_stream.engine.batch.shards import Shards
 from lpc_stream.engine.batch.threads import Threads
@@ -74,11 +74,11 @@ def learn(engine: Engine, X: Any, y: Any, w: Any, kind: int = NOTHING, n_jobs: i
     try:
         batch = _read(engine, X)
         weights = read_weights(w, batch.rows)
-        targets = model.task.read_targets(y, weights, model.labels)
+        targets = model.task.codec.read_targets(y, weights, model.labels)
         new = list(targets.new_labels)
         if len(new) > model.label_room:
             with naming_row(targets.new_labels[new[model.label_room]]):
-                model.check_label_count(new)
+                growth.check_label_count(model, new)
         for label, index in targets.new_labels.items():
             with naming_row(index):
                 model.task.check_labels([label])
@@ -177,7 +177,7 @@ def _refusable(engine: Engine, batch: Batch, new_labels: list[Any]) -> Iterator[
     """
     model, name_bytes = engine.model, batch.measure_names()
     features = len(batch.names) + batch.most_terms
-    if not (new_labels and model.may_refuse(new_labels, features, name_bytes)):
+    if not (new_labels and growth.may_refuse(model, new_labels, features, name_bytes)):
         yield
         return
     before, notices = storing.export(model), dict(vars(model.notices))

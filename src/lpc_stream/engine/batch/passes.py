@@ -12,6 +12,7 @@ from lpc_stream.engine.batch.threads import Pace
 from lpc_stream.engine.kernels import Pass
 from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import NO_LABEL
+from lpc_stream.learners.base import TAGS
 
 # For each row: its best label, all in order, those chosen, those and the best few, a number for
 # each label, one number, or nothing.
@@ -38,8 +39,9 @@ class Answers:
         self._picks: dict[int, Array] = {}
         if kind in (SCORES, SCORE):
             self._values = np.zeros((rows, 1 if kind == SCORE else labels - own))
+            # Tags have probabilities of their own. Those of classes start from the winner.
             skipped = own * (kind == SCORES)
-            self._job = Pass(top=task.ranks_for_scores, scores=self._values, own_labels=skipped)
+            self._job = Pass(top=int(task.kind != TAGS), scores=self._values, own_labels=skipped)
         elif self._has_picks:
             self._values = np.zeros(rows, np.int32)
             best = np.full((rows * (kind == CHOSEN_AND_BEST), BEST_FEW), NO_LABEL, np.int32)

@@ -17,11 +17,13 @@ from lpc_stream.aggregation import tag_logs
 from lpc_stream.compiled.tables import Extent
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
+from lpc_stream.engine import growth
 from lpc_stream.engine.batch.threads import FEWEST_ROWS, Duty, Pace, Threads
 from lpc_stream.engine.engine import Engine
 from lpc_stream.engine.kernels import Pass, run_batch
 from lpc_stream.engine.model import Model
 from lpc_stream.engine.workspace import Workspace
+from lpc_stream.learners.base import Shardable
 from lpc_stream.learners.neutral.tag_models import MANY_TAGS, DenseTagModels
 
 # The threads of a tagger wait for each other after at most so many strengths.
@@ -31,7 +33,7 @@ _USES = 4
 
 
 def is_shardable(model: Model) -> bool:
-    return model.state.is_shardable and not model.task.why_unshardable()
+    return isinstance(model.state, Shardable) and not model.task.why_unshardable()
 
 
 class Shards:
@@ -60,7 +62,7 @@ class Shards:
         model, batch, duties = self._engine.model, self._batch, []
         entry, workspaces = model.kernels[run_batch], self._fit_workspaces(model.state.labels)
         for shard, workspace in enumerate(workspaces):
-            state = model.state.for_thread(shares_tables=True)
+            state: Any = model.state.for_thread(shares_tables=True)
             state.shard, state.shards = shard, len(workspaces)
             parts = [model.encoder, state, model.task, workspace, batch]
             if shard:
@@ -85,7 +87,7 @@ class Shards:
         entries = (len(batch.values) + batch.most_terms // 4) * (1 - start / batch.rows)
         features = model.encoder.size + int(np.count_nonzero(batch.codes == UNSEEN))
         # At the ceiling, features are dropped, and it matters when a tag comes.
-        has_room = model.name_limit_with(coming) >= model.encoder.name_bytes
+        has_room = growth.name_limit_with(model, coming) >= model.encoder.name_bytes
         # So it does when the tags become many.
         has_room &= not model.state.labels <= MANY_TAGS < model.state.labels + len(coming)
         return has_room and entries >= _USES * features
@@ -109,7 +111,7 @@ class Shards:
             for state, workspace in zip(states, self._fit_workspaces(labels), strict=True)
         ]
         for encoder, *_ in shards:
-            encoder.name_limit = model.name_limit_with(coming)
+            encoder.name_limit = growth.name_limit_with(model, coming)
         # The logs of the rows before, for one thread to take.
         waiting: dict[None, list[tag_logs.Excerpt]] = {}
 
@@ -140,8 +142,8 @@ class Shards:
         model.encoder = shards[0][0]
         shards[0][4].name_admitted(model.encoder)
         arrived = bisect.bisect_left(label_rows, reached) - (len(label_rows) - len(coming))
-        model.plan_memory()
-        model.add_labels(coming[:arrived])
+        model.reserve()
+        growth.add_labels(model, coming[:arrived])
         model.task.thresholds = thresholds.resize(model.capacity)
 
         def finish() -> None:

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from lpc_stream.compiled.tables import Extent
-from lpc_stream.encoding.layout import ASIDE, Census, Layout, judge_layout
-from lpc_stream.encoding.names import is_term
+from lpc_stream.encoding.layout import ASIDE, NARROW_TABLE, Census, Layout, judge_layout
+from lpc_stream.encoding.names import Element, in_canonical_order, is_term
+from lpc_stream.encoding.scaling.standardiser import COUNT
 from lpc_stream.encoding.vocabulary.encoder import Encoder
-from lpc_stream.engine.model import Model, Plan
+from lpc_stream.engine import growth
+from lpc_stream.engine.growth import NO_FEATURES, state_class
+from lpc_stream.engine.model import Model, Setup
 from lpc_stream.engine.selection.warm_up import WarmUp
+from lpc_stream.learners.base import Learner
 
 # So many examples can overrule an earlier judgement.
 _ENOUGH_ROWS = 32
@@ -25,8 +32,8 @@ def better_plan(model: Model, warm_up: WarmUp) -> Plan | None:
         return _after_change(model, warm_up) if warm_up.count >= _ENOUGH_ROWS else None
     census = model.encoder.census()
     layout = judge_layout(census, warm_up.count, warm_up.flat_rows)
-    form = model.form_for(
-        layout, expected_extent(census, layout, model.state.labels, warm_up.count)
+    form = form_for(
+        model, layout, expected_extent(census, layout, model.state.labels, warm_up.count)
     )
     gain, wanted = (
         each.gain(model.encoder.dense_size)
@@ -59,7 +66,7 @@ def _after_change(model: Model, warm_up: WarmUp) -> Plan | None:
     has_moved = sum(uses[name] for name in misplaced) > ASIDE * census.uses.sum()
     is_another = was_text != is_text or (not is_text and (has_moved or has_grown))
     if is_another and past <= _DISPENSABLE_ROWS * present:
-        return Plan(layout, model.form_for(layout))
+        return Plan(layout, form_for(model, layout))
     return Plan(Layout(encoder.kind, misplaced), model.learner, False) if misplaced else None
 
 
@@ -90,3 +97,84 @@ def _names_to_come(census: Census, rows: int) -> int:
     if once <= ASIDE * census.uses.sum():
         return 0
     return min(once * (once - 1) // (2 * twice + 2), once * _HORIZON // rows)
+
+
+class Plan(NamedTuple):
+    """Unless it `restarts`, the model keeps its kind, and only makes the layout's columns dense."""
+
+    layout: Layout
+    form: Learner
+    restarts: bool = True
+
+
+def new_model(setup: Setup) -> Model:
+    model = Model(setup)
+    _start(model, Plan(NARROW_TABLE, form_for(model, NARROW_TABLE)), [])
+    return model
+
+
+def form_for(model: Model, layout: Layout, expected: Extent = NO_FEATURES) -> Learner:
+    """The family's choice, or the largest form after it that would fit."""
+    if model.setup.learner:
+        return model.setup.learner
+    forms = model.setup.family.forms
+    later = forms[forms.index(model.setup.family.choose(layout)) :]
+    expected = expected._replace(labels=max(expected.labels, len(model.labels.names)))
+    for form, following in itertools.pairwise(later):
+        fits = model.budget.fits(state_class(form), expected, model.labels.name_bytes)
+        if fits or not growth.gains_room(model, form, following, expected):
+            return form
+    return later[-1]
+
+
+def restart(model: Model, plan: Plan) -> None:
+    """Forget all but the labels, and lay the features out anew, for the kept examples."""
+    before, kept = model.encoder, model.warm_up
+    assert kept is not None
+    names = before.names()
+    if before.scaler.rows > kept.count:
+        names = Census.of(kept.flat_rows()).names
+    model.forgotten_rows, model.task = model.rows - kept.count, model.setup.new_task()
+    _start(model, plan, names)
+    model.encoder.widen(before.width)
+    if lengths := {key: n for key, n in before.lengths.items() if key is not Element}:
+        model.encoder.bind_vectors(lengths)
+
+
+def _start(model: Model, plan: Plan, names: list[Hashable]) -> None:
+    layout, learner, _ = plan
+    model.encoder = Encoder(model.flattener, layout, learner._proportions(layout))
+    model.adopt(learner, learner._new_state())
+    # Untrained labels are all alike, so there is nothing to copy from the spare.
+    model.state.set_labels(len(model.labels.names))
+    model.reserve()
+    model.task.follow_labels(model.labels)
+
+    known = set(names)
+    dense = [name for name in layout.columns if name in known and model.encoder.may_be_dense(name)]
+    others = in_canonical_order(known.difference(dense))
+    if layout.kind == "narrow":
+        dense, others = model.encoder.split(others)
+    growth.admit(model, dense, others)
+
+
+def make_dense(model: Model, names: Sequence[Hashable]) -> None:
+    """These features start again. The others keep all that was learned."""
+    encoder, forms = model.encoder, model.setup.family.forms
+    model.kept = {"sparse": encoder.drop_sparse(set(names))}
+    model.reserve()
+    form = form_for(model, Layout("wide", (*encoder.dense_names[1:], *names)))
+    while growth.can_shrink(model, model.extent) and forms.index(model.learner) < forms.index(form):
+        growth.shrink(model)
+    first, encoder.dense_limit = encoder.dense_size, encoder.dense_limit + len(names)
+    growth.admit(model, list(names), [])
+    # That they were absent at first says nothing of their values.
+    encoder.scaler.statistics[COUNT, first:] = 0
+
+
+def end_review(model: Model) -> None:
+    if warm_up := model.warm_up:
+        warm_up.reviewed = warm_up.count
+        # A change in the second half is not judged yet, as most of the examples precede it.
+        model.encoder.scaler.survey.mark_judged(model.encoder.scaler.rows - warm_up.count / 2)
+        model.warm_up = None if warm_up.ends_at(warm_up.count, warm_up.bytes_left) else warm_up

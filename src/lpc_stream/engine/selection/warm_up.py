@@ -73,7 +73,9 @@ class WarmUp(Struct):
         for offset in range(len(target)):
             self.codes[start + offset] = target[offset]
         self.starts[place + 1], self.weights[place] = start + len(target), weight
-        self.sizes[place] = _EXAMPLE_BYTES + entries * _ENTRY_BYTES + task.target_bytes(target)
+        self.sizes[place] = (
+            _EXAMPLE_BYTES + entries * _ENTRY_BYTES + task.codec.target_bytes(target)
+        )
         terms = workspace.reader.terms
         for term in range(terms.size):
             length = terms.spans[term, 1] - terms.spans[term, 0]
@@ -150,7 +152,7 @@ class WarmUp(Struct):
         for (x, target, weight), size in zip(self.examples(), self.sizes.tolist(), strict=False):
             row = self._essential(x)
             entries = [(export_name(name), row[name]) for name in in_canonical_order(row)]
-            stored.append((entries, task.export_target(target), weight, size))
+            stored.append((entries, task.codec.export_target(target), weight, size))
         return stored
 
     def restore(self, stored: list[tuple[Any, ...]], task: Task, labels: int) -> Self:
@@ -158,7 +160,7 @@ class WarmUp(Struct):
             row = {import_name(name): float(value) for name, value in entries}
             if not check_weight(weight) or any(map(math.isinf, row.values())):
                 raise ValueError("a stored example has no weight, or an infinite value")
-            if (codes := task.import_target(target, labels)) is None:
+            if (codes := task.codec.import_target(target, labels)) is None:
                 raise ValueError("a stored example has a label that the model lacks")
             if self.count + 1 >= WARM_UP_EXAMPLES:
                 raise ValueError("there are more stored examples than a model keeps")

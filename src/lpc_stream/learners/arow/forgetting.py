@@ -22,7 +22,7 @@ from lpc_stream.learners.arow.pairs import (
     steady_slope,
 )
 from lpc_stream.learners.arow.tied import TiedAROW
-from lpc_stream.learners.base import Composite, LearnerState
+from lpc_stream.learners.base import BlendMember, Composite, LearnerState
 from lpc_stream.learners.linear.second_order import SecondOrderPairs, make_identity
 from lpc_stream.preferences.pairs import PreferencePairs
 
@@ -108,7 +108,7 @@ class ForgetfulTied(TiedAROW):
 
 
 @struct
-class Panel(Composite):
+class Panel(BlendMember, Composite):
     """Three models that forget at different rates. The one with fewest recent mistakes answers."""
 
     mistakes: Array = table(np.float64, len(_RATES))

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.sorting import insert, scores_higher
+from lpc_stream.compiled.sorting import keep_best
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
@@ -85,12 +85,7 @@ def best_to_front(labels: Array, scores: Array, floor: float) -> int:
     """Overwrite the front with the best few labels that score above the floor, and count them."""
     kept = 0
     for index in range(len(labels)):
-        label = labels[index]
-        if scores[label] > floor:
-            insert(labels, min(kept, RIVALS - 1), label, scores_higher, scores)
-            kept = min(kept + 1, RIVALS)
-            if kept == RIVALS:
-                floor = scores[labels[kept - 1]]
+        kept, floor = keep_best(labels, kept, RIVALS, floor, labels[index], scores)
     return kept
 
 

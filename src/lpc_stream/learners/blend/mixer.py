@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.lanes import LANES, load, magnitude, splat, store, total, wide_splat
+from lpc_stream.compiled.lanes import LANES, load, magnitude, splat, store, total
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.learners.base import Composite
+from lpc_stream.learners.linear import kalman
 
 MOST_OPINIONS = LANES
 FIRST_PAIR_VARIANCE = 0.02
@@ -64,10 +65,7 @@ class Mixer(Composite):
         if not -math.inf < logit < _CERTAIN:
             return
         doubt, said, weight = 1 / (1 + math.exp(logit)), load(opinions, 0), min(weight, _HEAVIEST)
-        direction = wide_splat(0)
-        for place in range(MOST_OPINIONS):
-            direction += load(covariance, (place, 0)) * (_FIRST_VARIANCE * opinions[place])
-        store(self.direction, 0, direction)
+        direction = kalman.project(covariance, opinions, _FIRST_VARIANCE, self.direction)
         spread = total((direction + self.own_variances(winner, loser) * said) * said)
         # A gross error has next to no curvature, so its step needs a bound of its own.
         curvature = weight * doubt * max(1 - doubt, 0.25)
@@ -78,14 +76,9 @@ class Mixer(Composite):
 
         influence = magnitude(said) * self.trusts_of(winner, loser) - load(self.influences, 0)
         store(self.influences, 0, load(self.influences, 0) + influence * (1 / _MEMORY))
-        store(self.trusts, 0, load(self.trusts, 0) + direction * step)
-        for place in range(MOST_OPINIONS):
-            loss = direction * self.direction[place] * (shrink / _FIRST_VARIANCE)
-            store(covariance, (place, 0), load(covariance, (place, 0)) - loss)
+        kalman.step_shared(self.trusts, covariance, self.direction, step, shrink / _FIRST_VARIANCE)
         self.step_own(winner, loser, step, shrink)
 
     @method
     def loosen(self) -> None:
-        for place in range(MOST_OPINIONS):
-            own = self.covariance[place, place]
-            self.covariance[place, place] = max(min(own + _LOOSENING, 1.0), own)
+        kalman.add_noise(self.covariance, _LOOSENING)

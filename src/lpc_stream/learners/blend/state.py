@@ -18,6 +18,7 @@ from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.learners.blend.mixer import FIRST_PAIR_VARIANCE, MOST_OPINIONS, Mixer
+from lpc_stream.learners.linear import kalman
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.preferences.pairs import PreferencePairs
 
@@ -44,7 +45,7 @@ def _visit(member: LearnerState, row: Row, errand: int, label: int, weight: floa
     return 0
 
 
-def _ask(member: LearnerState, row: Row, first: int, second: int, mixer: Mixer, at: int) -> int:
+def _ask(member: Any, row: Row, first: int, second: int, mixer: Mixer, at: int) -> int:
     member.opine(row, first, second, mixer.opinions[at:])
     return 0
 
@@ -252,10 +253,11 @@ class PairBlended(Blended):
 
     @method
     def step_own(self, first: int, second: int, step: float, shrink: float) -> None:
-        at, variances = (pair_index(first, second), 0), self.own_variances(first, second)
-        direction = variances * load(self.opinions, 0)
-        store(self.pair_trusts, at, load(self.pair_trusts, at) + direction * step)
-        store(self.pair_variances, at, variances - direction * direction * (shrink * (1 - 1e-6)))
+        at, x = (pair_index(first, second), 0), load(self.opinions, 0)
+        # Shy of the whole by more than float32's rounding, so that variances stay positive.
+        kalman.step_diagonal(
+            self.pair_trusts, self.pair_variances, at, x, step, shrink * (1 - 1e-6)
+        )
 
     def _trusts_in(self, first: int, second: int) -> Array:
         return super()._trusts_in(first, second) + self.pair_trusts[pair_index(first, second)]
@@ -271,7 +273,7 @@ def _class_for(*members: type[LearnerState]) -> Any:
     return struct(types.new_class(base.__name__, (base,), exec_body=lambda own: own.update(body)))
 
 
-def blended(members: Sequence[LearnerState]) -> Blended:
+def blended(members: Sequence[Any]) -> Blended:
     own = _class_for(*map(type, members))
     state = own(**dict(zip(own.roles, members, strict=True)))
     state.routines = np.zeros((len(members), len(_ROUTINES)), np.int64)

@@ -12,7 +12,7 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Extent, check_array, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.encoder import Encoder
-from lpc_stream.learners.base import RANKS, TAGS, LearnerState
+from lpc_stream.learners.base import RANKS, TAGS, BlendMember, LearnerState
 from lpc_stream.learners.forest.rows import LISTED, MOST_LABELS, SIZE, UNKNOWN, WEIGHT, Rows
 from lpc_stream.learners.forest.trees import TREE_BYTES_FOR_ROW, Trees
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -29,7 +29,7 @@ _SEEN, _WEIGHTED, _DUE, _TURN, _MARKED, _MARKING_HAND, _TAKING_HAND = range(7)
 
 
 @struct
-class ForestState(LearnerState):
+class ForestState(BlendMember, LearnerState):
     """A row cannot leave a tree. So it is marked, left out as each is regrown, then replaced."""
 
     encoder: Encoder

@@ -9,7 +9,7 @@ from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.base import BlendMember, LearnerState
 from lpc_stream.learners.linear.second_order import remaining
 
 # Features are added to the sums of all labels so many at a time.
@@ -21,7 +21,7 @@ FIRMNESS = 0.7
 
 
 @struct
-class LabelScores(LearnerState):
+class LabelScores(BlendMember, LearnerState):
     """One feature's weights for all labels are contiguous, so all scores cost one pass."""
 
     regularization: float

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from lpc_stream.compiled.lanes import LANES, load, splat, store, total
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.base import BlendMember, LearnerState, Shardable
 from lpc_stream.learners.calibration import calibrate_pair
 from lpc_stream.preferences.pairs import PreferencePairs
 
@@ -50,13 +49,15 @@ def add_row(dense: Array, sparse: Array, pair: int, row: Row, factor: float) -> 
 
 
 @struct
-class IndependentPairs(LearnerState):
+class IndependentPairs(BlendMember, LearnerState):
     """A pair's margin favours its earlier label.
 
     A subclass supplies a table `slopes` whose start suits its margins, and the three methods
     that handle one pair.
     """
 
+    shard: int
+    shards: int
     evidence: Array = table(np.float32, "pair", initial=1)
 
     @method
@@ -106,13 +107,11 @@ class IndependentPairs(LearnerState):
 
 
 @struct
-class PairModels(IndependentPairs):
+class PairModels(Shardable, IndependentPairs):
     """Pairs that each have a vector of weights."""
 
     dense_weights: Array = table(np.float32, "pair", "dense")
     sparse_weights: Array = table(np.float32, "sparse", "pair")
-
-    is_shardable: ClassVar[bool] = True
 
     def _owners(self, shards: int) -> Array:
         """A pair goes by its earlier label, so the spare's copies keep their owners."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from lpc_stream.compiled.lanes import LANES, any_lane, load, padded, store, wher
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Extent, table, work
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.base import LearnerState, Shardable
 from lpc_stream.learners.linear.label_models import (
     FIRMNESS,
     FULL_SPARSE_LOSS,
@@ -29,13 +29,15 @@ _LONGEST_KEPT = 512
 
 
 @struct
-class TagModels(LabelScores):
+class TagModels(Shardable, LabelScores):
     """The neutral label's weights stay zero.
 
     Shards take turns at the tags, so that a new tag changes no owner. The columns of a shard's
     tables are the neutral label, its own tags and the spare.
     """
 
+    shard: int
+    shards: int
     # Whether `scores` are those of the row that is kept here.
     is_scored: bool
     scored_size: int
@@ -45,8 +47,6 @@ class TagModels(LabelScores):
     # Where those groups of `LANES` columns start in which some tag is stepped.
     stepped_size: int
     stepped: Array = work(np.uint32, "label")
-
-    is_shardable: ClassVar[bool] = True
 
     @method
     def has_all_pairs(self) -> bool:

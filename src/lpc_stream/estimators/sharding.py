@@ -1,5 +1,6 @@
-"""The tasks that run on workers. None changes its input, so a lost one can be run again.
+"""Training a model in shards, as tasks for workers.
 
+None changes its input, so a lost one can be run again.
 A shard is a copy of the model that reads every row, and trains only its own pairs or tags. Of the
 default tagger's weights it holds only its own.
 """
@@ -27,6 +28,16 @@ def _rows(part: Any, rows: slice) -> Any:
     return getattr(part, "iloc", part)[rows]
 
 
+def is_warming_up(model: Any) -> bool:
+    return model._engine.model.warm_up is not None
+
+
+def check_ahead(model: Any) -> None:
+    """Unless the first examples are yet to choose the learner."""
+    if model._engine.model.setup.learner or not is_warming_up(model):
+        check_shardable(model)
+
+
 def check_shardable(model: Any) -> None:
     inner = model._engine.model
     if cause := inner.task.why_unshardable():
@@ -44,7 +55,7 @@ def check_shardable(model: Any) -> None:
 def warm_up(stored: Any, X: Any, y: Any) -> Any:
     """A model's first examples settle its learner, so they are learned in one piece."""
     model = pickle.loads(stored) if isinstance(stored, bytes) else copy.deepcopy(stored)
-    if model._engine.model.warm_up:
+    if is_warming_up(model):
         first = slice(WARM_UP_EXAMPLES)
         model.learn_many(_rows(X, first), _rows(y, first))
     return model
@@ -52,7 +63,7 @@ def warm_up(stored: Any, X: Any, y: Any) -> Any:
 
 def is_settled(model: Any, X: Any) -> bool:
     """A warm-up that a change in the stream opens later is gone through by each shard."""
-    if settled := model._engine.model.warm_up is None or X.shape[0] > WARM_UP_EXAMPLES:
+    if settled := not is_warming_up(model) or X.shape[0] > WARM_UP_EXAMPLES:
         check_shardable(model)
     return settled
 
@@ -72,7 +83,7 @@ def learn_shard(before: Any, X: Any, y: Any, start: int) -> tuple[Any, Excerpt |
         check_shardable(model)
         return model, None
     rows = X.shape[0]
-    new = inner.task.read_targets(y, np.ones(rows), inner.labels).new_labels
+    new = inner.task.codec.read_targets(y, np.ones(rows), inner.labels).new_labels
     labels = inner.state.labels + len(new)
     setup, task = inner.setup, inner.task
 

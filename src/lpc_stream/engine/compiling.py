@@ -1,0 +1,76 @@
+"""All that gets compiled, and when.
+
+An *entry point* is called from Python, and is specialised to a task and a learner. A *routine* is
+called from a kernel by its address, and is the same for all. A `helper` is called from Python, and
+is the same for all too. Each is compiled at its first use, or by `compile_ahead`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from lpc_stream.compiled.jit import compile_helpers, entry_point, parameter_classes, routine
+from lpc_stream.encoding.dicts import reading
+from lpc_stream.encoding.row import ROUTINES
+from lpc_stream.encoding.scaling.scaler import scale_row
+from lpc_stream.encoding.text.weighting import weigh_text
+from lpc_stream.encoding.vocabulary.admission import admit_keys, admit_terms
+from lpc_stream.engine import kernels
+from lpc_stream.engine.task import Task
+from lpc_stream.learners.base import TAGS, Learner, LearnerState
+from lpc_stream.preferences.pairs import NOT, RANKING
+
+Function = Callable[..., Any]
+
+
+def _has_scores(task: Task) -> bool:
+    return type(task).score is not Task.score
+
+
+# Each with the tasks that use it.
+ENTRY_POINTS: dict[Function, Callable[[Task], bool]] = {
+    kernels.run_dict: lambda _: True,
+    kernels.run_batch: lambda _: True,
+    kernels.weigh_ranked: lambda _: True,
+    kernels.score_dict: lambda task: _has_scores(task) and task.kind != TAGS,
+    kernels.score_batch: _has_scores,
+    kernels.relate_ranked: lambda task: RANKING in task.codec.forms,
+    kernels.iterate_ranked: lambda task: NOT in task.codec.forms,
+}
+# By the input that first needs them. Each fills the field of `Routines` that has its name.
+ROUTINES_FOR: dict[str, tuple[Function, ...]] = {
+    "numbers": (reading.read_dict, scale_row),
+    "strings": (reading.read_item, reading.read_terms, admit_terms, weigh_text),
+    "new keys": (admit_keys,),
+}
+
+
+def load_routines(kind: str) -> None:
+    for function in ROUTINES_FOR[kind]:
+        setattr(ROUTINES, function.__name__, routine(function))
+
+
+class EntryPoints(dict[Function, Function]):
+    """Maps a function to its compiled form for one model's classes, going by its annotations."""
+
+    def __init__(self, state: LearnerState, task: Task) -> None:
+        self._classes: dict[type, type] = {LearnerState: state.compiled_as(), Task: type(task)}
+        self._guard = state.guard
+
+    def __missing__(self, function: Function) -> Function:
+        load_routines("numbers")
+        classes = (self._classes.get(cls, cls) for cls in parameter_classes(function))
+        self[function] = self._guard(entry_point(function, *classes))
+        return self[function]
+
+
+def compile_ahead(learners: Iterable[Learner], task: Task) -> None:
+    for kind in ROUTINES_FOR:
+        load_routines(kind)
+    compile_helpers()
+    for learner in learners:
+        entry_points = EntryPoints(learner._new_state(), task)
+        for function, is_used in ENTRY_POINTS.items():
+            if is_used(task):
+                entry_points[function]
