@@ -48,13 +48,13 @@ def _embedded() -> datasets.Stream:
 
 def measure_embeddings() -> None:
     X, y = stream = _embedded()
-    forms = {"a dict of 384 numbers": stream.dicts(), "one vector": [{"text": row} for row in X]}
+    kinds = {"a dict of 384 numbers": stream.dicts(), "one vector": [{"text": row} for row in X]}
     contenders = {
-        form: lambda xs=xs: progressive(PairwiseClassifier(), xs, y) for form, xs in forms.items()
+        kind: lambda xs=xs: progressive(PairwiseClassifier(), xs, y) for kind, xs in kinds.items()
     }
     rows = [
-        [form, score(methods.accuracy(run.predictions, y)), figure(run.microseconds)]
-        for form, run in race(contenders).items()
+        [kind, score(methods.accuracy(run.predictions, y)), figure(run.microseconds)]
+        for kind, run in race(contenders).items()
     ]
     publish("embeddings", table(["input", "accuracy", "µs"], rows))
 

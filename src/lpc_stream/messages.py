@@ -35,7 +35,7 @@ def flag(name: str, value: str = "") -> Message:
     )
 
 
-def worded(template: str, *facts: object) -> Message:
+def format_message(template: str, *facts: object) -> Message:
     """Each `{}` takes a fact, and `{--flag}` or `{--flag:value}` is that `flag`."""
     parts: list[Any] = []
     remaining = iter(facts)

@@ -26,11 +26,13 @@ def test_a_longer_ranking_carries_on_and_asks_no_pair_twice(margins, weighted):
 
 @given(any_tournament, st.data())
 def test_only_seated_labels_play(margins, data):
-    seated = sorted(data.draw(st.sets(st.integers(0, len(margins) - 1), min_size=1)))
-    tournament, asked = hold(margins, len(seated), seated)
-    expected = naive.ranking(margins[np.ix_(seated, seated)], weighted=False)
-    assert tournament.ranking[: len(seated)].tolist() == [seated[place] for place in expected]
-    assert {label for pair in asked for label in pair} <= set(seated)
+    candidates = sorted(data.draw(st.sets(st.integers(0, len(margins) - 1), min_size=1)))
+    tournament, asked = hold(margins, len(candidates), candidates)
+    expected = naive.ranking(margins[np.ix_(candidates, candidates)], weighted=False)
+    assert tournament.ranking[: len(candidates)].tolist() == [
+        candidates[place] for place in expected
+    ]
+    assert {label for pair in asked for label in pair} <= set(candidates)
 
 
 @settings(max_examples=300)

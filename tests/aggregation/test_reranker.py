@@ -4,19 +4,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lpc_stream import PairwiseMultiLabelClassifier
-from lpc_stream.aggregation.reranker import Rivals
+from lpc_stream.aggregation.reranker import Reranker
 from lpc_stream.aggregation.tag_selection import TagBoard
 from lpc_stream.compiled.jit import entry_point
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.preferences.pairs import PreferencePairs
 
 
-def _correct_and_learn(rivals, board, preferences, labels, weight):
-    rivals.correct(board.shortlist, board.logits, labels, 1.0)
-    rivals.learn(board.shortlist, preferences.relevance, board.logits, weight)
+def _correct_and_learn(reranker, board, preferences, labels, weight):
+    reranker.correct(board.shortlist, board.logits, labels, 1.0)
+    reranker.learn(board.shortlist, preferences.relevance, board.logits, weight)
     for tag in range(1, labels):
         if preferences.relevance[tag] == 1:
-            rivals.count(tag)
+            reranker.count(tag)
 
 
 def chance_of(logit):
@@ -28,13 +28,13 @@ class NaiveRivals:
     def __init__(self, labels):
         self.shared, self.covariance = np.zeros(8), 0.1 * np.eye(8)
         self.own, self.variances = np.zeros((labels, 32)), np.full((labels, 32), 0.1)
-        self.counts, self.seats, self.examples = np.zeros(labels), {}, 0
+        self.counts, self.candidates, self.examples = np.zeros(labels), {}, 0
 
     def correct_and_learn(self, logits, relevance, weight):
         tags = 1 + np.argsort(-logits[1:], kind="stable")[:12]
         clipped, logits, company = np.clip(logits[tags], -8, 8), logits.copy(), np.zeros(32)
         chances, inputs = chance_of(clipped), []
-        np.add.at(company, [self.seats.get(tag, 0) for tag in tags], chances)
+        np.add.at(company, [self.candidates.get(tag, 0) for tag in tags], chances)
         for place, (tag, z, p) in enumerate(zip(tags, clipped, chances, strict=True)):
             rival = clipped[0] if place else clipped[:2][-1]
             frequency = np.log((self.counts[tag] + 1) / (self.examples + 1)) / 2 + 1
@@ -56,22 +56,22 @@ class NaiveRivals:
         self.examples += 1
         for tag in np.flatnonzero(relevance == 1):
             self.counts[tag] += 1
-            self.seats.setdefault(tag, 2 + len(self.seats) % 30)
+            self.candidates.setdefault(tag, 2 + len(self.candidates) % 30)
         return logits
 
 
 @given(st.integers(0, 2**32), st.sampled_from([2, 3, 14, 100]))
 def test_corrections_follow_a_kalman_filter_on_the_log_loss(seed, labels):
     random, twin = np.random.default_rng(seed), NaiveRivals(labels)
-    rivals, board = Rivals().resize(Extent(labels, 0, 0)), TagBoard(labels)
-    run = entry_point(_correct_and_learn, Rivals, TagBoard, PreferencePairs, int, float)
+    reranker, board = Reranker().resize(Shape(labels, 0, 0)), TagBoard(labels)
+    run = entry_point(_correct_and_learn, Reranker, TagBoard, PreferencePairs, int, float)
     preferences = PreferencePairs(labels)
     for _ in range(15):
         board.logits[:labels] = logits = random.normal(-2, 4, labels).round(1)
         preferences.relevance[:labels] = relevance = np.append(
             -1, random.integers(-1, 2, labels - 1)
         )
-        run(rivals, board, preferences, labels, weight := float(random.choice([0.5, 1, 3])))
+        run(reranker, board, preferences, labels, weight := float(random.choice([0.5, 1, 3])))
         expected = twin.correct_and_learn(logits, relevance, weight)
         assert board.logits[:labels] == pytest.approx(expected, abs=1e-3)
 

@@ -7,7 +7,7 @@ from numba.core import config
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, load, splat, store, total
 from lpc_stream.compiled.structs import Array, array, struct
-from lpc_stream.compiled.tables import Extent, Tables, table
+from lpc_stream.compiled.tables import Shape, Tables, table
 from tests.support import call
 
 
@@ -51,10 +51,10 @@ def test_bounds_checks_reach_the_last_lane():
 
 
 def test_growing_and_compacting_leave_unused_entries_fresh():
-    sample = Sample().resize(Extent(1, 3, 2))
+    sample = Sample().resize(Shape(1, 3, 2))
     sample.roots[0, :3, :3] = np.arange(9).reshape(3, 3)
     sample.variances[:, 0] = [0.25, 0.5]
-    sample.resize(Extent(2, 9, 3))
+    sample.resize(Shape(2, 9, 3))
     sample.compact("dense", np.array([0, 2]))
     sample.compact("sparse", np.array([1]))
     expected = np.tile(np.eye(16), (3, 1, 1))

@@ -87,7 +87,7 @@ def test_any_number_of_shards_join_to_one_tagger(count, unlisted, learner):
         columns = state.__getstate__()["model"]["tables"]["dense_weights"].shape[1]
         assert columns <= len(state.labels) // count + 3
     thresholds = sharding.replay_logs(sharding.thresholds_of(model), *logs)
-    joined = sharding.join(states[0], list(map(sharding.own_share, states[1:])), thresholds)
+    joined = sharding.join(states[0], list(map(sharding.trained_share, states[1:])), thresholds)
     assert snapshot(joined) == snapshot(alone(model, xs, targets))
 
 

@@ -31,8 +31,8 @@ def test_a_stop_word_among_weighted_words_is_not_a_number():
 @pytest.mark.filterwarnings("ignore:.*text or an id")
 def test_a_table_stays_a_table_beside_an_id():
     xs, ys = table()
-    form, dense = chosen([x | {"id": f"n{n}"} for n, x in enumerate(xs)], ys)
-    assert (form, dense) == ("full", list(range(6)))
+    kind, dense = chosen([x | {"id": f"n{n}"} for n, x in enumerate(xs)], ys)
+    assert (kind, dense) == ("full", list(range(6)))
 
 
 @pytest.mark.parametrize("stream", [table, texts])

@@ -70,13 +70,13 @@ def test_the_default_shrinks_as_labels_arrive_and_keeps_what_it_knew():
     xs, ys = table(rows=6000, labels=120, features=20)
     order = np.argsort(np.array(ys) + np.random.default_rng(0).uniform(0, 120, 6000))
     xs, ys = [xs[n] for n in order], [ys[n] for n in order]
-    model, forms = PairwiseClassifier(max_memory=1_500_000), []
+    model, kinds = PairwiseClassifier(max_memory=1_500_000), []
     for n, (x, y) in enumerate(zip(xs, ys, strict=True)):
         model.learn_one(x, y)
-        if (form := model.chosen_learner.covariance) not in forms:
-            forms.append(form)
+        if (kind := model.chosen_learner.covariance) not in kinds:
+            kinds.append(kind)
             assert np.mean(model.predict_many(xs[: n + 1]) == ys[: n + 1]) > 0.8
-    assert forms == ["full", "diagonal", "tied"]
+    assert kinds == ["full", "diagonal", "tied"]
     fresh = PairwiseClassifier(max_memory=1_500_000)
     assert peak_and_hits(fresh, zip(xs, ys, strict=True))[0] < 1_500_000
 

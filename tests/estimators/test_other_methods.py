@@ -159,9 +159,9 @@ def flipping(rows=3000):
     return xs, [y ^ (n // 500 % 2) for n, y in enumerate(ys)]
 
 
-@pytest.mark.parametrize("form", ["auto", "tied"])
-def test_forgetting_follows_a_change_that_memory_cannot(form):
-    forgetful = PairwiseClassifier(learners.AROW(form, forgetting="auto"))
+@pytest.mark.parametrize("kind", ["auto", "tied"])
+def test_forgetting_follows_a_change_that_memory_cannot(kind):
+    forgetful = PairwiseClassifier(learners.AROW(kind, forgetting="auto"))
     assert (
         accuracy(forgetful, *flipping()) > 0.85 > 0.7 > accuracy(PairwiseClassifier(), *flipping())
     )

@@ -46,7 +46,7 @@ def test_an_empty_model_has_no_tags():
 
 
 @pytest.mark.parametrize(
-    "form",
+    "kind",
     [
         list,
         tuple,
@@ -58,10 +58,10 @@ def test_an_empty_model_has_no_tags():
         lambda y: {tag: np.int8(tag in y) for tag in reversed(TAGS)},
     ],
 )
-def test_every_form_of_target_gives_the_same_model(form):
+def test_every_form_of_target_gives_the_same_model(kind):
     for rows in (100, 600):
         expected = snapshot(train(Tagger(), XS[:rows], YS[:rows]))
-        assert snapshot(train(Tagger(), XS[:rows], map(form, YS[:rows]))) == expected
+        assert snapshot(train(Tagger(), XS[:rows], map(kind, YS[:rows]))) == expected
 
 
 @pytest.mark.parametrize("unlisted", ["irrelevant", "unknown"])
@@ -360,15 +360,15 @@ def test_pipelines_with_delayed_labels():
     assert words.predict_one("parcel") == {"cards": False, "post": True}
 
 
-@pytest.mark.parametrize("form", [list, tuple, np.array])
-def test_multi_hot_rows_are_a_matrix_in_a_batch_and_refused_one_by_one(form):
+@pytest.mark.parametrize("kind", [list, tuple, np.array])
+def test_multi_hot_rows_are_a_matrix_in_a_batch_and_refused_one_by_one(kind):
     xs, ys = table(rows=30)
     Y = np.array([[y > 2, y % 2, 0] for y in ys], int)
     model, twin = Tagger(), Tagger()
-    model.learn_many(xs, [form(row) for row in Y.tolist()])
+    model.learn_many(xs, [kind(row) for row in Y.tolist()])
     twin.learn_many(xs, Y)
     model.learn_one(xs[0], [0, 1])
     twin.learn_one(xs[0], {0, 1})
     with pytest.raises(ValueError, match=r"multi-hot row.*dict\(enumerate"):
-        model.learn_one(xs[0], form([1, 0, 1]))
+        model.learn_one(xs[0], kind([1, 0, 1]))
     assert snapshot(model) == snapshot(twin)

@@ -87,9 +87,9 @@ RESAVED = {
 }
 
 
-@pytest.mark.parametrize("form", SAVED_AS)
-def test_every_form_of_a_table_gives_the_same_examples(read, form):
-    assert values(read(SAVED_AS[form])) == values(zip(XS, YS, strict=True))
+@pytest.mark.parametrize("kind", SAVED_AS)
+def test_every_form_of_a_table_gives_the_same_examples(read, kind):
+    assert values(read(SAVED_AS[kind])) == values(zip(XS, YS, strict=True))
 
 
 @pytest.mark.parametrize(

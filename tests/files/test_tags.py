@@ -58,14 +58,14 @@ def test_a_printed_list_is_read_back(values):
     assert parse_list(repr(values)) == parse_list(json.dumps(values, ensure_ascii=False)) == values
 
 
-@pytest.mark.parametrize("form", [as_jsonl, as_parquet, list, np.array])
+@pytest.mark.parametrize("container", [as_jsonl, as_parquet, list, np.array])
 @pytest.mark.parametrize("kind", [int, float, bool])
-def test_multi_hot_rows_are_tags_by_position(read, form, kind):
+def test_multi_hot_rows_are_tags_by_position(read, container, kind):
     rows = [list(map(kind, row)) for row in HOT]
-    if form in (list, np.array):
-        content = with_texts(map(form, rows))
+    if container in (list, np.array):
+        content = with_texts(map(container, rows))
     else:
-        content = form([{"hot": row, "text": t} for row, t in zip(rows, TEXTS, strict=True)])
+        content = container([{"hot": row, "text": t} for row, t in zip(rows, TEXTS, strict=True)])
     assert [y for _, y in read(content)] == [dict(enumerate(row)) for row in HOT]
 
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lpc_stream import Features, PairwiseClassifier, learners
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.calibration import calibrate_pair
 from lpc_stream.learners.families import AROW_FAMILY
@@ -68,7 +68,7 @@ def twin_of(learner, labels, dense, size):
 @given(st.integers(2, 14), st.integers(1, 20), st.integers(0, 9), st.integers(0, 2**32))
 def test_kernels_match_their_twins_though_labels_arrive_late(learner, labels, dense, sparse, seed):
     random, size = np.random.default_rng(seed), dense + sparse
-    state = learner._new_state().resize(Extent(labels, dense, sparse))
+    state = learner._new_state().resize(Shape(labels, dense, sparse))
     twin = twin_of(learner, labels, dense, size)
     # Now and then the first label comes in a long run.
     for step in range(40 + (run := int(random.choice([0, 0, 50])))):
@@ -98,13 +98,13 @@ def test_an_example_changes_only_its_labels_pairs_and_the_spare(learner, stream)
     state, touched = model._engine.model.state, set()
     # Wrong labels, so that there is something to learn.
     for x, y in zip(xs[:20], ys[300:], strict=True):
-        before = state.export_tables(model._engine.model.extent)
+        before = state.export_tables(model._engine.model.shape)
         model.learn_one(x, y)
-        after = state.export_tables(model._engine.model.extent)
+        after = state.export_tables(model._engine.model.shape)
         label = model._engine.model.labels.indices[y]
         own = {pair_index(label, rival) for rival in range(6) if rival != label}
         for field in state._tables():
-            changed = np.nonzero(before[field.name] != after[field.name])[field.axes.index("pair")]
+            changed = np.nonzero(before[field.key] != after[field.key])[field.axes.index("pair")]
             assert set(changed) <= own
             touched |= set(changed)
     assert len(touched) == 15
@@ -144,30 +144,30 @@ def _calibrate(state, row):
 def test_calibration_finds_the_slope_at_any_scale(scale):
     random = np.random.default_rng(0)
     logits = random.normal(size=40_000)
-    row, state = Row(len(logits), 0), learners.AROW()._new_state().resize(Extent(1, 1, 0))
+    row, state = Row(len(logits), 0), learners.AROW()._new_state().resize(Shape(1, 1, 0))
     wins = random.random(len(logits)) < 1 / (1 + np.exp(-logits))
     row.raw_dense[:] = scale * np.where(wins, logits, -logits)
     call(_calibrate, state, row)
     assert state.slopes[0] * scale == pytest.approx(1.1, rel=0.25)
 
 
-def shrink(state, form, extent):
-    smaller = learners.AROW(form)._new_state().resize(extent)
+def shrink(state, kind, shape):
+    smaller = learners.AROW(kind)._new_state().resize(shape)
     smaller.set_labels(state.labels)
-    AROW_FAMILY.convert(state, smaller, extent, 0)
+    AROW_FAMILY.convert(state, smaller, shape, 0)
     return smaller
 
 
 def test_shrinking_keeps_what_was_learned():
     xs, ys = table()
     model = train(PairwiseClassifier(), [x | {"id": 0} for x in xs], ys)._engine.model
-    full, extent = model.state, model.extent
-    diagonal = shrink(full, "diagonal", extent)
+    full, shape = model.state, model.shape
+    diagonal = shrink(full, "diagonal", shape)
     np.testing.assert_array_equal(diagonal.weights_of(1, 3)[0][:7], full.weights_of(1, 3)[0][:7])
     sigma = full.roots[4] @ full.roots[4].T
     np.testing.assert_allclose(diagonal.dense_variances[4, :7], np.diag(sigma)[:7], rtol=1e-5)
 
-    tied = shrink(diagonal, "tied", extent)
+    tied = shrink(diagonal, "tied", shape)
     for label in range(6):
         total = sum(full.weights_of(label, rival)[0][:7] for rival in range(6) if rival != label)
         np.testing.assert_allclose(tied.dense_weights[:7, label], total / 6, atol=1e-6)

@@ -18,7 +18,7 @@ RANKING_METRICS = {
     metrics.RankingLoss: sk.label_ranking_loss,
 }
 ALL = [*SET_METRICS, *RANKING_METRICS, metrics.PrecisionAtK]
-FORMS = [
+KINDS = [
     lambda row: dict(enumerate(row)),
     lambda row: dict(enumerate(row.astype(int).tolist())),
     lambda row: dict.fromkeys(np.flatnonzero(row).tolist(), True),
@@ -42,19 +42,19 @@ def fed(metric, truths, predictions, weights):
 
 
 @pytest.mark.parametrize("metric", SET_METRICS)
-@given(seeds, st.sampled_from(FORMS), st.sampled_from(FORMS))
-def test_set_metrics_agree_with_scikit_learn_in_every_form(metric, seed, true_form, form):
+@given(seeds, st.sampled_from(KINDS), st.sampled_from(KINDS))
+def test_set_metrics_agree_with_scikit_learn_in_every_form(metric, seed, true_form, kind):
     truth, scores, weights = sample(seed)
-    found = fed(metric(), map(true_form, truth), map(form, scores > 0.5), weights).get()
+    found = fed(metric(), map(true_form, truth), map(kind, scores > 0.5), weights).get()
     assert found == pytest.approx(SET_METRICS[metric](truth, scores > 0.5, sample_weight=weights))
 
 
 @pytest.mark.parametrize("metric", RANKING_METRICS)
-@given(seeds, st.sampled_from(FORMS))
-def test_ranking_metrics_agree_with_scikit_learn(metric, seed, form):
+@given(seeds, st.sampled_from(KINDS))
+def test_ranking_metrics_agree_with_scikit_learn(metric, seed, kind):
     truth, scores, weights = sample(seed)
     predictions = [{tag: {False: 1 - p, True: p} for tag, p in enumerate(row)} for row in scores]
-    found = fed(metric(), map(form, truth), predictions, weights).get()
+    found = fed(metric(), map(kind, truth), predictions, weights).get()
     assert found == pytest.approx(RANKING_METRICS[metric](truth, scores, sample_weight=weights))
 
 
@@ -62,7 +62,7 @@ def test_ranking_metrics_agree_with_scikit_learn(metric, seed, form):
 def test_precision_at_k_counts_the_top_of_a_list(seed, k):
     truth, scores, _ = sample(seed)
     orders = np.argsort(-scores)
-    found = fed(metrics.PrecisionAtK(k), map(FORMS[3], truth), orders.tolist(), [1] * 13).get()
+    found = fed(metrics.PrecisionAtK(k), map(KINDS[3], truth), orders.tolist(), [1] * 13).get()
     assert found == pytest.approx(np.take_along_axis(truth, orders, 1)[:, :k].sum() / (13 * k))
 
 
@@ -70,7 +70,7 @@ def test_precision_at_k_counts_the_top_of_a_list(seed, k):
 @given(seeds)
 def test_unknown_tags_are_skipped(metric, seed):
     truth, scores, weights = sample(seed)
-    truths, predictions = list(map(FORMS[0], truth)), list(map(FORMS[0], scores))
+    truths, predictions = list(map(KINDS[0], truth)), list(map(KINDS[0], scores))
     expected = pytest.approx(fed(metric(), truths, predictions, weights).get())
     bold = [prediction | {"other": 1.0} for prediction in predictions]
     assert fed(metric(), [y | {"other": None} for y in truths], bold, weights).get() == expected

@@ -132,13 +132,13 @@ def _replay(task):
     return when_changing(task.estimator(), xs, task.targets(ys), lambda m: m.encoder.kind, 2)
 
 
-def _conversion(form):
+def _conversion(kind):
     def build(task):
         xs, _ = table(400, features=12)
         ys = task.targets([n % 3 if n < 260 else n - 257 for n in range(400)])
         learner = learners.AROW("auto") if task is TAGS else None
         model = task.estimator(learner, max_memory=150_000)
-        return when_changing(model, xs, ys, lambda m: m.learner.covariance == form, 260)
+        return when_changing(model, xs, ys, lambda m: m.learner.covariance == kind, 260)
 
     return build
 

@@ -40,10 +40,10 @@ def _rank(tournament, voting, learner, row, top):
     tournament.rank(voting, learner, row, top)
 
 
-def hold(margins, top, seated=None, **rules):
+def hold(margins, top, candidates=None, **rules):
     """The tournament after its vote, and the pairs that it asked."""
     tournament = Tournament(len(margins))
-    tournament.seat(range(len(margins)) if seated is None else seated)
+    tournament.set_candidates(range(len(margins)) if candidates is None else candidates)
     tournament.trace = np.zeros((margins.size, 3))
     call(_rank, tournament, Voting(**rules), FixedMargins(margins=margins), ROW, top)
     return tournament, [(int(a), int(b)) for a, b, _ in tournament.trace[: tournament.asked]]
@@ -55,6 +55,6 @@ def _rank_others(tournament, voting, learner, row, top, above_only):
 
 def rank_others(margins, top, above_only):
     tournament, learner = Tournament(len(margins)), FixedMargins(margins=margins)
-    tournament.seat(range(len(margins)))
+    tournament.set_candidates(range(len(margins)))
     count = call(_rank_others, tournament, Voting(), learner, ROW, top, above_only)
     return tournament.ranking[:count].tolist()

@@ -35,7 +35,7 @@ class AROW:
     def margin(self, x):
         return self.w @ x
 
-    def meet(self, sign, weight):
+    def count_example(self, sign, weight):
         runs = [sum(w for _, w in run) for _, run in itertools.groupby(self.wins, lambda w: w[0])]
         if not self.is_mixed and len(runs) > 1 and sign != self.wins[-1][0] and runs[-1] < 12:
             self.is_mixed = True
@@ -46,7 +46,7 @@ class AROW:
         pass
 
     def learn(self, x, sign, weight):
-        self.meet(sign, weight)
+        self.count_example(sign, weight)
         if (loss := 1 - sign * (self.w @ x)) > 0.1 * self.is_mixed:
             self.loosen(x)
             v, share = self.sigma @ x, min(1, loss / self.full_loss) if self.is_mixed else 1
@@ -148,12 +148,12 @@ def ranking(margins, weighted):
     return sorted(range(len(margins)), key=lost.__getitem__)
 
 
-def standings(meetings, logits):
+def standings(pair_counts, logits):
     """Weighted least squares of sᵢ − sⱼ on the log-odds, with a slight pull to zero."""
-    size = len(meetings)
+    size = len(pair_counts)
     rows, targets = list(0.1 * np.eye(size)), [0] * size
     for a, b in itertools.combinations(range(size), 2):
-        root = np.sqrt(min(meetings[a][b], 32))
+        root = np.sqrt(min(pair_counts[a][b], 32))
         rows.append(root * (np.eye(size)[a] - np.eye(size)[b]))
         targets.append(root * np.clip(logits[a][b], -16, 16))
     return np.linalg.lstsq(np.array(rows), np.array(targets), rcond=None)[0]

@@ -40,10 +40,10 @@ class Coupling(Struct):
 
     @method
     def hastie(self, tournament: Tournament, relation: Relation, counts: Array) -> None:
-        seated_counts = self.vectors[0]
+        candidate_counts = self.vectors[0]
         for player in range(tournament.size):
-            seated_counts[player] = max(counts[tournament.labels[player]], _LEAST_COUNT)
-        couple_by_hastie(relation.losses, tournament.size, seated_counts, self.probabilities)
+            candidate_counts[player] = max(counts[tournament.labels[player]], _LEAST_COUNT)
+        couple_by_hastie(relation.losses, tournament.size, candidate_counts, self.probabilities)
         self.normalise(tournament.size)
 
     @method

@@ -32,8 +32,8 @@ class Decoder(Struct):
     def __init__(self, matrix: Any, sides: Array) -> None:
         self.sides = np.ascontiguousarray(sides, np.int32)
         by_row, by_column = (
-            [part.astype(np.int32) for part in (form.indptr, form.indices, form.data)]
-            for form in (matrix.tocsr(), matrix.tocsc())
+            [part.astype(np.int32) for part in (kind.indptr, kind.indices, kind.data)]
+            for kind in (matrix.tocsr(), matrix.tocsc())
         )
         self.row_starts, self.row_columns, self.row_signs = by_row
         self.column_starts, self.column_rows, self.column_signs = by_column
@@ -45,7 +45,7 @@ class Decoder(Struct):
 
     @method
     def begin(self, tournament: Tournament, is_asked: Array, hidden: int) -> None:
-        """The tournament's losses and progress are by label here, not by seat."""
+        """The tournament's losses and progress are by label here, not by player."""
         distances, starts = tournament.lost_votes, self.row_starts
         tournament.asked = 0
         for column in range(len(self.sides)):

@@ -86,22 +86,22 @@ class Merges(Struct):
         """A label's first part takes the probability of all, and any win."""
         tournament.ranking[0] = self.first_of(tournament.ranking[0])
         for place in range(self.size):
-            part = _seat(tournament, self.parts[place])
+            part = _player_of(tournament, self.parts[place])
             if part >= 0:
-                probabilities[_seat(tournament, self.firsts[place])] += probabilities[part]
+                probabilities[_player_of(tournament, self.firsts[place])] += probabilities[part]
                 probabilities[part] = 0
 
     @method
     def spread(self, tournament: Tournament, probabilities: Array) -> None:
         """After `gather`: each part shows its whole label's probability."""
         for place in range(self.size):
-            part = _seat(tournament, self.parts[place])
+            part = _player_of(tournament, self.parts[place])
             if part >= 0:
-                probabilities[part] = probabilities[_seat(tournament, self.firsts[place])]
+                probabilities[part] = probabilities[_player_of(tournament, self.firsts[place])]
 
 
 @kernel
-def _seat(tournament: Tournament, label: int) -> int:
+def _player_of(tournament: Tournament, label: int) -> int:
     for player in range(tournament.size):
         if tournament.labels[player] == label:
             return player

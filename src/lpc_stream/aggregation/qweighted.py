@@ -49,24 +49,25 @@ class Tournament(Struct):
         self.trace = np.zeros((0, 3))
 
     @method
-    def seat_all(self, labels: int) -> None:
+    def admit_all(self, labels: int) -> None:
         self.size = labels
         for label in range(labels):
             self.labels[label] = label
 
-    def seat(self, labels: Sequence[int]) -> None:
+    def set_candidates(self, labels: Sequence[int]) -> None:
         """Limit the vote to some labels, given in ascending order."""
         self.size = len(labels)
         self.labels[: len(labels)] = labels
 
-    def seated(self) -> list[int]:
+    def candidates(self) -> list[int]:
         return self.labels[: self.size].tolist()
 
     @method
     def rank(self, voting: Voting, learner: LearnerState, row: Row, top: int) -> None:
         """Fill `ranking` with the best labels, exactly as asking every pair would.
 
-        Each draw carries on from the last, so no pair is asked twice. Ties go to the earlier seat.
+        Each draw carries on from the last, so no pair is asked twice. Ties go to the earlier
+        player.
         """
         # A whole ranking needs nearly every pair, and they are quicker to ask in one go.
         asks_all = top >= self.size > 3
@@ -92,9 +93,9 @@ class Tournament(Struct):
     def rank_others(
         self, voting: Voting, learner: LearnerState, row: Row, top: int, above_only: bool
     ) -> int:
-        """Rank the best of those after the first seat, or only those above it, and count them.
+        """Rank the best of those after the first player, or only those above it, and count them.
 
-        The first seat meets everyone first, which fixes the loss that the others must beat.
+        The first player meets everyone first, which fixes the loss that the others must beat.
         """
         self.begin(voting, learner, row, 1)
         count = 0
@@ -160,8 +161,8 @@ class Tournament(Struct):
             if opponent >= size:
                 opponent -= size
             if reach[opponent] < size - distance:
-                own, theirs = voting.votes_lost(learner, row, label, labels[opponent])
-                lost += own
+                ours, theirs = voting.votes_lost(learner, row, label, labels[opponent])
+                lost += ours
                 lost_votes[opponent] += theirs
                 self.note(learner, row, label, labels[opponent])
         lost_votes[player], reach[player] = lost, distance
@@ -178,5 +179,5 @@ class Tournament(Struct):
 
 
 @kernel
-def _beats(judges: tuple[LearnerState, Row], one: int, other: int) -> bool:
-    return judges[0].margin(judges[1], one, other) > 0
+def _beats(asked: tuple[LearnerState, Row], one: int, other: int) -> bool:
+    return asked[0].margin(asked[1], one, other) > 0

@@ -25,7 +25,7 @@ _HEAVIEST = 10.0
 
 # The log-odds by which an error of debt raises a tag's cut, and by which an error moves all cuts.
 _GAIN, _SHARED_STEP, _FARTHEST = 3.0, 0.03, 30.0
-# After so many choices, a tag has half its say in the shared cut.
+# After so many choices, a tag has half its weight in the shared cut.
 _FEW = 10.0
 _MOST_CHOICES = 500.0
 # A tag that is never chosen could not pay, so each miss forgives this share of its debt.
@@ -33,7 +33,7 @@ _FORGIVEN = 0.005
 
 
 @struct
-class Caution(Tables):
+class RejectOption(Tables):
     precision: float
     # The examples so far, and their mean weight.
     seen: Array = table(np.float64, 2)
@@ -51,7 +51,7 @@ class Caution(Tables):
 
 
 @struct
-class ClassCaution(Caution):
+class ClassRejectOption(RejectOption):
     """Recent examples, by the log-odds that the model gave its winner before it learned them."""
 
     examples: Array = table(np.float64, _BINS)
@@ -62,12 +62,12 @@ class ClassCaution(Caution):
     def is_sure(self, confidence: float) -> bool:
         """Whether the examples from this confidence up, or from a lower one, were good enough."""
         allowed = (1 - self.precision) * (1 - self.debt[0] / _TERM)
-        own, surplus, odds = _bin_of(confidence), 0.0, self.odds()
+        its_bin, surplus, odds = _bin_of(confidence), 0.0, self.odds()
         for place in range(_BINS - 1, -1, -1):
             doubt = max(odds - _LOWEST - place * _BIN_WIDTH, 0.0)
             surplus += allowed * self.examples[place] - self.errors[place]
             surplus -= _PRIOR * (1 - self.precision) * doubt
-            if surplus >= 0 and place <= own:
+            if surplus >= 0 and place <= its_bin:
                 return True
         return False
 
@@ -92,7 +92,7 @@ def _bin_of(confidence: float) -> int:
 
 
 @struct
-class TagCaution(Caution):
+class TagRejectOption(RejectOption):
     """A tag's cut is a shared one, which the rare tags lead, and its own offset from that."""
 
     shift: Array = table(np.float64, 1)

@@ -1,4 +1,4 @@
-"""The second stage: the few best tags of an example are compared with each other.
+"""The reranker: the few best tags of an example are compared with each other.
 
 Each gets a correction to its logit, from how it stands among its rivals, by weights that all tags
 share; and from which rivals they are, by weights of its own. Both follow Newton steps on the log
@@ -21,12 +21,12 @@ from lpc_stream.learners.linear import kalman
 from lpc_stream.preferences.tags import UNKNOWN
 
 _SHORTEST, _LONGEST = 12, 64
-# A tag's own weights: for 1, for its logit, and for its rivals, who take turns at the other seats.
-_SEATS, _FIRST_RIVAL = 32, 2
+# A tag's own weights: for 1, for its logit, and for its rivals, who take turns at the other slots.
+_SLOTS, _FIRST_SLOT = 32, 2
 _SURE = 8.0
 # The first variances of the shared weights and of a tag's own; and what each example adds to the
 # shared ones', as a share of that.
-_SHARED_VARIANCE, _OWN_VARIANCE, _LOOSENING = 0.1, 0.1, 1e-5
+_SHARED_VARIANCE, _TAG_VARIANCE, _LOOSENING = 0.1, 0.1, 1e-5
 _BIAS, _SLOPE, _LEAST_ERROR = 0.5, 0.7, 0.02
 
 
@@ -38,14 +38,14 @@ class Shortlist(Struct):
     tags: Array = array(np.uint32)
     standings: Array = array(np.float32, 2)
     chances: Array = array(np.float32)
-    # The sum of the rivals' chances in each seat.
+    # The sum of the rivals' chances in each slot.
     company: Array = array(np.float32)
     direction: Array = array(np.float64)
 
     def __init__(self) -> None:
         self.tags, self.chances = np.zeros(_LONGEST, np.uint32), np.zeros(_LONGEST, np.float32)
         self.standings = np.zeros((_LONGEST, LANES), np.float32)
-        self.company, self.direction = np.zeros(_SEATS, np.float32), np.zeros(LANES)
+        self.company, self.direction = np.zeros(_SLOTS, np.float32), np.zeros(LANES)
 
     @method
     def choose(self, logits: Array, labels: int, length: int) -> None:
@@ -60,47 +60,55 @@ class Shortlist(Struct):
 
 
 @struct
-class Rivals(Tables):
-    trusts: Array = table(np.float64, LANES)
+class Reranker(Tables):
+    shared_weights: Array = table(np.float64, LANES, key="trusts")
     # In units of the first variance, as are the tags' own.
     covariance: Array = table(np.float64, LANES, LANES, identity=True)
-    weights: Array = table(np.float32, "label", _SEATS)
-    variances: Array = table(np.float32, "label", _SEATS, initial=1)
-    # How often each tag was relevant; and its seat among others' rivals, which it gets then.
+    weights: Array = table(np.float32, "label", _SLOTS)
+    variances: Array = table(np.float32, "label", _SLOTS, initial=1)
+    # How often each tag was relevant; and its slot among others' rivals, which it gets then.
     counts: Array = table(np.float64, "label")
-    seats: Array = table(np.uint8, "label")
-    # The examples, and the seats given.
+    slots: Array = table(np.uint8, "label", key="seats")
+    # The examples, and the slots given.
     totals: Array = table(np.int64, 2)
 
     @method
     def correct(self, shortlist: Shortlist, logits: Array, labels: int, cardinality: float) -> None:
         shortlist.choose(logits, labels, min(max(int(2 * cardinality), _SHORTEST), _LONGEST))
         size, tags, company = shortlist.size, shortlist.tags, shortlist.company
-        for seat in range(0, _SEATS, LANES):
-            store(company, seat, 0)
+        for slot in range(0, _SLOTS, LANES):
+            store(company, slot, 0)
         mean = mass = 0.0
         for place in range(size):
             logit = _clipped(logits[tags[place]])
             shortlist.chances[place] = chance = 1 / (1 + rough_exp(-logit))
-            company[self.seats[tags[place]] & (_SEATS - 1)] += chance
+            company[self.slots[tags[place]] & (_SLOTS - 1)] += chance
             mean, mass = mean + logit / size, mass + chance
         best, second = _clipped(logits[tags[0]]), _clipped(logits[tags[min(1, max(size - 1, 0))]])
         for place in range(size):
-            tag, own, chance = tags[place], shortlist.standings[place], shortlist.chances[place]
+            tag, standing, chance = (
+                tags[place],
+                shortlist.standings[place],
+                shortlist.chances[place],
+            )
             logit = _clipped(logits[tag])
-            own[0], own[1], own[2] = 1, logit / 2, (logit - (best if place else second)) / 2
-            own[3], own[4], own[5] = (
+            standing[0], standing[1], standing[2] = (
+                1,
+                logit / 2,
+                (logit - (best if place else second)) / 2,
+            )
+            standing[3], standing[4], standing[5] = (
                 2 / (place + 1),
                 (logit - mean) / 2,
                 math.log(1 + mass - chance),
             )
-            own[6] = math.log((self.counts[tag] + 1) / (self.totals[0] + 1)) / 2 + 1
-            own[7] = 2 * chance
-            company[0], company[1] = _BIAS, _SLOPE * own[1]
+            standing[6] = math.log((self.counts[tag] + 1) / (self.totals[0] + 1)) / 2 + 1
+            standing[7] = 2 * chance
+            company[0], company[1] = _BIAS, _SLOPE * standing[1]
             sums = splat(0)
-            for seat in range(0, _SEATS, LANES):
-                sums += load(self.weights, (tag, seat)) * load(company, seat)
-            logits[tag] += total(sums) + total(load(self.trusts, 0) * load(own, 0))
+            for slot in range(0, _SLOTS, LANES):
+                sums += load(self.weights, (tag, slot)) * load(company, slot)
+            logits[tag] += total(sums) + total(load(self.shared_weights, 0) * load(standing, 0))
 
     @method
     def learn(self, shortlist: Shortlist, relevance: Array, logits: Array, weight: float) -> None:
@@ -120,30 +128,38 @@ class Rivals(Tables):
     def count(self, tag: int) -> None:
         """It is relevant."""
         self.counts[tag] += 1
-        if not self.seats[tag]:
-            self.seats[tag] = _FIRST_RIVAL + self.totals[1] % (_SEATS - _FIRST_RIVAL)
+        if not self.slots[tag]:
+            self.slots[tag] = _FIRST_SLOT + self.totals[1] % (_SLOTS - _FIRST_SLOT)
             self.totals[1] += 1
 
     @method
     def step(self, shortlist: Shortlist, place: int, error: float, curvature: float) -> None:
-        tag, own, company = shortlist.tags[place], shortlist.standings[place], shortlist.company
+        tag, standing, company = (
+            shortlist.tags[place],
+            shortlist.standings[place],
+            shortlist.company,
+        )
         direction, spreads = (
-            kalman.project(self.covariance, own, 1.0, shortlist.direction),
+            kalman.project(self.covariance, standing, 1.0, shortlist.direction),
             splat(0),
         )
-        company[1] = _SLOPE * own[1]
-        for seat in range(0, _SEATS, LANES):
-            spreads += load(self.variances, (tag, seat)) * load(company, seat) * load(company, seat)
-        shared, private = _SHARED_VARIANCE, _OWN_VARIANCE
+        company[1] = _SLOPE * standing[1]
+        for slot in range(0, _SLOTS, LANES):
+            spreads += load(self.variances, (tag, slot)) * load(company, slot) * load(company, slot)
+        shared, private = _SHARED_VARIANCE, _TAG_VARIANCE
         damping = 1 + curvature * (
-            shared * total(direction * load(own, 0)) + private * total(spreads)
+            shared * total(direction * load(standing, 0)) + private * total(spreads)
         )
         step, shrink = error / damping, curvature / damping
         kalman.step_shared(
-            self.trusts, self.covariance, shortlist.direction, shared * step, shared * shrink
+            self.shared_weights,
+            self.covariance,
+            shortlist.direction,
+            shared * step,
+            shared * shrink,
         )
-        for seat in range(0, _SEATS, LANES):
-            at, x = (tag, seat), load(company, seat)
+        for slot in range(0, _SLOTS, LANES):
+            at, x = (tag, slot), load(company, slot)
             kalman.step_diagonal(
                 self.weights, self.variances, at, x, private * step, private * shrink
             )

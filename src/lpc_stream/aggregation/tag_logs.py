@@ -9,7 +9,7 @@ from lpc_stream.aggregation.tag_selection import TagBoard
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled.jit import helper, without_gil
 from lpc_stream.compiled.structs import Array
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.learners.neutral.tag_models import TagModels
 
 # Logs are joined in pieces that stay in the cache.
@@ -28,13 +28,13 @@ class Excerpt(NamedTuple):
 
 
 def new_log(rows: int, labels: int) -> Thresholds:
-    log = Thresholds().resize(Extent(labels, 0, 0))
+    log = Thresholds().resize(Shape(labels, 0, 0))
     log.start_log(rows, labels)
     return log
 
 
 def excerpt(log: Thresholds, shard: TagModels) -> Excerpt:
-    rows, tags = slice(log.logged), shard.own_tags()
+    rows, tags = slice(log.logged), shard.shard_tags()
     strengths, relevance = log.logged_strengths[rows, tags], log.logged_relevance[rows, tags]
     return Excerpt(tags, strengths, relevance, log.logged_weights[rows])
 

@@ -18,14 +18,14 @@ from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences.tags import NEUTRAL
 
-BY_NEUTRAL, BY_CARDINALITY, BY_OWN_CUT, BY_FIXED_CUT, BY_GIVEN_CUTS = range(5)
+BY_NEUTRAL, BY_CARDINALITY, BY_TAG_CUT, BY_FIXED_CUT, BY_GIVEN_CUTS = range(5)
 # In place of a number of tags to rank: those that the threshold chooses.
 CHOSEN = -1
 
 
 @struct
 class TagBoard(Struct):
-    """Scratch space: what is known of each label for the example at hand, the spare included."""
+    """Scratch space: what is known of each label for the example at hand, the template included."""
 
     strengths: Array = array(np.float64)
     logits: Array = array(np.float64)
@@ -51,7 +51,7 @@ class TagBoard(Struct):
     def list_chosen(
         self, tournament: Tournament, values: Array, cut: float, offsets: Array, given: Array
     ) -> int:
-        """Put the seated tags that pass their cuts in the ranking, and count them.
+        """Put the candidates that pass their cuts in the ranking, and count them.
 
         A tag's cut is the given one, or where that is NaN, `cut` and its offset. Either array may
         be empty.
@@ -66,9 +66,11 @@ class TagBoard(Struct):
                 if not any_lane(load(values, start) > cuts):
                     continue
             for tag in labels[max(start, 1) : stop]:
-                own = cut + offsets[tag] if len(offsets) else cut
+                tag_cut = cut + offsets[tag] if len(offsets) else cut
                 tournament.ranking[count] = tag
-                count += values[tag] > (given[tag] if len(given) and given[tag] < math.inf else own)
+                count += values[tag] > (
+                    given[tag] if len(given) and given[tag] < math.inf else tag_cut
+                )
         return count
 
     @method
@@ -97,7 +99,7 @@ class TagBoard(Struct):
         top: int,
         listed: int,
     ) -> int:
-        """Put the `top` best seated tags, or those `listed` as chosen, in order, and count them.
+        """Put the `top` best candidates, or those `listed` as chosen, in order, and count them.
 
         A vote of all pairs orders the tags, if the learner has them. Under the neutral threshold
         it also decides how many are chosen, and under cardinality which. The other thresholds are
@@ -143,8 +145,8 @@ class TagBoard(Struct):
     @method
     def is_worse(self, tag: int, other: int) -> bool:
         """Ties go to the earlier tag."""
-        own, theirs = self.logits[tag], self.logits[other]
-        return own < theirs or (own == theirs and tag > other)
+        logit, theirs = self.logits[tag], self.logits[other]
+        return logit < theirs or (logit == theirs and tag > other)
 
     @method
     def sink(self, heap: Array, place: int, size: int, tag: int) -> None:

@@ -2,7 +2,7 @@
 
 A tag's strength is the log-odds of its pair with the neutral label. Its probability is
 1 / (1 + exp(−logit)), with logit = slope · strength + offset, and for the best few tags, the
-correction of `Rivals`. Only tags whose relevance is known teach anything here.
+correction of `Reranker`. Only tags whose relevance is known teach anything here.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from lpc_stream.aggregation.reranker import Rivals, Shortlist
+from lpc_stream.aggregation.reranker import Reranker, Shortlist
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import (
     LANES,
@@ -61,12 +61,12 @@ _PRIOR_SIZE, _LARGEST_SIZE = 4.0, 1000.0
 
 @struct
 class Thresholds(Tables):
-    rivals: Rivals
+    reranker: Reranker
     shared: Array = table(_SHARED, 1)
     # The numerator (halved) and the denominator of each tag's F1, under its own cut.
     hits: Array = table(np.float32, "label", initial=_PRIOR_SIZE / 4)
     sizes: Array = table(np.float32, "label", initial=_PRIOR_SIZE)
-    own_cuts: Array = table(np.float32, "label", initial=-math.log(3))
+    tag_cuts: Array = table(np.float32, "label", initial=-math.log(3), key="own_cuts")
 
     # A shard knows only its own tags' strengths. Given room here, it logs each example for
     # `replay` in place of learning from it.
@@ -75,10 +75,11 @@ class Thresholds(Tables):
     logged_relevance: Array = array(np.int8, 2)
     logged_weights: Array = array(np.float64)
 
-    roles: ClassVar = ("rivals",)
+    roles: ClassVar = ("reranker",)
+    prefixes: ClassVar = {"reranker": "rivals."}
 
     def __init__(self) -> None:
-        self.rivals = Rivals()
+        self.reranker = Reranker()
 
     def start_log(self, rows: int, labels: int) -> None:
         """For thresholds that have learned nothing, so that logits are strengths.
@@ -98,8 +99,8 @@ class Thresholds(Tables):
 
     @method
     def compare(self, shortlist: Shortlist, logits: Array, labels: int) -> None:
-        """After `calibrate`: the second stage."""
-        self.rivals.correct(shortlist, logits, labels, self.shared[0].mean_relevant)
+        """After `calibrate`: the reranker."""
+        self.reranker.correct(shortlist, logits, labels, self.shared[0].mean_relevant)
 
     @method
     def learn(
@@ -131,19 +132,19 @@ class Thresholds(Tables):
         self.fit(board_relevance, logits, labels, weight)
         if compares:
             self.compare(shortlist, logits, labels)
-            self.rivals.learn(shortlist, relevance, logits, weight)
+            self.reranker.learn(shortlist, relevance, logits, weight)
         relevant = passed = 0
         for start in range(0, labels, LANES):
             # Of thousands of tags, few are relevant or pass a cut.
-            own = load(logits, start)
-            passes = (own > shared.cut) | (own > load(self.own_cuts, start))
+            lanes = load(logits, start)
+            passes = (lanes > shared.cut) | (lanes > load(self.tag_cuts, start))
             if any_lane(passes | (load(board_relevance, start) == RELEVANT)):
                 for tag in range(start, min(start + LANES, labels)):
                     relevant += relevance[tag] == RELEVANT
                     passed += (relevance[tag] != UNKNOWN) & (logits[tag] > shared.cut)
-                    self.move_own_cut(tag, relevance[tag], logits[tag], weight)
+                    self.move_tag_cut(tag, relevance[tag], logits[tag], weight)
                     if compares and relevance[tag] == RELEVANT:
-                        self.rivals.count(tag)
+                        self.reranker.count(tag)
         self.move_cut(relevant, passed, weight, share)
 
     @method
@@ -157,9 +158,9 @@ class Thresholds(Tables):
         )
 
     @method
-    def move_own_cut(self, tag: int, relevance: int, logit: float, weight: float) -> None:
+    def move_tag_cut(self, tag: int, relevance: int, logit: float, weight: float) -> None:
         """A tag's F1 is highest when it is chosen at probabilities above half that F1."""
-        hits, sizes, cuts = self.hits, self.sizes, self.own_cuts
+        hits, sizes, cuts = self.hits, self.sizes, self.tag_cuts
         is_relevant, is_chosen = relevance == RELEVANT, logit > cuts[tag]
         if is_relevant or (is_chosen and relevance != UNKNOWN):
             fading = min(_LARGEST_SIZE / sizes[tag], 1.0)

@@ -115,7 +115,7 @@ def _add_file(command: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help=f"{FORMAT_NAMES}, maybe compressed; - is standard input",
     )
-    add = command.add_argument_group("file", "by default, these are judged from it").add_argument
+    add = command.add_argument_group("file", "by default, these are inferred from it").add_argument
     add("--format", choices=FORMATS)
     add("--encoding", metavar="NAME")
     add("--delimiter", type=lambda text: "\t" if text == r"\t" else text, metavar="CHARACTER")

@@ -17,7 +17,7 @@ from typing import Any, Self
 import numpy as np
 
 from lpc_stream.cli import output
-from lpc_stream.engine.warnings import AbsenceNotice, IdNotice
+from lpc_stream.engine.warnings import AbsenceWarning, IdWarning
 from lpc_stream.files.errors import BadRow
 from lpc_stream.files.options import Options
 from lpc_stream.files.source import BLOCK_ROWS, Source
@@ -33,9 +33,9 @@ def open_source(flags: argparse.Namespace, **others: Any) -> Source:
     options = Options(**{name: value for name, value in vars(flags).items() if name in names})
     source = Source(flags.file, options, **others)
     if source.table.omits_zeros:
-        warnings.filterwarnings("ignore", category=AbsenceNotice)
+        warnings.filterwarnings("ignore", category=AbsenceWarning)
     # The reader has given its own warning, or has not because the column is declared.
-    warnings.filterwarnings("ignore", category=IdNotice)
+    warnings.filterwarnings("ignore", category=IdWarning)
     return source
 
 
@@ -161,7 +161,7 @@ class Feed:
             self._ready.put(_END)
 
 
-_JUDGED_ROWS = 100_000
+_SAMPLE_ROWS = 100_000
 # The share of the changes of class, among those that a shuffled file would have.
 _FEW_CHANGES = 0.25
 _LEAST_EXPECTED = 20
@@ -179,10 +179,10 @@ class OrderWatch:
             self._counts.update(labels)
             self._changes += sum(map(operator.ne, labels, [self._last, *labels]))
             self._last = labels[-1]
-            if self._counts.total() >= _JUDGED_ROWS and len(self._counts) > 1:
-                self.judge()
+            if self._counts.total() >= _SAMPLE_ROWS and len(self._counts) > 1:
+                self.check()
 
-    def judge(self) -> None:
+    def check(self) -> None:
         if not (self._is_on and self._counts):
             return
         self._is_on, rows = False, self._counts.total()

@@ -67,8 +67,10 @@ def print_per_label(per_label: dict[Any, dict[str, float]]) -> None:
     names = [escaped(str(label)) for label in per_label]
     width = max(map(len, ["label", *names]))
     print(f"\n{'label':<{width}}  precision  recall  support")
-    for name, own in zip(names, per_label.values(), strict=True):
-        print(f"{name:<{width}}{own['precision']:>11.4f}{own['recall']:>8.4f}{own['support']:>9,}")
+    for name, scores in zip(names, per_label.values(), strict=True):
+        print(
+            f"{name:<{width}}{scores['precision']:>11.4f}{scores['recall']:>8.4f}{scores['support']:>9,}"
+        )
 
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -94,8 +96,8 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not _PLAIN_NUMBER.fullmatch(cell) else cell
 
 
-def _check_apart(kept: list[Any], own: Sequence[str]) -> None:
-    for name in set(kept).intersection(own):
+def _check_apart(kept: list[Any], written: Sequence[str]) -> None:
+    for name in set(kept).intersection(written):
         raise ValueError(f"--keep names {name!r}, which the output has too; rename that column")
 
 

@@ -14,7 +14,7 @@ from lpc_stream.files.table import Block
 from lpc_stream.preferences.targets import read_ranking
 
 
-class Task(abc.ABC):
+class CommandTask(abc.ABC):
     name: ClassVar[str]
     # By the value of --estimator.
     estimators: ClassVar[dict[str, type]]
@@ -59,7 +59,7 @@ class Task(abc.ABC):
         return columns.tag_separator or "|"
 
 
-class Classification(Task):
+class Classification(CommandTask):
     name, has_classes = "classification", True
     estimators: ClassVar = {
         "pairwise": lpc_stream.PairwiseClassifier,
@@ -71,7 +71,7 @@ class Classification(Task):
         return ClassTally()
 
 
-class Grading(Task):
+class Grading(CommandTask):
     name, has_classes = "ordinal classification", True
     estimators: ClassVar = {"pairwise": lpc_stream.OrdinalClassifier}
 
@@ -90,7 +90,7 @@ class Sorting(Grading):
         return MetricTally(lambda grade: [grade], c_index=lpc_stream.metrics.CIndex(columns.order))
 
 
-class Placing(Task):
+class Placing(CommandTask):
     name, has_classes = "hierarchical classification", True
     estimators: ClassVar = {"pairwise": lpc_stream.HierarchicalClassifier}
 
@@ -101,7 +101,7 @@ class Placing(Task):
         return ClassTally(tree_distance=lpc_stream.metrics.TreeDistance(columns.parents or {}))
 
 
-class Tagging(Task):
+class Tagging(CommandTask):
     name = "tagging"
     estimators: ClassVar = {"pairwise": lpc_stream.PairwiseMultiLabelClassifier}
 
@@ -128,11 +128,11 @@ class Tagging(Task):
             return
         # A tag's probability is the same among any others, and there may be very many.
         for top, example in zip(tops, block.examples(), strict=True):
-            own = model.predict_proba_one(example.x, among=top)
-            yield {tag: own[tag][True] for tag in top}
+            found = model.predict_proba_one(example.x, among=top)
+            yield {tag: found[tag][True] for tag in top}
 
 
-class Ranking(Task):
+class Ranking(CommandTask):
     name = "label ranking"
     estimators: ClassVar = {
         "pairwise": lpc_stream.PairwiseLabelRanker,
@@ -155,7 +155,7 @@ TASKS = (Classification(), Grading(), Sorting(), Placing(), Tagging(), Ranking()
 ESTIMATORS = tuple(dict.fromkeys(name for task in TASKS for name in task.estimators))
 
 
-def task_for(columns: Columns, estimator: str | None = None) -> Task:
+def task_for(columns: Columns, estimator: str | None = None) -> CommandTask:
     suited = [task for task in TASKS if _target_kind(task) == columns.task]
     for task in suited:
         if (estimator or "pairwise") in task.estimators:
@@ -165,16 +165,16 @@ def task_for(columns: Columns, estimator: str | None = None) -> Task:
     raise ValueError(f"--estimator {estimator} is not for {columns.task}; use {choices}{hint}")
 
 
-def task_of(model: Any) -> Task:
+def task_of(model: Any) -> CommandTask:
     for task in TASKS:
         if type(model) in task.estimators.values():
             return task
     raise ValueError(f"the command does not handle a {type(model).__name__}; use it from Python")
 
 
-def suits(task: Task, columns: Columns) -> bool:
+def suits(task: CommandTask, columns: Columns) -> bool:
     return _target_kind(task) == columns.task
 
 
-def _target_kind(task: Task) -> str:
+def _target_kind(task: CommandTask) -> str:
     return Grading.name if isinstance(task, Grading) else task.name

@@ -71,8 +71,8 @@ def bind_in_kernels(method: Any, owner_type: type) -> None:
     @lower_builtin(key, owner_type, numba.types.VarArg(numba.types.Any))
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         typing = context.typing_context
-        own = callee(typing).get_call_type(typing, signature.args, {})
-        function = context.get_function(callee(typing), own)
+        unbound = callee(typing).get_call_type(typing, signature.args, {})
+        function = context.get_function(callee(typing), unbound)
         context.add_linking_libs(function.libs)
         return function(builder, arguments)
 
@@ -103,7 +103,10 @@ def compile_for_python(
         _attach_cache(owner, function, cache)
     else:
         owner = _publicly(
-            lambda **own: numba.njit(nogil=nogil, **own, **OPTIONS), function, arguments, cache
+            lambda **options: numba.njit(nogil=nogil, **options, **OPTIONS),
+            function,
+            arguments,
+            cache,
         )
     return owner, owner.compile(arguments)
 
@@ -113,7 +116,10 @@ def compile_for_kernels(function: Any, arguments: tuple[Any, ...], *, cache: boo
     if not IS_TESTED:
         signature = numba.int64(*arguments)
         return _publicly(
-            lambda **own: numba.cfunc(signature, **own, **OPTIONS), function, arguments, cache
+            lambda **options: numba.cfunc(signature, **options, **OPTIONS),
+            function,
+            arguments,
+            cache,
         )
     owner = CFunc(function, (arguments, numba.int64), {}, OPTIONS)
     _attach_cache(owner, function, cache)

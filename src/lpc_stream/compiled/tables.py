@@ -24,7 +24,7 @@ _CACHE_LINE = 64
 Axes = tuple[str | int, ...]
 
 
-class Extent(NamedTuple):
+class Shape(NamedTuple):
     """How many labels, dense features and sparse features a model has, or has room for."""
 
     labels: int
@@ -32,7 +32,7 @@ class Extent(NamedTuple):
     sparse: int
 
     def lengths(self, *, pad: bool) -> dict[str, int]:
-        """The length of each axis. Labels and pairs include those of the spare label."""
+        """The length of each axis. Labels and pairs include those of the template."""
         labels = self.labels + 1
         return {
             "label": padded(labels) if pad else labels,
@@ -41,7 +41,7 @@ class Extent(NamedTuple):
             "sparse": self.sparse,
         }
 
-    def within(self, other: Extent) -> bool:
+    def within(self, other: Shape) -> bool:
         return (
             self.labels <= other.labels
             and self.dense <= other.dense
@@ -51,13 +51,16 @@ class Extent(NamedTuple):
 
 class _Table(ArrayField):
     def __init__(
-        self, dtype: npt.DTypeLike, axes: Axes, initial: float, identity: bool, is_stored: bool
+        self, dtype: npt.DTypeLike, axes: Axes, initial: float, identity: bool, key: str | None
     ) -> None:
         super().__init__(dtype, len(axes))
-        self.axes = axes
-        self.initial = initial
-        self.identity = identity
-        self.is_stored = is_stored
+        self.axes, self.initial, self.identity = axes, initial, identity
+        self.is_stored, self._key = key is not None, key
+
+    @property
+    def key(self) -> str:
+        """Its name in a stored model."""
+        return self._key or self.name
 
     def shape(self, lengths: dict[str, int]) -> tuple[int, ...]:
         return tuple([lengths[axis] if isinstance(axis, str) else axis for axis in self.axes])
@@ -95,18 +98,23 @@ class _Table(ArrayField):
 
 
 def table(
-    dtype: npt.DTypeLike, *axes: str | int, initial: float = 0, identity: bool = False
+    dtype: npt.DTypeLike,
+    *axes: str | int,
+    initial: float = 0,
+    identity: bool = False,
+    key: str = "",
 ) -> Any:
     """Declare an array whose axes are "label", "pair", "dense", "sparse" or a fixed length.
 
-    With `identity`, the last two axes start as identity matrices.
+    With `identity`, the last two axes start as identity matrices. `key` is its name in stored
+    models, if that is not the field's.
     """
-    return _Table(dtype, axes, initial, identity, is_stored=True)
+    return _Table(dtype, axes, initial, identity, key)
 
 
 def work(dtype: npt.DTypeLike, *axes: str | int) -> Any:
     """Declare an array that grows as a table does, but holds nothing learned."""
-    return _Table(dtype, axes, 0, False, is_stored=False)
+    return _Table(dtype, axes, 0, False, key=None)
 
 
 class Tables(Struct):
@@ -116,6 +124,8 @@ class Tables(Struct):
     """
 
     roles: ClassVar[tuple[str, ...]] = ()
+    # What stands before the keys of a member's tables, if that is not its role and a dot.
+    prefixes: ClassVar[dict[str, str]] = {}
 
     @property
     def members(self) -> list[Any]:
@@ -127,8 +137,7 @@ class Tables(Struct):
 
     @classmethod
     def _prefix(cls, role: str) -> str:
-        """What stands before the names of a member's tables when they are stored."""
-        return f"{role}."
+        return cls.prefixes.get(role, f"{role}.")
 
     @classmethod
     @functools.cache
@@ -162,8 +171,8 @@ class Tables(Struct):
 
     @classmethod
     @functools.lru_cache(32)
-    def bytes_for(cls, extent: Extent) -> int:
-        length = extent.lengths(pad=True).__getitem__
+    def bytes_for(cls, shape: Shape) -> int:
+        length = shape.lengths(pad=True).__getitem__
         return sum([size * math.prod(map(length, axes)) for axes, size in cls._byte_terms()])
 
     def structs(self) -> list[Struct]:
@@ -173,15 +182,15 @@ class Tables(Struct):
             found += getattr(self, role).structs()
         return found
 
-    def held_extent(self, extent: Extent) -> Extent:
-        """As much of a model's extent as its tables hold. Its work area spans the whole."""
-        return extent
+    def held_shape(self, shape: Shape) -> Shape:
+        """As much of a model's shape as its tables hold. Its work area spans the whole."""
+        return shape
 
-    def _shapes(self, capacity: Extent) -> dict[_Table, tuple[int, ...]]:
-        whole, held = capacity.lengths(pad=True), self.held_extent(capacity).lengths(pad=True)
+    def _shapes(self, capacity: Shape) -> dict[_Table, tuple[int, ...]]:
+        whole, held = capacity.lengths(pad=True), self.held_shape(capacity).lengths(pad=True)
         return {field: field.shape(held if field.is_stored else whole) for field in self._arrays()}
 
-    def resize(self, capacity: Extent) -> Self:
+    def resize(self, capacity: Shape) -> Self:
         """Give each table this capacity, and keep the entries that still fit."""
         for field, shape in self._shapes(capacity).items():
             old = self.__dict__.get(field.name)
@@ -192,7 +201,7 @@ class Tables(Struct):
         return self
 
     def tables(self) -> dict[str, Array]:
-        return {field.name: getattr(self, field.name) for field in self._tables()}
+        return {field.key: getattr(self, field.name) for field in self._tables()}
 
     def for_thread(self, *, shares_tables: bool) -> Self:
         """A twin with its own work area, and unless it shares them, its own tables."""
@@ -204,21 +213,21 @@ class Tables(Struct):
             setattr(twin, role, member.for_thread(shares_tables=shares_tables))
         return twin
 
-    def copy_spare(self, spare: int) -> None:
-        """The spare becomes a label, and a copy of it the spare. The tables must have room."""
+    def copy_template(self, template: int) -> None:
+        """The template becomes a label, and is copied to the next place, which must exist."""
         for field in self._tables():
             values = getattr(self, field.name)
             if "label" in field.axes:
                 labels = values.swapaxes(0, field.axes.index("label"))
-                labels[spare + 1] = labels[spare]
+                labels[template + 1] = labels[template]
             elif "pair" in field.axes:
                 pairs = values.swapaxes(0, field.axes.index("pair"))
-                old, new = spare * (spare - 1) // 2, spare * (spare + 1) // 2
-                pairs[new : new + spare] = pairs[old : old + spare]
+                old, new = template * (template - 1) // 2, template * (template + 1) // 2
+                pairs[new : new + template] = pairs[old : old + template]
         for member in self.members:
-            member.copy_spare(spare)
+            member.copy_template(template)
 
-    def compact(self, axis: str, kept: Array, capacity: Extent | None = None) -> None:
+    def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
         """Move the kept entries of an axis to its front, and reset the others.
 
         Given the capacity that is to follow, it spares `resize` a second copy.
@@ -231,37 +240,37 @@ class Tables(Struct):
         for member in self.members:
             member.compact(axis, kept, capacity)
 
-    def tables_in_use(self, extent: Extent) -> dict[str, Array]:
+    def tables_in_use(self, shape: Shape) -> dict[str, Array]:
         """Views of the part that is the same whatever the capacity."""
-        lengths = self.held_extent(extent).lengths(pad=False)
+        lengths = self.held_shape(shape).lengths(pad=False)
         return {
-            field.name: getattr(self, field.name)[_corner(field.shape(lengths))]
+            field.key: getattr(self, field.name)[_corner(field.shape(lengths))]
             for field in self._tables()
         }
 
-    def export_tables(self, extent: Extent) -> dict[str, Array]:
-        tables = {name: values.copy() for name, values in self.tables_in_use(extent).items()}
+    def export_tables(self, shape: Shape) -> dict[str, Array]:
+        tables = {name: values.copy() for name, values in self.tables_in_use(shape).items()}
         for role, member in zip(self.roles, self.members, strict=True):
-            tables |= {self._prefix(role) + n: t for n, t in member.export_tables(extent).items()}
+            tables |= {self._prefix(role) + n: t for n, t in member.export_tables(shape).items()}
         return tables
 
     @classmethod
-    def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:
+    def check_tables(cls, tables: dict[str, Array], shape: Shape) -> None:
         """Raise ValueError unless a kernel can safely be given what `export_tables` stored."""
-        lengths = extent.lengths(pad=False)
+        lengths = shape.lengths(pad=False)
         for field in cls._tables():
-            check_array(field.name, tables[field.name], field.dtype, field.shape(lengths))
+            check_array(field.key, tables[field.key], field.dtype, field.shape(lengths))
         for role, member in cls._member_classes().items():
-            member.check_tables(cls._tables_of(role, tables), extent)
+            member.check_tables(cls._tables_of(role, tables), shape)
 
     def import_tables(self, tables: dict[str, Array]) -> None:
-        self.import_own_tables(tables)
+        self.import_direct_tables(tables)
         for role, member in zip(self.roles, self.members, strict=True):
             member.import_tables(self._tables_of(role, tables))
 
-    def import_own_tables(self, tables: dict[str, Array]) -> None:
+    def import_direct_tables(self, tables: dict[str, Array]) -> None:
         for field in self._tables():
-            _copy_overlap(tables[field.name], getattr(self, field.name))
+            _copy_overlap(tables[field.key], getattr(self, field.name))
 
     @classmethod
     def _tables_of(cls, role: str, tables: dict[str, Array]) -> dict[str, Array]:

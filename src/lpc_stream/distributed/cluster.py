@@ -89,7 +89,7 @@ def _learn_shards(
         under_way.append(thresholds)
         if len(under_way) == _AHEAD:
             under_way.popleft().result()
-    shares = [submit(shard, sharding.own_share, states[shard]) for shard in range(1, count)]
+    shares = [submit(shard, sharding.trained_share, states[shard]) for shard in range(1, count)]
     return sharding.join(
         states[0].result(), [share.result() for share in shares], thresholds.result()
     )

@@ -37,7 +37,7 @@ def partitions(
         return client.get(cull(graph, wanted)[0], wanted, sync=False)
 
     loaded = load(keys) if _share_work(graph, keys) else map(load, keys)
-    return ([client.submit(check_not_printed, each, features) for each in own] for own in loaded)
+    return ([client.submit(check_not_printed, each, features) for each in pair] for pair in loaded)
 
 
 def _by_rows(collection: Any) -> list[Any]:
@@ -51,7 +51,7 @@ def _by_rows(collection: Any) -> list[Any]:
 def _share_work(graph: dict[Any, Any], keys: list[list[Any]]) -> bool:
     """Whether loading one at a time would repeat much, as after a shuffle or with a global mean."""
     tasks = {key for key, node in graph.items() if istask(node)}
-    counts = (len(tasks.intersection(cull(graph, own)[0])) for own in keys)
+    counts = (len(tasks.intersection(cull(graph, pair)[0])) for pair in keys)
     return any(total > 1.5 * len(tasks) for total in itertools.accumulate(counts))
 
 

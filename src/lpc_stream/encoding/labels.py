@@ -24,8 +24,8 @@ class Labels:
     Labels that were merged live on as *parts* under one name, which `indices` takes to the first
     of them. It takes the names that they had before there too.
 
-    The first `own` names are the task's, and users see the others as `listed`. `columns` are those
-    of the tag matrices that were learned, and need not have an index.
+    The first `hidden` names are the task's, and users see the others as `listed`. `columns` are
+    those of the tag matrices that were learned, and need not have an index.
     """
 
     def __init__(
@@ -35,11 +35,11 @@ class Labels:
         retired: Iterable[Hashable] = (),
         columns: Iterable[Hashable] = (),
         *,
-        own: int = 0,
+        hidden: int = 0,
         sort_key: Callable[[Any], Any] | None = None,
     ) -> None:
         self.names: list[Any] = list(names)
-        self.own, self._sort_key = own, sort_key
+        self.hidden, self._sort_key = hidden, sort_key
         self.indices: dict[Hashable, int] = {}
         # Each part but a label's first, and that first.
         self.merged: dict[int, int] = {}
@@ -55,13 +55,13 @@ class Labels:
 
     def _with(self, **changes: Any) -> Labels:
         parts = {name: getattr(self, name) for name in ("names", "former", "retired", "columns")}
-        return Labels(**parts | changes, own=self.own, sort_key=self._sort_key)
+        return Labels(**parts | changes, hidden=self.hidden, sort_key=self._sort_key)
 
     @functools.cached_property
     def listed(self) -> dict[Any, int]:
         """Each label's place for users: any columns first, then the others, sorted if they can."""
         others = [
-            name for name in dict.fromkeys(self.names[self.own :]) if name not in self.columns
+            name for name in dict.fromkeys(self.names[self.hidden :]) if name not in self.columns
         ]
         with contextlib.suppress(TypeError, ValueError):
             others = sorted(others, key=self._sort_key)
@@ -136,7 +136,7 @@ class Labels:
 
     def parts_of(self, label: Hashable) -> list[int]:
         first = self.indices[label]
-        return [first, *(part for part, own in self.merged.items() if own == first)]
+        return [first, *(part for part, head in self.merged.items() if head == first)]
 
     def at(self, indices: Iterable[int]) -> list[Any]:
         return list(map(self.names.__getitem__, indices))
@@ -149,19 +149,21 @@ class Labels:
         for label in wanted:
             check_label(label)
         firsts = {self.indices[label] for label in wanted if label in self.indices}
-        return sorted([*firsts, *(part for part, own in self.merged.items() if own in firsts)])
+        return sorted([*firsts, *(part for part, head in self.merged.items() if head in firsts)])
 
     def export(self) -> dict[str, Any]:
         changes = {"former_names": dict(self.former), "retired": list(self.retired)}
-        return {"labels": list(self.names)} | {key: own for key, own in changes.items() if own}
+        return {"labels": list(self.names)} | {
+            key: names for key, names in changes.items() if names
+        }
 
     def restored(self, stored: dict[str, Any], columns: list[Hashable]) -> Labels:
         """Given an untrained model's labels, which are its task's own."""
         names, former = stored["labels"], stored.get("former_names", {})
-        for label in [*names[self.own :], *former, *columns]:
+        for label in [*names[self.hidden :], *former, *columns]:
             check_label(label)
-        users = range(self.own, len(names))
-        if names[: self.own] != self.names or not all(
+        users = range(self.hidden, len(names))
+        if names[: self.hidden] != self.names or not all(
             type(at) is int and at in users for at in former.values()
         ):
             raise ValueError("the list of labels is not one that this estimator can have")

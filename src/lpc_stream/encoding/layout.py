@@ -1,4 +1,4 @@
-"""Judging from a stream's first rows which features are dense and which sparse."""
+"""Inferring from a stream's first rows which features are dense and which sparse."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, WORD, form_of, in_canonical_order
+from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, WORD, in_canonical_order, kind_of
 from lpc_stream.encoding.vocabulary.flattener import FlatRow
 
 # The most features that a full covariance pays for.
@@ -75,7 +75,7 @@ class Layout(NamedTuple):
 NARROW_TABLE = Layout("narrow")
 
 
-class Census(NamedTuple):
+class FeatureCounts(NamedTuple):
     """What the first rows show of each feature. A zero, an unknown and an absent key are alike.
 
     Pairs and pieces are left out, so that they do not sway the layout.
@@ -89,12 +89,12 @@ class Census(NamedTuple):
     rank: float = 0.0
 
     @classmethod
-    def of(cls, rows: Sequence[FlatRow]) -> Census:
+    def of(cls, rows: Sequence[FlatRow]) -> FeatureCounts:
         entries = [(name, v) for row in rows for name, v in row.items() if abs(v) > 0]
         uses = collections.Counter(name for name, _ in entries)
-        names = [name for name in uses if form_of(name) not in (PAIR, PIECE)]
+        names = [name for name in uses if kind_of(name) not in (PAIR, PIECE)]
         varied = {name for name, value in entries if value != 1}
-        has_varied = [name in varied and form_of(name) <= CATEGORY for name in names]
+        has_varied = [name in varied and kind_of(name) <= CATEGORY for name in names]
         return cls(
             names, np.array([uses[name] for name in names], float), np.array(has_varied, bool)
         )
@@ -107,12 +107,14 @@ class Census(NamedTuple):
         return list(itertools.compress(self.names, mask.tolist()))
 
 
-def judge_layout(census: Census, rows: int, flatten: Callable[[], Sequence[FlatRow]]) -> Layout:
+def infer_layout(
+    feature_counts: FeatureCounts, rows: int, flatten: Callable[[], Sequence[FlatRow]]
+) -> Layout:
     """`flatten` gives the rows themselves, which are seldom needed."""
-    names, uses, has_varied, rank = census
+    names, uses, has_varied, rank = feature_counts
     features, entries, varied = len(names), uses.sum(), int(has_varied.sum())
     is_number = has_varied & (uses >= _NUMBER_FREQUENCY * rows)
-    categories, words = _uses_of_terms(census)
+    categories, words = _uses_of_terms(feature_counts)
     is_table = words <= ASIDE * entries and (
         features <= _FEW
         # Each feature's first use is left out: with those, any few rows would look dense.
@@ -122,20 +124,20 @@ def judge_layout(census: Census, rows: int, flatten: Callable[[], Sequence[FlatR
         or features <= min(NARROW, 2 * varied)
     )
     if not is_table:
-        numbers = census.where(is_number)
+        numbers = feature_counts.where(is_number)
         if numbers and 2 * varied > features:
             numbers = _larger_than_words(numbers, flatten())
         return Layout("text", tuple(in_canonical_order(numbers)))
     if features <= NARROW:
         return Layout("narrow", (), varied, rank)
-    return Layout("wide", census.columns(rows), varied, rank)
+    return Layout("wide", feature_counts.columns(rows), varied, rank)
 
 
-def _uses_of_terms(census: Census) -> tuple[float, float]:
+def _uses_of_terms(feature_counts: FeatureCounts) -> tuple[float, float]:
     """Of categories, and of words."""
-    if tuple not in set(map(type, census.names)):
+    if tuple not in set(map(type, feature_counts.names)):
         return 0, 0
-    uses = np.bincount(list(map(form_of, census.names)), census.uses, WORD + 1)
+    uses = np.bincount(list(map(kind_of, feature_counts.names)), feature_counts.uses, WORD + 1)
     return uses[CATEGORY], uses[WORD]
 
 

@@ -34,12 +34,12 @@ class Element:
     """Marks `(Element, key, index)`, one number of a vector. Alone, it is a bare vector's key."""
 
 
-# What a value may turn out to be. The forms of terms are in the order in which they sort.
+# What a value may turn out to be. The kinds of term are in the order in which they sort.
 NUMBER, CATEGORY, PAIR, PIECE, WORD, TEXT, NOTHING = range(7)
 MARKERS: dict[int, type] = {CATEGORY: Category, PAIR: Pair, PIECE: Piece, WORD: Word}
-FORMS = {marker: form for form, marker in MARKERS.items()}
+KINDS = {marker: kind for kind, marker in MARKERS.items()}
 
-_KINDS = {marker: marker.__name__.lower() for marker in (*FORMS, Element)}
+_KINDS = {marker: marker.__name__.lower() for marker in (*KINDS, Element)}
 _OF_KIND = {kind: marker for marker, kind in _KINDS.items()}
 
 # A dict entry with its slack, a list entry, an int and the header of a str.
@@ -55,11 +55,11 @@ def is_derived(name: Hashable) -> TypeGuard[Derived]:
 
 
 def is_term(name: Hashable) -> TypeGuard[Derived]:
-    return type(name) is tuple and len(name) == 3 and name[0] in FORMS
+    return type(name) is tuple and len(name) == 3 and name[0] in KINDS
 
 
-def form_of(name: Any) -> int:
-    return FORMS.get(name[0], NUMBER) if type(name) is tuple and len(name) == 3 else NUMBER
+def kind_of(name: Any) -> int:
+    return KINDS.get(name[0], NUMBER) if type(name) is tuple and len(name) == 3 else NUMBER
 
 
 def in_canonical_order(names: Iterable[Hashable]) -> list[Hashable]:
@@ -83,7 +83,7 @@ def _sort_key(name: Any) -> tuple[Any, ...]:
         return (1, name)
     if is_derived(name):
         # Terms come last, which lets a kernel admit them after the rest.
-        return (6, form_of(name), _sort_key(name[1]), name[2])
+        return (6, kind_of(name), _sort_key(name[1]), name[2])
     if isinstance(name, tuple):
         return (2, [_sort_key(part) for part in name])
     if isinstance(name, frozenset):

@@ -1,4 +1,4 @@
-"""What a kernel says of an example. Each but the first names what Python must mend.
+"""What a kernel says of an example. Each but the first names what Python must resolve.
 
 They are below any label's index, so that one number can be either.
 """
@@ -19,7 +19,7 @@ COMPLETE = 0
     NEEDS_ROOM,
     # The target has a new label, or an unusual form.
     NEEDS_TARGET,
-    # The warm-up lacks room, or will need tidying or a review.
+    # The warm-up lacks room, or will need tidying or model selection.
     NEEDS_WARM_UP,
     # The gate is shut.
     IN_USE,

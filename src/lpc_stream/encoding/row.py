@@ -64,11 +64,11 @@ class Row(Struct):
     sparse: Array = array(np.float32)
 
     # Room for sorting.
-    spare_slots: Array = array(np.int32)
-    spare_values: Array = array(np.float64)
+    scratch_slots: Array = array(np.int32)
+    scratch_values: Array = array(np.float64)
     digit_starts: Array = array(np.uint32)
 
-    # Whether it has terms of text to weigh; how many words; and by form, how many unseen terms.
+    # Whether it has terms of text to weigh; how many words; and by kind, how many unseen terms.
     has_text: bool
     words: float
     unseen: Array = array(np.float64)
@@ -87,8 +87,8 @@ class Row(Struct):
         self.slots = np.zeros(sparse, np.int32)
         self.raw_sparse = np.zeros(sparse)
         self.sparse = np.zeros(sparse, np.float32)
-        self.spare_slots = np.zeros(sparse, np.int32)
-        self.spare_values = np.zeros(sparse)
+        self.scratch_slots = np.zeros(sparse, np.int32)
+        self.scratch_values = np.zeros(sparse)
         self.digit_starts = np.zeros(1 << _WIDEST_DIGIT, np.uint32)
         self.unseen = np.zeros(WORD + 1)
 
@@ -157,10 +157,14 @@ class Row(Struct):
             length += 1
         # An even number of passes ends in the right array. Small digits have fewer counts to clear.
         passes = 2 if length <= 2 * _WIDEST_DIGIT else 4
-        width, spare_slots, spare_values = -(-length // passes), self.spare_slots, self.spare_values
+        width, scratch_slots, scratch_values = (
+            -(-length // passes),
+            self.scratch_slots,
+            self.scratch_values,
+        )
         for shift in range(0, passes * width, 2 * width):
-            _sort_by_digit(slots, values, spare_slots, spare_values, self, shift, width)
-            _sort_by_digit(spare_slots, spare_values, slots, values, self, shift + width, width)
+            _sort_by_digit(slots, values, scratch_slots, scratch_values, self, shift, width)
+            _sort_by_digit(scratch_slots, scratch_values, slots, values, self, shift + width, width)
 
 
 @kernel
@@ -187,6 +191,6 @@ def _sort_by_digit(
     for digit in range(mask + 1):
         before, starts[digit] = before + starts[digit], before
     for entry in range(size):
-        own = np.uint64(slots[entry] >> shift & mask)
-        place = starts[own]
-        to_slots[place], to_values[place], starts[own] = slots[entry], values[entry], place + 1
+        bucket = np.uint64(slots[entry] >> shift & mask)
+        place = starts[bucket]
+        to_slots[place], to_values[place], starts[bucket] = slots[entry], values[entry], place + 1

@@ -14,7 +14,7 @@ import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.names import Element
-from lpc_stream.messages import declare, worded
+from lpc_stream.messages import declare, format_message
 
 # Types that a kernel may convert itself: doing so runs no Python code.
 NUMBER_TYPES = frozenset(
@@ -82,7 +82,7 @@ def looks_numeric(value: Any) -> bool:
 def _refusal(feature: Hashable, value: Any) -> TypeError:
     found = f"feature {feature!r} is a {type(value).__name__} ({reprlib.repr(value)})"
     remedy = "convert it to a number or a string, or leave it out with"
-    return TypeError(worded("{}; {} {}", found, remedy, declare("ignore", feature)))
+    return TypeError(format_message("{}; {} {}", found, remedy, declare("ignore", feature)))
 
 
 def infinite_message(feature: Hashable) -> str:
@@ -95,7 +95,7 @@ def too_long(feature: Hashable) -> ValueError:
         f"{LONGEST_TEXT:,} characters, as given or once normalised (NFKC)"
     )
     remedy = declare("ignore", feature)
-    return ValueError(worded("{}; shorten it, or leave it out with {}", cause, remedy))
+    return ValueError(format_message("{}; shorten it, or leave it out with {}", cause, remedy))
 
 
 def to_text(feature: Hashable, value: Any) -> str:

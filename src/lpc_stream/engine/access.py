@@ -1,4 +1,4 @@
-"""Who may use a model: one call at a time, under the lock or through a shortcut."""
+"""Who may use a model: one call at a time, under the lock or through a fast path."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.outcomes import IN_USE
 
 # A kernel that is bound to a model's parts, and the labels that go with it.
-Shortcut = tuple[Callable[[Any, Any, float], int], Labels]
-CLOSED: Shortcut = (lambda _x, _other, _weight: IN_USE, Labels())
+FastPath = tuple[Callable[[Any, Any, float], int], Labels]
+CLOSED: FastPath = (lambda _x, _other, _weight: IN_USE, Labels())
 
 
 class ModelInUseError(RuntimeError):
@@ -30,7 +30,7 @@ class ModelInUseError(RuntimeError):
 
 
 class Access:
-    """The shortcuts are called without the lock. They decline unless the gate is open."""
+    """The fast paths are called without the lock. They decline unless the gate is open."""
 
     def __init__(self) -> None:
         self.to_learn = self.to_predict = self.to_score = CLOSED
@@ -44,13 +44,13 @@ class Access:
         return self.lock._is_owned() or self.gate.visitor == threading.get_ident()
 
     def shut(self) -> None:
-        """With the lock held, wait for any kernel that came through a shortcut."""
+        """With the lock held, wait for any kernel that came through a fast path."""
         self.gate.is_shut = True
         while self.gate.visitor:
             time.sleep(1e-5)
 
     def follow(self, *parts: Any) -> None:
-        """If these are not the parts that the shortcuts have, leave those shut for good."""
+        """If these are not the parts that the fast paths have, leave those shut for good."""
         if parts != self._parts:
             self.to_learn = self.to_predict = self.to_score = CLOSED
             self.gate, self._parts = Gate(is_shut=True), parts

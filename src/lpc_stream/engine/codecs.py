@@ -39,14 +39,14 @@ class Codec(Struct):
     indices: object
 
     # The kinds of target that it takes, with None for a class.
-    forms: ClassVar[tuple[int | None, ...]] = (None,)
+    kinds: ClassVar[tuple[int | None, ...]] = (None,)
 
     def read_target(self, y: Any) -> Any:
         """Check a target. The result has `labels`, and gives its `code` once they are known."""
         return read_class(y)
 
     def read_targets(self, y: Any, weights: Array, labels: Labels) -> TargetBatch:
-        are_classes = None in self.forms
+        are_classes = None in self.kinds
         if not are_classes and is_frame(y):
             y = rankings_of(read_frame(y))
         elif not are_classes and getattr(y, "ndim", 1) == 2 and hasattr(y, "tolist"):
@@ -72,7 +72,7 @@ class Codec(Struct):
 
     def import_target(self, stored: Any, labels: int) -> tuple[int, ...] | None:
         """None unless a kernel can be given it."""
-        return stored if is_code(stored, labels, self.forms) else None
+        return stored if is_code(stored, labels, self.kinds) else None
 
     @method
     def target_bytes(self, codes: Array) -> int:
@@ -116,11 +116,11 @@ class Codec(Struct):
 
 @struct
 class FeedbackCodec(Codec):
-    forms: ClassVar = (None, NOT, PAIRS)
+    kinds: ClassVar = (None, NOT, PAIRS)
     read_target = staticmethod(read_feedback)
 
 
 @struct
 class RankingCodec(Codec):
-    forms: ClassVar[tuple[int, ...]] = (RANKING, TOP_K, PAIRS)
+    kinds: ClassVar[tuple[int, ...]] = (RANKING, TOP_K, PAIRS)
     read_target, quick_target = staticmethod(read_ranking), staticmethod(known_ranking)

@@ -35,8 +35,8 @@ ENTRY_POINTS: dict[Function, Callable[[Task], bool]] = {
     kernels.weigh_ranked: lambda _: True,
     kernels.score_dict: lambda task: _has_scores(task) and task.kind != TAGS,
     kernels.score_batch: _has_scores,
-    kernels.relate_ranked: lambda task: RANKING in task.codec.forms,
-    kernels.iterate_ranked: lambda task: NOT in task.codec.forms,
+    kernels.relate_ranked: lambda task: RANKING in task.codec.kinds,
+    kernels.iterate_ranked: lambda task: NOT in task.codec.kinds,
 }
 # By the input that first needs them. Each fills the field of `Routines` that has its name.
 ROUTINES_FOR: dict[str, tuple[Function, ...]] = {

@@ -1,7 +1,7 @@
 """One loop that learns an example, and one that asks about it.
 
 Each loop hands the example to a kernel. That declines, changing nothing, with an outcome that says
-what is lacking. The loop mends it, and tries again.
+what is lacking. The loop resolves it, and tries again.
 """
 
 from __future__ import annotations
@@ -11,9 +11,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from lpc_stream.compiled.gate import Gate
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding import outcomes
-from lpc_stream.encoding.layout import Census, judge_layout
+from lpc_stream.encoding.layout import FeatureCounts, infer_layout
 from lpc_stream.encoding.names import NOTHING, Element
 from lpc_stream.encoding.values import LONGEST_TEXT
 from lpc_stream.encoding.vocabulary.flattener import FlatRow, Lengths
@@ -24,7 +24,7 @@ from lpc_stream.engine.compiling import load_routines
 from lpc_stream.engine.kernels import Request, run_dict, score_dict
 from lpc_stream.engine.model import Setup
 from lpc_stream.engine.selection import model_selection
-from lpc_stream.engine.selection.model_selection import better_plan
+from lpc_stream.engine.selection.model_selection import better_choice
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
 
@@ -41,7 +41,7 @@ def reusable(among: Among) -> Among:
 
 
 class Engine:
-    """Every use of the model goes through `call`, or through one of the shortcuts in `access`."""
+    """Every use of the model goes through `call`, or through one of the fast paths in `access`."""
 
     def __init__(self, setup: Setup) -> None:
         self.model, self.access = model_selection.new_model(setup), Access()
@@ -73,22 +73,22 @@ class Engine:
         finally:
             self._end_change()
 
-    def _reopen(self) -> tuple[warnings.Notice, ...]:
+    def _reopen(self) -> tuple[warnings.StreamWarning, ...]:
         most = max(self.model.setup.max_memory // _MEMORY_FOR_ROOM, _ALWAYS_KEPT)
-        if self.workspace.extent.sparse > most + 4 * self.model.encoder.dense_size:
+        if self.workspace.shape.sparse > most + 4 * self.model.encoder.dense_size:
             self.workspace = Workspace()
         self.workspace.reader.remembered_size = 0
         if self.model.encoder.scaler.sentinels.has_news:
-            self.model.notices.check_sentinels(self.model.encoder)
+            self.model.warnings.check_sentinels(self.model.encoder)
         self._follow_parts()
         self.access.gate.is_shut = False
-        return self.model.notices.take()
+        return self.model.warnings.take()
 
     def settle(self) -> None:
         """End any change, and learn the first examples again if that is due."""
         self._end_change()
         if self.model.warm_up and self.model.warm_up.is_due:
-            self._review()
+            self._select_model()
 
     def _end_change(self) -> None:
         self.changes.settle()
@@ -128,22 +128,23 @@ class Engine:
     def learn_coded(self, x: Any, target: Any, weight: float, *, watches: bool = True) -> int:
         """Learn, unless the target needs checking. With `watches`, warn of lost columns."""
         model, warm_up = self.model, self.model.warm_up
-        if not warm_up and model.encoder.scaler.survey.is_changed():
+        if not warm_up and model.encoder.scaler.stream.is_changed():
             self.changes.begin()
             model.warm_up = model.new_warm_up()
         elif warm_up and not model.rows:
             # A guess from the first row mostly spares compiling a learner that is not needed.
             row = self.flatten(x)
-            if (layout := judge_layout(Census.of([row]), 1, lambda: [row])).kind != "narrow":
+            if (layout := infer_layout(FeatureCounts.of([row]), 1, lambda: [row])).kind != "narrow":
                 self.changes.begin()
                 model_selection.restart(
-                    model, model_selection.Plan(layout, model_selection.form_for(model, layout))
+                    model,
+                    model_selection.ModelChoice(layout, model_selection.variant_for(model, layout)),
                 )
-        outcome = self._insist(x, target, weight, admits=True, watches=watches)
+        outcome = self._retry(x, target, weight, admits=True, watches=watches)
         self.settle()
         return outcome
 
-    def _insist(self, x: Any, target: Any, weight: float, *, admits: bool, watches: bool) -> int:
+    def _retry(self, x: Any, target: Any, weight: float, *, admits: bool, watches: bool) -> int:
         model, request = self.model, self._prepare(ANSWER, not admits, not watches)
         if admits and model.warm_up:
             request.warm_up, request.is_warming_up = model.warm_up, True
@@ -161,7 +162,7 @@ class Engine:
                     model, self.workspace.wanted_entries, self.workspace.wanted_preferences
                 )
             else:
-                x = self._mend_reading(x, outcome, is_learning=True)
+                x = self._resolve_reading(x, outcome, is_learning=True)
         return outcome
 
     def _add_names(self, x: Any) -> None:
@@ -181,31 +182,31 @@ class Engine:
         self, x: Any, among: Among, top: int, scores: dict[Any, Any] | None = None
     ) -> Workspace:
         """Rank the `top` labels in the workspace, and put their numbers in `scores` if given."""
-        seats, request = self.seats(among), self._prepare(top, True, False)
+        candidates, request = self.candidates(among), self._prepare(top, True, False)
         x = self.model.matcher.named(x)
-        if not seats:
+        if not candidates:
             self.flatten(x)
             self.workspace.count = self.workspace.tournament.size = 0
             return self.workspace
-        request.keeps_seats = among is not None
+        request.has_candidates = among is not None
         while True:
-            if request.keeps_seats:
-                self.fit_workspace().tournament.seat(seats)
+            if request.has_candidates:
+                self.fit_workspace().tournament.set_candidates(candidates)
             outcome = self._try(run_dict if scores is None else score_dict, x, scores, 0.0)
             if outcome >= NO_LABEL:
                 return self.workspace
-            x = self._mend_reading(x, outcome, is_scoring=scores is not None)
+            x = self._resolve_reading(x, outcome, is_scoring=scores is not None)
 
-    def seats(self, among: Among) -> Sequence[int]:
+    def candidates(self, among: Among) -> Sequence[int]:
         """The ascending indices of the labels that take part in a vote."""
         labels = self.model.labels
         if among is None:
             return range(len(labels.names))
-        return [*range(len(self.model.task.own_labels)), *labels.select(among)]
+        return [*range(len(self.model.task.hidden_labels)), *labels.select(among)]
 
     def _prepare(self, top: int, ignores_new_names: bool, ignores_columns: bool) -> Request:
         request = self._request
-        request.top, request.keeps_seats, request.is_warming_up = top, False, False
+        request.top, request.has_candidates, request.is_warming_up = top, False, False
         request.ignores_new_names, request.ignores_columns = ignores_new_names, ignores_columns
         request.needs_known_key = self.model.matcher.needs_known_key
         return request
@@ -218,7 +219,7 @@ class Engine:
         self.workspace.reader.remembered_size = 0
         return model.kernels[kernel](request, model.state, model.task, x, other, weight)
 
-    def _mend_reading(
+    def _resolve_reading(
         self, x: Any, outcome: int, *, is_learning: bool = False, is_scoring: bool = False
     ) -> Any:
         """Gives the example to try next."""
@@ -228,7 +229,7 @@ class Engine:
             if self._request.needs_known_key:
                 keys = x if isinstance(x, dict) else ()
                 model.matcher.check_known(keys, "x", may_be_new=model.header.names == ())
-            model.notices.check_columns(model.encoder, row)
+            model.warnings.check_columns(model.encoder, row)
             self._request.ignores_columns = True
         elif outcome == outcomes.NEEDS_ROUTINES:
             if workspace.has_strings:
@@ -241,7 +242,7 @@ class Engine:
                 texts = (v for k, v in items if isinstance(v, str) and roles.get(k) != NOTHING)
                 if (characters := sum(map(len, texts))) > LONGEST_TEXT:
                     self.flatten(x)
-                room = max(2 * workspace.extent.sparse, characters)
+                room = max(2 * workspace.shape.sparse, characters)
                 self.fit_workspace(room, is_scoring=is_scoring)
         else:
             lengths: Lengths = {}
@@ -269,35 +270,39 @@ class Engine:
         self.workspace = self.fitted(self.workspace, room, has_strings, is_scoring)
         return self.workspace
 
-    def fitted(self, own: Workspace, room: int, has_strings: bool, is_scoring: bool) -> Workspace:
+    def fitted(
+        self, workspace: Workspace, room: int, has_strings: bool, is_scoring: bool
+    ) -> Workspace:
         state = self.model.state
-        if has_strings and not own.has_strings:
+        if has_strings and not workspace.has_strings:
             load_routines("strings")
-        own = own.fitting(Extent(state.labels, self.model.encoder.dense_size, room), has_strings)
+        workspace = workspace.fitting(
+            Shape(state.labels, self.model.encoder.dense_size, room), has_strings
+        )
         if self.model.task.needs_relation(state, is_scoring):
-            own.reserve_relation(state.labels)
-        return own
+            workspace.reserve_relation(state.labels)
+        return workspace
 
-    def _review(self) -> None:
-        """Learn the kept examples again, if they call for another layout or form."""
+    def _select_model(self) -> None:
+        """Learn the kept examples again, if they call for another layout or variant."""
         model, warm_up = self.model, self.model.warm_up
         assert warm_up is not None
-        plan = better_plan(model, warm_up)
-        if plan:
+        choice = better_choice(model, warm_up)
+        if choice:
             self.changes.begin(stands_if_learned=False)
-        if plan and not plan.restarts:
-            model_selection.make_dense(model, plan.layout.columns)
-        elif plan:
-            model_selection.restart(model, plan)
+        if choice and not choice.restarts:
+            model_selection.make_dense(model, choice.layout.columns)
+        elif choice:
+            model_selection.restart(model, choice)
             for x, codes, weight in warm_up.examples():
                 target = model.task.codec.updated(codes, model.state.labels)
-                self._insist(x, target, weight, admits=False, watches=False)
-        self.changes.commit(functools.partial(model_selection.end_review, model))
+                self._retry(x, target, weight, admits=False, watches=False)
+        self.changes.commit(functools.partial(model_selection.end_selection, model))
         # It would keep the examples alive.
         self._request = Request(gate=Gate(), is_locked=True)
         self.settle()
 
-    def open_shortcut(self, name: str) -> None:
+    def open_fast_path(self, name: str) -> None:
         """Let later calls of one kind go straight to their kernel."""
         model, access = self.model, self.access
         self._follow_parts()

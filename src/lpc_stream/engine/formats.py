@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.aggregation.thresholds import Thresholds
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.scaling.stream_statistics import USUAL
 from lpc_stream.encoding.text.rules import REGEX
 from lpc_stream.learners.arow.reservoir import MOST_ROWS, Reservoir
-from lpc_stream.learners.linear.borrowing import ENOUGH_MEETINGS
+from lpc_stream.learners.linear.borrowing import ENOUGH_EXAMPLES
 
 FORMAT_VERSION = 3
 
@@ -44,22 +44,22 @@ def _from_first(model: dict[str, Any]) -> dict[str, Any]:
 
 
 def _aggregator_from_first(tables: dict[str, Any], labels: int) -> dict[str, Any]:
-    """A tagger's second stage starts with no corrections."""
+    """A tagger's reranker starts with no corrections."""
     if "own_cuts" not in tables:
         return tables
-    extent = Extent(labels, 0, 0)
-    return Thresholds().resize(extent).export_tables(extent) | tables
+    shape = Shape(labels, 0, 0)
+    return Thresholds().resize(shape).export_tables(shape) | tables
 
 
 def _encoder_from_first(encoder: dict[str, Any]) -> dict[str, Any]:
-    extent, scalars = Extent(0, 1 + len(encoder["dense_names"]), 0), encoder["scalars"]
-    tables = Scaler(True).resize(extent).export_tables(extent) | encoder["tables"]
+    shape, scalars = Shape(0, 1 + len(encoder["dense_names"]), 0), encoder["scalars"]
+    tables = Scaler(True).resize(shape).export_tables(shape) | encoder["tables"]
     # Its rows so far are the usual ones.
     uses, rows = tables["sparse_uses"], max(scalars["rows"], 1)
     tables["survey.sums"][USUAL:] = (
         uses.sum() / rows,
         uses[tables["sparse_has_varied"]].sum() / rows,
-        extent.dense,
+        shape.dense,
     )
     return encoder | {
         # Its vocabulary depends on how it split text.
@@ -76,13 +76,13 @@ def _tables_from_first(
     if learner == "PlackettLuce":
         return tables | {name: np.ones(1, np.float32) for name in ("slopes", "evidence")}
     if settings.get("covariance") == "tied":
-        extent = Extent(labels, 0, 0)
-        empty = Reservoir(MOST_ROWS).resize(extent).export_tables(extent)
+        shape = Shape(labels, 0, 0)
+        empty = Reservoir(MOST_ROWS).resize(shape).export_tables(shape)
         return tables | {f"reservoir.{name}": values for name, values in empty.items()}
     added = {}
     for name in filter(lambda name: name.endswith("evidence"), tables):
         # Its labels borrow nothing from each other, so that it ranks as it did.
-        meetings = added[name.replace("evidence", "meetings")] = np.zeros_like(tables[name])
-        meetings[: labels * (labels - 1) // 2] = ENOUGH_MEETINGS
-        added[name.replace("evidence", "runs")] = np.zeros_like(meetings)
+        pair_counts = added[name.replace("evidence", "meetings")] = np.zeros_like(tables[name])
+        pair_counts[: labels * (labels - 1) // 2] = ENOUGH_EXAMPLES
+        added[name.replace("evidence", "runs")] = np.zeros_like(pair_counts)
     return tables | added

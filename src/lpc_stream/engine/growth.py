@@ -9,23 +9,23 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Hashable, Sequence
 
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.names import bytes_of_all
 from lpc_stream.encoding.vocabulary.flattener import FlatRow
 from lpc_stream.engine.memory import ModelFullError
 from lpc_stream.engine.model import Model
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.messages import raise_setting, worded
+from lpc_stream.messages import format_message, raise_setting
 
 # Gives the example at hand, which is seldom needed.
 Flatten = Callable[[], FlatRow]
 
-NO_FEATURES = Extent(0, 1, 0)
+NO_FEATURES = Shape(0, 1, 0)
 
 
 @functools.lru_cache(32)
-def state_class(form: Learner) -> type[LearnerState]:
-    return type(form._new_state())
+def state_class(variant: Learner) -> type[LearnerState]:
+    return type(variant._new_state())
 
 
 def check_label_count(model: Model, new: Sequence[Hashable]) -> None:
@@ -34,31 +34,31 @@ def check_label_count(model: Model, new: Sequence[Hashable]) -> None:
             f"the new label {new[room]!r} would exceed max_labels "
             f"({model.setup.max_labels:,}); check that the target is not an id or a measurement"
         )
-        raise ValueError(worded("{}, or {}", cause, raise_setting("max_labels")))
+        raise ValueError(format_message("{}, or {}", cause, raise_setting("max_labels")))
 
 
 def check_labels(model: Model, new: Sequence[Hashable]) -> None:
     check_label_count(model, new)
     model.task.check_labels(new)
-    if not _has_room(model, *_with_labels(new, model.extent)):
+    if not _has_room(model, *_with_labels(new, model.shape)):
         _check_labels_fit(model, new)
 
 
 def must_only_grow_for(model: Model, labels: Sequence[Hashable]) -> bool:
-    needed = _with_labels(labels, model.extent)
+    needed = _with_labels(labels, model.shape)
     return not _has_room(model, *needed) and _fits(model, *needed)
 
 
 def reserve_labels(model: Model, new: Sequence[Hashable]) -> None:
-    if _has_room(model, *_with_labels(new, model.extent)):
+    if _has_room(model, *_with_labels(new, model.shape)):
         return
-    while not _fits(model, *_with_labels(new, model.extent)):
-        # A last form that sets room aside may hold fewer labels than this one.
-        if can_shrink(model, _with_labels(new, model.extent)[0]) and _default_fits(model, new):
+    while not _fits(model, *_with_labels(new, model.shape)):
+        # A last variant that sets room aside may hold fewer labels than this one.
+        if can_shrink(model, _with_labels(new, model.shape)[0]) and _default_fits(model, new):
             shrink(model)
         else:
             _drop_rarest(model)
-    model.reserve(*_with_labels(new, model.extent))
+    model.reserve(*_with_labels(new, model.shape))
 
 
 def add_labels(model: Model, new: Sequence[Hashable]) -> None:
@@ -66,7 +66,7 @@ def add_labels(model: Model, new: Sequence[Hashable]) -> None:
     reserve_labels(model, new)
     model.labels = model.labels.extended(new)
     for _ in new:
-        model.task.copy_spare(model.state.labels)
+        model.task.copy_template(model.state.labels)
         model.state.add_label()
     model.task.follow_labels(model.labels)
     model.encoder.name_limit -= bytes_of_all(new)
@@ -76,17 +76,15 @@ def may_refuse(model: Model, labels: Sequence[Hashable], features: int, name_byt
     """Whether these labels could be refused, if they came with up to so many new features."""
     if model.setup.learner is None:
         return not _default_fits(model, labels)
-    _, dense, sparse = extent = model.extent
-    most = extent._replace(dense=dense + sparse + features, sparse=dense + sparse + features)
+    _, dense, sparse = shape = model.shape
+    most = shape._replace(dense=dense + sparse + features, sparse=dense + sparse + features)
     needed, label_bytes = _with_labels(labels, most)
     return not _fits(model, needed, label_bytes + name_bytes)
 
 
 def name_limit_with(model: Model, labels: Sequence[Hashable]) -> int:
     """The bytes that the features' names could take, were there these labels too."""
-    capacity, label_bytes = _with_labels(
-        labels, model.capacity._replace(labels=model.extent.labels)
-    )
+    capacity, label_bytes = _with_labels(labels, model.capacity._replace(labels=model.shape.labels))
     left = model.budget.left_for_names(type(model.state), capacity)
     return left - model.labels.name_bytes - label_bytes
 
@@ -94,13 +92,13 @@ def name_limit_with(model: Model, labels: Sequence[Hashable]) -> int:
 def add_features(model: Model, new: list[Hashable], row: Flatten) -> None:
     """Admit a row's new features. At the ceiling, make room by dropping the rarest."""
     admit(model, *model.encoder.split(new), row)
-    model.notices.check_ids(model.encoder)
+    model.warnings.check_ids(model.encoder)
 
 
 def make_room(model: Model, entries: int, preferences: int) -> None:
     """Let a learner that stores examples take one more."""
     if model.state.make_room(entries, preferences, model.budget.store_bytes(type(model.state))):
-        model.notices.at_ceiling(model.budget.max_memory, model.state.when_full)
+        model.warnings.at_ceiling(model.budget.max_memory, model.state.when_full)
 
 
 def admit(
@@ -117,14 +115,14 @@ def admit(
             else:
                 dense, sparse = dense[: len(dense) // 2], dense[len(dense) // 2 :] + sparse
                 model.encoder.dense_limit = model.encoder.dense_size + len(dense)
-                model.notices.memory_is_full(model.budget.max_memory)
+                model.warnings.memory_is_full(model.budget.max_memory)
         # Pairs are worth more than a column of ids, but not than the main input.
         while not _fits(model, *(wanted := _with_features(model, dense, sparse))):
             if not (can_shrink(model, wanted[0]) and model.encoder.is_mostly_sparse()):
                 break
             shrink(model)
         if not _fits(model, *_with_features(model, dense, sparse)):
-            model.notices.memory_is_full(model.budget.max_memory)
+            model.warnings.memory_is_full(model.budget.max_memory)
             model.encoder.widen_for(sparse)
             if row is not None and model.encoder.size:
                 _drop_rarest(model)
@@ -139,34 +137,35 @@ def admit(
 
 def _with_features(
     model: Model, dense: list[Hashable], sparse: list[Hashable]
-) -> tuple[Extent, int]:
+) -> tuple[Shape, int]:
     encoder, labels = model.encoder, model.state.labels
-    extent = Extent(labels, encoder.dense_size + len(dense), encoder.sparse_size + len(sparse))
-    return extent, bytes_of_all(dense + sparse)
+    shape = Shape(labels, encoder.dense_size + len(dense), encoder.sparse_size + len(sparse))
+    return shape, bytes_of_all(dense + sparse)
 
 
-def _has_room(model: Model, needed: Extent, more_bytes: int) -> bool:
+def _has_room(model: Model, needed: Shape, more_bytes: int) -> bool:
     fits = model.encoder.name_bytes + more_bytes <= model.encoder.name_limit
     return fits and needed.within(model.capacity) and not model.kept
 
 
-def _fits(
-    model: Model, needed: Extent, more_bytes: int = 0, learner: Learner | None = None
-) -> bool:
+def _fits(model: Model, needed: Shape, more_bytes: int = 0, learner: Learner | None = None) -> bool:
     state = type(model.state) if learner is None else state_class(learner)
     return model.budget.fits(state, needed, model.name_bytes + more_bytes)
 
 
-def _default_fits(model: Model, new: Sequence[Hashable], form: Learner | None = None) -> bool:
-    """Whether a form, or the last, holds these labels once every feature is dropped."""
-    needed, name_bytes = _with_labels(new, NO_FEATURES._replace(labels=model.extent.labels))
+def _default_fits(model: Model, new: Sequence[Hashable], variant: Learner | None = None) -> bool:
+    """Whether a variant, or the last, holds these labels once every feature is dropped."""
+    needed, name_bytes = _with_labels(new, NO_FEATURES._replace(labels=model.shape.labels))
     return _fits(
-        model, needed, name_bytes - model.encoder.name_bytes, form or model.setup.family.forms[-1]
+        model,
+        needed,
+        name_bytes - model.encoder.name_bytes,
+        variant or model.setup.family.variants[-1],
     )
 
 
 def _check_labels_fit(model: Model, new: Sequence[Hashable]) -> None:
-    needed, name_bytes = _with_labels(new, model.extent)
+    needed, name_bytes = _with_labels(new, model.shape)
     if _fits(model, needed, name_bytes) or (
         not model.setup.learner
         and (_default_fits(model, new) or _default_fits(model, new, model.learner))
@@ -174,7 +173,9 @@ def _check_labels_fit(model: Model, new: Sequence[Hashable]) -> None:
         return
     remedy = ""
     if smaller := [
-        form for form in model.setup.family.forms if _fits(model, needed, name_bytes, form)
+        variant
+        for variant in model.setup.family.variants
+        if _fits(model, needed, name_bytes, variant)
     ]:
         remedy = f", or use learner={smaller[0]}, which would fit"
     elif _default_fits(model, new):
@@ -184,43 +185,43 @@ def _check_labels_fit(model: Model, new: Sequence[Hashable]) -> None:
         f"and {model.encoder.size:,} features needs more than max_memory "
         f"({model.budget.max_memory:,} bytes)"
     )
-    raise ModelFullError(worded("{}; {}{}", cause, raise_setting("max_memory"), remedy))
+    raise ModelFullError(format_message("{}; {}{}", cause, raise_setting("max_memory"), remedy))
 
 
-def can_shrink(model: Model, needed: Extent) -> bool:
-    is_last = model.setup.learner is not None or model.learner == model.setup.family.forms[-1]
-    return not is_last and gains_room(model, model.learner, _next_form(model), needed)
+def can_shrink(model: Model, needed: Shape) -> bool:
+    is_last = model.setup.learner is not None or model.learner == model.setup.family.variants[-1]
+    return not is_last and gains_room(model, model.learner, _next_variant(model), needed)
 
 
-def _next_form(model: Model) -> Learner:
-    forms = model.setup.family.forms
-    return forms[forms.index(model.learner) + 1]
+def _next_variant(model: Model) -> Learner:
+    variants = model.setup.family.variants
+    return variants[variants.index(model.learner) + 1]
 
 
 def shrink(model: Model) -> None:
     if model.kept:
         model.reserve()
-    learner, convert = _next_form(model), model.setup.family.convert
-    smaller = learner._new_state().resize(model.extent)
+    learner, convert = _next_variant(model), model.setup.family.convert
+    smaller = learner._new_state().resize(model.shape)
     smaller.set_labels(model.state.labels)
     assert convert is not None
-    convert(model.state, smaller, model.extent, model.budget.store_bytes(type(smaller)))
+    convert(model.state, smaller, model.shape, model.budget.store_bytes(type(smaller)))
     model.adopt(learner, smaller)
 
 
 def _drop_rarest(model: Model) -> None:
-    model.notices.memory_is_full(model.budget.max_memory)
+    model.warnings.memory_is_full(model.budget.max_memory)
     axis, kept = model.encoder.drop_rarest()
     earlier = model.kept.get(axis)
     model.kept = model.kept | {axis: kept if earlier is None else earlier[kept]}
 
 
-def gains_room(model: Model, form: Learner, following: Learner, extent: Extent) -> bool:
-    if not (model.setup.family.last_may_be_larger and following == model.setup.family.forms[-1]):
+def gains_room(model: Model, variant: Learner, following: Learner, shape: Shape) -> bool:
+    if not (model.setup.family.last_may_be_larger and following == model.setup.family.variants[-1]):
         return True
     left = model.budget.left_for_names
-    return left(state_class(following), extent) > left(state_class(form), extent)
+    return left(state_class(following), shape) > left(state_class(variant), shape)
 
 
-def _with_labels(new: Sequence[Hashable], extent: Extent) -> tuple[Extent, int]:
-    return Extent(extent.labels + len(new), *extent[1:]), bytes_of_all(new)
+def _with_labels(new: Sequence[Hashable], shape: Shape) -> tuple[Shape, int]:
+    return Shape(shape.labels + len(new), *shape[1:]), bytes_of_all(new)

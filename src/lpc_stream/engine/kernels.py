@@ -73,7 +73,7 @@ def learn_row(
 def rank_row(
     encoder: Encoder, learner: LearnerState, task: Task, workspace: Workspace, top: int
 ) -> int:
-    """Rank the seated labels, and return the winner."""
+    """Rank the candidates, and return the winner."""
     run(workspace.row.routines.scale_row, (encoder.scaler, workspace.row, 0))
     learner.prepare(workspace.row)
     workspace.count = task.answer(learner, workspace, top)
@@ -92,7 +92,7 @@ class Request(Struct):
     # Whether the engine has the lock, and so sees to whatever the example makes due.
     is_locked: bool
     top: int
-    keeps_seats: bool
+    has_candidates: bool
     ignores_new_names: bool
     ignores_columns: bool
     # Whether an example with none of the model's keys may be a mistake.
@@ -155,7 +155,7 @@ def _learn(
 @kernel
 def _needs_look(encoder: Encoder, is_warming_up: bool) -> bool:
     """Whether the next example must open a warm-up."""
-    return encoder.scaler.survey.is_changed() and not is_warming_up
+    return encoder.scaler.stream.is_changed() and not is_warming_up
 
 
 @kernel
@@ -171,8 +171,8 @@ def _hold(request: Request, task: Task, x: object, target: Array, weight: float)
 
 @kernel
 def _rank(request: Request, learner: LearnerState, task: Task) -> int:
-    if not request.keeps_seats:
-        request.workspace.tournament.seat_all(learner.labels)
+    if not request.has_candidates:
+        request.workspace.tournament.admit_all(learner.labels)
     return rank_row(request.encoder, learner, task, request.workspace, request.top)
 
 
@@ -213,7 +213,7 @@ def run_dict(
 def score_dict(
     request: Request, learner: LearnerState, task: Task, x: object, answer: object, _weight: float
 ) -> int:
-    """Put each seated label's number in a dict."""
+    """Put each candidate's number in a dict."""
     if not request.gate.enter():
         return IN_USE
     result, workspace = (
@@ -255,7 +255,7 @@ class Pass(Struct):
     picked: int
     picks: Array = array(np.int32)
     # A column for each label, less those that are the task's own.
-    own_labels: int
+    hidden_labels: int
     scores: Array = array(np.float64, 2)
 
     weights: Array = array(np.float64)
@@ -335,5 +335,5 @@ def score_batch(
         rank_row(encoder, learner, task, workspace, job.top)
         task.score(learner, workspace)
         for player in range(job.scores.shape[1]):
-            job.scores[index, player] = workspace.coupling.probabilities[job.own_labels + player]
+            job.scores[index, player] = workspace.coupling.probabilities[job.hidden_labels + player]
     return stop

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lpc_stream.compiled.tables import Extent, Tables
+from lpc_stream.compiled.tables import Shape, Tables
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.learners.base import LearnerState
 
@@ -17,7 +17,7 @@ class Budget:
     """Shares out `max_memory`.
 
     An eighth is set aside for the first examples. The model gets half of the rest, because while
-    it grows or changes its form, the old and the new exist side by side.
+    it grows or changes its variant, the old and the new exist side by side.
     """
 
     def __init__(self, max_memory: int, task: type[Tables]) -> None:
@@ -31,28 +31,28 @@ class Budget:
     def store_bytes(self, state: type[LearnerState]) -> int:
         return int(self._model_bytes * state.store_share)
 
-    def left_for_names(self, state: type[LearnerState], extent: Extent) -> int:
-        tables = sum(part.bytes_for(extent) for part in (state, Scaler, self._task))
+    def left_for_names(self, state: type[LearnerState], shape: Shape) -> int:
+        tables = sum(part.bytes_for(shape) for part in (state, Scaler, self._task))
         return self._model_bytes - self.store_bytes(state) - tables
 
-    def fits(self, state: type[LearnerState], extent: Extent, name_bytes: int) -> bool:
-        return name_bytes <= self.left_for_names(state, extent)
+    def fits(self, state: type[LearnerState], shape: Shape, name_bytes: int) -> bool:
+        return name_bytes <= self.left_for_names(state, shape)
 
     def capacity(
-        self, state: type[LearnerState], needed: Extent, current: Extent, name_bytes: int
-    ) -> Extent:
+        self, state: type[LearnerState], needed: Shape, current: Shape, name_bytes: int
+    ) -> Shape:
         """Grow geometrically, or as far as fits. Capacity never affects what a model learns."""
-        roomy = Extent(needed.labels * 5 // 4 + 7, needed.dense * 9 // 8, needed.sparse * 2)
+        roomy = Shape(needed.labels * 5 // 4 + 7, needed.dense * 9 // 8, needed.sparse * 2)
         sizes = zip(needed, current, roomy, strict=True)
         spare = [(size if need <= size else grown) - need for need, size, grown in sizes]
         bytes_a_name = -(-name_bytes // sum(needed))
 
-        def with_share(share: float) -> Extent:
-            return Extent(*[n + int(share * more) for n, more in zip(needed, spare, strict=True)])
+        def with_share(share: float) -> Shape:
+            return Shape(*[n + int(share * more) for n, more in zip(needed, spare, strict=True)])
 
         def fits(share: float) -> bool:
-            extent = with_share(share)
-            return self.fits(state, extent, name_bytes + bytes_a_name * (sum(extent) - sum(needed)))
+            shape = with_share(share)
+            return self.fits(state, shape, name_bytes + bytes_a_name * (sum(shape) - sum(needed)))
 
         if fits(1):
             return with_share(1)

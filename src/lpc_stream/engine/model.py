@@ -9,7 +9,7 @@ import numpy as np
 
 from lpc_stream.compiled.checkpoint import Checkpoint
 from lpc_stream.compiled.structs import Array
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.batch.header import Header, Matcher
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import Labels
@@ -19,7 +19,7 @@ from lpc_stream.engine.compiling import EntryPoints
 from lpc_stream.engine.memory import Budget
 from lpc_stream.engine.selection.warm_up import WarmUp
 from lpc_stream.engine.task import Task
-from lpc_stream.engine.warnings import Notices
+from lpc_stream.engine.warnings import PendingWarnings
 from lpc_stream.learners.base import Learner, LearnerState, Shardable
 from lpc_stream.learners.families import Family
 
@@ -37,7 +37,7 @@ class Setup(NamedTuple):
     @property
     def learners(self) -> tuple[Learner, ...]:
         """All that the model may come to use."""
-        return (self.learner,) if self.learner else self.family.forms
+        return (self.learner,) if self.learner else self.family.variants
 
 
 class Model:
@@ -51,10 +51,10 @@ class Model:
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
-        self.task, self.flattener, self.notices = (
+        self.task, self.flattener, self.warnings = (
             setup.new_task(),
             Flattener(setup.features),
-            Notices(),
+            PendingWarnings(),
         )
         self.labels, self.shard = self.task.first_labels(), (0, 1)
         self.header = Header()
@@ -63,20 +63,20 @@ class Model:
         # By axis, the slots that a drop has kept. The learner's tables follow at `reserve`, so
         # that there are never three copies of them.
         self.kept: dict[str, Array] = {}
-        self.capacity = Extent(0, 0, 0)
+        self.capacity = Shape(0, 0, 0)
         # The examples from before the last restart, which the scaler does not count.
         self.forgotten_rows = 0
 
     def checkpoint(self) -> Checkpoint:
         structs = self.encoder.structs() + self.state.structs() + self.task.structs()
-        return Checkpoint([self, self.flattener, self.notices, *self.state.held_objects], structs)
+        return Checkpoint([self, self.flattener, self.warnings, *self.state.held_objects], structs)
 
     def adopt_rules(self, other: Model) -> None:
         """Go on under an untrained model's limits and task, with all that was learned."""
-        before, tables = self.task, self.task.export_tables(self.extent)
+        before, tables = self.task, self.task.export_tables(self.shape)
         self.setup, self.budget, self.task = other.setup, other.budget, other.task
         self.task.resize(self.capacity)
-        self.task.import_tables(self.task.export_tables(self.extent) | tables)
+        self.task.import_tables(self.task.export_tables(self.shape) | tables)
         self.task.follow_labels(self.labels)
         self.kernels = EntryPoints(self.state, self.task)
         self.reserve()
@@ -105,11 +105,11 @@ class Model:
 
     @property
     def has_labels(self) -> bool:
-        return len(self.labels.names) > len(self.task.own_labels)
+        return len(self.labels.names) > len(self.task.hidden_labels)
 
     @property
-    def extent(self) -> Extent:
-        return Extent(len(self.labels.names), self.encoder.dense_size, self.encoder.sparse_size)
+    def shape(self) -> Shape:
+        return Shape(len(self.labels.names), self.encoder.dense_size, self.encoder.sparse_size)
 
     @property
     def name_bytes(self) -> int:
@@ -118,7 +118,7 @@ class Model:
     @property
     def label_room(self) -> int:
         # A stored model may have more labels than its limit.
-        return max(self.setup.max_labels + self.labels.own - len(self.labels.names), 0)
+        return max(self.setup.max_labels + self.labels.hidden - len(self.labels.names), 0)
 
     def relabel(self, labels: Labels) -> None:
         """The same labels, under other names."""
@@ -143,9 +143,9 @@ class Model:
         self.capacity = self.capacity._replace(labels=self.state.labels)
         self.reserve()
 
-    def reserve(self, needed: Extent | None = None, more_bytes: int = 0) -> None:
+    def reserve(self, needed: Shape | None = None, more_bytes: int = 0) -> None:
         """Give all tables the capacity for this much, or for what is in use."""
-        needed = needed or self.extent
+        needed = needed or self.shape
         state, name_bytes = type(self.state), self.name_bytes + more_bytes
         self.capacity = self.budget.capacity(state, needed, self.capacity, name_bytes)
         for axis, kept in self.kept.items():
@@ -164,4 +164,4 @@ class Model:
         state.expect(self.task.kind)
         if isinstance(state, Shardable):
             state.shard, state.shards = self.shard
-        self.capacity = Extent(0, 0, 0)
+        self.capacity = Shape(0, 0, 0)

@@ -20,8 +20,8 @@ def export(model: Model) -> dict[str, Any]:
         "forgotten_rows": model.forgotten_rows,
         "encoder": model.encoder.export(),
         "learner": model.learner._description(),
-        "tables": model.state.export_tables(model.extent),
-        "aggregator": model.task.export_tables(model.extent),
+        "tables": model.state.export_tables(model.shape),
+        "aggregator": model.task.export_tables(model.shape),
     }
     if model.shard[1] > 1:
         learned["shard"] = model.shard
@@ -33,7 +33,7 @@ def export(model: Model) -> dict[str, Any]:
 def restore(model: Model, whole: dict[str, Any]) -> None:
     check(model, whole)
     model.state.set_labels(len(model.labels.names))
-    model.capacity = model.extent
+    model.capacity = model.shape
     model.reserve()
     model.state.import_tables(whole["model"]["tables"])
     model.task.import_tables(whole["model"]["aggregator"])
@@ -47,7 +47,7 @@ def check(model: Model, whole: dict[str, Any]) -> None:
     model.labels = labels = task.first_labels().restored(stored, whole["columns"]["tags"])
     if labels.merged and task.fixed_names:
         raise ValueError("the list of labels is not one that this estimator can have")
-    task.check_labels(labels.names[len(task.own_labels) :])
+    task.check_labels(labels.names[len(task.hidden_labels) :])
     check_choice("the splitting", splitting := stored["encoder"]["splitting"], *SPLITTINGS)
     names, categorical = (whole["columns"][part] for part in Header._fields)
     model.header = Header(names and tuple(check_distinct(names)), tuple(categorical))
@@ -65,8 +65,8 @@ def check(model: Model, whole: dict[str, Any]) -> None:
     shard, shards = model.shard = stored.get("shard", (0, 1))
     check_count("the shard", shard, least=0, most=shards - 1)
     model.adopt(learner, learner._new_state())
-    model.state.check_tables(stored["tables"], model.state.held_extent(model.extent))
-    task.check_tables(stored["aggregator"], model.extent)
+    model.state.check_tables(stored["tables"], model.state.held_shape(model.shape))
+    task.check_tables(stored["aggregator"], model.shape)
     model.warm_up = None
     if whole["warm_up"] is not None:
         model.warm_up = model.new_warm_up().restore(whole["warm_up"], task, len(labels.names))

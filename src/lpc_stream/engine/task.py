@@ -28,7 +28,7 @@ class Task(Voting):
 
     kind: ClassVar[int] = CLASSES
     # Labels that it adds before any of the user's. They take part in every vote.
-    own_labels: Sequence[Hashable] = ()
+    hidden_labels: Sequence[Hashable] = ()
     # The argument that names its labels, if there is one. They then cannot be renamed.
     fixed_names: ClassVar[str] = ""
 
@@ -40,7 +40,7 @@ class Task(Voting):
 
     def first_labels(self) -> Labels:
         """Those of a model that has learned nothing."""
-        return Labels(self.own_labels, own=len(self.own_labels))
+        return Labels(self.hidden_labels, hidden=len(self.hidden_labels))
 
     def why_unshardable(self) -> str:
         """Shards cannot be trained apart if it learns from the margins of each other's pairs."""
@@ -91,19 +91,21 @@ class Task(Voting):
 
     @method
     def answer(self, learner: LearnerState, workspace: Workspace, top: int) -> int:
-        """Step 3: put the best of the seated labels in the tournament's ranking, and count them."""
-        return self.rank_seated(learner, workspace, top)
+        """Step 3: put the best of the candidates in the tournament's ranking, and count them."""
+        return self.rank_candidates(learner, workspace, top)
 
     @method
-    def rank_seated(self, learner: LearnerState, workspace: Workspace, top: int) -> int:
-        seated = workspace.tournament.size
-        top = self.answer_size(seated) if top == ANSWER else top
+    def rank_candidates(self, learner: LearnerState, workspace: Workspace, top: int) -> int:
+        candidates = workspace.tournament.size
+        top = self.answer_size(candidates) if top == ANSWER else top
         wanted = self.merges.widened(top)
         self.rank(learner, workspace, wanted)
-        return min(top, self.merges.keep_best(workspace.tournament.ranking, min(wanted, seated)))
+        return min(
+            top, self.merges.keep_best(workspace.tournament.ranking, min(wanted, candidates))
+        )
 
     @method
-    def answer_size(self, seated: int) -> int:
+    def answer_size(self, candidates: int) -> int:
         return 1
 
     @method
@@ -112,7 +114,7 @@ class Task(Voting):
 
     @method
     def score(self, learner: LearnerState, workspace: Workspace) -> None:
-        """After `answer`: put a number for each seated label in the coupling's probabilities."""
+        """After `answer`: put a number for each candidate in the coupling's probabilities."""
         raise NotImplementedError
 
     @method

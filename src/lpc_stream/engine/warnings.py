@@ -12,13 +12,13 @@ import numpy as np
 from lpc_stream.encoding.names import CATEGORY, Category, describe, is_derived, is_term
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.fields import CATEGORIES, FIRST_ID_CHECK, NEXT_CHECK
-from lpc_stream.messages import Message, declare, raise_setting, worded
+from lpc_stream.messages import Message, declare, format_message, raise_setting
 
 _ID_SHARE = 0.9
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
-class Notice(UserWarning):
+class StreamWarning(UserWarning):
     """`feature` is the one that it speaks of, if any."""
 
     def __init__(self, message: str, feature: Hashable = None) -> None:
@@ -26,37 +26,37 @@ class Notice(UserWarning):
         self.feature = feature
 
 
-class MemoryNotice(Notice):
+class MemoryWarning(StreamWarning):
     """The model has reached `max_memory`."""
 
 
-class AbsenceNotice(Notice):
+class AbsenceWarning(StreamWarning):
     """A feature that was always there is absent."""
 
 
-class IdNotice(Notice):
+class IdWarning(StreamWarning):
     """A feature is a new string in nearly every example."""
 
 
-class SentinelNotice(Notice):
+class SentinelWarning(StreamWarning):
     """A feature has a value that seems to stand for "unknown"."""
 
 
-def give(notices: Iterable[Notice]) -> None:
+def give(pending: Iterable[StreamWarning]) -> None:
     """At the line that called this package."""
-    for notice in notices:
+    for warning in pending:
         frame, level = sys._getframe(), 1
         while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
             frame, level = frame.f_back, level + 1
-        warnings.warn(notice, stacklevel=level)
+        warnings.warn(warning, stacklevel=level)
 
 
-class Notices:
+class PendingWarnings:
     def __init__(self) -> None:
-        self._pending: tuple[Notice, ...] = ()
+        self._pending: tuple[StreamWarning, ...] = ()
         self._given: frozenset[tuple[type, Hashable]] = frozenset()
 
-    def take(self) -> tuple[Notice, ...]:
+    def take(self) -> tuple[StreamWarning, ...]:
         pending, self._pending = self._pending, ()
         return pending
 
@@ -67,18 +67,18 @@ class Notices:
         """The remedy goes in the effect's braces."""
         reached = f"the model has reached max_memory ({max_memory:,} bytes)"
         remedy = raise_setting("max_memory")
-        self._once(MemoryNotice(worded(f"{reached}, and from now on {effect}", remedy)))
+        self._once(MemoryWarning(format_message(f"{reached}, and from now on {effect}", remedy)))
 
     def check_columns(self, encoder: Encoder, present: Container[Hashable]) -> None:
         if vanished := encoder.vanished(present):
             name = describe(vanished[0]) if is_derived(vanished[0]) else vanished[0]
-            message = worded(
+            message = format_message(
                 "feature {} was never absent or zero, and is now absent, which counts as 0; "
                 "if its value is unknown, pass {}",
                 repr(name),
                 Message('None or use Features(absent="unknown")', "--set absent=unknown"),
             )
-            self._once(AbsenceNotice(message, vanished[0]))
+            self._once(AbsenceWarning(message, vanished[0]))
             encoder.watches_columns = False
 
     def check_sentinels(self, encoder: Encoder) -> None:
@@ -91,7 +91,7 @@ class Notices:
                 "as do such values of any feature; pass None for an unknown value, or if this "
                 "one is real, clip it or take its logarithm"
             )
-            self._once(SentinelNotice(message, name))
+            self._once(SentinelWarning(message, name))
         sentinels.has_news = False
 
     def check_ids(self, encoder: Encoder) -> None:
@@ -102,7 +102,7 @@ class Notices:
         counts, checks = (fields.facts[row, : len(fields.keys)] for row in (CATEGORIES, NEXT_CHECK))
         for field in np.flatnonzero(counts >= checks).tolist():
             checks[field], key, known = 2 * counts[field], fields.keys[field], slice(lexicon.size)
-            is_own = (lexicon.fields[known] == field) & (lexicon.forms[known] == CATEGORY)
+            is_own = (lexicon.fields[known] == field) & (lexicon.kinds[known] == CATEGORY)
             dense = [
                 slot
                 for slot, name in enumerate(encoder.dense_names)
@@ -112,15 +112,15 @@ class Notices:
                 scaler.sparse_uses[lexicon.slots[known][is_own]], scaler.dense_uses[dense]
             )
             if len(uses) >= _ID_SHARE * max(np.maximum(uses, 1).sum(), FIRST_ID_CHECK / 2):
-                message = worded(
+                message = format_message(
                     "feature {} is a new string in nearly every example, so it is text or an id; "
                     "use {} or {}",
                     repr(key),
                     declare("text", key),
                     declare("ignore", key),
                 )
-                self._once(IdNotice(message, key), key)
+                self._once(IdWarning(message, key), key)
 
-    def _once(self, notice: Notice, subject: Hashable = None) -> None:
-        if (topic := (type(notice), subject)) not in self._given:
-            self._given, self._pending = self._given | {topic}, (*self._pending, notice)
+    def _once(self, warning: StreamWarning, subject: Hashable = None) -> None:
+        if (topic := (type(warning), subject)) not in self._given:
+            self._given, self._pending = self._given | {topic}, (*self._pending, warning)

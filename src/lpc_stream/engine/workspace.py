@@ -10,7 +10,7 @@ from lpc_stream.aggregation.qweighted import Tournament
 from lpc_stream.aggregation.relation import Relation
 from lpc_stream.aggregation.tag_selection import TagBoard
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.dicts.reader import Reader
 from lpc_stream.encoding.row import Row
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -18,12 +18,12 @@ from lpc_stream.preferences.pairs import PreferencePairs
 # A place in a ranking that is left empty.
 NO_LABEL = -1
 
-_LEAST = Extent(16, 32, 128)
+_LEAST = Shape(16, 32, 128)
 
 
 @struct
 class Workspace(Struct):
-    """Its extent's `sparse` is its room for a row's entries, characters and codes alike."""
+    """Its shape's `sparse` is its room for a row's entries, characters and codes alike."""
 
     labels: int
     row: Row
@@ -43,8 +43,8 @@ class Workspace(Struct):
     # The row at which a pass over a batch stopped.
     reached: int
 
-    def __init__(self, needed: Extent = _LEAST, has_strings: bool = False) -> None:
-        self.extent = labels, dense, room = Extent(*map(max, needed, _LEAST))
+    def __init__(self, needed: Shape = _LEAST, has_strings: bool = False) -> None:
+        self.shape = labels, dense, room = Shape(*map(max, needed, _LEAST))
         self.labels, self.has_strings = labels, has_strings
         self.row = Row(dense, room)
         self.reader = Reader(self.row, has_strings)
@@ -53,13 +53,13 @@ class Workspace(Struct):
         self.tournament, self.coupling = Tournament(labels), Coupling(labels)
         self.relation, self.board = Relation(), TagBoard(labels)
 
-    def fitting(self, needed: Extent, has_strings: bool = False) -> Workspace:
+    def fitting(self, needed: Shape, has_strings: bool = False) -> Workspace:
         """Itself, or a larger one."""
-        if needed.within(self.extent) and has_strings <= self.has_strings:
+        if needed.within(self.shape) and has_strings <= self.has_strings:
             return self
-        sizes = zip(needed, self.extent, strict=True)
-        extent = Extent(*(size if need <= size else need * 3 // 2 for need, size in sizes))
-        return Workspace(extent, has_strings or self.has_strings)
+        sizes = zip(needed, self.shape, strict=True)
+        shape = Shape(*(size if need <= size else need * 3 // 2 for need, size in sizes))
+        return Workspace(shape, has_strings or self.has_strings)
 
     def reserve_relation(self, labels: int) -> None:
         """Only those who ask every pair pay for the room."""

@@ -149,16 +149,16 @@ class StoredEstimator(base.Estimator):
 
     @property
     def _mutable_attributes(self) -> set[str]:
-        return _MUTABLE.intersection(_arguments_of(self._own_class()))
+        return _MUTABLE.intersection(_arguments_of(self._base_class()))
 
     @classmethod
-    def _own_class(cls) -> Any:
+    def _base_class(cls) -> Any:
         """This package's, beneath any subclass of the user's."""
         return next(each for each in cls.__mro__ if each.__module__.startswith("lpc_stream."))
 
     def __setattr__(self, name: str, value: Any) -> None:
         """A change of an argument takes effect at once, or is refused."""
-        if name in (arguments := _arguments_of(self._own_class())):
+        if name in (arguments := _arguments_of(self._base_class())):
             if vars(self).keys() >= {*arguments, "_engine"}:
                 self._engine.call(self._change_argument, name, value)
                 return
@@ -166,12 +166,12 @@ class StoredEstimator(base.Estimator):
         super().__setattr__(name, value)
 
     def _change_argument(self, name: str, value: Any) -> None:
-        engine, own_class = self._engine, self._own_class()
-        arguments = {each: getattr(self, each) for each in _arguments_of(own_class)}
-        changed = own_class(**arguments | {name: value})
+        engine, base_class = self._engine, self._base_class()
+        arguments = {each: getattr(self, each) for each in _arguments_of(base_class)}
+        changed = base_class(**arguments | {name: value})
         if getattr(changed, name) == arguments[name]:
             return
-        attributes = {each: vars(changed)[each] for each in (name, *own_class._derived_attributes)}
+        attributes = {each: vars(changed)[each] for each in (name, *base_class._derived_attributes)}
         del attributes["_engine"]
         is_untrained = not (engine.model.has_labels or engine.model.rows)
         if not (is_untrained or name in self._mutable_attributes):
@@ -179,7 +179,7 @@ class StoredEstimator(base.Estimator):
                 f"{name} cannot change once a model has learned; model.clone({{{name!r}: ...}}) "
                 "gives an untrained model with it"
             )
-        count = len(engine.model.labels.names) - engine.model.labels.own
+        count = len(engine.model.labels.names) - engine.model.labels.hidden
         if name == "max_labels" and value < count:
             raise ValueError(
                 f"max_labels is {value!r}, but the model has {count:,} labels; retire some first"
@@ -309,14 +309,14 @@ class PairwiseEstimator(StoredEstimator):
 
     @locked
     def _learn(self, x: Example, y: Any, w: float) -> None:
-        """What a shortcut did not."""
+        """Learn an example that the lock-free path declined."""
         self._engine.learn(x, y, w)
-        self._engine.open_shortcut("to_learn")
+        self._engine.open_fast_path("to_learn")
 
     @locked
     def _predict(self, x: Example, among: Among) -> list[Any]:
         ranking = self._ranking(self._engine.ask(x, among, ANSWER))
-        self._engine.open_shortcut("to_predict")
+        self._engine.open_fast_path("to_predict")
         return ranking
 
     @locked
@@ -325,7 +325,7 @@ class PairwiseEstimator(StoredEstimator):
         scores: dict[Any, float] = {}
         engine.ask(x, among, 1, scores)
         if scores:
-            engine.open_shortcut("to_score")
+            engine.open_fast_path("to_score")
         return {label: scores[label] for label in engine.model.labels.listed_among(among)}
 
     def _score_table(
@@ -340,7 +340,9 @@ class PairwiseEstimator(StoredEstimator):
         among, engine, labels = reusable(among), self._engine, self._engine.model.labels
         scores = link(batches.answer(engine, X, among, passes.SCORES, n_jobs))
         columns = labels.listed_among(among) if columns is None else columns
-        places = {index: place for place, index in enumerate(engine.seats(among)[labels.own :])}
+        places = {
+            index: place for place, index in enumerate(engine.candidates(among)[labels.hidden :])
+        }
         sources = np.array([places.get(labels.indices.get(name, -1), -1) for name in columns], int)
         table = scores.take(sources, axis=1) if places else np.zeros((len(scores), len(columns)))
         table[:, sources < 0] = 0

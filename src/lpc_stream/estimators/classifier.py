@@ -13,7 +13,7 @@ import numpy as np
 
 from lpc_stream.aggregation import adaptive
 from lpc_stream.aggregation.orderings import rank_by_dag
-from lpc_stream.aggregation.reject_option import ClassCaution
+from lpc_stream.aggregation.reject_option import ClassRejectOption
 from lpc_stream.aggregation.voting import logit_of
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
@@ -26,8 +26,8 @@ from lpc_stream.engine.kernels import iterate_ranked
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base import Example, locked
-from lpc_stream.estimators.cautious import Rejecting
 from lpc_stream.estimators.mixins import Classifier
+from lpc_stream.estimators.rejecting import Rejecting
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.preferences.classes import prefer_class, prefer_weakly
@@ -101,24 +101,24 @@ class DagTask(FeedbackTask):
 
 # These are apart, so that a model without a precision neither compiles nor stores any of it.
 @struct
-class CautiousTask(Rejecting, FeedbackTask):
-    caution: ClassCaution
+class RejectingTask(Rejecting, FeedbackTask):
+    reject_option: ClassRejectOption
 
 
 @struct
-class CautiousAdaptiveTask(Rejecting, AdaptiveTask):
-    caution: ClassCaution
+class RejectingAdaptiveTask(Rejecting, AdaptiveTask):
+    reject_option: ClassRejectOption
 
 
 @struct
-class CautiousDagTask(Rejecting, DagTask):
-    caution: ClassCaution
+class RejectingDagTask(Rejecting, DagTask):
+    reject_option: ClassRejectOption
 
 
-_CAUTIOUS: dict[type, Any] = {
-    FeedbackTask: CautiousTask,
-    AdaptiveTask: CautiousAdaptiveTask,
-    DagTask: CautiousDagTask,
+_REJECTING: dict[type, Any] = {
+    FeedbackTask: RejectingTask,
+    AdaptiveTask: RejectingAdaptiveTask,
+    DagTask: RejectingDagTask,
 }
 
 
@@ -132,8 +132,8 @@ class PairwiseClassifier(Classifier):
     Parameters
     ----------
     learner
-        One of `lpc_stream.learners`. The default chooses a form of AROW that suits the stream and
-        fits in memory; `chosen_learner` tells which.
+        One of `lpc_stream.learners`. The default chooses a variant of AROW that suits the stream
+        and fits in memory; `chosen_learner` tells which.
     voting
         `"binary"` gives each pair's vote to one label. `"weighted"` splits it by the calibrated
         preference. `"adaptive"` also weighs it by how reliable the pair has been.
@@ -193,7 +193,7 @@ class PairwiseClassifier(Classifier):
             DagTask if search == "dag" else AdaptiveTask if voting == "adaptive" else FeedbackTask
         )
         new_task = functools.partial(
-            task if precision is None else functools.partial(_CAUTIOUS[task], precision),
+            task if precision is None else functools.partial(_REJECTING[task], precision),
             weighted=voting != "binary",
             asks_all=search == "all",
             uses_hastie=coupling == "hastie",

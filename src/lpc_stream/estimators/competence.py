@@ -161,7 +161,7 @@ class CompetenceClassifier(Classifier):
         """The labels, best first, and the four matrices of their comparisons."""
         workspace = self._engine.ask(x, among, max(self._count_of(None), 2))
         labels = self._ranking(workspace)
-        order = np.searchsorted(workspace.tournament.seated(), workspace.ranking())
+        order = np.searchsorted(workspace.tournament.candidates(), workspace.ranking())
         joint = workspace.relation.losses[np.ix_(order, order)]
         competence = joint + joint.T
         supports = competence * joint / np.maximum(np.maximum(joint, joint.T), 1e-300)

@@ -79,8 +79,10 @@ class _Weighing:
         for pair in pairs:
             margin, slope = model.kernels[weigh_ranked](model.state, self._engine.workspace, *pair)
             dense, sparse = model.state.weights_of(*pair)
-            own = np.concatenate([dense[1 : model.encoder.dense_size], sparse[self._slots]])
-            total, weights = total + margin * slope, weights + factor * slope * own
+            pair_weights = np.concatenate(
+                [dense[1 : model.encoder.dense_size], sparse[self._slots]]
+            )
+            total, weights = total + margin * slope, weights + factor * slope * pair_weights
         parts: dict[str, float] = collections.defaultdict(float)
         for name, part in zip(self._names, (weights * self._values).tolist(), strict=False):
             for source in (sources := list(self._sources(name))) if part else ():
@@ -139,5 +141,5 @@ def describe_tags(model: Model, chosen: list[Any], explained: list[dict[str, Any
 def _opening(model: Model, headline: str) -> list[str]:
     members = member_shares(model)
     learner = "a blend" if members else " ".join(str(model.learner).split())
-    shares = (f"  {share:4.0%} of its say: {member}" for member, share in members)
+    shares = (f"  {share:4.0%} of the weight: {member}" for member, share in members)
     return [f"{headline} Learner: {learner}.", *shares]

@@ -55,14 +55,14 @@ class TreeTask(ClassTask):
 
     @method
     def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
-        own = target[0]
+        truth = target[0]
         if turn == 0:
-            prefer_class(preferences, own, labels)
-            measure_kinship(preferences, own, self.paths)
-        elif turn - 1 == own:
+            prefer_class(preferences, truth, labels)
+            measure_kinship(preferences, truth, self.paths)
+        elif turn - 1 == truth:
             preferences.size = 0
         else:
-            prefer_closer_kin(preferences, turn - 1, own, labels)
+            prefer_closer_kin(preferences, turn - 1, truth, labels)
 
 
 class HierarchicalClassifier(Classifier):
@@ -125,13 +125,13 @@ class HierarchicalClassifier(Classifier):
 
     def predict_path_one(self, x: Example, among: Among = None) -> list[Any]:
         """The top-down (Pachinko) prediction: the likeliest branch at each level."""
-        own = self.predict_proba_one(x, among)
-        below = self._by_node(own)
+        probabilities = self.predict_proba_one(x, among)
+        below = self._by_node(probabilities)
         paths = {node: self._tree.path(node) for node in below}
         path: tuple[Hashable, ...] = ()
         while children := [node for node in below if paths[node][:-1] == path]:
             best = max(children, key=below.__getitem__)
-            if path and own.get(path[-1], 0) > below[best]:
+            if path and probabilities.get(path[-1], 0) > below[best]:
                 break
             path = paths[best]
         return list(path)

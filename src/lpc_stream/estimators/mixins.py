@@ -125,19 +125,22 @@ class Ranker(PairwiseEstimator):
 
     @locked
     def _relation(self, x: Example, among: Among) -> tuple[list[Any], Array]:
-        """The seated labels, and the matrix of r(i, j), with 0 on its diagonal."""
+        """The candidates, and the matrix of r(i, j), with 0 on its diagonal."""
         model = self._engine.model
         workspace = self._engine.ask(x, among, self._count_of(None) if model.labels.merged else 1)
         if size := workspace.tournament.size:
             workspace.reserve_relation(size)
             model.kernels[relate_ranked](model.state, workspace)
-        seated, losses = workspace.tournament.seated(), workspace.relation.losses[:size, :size]
+        candidates, losses = (
+            workspace.tournament.candidates(),
+            workspace.relation.losses[:size, :size],
+        )
         if model.labels.merged:
             # A label's best part speaks for it.
             best = sorted(workspace.ranking(), key=model.task.merges.first_of)
-            places = np.searchsorted(seated, best)
+            places = np.searchsorted(candidates, best)
             losses = losses[np.ix_(places, places)]
-        return list(dict.fromkeys(model.labels.at(seated))), losses.T.copy()
+        return list(dict.fromkeys(model.labels.at(candidates))), losses.T.copy()
 
     def _headline(self, answer: list[Any]) -> str:
         return f"Ranking: {answer}."

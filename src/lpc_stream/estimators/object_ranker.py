@@ -15,7 +15,7 @@ from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.batch.cells import Cells
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import check_weight
-from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, export_name, form_of
+from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, export_name, kind_of
 from lpc_stream.encoding.vocabulary.flattener import FlatRow, Lengths, check_lengths
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.workspace import Workspace
@@ -34,7 +34,7 @@ Candidates = Mapping[Any, Example]
 
 @struct
 class DifferenceTask(ClassTask):
-    own_labels = (_FIRST, _SECOND)
+    hidden_labels = (_FIRST, _SECOND)
 
     @method
     def score(self, learner: LearnerState, workspace: Workspace) -> None:
@@ -122,7 +122,9 @@ class ObjectRanker(StoredEstimator):
             raise TypeError(f"x is a {type(x).__name__}; pass a dict {{candidate: its features}}")
         lengths: Lengths = {}
         situation = self._flatten("the context", {} if context is None else context, {})
-        rows = [self._flatten(f"candidate {name!r}", own, lengths) for name, own in x.items()]
+        rows = [
+            self._flatten(f"candidate {name!r}", features, lengths) for name, features in x.items()
+        ]
         for row in rows:
             both = itertools.product(_without_ngrams(situation), _without_ngrams(row))
             row.update({(c, f): a * b for (c, a), (f, b) in both})
@@ -137,14 +139,14 @@ class ObjectRanker(StoredEstimator):
         try:
             if not isinstance(features, Mapping):
                 raise TypeError(f"its features are a {type(features).__name__}; pass a dict")
-            own: Lengths = {}
-            row = self._engine.model.flattener.flatten(features, own)
-            check_lengths(lengths, own)
+            its_lengths: Lengths = {}
+            row = self._engine.model.flattener.flatten(features, its_lengths)
+            check_lengths(lengths, its_lengths)
         except (TypeError, ValueError) as error:
             raise type(error)(f"{what}: {error}") from None
-        lengths |= own
+        lengths |= its_lengths
         return {
-            name: 1.0 if form_of(name) > CATEGORY else min(max(value, -_LARGEST), _LARGEST)
+            name: 1.0 if kind_of(name) > CATEGORY else min(max(value, -_LARGEST), _LARGEST)
             for name, value in row.items()
         }
 
@@ -161,4 +163,4 @@ class ObjectRanker(StoredEstimator):
 
 def _without_ngrams(row: FlatRow) -> list[tuple[Any, float]]:
     """Their products would be too many."""
-    return [(export_name(n), v) for n, v in row.items() if form_of(n) not in (PAIR, PIECE)]
+    return [(export_name(n), v) for n, v in row.items() if kind_of(n) not in (PAIR, PIECE)]

@@ -35,7 +35,7 @@ class CodeTask(Task):
 
     def __init__(self, code: OutputCode, **rules: bool) -> None:
         super().__init__(hidden=len(code.hidden_labels), **rules)
-        self._code, self.own_labels = code, code.hidden_labels
+        self._code, self.hidden_labels = code, code.hidden_labels
 
     def check_labels(self, new: Sequence[Hashable]) -> None:
         for label in new:
@@ -46,8 +46,8 @@ class CodeTask(Task):
         self.decoder = Decoder(*self._code.matrix(labels.names))
 
     def pairs_between(self, winner: int, loser: int) -> list[tuple[int, int]]:
-        own, theirs = self.decoder.signs_of(winner), self.decoder.signs_of(loser)
-        opposed = [(at, sign) for at, sign in own.items() if theirs.get(at) == -sign]
+        ours, theirs = self.decoder.signs_of(winner), self.decoder.signs_of(loser)
+        opposed = [(at, sign) for at, sign in ours.items() if theirs.get(at) == -sign]
         return [tuple(self.decoder.sides[at].tolist()[::sign]) for at, sign in opposed]
 
     @method
@@ -64,7 +64,7 @@ class CodeTask(Task):
         for entry in range(start, min(start + labels, stop)):
             column, is_minus = decoder.row_columns[entry], int(decoder.row_signs[entry] < 0)
             preferences.add(decoder.sides[column, is_minus], decoder.sides[column, 1 - is_minus])
-        # The columns that a new label would bring learn too, as the spare's.
+        # The columns that a new label would bring learn too, as the template's.
         if start + labels > stop and self.hidden < 2:
             preferences.add(0 if self.hidden else label, labels)
 

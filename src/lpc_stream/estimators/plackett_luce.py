@@ -51,12 +51,12 @@ class StrengthTask(Task):
 
 @struct
 class StrictRankingCodec(RankingCodec):
-    forms: ClassVar = (RANKING, TOP_K)
+    kinds: ClassVar = (RANKING, TOP_K)
 
     @staticmethod
     def read_target(y: Any) -> Target:
         target = read_ranking(y)
-        if target.ties or target.form == PAIRS:
+        if target.ties or target.kind == PAIRS:
             raise ValueError(
                 "the Plackett-Luce model has no ties and no single preferences; pass a list or "
                 "TopK, or use PairwiseLabelRanker"
@@ -69,8 +69,8 @@ class StrengthRankingTask(StrengthTask):
     codec: StrictRankingCodec
 
     @method
-    def answer_size(self, seated: int) -> int:
-        return seated
+    def answer_size(self, candidates: int) -> int:
+        return candidates
 
 
 class _OfStrengths(PairwiseEstimator):
@@ -155,9 +155,9 @@ class PlackettLuceRanker(_OfStrengths, Ranker):
         if unknown := [label for label in target.labels if label not in logits]:
             raise ValueError(f"the label {unknown[0]!r} is not among those that the model ranks")
         listed = [logits.pop(label) for label in target.labels]
-        order = np.array(listed + list(logits.values()) * (target.form == TOP_K))
+        order = np.array(listed + list(logits.values()) * (target.kind == TOP_K))
         # Each choice by the differences to its own label, which huge strengths cannot swamp.
-        choices = (np.logaddexp.reduce(order[place:] - own) for place, own in enumerate(listed))
+        choices = (np.logaddexp.reduce(order[place:] - logit) for place, logit in enumerate(listed))
         return math.exp(-sum(choices))
 
     def sample_one(
@@ -173,10 +173,12 @@ class PlackettLuceRanker(_OfStrengths, Ranker):
 
     @locked
     def _log_strengths(self, x: Example, among: Among) -> dict[Any, float]:
-        seated = self._engine.ask(x, among, 1).tournament.seated()
-        state, names = self._engine.model.state, self._engine.model.labels.at(seated)
+        candidates = self._engine.ask(x, among, 1).tournament.candidates()
+        state, names = self._engine.model.state, self._engine.model.labels.at(candidates)
         logits: dict[Any, float] = {}
-        for name, own in zip(names, state.scores[seated] * float(state.slopes[0]), strict=True):
+        for name, logit in zip(
+            names, state.scores[candidates] * float(state.slopes[0]), strict=True
+        ):
             # The parts of a merged label add their strengths.
-            logits[name] = np.logaddexp(logits.get(name, -math.inf), float(np.nan_to_num(own)))
+            logits[name] = np.logaddexp(logits.get(name, -math.inf), float(np.nan_to_num(logit)))
         return logits

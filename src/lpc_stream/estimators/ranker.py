@@ -28,13 +28,13 @@ class RankingTask(Task):
     kind: ClassVar[int] = RANKS
 
     @method
-    def answer_size(self, seated: int) -> int:
-        return seated
+    def answer_size(self, candidates: int) -> int:
+        return candidates
 
     @method
     def answer(self, learner: LearnerState, workspace: Workspace, top: int) -> int:
         learner.borrow(workspace.row)
-        return self.rank_seated(learner, workspace, top)
+        return self.rank_candidates(learner, workspace, top)
 
     @method
     def rounds(self, target: Array, labels: int) -> int:

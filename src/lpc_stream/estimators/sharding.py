@@ -17,7 +17,7 @@ from lpc_stream.aggregation import tag_logs
 from lpc_stream.aggregation.tag_logs import Excerpt
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled.structs import Array
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.engine.batch.shards import is_shardable
 from lpc_stream.engine.selection.warm_up import WARM_UP_EXAMPLES
 from lpc_stream.learners.neutral.sparse import GROUPS
@@ -87,9 +87,11 @@ def learn_shard(before: Any, X: Any, y: Any, start: int) -> tuple[Any, Excerpt |
     labels = inner.state.labels + len(new)
     setup, task = inner.setup, inner.task
 
-    def logging(own: Any) -> Any:
-        own.thresholds = tag_logs.new_log(rows + WARM_UP_EXAMPLES, labels).resize(inner.capacity)
-        return own
+    def logging(new_task: Any) -> Any:
+        new_task.thresholds = tag_logs.new_log(rows + WARM_UP_EXAMPLES, labels).resize(
+            inner.capacity
+        )
+        return new_task
 
     # A model that starts again gets a new task, and learns its kept examples once more.
     inner.setup = setup._replace(new_task=lambda: logging(setup.new_task()))
@@ -102,19 +104,19 @@ def learn_shard(before: Any, X: Any, y: Any, start: int) -> tuple[Any, Excerpt |
 
 
 def thresholds_of(model: Any) -> dict[str, Array]:
-    return model._engine.model.task.export_tables(model._engine.model.extent)
+    return model._engine.model.task.export_tables(model._engine.model.shape)
 
 
 def replay_logs(before: dict[str, Array], *logs: Excerpt | None) -> dict[str, Array]:
     parts = [log for log in logs if log]
     if not parts:
         return before
-    extent = Extent(1 + sum(part.strengths.shape[1] for part in parts), 0, 0)
-    thresholds = Thresholds().resize(extent)
+    shape = Shape(1 + sum(part.strengths.shape[1] for part in parts), 0, 0)
+    thresholds = Thresholds().resize(shape)
     if not parts[0].is_first:
         thresholds.import_tables(before)
-    tag_logs.replay(thresholds, parts, extent.labels)
-    return thresholds.export_tables(extent)
+    tag_logs.replay(thresholds, parts, shape.labels)
+    return thresholds.export_tables(shape)
 
 
 def _with(model: Any, stored: dict[str, Any], **changes: Any) -> Any:
@@ -129,9 +131,9 @@ def split_off(whole: Any, shard: int, shards: int) -> Any:
     return _with(whole, stored, tables=tables, shard=(shard, shards))
 
 
-def own_share(model: Any) -> dict[str, Array]:
+def trained_share(model: Any) -> dict[str, Array]:
     inner = model._engine.model
-    return inner.state.own_share(inner.state.export_tables(inner.extent))
+    return inner.state.trained_share(inner.state.export_tables(inner.shape))
 
 
 def join(first: Any, shares: list[dict[str, Array]], thresholds: dict[str, Array]) -> Any:
@@ -139,5 +141,5 @@ def join(first: Any, shares: list[dict[str, Array]], thresholds: dict[str, Array
     stored, state = first.__getstate__(), first._engine.model.state
     # With a model for each pair, the first shard has every pair that thresholds learn from.
     learned = thresholds if isinstance(state, TagModels) else stored["model"]["aggregator"]
-    tables = state.joined([state.own_share(stored["model"]["tables"]), *shares])
+    tables = state.joined([state.trained_share(stored["model"]["tables"]), *shares])
     return _with(first, stored, tables=tables, aggregator=learned, shard=(0, 1))

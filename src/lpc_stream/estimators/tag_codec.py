@@ -78,15 +78,15 @@ class TagCodec(Codec):
         for _ in range(cpython.dict_size(y)):
             _, position, name, item = cpython.next_item(y, position)
             value = cpython.as_float(item, self.number_types)
-            own = UNKNOWN if math.isnan(value) else RELEVANT if value == 1 else IRRELEVANT
-            if own == IRRELEVANT and value != 0:
+            relevance = UNKNOWN if math.isnan(value) else RELEVANT if value == 1 else IRRELEVANT
+            if relevance == IRRELEVANT and value != 0:
                 return NEEDS_TARGET
-            if own != self.unlisted or cpython.is_none(name):
+            if relevance != self.unlisted or cpython.is_none(name):
                 if size == len(target):
                     return NEEDS_SPACE
                 if cpython.append(names, name):
                     return NEEDS_TARGET
-                target[size], size = own, size + 1
+                target[size], size = relevance, size + 1
         target[0] = labels
         for place in range(1, size):
             tag = cpython.get_int(self.indices, cpython.list_item(names, place - 1), OTHER_TAG)
@@ -122,7 +122,7 @@ class TagCodec(Codec):
         return code_targets(targets, weights, labels, self._read_tags, are_classes=False)
 
     def updated(self, codes: tuple[int, ...], labels: int) -> tuple[int, ...]:
-        """The tags that came later were the spare then."""
+        """The tags that came later were the template then."""
         seen, *listed = codes
         known = [code for code in listed if code < tags.code_of(seen, UNKNOWN)]
         if any(code % 4 == tags.code_of(0, IRRELEVANT) for code in set(listed) - set(known)):
@@ -130,7 +130,7 @@ class TagCodec(Codec):
         return labels, *known
 
     def export_target(self, codes: tuple[int, ...]) -> bytes:
-        """What the example said of each label and of the spare."""
+        """What the example said of each label and of the template."""
         tags.unpack(np.array(codes), self.unlisted, relevance := np.zeros(codes[0] + 1, np.int8))
         return relevance.tobytes()
 
@@ -141,8 +141,8 @@ class TagCodec(Codec):
         is_known = {UNKNOWN, IRRELEVANT, RELEVANT}.issuperset(relevance)
         if not is_known or neutral != UNKNOWN or relevance[-1] == RELEVANT:
             return None
-        listed = ((tag, own) for tag, own in enumerate(relevance, 1) if own != self.unlisted)
-        return len(relevance), *(tags.code_of(tag, own) for tag, own in listed)
+        listed = ((tag, said) for tag, said in enumerate(relevance, 1) if said != self.unlisted)
+        return len(relevance), *(tags.code_of(tag, said) for tag, said in listed)
 
     @method
     def target_bytes(self, codes: Array) -> int:

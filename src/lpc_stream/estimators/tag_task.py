@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from lpc_stream.aggregation.qweighted import Tournament
-from lpc_stream.aggregation.reject_option import TagCaution
+from lpc_stream.aggregation.reject_option import TagRejectOption
 from lpc_stream.aggregation.tag_selection import (
     BY_CARDINALITY,
     BY_GIVEN_CUTS,
     BY_NEUTRAL,
-    BY_OWN_CUT,
+    BY_TAG_CUT,
     TagBoard,
 )
 from lpc_stream.aggregation.thresholds import Thresholds
@@ -41,8 +41,9 @@ class TagTask(Task):
 
     kind: ClassVar[int] = TAGS
     roles: ClassVar[tuple[str, ...]] = ("thresholds",)
+    prefixes: ClassVar = {"thresholds": "", "reject_option": "caution."}
     # None can stand for the neutral label, as it is never a tag.
-    own_labels = (None,)
+    hidden_labels = (None,)
 
     def __init__(self, cuts: dict[Hashable, float], unlisted: int, **rules: Any) -> None:
         super().__init__(thresholds=Thresholds(), **rules)
@@ -61,10 +62,6 @@ class TagTask(Task):
     def why_unshardable(self) -> str:
         return ""
 
-    @classmethod
-    def _prefix(cls, role: str) -> str:
-        return "" if role == "thresholds" else f"{role}."
-
     @method
     def plan(self, learner: LearnerState, workspace: Workspace, target: Array) -> tuple[int, int]:
         relevance = workspace.preferences.relevance[: learner.labels + 1]
@@ -82,7 +79,7 @@ class TagTask(Task):
         relevance = workspace.preferences.relevance
         compares = self.reranks(learner)
         self.thresholds.learn(relevance, board.logits, target[0], weight, board.shortlist, compares)
-        self.judge_choices(workspace, target[0], weight)
+        self.track_precision(workspace, target[0], weight)
 
     @method
     def reranks(self, learner: LearnerState) -> bool:
@@ -90,7 +87,7 @@ class TagTask(Task):
         return not learner.has_all_pairs()
 
     @method
-    def judge_choices(self, workspace: Workspace, labels: int, weight: float) -> None:
+    def track_precision(self, workspace: Workspace, labels: int, weight: float) -> None:
         """See the logits and the relevance of an example's tags."""
 
     @method
@@ -124,7 +121,7 @@ class TagTask(Task):
             tournament,
             board.strengths if rule == BY_NEUTRAL else board.logits,
             thresholds.shared[0].cut if is_learned else self.fixed_cut,
-            thresholds.own_cuts[: len(thresholds.own_cuts) * (rule == BY_OWN_CUT)],
+            thresholds.tag_cuts[: len(thresholds.tag_cuts) * (rule == BY_TAG_CUT)],
             self.given_cuts,
         )
 
@@ -140,25 +137,25 @@ class TagTask(Task):
 
 
 @struct
-class CautiousTagTask(TagTask):
+class RejectingTagTask(TagTask):
     """Each tag's cut is tracked, so that a wanted share of its choices is right."""
 
-    caution: TagCaution
+    reject_option: TagRejectOption
 
-    roles: ClassVar = ("thresholds", "caution")
+    roles: ClassVar = ("thresholds", "reject_option")
 
     def __init__(self, precision: float, **rules: Any) -> None:
-        super().__init__(caution=TagCaution(precision=precision), **rules)
+        super().__init__(reject_option=TagRejectOption(precision=precision), **rules)
 
     def why_unshardable(self) -> str:
         return "a precision is tracked from every tag"
 
     @method
-    def judge_choices(self, workspace: Workspace, labels: int, weight: float) -> None:
+    def track_precision(self, workspace: Workspace, labels: int, weight: float) -> None:
         relevance, logits = workspace.preferences.relevance, workspace.board.logits
-        self.caution.learn(relevance, logits, labels, self.given_cuts, weight)
+        self.reject_option.learn(relevance, logits, labels, self.given_cuts, weight)
 
     @method
     def list_chosen(self, board: TagBoard, tournament: Tournament) -> int:
-        cut, offsets = self.caution.cut(), self.caution.offsets
+        cut, offsets = self.reject_option.cut(), self.reject_option.offsets
         return board.list_chosen(tournament, board.logits, cut, offsets, self.given_cuts)

@@ -31,7 +31,7 @@ from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, 
 from lpc_stream.estimators.explanation import describe_tags, explain_tags
 from lpc_stream.estimators.tag_codec import TagCodec
 from lpc_stream.estimators.tag_prediction import TagPrediction
-from lpc_stream.estimators.tag_task import CautiousTagTask, TagTask
+from lpc_stream.estimators.tag_task import RejectingTagTask, TagTask
 from lpc_stream.learners.base import Learner
 from lpc_stream.learners.neutral import NEUTRAL_FAMILY
 from lpc_stream.preferences.tags import IRRELEVANT, NEUTRAL, UNKNOWN
@@ -48,7 +48,7 @@ Threshold = Literal["cardinality", "neutral", "per_label"] | float | Mapping[Any
 _THRESHOLDS = {
     "cardinality": tag_selection.BY_CARDINALITY,
     "neutral": tag_selection.BY_NEUTRAL,
-    "per_label": tag_selection.BY_OWN_CUT,
+    "per_label": tag_selection.BY_TAG_CUT,
 }
 
 
@@ -63,7 +63,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     ----------
     learner
         One of `lpc_stream.learners`. The default is `NeutralAROW()`, which at `max_memory`
-        converts to its sparse form.
+        converts to its sparse variant.
     threshold
         How tags are chosen. `"cardinality"`: as many, on average, as examples have. `"neutral"`:
         those that outvote the neutral label. `"per_label"`: by each tag's own cut, which suits
@@ -113,7 +113,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         check_count("min_tags", min_tags, least=0, most=1 << 31)
         rule, fixed_cut, cuts = _read_threshold(threshold)
         new_task = functools.partial(
-            TagTask if precision is None else functools.partial(CautiousTagTask, precision),
+            TagTask if precision is None else functools.partial(RejectingTagTask, precision),
             cuts=cuts,
             threshold=rule if precision is None else tag_selection.BY_GIVEN_CUTS,
             fixed_cut=fixed_cut,
@@ -151,13 +151,13 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         among, labels = reusable(among), self._engine.model.labels
         workspace = self._engine.ask(x, among, ANSWER)
         answer = TagPrediction(dict.fromkeys(labels.listed_among(among), False))
-        seated = workspace.tournament.seated()
+        candidates = workspace.tournament.candidates()
         answer._tags, answer._strengths = (
-            labels.at(seated),
-            workspace.board.logits[seated].tobytes(),
+            labels.at(candidates),
+            workspace.board.logits[candidates].tobytes(),
         )
         answer.update(dict.fromkeys(self._ranking(workspace), True))
-        self._engine.open_shortcut("to_predict")
+        self._engine.open_fast_path("to_predict")
         return answer
 
     def predict_tags_one(self, x: Example, among: Among = None) -> list[Any]:
@@ -183,10 +183,10 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         """`{tag: {False: 1 − p, True: p}}`, where p is the probability that it is relevant."""
         among, labels = reusable(among), self._engine.model.labels
         workspace = self._engine.ask(x, among, 0)
-        seated = workspace.tournament.seated()[1:]
+        candidates = workspace.tournament.candidates()[1:]
         found = dict.fromkeys(labels.listed_among(among), 0.0)
-        probabilities = _to_probabilities(workspace.board.logits[seated]).tolist()
-        found.update(zip(labels.at(seated), probabilities, strict=True))
+        probabilities = _to_probabilities(workspace.board.logits[candidates]).tolist()
+        found.update(zip(labels.at(candidates), probabilities, strict=True))
         return {tag: {False: 1 - p, True: p} for tag, p in found.items()}
 
     @locked

@@ -6,7 +6,7 @@ import reprlib
 import warnings
 from typing import Any
 
-from lpc_stream.messages import Message, message_of, worded
+from lpc_stream.messages import Message, format_message, message_of
 
 
 class FileError(ValueError):
@@ -18,7 +18,9 @@ class FileError(ValueError):
 
     @property
     def message(self) -> Message:
-        return worded("{}{}: {}", self.path, f", line {self.line}" if self.line else "", self.cause)
+        return format_message(
+            "{}{}: {}", self.path, f", line {self.line}" if self.line else "", self.cause
+        )
 
     def __str__(self) -> str:
         return str(self.message)
@@ -31,7 +33,7 @@ class BadRow(FileError):
     kept: dict[Any, Any] | None = None
 
 
-class FileNotice(UserWarning):
+class FileWarning(UserWarning):
     """A doubt about a file. `column` is the one that it speaks of, if any."""
 
     def __init__(self, message: str, column: Any = None) -> None:
@@ -40,11 +42,11 @@ class FileNotice(UserWarning):
 
 
 def warn(template: str, *facts: object, column: Any = None) -> None:
-    warnings.warn(FileNotice(worded(template, *facts), column), stacklevel=2)
+    warnings.warn(FileWarning(format_message(template, *facts), column), stacklevel=2)
 
 
 def refusal(template: str, *facts: object) -> ValueError:
-    return ValueError(worded(template, *facts))
+    return ValueError(format_message(template, *facts))
 
 
 _BRIEF = reprlib.Repr()

@@ -46,7 +46,7 @@ def read(
     `x` holds only numbers, which any River model accepts: each category and word is a feature of
     value 1, and unknown values are left out. This package's models still tell them apart.
     For tags, `y` is `{tag: bool}` over all the tags known so far. Whatever is not given here is
-    judged from the file. A fault, or a doubt that the file does not settle, raises `FileError`.
+    inferred from the file. A fault, or a doubt that the file does not settle, raises `FileError`.
 
     Parameters
     ----------
@@ -82,7 +82,7 @@ def read(
 
 def _examples(path: Any, options: Options, raw: bool) -> Iterator[tuple[dict[Any, Any], Any]]:
     with Source(path, options) as source:
-        for_river, has_warned = RiverForm(source.columns, raw), False
+        for_river, has_warned = RiverExamples(source.columns, raw), False
         for block in source.blocks():
             if isinstance(block, BadRow):
                 raise block
@@ -97,7 +97,7 @@ def _examples(path: Any, options: Options, raw: bool) -> Iterator[tuple[dict[Any
                 yield converted
 
 
-class RiverForm:
+class RiverExamples:
     """River's taggers must be told of the irrelevant tags, and its linear models need numbers."""
 
     def __init__(self, columns: Columns, raw: bool = False) -> None:

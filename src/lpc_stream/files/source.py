@@ -32,7 +32,7 @@ from lpc_stream.files.schema.columns import (
     VECTOR,
     Columns,
 )
-from lpc_stream.files.schema.plan import Plan
+from lpc_stream.files.schema.plan import ColumnPlan
 from lpc_stream.files.schema.selectors import folded, select
 from lpc_stream.files.table import (
     LONG_NAME,
@@ -40,11 +40,11 @@ from lpc_stream.files.table import (
     WEIGHT,
     Block,
     Cells,
+    ColumnReaders,
     Example,
     RawRow,
-    Shortcut,
 )
-from lpc_stream.messages import worded
+from lpc_stream.messages import format_message
 from lpc_stream.preferences.targets import from_ranks
 
 BLOCK_ROWS = 1024
@@ -98,7 +98,7 @@ class Source:
         self.name = self.bytes.name
         try:
             self.table = table = open_table(self.bytes, options, learned)
-            self._plan = plan = Plan(table, options, learned, with_target)
+            self._plan = plan = ColumnPlan(table, options, learned, with_target)
             self.kept = list(dict.fromkeys(select(table, "--keep", keep)))
         except BaseException as error:
             self.bytes.closing.close()
@@ -141,11 +141,11 @@ class Source:
 
     def blocks(self, *, by_columns: bool = False) -> Iterator[Block | BadRow]:
         """All rows in order. `by_columns` allows blocks that hold no dicts, which are quicker."""
-        for part in self.table.parts(self._shortcut() if by_columns else None):
+        for part in self.table.parts(self._column_readers() if by_columns else None):
             for block in [part] if isinstance(part, Block) else self._gather(part):
                 self._watch.see(len(block.y) if isinstance(block, Block) else 0)
                 yield block
-        self._watch.judge()
+        self._watch.check()
 
     def _gather(self, rows: Iterable[RawRow | BadRow]) -> Iterator[Block | BadRow]:
         examples: list[Any] = []
@@ -174,18 +174,18 @@ class Source:
         roles, name, weight = self._roles, None, cells.pop(WEIGHT, 1.0)
         try:
             for name, cell in cells.items():
-                own_name, kind, read = roles[name]
+                feature, kind, read = roles[name]
                 if kind is None:
-                    x[own_name] = read(cell)
+                    x[feature] = read(cell)
                 elif kind in (TAG, RANK):
                     if (value := read(cell)) is not False:
-                        y[own_name] = value
+                        y[feature] = value
                 elif kind != IGNORED:
                     y = read(cell)
             if y is None and (name := self._target) is not None:
                 y = roles[name][2]("0" if self.table.omits_zeros else None)
         except ValueError as error:
-            fault = BadRow(self.name, line, worded("column {} {}", shown(name), error))
+            fault = BadRow(self.name, line, format_message("column {} {}", shown(name), error))
             fault.kept = {name: cells.get(name) for name in self.kept}
             return fault
         if self.kept:
@@ -221,7 +221,7 @@ class Source:
             readers.get(kind, cells.any_value),
         )
 
-    def _shortcut(self) -> Shortcut | None:
+    def _column_readers(self) -> ColumnReaders | None:
         plan, is_open = self._plan, self.table.is_open
         if plan.notation.groups or self.kept or {TAG, RANK, VECTOR} & {*plan.kinds.values()}:
             return None
@@ -237,4 +237,4 @@ class Source:
         strings |= {n: (strings[n][0], self._cells.texts) for n in strings if plan.kinds[n] == TEXT}
         read_target = self._role(self._target)[2]
         unknown, decimal = self.columns.unknown, plan.notation.decimal
-        return Shortcut(numbers, strings, self._target, read_target, unknown, decimal)
+        return ColumnReaders(numbers, strings, self._target, read_target, unknown, decimal)

@@ -55,7 +55,7 @@ class Block(NamedTuple):
         return cls(lines, X, y, 1.0 if w.count(1) == len(w) else w)
 
 
-class Shortcut(NamedTuple):
+class ColumnReaders(NamedTuple):
     """How to read a table with one column of targets by columns, without a dict for each row."""
 
     # The file's names of the features, and the model's.
@@ -113,7 +113,7 @@ class Table(abc.ABC):
         return ()
 
     @abc.abstractmethod
-    def parts(self, shortcut: Shortcut | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:
+    def parts(self, readers: ColumnReaders | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:
         """All rows, in parts that do not wait for more input than has arrived."""
 
     @functools.cached_property
@@ -155,16 +155,16 @@ class LineTable(Table):
     def parse(self, line: str) -> Cells | None:
         """None for a line without an example. Raises ValueError for a bad one."""
 
-    def parse_quickly(self, chunk: Chunk, shortcut: Shortcut) -> Block | None:
+    def parse_quickly(self, chunk: Chunk, readers: ColumnReaders) -> Block | None:
         """None if the chunk has anything unusual, which `parse` then reads or reports."""
         return None
 
     def sample_rows(self) -> Iterable[RawRow | BadRow]:
         return self._rows(self.text.sample(0))
 
-    def parts(self, shortcut: Shortcut | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:
+    def parts(self, readers: ColumnReaders | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:
         for chunk in self.text:
-            yield (shortcut and self.parse_quickly(chunk, shortcut)) or self._rows(chunk)
+            yield (readers and self.parse_quickly(chunk, readers)) or self._rows(chunk)
 
     def _rows(self, chunk: Chunk) -> Iterator[RawRow | BadRow]:
         for number, line in chunk.numbered():

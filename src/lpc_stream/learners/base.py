@@ -23,8 +23,8 @@ CLASSES, TAGS, RANKS = range(3)
 class LearnerState(Tables):
     """The models of all pairs of labels.
 
-    Index `labels` is a spare label that loses to every example. A new label starts as a copy of
-    it, and so is no worse off than if it had been known from the start.
+    Index `labels` is a template for unseen labels, which loses to every example. A new label starts
+    as a copy of it, and so is no worse off than if it had been known from the start.
 
     Its `work` arrays hold what it works out for the row at hand. Each thread gets its own.
     """
@@ -99,7 +99,7 @@ class LearnerState(Tables):
         self.labels = count
 
     def add_label(self) -> None:
-        self.copy_spare(self.labels)
+        self.copy_template(self.labels)
         self.set_labels(self.labels + 1)
 
     def attach(self, encoder: Encoder) -> None:
@@ -125,17 +125,17 @@ class LearnerState(Tables):
 class BlendMember:
     """What a state needs besides to be a member of a blend."""
 
-    # What a blend first multiplies each of its opinions by.
-    first_trusts: ClassVar[tuple[float, ...]] = (1.2,)
+    # What a blend first multiplies each of its scores by.
+    prior_weights: ClassVar[tuple[float, ...]] = (1.2,)
 
     @method
-    def opine(self: Any, row: Row, first: int, second: int, opinions: Array) -> None:
+    def write_scores(self: Any, row: Row, first: int, second: int, member_scores: Array) -> None:
         """What it tells a blend of a pair: exactly the negative of the reverse."""
-        opinions[0] = self.margin(row, first, second) * self.opinion_slope(first, second)
+        member_scores[0] = self.margin(row, first, second) * self.member_slope(first, second)
 
     @method
-    def opinion_slope(self: Any, first: int, second: int) -> float:
-        """An opinion should be about 2 where it is sure."""
+    def member_slope(self: Any, first: int, second: int) -> float:
+        """A member score should be about 2 where it is sure."""
         return self.slope(first, second) / 4
 
 
@@ -152,7 +152,7 @@ class Shardable:
         """Of a whole model's stored tables, what one shard needs."""
         return tables
 
-    def own_share(self, tables: dict[str, Array]) -> dict[str, Array]:
+    def trained_share(self, tables: dict[str, Array]) -> dict[str, Array]:
         """Of a shard's stored tables, what it has trained."""
         raise NotImplementedError
 

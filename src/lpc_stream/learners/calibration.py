@@ -52,9 +52,9 @@ def calibrate_softmax(
     best = scores[winner]
     for loser in losers:
         best = max(best, scores[loser])
-    own = float(slopes[0] * (scores[winner] - best))
-    mass = math.exp(own)
-    first_moment, second_moment = mass * own, mass * own * own
+    winning = float(slopes[0] * (scores[winner] - best))
+    mass = math.exp(winning)
+    first_moment, second_moment = mass * winning, mass * winning * winning
     for loser in losers:
         logit = slopes[0] * (scores[loser] - best)
         if logit > -CERTAIN:
@@ -64,7 +64,7 @@ def calibrate_softmax(
             second_moment += odds * logit * logit
     mean = first_moment / mass
     variance = max(second_moment / mass - mean * mean, 0.0)
-    step_slope(slopes, evidence, 0, weight * (own - mean), weight * variance, settling)
+    step_slope(slopes, evidence, 0, weight * (winning - mean), weight * variance, settling)
 
 
 @kernel

@@ -46,11 +46,11 @@ class Corrected(Composite):
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         """The preferences must be those of a class. Every corrector learns from it, at k²."""
-        own, corrector = preferences.winners[0], self.corrector
+        truth, corrector = preferences.winners[0], self.corrector
         self.voter.learn(row, preferences, weight)
         for later in range(self.labels + 1):
             for earlier in range(later):
-                pair, sign = pair_index(earlier, later), 1.0 if own in (earlier, later) else -1.0
+                pair, sign = pair_index(earlier, later), 1.0 if truth in (earlier, later) else -1.0
                 corrector.learn_pair(
                     row, pair, sign, sign * corrector.pair_margin(row, pair), weight
                 )

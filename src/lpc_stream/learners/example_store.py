@@ -6,7 +6,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import Extent, check_array, check_range, resized
+from lpc_stream.compiled.tables import Shape, check_array, check_range, resized
 from lpc_stream.encoding.row import Row
 
 EXAMPLE_BYTES, ENTRY_BYTES = 12, 8
@@ -77,15 +77,15 @@ class ExampleStore(Struct):
         self.values = resized(self.values, entries)
 
     def only(self, is_kept: Array) -> ExampleStore:
-        own, lengths = ExampleStore(self.keeps_dense), np.diff(self.starts[: self.size + 1])
+        store, lengths = ExampleStore(self.keeps_dense), np.diff(self.starts[: self.size + 1])
         entries = np.repeat(is_kept, lengths)
-        own.codes, own.values = (
+        store.codes, store.values = (
             each[: len(entries)][entries] for each in (self.codes, self.values)
         )
-        own.starts = np.append(0, np.cumsum(lengths[is_kept]))
-        own.weights = self.weights[: self.size][is_kept]
-        own.size = len(own.weights)
-        return own
+        store.starts = np.append(0, np.cumsum(lengths[is_kept]))
+        store.weights = self.weights[: self.size][is_kept]
+        store.size = len(store.weights)
+        return store
 
     def drop_oldest(self, count: int) -> None:
         """`resize` must follow."""
@@ -116,14 +116,14 @@ class ExampleStore(Struct):
         }
 
     @staticmethod
-    def check(stored: dict[str, Array], extent: Extent) -> int:
+    def check(stored: dict[str, Array], shape: Shape) -> int:
         """Returns the number of examples."""
         size, entries = len(stored["example_weights"]), len(stored["example_codes"])
         check_array("example_weights", stored["example_weights"], np.float32, (size,))
         check_array("example_starts", starts := stored["example_starts"], np.int64, (size + 1,))
         check_array("example_codes", codes := stored["example_codes"], np.int32, (entries,))
         check_array("example_values", stored["example_values"], np.float32, (entries,))
-        check_range("example_codes", codes, -extent.dense, extent.sparse)
+        check_range("example_codes", codes, -shape.dense, shape.sparse)
         check_range("example_starts", starts, np.append(0, starts[:-1]), entries + 1)
         if starts[-1] != entries:
             raise ValueError("example_starts does not end with the entries")

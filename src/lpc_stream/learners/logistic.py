@@ -82,10 +82,10 @@ def unit_slope(self: FullPairs, first: int, second: int) -> float:
 @struct
 class FullLogistic(FullPairs):
     slopes: Array = table(np.float32, "pair", initial=1)
-    meet, pull, slope = sure_margin, logistic_pull, unit_slope
+    count_example, pull, slope = sure_margin, logistic_pull, unit_slope
 
 
 @struct
 class DiagonalLogistic(DiagonalPairs):
     slopes: Array = table(np.float32, "pair", initial=1)
-    meet, pull, slope = sure_margin, logistic_pull, unit_slope
+    count_example, pull, slope = sure_margin, logistic_pull, unit_slope

@@ -12,7 +12,7 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import bit_count
 from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.compiled.tables import Extent, check_range, table, work
+from lpc_stream.compiled.tables import Shape, check_range, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import BlendMember, Learner, LearnerState
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -32,7 +32,7 @@ class NeighbourState(BlendMember, LearnerState):
     scores: Array = work(np.float32, "label")
     has_won: Array = work(np.int8, "label")
 
-    first_trusts: ClassVar = (0.6,)
+    prior_weights: ClassVar = (0.6,)
 
     @method
     def is_transitive(self) -> bool:
@@ -61,14 +61,14 @@ class NeighbourState(BlendMember, LearnerState):
         """Gives whether that changed it. Features beyond the bits are added to earlier ones."""
         changes = 0
         for word in range(_WORDS):
-            own = 0
+            bits_set = 0
             for bit in range(64):
                 value, slot = 0.0, 64 * word + bit
                 while slot < row.dense_size:
                     value, slot = value + row.dense[slot], slot + _BITS
-                own |= int(value > 0) << bit
-            changes += own != self.sketch[word]
-            self.sketch[word] = own
+                bits_set |= int(value > 0) << bit
+            changes += bits_set != self.sketch[word]
+            self.sketch[word] = bits_set
         return changes > 0
 
     @method
@@ -76,7 +76,7 @@ class NeighbourState(BlendMember, LearnerState):
         return self.scores[first] - self.scores[second]
 
     @method
-    def opinion_slope(self, first: int, second: int) -> float:
+    def member_slope(self, first: int, second: int) -> float:
         return 1.0
 
     @method
@@ -108,11 +108,11 @@ class NeighbourState(BlendMember, LearnerState):
         twin.is_scored = False
         return twin
 
-    def resize(self, capacity: Extent) -> Self:
+    def resize(self, capacity: Shape) -> Self:
         self.is_scored, self._capacity = False, capacity
         return super().resize(capacity)
 
-    def compact(self, axis: str, kept: Array, capacity: Extent | None = None) -> None:
+    def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
         super().compact(axis, kept, capacity)
         self.is_scored = False
         # The bits would stand for other features.
@@ -120,8 +120,8 @@ class NeighbourState(BlendMember, LearnerState):
             self.sketches, self.counts = np.zeros_like(self.sketches), np.zeros_like(self.counts)
 
     @classmethod
-    def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:
-        super().check_tables(tables, extent)
+    def check_tables(cls, tables: dict[str, Array], shape: Shape) -> None:
+        super().check_tables(tables, shape)
         check_range("counts", tables["counts"], 0, 1 << 62)
 
     def weights_of(self, first: int, second: int) -> tuple[Array, Array]:

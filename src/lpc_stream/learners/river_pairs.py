@@ -13,7 +13,7 @@ import numpy as np
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.names import describe, is_derived
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.encoder import Encoder
@@ -133,20 +133,20 @@ class RiverPairs(LearnerState):
         lacking = pair_index(0, count + 1) - len(models.by_pair)
         models.by_pair = models.by_pair + [models.classifier.clone() for _ in range(lacking)]
 
-    def copy_spare(self, spare: int) -> None:
+    def copy_template(self, template: int) -> None:
         by_pair = self._models.by_pair
-        self._models.by_pair = by_pair + copy.deepcopy(by_pair[len(by_pair) - spare :])
+        self._models.by_pair = by_pair + copy.deepcopy(by_pair[len(by_pair) - template :])
 
-    def compact(self, axis: str, kept: Array, capacity: Extent | None = None) -> None:
+    def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
         if axis == "pair":
             self._models.by_pair = [self._models.by_pair[pair] for pair in kept]
 
-    def export_tables(self, extent: Extent) -> dict[str, Any]:
+    def export_tables(self, shape: Shape) -> dict[str, Any]:
         return {"models": copy.deepcopy(self._models.by_pair)}
 
     @classmethod
-    def check_tables(cls, tables: dict[str, Any], extent: Extent) -> None:
-        if len(tables["models"]) != pair_index(0, extent.labels + 1):
+    def check_tables(cls, tables: dict[str, Any], shape: Shape) -> None:
+        if len(tables["models"]) != pair_index(0, shape.labels + 1):
             raise ValueError("there is not one model for each pair")
 
     def import_tables(self, tables: dict[str, Any]) -> None:

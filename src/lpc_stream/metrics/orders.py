@@ -116,11 +116,11 @@ class CIndex(Summable):
         )
         lower, right, pairs = np.zeros(len(scores)), 0.0, 0.0
         for _, weights in sorted(self._weights.items()):
-            own = np.zeros(len(scores))
-            own[np.searchsorted(scores, list(weights))] = list(weights.values())
-            right += float(own @ (np.cumsum(lower) - lower / 2))
-            pairs += own.sum() * lower.sum()
-            lower += own
+            merged = np.zeros(len(scores))
+            merged[np.searchsorted(scores, list(weights))] = list(weights.values())
+            right += float(merged @ (np.cumsum(lower) - lower / 2))
+            pairs += merged.sum() * lower.sum()
+            lower += merged
         return float(share(right, pairs))
 
     def works_with(self, model: base.Estimator) -> bool:

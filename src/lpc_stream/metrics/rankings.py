@@ -79,7 +79,7 @@ class KendallTau(_RankingMetric):
 
     def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
         right, wrong, pairs = _agreement(y_true, y_pred)
-        has_levels = read_ranking(y_true).form != PAIRS and not isinstance(y_pred, Set)
+        has_levels = read_ranking(y_true).kind != PAIRS and not isinstance(y_pred, Set)
         decided = _untied_pairs(_both_levels(y_true, y_pred)[1]) if has_levels else pairs
         return (right - wrong) / math.sqrt(pairs * decided or 1), pairs > 0
 
@@ -88,7 +88,7 @@ class Spearman(_RankingMetric):
     """The mean of Spearman's rank correlation, with tied labels at their mean rank."""
 
     def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
-        if read_ranking(y_true).form == PAIRS:
+        if read_ranking(y_true).kind == PAIRS:
             raise ValueError("single preferences have no ranks to correlate; use KendallTau")
         truth, predicted = map(_mean_ranks, _both_levels(y_true, y_pred))
         if len(set(truth)) < 2:
@@ -113,8 +113,8 @@ class PositionError(_RankingMetric):
             ]
         if not any(label in levels for label in best):
             return bool(best), bool(best)
-        own = min(levels.get(label, math.inf) for label in best)
-        ahead = sum(level <= own for label, level in levels.items() if label not in best)
+        best_level = min(levels.get(label, math.inf) for label in best)
+        ahead = sum(level <= best_level for label, level in levels.items() if label not in best)
         return ahead / max(len(levels) - 1, 1), 1
 
     def works_with(self, model: base.Estimator) -> bool:

@@ -9,7 +9,7 @@ from lpc_stream.preferences.pairs import NOT, PreferencePairs
 
 @kernel
 def prefer_class(preferences: PreferencePairs, label: int, labels: int) -> None:
-    """The class beats each other label, and the spare, whose index is `labels`."""
+    """The class beats each other label, and the template, whose index is `labels`."""
     winners, losers = preferences.winners, preferences.losers
     for index in range(labels):
         winners[index], losers[index] = label, index + (index >= label)

@@ -56,8 +56,8 @@ class OutputCode:
             rows = 2 * np.eye(count - 1) - 1
         else:
             sides = np.transpose(np.triu_indices(hidden, 1))[: self._columns]
-            own = [self._row(label) for label in labels[hidden:]]
-            rows = np.reshape(own, (-1, self._columns))
+            label_rows = [self._row(label) for label in labels[hidden:]]
+            rows = np.reshape(label_rows, (-1, self._columns))
         return sparse.csr_array(np.pad(rows, ((hidden, 0), (0, 0)))), sides
 
     def _row(self, label: Hashable) -> Any:

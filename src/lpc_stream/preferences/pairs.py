@@ -21,16 +21,16 @@ class PreferencePairs(Struct):
     size: int
     winners: Array = array(np.int32)
     losers: Array = array(np.int32)
-    spare_losers: Array = array(np.int32)
+    saved_losers: Array = array(np.int32)
     # Room for a number for each label, while a target is turned into preferences.
     marks: Array = array(np.int32)
-    # For tags: what the example says of each label and of the spare.
+    # For tags: what the example says of each label and of the template.
     relevance: Array = array(np.int8)
 
     def __init__(self, capacity: int) -> None:
         self.winners = np.zeros(capacity, np.int32)
         self.losers = np.zeros(capacity, np.int32)
-        self.spare_losers = np.zeros(capacity, np.int32)
+        self.saved_losers = np.zeros(capacity, np.int32)
         self.marks = np.zeros(capacity + 1, np.int32)
         self.relevance = np.zeros(padded(capacity + 1), np.int8)
 

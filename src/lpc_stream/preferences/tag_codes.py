@@ -36,9 +36,9 @@ class TagCodes(NamedTuple):
 
     def code(self, indices: Mapping[Hashable, int], labels: int) -> tuple[int, ...]:
         codes = [labels]
-        for tags, own in zip(self.tags, (RELEVANT, IRRELEVANT, UNKNOWN), strict=True):
-            if own != self.unlisted:
-                codes += [code_of(indices.get(tag, OTHER_TAG), own) for tag in tags]
+        for tags, relevance in zip(self.tags, (RELEVANT, IRRELEVANT, UNKNOWN), strict=True):
+            if relevance != self.unlisted:
+                codes += [code_of(indices.get(tag, OTHER_TAG), relevance) for tag in tags]
         return tuple(codes)
 
 

@@ -26,15 +26,15 @@ def code_of(tag: Any, relevance: Any) -> Any:
 
 @kernel
 def unpack(target: Array, unlisted: int, relevance: Array) -> None:
-    """Fill in each label's relevance. Those that came after the target's example are the spare."""
+    """Fill in each label's relevance. Those newer than the example take the template's."""
     seen = target[0]
     for tag in range(seen + 1):
         relevance[tag] = unlisted
     for code in target[1:]:
-        tag, own = code >> 2, (code & 3) - 1
-        # The spare stands for every tag that has no models yet. Two names may be one tag's.
-        if (tag < seen or own == IRRELEVANT) and relevance[min(tag, seen)] != RELEVANT:
-            relevance[min(tag, seen)] = own
+        tag, said = code >> 2, (code & 3) - 1
+        # The template stands for every tag that has no models yet. Two names may be one tag's.
+        if (tag < seen or said == IRRELEVANT) and relevance[min(tag, seen)] != RELEVANT:
+            relevance[min(tag, seen)] = said
     relevance[NEUTRAL] = UNKNOWN
     for tag in range(seen + 1, len(relevance)):
         relevance[tag] = relevance[seen]

@@ -42,24 +42,24 @@ class Preferences:
 
 
 class Target(NamedTuple):
-    """A checked target. Its form is None for a class."""
+    """A checked target. Its kind is None for a class."""
 
-    form: int | None
+    kind: int | None
     labels: list[Hashable]
     # The places of the labels that are tied with the one before.
     ties: Sequence[int] = ()
 
     def without(self, is_retired: Callable[[Hashable], bool]) -> Target | None:
         """A retired label does not come back by losing. None if nothing is left to teach."""
-        if self.form == PAIRS:
+        if self.kind == PAIRS:
             kept = [pair for pair in pairs_of(self, ()) if not is_retired(pair[1])]
             return Target(PAIRS, [*itertools.chain(*kept)]) if kept or not self.labels else None
-        return None if self.form == NOT and is_retired(self.labels[0]) else self
+        return None if self.kind == NOT and is_retired(self.labels[0]) else self
 
     def code(self, indices: Mapping[Hashable, int], _labels: int) -> tuple[int, ...]:
         """Two names may be one label's. It then has its better place, and no pair with itself."""
         codes = [indices[label] for label in self.labels]
-        if self.form == PAIRS:
+        if self.kind == PAIRS:
             pairs = zip(codes[::2], codes[1::2], strict=True)
             codes = [code for pair in pairs if pair[0] != pair[1] for code in pair]
         elif self.ties or len(set(codes)) < len(codes):
@@ -68,7 +68,7 @@ class Target(NamedTuple):
                 levels.setdefault(code, level)
             before = zip(levels.items(), [-1, *levels.values()], strict=False)
             codes = [~code if level == last else code for (code, level), last in before]
-        return tuple(codes) if self.form is None else (self.form, *codes)
+        return tuple(codes) if self.kind is None else (self.kind, *codes)
 
 
 def levels_of(ranking: Target, others: Iterable[Hashable]) -> dict[Hashable, int]:
@@ -78,32 +78,32 @@ def levels_of(ranking: Target, others: Iterable[Hashable]) -> dict[Hashable, int
         (place not in ties for place in range(len(ranking.labels))), initial=-1
     )
     levels = dict(zip(ranking.labels, itertools.islice(places, 1, None), strict=True))
-    if ranking.form == TOP_K:
+    if ranking.kind == TOP_K:
         levels |= dict.fromkeys([label for label in others if label not in levels], len(levels))
     return levels
 
 
 def pairs_of(ranking: Target, others: Iterable[Hashable]) -> Iterator[tuple[Hashable, Hashable]]:
     """Every (winner, loser) that a ranker's target holds."""
-    if ranking.form == PAIRS:
+    if ranking.kind == PAIRS:
         return zip(ranking.labels[::2], ranking.labels[1::2], strict=True)
     levels = levels_of(ranking, others)
     return ((a, b) for a, b in itertools.combinations(levels, 2) if levels[a] < levels[b])
 
 
-def is_code(code: Any, labels: int, forms: Sequence[int | None]) -> bool:
-    """Whether this is what `Target.code` gives for one of the forms."""
+def is_code(code: Any, labels: int, kinds: Sequence[int | None]) -> bool:
+    """Whether this is what `Target.code` gives for one of the kinds."""
     if type(code) is not tuple or set(map(type, code)) != {int}:
         return False
-    form, listed = (None, code) if code[0] >= 0 else (code[0], code[1:])
-    if form in (RANKING, TOP_K):
+    kind, listed = (None, code) if code[0] >= 0 else (code[0], code[1:])
+    if kind in (RANKING, TOP_K):
         listed = tuple(max(each, ~each) for each in listed)
         is_sound = len(set(listed)) == len(listed)
-    elif form == PAIRS:
+    elif kind == PAIRS:
         is_sound = len(listed) % 2 == 0 and all(map(int.__ne__, listed[::2], listed[1::2]))
     else:
         is_sound = len(listed) == 1
-    return form in forms and is_sound and all(0 <= each < labels for each in listed)
+    return kind in kinds and is_sound and all(0 <= each < labels for each in listed)
 
 
 def read_class(y: Any) -> Target:
@@ -123,7 +123,7 @@ def read_ranking(y: Any) -> Target:
     """A list, `TopK` or `Preferences`."""
     if isinstance(y, Preferences):
         return _read_pairs(y)
-    form, places = (TOP_K, y.labels) if isinstance(y, TopK) else (RANKING, y)
+    kind, places = (TOP_K, y.labels) if isinstance(y, TopK) else (RANKING, y)
     labels: list[Hashable] = []
     ties: list[int] = []
     for place in _as_list(places, "a ranking is a list of labels, best first"):
@@ -136,7 +136,7 @@ def read_ranking(y: Any) -> Target:
         if label in seen:
             raise ValueError(f"the label {label!r} is in the ranking twice; list it once")
         seen.add(label)
-    return Target(form, labels, ties)
+    return Target(kind, labels, ties)
 
 
 def as_ranking(places: Iterable[list[Hashable]]) -> list[Any]:

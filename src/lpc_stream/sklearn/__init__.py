@@ -80,7 +80,9 @@ def _changed(owner: Any, changes: Mapping[str, Any]) -> Any:
             raise ValueError(f"Invalid parameter {name!r} for {type(owner).__name__}; use {names}")
         if rest:
             inner.setdefault(name, {})[rest] = value
-    return type(owner)(**arguments | {n: _changed(arguments[n], own) for n, own in inner.items()})
+    return type(owner)(
+        **arguments | {n: _changed(arguments[n], nested) for n, nested in inner.items()}
+    )
 
 
 def _as_array(labels: list[Any]) -> Array:
@@ -99,8 +101,8 @@ class _Wrapper(ClassifierMixin, BaseEstimator):
         return {"model": self.model} | (_parameters("model", self.model) if deep else {})
 
     def set_params(self, **parameters: Any) -> Self:
-        own = {name: parameters.pop(name) for name in [*parameters] if name[:7] != "model__"}
-        super().set_params(**own)
+        outer = {name: parameters.pop(name) for name in [*parameters] if name[:7] != "model__"}
+        super().set_params(**outer)
         inner = {name.removeprefix("model__"): value for name, value in parameters.items()}
         now = _parameters("model", self.model)
         if any(now.get(name, ...) is not value for name, value in parameters.items()):
@@ -139,9 +141,9 @@ class _Wrapper(ClassifierMixin, BaseEstimator):
         rows, targets, weights = fresh._read(X, y, sample_weight)
         if not weights.any():
             raise ValueError("every sample weight is zero; give some row a weight")
-        for order, own in shuffled_passes(rows, weights, gains_from_passes(fresh.model_)):
+        for order, shares in shuffled_passes(rows, weights, gains_from_passes(fresh.model_)):
             try:
-                fresh.model_.learn_many(take(rows, order), take(targets, order), own)
+                fresh.model_.learn_many(take(rows, order), take(targets, order), shares)
             except (TypeError, ValueError) as error:
                 if hasattr(error, "row"):
                     raise at_row(int(order[error.row]), error.cause) from None  # type: ignore[union-attr]

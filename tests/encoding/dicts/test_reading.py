@@ -114,18 +114,18 @@ VECTORS = {
 }
 
 
-@pytest.mark.parametrize("form", VECTORS)
-def test_a_vector_is_that_many_features(form):
+@pytest.mark.parametrize("kind", VECTORS)
+def test_a_vector_is_that_many_features(kind):
     xs, ys = table()
     X = np.round(4 * as_matrix(xs))
-    vectors, batch = list(map(VECTORS[form], X)), PairwiseClassifier()
+    vectors, batch = list(map(VECTORS[kind], X)), PairwiseClassifier()
     expected = batch.predict_learn_many(X, ys).tolist()
     bare, keyed = PairwiseClassifier(), PairwiseClassifier()
     assert progressive(bare, vectors, ys) == expected
     assert snapshot(bare) == snapshot(batch)
     assert progressive(keyed, [{"v": v} for v in vectors], ys) == expected
     assert keyed.predict_proba_one({"v": X[0]}) == batch.predict_proba_one(vectors[0])
-    if form in ("list", "array", "float32", "int64", "strided"):
+    if kind in ("list", "array", "float32", "int64", "strided"):
         assert calls_to_python(bare, vectors, ys) == 0
         assert calls_to_python(keyed, [{"v": v} for v in vectors], ys) == 0
 

@@ -123,7 +123,7 @@ def test_a_long_text_is_read_and_its_room_given_back():
     text = " ".join(f"w{n}" for n in range(50_000))
     model = train(PairwiseClassifier(features=TEXT), [{"t": "other"}, {"t": text}], "ab")
     assert model.predict_one({"t": text}) == "b"
-    assert model._engine.workspace.extent.sparse < 50_000
+    assert model._engine.workspace.shape.sparse < 50_000
 
 
 def test_a_column_of_chinese_is_judged_to_be_text_and_one_of_cities_is_not(write):

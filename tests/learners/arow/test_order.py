@@ -16,7 +16,7 @@ from lpc_stream import (
     PlackettLuceRanker,
     learners,
 )
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.learners.linear import borrowing
 from tests.support import call, naive, progressive, snapshot, table, texts, train
 
@@ -105,16 +105,16 @@ def test_kept_rows_that_do_not_exist_are_refused(name):
 
 
 def _solve(state):
-    borrowing.solve_standings(state.meetings, state.labels, state.standings)
+    borrowing.solve_standings(state.pair_counts, state.labels, state.standings)
 
 
 @given(st.integers(2, 12), st.integers(0, 2**32))
 def test_standings_are_the_least_squares_fit(labels, seed):
     random = np.random.default_rng(seed)
     met = random.choice([0, 0, 1, 5, 100], size=(labels, labels)).astype(np.float32)
-    state = learners.AROW()._new_state().resize(Extent(labels, 1, 0))
+    state = learners.AROW()._new_state().resize(Shape(labels, 1, 0))
     state.set_labels(labels)
-    state.meetings[: labels * (labels - 1) // 2] = met.T[np.tril_indices(labels, -1)]
+    state.pair_counts[: labels * (labels - 1) // 2] = met.T[np.tril_indices(labels, -1)]
     logits, area = 3 * random.normal(size=met.shape), state.standings[:, :labels]
     for a, b in itertools.combinations(range(labels), 2):
         area[borrowing.RESIDUALS, [a, b]] += min(met[a, b], 32) * logits[a, b] * np.array([1, -1])

@@ -18,7 +18,7 @@ from lpc_stream import (
 )
 from lpc_stream.cli.main import main
 from lpc_stream.compiled.jit import entry_point
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.learners.blend.state import PairBlended
 from lpc_stream.learners.neighbours import Neighbours
 from tests.support import (
@@ -37,21 +37,21 @@ pytestmark = pytest.mark.xdist_group("trees")
 
 
 def _learn_trust(state, winner, loser, weight):
-    state.learn_trust(winner, loser, weight)
+    state.learn_stacking(winner, loser, weight)
     state.loosen()
 
 
 @given(st.integers(0, 2**32))
 def test_trust_follows_a_kalman_filter_on_the_log_loss(seed):
     random = np.random.default_rng(seed)
-    state = learners.Blend([DIAGONAL, FOREST])._new_state().resize(Extent(3, 1, 0))
+    state = learners.Blend([DIAGONAL, FOREST])._new_state().resize(Shape(3, 1, 0))
     learn = entry_point(_learn_trust, PairBlended, int, int, float)
     alpha, covariance = np.array([1.2, 0.9, 0.3]), 0.05 * np.eye(3)
     deltas, variances = np.zeros((3, 3)), np.full((3, 3), 0.02)
     for _ in range(30):
         (winner, loser), weight = random.permutation(3)[:2].tolist(), random.choice([0.5, 1, 3])
-        state.opinions[:3] = random.normal(0.5, 1.5, 3)
-        said, pair = state.opinions[:3].astype(float), winner + loser - 1
+        state.member_scores[:3] = random.normal(0.5, 1.5, 3)
+        said, pair = state.member_scores[:3].astype(float), winner + loser - 1
         learn(state, winner, loser, float(weight))
         if (logit := (alpha + deltas[pair]) @ said) < 6:
             doubt, shared, own = 1 / (1 + np.exp(logit)), covariance @ said, variances[pair] * said
@@ -62,8 +62,8 @@ def test_trust_follows_a_kalman_filter_on_the_log_loss(seed):
             covariance -= np.outer(shared, shared) * curvature / damping
             variances[pair] -= own**2 * curvature / damping
         np.fill_diagonal(covariance, np.minimum(covariance.diagonal() + 5e-6, 0.05))
-    np.testing.assert_allclose((state.priors + state.trusts)[:3], alpha, atol=1e-4)
-    np.testing.assert_allclose(state.pair_trusts[:3, :3], deltas, atol=1e-4)
+    np.testing.assert_allclose((state.priors + state.shared_weights)[:3], alpha, atol=1e-4)
+    np.testing.assert_allclose(state.pair_weights[:3, :3], deltas, atol=1e-4)
 
 
 def kinds(model):
@@ -144,7 +144,7 @@ def test_a_member_that_earns_nothing_rests():
     X, y = checkerboard(8000)
     model = PairwiseClassifier(learners.Blend([learners.Forest(), DIAGONAL]))
     model.learn_many(X, y)
-    assert model._engine.model.state.member1.meetings[0] < 4000
+    assert model._engine.model.state.member1.pair_counts[0] < 4000
 
 
 def test_under_a_ceiling_it_sheds_members_and_goes_on(tmp_path):
@@ -153,22 +153,22 @@ def test_under_a_ceiling_it_sheds_members_and_goes_on(tmp_path):
     xs, ys = [xs[n] for n in order], [ys[n] for n in order]
 
     def learn():
-        model, forms = PairwiseClassifier(learners.Blend(), max_memory=2_000_000), set()
+        model, kinds = PairwiseClassifier(learners.Blend(), max_memory=2_000_000), set()
         for x, y in zip(xs, ys, strict=True):
             model.learn_one(x, y)
-            forms.add(model._engine.model.learner)
-        return model, forms
+            kinds.add(model._engine.model.learner)
+        return model, kinds
 
     with pytest.warns(UserWarning, match="max_memory"):
         learn()
     tracemalloc.start()
     try:
         with pytest.warns(UserWarning, match="max_memory"):
-            model, forms = learn()
+            model, kinds = learn()
         assert tracemalloc.get_traced_memory()[1] < 2_000_000
     finally:
         tracemalloc.stop()
-    assert len(forms) >= 3
+    assert len(kinds) >= 3
     assert np.mean(model.predict_many(xs[-500:]) == ys[-500:]) > 0.9
     save(model, tmp_path / "model")
     assert snapshot(load(tmp_path / "model")) == snapshot(model)

@@ -42,7 +42,7 @@ def run(flags: argparse.Namespace) -> None:
     if flags.json:
         result = _as_json(source, runs, skipped)
         if flags.per_label:
-            result["per_label"] = {str(k): own for k, own in runs[0].tally.per_label.items()}
+            result["per_label"] = {str(k): scores for k, scores in runs[0].tally.per_label.items()}
         print(json.dumps(result))
     else:
         _print(runs)
@@ -83,9 +83,9 @@ def _is_table(source: Source) -> bool:
 
 def _validate(source: Source, flags: argparse.Namespace, runs: list[Validation]) -> int:
     # Beside River, ours takes one example at a time too.
-    ours, judges_probabilities = runs[0], runs[0].probability_tally is not None
+    ours, scores_probabilities = runs[0], runs[0].probability_tally is not None
     by_blocks = ours.task.learns_blocks and not (
-        flags.delay or flags.compare or judges_probabilities
+        flags.delay or flags.compare or scores_probabilities
     )
     watch = OrderWatch(source.name, ours.task.has_classes and ours.learns)
     with Feed(source, flags, by_columns=by_blocks) as feed:
@@ -96,7 +96,7 @@ def _validate(source: Source, flags: argparse.Namespace, runs: list[Validation])
                     ours.task,
                     source.columns,
                     learns=ours.learns,
-                    probabilities=judges_probabilities,
+                    probabilities=scores_probabilities,
                 )
                 _rehearse(trial, block, by_blocks)
             watch.see(block.y)
@@ -109,7 +109,7 @@ def _validate(source: Source, flags: argparse.Namespace, runs: list[Validation])
                 if due := each.due_line:
                     with feed.blaming(due):
                         each.learn_due()
-    watch.judge()
+    watch.check()
     return feed.skipped
 
 

@@ -19,7 +19,7 @@ from lpc_stream.cli.tasks import task_of
 from lpc_stream.files.errors import BadRow, FileError
 from lpc_stream.files.source import Source
 from lpc_stream.files.table import Block
-from lpc_stream.messages import worded
+from lpc_stream.messages import format_message
 from lpc_stream.persistence import save
 from lpc_stream.persistence.atomic import remove_drafts
 
@@ -58,14 +58,14 @@ def _learn_into_file(flags: argparse.Namespace) -> int:
         models.remember_columns(model, source.columns)
         output.print_reading(source, task_of(model).name)
         remove_drafts(flags.model)
-        return _Lesson(model, source, flags).run()
+        return _TrainingRun(model, source, flags).run()
 
 
 def _is_pipe(path: str) -> bool:
     return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
 
 
-class _Lesson:
+class _TrainingRun:
     def __init__(self, model: Any, source: Source, flags: argparse.Namespace) -> None:
         self._model, self._source, self._flags = model, source, flags
         self._examples = self._saved_examples = 0
@@ -85,7 +85,7 @@ class _Lesson:
                     self._next_line = error.line
                 advice = self._advice(" once it is corrected, or with --skip-bad-rows too" * is_row)
                 raise FileError(
-                    error.path, error.line, worded("{}. {}", error.cause, advice)
+                    error.path, error.line, format_message("{}. {}", error.cause, advice)
                 ) from None
             except _Stopped:
                 self._save()
@@ -122,7 +122,7 @@ class _Lesson:
                 feed.attempt(self._learn, block)
                 watch.see(block.y)
                 self._pause()
-        watch.judge()
+        watch.check()
 
     def _learn(self, block: Block) -> None:
         self._model.learn_many(block.X, block.y, block.w)

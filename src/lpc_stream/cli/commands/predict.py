@@ -47,6 +47,6 @@ def _answer(model: Any, block: Block, top: int, probabilities: bool) -> list[Ans
             answer.top = model.rank_one(example.x, top=top)
     if probabilities:
         found = task_of(model).probabilities(model, block, [answer.top for answer in answers])
-        for answer, own in zip(answers, found, strict=True):
-            answer.probabilities = own
+        for answer, row in zip(answers, found, strict=True):
+            answer.probabilities = row
     return answers

@@ -9,13 +9,15 @@ from river import forest, linear_model, multioutput, optim, preprocessing
 from river.multiclass import OneVsOneClassifier
 
 from lpc_stream.cli.evaluation.validation import Validation
-from lpc_stream.cli.tasks import Tagging, Task
+from lpc_stream.cli.tasks import CommandTask, Tagging
 from lpc_stream.engine.batch.passes import BEST_FEW
-from lpc_stream.files.examples import RiverForm
+from lpc_stream.files.examples import RiverExamples
 from lpc_stream.files.schema.columns import Columns
 
 
-def river_runs(task: Task, columns: Columns, is_table: bool, **settings: Any) -> list[Validation]:
+def river_runs(
+    task: CommandTask, columns: Columns, is_table: bool, **settings: Any
+) -> list[Validation]:
     """River's usual model for a task, and then a stronger one."""
     usual: Any
     strong: Any
@@ -43,7 +45,13 @@ class _RiverValidation(Validation):
     """It gets numbers only, and with `scale`, a scaler."""
 
     def __init__(
-        self, name: str, peer: Any, task: Task, columns: Columns, scale: bool, **settings: Any
+        self,
+        name: str,
+        peer: Any,
+        task: CommandTask,
+        columns: Columns,
+        scale: bool,
+        **settings: Any,
     ) -> None:
         # A forest needs none, and a scaler that is still learning would move its cuts.
         needs_scaler = scale and not isinstance(peer, forest.AMFClassifier)
@@ -54,7 +62,7 @@ class _RiverValidation(Validation):
             **settings,
         )
         self.name = name
-        self._for_river = RiverForm(columns)
+        self._for_river = RiverExamples(columns)
         self._zeros: dict[Any, float] | None = {} if scale else None
         # One-vs-one sorts its labels, so it is given their numbers.
         self._numbers: dict[Any, int] = {}

@@ -170,5 +170,7 @@ class TagTally(Tally):
         } | {f"precision_at_{k}": self._precision_at(k) for k in (1, 3, 5)}
 
     def _precision_at(self, k: int) -> float:
-        hits, unknown = (sum(self._places[n, own] for n in range(k)) for own in (True, None))
+        hits, unknown = (
+            sum(self._places[n, relevance] for n in range(k)) for relevance in (True, None)
+        )
         return share(hits, k * self._examples - unknown)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from lpc_stream.cli.evaluation.tallies import ClassTally, MetricTally
-from lpc_stream.cli.tasks import Task
+from lpc_stream.cli.tasks import CommandTask
 from lpc_stream.files.schema.columns import Columns
 from lpc_stream.files.table import Block
 
@@ -34,7 +34,7 @@ class Validation:
     def __init__(
         self,
         model: Any,
-        task: Task,
+        task: CommandTask,
         columns: Columns,
         *,
         learns: bool = True,

@@ -166,8 +166,10 @@ class Batch(Struct):
         if name is Element or name not in self.names:
             return False
         column = self.names.index(name)
-        own = self.columns == column if len(self.columns) else slice(column, None, len(self.names))
-        return bool((np.abs(self.values[own]) > 0).any())
+        entries = (
+            self.columns == column if len(self.columns) else slice(column, None, len(self.names))
+        )
+        return bool((np.abs(self.values[entries]) > 0).any())
 
     def locate(self, entry: int) -> tuple[int, Hashable]:
         """The row and the column's name of one of `values`."""
@@ -183,9 +185,9 @@ class Batch(Struct):
         keys = map(names.__getitem__, self._columns_of(index)) if len(self.columns) else names
         x = dict(zip(keys, values, strict=False))
         if self.strings.size:
-            own = slice(*self.string_starts[index : index + 2].tolist())
-            keys = map(names.__getitem__, self.strings.columns[own].tolist())
-            x.update(zip(keys, self._given.distinct[self._given.indices[own]], strict=True))
+            span = slice(*self.string_starts[index : index + 2].tolist())
+            keys = map(names.__getitem__, self.strings.columns[span].tolist())
+            x.update(zip(keys, self._given.distinct[self._given.indices[span]], strict=True))
         return x
 
     def _columns_of(self, index: int) -> Iterable[int]:

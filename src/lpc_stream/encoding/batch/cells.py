@@ -13,7 +13,7 @@ from lpc_stream.compiled.jit import helper
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.batch.frames import Coded
-from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, TEXT, form_of, in_canonical_order
+from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, TEXT, in_canonical_order, kind_of
 from lpc_stream.encoding.text.rules import TextRules, to_code_points
 from lpc_stream.encoding.text.strings import TOO_LONG, UNREAD, Strings
 from lpc_stream.encoding.text.terms import spans_of
@@ -27,7 +27,7 @@ from lpc_stream.encoding.values import (
 )
 from lpc_stream.encoding.vocabulary.fields import element_names
 from lpc_stream.encoding.vocabulary.flattener import Flattener, Lengths, check_lengths
-from lpc_stream.messages import worded
+from lpc_stream.messages import format_message
 
 # So that an interrupt is soon seen.
 _CELLS_AT_A_TIME = 1 << 14
@@ -35,7 +35,7 @@ _CELLS_AT_A_TIME = 1 << 14
 
 def at_row(index: int, error: Exception) -> Exception:
     """The same error, naming the row, counted from 0. `row` and `cause` are its two parts."""
-    named: Any = type(error)(worded("row {}: {}", index, error))
+    named: Any = type(error)(format_message("row {}: {}", index, error))
     named.row, named.cause = index, error
     return named
 
@@ -58,7 +58,7 @@ class _Strings(NamedTuple):
     rows: Array
     columns: Array
     values: Array
-    forms: Array
+    kinds: Array
     spans: Array
     # Each one's place among the values that the caller gave.
     sources: Array
@@ -78,13 +78,21 @@ class Cells:
 
     def add_numbers(self, names: Sequence[Any], rows: Array, places: Array, values: Array) -> None:
         columns = self._number(names)[places]
-        if tuple in set(map(type, names)) and (forms := np.array([*map(form_of, names)])).any():
-            strings = [name[2] if form else "" for name, form in zip(names, forms, strict=True)]
-            are_terms = forms[places] != NUMBER
-            own, counts = places[are_terms], values[are_terms]
-            cells = rows[are_terms], columns[are_terms], counts, forms[own], spans_of(strings)[own]
+        if tuple in set(map(type, names)) and (kinds := np.array([*map(kind_of, names)])).any():
+            strings = [name[2] if kind else "" for name, kind in zip(names, kinds, strict=True)]
+            are_terms = kinds[places] != NUMBER
+            term_places, counts = places[are_terms], values[are_terms]
+            cells = (
+                rows[are_terms],
+                columns[are_terms],
+                counts,
+                kinds[term_places],
+                spans_of(strings)[term_places],
+            )
             points = to_code_points("".join(strings))
-            self._add_strings(_Strings(*cells, np.arange(len(own))), points, counts.astype(object))
+            self._add_strings(
+                _Strings(*cells, np.arange(len(term_places))), points, counts.astype(object)
+            )
             rows, columns, values = rows[~are_terms], columns[~are_terms], values[~are_terms]
         self._numbers.append(_Numbers(rows, columns, values))
 
@@ -102,7 +110,7 @@ class Cells:
 
     def _read(self, values: Array, roles: Array) -> Strings:
         read, cells = Strings.with_room(len(values), 8 * len(values)), values.tolist()
-        read.forms[:] = roles
+        read.kinds[:] = roles
         while read.size < len(cells):
             stop = min(read.size + _CELLS_AT_A_TIME, len(cells))
             if not _read_cells(read, self._flattener.rules, cells, stop):
@@ -120,17 +128,22 @@ class Cells:
         given: Array,
     ) -> None:
         """`sources` has each cell's place in `read` and in `given`."""
-        forms = read.forms.take(sources)
-        for cell in np.flatnonzero(forms == TOO_LONG)[:1]:
+        kinds = read.kinds.take(sources)
+        for cell in np.flatnonzero(kinds == TOO_LONG)[:1]:
             raise at_row(int(rows[cell]), too_long(names[places[cell]]))
-        if len(own := np.flatnonzero(forms == NUMBER)):
-            self.add_numbers(names, rows[own], places[own], read.values[sources[own]])
-        if len(own := np.flatnonzero((forms > NUMBER) & (forms < NOTHING))):
-            cells = rows[own], self._number(names)[places[own]], np.ones(len(own)), forms[own]
-            strings = _Strings(*cells, read.spans.take(sources[own], 0), sources[own])
+        if len(chosen := np.flatnonzero(kinds == NUMBER)):
+            self.add_numbers(names, rows[chosen], places[chosen], read.values[sources[chosen]])
+        if len(chosen := np.flatnonzero((kinds > NUMBER) & (kinds < NOTHING))):
+            cells = (
+                rows[chosen],
+                self._number(names)[places[chosen]],
+                np.ones(len(chosen)),
+                kinds[chosen],
+            )
+            strings = _Strings(*cells, read.spans.take(sources[chosen], 0), sources[chosen])
             self._add_strings(strings, read.points[: read.used], given)
-        if len(own := np.flatnonzero(forms == UNREAD)):
-            self._add_unusual(names, rows[own], places[own], given[sources[own]])
+        if len(chosen := np.flatnonzero(kinds == UNREAD)):
+            self._add_unusual(names, rows[chosen], places[chosen], given[sources[chosen]])
 
     def _add_unusual(self, names: Sequence[Any], rows: Array, places: Array, given: Array) -> None:
         """Python converts these or refuses them."""
@@ -150,8 +163,10 @@ class Cells:
                     converted[cell] = to_number(key, value)
             except (TypeError, ValueError) as error:
                 raise at_row(row, error) from None
-        if own := list(converted):
-            self.add_objects(names, rows[own], places[own], np.fromiter(converted.values(), object))
+        if chosen := list(converted):
+            self.add_objects(
+                names, rows[chosen], places[chosen], np.fromiter(converted.values(), object)
+            )
         for key, by_row in vectors.items():
             length, values = self._lengths[key], np.concatenate(list(by_row.values()))
             cells = np.repeat(list(by_row), length), np.tile(np.arange(length), len(by_row))
@@ -181,13 +196,13 @@ class Cells:
             order = np.argsort(cells.rows, kind="stable")
             strings = Strings(
                 size=len(order),
-                forms=cells.forms.astype(np.int8, copy=False)[order],
+                kinds=cells.kinds.astype(np.int8, copy=False)[order],
                 columns=ranks.astype(np.int32)[cells.columns][order],
                 values=cells.values.astype(float, copy=False)[order],
                 spans=cells.spans.take(order, 0),
                 points=np.concatenate(self._points),
             )
-            if (strings.forms == TEXT).any():
+            if (strings.kinds == TEXT).any():
                 self._flattener.rules.load()
             if strings.size:
                 given = Coded(np.concatenate(self._given), cells.sources[order])
@@ -196,7 +211,7 @@ class Cells:
 
     def _check_lengths(self, cells: _Strings) -> None:
         if (lengths := cells.spans[:, 1] - cells.spans[:, 0]).sum() > LONGEST_TEXT:
-            lengths *= np.isin(cells.forms, (CATEGORY, TEXT))
+            lengths *= np.isin(cells.kinds, (CATEGORY, TEXT))
             for row in np.flatnonzero(np.bincount(cells.rows, lengths) > LONGEST_TEXT)[:1]:
                 column = cells.columns[np.argmax(lengths * (cells.rows == row))]
                 raise at_row(int(row), too_long(list(self._columns)[column]))
@@ -207,15 +222,15 @@ class Cells:
 
 @helper
 def _read_cells(read: Strings, rules: TextRules, cells: object, stop: int) -> bool:
-    """Replace each cell's role by its form. False if it must go on with more room."""
+    """Replace each cell's role by its kind. False if it must go on with more room."""
     while read.size < stop:
         read.end = read.used
-        form = read.read(rules, cpython.list_item(cells, read.size), read.forms[read.size])
-        if form == TOO_LONG and read.end - read.used <= LONGEST_TEXT:
+        kind = read.read(rules, cpython.list_item(cells, read.size), read.kinds[read.size])
+        if kind == TOO_LONG and read.end - read.used <= LONGEST_TEXT:
             return False
-        if form == UNREAD:
+        if kind == UNREAD:
             cpython.raise_pending()
-        if form in (NUMBER, TOO_LONG):
+        if kind in (NUMBER, TOO_LONG):
             read.end = read.used
-        read.keep(form, read.number)
+        read.keep(kind, read.number)
     return True

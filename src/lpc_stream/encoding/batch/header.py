@@ -57,7 +57,7 @@ class Matcher(NamedTuple):
 
     def match(self, names: Sequence[Hashable]) -> Sequence[Hashable]:
         """The model's names for some columns. Those of an array are given as a `range`."""
-        width, own = len(names), self.header.names
+        width, learned = len(names), self.header.names
         if not width or (not isinstance(names, range) and any(map(self.knows, names))):
             return names
         if not _are_places(names):
@@ -66,8 +66,8 @@ class Matcher(NamedTuple):
             if width != self.encoder.width:
                 raise self._mismatch("the input", names, self._same_width())
             return range(width)
-        if own and len(own) == width:
-            return own
+        if learned and len(learned) == width:
+            return learned
         if not self.encoder.width:
             self._check_unnamed(width)
         return range(width)
@@ -77,10 +77,12 @@ class Matcher(NamedTuple):
         if type(x) is dict:
             return x.copy()
         if hasattr(x, "items"):
-            own = as_dict(x)
+            items = as_dict(x)
             is_ordered = is_instance(x, "pandas", "Series")
             return (
-                dict(zip(self.match(list(own)), own.values(), strict=True)) if is_ordered else own
+                dict(zip(self.match(list(items)), items.values(), strict=True))
+                if is_ordered
+                else items
             )
         names = self.match(range(len(x) if is_vector(x) and getattr(x, "ndim", 1) == 1 else 0))
         if isinstance(names, range):
@@ -136,11 +138,11 @@ class Matcher(NamedTuple):
         return encoder.kind != "text" and bool(has_common)
 
     def _check_unnamed(self, width: int) -> None:
-        found, own = f"the input has {width:,} columns without names", self.header.names
-        if own or self.encoder.size:
+        found, names = f"the input has {width:,} columns without names", self.header.names
+        if names or self.encoder.size:
             learned = "dicts or sparse frames, which give no order"
-            if own != ():
-                learned = f"{len(own):,} columns" if own else "frames in different orders"
+            if names != ():
+                learned = f"{len(names):,} columns" if names else "frames in different orders"
             raise ValueError(
                 f"{found}, but the model has learned {learned}; pass a frame or dicts with its "
                 f"names, {self._shown()}"

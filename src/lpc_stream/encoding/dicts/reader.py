@@ -62,10 +62,10 @@ class Reader(Struct):
     @method
     def copy(self, x: Any) -> bool:
         """Go on with a private copy of a dict, which no Python code can change. It may fail."""
-        own = cpython.copy_dict(x)
-        if cpython.identity(own):
-            cpython.set_item(self.held, 0, own)
-            cpython.release(own)
+        private = cpython.copy_dict(x)
+        if cpython.identity(private):
+            cpython.set_item(self.held, 0, private)
+            cpython.release(private)
             self.has_copy = True
         return self.has_copy
 
@@ -100,8 +100,8 @@ class Reader(Struct):
         fields, spans = terms.fields[new].tolist(), terms.spans[new]
         if NO_FIELD in fields:
             return None
-        points, own_keys = terms.points[: spans.max()], [keys[field] for field in fields]
-        return in_canonical_order(set(term_names(terms.forms[new], own_keys, spans, points)))
+        points, term_keys = terms.points[: spans.max()], [keys[field] for field in fields]
+        return in_canonical_order(set(term_names(terms.kinds[new], term_keys, spans, points)))
 
     @method
     def take_new_keys(self, encoder: Encoder, x: Any, adds: bool) -> int:

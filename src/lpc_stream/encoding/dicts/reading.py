@@ -90,19 +90,19 @@ def _read_items(reader: Reader, encoder: Encoder, x: Any) -> int:
             if code != UNSEEN or not (
                 fields.has_roles | fields.has_vectors | cpython.is_tuple(key)
             ):
-                own = _put(reader, code, value)
-                if own == NEEDS_SPACE:
-                    return own
-                outcome = min(outcome, own)
+                result = _put(reader, code, value)
+                if result == NEEDS_SPACE:
+                    return result
+                outcome = min(outcome, result)
                 continue
         if not reader.has_strings:
             return NEEDS_ROUTINES
         if not has_copy:
             return _NEEDS_COPY
-        own = run(row.routines.read_item, (reader, encoder, place, key, item))
-        if own < HAS_NEW_NAMES:
-            return own
-        outcome, reader.is_plain = min(outcome, own), False
+        result = run(row.routines.read_item, (reader, encoder, place, key, item))
+        if result < HAS_NEW_NAMES:
+            return result
+        outcome, reader.is_plain = min(outcome, result), False
 
     reader.has_all_columns = columns == encoder.dense_size
     reader.has_known_key |= columns > 1
@@ -148,59 +148,59 @@ def _put(reader: Reader, code: int, value: float) -> int:
 
 def read_item(reader: Reader, encoder: Encoder, place: int, key: object, value: object) -> int:
     fields, rules, recent, strings = encoder.fields, encoder.rules, encoder.recent, reader.strings
-    field, role, form = BARE, NUMBER, UNREAD
+    field, role, kind = BARE, NUMBER, UNREAD
     if place != _WHOLE:
         if fields.has_roles:
             field = recent.look_up(place, key, FIELD, fields.indices)
             if field == cpython.FAILED:
                 return UNREADABLE
             role = NUMBER if field == NO_FIELD else fields.facts[ROLE, field]
-        form = strings.read(rules, value, role)
-        if form == NOTHING:
+        kind = strings.read(rules, value, role)
+        if kind == NOTHING:
             return COMPLETE
-        if form in (CATEGORY, TEXT, TOO_LONG) and strings.end > LONGEST_TEXT:
+        if kind in (CATEGORY, TEXT, TOO_LONG) and strings.end > LONGEST_TEXT:
             return UNREADABLE
-        if form == TOO_LONG or strings.size == len(strings.forms):
+        if kind == TOO_LONG or strings.size == len(strings.kinds):
             return NEEDS_SPACE
-        if cpython.is_tuple(key) and cpython.tuple_size(key) == 3 and form == NUMBER:
-            own_form = cpython.get_int(rules.forms, cpython.tuple_item(key, 0), NUMBER)
-            if own_form != NUMBER:
+        if cpython.is_tuple(key) and cpython.tuple_size(key) == 3 and kind == NUMBER:
+            term_kind = cpython.get_int(rules.kinds, cpython.tuple_item(key, 0), NUMBER)
+            if term_kind != NUMBER:
                 return (
                     UNREADABLE
-                    if own_form == cpython.FAILED
-                    else _read_term(reader, encoder, key, own_form)
+                    if term_kind == cpython.FAILED
+                    else _read_term(reader, encoder, key, term_kind)
                 )
-        if form == NUMBER and not fields.has_vectors:
+        if kind == NUMBER and not fields.has_vectors:
             code = recent.look_up(place, key, CODE, encoder.codes)
             return UNREADABLE if code == cpython.FAILED else _put(reader, code, strings.number)
-        if form == UNREAD and cpython.identity(cpython.pending_error()):
+        if kind == UNREAD and cpython.identity(cpython.pending_error()):
             return UNREADABLE
         field = recent.look_up(place, key, FIELD, fields.indices)
         if field == cpython.FAILED:
             return UNREADABLE
         reader.has_known_key |= field != NO_FIELD
 
-    if form == UNREAD:
+    if kind == UNREAD:
         if field == NO_FIELD or role != NUMBER:
             return UNREADABLE
         codes = fields.element_codes[fields.span_of(field)]
         return read_vector(rules, value, codes, reader.buffer, reader.row)
-    if form == NUMBER:
+    if kind == NUMBER:
         if math.isnan(strings.number):
             fields.put_unknown(field, reader.row)
         elif field != NO_FIELD and fields.facts[LENGTH, field]:
             reader.has_stray_number = True
         code = recent.look_up(place, key, CODE, encoder.codes)
         return UNREADABLE if code == cpython.FAILED else _put(reader, code, strings.number)
-    if form == TEXT and not len(rules.classes):
+    if kind == TEXT and not len(rules.classes):
         return NEEDS_ROUTINES
     strings.fields[strings.size] = field
-    strings.keep(form, 1.0)
+    strings.keep(kind, 1.0)
     return COMPLETE
 
 
 @kernel
-def _read_term(reader: Reader, encoder: Encoder, name: Any, form: int) -> int:
+def _read_term(reader: Reader, encoder: Encoder, name: Any, kind: int) -> int:
     """A term that is given by its name, as in a flat row."""
     strings = reader.strings
     field = cpython.get_int(encoder.fields.indices, cpython.tuple_item(name, 1), NO_FIELD)
@@ -210,7 +210,7 @@ def _read_term(reader: Reader, encoder: Encoder, name: Any, form: int) -> int:
     if not strings.copy(cpython.tuple_item(name, 2)):
         return NEEDS_SPACE
     strings.fields[strings.size] = field
-    strings.keep(form, strings.number)
+    strings.keep(kind, strings.number)
     return COMPLETE
 
 
@@ -219,8 +219,8 @@ def read_terms(reader: Reader, encoder: Encoder, strings: Strings, first: int, l
     terms.words = 0
     terms.collect(rules, strings, first, last)
     row.has_text, row.words = terms.has_text and rules.is_weighted, terms.words
-    for form in range(WORD + 1):
-        row.unseen[form] = 0
+    for kind in range(WORD + 1):
+        row.unseen[kind] = 0
     # Apart from the rest, so that the misses of the cache overlap.
     codes, new_size = terms.codes, 0
     for term in range(terms.size):
@@ -230,7 +230,7 @@ def read_terms(reader: Reader, encoder: Encoder, strings: Strings, first: int, l
             row.put(codes[term], terms.values[term])
         else:
             terms.new[new_size] = term
-            row.unseen[terms.forms[term]] += abs(terms.values[term])
+            row.unseen[terms.kinds[term]] += abs(terms.values[term])
             new_size += 1
     terms.new_size = new_size
     row.sort()

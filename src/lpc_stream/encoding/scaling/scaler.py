@@ -14,7 +14,7 @@ from lpc_stream.compiled.tables import Tables, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling import standardiser
 from lpc_stream.encoding.scaling.sentinels import Sentinels
-from lpc_stream.encoding.scaling.stream_statistics import Survey
+from lpc_stream.encoding.scaling.stream_statistics import StreamStatistics
 
 # Unscaled values are cut here, so that their squares fit in float32.
 _LARGEST_UNSCALED = 1e15
@@ -47,8 +47,9 @@ class Scaler(Tables):
     typical: float
     fence: float
     sentinels: Sentinels
-    survey: Survey
-    roles: ClassVar = ("sentinels", "survey")
+    stream: StreamStatistics
+    roles: ClassVar = ("sentinels", "stream")
+    prefixes: ClassVar = {"stream": "survey."}
 
     statistics: Array = table(np.float64, standardiser.ROWS, "dense")
 
@@ -56,11 +57,11 @@ class Scaler(Tables):
     peaks: Array = table(np.float64, "sparse")
     sparse_uses: Array = table(np.float32, "sparse")
     sparse_has_varied: Array = table(np.bool_, "sparse")
-    # The form of each term of text that is weighed as such, and otherwise 0.
-    text_forms: Array = work(np.int8, "sparse")
+    # The kind of each term of text that is weighed as such, and otherwise 0.
+    term_kinds: Array = work(np.int8, "sparse")
 
     def __init__(self, enabled: bool) -> None:
-        self.enabled, self.sentinels, self.survey = enabled, Sentinels(), Survey()
+        self.enabled, self.sentinels, self.stream = enabled, Sentinels(), StreamStatistics()
 
     @property
     def dense_uses(self) -> Array:
@@ -75,13 +76,13 @@ class Scaler(Tables):
             self.sentinels.observe(row, statistics, self.rows)
         for slot in range(0, row.dense_size, LANES):
             standardiser.observe(statistics, slot, load(row.raw_dense, slot))
-        self.survey.correlate(row, statistics, self.rows)
+        self.stream.correlate(row, statistics, self.rows)
 
         uses, peaks, ones, measured = self.sparse_uses, self.peaks, 0, 0
         for entry in range(row.sparse_size):
             slot, value = row.slots[entry], row.raw_sparse[entry]
             uses[slot] += 1
-            if row.has_text and self.text_forms[slot]:
+            if row.has_text and self.term_kinds[slot]:
                 continue
             measured += 1
             peaks[slot] = max(peaks[slot], abs(value))
@@ -91,7 +92,7 @@ class Scaler(Tables):
                 self.sparse_has_varied[slot] = True
                 self.magnitudes[_bin_of(abs(value))] += 1
         self.magnitudes[_BIN_OF_ONE] += ones
-        self.survey.count(row, measured - ones, self.rows)
+        self.stream.count(row, measured - ones, self.rows)
 
         if standardiser.ends_block(self.rows):
             for slot in range(1, row.dense_size):
@@ -135,7 +136,7 @@ class Scaler(Tables):
             store(row.dense, slot, where(raw == raw, clip(raw, _LARGEST_UNSCALED), 0))
         row.dense[0] = 1
         for entry in range(row.sparse_size):
-            limit = 1 if row.has_text and self.text_forms[row.slots[entry]] else _LARGEST_UNSCALED
+            limit = 1 if row.has_text and self.term_kinds[row.slots[entry]] else _LARGEST_UNSCALED
             row.sparse[entry] = min(max(row.raw_sparse[entry], -limit), limit)
 
     @method
@@ -177,7 +178,7 @@ class Scaler(Tables):
             squares = row.text_squares
         for entry in range(row.sparse_size):
             slot, value = row.slots[entry], raw[entry]
-            if row.has_text and self.text_forms[slot]:
+            if row.has_text and self.term_kinds[slot]:
                 continue
             if abs(value) > self.fence or (
                 abs(value) > _COMMON_FENCE * self.typical

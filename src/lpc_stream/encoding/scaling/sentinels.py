@@ -53,7 +53,7 @@ class Sentinels(Tables):
                     value = row.raw_dense[slot]
                     if value < self.lows[slot] or value > self.highs[slot]:
                         self.place(slot, value)
-                        self.judge(row, slot, statistics[:, slot], rows)
+                        self.decide(row, slot, statistics[:, slot], rows)
 
     @method
     def distance(self, slot: int, value: float) -> float:
@@ -95,7 +95,7 @@ class Sentinels(Tables):
             self.suspects[slot], self.sightings[slot] = value, 1
 
     @method
-    def judge(self, row: Row, slot: int, feature: Array, rows: int) -> None:
+    def decide(self, row: Row, slot: int, feature: Array, rows: int) -> None:
         suspect, width = self.suspects[slot], self.highs[slot] - self.lows[slot]
         far = _FAR_FOR_NINES if _is_nines(suspect) else _FAR
         is_far = width > 0 and self.distance(slot, suspect) > far * width

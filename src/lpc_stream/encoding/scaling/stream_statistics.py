@@ -24,7 +24,7 @@ _MORE = (2.0, 0.5, 2.0)
 
 
 @struct
-class Survey(Tables):
+class StreamStatistics(Tables):
     sums: Array = table(np.float64, _SUMS)
     previous: Array = table(np.float32, "dense")
 
@@ -71,7 +71,7 @@ class Survey(Tables):
         """Whether the rows have changed since the layout was last judged."""
         return self.sums[_CHANGED_AT] > 0
 
-    def mark_judged(self, rows: float) -> None:
+    def mark_handled(self, rows: float) -> None:
         """Take a change up to this row as seen to."""
         if self.sums[_CHANGED_AT] <= rows:
             self.sums[_CHANGED_AT] = 0

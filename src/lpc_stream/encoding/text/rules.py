@@ -18,7 +18,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.encoding.names import FORMS, MARKERS
+from lpc_stream.encoding.names import KINDS, MARKERS
 from lpc_stream.encoding.values import NUMBER_TYPES, CategoryValue, TextValue
 
 # "regex" is `\w+` in lower case, each word once and unweighted. Models of format 1 have it.
@@ -71,7 +71,7 @@ class TextRules(Struct):
     category_type: object
     text_type: object
     array_type: object
-    forms: object
+    kinds: object
     to_int: object
     to_float: object
     to_str: object
@@ -83,7 +83,7 @@ class TextRules(Struct):
         if splitting == REGEX:
             self.normalise, self.fold = str.__str__, str.lower
         self.moves = np.array([[_move(s, kind) for kind in range(8)] for s in range(8)], np.uint8)
-        self.number_types, self.array_type, self.forms = NUMBER_TYPES, np.ndarray, FORMS
+        self.number_types, self.array_type, self.kinds = NUMBER_TYPES, np.ndarray, KINDS
         self.dict_types = frozenset({collections.Counter, collections.defaultdict})
         self.category_type, self.text_type = CategoryValue, TextValue
         self.to_int, self.to_float, self.to_str = int, float, str
@@ -128,8 +128,8 @@ def from_code_points(points: Array) -> str:
     return points.astype("<u4", copy=False).tobytes().decode("utf-32-le", "surrogatepass")
 
 
-def term_names(forms: Array, keys: list[Any], spans: Array, points: Array) -> list[Any]:
-    text, markers = from_code_points(points), map(MARKERS.__getitem__, forms.tolist())
+def term_names(kinds: Array, keys: list[Any], spans: Array, points: Array) -> list[Any]:
+    text, markers = from_code_points(points), map(MARKERS.__getitem__, kinds.tolist())
     strings = map(text.__getitem__, map(slice, *spans.T.tolist()))
     return list(zip(markers, keys, strings, strict=True))
 
@@ -142,7 +142,9 @@ def _classes(splitting: str) -> Array:
     everything = from_code_points(np.arange(len(classes)))
     patterns: dict[int, Any] = {_LETTER: re.compile(r"\w+")}
     if splitting == UNICODE:
-        patterns = {kind: regex.compile(f"{own}+", regex.V1) for kind, own in _PATTERNS.items()}
+        patterns = {
+            kind: regex.compile(f"{source}+", regex.V1) for kind, source in _PATTERNS.items()
+        }
     for kind, pattern in patterns.items():
         for match in pattern.finditer(everything):
             classes[match.start() : match.end()] = kind

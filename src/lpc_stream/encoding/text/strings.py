@@ -14,7 +14,7 @@ from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, TEXT
 from lpc_stream.encoding.text.rules import TextRules
 from lpc_stream.encoding.values import LONGEST_TEXT
 
-# In place of a form: only Python can read the value, or `points` is too short for it.
+# In place of a kind: only Python can read the value, or `points` is too short for it.
 UNREAD, TOO_LONG = NOTHING + 1, NOTHING + 2
 
 _IS_STRING = 1 << 28
@@ -31,7 +31,7 @@ class Strings(Struct):
     """
 
     size: int
-    forms: Array = array(np.int8)
+    kinds: Array = array(np.int8)
     columns: Array = array(np.int32)
     values: Array = array(np.float64)
     spans: Array = array(np.int64, 2)
@@ -48,7 +48,7 @@ class Strings(Struct):
     def with_room(cls, size: int, points: int) -> Strings:
         """Each string is its own column."""
         return cls(
-            forms=np.zeros(size, np.int8),
+            kinds=np.zeros(size, np.int8),
             columns=np.arange(size, dtype=np.int32),
             values=np.zeros(size),
             spans=np.zeros((size, 2), np.int64),
@@ -58,11 +58,11 @@ class Strings(Struct):
 
     @method
     def read(self, rules: TextRules, value: Any, role: int) -> int:
-        """The form of a value. `role` is the form that its key is declared to have, or NUMBER."""
+        """The kind of a value. `role` is the kind that its key is declared to have, or NUMBER."""
         if role == NOTHING:
             return NOTHING
         self.number = number = cpython.as_float(value, rules.number_types)
-        is_number, kind = not math.isinf(number), cpython.type_of(value)
+        is_number, cls = not math.isinf(number), cpython.type_of(value)
         if is_number:
             if role == NUMBER or math.isnan(number):
                 return NUMBER if role == NUMBER else NOTHING
@@ -71,16 +71,16 @@ class Strings(Struct):
             if not cpython.identity(value):
                 return UNREAD
         elif not cpython.is_str(value):
-            if not cpython.type_flags(kind) & _IS_STRING:
+            if not cpython.type_flags(cls) & _IS_STRING:
                 return UNREAD
-            if role == NUMBER and cpython.identity(kind) == cpython.identity(rules.text_type):
+            if role == NUMBER and cpython.identity(cls) == cpython.identity(rules.text_type):
                 role = TEXT
-            elif role == NUMBER and cpython.identity(kind) == cpython.identity(rules.category_type):
+            elif role == NUMBER and cpython.identity(cls) == cpython.identity(rules.category_type):
                 role = CATEGORY
-        form = self.read_string(rules, value, role)
+        kind = self.read_string(rules, value, role)
         if is_number:
             cpython.release(value)
-        return form
+        return kind
 
     @method
     def read_string(self, rules: TextRules, text: Any, role: int) -> int:
@@ -115,10 +115,10 @@ class Strings(Struct):
         return True
 
     @method
-    def keep(self, form: int, value: float) -> None:
+    def keep(self, kind: int, value: float) -> None:
         """Add what was last read."""
         place = np.uint64(self.size)
-        self.forms[place], self.values[place] = form, value
+        self.kinds[place], self.values[place] = kind, value
         self.spans[place, 0], self.spans[place, 1] = self.used, self.end
         self.size += 1
         self.used = self.end

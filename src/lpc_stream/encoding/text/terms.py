@@ -9,7 +9,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.encoding.names import CATEGORY, FORMS, PAIR, PIECE, TEXT, WORD
+from lpc_stream.encoding.names import CATEGORY, KINDS, PAIR, PIECE, TEXT, WORD
 from lpc_stream.encoding.text.rules import TextRules, to_code_points
 from lpc_stream.encoding.text.strings import Strings
 from lpc_stream.encoding.text.weighting import LONG_TEXT
@@ -31,12 +31,12 @@ class Terms(Struct):
     """Scratch space. A term stands here once for each time that it occurs."""
 
     size: int
-    forms: Array = array(np.int8)
+    kinds: Array = array(np.int8)
     fields: Array = array(np.int32)
     values: Array = array(np.float64)
     spans: Array = array(np.int64, 2)
     points: Array = array(np.uint32)
-    # 64 bits that stand for the form, the field and the string. They are never 0.
+    # 64 bits that stand for the kind, the field and the string. They are never 0.
     fingerprints: Array = array(np.uint64)
     codes: Array = array(np.int64)
 
@@ -50,37 +50,37 @@ class Terms(Struct):
     new: Array = array(np.int32)
 
     def __init__(self, room: int) -> None:
-        self.forms, self.values = np.zeros(room, np.int8), np.zeros(room)
+        self.kinds, self.values = np.zeros(room, np.int8), np.zeros(room)
         self.fields, self.new = np.zeros((2, room), np.int32)
         self.spans, self.points = np.zeros((room, 2), np.int64), np.zeros(2 * room + 2, np.uint32)
         self.fingerprints = np.zeros(room, np.uint64)
         self.codes, self.word_starts, self.pair_starts = np.zeros((3, room + 1), np.int64)
 
     @classmethod
-    def of(cls, forms: Array, fields: Array, spans: Array, points: Array) -> Terms:
+    def of(cls, kinds: Array, fields: Array, spans: Array, points: Array) -> Terms:
         """With only what the lexicon needs."""
         terms = cls.__new__(cls)
-        terms.size, terms.forms, terms.fields = len(forms), forms, fields
+        terms.size, terms.kinds, terms.fields = len(kinds), kinds, fields
         terms.spans, terms.points = spans, points
-        terms.fingerprints, terms.codes = np.zeros(len(forms), np.uint64), np.zeros(len(forms), int)
+        terms.fingerprints, terms.codes = np.zeros(len(kinds), np.uint64), np.zeros(len(kinds), int)
         return terms
 
     @classmethod
     def named(cls, names: Sequence[Any], fields: Sequence[int]) -> Terms:
         markers, _, strings = zip(*names, strict=True)
-        forms = np.fromiter(map(FORMS.__getitem__, markers), np.int8)
+        kinds = np.fromiter(map(KINDS.__getitem__, markers), np.int8)
         points = to_code_points("".join(strings))
-        return cls.of(forms, np.array(fields, np.int32), spans_of(strings), points)
+        return cls.of(kinds, np.array(fields, np.int32), spans_of(strings), points)
 
     @method
     def collect(self, rules: TextRules, strings: Strings, first: int, last: int) -> None:
         """From some strings. The caller sets `words` first."""
         self.size, self.has_text, end, points = 0, False, 0, self.points
         for place in range(np.uint64(first), np.uint64(last)):
-            form, field = strings.forms[place], strings.fields[strings.columns[place]]
+            kind, field = strings.kinds[place], strings.fields[strings.columns[place]]
             text = strings.points[strings.spans[place, 0] : strings.spans[place, 1]]
-            self.has_text |= form != CATEGORY
-            if form == TEXT:
+            self.has_text |= kind != CATEGORY
+            if kind == TEXT:
                 starts, before = self.word_starts, end
                 end, count = rules.split(text, points, end, starts)
                 for word in range(count):
@@ -90,8 +90,8 @@ class Terms(Struct):
             elif abs(strings.values[place]) > 0:
                 for offset in range(len(text)):
                     points[np.uint64(end + offset)] = text[offset]
-                self.add(form, field, end, end + len(text), strings.values[place], -1)
-                self.words += abs(strings.values[place]) * (form == WORD)
+                self.add(kind, field, end, end + len(text), strings.values[place], -1)
+                self.words += abs(strings.values[place]) * (kind == WORD)
                 end += len(text)
         if self.has_text and rules.has_ngrams and self.words < LONG_TEXT:
             for word in range(self.size):
@@ -107,18 +107,18 @@ class Terms(Struct):
                 self.add(PIECE, field, first, first + _PIECE, 1.0, -1)
 
     @method
-    def add(self, form: int, field: int, start: int, stop: int, value: float, before: int) -> None:
+    def add(self, kind: int, field: int, start: int, stop: int, value: float, before: int) -> None:
         term = np.uint64(self.size)
-        self.forms[term], self.fields[term], self.values[term] = form, field, value
+        self.kinds[term], self.fields[term], self.values[term] = kind, field, value
         self.spans[term, 0], self.spans[term, 1], self.pair_starts[term] = start, stop, before
-        self.fingerprints[term] = fingerprint(form, field, self.points, start, stop)
+        self.fingerprints[term] = fingerprint(kind, field, self.points, start, stop)
         self.size += 1
 
     @method
     def precedes(self, one: int, other: int, ranks: Array) -> bool:
         """In the canonical order of names, given that of the fields."""
-        if self.forms[one] != self.forms[other]:
-            return self.forms[one] < self.forms[other]
+        if self.kinds[one] != self.kinds[other]:
+            return self.kinds[one] < self.kinds[other]
         if self.fields[one] != self.fields[other]:
             return ranks[self.fields[one]] < ranks[self.fields[other]]
         first = self.points[self.spans[one, 0] : self.spans[one, 1]]
@@ -145,8 +145,8 @@ class Terms(Struct):
 
 
 @kernel
-def fingerprint(form: int, field: int, points: Array, start: int, stop: int) -> Any:
-    state = np.uint64(8 * field + form) * _MIXER
+def fingerprint(kind: int, field: int, points: Array, start: int, stop: int) -> Any:
+    state = np.uint64(8 * field + kind) * _MIXER
     for place in range(np.uint64(start), np.uint64(stop)):
         state = ((state << np.uint64(27) | state >> np.uint64(37)) ^ points[place]) * _MIXER
     return max(state, np.uint64(1))

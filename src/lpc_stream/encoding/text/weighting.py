@@ -24,19 +24,19 @@ _PAIRS = 0.49
 
 def weigh_text(scaler: Scaler, row: Row) -> int:
     """Fill the row's entries of text. Their squared length is as much as 1 for each word."""
-    forms, uses, rarest = scaler.text_forms, scaler.sparse_uses, math.log(scaler.rows + 20) + 0.3
+    kinds, uses, rarest = scaler.term_kinds, scaler.sparse_uses, math.log(scaler.rows + 20) + 0.3
     pairs = pieces = words = distinct_words = 0.0
     for entry in range(row.sparse_size):
         slot, count = row.slots[entry], row.raw_sparse[entry]
-        form = forms[slot]
-        if form:
+        kind = kinds[slot]
+        if kind:
             size = abs(count)
             frequency = math.copysign(min(size, 1) + _near_log(max(size, 1)), count)
             row.sparse[entry] = value = frequency * (rarest - _near_log(uses[slot] + np.float32(1)))
-            pairs += value * value * (form == PAIR)
-            pieces += value * value * (form == PIECE)
-            words += value * value * (form == WORD)
-            distinct_words += form == WORD
+            pairs += value * value * (kind == PAIR)
+            pieces += value * value * (kind == PIECE)
+            words += value * value * (kind == WORD)
+            distinct_words += kind == WORD
 
     # A term that is not known yet takes its share, as it will when the example is learned.
     unseen, share = row.unseen, rarest * rarest
@@ -49,9 +49,9 @@ def weigh_text(scaler: Scaler, row: Row) -> int:
     for_pairs, for_pieces = math.sqrt(unit * of_pairs / pairs), math.sqrt(unit * of_pieces / pieces)
     for_words = math.sqrt(unit / words)
     for entry in range(row.sparse_size):
-        form = forms[row.slots[entry]]
-        if form:
-            factor = for_words if form == WORD else for_pieces if form == PIECE else for_pairs
+        kind = kinds[row.slots[entry]]
+        if kind:
+            factor = for_words if kind == WORD else for_pieces if kind == PIECE else for_pairs
             row.sparse[entry] *= factor if factor < math.inf else 0.0
     row.text_squares = length
     return 0

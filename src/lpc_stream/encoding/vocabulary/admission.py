@@ -25,15 +25,15 @@ def admit_terms(encoder: Encoder, terms: Terms, row: Row, others: int, other_byt
         if before >= 0 and terms.fingerprints[term] == terms.fingerprints[before]:
             row.raw_sparse[row.sparse_size - 1] += terms.values[term] * is_weighted
             continue
-        form, slot, before = terms.forms[term], encoder.sparse_size, term
+        kind, slot, before = terms.kinds[term], encoder.sparse_size, term
         encoder.lexicon.add(terms, term, slot)
-        encoder.scaler.text_forms[slot] = form * (is_weighted and form != CATEGORY)
-        encoder.fields.facts[CATEGORIES, terms.fields[term]] += form == CATEGORY
+        encoder.scaler.term_kinds[slot] = kind * (is_weighted and kind != CATEGORY)
+        encoder.fields.facts[CATEGORIES, terms.fields[term]] += kind == CATEGORY
         encoder.name_bytes += _term_bytes(encoder, terms, term)
         encoder.sparse_size += 1
         row.put(slot, terms.values[term])
-    for form in range(WORD + 1):
-        row.unseen[form] = 0
+    for kind in range(WORD + 1):
+        row.unseen[kind] = 0
     return 0
 
 
@@ -42,7 +42,7 @@ def _count_terms(encoder: Encoder, terms: Terms, others: int, other_bytes: int) 
     facts, new = encoder.fields.facts, terms.new[: terms.new_size]
     has_dense_place = encoder.is_narrow and encoder.dense_size < encoder.dense_limit
     for term in new:
-        field, is_category = terms.fields[term], terms.forms[term] == CATEGORY
+        field, is_category = terms.fields[term], terms.kinds[term] == CATEGORY
         if (
             field == NO_FIELD
             or facts[RANK, field] < 0

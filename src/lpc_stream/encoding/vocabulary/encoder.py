@@ -12,8 +12,8 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, any_lane, load
 from lpc_stream.compiled.structs import Array, Struct, struct
-from lpc_stream.compiled.tables import Extent
-from lpc_stream.encoding.layout import ASIDE, Census, Layout, Proportions
+from lpc_stream.compiled.tables import Shape
+from lpc_stream.encoding.layout import ASIDE, FeatureCounts, Layout, Proportions
 from lpc_stream.encoding.names import (
     CATEGORY,
     CHARACTER_BYTES,
@@ -23,11 +23,11 @@ from lpc_stream.encoding.names import (
     Element,
     bytes_of_all,
     export_name,
-    form_of,
     import_name,
     in_canonical_order,
     is_derived,
     is_term,
+    kind_of,
 )
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling.scaler import Scaler
@@ -128,8 +128,8 @@ class Encoder(Struct):
     def categories(self) -> list[Any]:
         """Their names. The terms of text, which may be millions, are not built."""
         lexicon, used = self.lexicon, slice(self.lexicon.size)
-        slots = lexicon.slots[used][lexicon.forms[used] == CATEGORY]
-        dense = [name for name in self.dense_names if form_of(name) == CATEGORY]
+        slots = lexicon.slots[used][lexicon.kinds[used] == CATEGORY]
+        dense = [name for name in self.dense_names if kind_of(name) == CATEGORY]
         return dense + self.sparse_names(slots)
 
     def sparse_names(self, slots: Array) -> list[Hashable]:
@@ -157,13 +157,15 @@ class Encoder(Struct):
         steady = np.flatnonzero(self.scaler.statistics[IS_NEVER_ZERO, : self.dense_size])
         return [name for slot in steady if (name := self.dense_names[slot]) not in present]
 
-    def census(self) -> Census:
+    def feature_counts(self) -> FeatureCounts:
         scaler, dense = self.scaler, slice(1, self.dense_size)
         sparse = np.flatnonzero(~self._are_ngrams())
         uses = [scaler.dense_uses[dense], scaler.sparse_uses[sparse]]
         has_varied = [scaler.statistics[HAS_VARIED, dense] > 0, scaler.sparse_has_varied[sparse]]
         names = self.dense_names[1:] + self.sparse_names(sparse)
-        return Census(names, np.concatenate(uses), np.concatenate(has_varied), scaler.survey.rank())
+        return FeatureCounts(
+            names, np.concatenate(uses), np.concatenate(has_varied), scaler.stream.rank()
+        )
 
     def is_mostly_sparse(self) -> bool:
         """Whether sparse features are more than an aside, such as an id among the columns."""
@@ -171,8 +173,8 @@ class Encoder(Struct):
         return sparse > ASIDE * (sparse + self.scaler.dense_uses[: self.dense_size].sum())
 
     def _are_ngrams(self) -> Array:
-        forms = self.scaler.text_forms[: self.sparse_size]
-        return (forms == PAIR) | (forms == PIECE)
+        kinds = self.scaler.term_kinds[: self.sparse_size]
+        return (kinds == PAIR) | (kinds == PIECE)
 
     def check_vectors(self, lengths: Lengths, has_number: Callable[[Hashable], bool]) -> None:
         """Given the vectors of an example or a batch, and a test for a single number in it."""
@@ -220,7 +222,7 @@ class Encoder(Struct):
         return Terms.named(names, [self.fields.index_of.get(name[1], NO_FIELD) for name in names])
 
     def may_be_dense(self, name: Hashable) -> bool:
-        return not self.rules.is_weighted or form_of(name) <= CATEGORY
+        return not self.rules.is_weighted or kind_of(name) <= CATEGORY
 
     def split(self, names: Sequence[Hashable]) -> tuple[list[Hashable], list[Hashable]]:
         """Which of these new features would be dense, and which sparse."""
@@ -270,9 +272,9 @@ class Encoder(Struct):
 
     def _add_terms(self, terms: Terms) -> None:
         self.lexicon.add_all(terms)
-        np.add.at(self.fields.facts[CATEGORIES], terms.fields, terms.forms == CATEGORY)
-        if self.rules.is_weighted and (is_text := terms.forms > CATEGORY).any():
-            self.scaler.text_forms[terms.codes[is_text]] = terms.forms[is_text]
+        np.add.at(self.fields.facts[CATEGORIES], terms.fields, terms.kinds == CATEGORY)
+        if self.rules.is_weighted and (is_text := terms.kinds > CATEGORY).any():
+            self.scaler.term_kinds[terms.codes[is_text]] = terms.kinds[is_text]
 
     def name_keys(self, names: Sequence[Any], codes: Iterable[int]) -> None:
         """Name slots that are taken already. Running it twice does no harm."""
@@ -326,7 +328,7 @@ class Encoder(Struct):
 
     def forget_abandoned_names(self) -> None:
         """After a checkpoint is restored: names are added in place, beyond its sizes."""
-        self.scaler.text_forms[self.sparse_size :] = 0
+        self.scaler.term_kinds[self.sparse_size :] = 0
         self._keep(self.dense_names[1:], np.arange(self.sparse_size))
 
     def _keep(self, dense: list[Hashable], kept: Array) -> None:
@@ -338,8 +340,8 @@ class Encoder(Struct):
         self.sparse_size, self.name_bytes = len(kept), self.name_bytes + bytes_of_all(names)
         if terms.size:
             used, places = np.unique(terms.fields, return_inverse=True)
-            self.fields.add(own_keys := [field_keys[field] for field in used.tolist()])
-            terms.fields = np.array([*map(self.fields.index_of.get, own_keys)], np.int32)[places]
+            self.fields.add(term_keys := [field_keys[field] for field in used.tolist()])
+            terms.fields = np.array([*map(self.fields.index_of.get, term_keys)], np.int32)[places]
             self._add_terms(terms)
             self.name_bytes += (
                 TERM_BYTES * terms.size + CHARACTER_BYTES * np.diff(terms.spans).sum()
@@ -374,7 +376,7 @@ class Encoder(Struct):
                 for key in in_canonical_order(self.lengths.keys() - {Element})
             ],
             "scalars": {name: getattr(self.scaler, name) for name in _STORED_SCALARS},
-            "tables": self.scaler.export_tables(Extent(0, self.dense_size, self.sparse_size)),
+            "tables": self.scaler.export_tables(Shape(0, self.dense_size, self.sparse_size)),
         }
 
     @classmethod
@@ -382,17 +384,17 @@ class Encoder(Struct):
         check_choice("the layout", stored["kind"], "narrow", "wide", "text")
         encoder = cls(flattener, Layout(stored["kind"]), Proportions(*stored["proportions"]))
         dense, sparse = (list(map(import_name, stored[f"{a}_names"])) for a in ("dense", "sparse"))
-        encoder.dense_limit, extent = stored["dense_limit"], Extent(0, 1 + len(dense), len(sparse))
+        encoder.dense_limit, shape = stored["dense_limit"], Shape(0, 1 + len(dense), len(sparse))
         if len({*dense, *sparse}) != len(dense) + len(sparse):
             raise ValueError("a feature is listed twice")
-        if not extent.dense <= encoder.dense_limit == stored["dense_limit"]:
+        if not shape.dense <= encoder.dense_limit == stored["dense_limit"]:
             raise ValueError("there are more dense features than places for them")
         if not all(map(encoder.may_be_dense, dense)):
             raise ValueError("a term of text is dense")
-        Scaler.check_tables(stored["tables"], extent)
+        Scaler.check_tables(stored["tables"], shape)
         for name in _STORED_SCALARS:
             setattr(encoder.scaler, name, stored["scalars"][name])
-        encoder.scaler.resize(extent)
+        encoder.scaler.resize(shape)
         encoder.scaler.import_tables(stored["tables"])
         encoder._index(dense, sparse)
         check_count("the width", stored["width"], least=0)

@@ -14,7 +14,7 @@ from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 
 NO_FIELD, BARE = -1, 0
-# The rows of `Fields.facts`: the declared form; the place in the canonical order, or −1; what the
+# The rows of `Fields.facts`: the declared kind; the place in the canonical order, or −1; what the
 # key adds to a term's memory; how many categories it has, and at how many it is next judged as an
 # id; and where its vector's codes lie.
 ROLE, RANK, KEY_BYTES, CATEGORIES, NEXT_CHECK, START, LENGTH = range(7)

@@ -19,7 +19,7 @@ from lpc_stream.encoding.names import (
     WORD,
     Category,
     Element,
-    form_of,
+    kind_of,
 )
 from lpc_stream.encoding.numeric_dict import NumericDict
 from lpc_stream.encoding.text.rules import UNICODE, TextRules, rules_for, term_names, to_code_points
@@ -42,7 +42,7 @@ FlatRow = dict[Hashable, float]
 # Of the vectors under some keys.
 Lengths = dict[Hashable, int]
 
-_OWN_ROLES: dict[type, int] = {CategoryValue: CATEGORY, TextValue: TEXT}
+_ROLE_OF_TYPE: dict[type, int] = {CategoryValue: CATEGORY, TextValue: TEXT}
 
 
 def as_dict(x: Any) -> dict[Any, Any]:
@@ -99,7 +99,7 @@ class Flattener:
             if type(value) is float and value - value == 0 and key not in roles:
                 row[key] = value
                 continue
-            role = roles.get(key) or _OWN_ROLES.get(type(value), NUMBER)
+            role = roles.get(key) or _ROLE_OF_TYPE.get(type(value), NUMBER)
             if role != NOTHING and isinstance(value, str) and len(value) > LONGEST_TEXT:
                 raise too_long(key)
             if role == TEXT:
@@ -126,14 +126,14 @@ class Flattener:
         rules.load()
         strings = Strings.with_room(len(texts), 0)
         strings.points, strings.spans = to_code_points("".join(folded)), spans_of(folded)
-        strings.forms[:], strings.fields = TEXT, np.arange(len(texts))
+        strings.kinds[:], strings.fields = TEXT, np.arange(len(texts))
         terms = Terms(room_for(len(texts), len(strings.points)))
-        terms.words = sum(abs(v) for name, v in row.items() if form_of(name) == WORD and v == v)
+        terms.words = sum(abs(v) for name, v in row.items() if kind_of(name) == WORD and v == v)
         _collect(terms, rules, strings, len(texts))
 
         found = slice(terms.size)
         keys = list(map(list(texts).__getitem__, terms.fields[found].tolist()))
-        names = term_names(terms.forms[found], keys, terms.spans[found], terms.points)
+        names = term_names(terms.kinds[found], keys, terms.spans[found], terms.points)
         for name, count in collections.Counter(names).items():
             row[name] = row.get(name, 0.0) + count if rules.is_weighted else 1.0
 

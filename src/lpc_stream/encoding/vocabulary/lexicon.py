@@ -17,7 +17,7 @@ from lpc_stream.encoding.text.terms import Terms, fingerprint
 # negative, and a sparse feature's is its slot.
 UNSEEN = 2**31 - 1
 
-_ARRAYS = ("slots", "forms", "fields", "ends")
+_ARRAYS = ("slots", "kinds", "fields", "ends")
 
 
 @struct
@@ -35,7 +35,7 @@ class Lexicon(Struct):
     # The names of the sparse terms, by ascending slot. Term n lies from `ends[n]` to the next.
     size: int
     slots: Array = array(np.int32)
-    forms: Array = array(np.int8)
+    kinds: Array = array(np.int8)
     fields: Array = array(np.int32)
     ends: Array = array(np.int64)
     points: Array = array(np.uint32)
@@ -43,7 +43,7 @@ class Lexicon(Struct):
     def __init__(self) -> None:
         self.shift, self.places = 63, np.zeros((2, 2), np.int64)
         self.slots, self.fields = np.zeros((2, 1), np.int32)
-        self.forms, self.ends = np.zeros(1, np.int8), np.zeros(1, np.int64)
+        self.kinds, self.ends = np.zeros(1, np.int8), np.zeros(1, np.int64)
         self.points = np.zeros(0, np.uint32)
 
     @method
@@ -76,7 +76,7 @@ class Lexicon(Struct):
             size, text = self.size, terms.points[terms.spans[term, 0] : terms.spans[term, 1]]
             for offset in range(len(text)):
                 self.points[self.ends[size] + offset] = text[offset]
-            self.slots[size], self.forms[size] = code, terms.forms[term]
+            self.slots[size], self.kinds[size] = code, terms.kinds[term]
             self.fields[size], self.ends[size + 1] = terms.fields[term], self.ends[size] + len(text)
             self.size += 1
 
@@ -109,11 +109,11 @@ class Lexicon(Struct):
 
     def terms_at(self, slots: Array) -> Terms:
         """Those in some sparse slots. Each one's code is its place among the slots."""
-        own = np.searchsorted(self.slots[: self.size], slots.astype(np.int32))
-        places = np.flatnonzero((own < self.size) & (self.slots[own] == slots))
-        own = own[places]
-        spans = np.stack([self.ends[own], self.ends[own + 1]], axis=1)
-        terms = Terms.of(self.forms[own], self.fields[own], spans, self.points)
+        found = np.searchsorted(self.slots[: self.size], slots.astype(np.int32))
+        places = np.flatnonzero((found < self.size) & (self.slots[found] == slots))
+        found = found[places]
+        spans = np.stack([self.ends[found], self.ends[found + 1]], axis=1)
+        terms = Terms.of(self.kinds[found], self.fields[found], spans, self.points)
         terms.codes = places
         return terms
 
@@ -125,9 +125,9 @@ class Lexicon(Struct):
         points = self.points[
             np.repeat(terms.spans[:, 1] - stops, lengths) + np.arange(lengths.sum())
         ]
-        own_keys = list(map(keys.__getitem__, terms.fields.tolist()))
+        term_keys = list(map(keys.__getitem__, terms.fields.tolist()))
         spans = np.stack([stops - lengths, stops], axis=1)
-        return terms.codes, term_names(terms.forms, own_keys, spans, points)
+        return terms.codes, term_names(terms.kinds, term_keys, spans, points)
 
 
 @helper
@@ -140,7 +140,7 @@ def _find_or_add(lexicon: Lexicon, terms: Terms, before: Lexicon, adds: bool) ->
                 lexicon.places[place, 0], lexicon.places[place, 1] = mark, before.places[old, 1]
     for term in range(terms.size):
         start, stop = terms.spans[term, 0], terms.spans[term, 1]
-        mark = fingerprint(terms.forms[term], terms.fields[term], terms.points, start, stop)
+        mark = fingerprint(terms.kinds[term], terms.fields[term], terms.points, start, stop)
         terms.fingerprints[term] = mark
         if adds:
             lexicon.add(terms, term, terms.codes[term])

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.batch.answers import read_weights
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.batch.cells import naming_row
@@ -40,29 +40,32 @@ def _read(engine: Engine, X: Any) -> Batch:
 def _look_up(engine: Engine, batch: Batch) -> None:
     # In a sparse matrix an absent column is just one that is zero.
     if batch.rows and not batch.omits_zeros:
-        engine.model.notices.check_columns(engine.model.encoder, set(batch.names))
+        engine.model.warnings.check_columns(engine.model.encoder, set(batch.names))
     batch.look_up(engine.model.encoder)
 
 
 def answer(engine: Engine, X: Any, among: Among, kind: int, n_jobs: int = 1) -> Any:
     """With `SCORES`, a column for each of the user's labels that take part, by their indices."""
-    model, batch, seats = engine.model, _read(engine, X), engine.seats(among)
-    answers, is_scoring = Answers(model.task, kind, batch.rows, len(seats)), kind in (SCORES, SCORE)
+    model, batch, candidates = engine.model, _read(engine, X), engine.candidates(among)
+    answers, is_scoring = (
+        Answers(model.task, kind, batch.rows, len(candidates)),
+        kind in (SCORES, SCORE),
+    )
 
     def answer_rows(start: int, stop: int) -> None:
-        own = engine.workspace if start == 0 else Workspace()
-        own = engine.fitted(own, batch.longest_row, batch.strings.size > 0, is_scoring)
-        own.tournament.seat(seats)
+        workspace = engine.workspace if start == 0 else Workspace()
+        workspace = engine.fitted(workspace, batch.longest_row, batch.strings.size > 0, is_scoring)
+        workspace.tournament.set_candidates(candidates)
         state = model.state if start == 0 else model.state.for_thread(shares_tables=True)
-        job, pace = answers.for_thread()
-        kernel = functools.partial(entry, model.encoder, state, model.task, own, batch, job)
+        job, chunks = answers.for_thread()
+        kernel = functools.partial(entry, model.encoder, state, model.task, workspace, batch, job)
         run = functools.partial(answers.run, job, kernel)
         while start < stop and not threads.is_ending:
-            start, _ = pace.run(run, start, stop)
+            start, _ = chunks.run(run, start, stop)
 
     with Threads(n_jobs, model.state.is_compiled) as threads:
         _look_up(engine, batch)
-        if seats:
+        if candidates:
             entry = model.kernels[score_batch if is_scoring else run_batch]
             threads.run([functools.partial(answer_rows, *s) for s in threads.row_spans(batch.rows)])
     return answers.result()
@@ -105,7 +108,12 @@ def _learn_rows(
     threads: Threads,
 ) -> None:
     """A row at which the kernel stops goes the way of one example, so the two agree bit for bit."""
-    model, (job, pace), new, index = engine.model, answers.for_thread(), list(targets.new_labels), 0
+    model, (job, chunks), new, index = (
+        engine.model,
+        answers.for_thread(),
+        list(targets.new_labels),
+        0,
+    )
     job.weights, (job.starts, job.codes, job.needs, *_) = weights, targets
     room = max(batch.longest_row, int(np.diff(targets.starts).max(initial=0)))
     shards, label_rows = Shards(engine, batch, job, threads, room), [*targets.new_labels.values()]
@@ -134,7 +142,7 @@ def _learn_rows(
 
     while index < batch.rows:
         workspace = engine.fit_workspace(room, has_strings=batch.strings.size > 0)
-        workspace.tournament.seat(engine.seats(None))
+        workspace.tournament.set_candidates(engine.candidates(None))
         # A learner that calls back into Python needs each feature named as it enters.
         job.defers, warm_up = not (model.state.is_compiled and has_shape), model.warm_up
         job.is_warming_up = warm_up is not None
@@ -147,7 +155,7 @@ def _learn_rows(
         else:
             # Up to the row that brings the next label, where the kernel would stop anyway.
             later = label_rows[(place := bisect.bisect_left(label_rows, index)) : place + 1]
-            index, stop = pace.run(run, index, later[0] + 1 if later else batch.rows)
+            index, stop = chunks.run(run, index, later[0] + 1 if later else batch.rows)
             engine.settle()
         if index < stop:
             if not has_shape:
@@ -180,17 +188,17 @@ def _refusable(engine: Engine, batch: Batch, new_labels: list[Any]) -> Iterator[
     if not (new_labels and growth.may_refuse(model, new_labels, features, name_bytes)):
         yield
         return
-    before, notices = storing.export(model), dict(vars(model.notices))
+    before, warnings = storing.export(model), dict(vars(model.warnings))
     # It is closed when the last reference goes, as `undo` may have to run again.
     weights = tempfile.SpooledTemporaryFile(model.setup.max_memory // 64 + 1)  # noqa: SIM115
     pickle.dump(before["model"].pop("tables"), weights, pickle.HIGHEST_PROTOCOL)
 
     def undo() -> None:
-        model.state.resize(Extent(0, 0, 0))
+        model.state.resize(Shape(0, 0, 0))
         weights.seek(0)
         learned = before["model"] | {"tables": pickle.load(weights)}
         storing.restore(model, before | {"model": learned})
-        vars(model.notices).update(notices)
+        vars(model.warnings).update(warnings)
 
     try:
         yield

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.engine.batch.threads import Pace
+from lpc_stream.engine.batch.threads import ChunkSize
 from lpc_stream.engine.kernels import Pass
 from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import NO_LABEL
@@ -33,15 +33,15 @@ class Chosen(NamedTuple):
 
 class Answers:
     def __init__(self, task: Task, kind: int, rows: int, labels: int) -> None:
-        own, self._labels = len(task.own_labels), max(labels, 1)
+        hidden, self._labels = len(task.hidden_labels), max(labels, 1)
         self._has_picks = kind in (CHOSEN, CHOSEN_AND_BEST)
         self._values: Array
         self._picks: dict[int, Array] = {}
         if kind in (SCORES, SCORE):
-            self._values = np.zeros((rows, 1 if kind == SCORE else labels - own))
+            self._values = np.zeros((rows, 1 if kind == SCORE else labels - hidden))
             # Tags have probabilities of their own. Those of classes start from the winner.
-            skipped = own * (kind == SCORES)
-            self._job = Pass(top=int(task.kind != TAGS), scores=self._values, own_labels=skipped)
+            skipped = hidden * (kind == SCORES)
+            self._job = Pass(top=int(task.kind != TAGS), scores=self._values, hidden_labels=skipped)
         elif self._has_picks:
             self._values = np.zeros(rows, np.int32)
             best = np.full((rows * (kind == CHOSEN_AND_BEST), BEST_FEW), NO_LABEL, np.int32)
@@ -51,12 +51,12 @@ class Answers:
             self._values = np.full(shape, NO_LABEL, np.int32)
             self._job = Pass(top=ANSWER, rankings=self._values)
 
-    def for_thread(self) -> tuple[Pass, Pace]:
+    def for_thread(self) -> tuple[Pass, ChunkSize]:
         if not self._has_picks:
-            return self._job, Pace()
+            return self._job, ChunkSize()
         job, rows = self._job.twin(), min(_MOST_PICKS // self._labels, len(self._values)) + 1
         job.picks = np.empty(rows * self._labels, np.int32)
-        return job, Pace(rows)
+        return job, ChunkSize(rows)
 
     def run(self, job: Pass, kernel: Callable[[int, int], int], start: int, stop: int) -> int:
         job.picked = 0

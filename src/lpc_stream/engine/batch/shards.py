@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.aggregation import tag_logs
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 from lpc_stream.engine import growth
-from lpc_stream.engine.batch.threads import FEWEST_ROWS, Duty, Pace, Threads
+from lpc_stream.engine.batch.threads import FEWEST_ROWS, ChunkSize, RunOnce, Threads
 from lpc_stream.engine.engine import Engine
 from lpc_stream.engine.kernels import Pass, run_batch
 from lpc_stream.engine.model import Model
@@ -45,9 +45,9 @@ class Shards:
 
     def _fit_workspaces(self, labels: int) -> list[Workspace]:
         engine, has_strings = self._engine, self._batch.strings.size > 0
-        needed = Extent(labels, engine.model.encoder.dense_size, self._room)
+        needed = Shape(labels, engine.model.encoder.dense_size, self._room)
         engine.workspace, *self._workspaces = every = [
-            own.fitting(needed, has_strings) for own in (engine.workspace, *self._workspaces)
+            each.fitting(needed, has_strings) for each in (engine.workspace, *self._workspaces)
         ]
         return every
 
@@ -59,7 +59,7 @@ class Shards:
 
     def learn_pairs(self, start: int, stop: int) -> int:
         """All write into the model's own tables, so once one has begun, all must end."""
-        model, batch, duties = self._engine.model, self._batch, []
+        model, batch, calls = self._engine.model, self._batch, []
         entry, workspaces = model.kernels[run_batch], self._fit_workspaces(model.state.labels)
         for shard, workspace in enumerate(workspaces):
             state: Any = model.state.for_thread(shares_tables=True)
@@ -68,15 +68,17 @@ class Shards:
             if shard:
                 task = model.task.for_thread(shares_tables=False)
                 parts = [model.encoder.for_thread(), state, task, workspace, batch.for_thread()]
-            duties.append(Duty(workspace, functools.partial(entry, *parts, self._job, start, stop)))
+            calls.append(
+                RunOnce(workspace, functools.partial(entry, *parts, self._job, start, stop))
+            )
 
         def finish() -> None:
-            for duty in duties:
-                duty.finish()
+            for call in calls:
+                call.finish()
             batch.name_admitted(model.encoder)
 
         self._engine.changes.commit(finish)
-        self._threads.run([duty.attempt for duty in duties])
+        self._threads.run([call.attempt for call in calls])
         return workspaces[0].reached
 
     def can_share_tags(self, start: int, coming: list[Hashable]) -> bool:
@@ -96,13 +98,13 @@ class Shards:
         """Each thread trains a copy of its own tags' columns, and the model takes them at the end.
 
         Neighbouring columns of one table would be fetched back and forth between cores. The copies
-        have the tags still to come, which until their first rows learn what the spare does.
+        have the tags still to come, which until their first rows learn what the template does.
         """
         engine, threads, batch = self._engine, self._threads, self._batch
         model: Any = engine.model
         labels, entry = model.state.labels + len(coming), model.kernels[run_batch]
         thresholds = model.task.thresholds.for_thread(shares_tables=False).resize(
-            Extent(labels, 0, 0)
+            Shape(labels, 0, 0)
         )
         pack = functools.partial(model.state.packed, shards=threads.count, labels=labels)
         states = threads.run([functools.partial(pack, shard) for shard in range(threads.count)])
@@ -128,14 +130,16 @@ class Shards:
 
         def run(first: int, last: int) -> int:
             reached = threads.run(
-                [functools.partial(run_shard, own, first, last) for own in shards]
+                [functools.partial(run_shard, each, first, last) for each in shards]
             )
-            waiting[None] = [tag_logs.excerpt(own[2].thresholds, own[1]) for own in shards]
+            waiting[None] = [tag_logs.excerpt(each[2].thresholds, each[1]) for each in shards]
             return reached[0]
 
-        pace, reached, stop = Pace(), start, start
+        chunks, reached, stop = ChunkSize(), start, start
         while reached == stop < batch.rows:
-            reached, stop = pace.run(run, stop, min(stop + -(-_LOGGED_CELLS // labels), batch.rows))
+            reached, stop = chunks.run(
+                run, stop, min(stop + -(-_LOGGED_CELLS // labels), batch.rows)
+            )
         catch_up()
 
         engine.changes.begin(stands_if_learned=False)

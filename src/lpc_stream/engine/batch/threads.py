@@ -19,7 +19,7 @@ FEWEST_ROWS = 64
 _SPAN_SECONDS, _FIRST_SPAN, _LONGEST_SPAN = 0.05, 16, 8192
 
 
-class Pace:
+class ChunkSize:
     """How many rows to give a kernel at a time."""
 
     def __init__(self, most: int = _LONGEST_SPAN) -> None:
@@ -76,7 +76,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Duty:
+class RunOnce:
     """A call of a kernel that must happen exactly once, whichever thread is interrupted."""
 
     def __init__(self, workspace: Workspace, run: Callable[[], int]) -> None:

@@ -1,4 +1,4 @@
-"""Judging from the examples of a warm-up whether a model's layout and form suit its stream."""
+"""Inferring from the examples of a warm-up whether a model's layout and variant suit its stream."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpc_stream.compiled.tables import Extent
-from lpc_stream.encoding.layout import ASIDE, NARROW_TABLE, Census, Layout, judge_layout
+from lpc_stream.compiled.tables import Shape
+from lpc_stream.encoding.layout import ASIDE, NARROW_TABLE, FeatureCounts, Layout, infer_layout
 from lpc_stream.encoding.names import Element, in_canonical_order, is_term
 from lpc_stream.encoding.scaling.standardiser import COUNT
 from lpc_stream.encoding.vocabulary.encoder import Encoder
@@ -27,20 +27,20 @@ _DISPENSABLE_ROWS = 1024
 _GAIN_TOLERANCE = 1.5
 
 
-def better_plan(model: Model, warm_up: WarmUp) -> Plan | None:
+def better_choice(model: Model, warm_up: WarmUp) -> ModelChoice | None:
     if model.encoder.scaler.rows > warm_up.count:
         return _after_change(model, warm_up) if warm_up.count >= _ENOUGH_ROWS else None
-    census = model.encoder.census()
-    layout = judge_layout(census, warm_up.count, warm_up.flat_rows)
-    form = form_for(
-        model, layout, expected_extent(census, layout, model.state.labels, warm_up.count)
+    feature_counts = model.encoder.feature_counts()
+    layout = infer_layout(feature_counts, warm_up.count, warm_up.flat_rows)
+    variant = variant_for(
+        model, layout, expected_shape(feature_counts, layout, model.state.labels, warm_up.count)
     )
     gain, wanted = (
         each.gain(model.encoder.dense_size)
-        for each in (model.encoder.proportions, form._proportions(layout))
+        for each in (model.encoder.proportions, variant._proportions(layout))
     )
-    suits = form == model.learner and wanted <= _GAIN_TOLERANCE * gain
-    return None if suits and _follows(model.encoder, layout) else Plan(layout, form)
+    suits = variant == model.learner and wanted <= _GAIN_TOLERANCE * gain
+    return None if suits and _follows(model.encoder, layout) else ModelChoice(layout, variant)
 
 
 def _follows(encoder: Encoder, layout: Layout) -> bool:
@@ -50,37 +50,37 @@ def _follows(encoder: Encoder, layout: Layout) -> bool:
     return not any(map(encoder.may_be_dense, differing))
 
 
-def _after_change(model: Model, warm_up: WarmUp) -> Plan | None:
+def _after_change(model: Model, warm_up: WarmUp) -> ModelChoice | None:
     """The earlier examples are gone, so a restart loses them."""
     encoder, rows = model.encoder, warm_up.flat_rows()
-    census = Census.of(rows)
-    layout = judge_layout(census, len(rows), lambda: rows)
-    columns = layout.columns if layout.kind != "narrow" else census.columns(len(rows))
+    feature_counts = FeatureCounts.of(rows)
+    layout = infer_layout(feature_counts, len(rows), lambda: rows)
+    columns = layout.columns if layout.kind != "narrow" else feature_counts.columns(len(rows))
     dense = set(encoder.dense_names)
     misplaced = tuple(name for name in columns if name not in dense and not is_term(name))
-    past, present = encoder.census().uses.sum(), census.uses.sum() / len(rows)
+    past, present = encoder.feature_counts().uses.sum(), feature_counts.uses.sum() / len(rows)
     has_grown = 2 * (past - present * len(rows)) < present * (encoder.scaler.rows - len(rows))
     was_text, is_text = encoder.kind == "text", layout.kind == "text"
     # A few columns that one class favours are no reason to lose the other classes' examples.
-    uses = dict(zip(census.names, census.uses.tolist(), strict=True))
-    has_moved = sum(uses[name] for name in misplaced) > ASIDE * census.uses.sum()
+    uses = dict(zip(feature_counts.names, feature_counts.uses.tolist(), strict=True))
+    has_moved = sum(uses[name] for name in misplaced) > ASIDE * feature_counts.uses.sum()
     is_another = was_text != is_text or (not is_text and (has_moved or has_grown))
     if is_another and past <= _DISPENSABLE_ROWS * present:
-        return Plan(layout, form_for(model, layout))
-    return Plan(Layout(encoder.kind, misplaced), model.learner, False) if misplaced else None
+        return ModelChoice(layout, variant_for(model, layout))
+    return ModelChoice(Layout(encoder.kind, misplaced), model.learner, False) if misplaced else None
 
 
 _LEAST_ROWS, _HORIZON = 64, 10_000
 
 
-def expected_extent(census: Census, layout: Layout, labels: int, rows: int) -> Extent:
-    features = len(census.names)
+def expected_shape(feature_counts: FeatureCounts, layout: Layout, labels: int, rows: int) -> Shape:
+    features = len(feature_counts.names)
     columns = features if layout.kind == "narrow" else len(layout.columns)
     if rows >= _LEAST_ROWS:
         labels = _all_labels(labels, rows)
-        features += _names_to_come(census, rows)
+        features += _names_to_come(feature_counts, rows)
     dense = min(features, layout.dense_limit) if layout.kind == "narrow" else columns
-    return Extent(labels, 1 + dense, features - dense)
+    return Shape(labels, 1 + dense, features - dense)
 
 
 def _all_labels(seen: int, rows: int) -> int:
@@ -91,61 +91,61 @@ def _all_labels(seen: int, rows: int) -> int:
     return round(labels)
 
 
-def _names_to_come(census: Census, rows: int) -> int:
+def _names_to_come(feature_counts: FeatureCounts, rows: int) -> int:
     """Chao's estimate from the names seen once and twice, or what their rate could bring."""
-    once, twice = (int(np.count_nonzero(census.uses == uses)) for uses in (1, 2))
-    if once <= ASIDE * census.uses.sum():
+    once, twice = (int(np.count_nonzero(feature_counts.uses == uses)) for uses in (1, 2))
+    if once <= ASIDE * feature_counts.uses.sum():
         return 0
     return min(once * (once - 1) // (2 * twice + 2), once * _HORIZON // rows)
 
 
-class Plan(NamedTuple):
+class ModelChoice(NamedTuple):
     """Unless it `restarts`, the model keeps its kind, and only makes the layout's columns dense."""
 
     layout: Layout
-    form: Learner
+    variant: Learner
     restarts: bool = True
 
 
 def new_model(setup: Setup) -> Model:
     model = Model(setup)
-    _start(model, Plan(NARROW_TABLE, form_for(model, NARROW_TABLE)), [])
+    _start(model, ModelChoice(NARROW_TABLE, variant_for(model, NARROW_TABLE)), [])
     return model
 
 
-def form_for(model: Model, layout: Layout, expected: Extent = NO_FEATURES) -> Learner:
-    """The family's choice, or the largest form after it that would fit."""
+def variant_for(model: Model, layout: Layout, expected: Shape = NO_FEATURES) -> Learner:
+    """The family's choice, or the largest variant after it that would fit."""
     if model.setup.learner:
         return model.setup.learner
-    forms = model.setup.family.forms
-    later = forms[forms.index(model.setup.family.choose(layout)) :]
+    variants = model.setup.family.variants
+    later = variants[variants.index(model.setup.family.choose(layout)) :]
     expected = expected._replace(labels=max(expected.labels, len(model.labels.names)))
-    for form, following in itertools.pairwise(later):
-        fits = model.budget.fits(state_class(form), expected, model.labels.name_bytes)
-        if fits or not growth.gains_room(model, form, following, expected):
-            return form
+    for variant, following in itertools.pairwise(later):
+        fits = model.budget.fits(state_class(variant), expected, model.labels.name_bytes)
+        if fits or not growth.gains_room(model, variant, following, expected):
+            return variant
     return later[-1]
 
 
-def restart(model: Model, plan: Plan) -> None:
+def restart(model: Model, choice: ModelChoice) -> None:
     """Forget all but the labels, and lay the features out anew, for the kept examples."""
     before, kept = model.encoder, model.warm_up
     assert kept is not None
     names = before.names()
     if before.scaler.rows > kept.count:
-        names = Census.of(kept.flat_rows()).names
+        names = FeatureCounts.of(kept.flat_rows()).names
     model.forgotten_rows, model.task = model.rows - kept.count, model.setup.new_task()
-    _start(model, plan, names)
+    _start(model, choice, names)
     model.encoder.widen(before.width)
     if lengths := {key: n for key, n in before.lengths.items() if key is not Element}:
         model.encoder.bind_vectors(lengths)
 
 
-def _start(model: Model, plan: Plan, names: list[Hashable]) -> None:
-    layout, learner, _ = plan
+def _start(model: Model, choice: ModelChoice, names: list[Hashable]) -> None:
+    layout, learner, _ = choice
     model.encoder = Encoder(model.flattener, layout, learner._proportions(layout))
     model.adopt(learner, learner._new_state())
-    # Untrained labels are all alike, so there is nothing to copy from the spare.
+    # Untrained labels are all alike, so there is nothing to copy from the template.
     model.state.set_labels(len(model.labels.names))
     model.reserve()
     model.task.follow_labels(model.labels)
@@ -160,11 +160,13 @@ def _start(model: Model, plan: Plan, names: list[Hashable]) -> None:
 
 def make_dense(model: Model, names: Sequence[Hashable]) -> None:
     """These features start again. The others keep all that was learned."""
-    encoder, forms = model.encoder, model.setup.family.forms
+    encoder, variants = model.encoder, model.setup.family.variants
     model.kept = {"sparse": encoder.drop_sparse(set(names))}
     model.reserve()
-    form = form_for(model, Layout("wide", (*encoder.dense_names[1:], *names)))
-    while growth.can_shrink(model, model.extent) and forms.index(model.learner) < forms.index(form):
+    variant = variant_for(model, Layout("wide", (*encoder.dense_names[1:], *names)))
+    while growth.can_shrink(model, model.shape) and variants.index(model.learner) < variants.index(
+        variant
+    ):
         growth.shrink(model)
     first, encoder.dense_limit = encoder.dense_size, encoder.dense_limit + len(names)
     growth.admit(model, list(names), [])
@@ -172,9 +174,9 @@ def make_dense(model: Model, names: Sequence[Hashable]) -> None:
     encoder.scaler.statistics[COUNT, first:] = 0
 
 
-def end_review(model: Model) -> None:
+def end_selection(model: Model) -> None:
     if warm_up := model.warm_up:
-        warm_up.reviewed = warm_up.count
+        warm_up.selected_at = warm_up.count
         # A change in the second half is not judged yet, as most of the examples precede it.
-        model.encoder.scaler.survey.mark_judged(model.encoder.scaler.rows - warm_up.count / 2)
+        model.encoder.scaler.stream.mark_handled(model.encoder.scaler.rows - warm_up.count / 2)
         model.warm_up = None if warm_up.ends_at(warm_up.count, warm_up.bytes_left) else warm_up

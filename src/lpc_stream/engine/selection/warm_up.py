@@ -27,7 +27,7 @@ _EXAMPLE_BYTES, _ENTRY_BYTES = 400, 150
 
 @struct
 class WarmUp(Struct):
-    """One example cannot tell a short text from a table row, so each doubling is judged anew.
+    """One example cannot tell a short text from a table row, so selection runs at each doubling.
 
     The kernel that learns an example also keeps it here, so that the two happen in one step.
     """
@@ -45,7 +45,7 @@ class WarmUp(Struct):
     def __init__(self, max_bytes: int, flattener: Flattener) -> None:
         self._xs: list[Any] = [None] * WARM_UP_EXAMPLES
         self.xs = self._xs
-        self.bytes_left, self.reviewed, self._tidied = max_bytes, 0, 0
+        self.bytes_left, self.selected_at, self._tidied = max_bytes, 0, 0
         self.weights, self.is_bulky = np.zeros(WARM_UP_EXAMPLES), np.zeros(WARM_UP_EXAMPLES, bool)
         self.sizes, self.starts = np.zeros((2, WARM_UP_EXAMPLES + 1), np.int64)
         self.codes, self._flattener = np.zeros(WARM_UP_EXAMPLES, np.int32), flattener
@@ -56,7 +56,7 @@ class WarmUp(Struct):
         return count >= WARM_UP_EXAMPLES or bytes_left <= 0
 
     @method
-    def is_reviewed_at(self, count: int, bytes_left: int) -> bool:
+    def is_selected_at(self, count: int, bytes_left: int) -> bool:
         return not count & (count - 1) or self.ends_at(count, bytes_left)
 
     @method
@@ -85,8 +85,8 @@ class WarmUp(Struct):
 
     @method
     def will_be_due(self) -> bool:
-        """After `note`: whether a review will follow."""
-        return self.is_reviewed_at(self.count + 1, self.bytes_left - self.sizes[self.count])
+        """After `note`: whether model selection will follow."""
+        return self.is_selected_at(self.count + 1, self.bytes_left - self.sizes[self.count])
 
     @method
     def hold(self, x: Any) -> bool:
@@ -94,11 +94,11 @@ class WarmUp(Struct):
         if not cpython.is_dict(x):
             cpython.set_item(self.xs, self.count, x)
             return True
-        own = cpython.copy_dict(x)
-        if cpython.identity(own):
-            cpython.set_item(self.xs, self.count, own)
-            cpython.release(own)
-        return cpython.identity(own) != 0
+        private = cpython.copy_dict(x)
+        if cpython.identity(private):
+            cpython.set_item(self.xs, self.count, private)
+            cpython.release(private)
+        return cpython.identity(private) != 0
 
     def hold_latest(self, xs: list[Any]) -> None:
         """For a kernel without the GIL, which could only count them."""
@@ -124,12 +124,13 @@ class WarmUp(Struct):
             elif self._ignored or has_vectors:
                 for key in self._ignored:
                     x.pop(key, None)
-                x.update([(key, copy.copy(value)) for key, value in x.items()] * has_vectors)
+                if has_vectors:
+                    x.update([(key, copy.copy(value)) for key, value in x.items()])
         self._tidied = self.count
 
     @property
     def is_due(self) -> bool:
-        return self.count > self.reviewed and self.is_reviewed_at(self.count, self.bytes_left)
+        return self.count > self.selected_at and self.is_selected_at(self.count, self.bytes_left)
 
     def examples(self) -> Iterator[tuple[Any, tuple[int, ...], float]]:
         codes, spans = (
@@ -172,5 +173,5 @@ class WarmUp(Struct):
                 start + len(codes),
             )
             self.keep()
-        self.reviewed = self._tidied = self.count
+        self.selected_at = self._tidied = self.count
         return self

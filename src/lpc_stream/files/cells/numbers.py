@@ -38,7 +38,7 @@ def looks_like_number(text: str) -> bool:
     return bool(_PATTERNS["."].fullmatch(text) or _PATTERNS[","].fullmatch(text))
 
 
-def judge_notation(cells: Iterable[str], decimal: str | None, delimiter: str | None) -> Notation:
+def infer_notation(cells: Iterable[str], decimal: str | None, delimiter: str | None) -> Notation:
     """Raises ValueError if the cells do not tell a decimal mark from a thousands separator."""
     readable: dict[str, dict[str, bool]] = {".": {}, ",": {}}
     for cell in dict.fromkeys(cells):

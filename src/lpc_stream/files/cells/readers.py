@@ -166,7 +166,9 @@ class CellReader:
         if listed is None or len(listed) != count:
             raise ValueError(f"holds rows of {count} zeros and ones, but here has {shown(cell)}")
         found = enumerate(map(self.relevance, listed))
-        return {self._label(place): own for place, own in found if own is not False}
+        return {
+            self._label(place): relevance for place, relevance in found if relevance is not False
+        }
 
     def ranking(self, cell: Any) -> Any:
         """`a>b=c` has a tie, and `a>b>...` is the top of a ranking."""

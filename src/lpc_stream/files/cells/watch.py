@@ -28,7 +28,9 @@ class CategoryWatch:
         expects_known: bool,
     ) -> None:
         self._columns, self._doubtful = {**categories, **labels}, dict(doubtful)
-        self._expected = [name for name, own in categories.items() if own.known and expects_known]
+        self._expected = [
+            name for name, spellings in categories.items() if spellings.known and expects_known
+        ]
         self._tidy = list(self._columns)
         self._rows, self._next_look = 0, _FIRST_LOOK
 
@@ -36,9 +38,9 @@ class CategoryWatch:
         self._rows += rows
         if self._rows >= self._next_look:
             self._next_look = 2 * self._rows
-            self.judge()
+            self.check()
 
-    def judge(self) -> None:
+    def check(self) -> None:
         self._expected = [name for name in self._expected if not self._warns_of_new(name)]
         self._doubtful = {n: v for n, v in self._doubtful.items() if not self._warns_of_numbers(n)}
         self._tidy = [name for name in self._tidy if not self._warns_of_lookalikes(name)]
@@ -50,14 +52,14 @@ class CategoryWatch:
         return bool(pair)
 
     def _warns_of_new(self, name: Any) -> bool:
-        own = self._columns[name]
-        if is_new := 2 * len(new := own.new_values()) > len(set(own.met.values())):
+        spellings = self._columns[name]
+        if is_new := 2 * len(new := spellings.new_values()) > len(set(spellings.met.values())):
             warn(
                 "most categories in column {} are new to the model, and so count for nothing: {}; "
                 "it knows {}",
                 shown(name),
                 listing(map(str, new)),
-                listing(own.known),
+                listing(spellings.known),
                 column=name,
             )
         return is_new

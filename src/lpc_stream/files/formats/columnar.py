@@ -20,7 +20,7 @@ from lpc_stream.encoding.batch.frames import Coded, Frame
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.files.formats.dialect import Dialect
 from lpc_stream.files.io.text import Chunk
-from lpc_stream.files.table import Block, Shortcut
+from lpc_stream.files.table import Block, ColumnReaders
 
 _STRINGS = pyarrow.dictionary(pyarrow.int32(), pyarrow.string())
 _ONE_PER_LINE = bytes.maketrans(b" \t", b"\n\n")
@@ -44,20 +44,20 @@ def _values(column: Any, dtype: Any) -> Array:
 
 
 def parse_delimited(
-    chunk: Chunk, names: Sequence[Any], dialect: Dialect, shortcut: Shortcut
+    chunk: Chunk, names: Sequence[Any], dialect: Dialect, readers: ColumnReaders
 ) -> Block | None:
     delimiter, quote = dialect.delimiter, dialect.has_quotes and '"'
     if not delimiter.isascii() or delimiter == " ":
         return None
     places = {name: str(place) for place, name in enumerate(names)}
-    types = {places[name]: pyarrow.float64() for name in shortcut.numbers}
-    types |= {places[name]: _STRINGS for name in shortcut.strings}
-    types |= {} if shortcut.target is None else {places[shortcut.target]: _STRINGS}
+    types = {places[name]: pyarrow.float64() for name in readers.numbers}
+    types |= {places[name]: _STRINGS for name in readers.strings}
+    types |= {} if readers.target is None else {places[readers.target]: _STRINGS}
     convert = csv.ConvertOptions(
         column_types=types,
         include_columns=list(types),
-        null_values=["", *shortcut.unknown],
-        decimal_point=shortcut.decimal,
+        null_values=["", *readers.unknown],
+        decimal_point=readers.decimal,
     )
     parse = csv.ParseOptions(delimiter=delimiter, quote_char=quote)
     try:
@@ -70,11 +70,11 @@ def parse_delimited(
     if table.num_rows != chunk.line_count:
         return None
     columns = {name: table.column(place) for name, place in places.items() if place in types}
-    for column in map(columns.__getitem__, shortcut.numbers):
+    for column in map(columns.__getitem__, readers.numbers):
         # Arrow reads more spellings of NaN than are known.
         if np.isnan(_values(column, np.float64)).sum() > column.null_count:
             return None
-    return to_block(range(chunk.first_line, chunk.first_line + table.num_rows), columns, shortcut)
+    return to_block(range(chunk.first_line, chunk.first_line + table.num_rows), columns, readers)
 
 
 def _is_plainly_quoted(data: bytes, delimiter: str) -> bool:
@@ -88,9 +88,9 @@ def _is_plainly_quoted(data: bytes, delimiter: str) -> bool:
     return len(quotes) % 2 == 0 and bool(np.isin(beside, [*f'{delimiter}"\n'.encode()]).all())
 
 
-def to_block(lines: range, columns: dict[Any, Any], shortcut: Shortcut) -> Block | None:
+def to_block(lines: range, columns: dict[Any, Any], readers: ColumnReaders) -> Block | None:
     """From Arrow's columns, by the file's names for them. A dictionary must be the CSV reader's."""
-    file_names = {own: name for name, own in shortcut.numbers.items()}
+    file_names = {feature: name for name, feature in readers.numbers.items()}
     names = in_canonical_order(file_names)
     matrix = np.empty((len(names), len(lines)))
     for values, name in zip(matrix, names, strict=True):
@@ -99,10 +99,12 @@ def to_block(lines: range, columns: dict[Any, Any], shortcut: Shortcut) -> Block
             column = column.cast(pyarrow.float64(), safe=False)
         values[:] = _values(column, np.float64)
     try:
-        strings = {own: _coded(columns[n], read) for n, (own, read) in shortcut.strings.items()}
+        strings = {
+            feature: _coded(columns[n], read) for n, (feature, read) in readers.strings.items()
+        }
         y = [None] * len(lines)
-        if shortcut.target is not None:
-            labels = _coded(columns[shortcut.target], functools.partial(map, shortcut.read_label))
+        if readers.target is not None:
+            labels = _coded(columns[readers.target], functools.partial(map, readers.read_label))
             y = labels.distinct[labels.indices].tolist()
     except ValueError:
         return None
@@ -127,14 +129,14 @@ def _coded(column: Any, read: Callable[[list[Any]], Iterable[Any]]) -> Coded:
     return Coded(distinct, _values(column.indices, np.int32))
 
 
-def _labels(distinct: list[Any], indices: Array, shortcut: Shortcut) -> list[Any] | None:
+def _labels(distinct: list[Any], indices: Array, readers: ColumnReaders) -> list[Any] | None:
     try:
-        return np.fromiter(map(shortcut.read_label, distinct), object)[indices].tolist()
+        return np.fromiter(map(readers.read_label, distinct), object)[indices].tolist()
     except ValueError:
         return None
 
 
-def parse_libsvm(chunk: Chunk, shortcut: Shortcut) -> Block | None:
+def parse_libsvm(chunk: Chunk, readers: ColumnReaders) -> Block | None:
     """Read each index:value as a row of two cells, and each label as one of index −1."""
     if not chunk.text.isascii() or "x" in chunk.text or "X" in chunk.text:
         return None
@@ -153,11 +155,11 @@ def parse_libsvm(chunk: Chunk, shortcut: Shortcut) -> Block | None:
         return None
 
     y: list[Any] | None = [None] * chunk.line_count
-    if shortcut.target is not None:
+    if readers.target is not None:
         distinct, places = np.unique(values[label_places], return_inverse=True)
         if np.abs(distinct).max() >= 2**53:
             return None
-        y = _labels([int(n) if n.is_integer() else n for n in distinct.tolist()], places, shortcut)
+        y = _labels([int(n) if n.is_integer() else n for n in distinct.tolist()], places, readers)
     indices, values = indices[is_feature], values[is_feature]
     if y is None or not len(indices):
         return None

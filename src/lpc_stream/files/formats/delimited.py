@@ -15,8 +15,8 @@ from lpc_stream.files.io.text import LONGEST_LINE, Chunk, Text
 from lpc_stream.files.options import FORMAT_NAMES, Options
 from lpc_stream.files.schema.columns import FEATURES, IGNORED, NUMBER, TARGETS, Columns
 from lpc_stream.files.schema.selectors import folded
-from lpc_stream.files.table import Block, RawRow, Shortcut, Table
-from lpc_stream.messages import flag, worded
+from lpc_stream.files.table import Block, ColumnReaders, RawRow, Table
+from lpc_stream.messages import flag, format_message
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 _LONGEST_TITLE = 20
@@ -49,7 +49,7 @@ class Delimited(Table):
         """The first records under any title, and whether the first of them is a header."""
         for count in range(1, _LONGEST_TITLE):
             sample = self._text.sample(count)
-            self._dialect = dialect.judge_dialect(sample, options.delimiter)
+            self._dialect = dialect.infer_dialect(sample, options.delimiter)
             if learned and len(learned.named(*FEATURES)) == 1 and self._dialect.delimiter == " ":
                 self._dialect = dialect.Dialect(options.delimiter or learned.delimiter or ",")
             records = list(dialect.first_records(sample, self._dialect))
@@ -84,13 +84,13 @@ class Delimited(Table):
         except FileError:
             return
 
-    def parts(self, shortcut: Shortcut | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:
+    def parts(self, readers: ColumnReaders | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:
         for chunk in self._text:
             block = None
-            if shortcut:
+            if readers:
                 from lpc_stream.files.formats.columnar import parse_delimited
 
-                block = parse_delimited(chunk, self.names, self._dialect, shortcut)
+                block = parse_delimited(chunk, self.names, self._dialect, readers)
             yield block or self._rows(chunk, self._text)
 
     def _rows(self, chunk: Chunk, more: Iterator[Chunk]) -> Iterator[RawRow | BadRow]:
@@ -147,7 +147,9 @@ def _not_a_table(sample: Chunk, records: Sequence[Record]) -> str:
     lines = [line for _, line in sample.numbered() if line.strip()]
     for mark in " ~^:\x01\x1f":
         if len(counts := {line.count(mark) for line in lines}) == 1 and counts != {0}:
-            return worded("there is one column only; pass {}", flag("--delimiter", repr(mark)))
+            return format_message(
+                "there is one column only; pass {}", flag("--delimiter", repr(mark))
+            )
     found = "one column only" if dialect.usual_width(records)[0] == 1 else "rows of many lengths"
     return f"this is in no format that can be read, and as CSV it has {found}; use {FORMAT_NAMES}"
 

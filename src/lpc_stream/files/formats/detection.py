@@ -47,7 +47,7 @@ def open_table(content: Bytes, options: Options, learned: Columns | None) -> Tab
     if format in (None, "json", "jsonl") and _JSON_ARRAY.match(opening):
         return JsonLines(Text(content, as_lines(content.name, pieces), learned is None), "json")
     text = Text(content, pieces, patient=learned is None)
-    match format or _judge_format(text, learned):
+    match format or _infer_format(text, learned):
         case "arff":
             return Arff(text, content.path, options.xml)
         case "json" | "jsonl":
@@ -71,7 +71,7 @@ def _opening(pieces: Iterator[str]) -> tuple[str, Iterator[str]]:
     return opening, itertools.chain([opening], pieces)
 
 
-def _judge_format(text: Text, learned: Columns | None) -> str:
+def _infer_format(text: Text, learned: Columns | None) -> str:
     lines: list[str] = []
     for count in range(1, SAMPLE_LINES):
         sample = text.sample(count)

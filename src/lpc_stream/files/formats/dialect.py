@@ -1,4 +1,4 @@
-"""Judging a delimited file's delimiter, and finding its header under any title."""
+"""Inferring a delimited file's delimiter, and finding its header under any title."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from lpc_stream.files.io.text import LONGEST_LINE, Chunk
 from lpc_stream.files.schema.type_inference import is_prose
 from lpc_stream.messages import Message
 
-_JUDGED_LINES = 200
+_SAMPLE_LINES = 200
 _SAY_WHICH = Message("header=True or False", "--header or --no-header")
 _NUMBER_LIST = re.compile(r"\d+([,;| ] ?\d+)+")
 
@@ -44,7 +44,7 @@ def first_records(sample: Chunk, dialect: Dialect) -> Iterator[Record]:
     reader = dialect.reader((f"{line}\n" for _, line in sample.numbered()), strict=False)
     line = sample.first_line
     try:
-        while reader.line_num < _JUDGED_LINES and (row := next(reader, None)) is not None:
+        while reader.line_num < _SAMPLE_LINES and (row := next(reader, None)) is not None:
             cells, next_line = [cell.strip() for cell in row], sample.first_line + reader.line_num
             if any(cells):
                 yield Record(line, next_line, cells)
@@ -58,7 +58,7 @@ def usual_width(records: Sequence[Record]) -> tuple[int, int]:
     return collections.Counter(len(r.cells) for r in reversed(records)).most_common(1)[0]
 
 
-def judge_dialect(sample: Chunk, delimiter: str | None) -> Dialect:
+def infer_dialect(sample: Chunk, delimiter: str | None) -> Dialect:
     """The one that splits most rows alike. A comma loses a draw, as it may be a decimal one."""
     dialects = [Dialect(candidate) for candidate in delimiter or "\t;,|"]
     # Tab-separated text often has quotes that are only text.
@@ -99,7 +99,9 @@ def has_row_names(records: Sequence[Record]) -> bool:
         return False
     # It may be a title, above the real header.
     columns = zip(*rows, strict=True)
-    has_header = any(_is_numeric(own[1:]) and not _is_numeric(own[:1]) for own in columns)
+    has_header = any(
+        _is_numeric(first_cells[1:]) and not _is_numeric(first_cells[:1]) for first_cells in columns
+    )
     is_numbered = all(map(str.isdecimal, names))
     return not has_header and (len(header) > 1 or is_numbered)
 

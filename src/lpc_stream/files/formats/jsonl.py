@@ -35,7 +35,7 @@ class JsonLines(LineTable):
         """As an object for each column, or as a list of rows within an object."""
         if not self.sample or any(len(cells) != 1 for cells in self.sample.values()):
             return False
-        cells = [own[0] for own in self.sample.values()]
+        cells = [column[0] for column in self.sample.values()]
         has_rows = any(isinstance(c, list) and c and isinstance(c[0], list | dict) for c in cells)
         are_numbered = all(
             name.rpartition(".")[2].isdecimal() and "." in name for name in self.names

@@ -10,7 +10,7 @@ from typing import Any
 from lpc_stream.files.errors import shown
 from lpc_stream.files.io.text import Chunk, Text
 from lpc_stream.files.schema.columns import CLASS, TAG_LIST
-from lpc_stream.files.table import Block, Cells, LineTable, Shortcut
+from lpc_stream.files.table import Block, Cells, ColumnReaders, LineTable
 
 _LABEL = "label"
 _ROW = re.compile(r"([^\s:;]+\s+|\d+(, \d+)+\s+)?(\d+|qid):[^\s,;:]+(\s+\d+:[^\s,;:]+)*+")
@@ -76,10 +76,10 @@ class Libsvm(LineTable):
             cells[index] = number
         return cells
 
-    def parse_quickly(self, chunk: Chunk, shortcut: Shortcut) -> Block | None:
+    def parse_quickly(self, chunk: Chunk, readers: ColumnReaders) -> Block | None:
         from lpc_stream.files.formats.columnar import parse_libsvm
 
-        return parse_libsvm(chunk, shortcut) if shortcut.target in (_LABEL, None) else None
+        return parse_libsvm(chunk, readers) if readers.target in (_LABEL, None) else None
 
 
 def read_label(field: str) -> Hashable:

@@ -19,7 +19,7 @@ from lpc_stream.files.formats.columnar import to_block
 from lpc_stream.files.io.streams import CHUNK_BYTES, Bytes
 from lpc_stream.files.io.text import SAMPLE_LINES
 from lpc_stream.files.schema.columns import CATEGORY, IGNORED
-from lpc_stream.files.table import Block, RawRow, Shortcut, Table
+from lpc_stream.files.table import Block, ColumnReaders, RawRow, Table
 
 # A batch takes about so many bytes, with each value as a Python object. So does a column's sample.
 _BATCH_BYTES, _VALUE_BYTES, _MOST_ROWS = 1 << 23, 64, 4096
@@ -80,13 +80,13 @@ class Parquet(Table):
     def declared_kinds(self) -> dict[Any, str]:
         return self._kinds
 
-    def parts(self, shortcut: Shortcut | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:
+    def parts(self, readers: ColumnReaders | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:
         names = [name for name in self.names if name not in self.unneeded]
         for lines, columns in self._batches(names, _MOST_ROWS):
             block = None
-            if shortcut and all(_is_plain(columns[name].type) for name in shortcut.numbers):
+            if readers and all(_is_plain(columns[name].type) for name in readers.numbers):
                 with contextlib.suppress(pyarrow.ArrowException, OverflowError):
-                    block = to_block(lines, columns, shortcut)
+                    block = to_block(lines, columns, readers)
             yield block or self._rows(lines, columns)
 
     def _first_cells(self, name: Any) -> list[Any]:

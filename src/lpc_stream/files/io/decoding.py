@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from lpc_stream.files.errors import FileError, warn
-from lpc_stream.messages import worded
+from lpc_stream.messages import format_message
 
 # What "surrogateescape" leaves of a byte that it cannot decode.
 UNDECODED = re.compile("[\udc80-\udcff]")
@@ -35,7 +35,7 @@ def decode(name: str, chunks: Iterator[bytes], encoding: str | None) -> Iterator
             yield text.removeprefix("\ufeff") if line == 1 else text
             line += text.count("\n")
     except UnicodeError:
-        cause = worded("the text from here on is not all {}; pass {--encoding}", encoding)
+        cause = format_message("the text from here on is not all {}; pass {--encoding}", encoding)
         raise FileError(name, line, cause) from None
 
 
@@ -48,7 +48,9 @@ def _encoding_of(name: str, line: int, chunk: bytes) -> str:
         runs = list(map(len, re.findall(rb"[\x80-\xff]+", chunk)))
         # Western text seldom has three accented letters in a row; other scripts mostly do.
         if 2 * sum(run for run in runs if run > 2) > sum(runs):
-            cause = worded("the text is neither Unicode nor Windows-1252; pass {--encoding}")
+            cause = format_message(
+                "the text is neither Unicode nor Windows-1252; pass {--encoding}"
+            )
             raise FileError(name, line + chunk.count(b"\n", 0, evidence.start()), cause)
         warn("{} is not UTF-8, and is read as Windows-1252; pass {--encoding} to settle it", name)
     return encoding

@@ -30,7 +30,7 @@ class Chunk(NamedTuple):
 class Text:
     """An iterator of chunks that can look ahead.
 
-    A `patient` one waits for a full sample unless the input falls silent, so that what is judged
+    A `patient` one waits for a full sample unless the input falls silent, so that what is inferred
     from it does not depend on how a pipe cuts it up.
     """
 
@@ -58,7 +58,7 @@ class Text:
             lines_ahead = sum(chunk.line_count for chunk in ahead)
             if lines_ahead >= (SAMPLE_LINES if self._patient else at_least):
                 break
-            # A header alone is too little to judge from.
+            # A header alone is too little to infer from.
             if lines_ahead >= max(at_least, 2) and self._content.falls_silent():
                 self._patient = False
                 break

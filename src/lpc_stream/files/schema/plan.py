@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Hashable
 from typing import Any
 
-from lpc_stream.files.cells.numbers import Notation, judge_notation
+from lpc_stream.files.cells.numbers import Notation, infer_notation
 from lpc_stream.files.cells.readers import UNKNOWN
 from lpc_stream.files.errors import refusal, shown, warn
 from lpc_stream.files.options import Options
@@ -32,7 +32,7 @@ from lpc_stream.messages import flag
 from lpc_stream.preferences.orders import Order
 
 
-class Plan:
+class ColumnPlan:
     """The columns of one table. It raises ValueError if it cannot tell what they mean.
 
     With `learned`, it follows what a model was trained on. Without `with_target`, the targets and
@@ -51,7 +51,7 @@ class Plan:
         # The model's name for each of the file's columns.
         self.names: dict[Any, Hashable] = self._match_names(learned) if learned else {}
         # By the file's names.
-        self.kinds = {name: columns.kinds[own] for name, own in self.names.items()}
+        self.kinds = {name: columns.kinds[feature] for name, feature in self.names.items()}
         # Columns that were taken for categories, with the few words that they had.
         self.doubtful: dict[Any, set[Any]] = {}
         self._follow_flags()
@@ -59,8 +59,8 @@ class Plan:
             self._find_target()
         if learned:
             self._check_present(with_target)
-        self._judge_the_rest(with_target)
-        self.notation = self._judge_notation()
+        self._infer_the_rest(with_target)
+        self.notation = self._infer_notation()
         self.tag_separator = self._settle_tags() if with_target else None
         columns.format = columns.format or table.format
         columns.delimiter, columns.decimal = table.delimiter, self.notation.decimal
@@ -98,7 +98,11 @@ class Plan:
         is_numbered = all(isinstance(name, int) for name in all_names)
         if table.has_names and not is_numbered:
             exact = {name for name in matched if name in learned.kinds}
-            return {name: own for name, own in matched.items() if name == own or own not in exact}
+            return {
+                name: feature
+                for name, feature in matched.items()
+                if name == feature or feature not in exact
+            }
         for names in (all_names, learned.named(*FEATURES, IGNORED)):
             if len(names) == len(table.names):
                 return dict(zip(table.names, names, strict=True))
@@ -127,8 +131,8 @@ class Plan:
             if kind == RANK and len(names) == 1:
                 kind = RANKING
             if kind == TAG and len(names) == 1:
-                own = self._target_kind(names[0])
-                kind = own if own in (TAG_LIST, MULTI_HOT) else TAG
+                inferred = self._target_kind(names[0])
+                kind = inferred if inferred in (TAG_LIST, MULTI_HOT) else TAG
             for name in names:
                 if (kind, self.kinds.get(name)) != (CATEGORY, CLASS):
                     self._set(given, name, kind)
@@ -223,7 +227,7 @@ class Plan:
                 f"{listing(self._table.names)}"
             )
 
-    def _judge_the_rest(self, with_target: bool) -> None:
+    def _infer_the_rest(self, with_target: bool) -> None:
         stated = self._table.declared_kinds()
         for name in self._table.names:
             if name in self.kinds:
@@ -232,7 +236,7 @@ class Plan:
                 self.kinds[name] = IGNORED
                 continue
             cells = [] if stated.get(name) == IGNORED else self._known(name)
-            self.kinds[name] = kind = stated.get(name) or type_inference.judge_kind(cells)
+            self.kinds[name] = kind = stated.get(name) or type_inference.infer_kind(cells)
             if type_inference.looks_like_id(name, kind, cells):
                 remedy = "leave it out with {--ignore}"
                 warn("column {} looks like an id; " + remedy, repr(name), column=name)
@@ -254,7 +258,7 @@ class Plan:
                 return None if is_printed else columns.tag_separator
         return None
 
-    def _judge_notation(self) -> Notation:
+    def _infer_notation(self) -> Notation:
         table, columns, decimal = self._table, self.columns, self._options.decimal
         if table.omits_zeros:
             return Notation()
@@ -262,11 +266,11 @@ class Plan:
         cells = [cell.strip() for column in numeric for cell in column if isinstance(cell, str)]
         usual = columns.decimal if table.delimiter == columns.delimiter else None
         try:
-            notation = judge_notation(cells, decimal, table.delimiter)
+            notation = infer_notation(cells, decimal, table.delimiter)
         except ValueError:
             if usual is None:
                 raise
-            return judge_notation(cells, usual, table.delimiter)
+            return infer_notation(cells, usual, table.delimiter)
         has_marks = any("." in cell or "," in cell for cell in cells)
         return notation if has_marks or decimal or not usual else Notation(usual)
 

@@ -1,4 +1,4 @@
-"""Judging from a file's first rows which columns are its target, and of what kind."""
+"""Inferring from a file's first rows which columns are its target, and of what kind."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from lpc_stream.files.schema.type_inference import (
     MOST_LEVELS,
     are_vectors,
     as_lists,
+    infer_kind,
     is_number,
-    judge_kind,
     mostly_lists,
 )
 
@@ -48,8 +48,11 @@ def choose_target(columns: dict[Any, list[Any]]) -> Any:
     if (flaw := _unlike_targets(columns[filled[-1]])) is None:
         return filled[-1]
     fitting = [name for name in filled if _unlike_targets(columns[name]) is None]
-    if len(worded := [name for name in fitting if judge_kind(columns[name]) == CATEGORY]) == 1:
-        return worded[0]
+    if (
+        len(format_message := [name for name in fitting if infer_kind(columns[name]) == CATEGORY])
+        == 1
+    ):
+        return format_message[0]
     if len(fitting) == 1 and (fitting[0] == filled[0] or flaw == "vectors"):
         return fitting[0]
     raise refusal(
@@ -67,7 +70,7 @@ def _are_tag_lists(lists: list[list[Any]]) -> bool:
 def _unlike_targets(cells: list[Any]) -> str | None:
     if lists := as_lists(cells):
         return None if _are_tag_lists(lists) else "vectors"
-    distinct, kind = set(map(str, cells)), judge_kind(cells)
+    distinct, kind = set(map(str, cells)), infer_kind(cells)
     if len(distinct) <= MOST_LEVELS or are_rankings(cells) or find_joining(cells).is_clear:
         return None
     if kind == NUMBER and any(re.search(r"[.,]\d*[1-9]", text) for text in distinct):
@@ -120,7 +123,7 @@ def find_tag_columns(columns: dict[Any, list[Any]]) -> tuple[list[Any], bool]:
     if len(tags) < 2 or named_targets([*columns]):
         return [], False
     others = [cells for name, cells in columns.items() if name not in tags]
-    kinds = [judge_kind(cells) for cells in others]
+    kinds = [infer_kind(cells) for cells in others]
     are_texts_or_ids = TEXT in kinds and all(
         kind == TEXT or len(set(map(str, cells))) == len(cells) >= FEWEST_ROWS
         for kind, cells in zip(kinds, others, strict=True)

@@ -1,4 +1,4 @@
-"""Judging from a file's first rows what a column of features holds."""
+"""Inferring from a file's first rows what a column of features holds."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def are_vectors(lists: Sequence[list[Any]]) -> bool:
     return is_even and all(item in (None, ...) or isinstance(item, NUMBERS) for item in items)
 
 
-def judge_kind(cells: Sequence[Any]) -> str:
+def infer_kind(cells: Sequence[Any]) -> str:
     """The kind of a feature, from its known cells."""
     if lists := mostly_lists(cells):
         return VECTOR if are_vectors(lists) else TEXT

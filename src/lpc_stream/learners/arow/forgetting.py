@@ -46,7 +46,7 @@ class ForgetfulFull(SecondOrderPairs):
     slopes: Array = table(np.float32, "pair", initial=FIRST_SLOPE)
     covariances: Array = table(np.float32, "pair", "dense", "dense", identity=True)
     runs: Array = table(np.float32, "pair")
-    meet, pull, opinion_slope = follow_runs, hinge_pull, steady_slope
+    count_example, pull, member_slope = follow_runs, hinge_pull, steady_slope
 
     @method
     def reset_dense(self, pair: int) -> None:
@@ -108,7 +108,7 @@ class ForgetfulTied(TiedAROW):
 
 
 @struct
-class Panel(BlendMember, Composite):
+class RateEnsemble(BlendMember, Composite):
     """Three models that forget at different rates. The one with fewest recent mistakes answers."""
 
     mistakes: Array = table(np.float64, len(_RATES))
@@ -146,13 +146,13 @@ class Panel(BlendMember, Composite):
         """A round counts as one mistake if any of its pairs is wrong."""
         size = preferences.size
         for index in range(size):
-            preferences.spare_losers[index] = preferences.losers[index]
+            preferences.saved_losers[index] = preferences.losers[index]
         for place, member in enumerate((self.steady, self.slow, self.fast)):
             member.prepare(row)
             is_wrong = False
             for index in range(size):
                 # Tied weights reorder the losers as they learn.
-                loser = preferences.losers[index] = preferences.spare_losers[index]
+                loser = preferences.losers[index] = preferences.saved_losers[index]
                 is_wrong |= member.margin(row, preferences.winners[index], loser) <= 0
             self.mistakes[place] += is_wrong
             member.learn(row, preferences, weight)
@@ -167,36 +167,36 @@ class Panel(BlendMember, Composite):
 
 
 @struct
-class FullPanel(Panel):
+class FullEnsemble(RateEnsemble):
     steady: ForgetfulFull
     slow: ForgetfulFull
     fast: ForgetfulFull
 
 
 @struct
-class DiagonalPanel(Panel):
+class DiagonalEnsemble(RateEnsemble):
     steady: ForgetfulDiagonal
     slow: ForgetfulDiagonal
     fast: ForgetfulDiagonal
 
 
 @struct
-class TiedPanel(Panel):
+class TiedEnsemble(RateEnsemble):
     steady: ForgetfulTied
     slow: ForgetfulTied
     fast: ForgetfulTied
 
 
 _CLASSES: dict[str, tuple[Any, Any]] = {
-    "full": (ForgetfulFull, FullPanel),
-    "diagonal": (ForgetfulDiagonal, DiagonalPanel),
-    "tied": (ForgetfulTied, TiedPanel),
+    "full": (ForgetfulFull, FullEnsemble),
+    "diagonal": (ForgetfulDiagonal, DiagonalEnsemble),
+    "tied": (ForgetfulTied, TiedEnsemble),
 }
 
 
 def forgetful_state(covariance: str, forgetting: float | str, **fields: Any) -> LearnerState:
-    single, panel = _CLASSES[covariance]
+    single, ensemble = _CLASSES[covariance]
     if forgetting != "auto":
         return single(rate=forgetting, **fields)
-    rates = zip(Panel.roles, _RATES, strict=True)
-    return panel(**{role: single(rate=rate, **fields) for role, rate in rates})
+    rates = zip(RateEnsemble.roles, _RATES, strict=True)
+    return ensemble(**{role: single(rate=rate, **fields) for role, rate in rates})

@@ -28,21 +28,21 @@ FULL_LOSSES = {"full": 0.6, "diagonal": 1.0}
 _MIXED = 2.0**100
 # In a mixed pair, a smaller loss is not worth its step.
 _SURE_MARGIN = 0.9
-_LONG_RUN, _STALE_MEETINGS = 12, 64
+_LONG_RUN, _STALE_COUNT = 12, 64
 
 
 @method
 def follow_runs(self: SecondOrderPairs, pair: int, sign: float, weight: float) -> float:
-    run, meetings = self.runs[pair], self.meetings[pair]
+    run, pair_counts = self.runs[pair], self.pair_counts[pair]
     if run == _MIXED:
         return _SURE_MARGIN
     if run * sign >= 0:
         self.runs[pair] += sign * weight
-    elif abs(run) >= min(_LONG_RUN, meetings):
+    elif abs(run) >= min(_LONG_RUN, pair_counts):
         self.runs[pair] = sign * weight
     else:
         self.runs[pair] = _MIXED
-        if meetings >= _STALE_MEETINGS:
+        if pair_counts >= _STALE_COUNT:
             # The long runs have left too little of Σ for a rare or late label to move the model.
             self.reset_dense(pair)
             for slot in range(len(self.sparse_variances)):
@@ -71,11 +71,11 @@ def steady_slope(self: LearnerState, first: int, second: int) -> float:
 class DiagonalAROW(DiagonalPairs):
     slopes: Array = table(np.float32, "pair", initial=FIRST_SLOPE)
     runs: Array = table(np.float32, "pair")
-    meet, pull, opinion_slope = follow_runs, hinge_pull, steady_slope
+    count_example, pull, member_slope = follow_runs, hinge_pull, steady_slope
 
 
 @struct
 class FullAROW(FullPairs):
     slopes: Array = table(np.float32, "pair", initial=FIRST_SLOPE)
     runs: Array = table(np.float32, "pair")
-    meet, pull, opinion_slope = follow_runs, hinge_pull, steady_slope
+    count_example, pull, member_slope = follow_runs, hinge_pull, steady_slope

@@ -11,7 +11,7 @@ from lpc_stream.compiled.draws import mixed
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, store
 from lpc_stream.compiled.structs import Array, Struct, struct
-from lpc_stream.compiled.tables import Extent, Tables, check_range, table
+from lpc_stream.compiled.tables import Shape, Tables, check_range, table
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.example_store import ENTRY_BYTES, EXAMPLE_BYTES, ExampleStore
 
@@ -128,9 +128,9 @@ class Reservoir(Tables):
             self.held = np.minimum(self.held, self.quota)
             self._let_go()
         self._fit_row(len(self.row.dense), entries)
-        rows, own = self.examples.size + 1, self.examples.entries + entries
-        growth = min(max(4, (1 << 16) / own), _SLACK * most / (own + rows * _ROW_ENTRIES))
-        self.examples.resize(int(rows * growth), int(own * growth))
+        rows, needed = self.examples.size + 1, self.examples.entries + entries
+        growth = min(max(4, (1 << 16) / needed), _SLACK * most / (needed + rows * _ROW_ENTRIES))
+        self.examples.resize(int(rows * growth), int(needed * growth))
 
     def _in_use(self) -> tuple[ExampleStore, Array]:
         """The rows that have not been replaced, and the places that then point to them."""
@@ -153,30 +153,30 @@ class Reservoir(Tables):
     def structs(self) -> list[Struct]:
         return [self, self.examples]
 
-    def resize(self, capacity: Extent) -> Self:
+    def resize(self, capacity: Shape) -> Self:
         # The ceiling may have changed.
         self.most_entries = 0
         self._fit_row(capacity.dense, 0)
         return super().resize(capacity)
 
-    def compact(self, axis: str, kept: Array, capacity: Extent | None = None) -> None:
+    def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
         super().compact(axis, kept, capacity)
         self._let_go()
         if axis in ("dense", "sparse"):
             self.examples.renumber(axis, kept)
 
-    def export_tables(self, extent: Extent) -> dict[str, Array]:
+    def export_tables(self, shape: Shape) -> dict[str, Array]:
         examples, places = self._in_use()
         return (
-            super().export_tables(extent)
+            super().export_tables(shape)
             | examples.export()
-            | {"places": places[: extent.labels + 1]}
+            | {"places": places[: shape.labels + 1]}
         )
 
     @classmethod
-    def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:
-        super().check_tables(tables, extent)
-        rows = ExampleStore.check(tables, extent)
+    def check_tables(cls, tables: dict[str, Array], shape: Shape) -> None:
+        super().check_tables(tables, shape)
+        rows = ExampleStore.check(tables, shape)
         check_range("quota", tables["quota"], 0, MOST_ROWS + 1)
         check_range("held", tables["held"], 0, tables["quota"] + 1)
         check_range("places", tables["places"][_FIRST[tables["held"]]], 0, rows)

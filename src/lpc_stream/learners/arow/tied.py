@@ -73,9 +73,9 @@ class TiedAROW(LabelModels):
         dense_rate = 1 / (spread + shrinking_noise(noise, 1 - margin, _FULL_DENSE_LOSS))
         sparse_rate = 1 / (spread + shrinking_noise(noise, 1 - margin, FULL_SPARSE_LOSS))
         for is_winner in (True, False):
-            label, own_step = winner if is_winner else loser, step if is_winner else -step
-            self.step_dense(row, label, own_step, dense_rate)
-            self.step_sparse(row, label, own_step, sparse_rate)
+            label, signed_step = winner if is_winner else loser, step if is_winner else -step
+            self.step_dense(row, label, signed_step, dense_rate)
+            self.step_sparse(row, label, signed_step, sparse_rate)
         self.scores[winner] += step * winner_spread
         self.scores[loser] -= step * loser_spread
 
@@ -97,7 +97,7 @@ _REHEARSED = 4
 class RehearsingAROW(TiedAROW):
     """It replays kept rows during a run of one label, which would push all the others aside.
 
-    It keeps the rows in which one label beats all others, the spare included.
+    It keeps the rows in which one label beats all others, the template included.
     """
 
     reservoir: Reservoir
@@ -117,8 +117,8 @@ class RehearsingAROW(TiedAROW):
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         winners, size = preferences.winners, preferences.size
         if size == self.labels and winners[0] == winners[size - 1] and self.leader < 0:
-            has_spare = preferences.losers[size - 1] == self.labels
-            self.leader = winners[0] if has_spare else -1
+            has_template = preferences.losers[size - 1] == self.labels
+            self.leader = winners[0] if has_template else -1
         self.learn_winners(row, preferences, weight)
 
     @method
@@ -135,11 +135,11 @@ class RehearsingAROW(TiedAROW):
         for turn in range(_REHEARSED if count else 0):
             other = reservoir.draw(self.labels - 1)
             other = other + (other >= label) if turn % 2 else self.rivals[reservoir.draw(count)]
-            own_weight = reservoir.recall(other, row.dense_size)
-            if own_weight:
+            kept_weight = reservoir.recall(other, row.dense_size)
+            if kept_weight:
                 self.prepare(reservoir.row)
                 self.list_others(other)
-                self.learn_rivals(reservoir.row, other, self.others[: self.labels], own_weight)
+                self.learn_rivals(reservoir.row, other, self.others[: self.labels], kept_weight)
 
     @method
     def list_others(self, label: int) -> None:

@@ -6,11 +6,11 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from lpc_stream.compiled.tables import Extent
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.blend.mixer import MOST_OPINIONS
+from lpc_stream.learners.blend.mixer import MOST_SCORES
 from lpc_stream.learners.blend.state import blended
 from lpc_stream.learners.families import Family
 from lpc_stream.learners.forest import Forest
@@ -22,7 +22,7 @@ _RATES = 1e-3, 1e-1
 
 
 class Blend(Learner):
-    """Several learners, and for each pair, how far to trust each.
+    """Several learners, and for each pair, a learned weight for each of them.
 
     Parameters
     ----------
@@ -49,9 +49,9 @@ class Blend(Learner):
         return "Blend", {"members": [member._description() for member in self.members or ()]}
 
     def _has_description(self, name: str, settings: dict[str, Any]) -> bool:
-        own, stored = self.members or (), settings.get("members", ())
-        return (name, len(stored)) == ("Blend", len(own)) and all(
-            member._has_description(*each) for member, each in zip(own, stored, strict=True)
+        members, stored = self.members or (), settings.get("members", ())
+        return (name, len(stored)) == ("Blend", len(members)) and all(
+            member._has_description(*each) for member, each in zip(members, stored, strict=True)
         )
 
     def _proportions(self, layout: Layout) -> Proportions:
@@ -71,41 +71,41 @@ def _checked(members: Any) -> tuple[Learner, ...]:
             raise ValueError(
                 "a member is AROW('auto'); name its covariance, or let Blend() choose its members"
             )
-    if sum(1 + isinstance(member, Forest) for member in members) > MOST_OPINIONS:
-        raise ValueError(f"a blend has at most {MOST_OPINIONS} members, and a forest counts as two")
+    if sum(1 + isinstance(member, Forest) for member in members) > MOST_SCORES:
+        raise ValueError(f"a blend has at most {MOST_SCORES} members, and a forest counts as two")
     return tuple(member._frozen() for member in members)
 
 
-def _companies(form: Learner) -> list[tuple[Learner, ...]]:
-    """The members that join a form on a table, and those that are left at the ceiling."""
-    if not isinstance(form, AROW):
+def _companies(variant: Learner) -> list[tuple[Learner, ...]]:
+    """The members that join a variant on a table, and those that are left at the ceiling."""
+    if not isinstance(variant, AROW):
         return [(_LONE_FOREST,)]
-    forgetful = (AROW(form.covariance, forgetting=rate) for rate in _RATES)
-    for_wide = (Neighbours(),) if form.covariance == "diagonal" else ()
+    forgetful = (AROW(variant.covariance, forgetting=rate) for rate in _RATES)
+    for_wide = (Neighbours(),) if variant.covariance == "diagonal" else ()
     return [(*_FORESTS, *forgetful, *for_wide), _FORESTS[:1]]
 
 
 @functools.lru_cache(16)
 def blend_family(default: Family) -> Family:
-    """Each of the default's forms with its company, and then those for text alone."""
-    for_text = default.forms[default.forms.index(default.choose(Layout("text"))) :]
+    """Each of the default's variants with its company, and then those for text alone."""
+    for_text = default.variants[default.variants.index(default.choose(Layout("text"))) :]
     for_tables = {
-        form: [Blend([form, *others]) for others in _companies(form)]
-        for form in default.forms
-        if getattr(form, "covariance", None) != "tied" and not getattr(form, "sparse", False)
+        variant: [Blend([variant, *others]) for others in _companies(variant)]
+        for variant in default.variants
+        if getattr(variant, "covariance", None) != "tied" and not getattr(variant, "sparse", False)
     }
-    alone = [Blend([form]) for form in for_text]
+    alone = [Blend([variant]) for variant in for_text]
 
     def choose(layout: Layout) -> Learner:
         return alone[0] if layout.kind == "text" else for_tables[default.choose(layout)][0]
 
-    def convert(state: Any, smaller: Any, extent: Extent, max_bytes: int) -> None:
-        """Members keep their places from form to form."""
+    def convert(state: Any, smaller: Any, shape: Shape, max_bytes: int) -> None:
+        """Members keep their places from variant to variant."""
         for role in set(state.roles) & set(smaller.roles):
             if type(member := getattr(state, role)) is type(getattr(smaller, role)):
                 setattr(smaller, role, member)
             elif default.convert:
-                default.convert(member, getattr(smaller, role), extent, max_bytes)
+                default.convert(member, getattr(smaller, role), shape, max_bytes)
 
     blends = (blend for each in for_tables.values() for blend in each)
-    return default._replace(forms=(*blends, *alone), choose=choose, convert=convert)
+    return default._replace(variants=(*blends, *alone), choose=choose, convert=convert)

@@ -13,32 +13,32 @@ import numpy as np
 from lpc_stream.compiled.jit import method, routine, run
 from lpc_stream.compiled.lanes import clip, load, store, where
 from lpc_stream.compiled.structs import Array, array, struct
-from lpc_stream.compiled.tables import Extent, table
+from lpc_stream.compiled.tables import Shape, table
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.learners.base import LearnerState
-from lpc_stream.learners.blend.mixer import FIRST_PAIR_VARIANCE, MOST_OPINIONS, Mixer
+from lpc_stream.learners.blend.mixer import FIRST_PAIR_VARIANCE, MOST_SCORES, Mixer
 from lpc_stream.learners.linear import kalman
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.preferences.pairs import PreferencePairs
 
 _PREPARE, _FOCUS, _BORROW, _BEGIN, _FINISH = range(5)
-_SUREST_OPINION = 5.0
+_LARGEST_SCORE = 5.0
 # In examples: a member with little influence rests, and is then tried again.
 _TRIAL, _REST, _LEAST_INFLUENCE = 512, 7 * 512, 0.03
 _MOST_STORE_SHARE = 0.4
-# So many members start with some trust. The others must earn it.
+# So many members start with some stacking weight. The others must earn it.
 _TRUSTED = 2
 
 
-def _visit(member: LearnerState, row: Row, errand: int, label: int, weight: float) -> int:
-    if errand == _PREPARE:
+def _visit(member: LearnerState, row: Row, operation: int, label: int, weight: float) -> int:
+    if operation == _PREPARE:
         member.prepare(row)
-    elif errand == _FOCUS:
+    elif operation == _FOCUS:
         member.focus(row, label)
-    elif errand == _BORROW:
+    elif operation == _BORROW:
         member.borrow(row)
-    elif errand == _BEGIN:
+    elif operation == _BEGIN:
         member.begin(row)
     else:
         member.finish(row, weight)
@@ -46,7 +46,7 @@ def _visit(member: LearnerState, row: Row, errand: int, label: int, weight: floa
 
 
 def _ask(member: Any, row: Row, first: int, second: int, mixer: Mixer, at: int) -> int:
-    member.opine(row, first, second, mixer.opinions[at:])
+    member.write_scores(row, first, second, mixer.member_scores[at:])
     return 0
 
 
@@ -67,12 +67,12 @@ _VISIT, _ASK, _TEACH, _HAS_ROOM = range(len(_ROUTINES))
 class Blended(Mixer):
     all_have_all_pairs: bool
     all_are_transitive: bool
-    # For each member: its address, those of its routines, and where its opinions start.
+    # For each member: its address, those of its routines, and where its scores start.
     addresses: Array = array(np.int64)
     routines: Array = array(np.int64, 2)
     starts: Array = array(np.int64)
     examples: Array = table(np.int64, 1)
-    rests_until: Array = table(np.int64, MOST_OPINIONS)
+    rests_until: Array = table(np.int64, MOST_SCORES)
 
     @method
     def has_all_pairs(self) -> bool:
@@ -87,14 +87,17 @@ class Blended(Mixer):
         return self.rests_until[member] <= self.examples[0]
 
     @method
-    def visit(self, row: Row, errand: int, label: int, weight: float) -> None:
+    def visit(self, row: Row, operation: int, label: int, weight: float) -> None:
         for member, address in enumerate(self.addresses):
             if self.is_active(member):
-                run(self.routines[member, _VISIT], (address, row, errand, np.int64(label), weight))
+                run(
+                    self.routines[member, _VISIT],
+                    (address, row, operation, np.int64(label), weight),
+                )
 
     @method
     def prepare(self, row: Row) -> None:
-        store(self.opinions, 0, 0)
+        store(self.member_scores, 0, 0)
         self.visit(row, _PREPARE, 0, 0.0)
 
     @method
@@ -137,17 +140,17 @@ class Blended(Mixer):
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         winners, losers, size = preferences.winners, preferences.losers, preferences.size
         for index in range(size):
-            preferences.spare_losers[index] = losers[index]
-            # The spare always loses, which says nothing of whom to trust.
+            preferences.saved_losers[index] = losers[index]
+            # The template always loses, which says nothing of which member is better.
             if max(winners[index], losers[index]) < self.labels:
                 self.gather(row, winners[index], losers[index])
-                self.learn_trust(winners[index], losers[index], weight)
+                self.learn_stacking(winners[index], losers[index], weight)
         for member, address in enumerate(self.addresses):
             if self.is_active(member):
                 run(self.routines[member, _TEACH], (address, row, preferences, weight))
                 # Tied weights reorder the losers as they learn.
                 for index in range(size):
-                    losers[index] = preferences.spare_losers[index]
+                    losers[index] = preferences.saved_losers[index]
 
     @method
     def finish(self, row: Row, weight: float) -> None:
@@ -159,10 +162,10 @@ class Blended(Mixer):
 
     @method
     def influence(self, member: int) -> float:
-        own = 0.0
+        total = 0.0
         for place in range(self.starts[member], self.starts[member + 1]):
-            own += self.influences[place]
-        return max(own, 0.0) * self.is_active(member)
+            total += self.influences[place]
+        return max(total, 0.0) * self.is_active(member)
 
     @method
     def rest_idle_members(self) -> None:
@@ -202,9 +205,9 @@ class Blended(Mixer):
         twin._find_members()
         return twin
 
-    def resize(self, capacity: Extent) -> Self:
+    def resize(self, capacity: Shape) -> Self:
         super().resize(capacity)
-        priors = [trust for member in self.members[:_TRUSTED] for trust in member.first_trusts]
+        priors = [weight for member in self.members[:_TRUSTED] for weight in member.prior_weights]
         self.priors[: len(priors)] = priors
         return self
 
@@ -212,18 +215,18 @@ class Blended(Mixer):
         influences = np.array([self.influence(member) for member in range(len(self.roles))])
         return (influences / (influences.sum() or 1)).tolist()
 
-    def _trusts_in(self, first: int, second: int) -> Array:
-        return self.priors + self.trusts
+    def _stacking_weights(self, first: int, second: int) -> Array:
+        return self.priors + self.shared_weights
 
     def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
-        """Those of the linear members, as far as they are trusted."""
-        trusts, dense, sparse = self._trusts_in(first, second), [], []
+        """Those of the linear members, times their stacking weights."""
+        shared_weights, dense, sparse = self._stacking_weights(first, second), [], []
         for place, member in enumerate(self.members):
-            own = member.weights_of(first, second)
-            factor = trusts[self.starts[place]] * member.opinion_slope(first, second)
+            weights = member.weights_of(first, second)
+            factor = shared_weights[self.starts[place]] * member.member_slope(first, second)
             factor *= self.is_active(place)
-            dense.append(factor * own[0])
-            sparse.append(factor * own[1])
+            dense.append(factor * weights[0])
+            sparse.append(factor * weights[1])
         return np.sum(dense, axis=0), np.sum(sparse, axis=0)
 
     @classmethod
@@ -235,32 +238,34 @@ class Blended(Mixer):
 class PairBlended(Blended):
     """If the members have something for each pair, so has the blend."""
 
-    pair_trusts: Array = table(np.float32, "pair", MOST_OPINIONS)
-    pair_variances: Array = table(np.float32, "pair", MOST_OPINIONS, initial=FIRST_PAIR_VARIANCE)
+    pair_weights: Array = table(np.float32, "pair", MOST_SCORES, key="pair_trusts")
+    pair_variances: Array = table(np.float32, "pair", MOST_SCORES, initial=FIRST_PAIR_VARIANCE)
 
     @method
     def temper(self) -> None:
-        said = load(self.opinions, 0)
-        store(self.opinions, 0, where(said == said, clip(said, _SUREST_OPINION), 0))
+        said = load(self.member_scores, 0)
+        store(self.member_scores, 0, where(said == said, clip(said, _LARGEST_SCORE), 0))
 
     @method
-    def own_trusts(self, first: int, second: int) -> Any:
-        return load(self.pair_trusts, (pair_index(first, second), 0))
+    def pair_weights_of(self, first: int, second: int) -> Any:
+        return load(self.pair_weights, (pair_index(first, second), 0))
 
     @method
-    def own_variances(self, first: int, second: int) -> Any:
+    def pair_variances_of(self, first: int, second: int) -> Any:
         return load(self.pair_variances, (pair_index(first, second), 0))
 
     @method
-    def step_own(self, first: int, second: int, step: float, shrink: float) -> None:
-        at, x = (pair_index(first, second), 0), load(self.opinions, 0)
+    def step_pair(self, first: int, second: int, step: float, shrink: float) -> None:
+        at, x = (pair_index(first, second), 0), load(self.member_scores, 0)
         # Shy of the whole by more than float32's rounding, so that variances stay positive.
         kalman.step_diagonal(
-            self.pair_trusts, self.pair_variances, at, x, step, shrink * (1 - 1e-6)
+            self.pair_weights, self.pair_variances, at, x, step, shrink * (1 - 1e-6)
         )
 
-    def _trusts_in(self, first: int, second: int) -> Array:
-        return super()._trusts_in(first, second) + self.pair_trusts[pair_index(first, second)]
+    def _stacking_weights(self, first: int, second: int) -> Array:
+        return (
+            super()._stacking_weights(first, second) + self.pair_weights[pair_index(first, second)]
+        )
 
 
 @functools.cache
@@ -270,12 +275,14 @@ def _class_for(*members: type[LearnerState]) -> Any:
     share = min(sum(member.store_share for member in members), _MOST_STORE_SHARE)
     body: dict[str, Any] = {"__annotations__": fields, "roles": tuple(fields), "store_share": share}
     body["when_full"] = max(members, key=lambda member: member.store_share).when_full
-    return struct(types.new_class(base.__name__, (base,), exec_body=lambda own: own.update(body)))
+    return struct(
+        types.new_class(base.__name__, (base,), exec_body=lambda namespace: namespace.update(body))
+    )
 
 
 def blended(members: Sequence[Any]) -> Blended:
-    own = _class_for(*map(type, members))
-    state = own(**dict(zip(own.roles, members, strict=True)))
+    state_class = _class_for(*map(type, members))
+    state = state_class(**dict(zip(state_class.roles, members, strict=True)))
     state.routines = np.zeros((len(members), len(_ROUTINES)), np.int64)
-    state.starts = np.cumsum([0, *(len(member.first_trusts) for member in members)])
+    state.starts = np.cumsum([0, *(len(member.prior_weights) for member in members)])
     return state

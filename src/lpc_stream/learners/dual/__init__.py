@@ -9,7 +9,7 @@ from lpc_stream.compiled.structs import Array as Array
 from lpc_stream.compiled.structs import Struct as Struct
 from lpc_stream.compiled.structs import array as array
 from lpc_stream.compiled.structs import struct as struct
-from lpc_stream.compiled.tables import Extent as Extent
+from lpc_stream.compiled.tables import Shape as Shape
 from lpc_stream.compiled.tables import check_array as check_array
 from lpc_stream.compiled.tables import check_range as check_range
 from lpc_stream.compiled.tables import resized as resized

@@ -8,7 +8,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import Extent, check_array, check_range, resized, table, work
+from lpc_stream.compiled.tables import Shape, check_array, check_range, resized, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.dual.inverted_index import InvertedIndex
 from lpc_stream.learners.example_store import ENTRY_BYTES, EXAMPLE_BYTES, ExampleStore
@@ -26,7 +26,7 @@ _INDEXED, _UNINDEXED = 1.03, 256
 class DualPerceptrons(IndependentPairs):
     """Each pair's mistakes form a chain, from its latest back. Mistake 0 ends every chain.
 
-    So a new label shares the spare's chains and copies nothing, and as mistakes are in the order
+    So a new label shares the template's chains and copies nothing, and as mistakes are in the order
     made, forgetting the oldest examples only cuts off a prefix.
     """
 
@@ -179,26 +179,26 @@ class DualPerceptrons(IndependentPairs):
         twin.products = self.products.copy()
         return twin
 
-    def resize(self, capacity: Extent) -> Self:
-        self._extent = capacity
+    def resize(self, capacity: Shape) -> Self:
+        self._shape = capacity
         self._features = capacity.dense + capacity.sparse
         self._plan_work()
         return super().resize(capacity)
 
-    def compact(self, axis: str, kept: Array, capacity: Extent | None = None) -> None:
+    def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
         super().compact(axis, kept, capacity)
         if axis in ("dense", "sparse"):
             self.examples.renumber(axis, kept)
             self.index = InvertedIndex(self.examples)
 
-    def export_tables(self, extent: Extent) -> dict[str, Array]:
+    def export_tables(self, shape: Shape) -> dict[str, Array]:
         mistakes = {"mistakes": self.mistakes[: self.mistake_count].copy()}
-        return super().export_tables(extent) | self.examples.export() | mistakes
+        return super().export_tables(shape) | self.examples.export() | mistakes
 
     @classmethod
-    def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:
-        super().check_tables(tables, extent)
-        examples, mistakes = ExampleStore.check(tables, extent), tables["mistakes"]
+    def check_tables(cls, tables: dict[str, Array], shape: Shape) -> None:
+        super().check_tables(tables, shape)
+        examples, mistakes = ExampleStore.check(tables, shape), tables["mistakes"]
         check_array("mistakes", mistakes, np.int32, (max(len(mistakes), 1), 2))
         check_range("latest_mistakes", tables["latest_mistakes"], 0, len(mistakes))
         check_range("mistakes", mistakes[1:, _EXAMPLE], 0, 2 * examples)
@@ -218,8 +218,8 @@ class DualPerceptrons(IndependentPairs):
         mistake = self.latest_mistakes[pair]
         while mistake:
             signed, mistake = self.mistakes[mistake]
-            own = slice(*examples.starts[signed // 2 :][:2])
+            span = slice(*examples.starts[signed // 2 :][:2])
             factor = (-1 if signed % 2 else 1) * examples.weights[signed // 2]
-            np.add.at(by_code, examples.codes[own], factor * examples.values[own])
+            np.add.at(by_code, examples.codes[span], factor * examples.values[span])
         # Dense codes are negative, so they count back from the end.
-        return by_code[::-1][: self._extent.dense], by_code[: self._extent.sparse]
+        return by_code[::-1][: self._shape.dense], by_code[: self._shape.sparse]

@@ -6,7 +6,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import Extent, check_array, check_range
+from lpc_stream.compiled.tables import Shape, check_array, check_range
 from lpc_stream.encoding.row import Row
 
 # An unknown value lies below all others, so that a cut can set it apart.
@@ -77,10 +77,10 @@ class Rows(Struct):
 
     @method
     def candidate(self, one: int, other: int, number: int) -> int:
-        entry, own = number - self.values.shape[1], self.sparse_sizes[one]
+        entry, size = number - self.values.shape[1], self.sparse_sizes[one]
         if entry < 0:
             return number
-        return ~(self.slots[one, entry] if entry < own else self.slots[other, entry - own])
+        return ~(self.slots[one, entry] if entry < size else self.slots[other, entry - size])
 
     @method
     def have_same_values(self, one: int, other: int) -> bool:
@@ -115,9 +115,9 @@ class Rows(Struct):
         return differences == 0
 
     def copy(self, capacity: int, dense: int, absent: float, kept: Array | None = None) -> Rows:
-        own = Rows(capacity, dense, absent)
-        own._take(self._in_use(slice(self.size) if kept is None else kept))
-        return own
+        twin = Rows(capacity, dense, absent)
+        twin._take(self._in_use(slice(self.size) if kept is None else kept))
+        return twin
 
     def _in_use(self, kept: Array | slice) -> dict[str, Array]:
         sparse = self.sparse_sizes[kept].max(initial=0)
@@ -139,22 +139,22 @@ class Rows(Struct):
 
     def renumbered(self, axis: str, numbers: Array) -> Rows:
         """`numbers` gives each label's or feature's new index, or −1 if it is dropped."""
-        own = self.copy(len(self.values), self.values.shape[1], 0.0)
+        twin = self.copy(len(self.values), self.values.shape[1], 0.0)
         if axis == "dense":
-            own.values = np.ascontiguousarray(own.values[:, numbers[: own.values.shape[1]] >= 0])
+            twin.values = np.ascontiguousarray(twin.values[:, numbers[: twin.values.shape[1]] >= 0])
         elif axis == "sparse":
-            _renumber_entries(own.slots, own.amounts, own.sparse_sizes, numbers)
+            _renumber_entries(twin.slots, twin.amounts, twin.sparse_sizes, numbers)
         else:
-            labels, shares = own.targets[:, LISTED::2], own.targets[:, LISTED + 1 :: 2]
-            _renumber_entries(labels, shares, own.targets[:, SIZE], numbers)
-            own._note_classes()
-        return own
+            labels, shares = twin.targets[:, LISTED::2], twin.targets[:, LISTED + 1 :: 2]
+            _renumber_entries(labels, shares, twin.targets[:, SIZE], numbers)
+            twin._note_classes()
+        return twin
 
     def export(self) -> dict[str, Array]:
         return {f"row_{name}": v.copy() for name, v in self._in_use(slice(self.size)).items()}
 
     @staticmethod
-    def check(stored: dict[str, Array], extent: Extent) -> tuple[int, int]:
+    def check(stored: dict[str, Array], shape: Shape) -> tuple[int, int]:
         """Gives the numbers of rows and of dense features."""
         (size, dense), targets = stored["row_values"].shape, stored["row_targets"]
         sparse, length = stored["row_slots"].shape[-1], targets.shape[-1]
@@ -165,19 +165,19 @@ class Rows(Struct):
         check_array("row_targets", targets, np.float32, (size, length))
         check_array("row_marked_at", stored["row_marked_at"], np.int64, (size,))
         has_shape = sparse <= MOST_SPARSE and LISTED <= length <= _TARGET_LENGTH
-        if not (has_shape and 1 <= dense <= extent.dense and np.isfinite(targets).all()):
+        if not (has_shape and 1 <= dense <= shape.dense and np.isfinite(targets).all()):
             raise ValueError("a forest's rows have a shape or a target that none can have")
         check_range("row_sparse_sizes", stored["row_sparse_sizes"], 0, sparse + 1)
-        check_range("row_slots", stored["row_slots"], 0, max(extent.sparse, 1))
+        check_range("row_slots", stored["row_slots"], 0, max(shape.sparse, 1))
         check_range("row_targets", targets[:, SIZE], 0, (length - LISTED) // 2 + 1)
-        check_range("row_targets", targets[:, LISTED::2], 0, extent.labels + 1)
+        check_range("row_targets", targets[:, LISTED::2], 0, shape.labels + 1)
         return size, dense
 
     @staticmethod
     def restored(stored: dict[str, Array]) -> Rows:
-        own = Rows(*stored["row_values"].shape)
-        own._take({name: stored[f"row_{name}"] for name in own._in_use(slice(0))})
-        return own
+        rebuilt = Rows(*stored["row_values"].shape)
+        rebuilt._take({name: stored[f"row_{name}"] for name in rebuilt._in_use(slice(0))})
+        return rebuilt
 
 
 @kernel

@@ -15,7 +15,7 @@ from lpc_stream.learners.forest.rows import LISTED, MOST_LABELS, WEIGHT, Rows
 
 # Why a node has no cut: its rows have one target, or those that differ in it have the same values.
 PURE, INSEPARABLE, FOUND = -1, -2, 0
-_JUDGED_ROWS, _MOST_ROUNDS, _GUESSES = 256, 4, 8
+_SAMPLE_ROWS, _MOST_ROUNDS, _GUESSES = 256, 4, 8
 
 
 @struct
@@ -28,19 +28,19 @@ class Splitter(Tables):
     cut: float
     draws: Array = table(np.int64, 1)
 
-    sample: Array = work(np.int32, _JUDGED_ROWS)
+    sample: Array = work(np.int32, _SAMPLE_ROWS)
     # For each row of the sample, the next that has another target.
-    unlike: Array = work(np.int32, _JUDGED_ROWS)
-    weights: Array = work(np.float32, _JUDGED_ROWS)
-    sides: Array = work(np.float32, _JUDGED_ROWS, LANES)
+    unlike: Array = work(np.int32, _SAMPLE_ROWS)
+    weights: Array = work(np.float32, _SAMPLE_ROWS)
+    sides: Array = work(np.float32, _SAMPLE_ROWS, LANES)
     features: Array = work(np.int32, LANES)
     cuts: Array = work(np.float32, LANES)
     purities: Array = work(np.float32, LANES)
     # The sample's targets as one list, in which a label is its place in `present`.
     entries: int
-    owners: Array = work(np.uint32, _JUDGED_ROWS * MOST_LABELS)
-    columns: Array = work(np.uint32, _JUDGED_ROWS * MOST_LABELS)
-    shares: Array = work(np.float32, _JUDGED_ROWS * MOST_LABELS)
+    owners: Array = work(np.uint32, _SAMPLE_ROWS * MOST_LABELS)
+    columns: Array = work(np.uint32, _SAMPLE_ROWS * MOST_LABELS)
+    shares: Array = work(np.float32, _SAMPLE_ROWS * MOST_LABELS)
     present_size: int
     present: Array = work(np.uint32, "label")
     places: Array = work(np.uint32, "label")
@@ -63,7 +63,7 @@ class Splitter(Tables):
         self.feature, self.cut = self.features[0], self.cuts[0]
         if len(members) == 2:
             return FOUND
-        sample, best = self.sample[: min(len(members), _JUDGED_ROWS)], 0.0
+        sample, best = self.sample[: min(len(members), _SAMPLE_ROWS)], 0.0
         if len(members) > len(sample):
             sample[0], sample[1] = one, other
             for place in range(2, len(sample)):
@@ -75,7 +75,7 @@ class Splitter(Tables):
         wanted = min(2 * math.sqrt(rows.candidates(one, other)), 2.0 * len(sample))
         for _ in range(min(max(int(wanted / LANES + 0.5), 1), _MOST_ROUNDS)):
             self.propose(rows, sample)
-            self.judge(rows, sample)
+            self.score_cuts(rows, sample)
             for lane in range(LANES):
                 if self.purities[lane] > best:
                     best = self.purities[lane]
@@ -140,7 +140,7 @@ class Splitter(Tables):
         self.entries += 1
 
     @method
-    def judge(self, rows: Rows, sample: Array) -> None:
+    def score_cuts(self, rows: Rows, sample: Array) -> None:
         """What each cut explains of the targets' squares. For classes that is Gini's criterion."""
         sides, rights, features, is_dense = self.sides, self.rights, self.features, True
         left = right = left_squares = right_squares = splat(0)
@@ -164,9 +164,9 @@ class Splitter(Tables):
             column, added = columns[entry], shares[entry] * load(sides, (owners[entry], 0))
             store(rights, (column, 0), load(rights, (column, 0)) + added)
         for place in range(self.present_size):
-            own = load(rights, (place, 0))
-            left_squares += (self.totals[place] - own) * (self.totals[place] - own)
-            right_squares += own * own
+            right_lanes = load(rights, (place, 0))
+            left_squares += (self.totals[place] - right_lanes) * (self.totals[place] - right_lanes)
+            right_squares += right_lanes * right_lanes
         purities = left_squares / left + right_squares / right
         store(self.purities, 0, where((left > 0) & (right > 0), purities, 0))
 

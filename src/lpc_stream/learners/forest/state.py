@@ -9,7 +9,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, array, struct
-from lpc_stream.compiled.tables import Extent, check_array, table, work
+from lpc_stream.compiled.tables import Shape, check_array, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.learners.base import RANKS, TAGS, BlendMember, LearnerState
@@ -54,7 +54,7 @@ class ForestState(BlendMember, LearnerState):
 
     roles: ClassVar = ("trees",)
     store_share: ClassVar[float] = 0.3
-    first_trusts: ClassVar = (0.9, 0.3)
+    prior_weights: ClassVar = (0.9, 0.3)
 
     def __init__(self, trees: int, budget: int, seed: int) -> None:
         self.trees, self.budget, self.query = Trees(trees, seed), budget, Rows(1, 1)
@@ -90,12 +90,12 @@ class ForestState(BlendMember, LearnerState):
         self.is_scored = True
 
     @method
-    def opine(self, row: Row, first: int, second: int, opinions: Array) -> None:
+    def write_scores(self, row: Row, first: int, second: int, member_scores: Array) -> None:
         for view in range(len(_SMOOTHING)):
-            opinions[view] = self.scores[view, first] - self.scores[view, second]
+            member_scores[view] = self.scores[view, first] - self.scores[view, second]
 
     @method
-    def opinion_slope(self, first: int, second: int) -> float:
+    def member_slope(self, first: int, second: int) -> float:
         return 1.0
 
     @method
@@ -111,10 +111,10 @@ class ForestState(BlendMember, LearnerState):
 
     @method
     def finish(self, row: Row, weight: float) -> None:
-        trees, counters, meetings = self.trees, self.counters, 0.0
+        trees, counters, pair_counts = self.trees, self.counters, 0.0
         for label in range(self.labels + 1):
-            meetings += self.wins[label]
-        if not (meetings and self.limit):
+            pair_counts += self.wins[label]
+        if not (pair_counts and self.limit):
             return
         self.is_scored = False
         counters[_SEEN] += 1
@@ -141,11 +141,11 @@ class ForestState(BlendMember, LearnerState):
 
     @method
     def share_of(self, label: int) -> float:
-        """For a ranking, the spare's is taken off, so that labels of no note are left unlisted."""
+        """In a ranking it is relative to the template's, so that unranked labels get 0."""
         wins, losses = self.wins[label], self.losses[label]
         if self.kind == RANKS:
-            spare = _standing(self.wins[self.labels], self.losses[self.labels])
-            return _standing(wins, losses) - spare
+            template = _standing(self.wins[self.labels], self.losses[self.labels])
+            return _standing(wins, losses) - template
         if self.kind == TAGS and not wins + losses:
             return self.shares[1, label] * (self.shares[1, label] > _LEAST_GUESS)
         return 1.0 if wins and not losses else 0.0
@@ -267,12 +267,12 @@ class ForestState(BlendMember, LearnerState):
         twin.query, twin.is_scored = Rows(*self.query.values.shape), False
         return twin
 
-    def resize(self, capacity: Extent) -> Self:
+    def resize(self, capacity: Shape) -> Self:
         # The ceiling may have changed.
         self.planned_dense, self.is_scored, self._capacity = 0, False, capacity
         return super().resize(capacity)
 
-    def compact(self, axis: str, kept: Array, capacity: Extent | None = None) -> None:
+    def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
         super().compact(axis, kept, capacity)
         if axis != "pair":
             numbers = np.full(self._capacity.lengths(pad=True)[axis] + 1, -1, np.int32)
@@ -280,14 +280,14 @@ class ForestState(BlendMember, LearnerState):
             self.trees.renumber(axis, numbers)
             self._forget_query()
 
-    def export_tables(self, extent: Extent) -> dict[str, Array]:
-        own = self.trees.export() | {"grown_at": self.grown_at.copy()}
-        return super().export_tables(extent) | own
+    def export_tables(self, shape: Shape) -> dict[str, Array]:
+        stored = self.trees.export() | {"grown_at": self.grown_at.copy()}
+        return super().export_tables(shape) | stored
 
     @classmethod
-    def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:
-        super().check_tables(tables, extent)
-        count = Trees.check(tables, *Rows.check(tables, extent), extent.sparse)
+    def check_tables(cls, tables: dict[str, Array], shape: Shape) -> None:
+        super().check_tables(tables, shape)
+        count = Trees.check(tables, *Rows.check(tables, shape), shape.sparse)
         check_array("grown_at", tables["grown_at"], np.int64, (count,))
 
     def import_tables(self, tables: dict[str, Array]) -> None:

@@ -73,15 +73,17 @@ class Trees(Tables):
         nodes, count = self.nodes, 0
         for tree in range(len(nodes)):
             leaf = self.paths[_LEAF, tree]
-            own = min(nodes[tree, leaf, _COUNT], _LEAF_ROWS)
-            count = self.list_stretch(count, tree, leaf, own, 1 / max(own, 1), is_weighted)
+            used_rows = min(nodes[tree, leaf, _COUNT], _LEAF_ROWS)
+            count = self.list_stretch(
+                count, tree, leaf, used_rows, 1 / max(used_rows, 1), is_weighted
+            )
         self.average_stretches(count, near)
         count = 0
         for tree in range(len(nodes)):
             small = self.paths[_SMALL, tree]
-            own = min(nodes[tree, small, _COUNT], _NEIGHBOURS)
-            more = min(nodes[tree, small ^ 1, _COUNT], _NEIGHBOURS - own)
-            count = self.list_stretch(count, tree, small, own, 1.0, is_weighted)
+            used_rows = min(nodes[tree, small, _COUNT], _NEIGHBOURS)
+            more = min(nodes[tree, small ^ 1, _COUNT], _NEIGHBOURS - used_rows)
+            count = self.list_stretch(count, tree, small, used_rows, 1.0, is_weighted)
             count = self.list_stretch(count, tree, small ^ 1, more, 1.0, is_weighted)
         self.average_stretches(count, wide)
 
@@ -90,10 +92,10 @@ class Trees(Tables):
         self, listed: int, tree: int, node: int, count: int, factor: float, is_weighted: bool
     ) -> int:
         """A node's first rows. One stands for all those of a pure leaf."""
-        own, stretch = self.nodes[tree, node], self.stretches[listed]
-        if count > 1 and own[_IS_PURE] and not (own[_CHILD] or is_weighted):
+        fields, stretch = self.nodes[tree, node], self.stretches[listed]
+        if count > 1 and fields[_IS_PURE] and not (fields[_CHILD] or is_weighted):
             count, factor = 1, factor * count
-        stretch[0], stretch[1], stretch[2] = tree, own[_FIRST], count
+        stretch[0], stretch[1], stretch[2] = tree, fields[_FIRST], count
         self.factors[listed] = factor
         return listed + (count > 0)
 
@@ -166,19 +168,19 @@ class Trees(Tables):
         while waiting:
             waiting -= 1
             node, start, stop = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
-            depth, child, own = pending[waiting, 3], self.used[tree], listed[start:stop]
-            outcome = splitter.choose(self.rows, own) if len(own) > 1 else PURE
-            nodes[node, _FIRST], nodes[node, _COUNT] = own[0], len(own)
+            depth, child, members = pending[waiting, 3], self.used[tree], listed[start:stop]
+            outcome = splitter.choose(self.rows, members) if len(members) > 1 else PURE
+            nodes[node, _FIRST], nodes[node, _COUNT] = members[0], len(members)
             middle = stop
             if outcome == FOUND and depth < _DEEPEST and child + 2 <= len(nodes):
-                middle = start + self.partition(own, splitter.feature, splitter.cut)
+                middle = start + self.partition(members, splitter.feature, splitter.cut)
             if middle == stop:
                 nodes[node, _IS_PURE], nodes[node, _CHILD] = outcome == PURE, 0
                 self.cuts[tree, node] = 0
                 continue
             nodes[node, _FEATURE], nodes[node, _CHILD] = splitter.feature, child
             self.cuts[tree, node], self.used[tree] = splitter.cut, child + 2
-            child += self.rows.value(own[0], splitter.feature) > splitter.cut
+            child += self.rows.value(members[0], splitter.feature) > splitter.cut
             waiting = self.postpone(waiting, child ^ 1, middle, stop, depth + 1)
             waiting = self.postpone(waiting, child, start, middle, depth + 1)
         for place in range(count):

@@ -20,7 +20,7 @@ from lpc_stream.compiled.structs import Array as Array
 from lpc_stream.compiled.structs import Struct as Struct
 from lpc_stream.compiled.structs import array as array
 from lpc_stream.compiled.structs import struct as struct
-from lpc_stream.compiled.tables import Extent as Extent
+from lpc_stream.compiled.tables import Shape as Shape
 from lpc_stream.compiled.tables import resized as resized
 from lpc_stream.compiled.tables import table as table
 from lpc_stream.compiled.tables import work as work

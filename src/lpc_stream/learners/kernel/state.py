@@ -21,7 +21,7 @@ from lpc_stream.compiled.lanes import (
     where,
 )
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import Extent, resized, table, work
+from lpc_stream.compiled.tables import Shape, resized, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.scaling.standardiser import CLIP, INVERSE_DEVIATION, MEAN
@@ -226,7 +226,7 @@ class KernelPerceptrons(IndependentPairs):
         self.scaler = encoder.scaler
 
     def _plan_work(self) -> None:
-        labels, dense, sparse = self._extent
+        labels, dense, sparse = self._shape
         sums = 2 * (labels + 1) * padded(labels + 1)
         self.area = resized(self.area, len(self.store.lengths) + sums + dense + sparse)
 
@@ -238,36 +238,36 @@ class KernelPerceptrons(IndependentPairs):
         twin.area = self.area.copy()
         return twin
 
-    def resize(self, capacity: Extent) -> Self:
-        self._extent = capacity
+    def resize(self, capacity: Shape) -> Self:
+        self._shape = capacity
         self.store.widen(capacity)
         self._plan_work()
         return super().resize(capacity)
 
-    def copy_spare(self, spare: int) -> None:
-        super().copy_spare(spare)
-        self.store.copy_spare(spare)
+    def copy_template(self, template: int) -> None:
+        super().copy_template(template)
+        self.store.copy_template(template)
 
-    def compact(self, axis: str, kept: Array, capacity: Extent | None = None) -> None:
+    def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
         super().compact(axis, kept, capacity)
         self.store.compact(axis, kept)
 
-    def export_tables(self, extent: Extent) -> dict[str, Array]:
-        return super().export_tables(extent) | self.store.export(extent)
+    def export_tables(self, shape: Shape) -> dict[str, Array]:
+        return super().export_tables(shape) | self.store.export(shape)
 
     @classmethod
-    def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:
-        super().check_tables(tables, extent)
-        KernelStore.check(tables, extent)
+    def check_tables(cls, tables: dict[str, Array], shape: Shape) -> None:
+        super().check_tables(tables, shape)
+        KernelStore.check(tables, shape)
 
     def import_tables(self, tables: dict[str, Array]) -> None:
         super().import_tables(tables)
-        self.store.restore(tables, self._extent)
+        self.store.restore(tables, self._shape)
         self._plan_work()
 
     def _pair_weights(self, pair: int) -> tuple[Array, Array]:
         """Only the linear term has weights to show."""
-        return self.linear_weights[pair], np.zeros(self._extent.sparse)
+        return self.linear_weights[pair], np.zeros(self._shape.sparse)
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, clip, load, padded, splat, store
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import Extent, check_array, check_range, resized
+from lpc_stream.compiled.tables import Shape, check_array, check_range, resized
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.example_store import ENTRY_BYTES, ExampleStore
 
@@ -160,10 +160,10 @@ class KernelStore(Struct):
         self._reshape(places, int((self.records + records) * growth))
         return was_full
 
-    def _reshape(self, examples: int, records: int, extent: Extent | None = None) -> None:
+    def _reshape(self, examples: int, records: int, shape: Shape | None = None) -> None:
         blocks = -(-examples // _BLOCK)
-        dense = extent.dense if extent else self.blocks.shape[1]
-        labels = padded(extent.labels + 1) if extent else self.coefficients.shape[1]
+        dense = shape.dense if shape else self.blocks.shape[1]
+        labels = padded(shape.labels + 1) if shape else self.coefficients.shape[1]
         self.blocks = resized(self.blocks, blocks, dense, _BLOCK)
         self.lengths, self.births = (
             resized(a, blocks * _BLOCK) for a in (self.lengths, self.births)
@@ -172,7 +172,7 @@ class KernelStore(Struct):
         self.record_winners = resized(self.record_winners, records)
         self.coefficients = resized(self.coefficients, records, labels)
 
-    def widen(self, capacity: Extent) -> None:
+    def widen(self, capacity: Shape) -> None:
         self._reshape(len(self.lengths), len(self.coefficients), capacity)
 
     def _dense_rows(self) -> Array:
@@ -202,9 +202,9 @@ class KernelStore(Struct):
         )
         self.records = len(kept)
 
-    def copy_spare(self, spare: int) -> None:
-        """The spare wins only against a label that the class is not; the new label takes those."""
-        self.coefficients[:, spare + 1] = self.coefficients[:, spare]
+    def copy_template(self, template: int) -> None:
+        """The template wins only in examples of `Not`, which the new label takes over."""
+        self.coefficients[:, template + 1] = self.coefficients[:, template]
 
     def compact(self, axis: str, kept: Array) -> None:
         if axis == "dense":
@@ -222,34 +222,34 @@ class KernelStore(Struct):
             self.record_winners[:] = np.searchsorted(kept, self.record_winners)
             self.coefficients = resized(self.coefficients[:, kept], *self.coefficients.shape)
 
-    def export(self, extent: Extent) -> dict[str, Array]:
+    def export(self, shape: Shape) -> dict[str, Array]:
         size, records = self.examples.size, self.records
         return self.examples.export() | {
-            "example_dense": self._dense_rows()[:, : extent.dense].copy(),
+            "example_dense": self._dense_rows()[:, : shape.dense].copy(),
             "example_lengths": self.lengths[:size].copy(),
             "example_births": self.births[:size].copy(),
             "record_examples": self.record_examples[:records].copy(),
             "record_winners": self.record_winners[:records].copy(),
-            "coefficients": self.coefficients[:records, : extent.labels + 1].copy(),
+            "coefficients": self.coefficients[:records, : shape.labels + 1].copy(),
         }
 
     @staticmethod
-    def check(stored: dict[str, Array], extent: Extent) -> None:
-        size, records = ExampleStore.check(stored, extent), len(stored["coefficients"])
+    def check(stored: dict[str, Array], shape: Shape) -> None:
+        size, records = ExampleStore.check(stored, shape), len(stored["coefficients"])
         expected = {
-            "example_dense": (np.float32, (size, extent.dense)),
+            "example_dense": (np.float32, (size, shape.dense)),
             "example_lengths": (np.float32, (size,)),
             "example_births": (np.float64, (size,)),
             "record_examples": (np.int32, (records,)),
             "record_winners": (np.int32, (records,)),
-            "coefficients": (np.float32, (records, extent.labels + 1)),
+            "coefficients": (np.float32, (records, shape.labels + 1)),
         }
-        for name, (dtype, shape) in expected.items():
-            check_array(name, stored[name], dtype, shape)
+        for name, (dtype, lengths) in expected.items():
+            check_array(name, stored[name], dtype, lengths)
         check_range("record_examples", stored["record_examples"], 0, size)
-        check_range("record_winners", stored["record_winners"], 0, extent.labels + 1)
+        check_range("record_winners", stored["record_winners"], 0, shape.labels + 1)
 
-    def restore(self, stored: dict[str, Array], capacity: Extent) -> None:
+    def restore(self, stored: dict[str, Array], capacity: Shape) -> None:
         self.examples.restore(stored)
         self.lengths, self.births = (
             stored["example_lengths"].copy(),

@@ -1,7 +1,7 @@
 """What pairs that have seldom met can borrow from those that have.
 
 Each label gets a standing s, by least squares of sᵢ − sⱼ on the pairs' log-odds, with a pair
-weighed by its meetings. That is the system Ls = b, with L the Laplacian of the meetings.
+weighed by its count of examples. That is the system Ls = b, with L the Laplacian of those counts.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from lpc_stream.compiled.structs import Array
 from lpc_stream.learners.calibration import CERTAIN
 
 # A pair that has met so often speaks for itself alone.
-ENOUGH_MEETINGS = 8.0
+ENOUGH_EXAMPLES = 8.0
 # It holds a label that has met nobody in the middle.
 _RIDGE = 0.01
 _MOST_ROUNDS, _TOLERANCE = 50, 1e-8
@@ -23,26 +23,28 @@ ROWS = 4
 
 
 @kernel
-def trust(meetings: float) -> float:
-    return min(meetings, 4 * ENOUGH_MEETINGS)
+def confidence(pair_counts: float) -> float:
+    return min(pair_counts, 4 * ENOUGH_EXAMPLES)
 
 
 @kernel
-def pull(meetings: float, logit: float) -> float:
+def pull(pair_counts: float, logit: float) -> float:
     """A pair's part of b."""
-    return 0.0 if math.isnan(logit) else trust(meetings) * min(max(logit, -CERTAIN), CERTAIN)
+    return (
+        0.0 if math.isnan(logit) else confidence(pair_counts) * min(max(logit, -CERTAIN), CERTAIN)
+    )
 
 
 @kernel
-def has_strangers(meetings: Array, labels: int) -> bool:
+def has_strangers(pair_counts: Array, labels: int) -> bool:
     strangers = 0
     for pair in range(labels * (labels - 1) // 2):
-        strangers += meetings[pair] < ENOUGH_MEETINGS
+        strangers += pair_counts[pair] < ENOUGH_EXAMPLES
     return strangers > 0
 
 
 @kernel
-def solve_standings(meetings: Array, labels: int, area: Array) -> None:
+def solve_standings(pair_counts: Array, labels: int, area: Array) -> None:
     """By conjugate gradients, at k² a round, given b in `RESIDUALS`."""
     standings, residuals = area[STANDINGS], area[RESIDUALS]
     direction, product, size = area[_DIRECTION], area[_PRODUCT], 0.0
@@ -55,11 +57,11 @@ def solve_standings(meetings: Array, labels: int, area: Array) -> None:
             return
         pair, curvature, before, size = 0, 0.0, size, 0.0
         for later in range(labels):
-            own = _RIDGE * direction[later]
+            summed = _RIDGE * direction[later]
             for earlier in range(later):
-                flow = trust(meetings[pair]) * (direction[later] - direction[earlier])
-                own, product[earlier], pair = own + flow, product[earlier] - flow, pair + 1
-            product[later] = own
+                flow = confidence(pair_counts[pair]) * (direction[later] - direction[earlier])
+                summed, product[earlier], pair = summed + flow, product[earlier] - flow, pair + 1
+            product[later] = summed
         for label in range(labels):
             curvature += direction[label] * product[label]
         for label in range(labels):

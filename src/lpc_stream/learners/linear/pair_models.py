@@ -114,20 +114,18 @@ class PairModels(Shardable, IndependentPairs):
     sparse_weights: Array = table(np.float32, "sparse", "pair")
 
     def _owners(self, shards: int) -> Array:
-        """A pair goes by its earlier label, so the spare's copies keep their owners."""
+        """A pair goes by its earlier label, so the template's copies keep their owners."""
         return np.tril_indices(self.labels + 1, -1)[1] % shards
 
-    def own_share(self, tables: dict[str, Array]) -> dict[str, Array]:
+    def trained_share(self, tables: dict[str, Array]) -> dict[str, Array]:
         is_own = self._owners(self.shards) == self.shard
-        return {
-            f.name: tables[f.name].compress(is_own, f.axes.index("pair")) for f in self._tables()
-        }
+        return {f.key: tables[f.key].compress(is_own, f.axes.index("pair")) for f in self._tables()}
 
     def joined(self, shares: Sequence[dict[str, Array]]) -> dict[str, Array]:
         places, whole = np.argsort(np.argsort(self._owners(len(shares)), kind="stable")), {}
         for field in self._tables():
-            axis, parts = field.axes.index("pair"), [share[field.name] for share in shares]
-            whole[field.name] = np.concatenate(parts, axis).take(places, axis)
+            axis, parts = field.axes.index("pair"), [share[field.key] for share in shares]
+            whole[field.key] = np.concatenate(parts, axis).take(places, axis)
         return whole
 
     @method

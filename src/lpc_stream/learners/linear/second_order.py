@@ -97,7 +97,7 @@ class SecondOrderPairs(PairModels):
     # For `shrinking_noise`.
     full_loss: float
     sparse_variances: Array = table(np.float32, "sparse", "pair", initial=1)
-    meetings: Array = table(np.float32, "pair")
+    pair_counts: Array = table(np.float32, "pair", key="meetings")
     projection: Array = work(np.float32, "dense")
     is_borrowing: bool
     standings: Array = work(np.float64, borrowing.ROWS, "label")
@@ -108,19 +108,19 @@ class SecondOrderPairs(PairModels):
 
     @method
     def borrow(self, row: Row) -> None:
-        if self.is_borrowing or not borrowing.has_strangers(self.meetings, self.labels):
+        if self.is_borrowing or not borrowing.has_strangers(self.pair_counts, self.labels):
             return
         pulls, pair = self.standings[borrowing.RESIDUALS], 0
         for later in range(self.labels):
             pulls[later] = 0
             for earlier in range(later):
-                if self.meetings[pair]:
+                if self.pair_counts[pair]:
                     logit = self.pair_margin(row, pair) * self.slope(earlier, later)
-                    pull = borrowing.pull(self.meetings[pair], logit)
+                    pull = borrowing.pull(self.pair_counts[pair], logit)
                     pulls[earlier] += pull
                     pulls[later] -= pull
                 pair += 1
-        borrowing.solve_standings(self.meetings, self.labels, self.standings)
+        borrowing.solve_standings(self.pair_counts, self.labels, self.standings)
         self.is_borrowing = True
 
     @method
@@ -129,15 +129,15 @@ class SecondOrderPairs(PairModels):
         margin = self.pair_margin(row, pair)
         margin = margin if first < second else -margin
         if self.is_borrowing and max(first, second) < self.labels:
-            share = max(1 - self.meetings[pair] / borrowing.ENOUGH_MEETINGS, 0)
+            share = max(1 - self.pair_counts[pair] / borrowing.ENOUGH_EXAMPLES, 0)
             standings = self.standings[borrowing.STANDINGS]
             borrowed = (standings[first] - standings[second]) / self.slope(first, second)
             margin += share * (borrowed - margin)
         return margin
 
     @method
-    def meet(self, pair: int, sign: float, weight: float) -> float:
-        """Before `meetings` counts an example. Gives the margin from which it teaches nothing."""
+    def count_example(self, pair: int, sign: float, weight: float) -> float:
+        """Before `pair_counts` rises. Gives the margin from which an example teaches nothing."""
         raise NotImplementedError
 
     @method
@@ -166,8 +166,8 @@ class SecondOrderPairs(PairModels):
 
     @method
     def learn_pair(self, row: Row, pair: int, sign: float, margin: float, weight: float) -> None:
-        sure_margin = self.meet(pair, sign, weight)
-        self.meetings[pair] += weight
+        sure_margin = self.count_example(pair, sign, weight)
+        self.pair_counts[pair] += weight
         if not -math.inf < margin < sure_margin:
             return
         self.loosen(row, pair)

@@ -1,4 +1,4 @@
-"""The default tagger's second form: sparse features have only the weights that examples set."""
+"""The default tagger's second variant: sparse features have only the weights that examples set."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from lpc_stream.compiled.draws import mixed
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, array, struct
-from lpc_stream.compiled.tables import Extent, table, work
+from lpc_stream.compiled.tables import Shape, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.linear.second_order import remaining
 from lpc_stream.learners.neutral.tag_models import DenseTagModels, TagModels
@@ -32,7 +32,7 @@ _MOST_ACTIVE = GROUPS + MOST_RELEVANT
 _SLACK = 0.1
 # A feature is common if the share of examples that have it, times the number of tags, exceeds this.
 _COMMON, _PRIOR_EXAMPLES = 48, 1000
-# The least w²/σ that is taken over from the dense form.
+# The least w²/σ that is taken over from the dense variant.
 _USEFUL = 1e-3
 # What `found` may take for each block; and how many it can number.
 _FOUND_BYTES, _MOST_BLOCKS = 8, 2**29 - 2
@@ -45,7 +45,7 @@ class ShardFullError(Exception):
 
 @struct
 class SparseTagModels(TagModels):
-    """A weight that is not listed is 0, and its variance 1. The spare has none."""
+    """A weight that is not listed is 0, and its variance 1. The template has none."""
 
     lists: WeightLists
     examples: Array = table(np.int64, 1)
@@ -92,11 +92,11 @@ class SparseTagModels(TagModels):
     def list_active(self) -> None:
         """The relevant tags that fall short, and in each group the worst of the irrelevant."""
         steps, scores, worst, size = self.steps, self.scores, self.worst, 0
-        groups, spare = GROUPS // max(self.shards, 1), self.columns() - 1
+        groups, template = GROUPS // max(self.shards, 1), self.columns() - 1
         for group in range(groups):
             worst[group] = 0
         for start in self.stepped[: self.stepped_size]:
-            for column in range(start, min(start + LANES, spare)):
+            for column in range(start, min(start + LANES, template)):
                 if steps[column] > 0:
                     self.active[size], size = column, size + 1
                 elif (steps[column] < 0) & (scores[column] > _SLACK - 1):
@@ -210,12 +210,12 @@ class SparseTagModels(TagModels):
     def sparse_weights_of(self, label: int) -> Array:
         return self.lists.column(label)
 
-    def resize(self, capacity: Extent) -> Self:
+    def resize(self, capacity: Shape) -> Self:
         # The ceiling may have changed.
         self.limit = 0
         return super().resize(capacity)
 
-    def compact(self, axis: str, kept: Array, capacity: Extent | None = None) -> None:
+    def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
         super().compact(axis, kept, capacity)
         numbers = np.arange(self.columns())
         if axis == "label":
@@ -226,9 +226,9 @@ class SparseTagModels(TagModels):
 
     def shard_tables(self, tables: dict[str, Array], shard: int, shards: int) -> dict[str, Array]:
         sizes, (tags, *numbers) = tables["lists.sizes"], map(tables.__getitem__, _LISTED)
-        own = (tags - 1) % shards == shard
-        columns, features = (tags[own] - 1) // shards + 1, features_of(sizes)[own]
-        lists = in_order(features, columns, numbers[0][own], numbers[1][own], len(sizes))
+        is_kept = (tags - 1) % shards == shard
+        columns, features = (tags[is_kept] - 1) // shards + 1, features_of(sizes)[is_kept]
+        lists = in_order(features, columns, numbers[0][is_kept], numbers[1][is_kept], len(sizes))
         return super().shard_tables(tables, shard, shards) | _as_member(lists)
 
     def joined(self, shares: Sequence[dict[str, Array]]) -> dict[str, Array]:
@@ -246,13 +246,13 @@ class SparseTagModels(TagModels):
 
 
 def convert_to_sparse(
-    dense: DenseTagModels, sparse: SparseTagModels, extent: Extent, max_bytes: int
+    dense: DenseTagModels, sparse: SparseTagModels, shape: Shape, max_bytes: int
 ) -> None:
     """It takes the useful weights, or as many as leave room to go on."""
     sparse.shard, sparse.shards = dense.shard, dense.shards
-    sparse.import_own_tables(sparse.tables() | dense.tables())
-    own, floor = slice(extent.sparse), _USEFUL
-    tables = dense.sparse_weights[own], dense.sparse_variances[own], dense.columns() - 1
+    sparse.import_direct_tables(sparse.tables() | dense.tables())
+    in_use, floor = slice(shape.sparse), _USEFUL
+    tables = dense.sparse_weights[in_use], dense.sparse_variances[in_use], dense.columns() - 1
     while (count_blocks(*tables, floor) - 1) * max(dense.shards, 1) > 0.7 * _limit_for(max_bytes):
         if dense.shards > 1:
             raise ShardFullError

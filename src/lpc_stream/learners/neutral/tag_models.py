@@ -11,7 +11,7 @@ import numpy as np
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, any_lane, load, padded, store, where, wide_splat
 from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.compiled.tables import Extent, table, work
+from lpc_stream.compiled.tables import Shape, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState, Shardable
 from lpc_stream.learners.linear.label_models import (
@@ -33,7 +33,7 @@ class TagModels(Shardable, LabelScores):
     """The neutral label's weights stay zero.
 
     Shards take turns at the tags, so that a new tag changes no owner. The columns of a shard's
-    tables are the neutral label, its own tags and the spare.
+    tables are the neutral label, its own tags and the template.
     """
 
     shard: int
@@ -59,18 +59,18 @@ class TagModels(Shardable, LabelScores):
     @method
     def unpack(self, values: Array) -> None:
         """Move numbers from their columns to their tags."""
-        spare = self.columns() - 1
-        values[self.labels] = values[spare]
-        for column in range(spare - 1, 0, -1):
+        template = self.columns() - 1
+        values[self.labels] = values[template]
+        for column in range(template - 1, 0, -1):
             values[1 + self.shard + (column - 1) * self.shards] = values[column]
 
     @method
     def pack(self, values: Array) -> None:
-        spare = self.columns() - 1
-        for column in range(1, spare):
+        template = self.columns() - 1
+        for column in range(1, template):
             values[column] = values[1 + self.shard + (column - 1) * self.shards]
-        values[spare] = values[self.labels]
-        for column in range(spare + 1, padded(spare + 1)):
+        values[template] = values[self.labels]
+        for column in range(template + 1, padded(template + 1)):
             values[column] = 0
 
     @method
@@ -107,7 +107,7 @@ class TagModels(Shardable, LabelScores):
     def slope(self, first: int, second: int) -> float:
         return 2.0
 
-    opinion_slope = slope
+    member_slope = slope
 
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
@@ -179,32 +179,32 @@ class TagModels(Shardable, LabelScores):
     def set_labels(self, count: int) -> None:
         self.labels, self.is_scored = count, False
 
-    def resize(self, capacity: Extent) -> Self:
+    def resize(self, capacity: Shape) -> Self:
         self.is_scored = False
         return super().resize(capacity)
 
-    def held_extent(self, extent: Extent) -> Extent:
-        return extent._replace(labels=columns_of(extent.labels, self.shard, self.shards) - 1)
+    def held_shape(self, shape: Shape) -> Shape:
+        return shape._replace(labels=columns_of(shape.labels, self.shard, self.shards) - 1)
 
-    def copy_spare(self, spare: int) -> None:
-        if self.shards < 2 or (spare - 1) % self.shards == self.shard:
-            super().copy_spare(self.columns() - 1)
+    def copy_template(self, template: int) -> None:
+        if self.shards < 2 or (template - 1) % self.shards == self.shard:
+            super().copy_template(self.columns() - 1)
 
-    def own_tags(self) -> slice:
+    def shard_tags(self) -> slice:
         """The tags that this shard trains, and no other does."""
         return slice(1 + self.shard, self.labels, self.shards)
 
     def _by_label(self) -> list[str]:
-        return [field.name for field in self._tables() if "label" in field.axes]
+        return [field.key for field in self._tables() if "label" in field.axes]
 
     def _labels_of(self, shard: int, shards: int) -> Array:
         return np.array([NEUTRAL, *range(1 + shard, self.labels, shards), self.labels])
 
     def shard_tables(self, tables: dict[str, Array], shard: int, shards: int) -> dict[str, Array]:
-        own = self._labels_of(shard, shards)
-        return tables | {name: tables[name].take(own, axis=1) for name in self._by_label()}
+        columns = self._labels_of(shard, shards)
+        return tables | {name: tables[name].take(columns, axis=1) for name in self._by_label()}
 
-    def own_share(self, tables: dict[str, Array]) -> dict[str, Array]:
+    def trained_share(self, tables: dict[str, Array]) -> dict[str, Array]:
         return tables
 
     def joined(self, shares: Sequence[dict[str, Array]]) -> dict[str, Array]:
@@ -287,29 +287,29 @@ class DenseTagModels(TagModels):
         return self.sparse_weights[:, label]
 
     def packed(self, shard: int, shards: int, labels: int) -> DenseTagModels:
-        """A shard with copies of its own columns, in which the tags still to come are the spare."""
-        own = self.twin()
-        own.shard, own.shards, own.is_scored = shard, shards, False
-        present, own.labels = own.own_tags(), labels
+        """A shard with copies of its own columns, where tags still to come copy the template."""
+        part = self.twin()
+        part.shard, part.shards, part.is_scored = shard, shards, False
+        present, part.labels = part.shard_tags(), labels
         first_absent = 1 + len(range(self.labels)[present])
         for field in self._arrays():
             if field.is_stored:
                 whole = getattr(self, field.name)
-                values = field.allocate((len(whole), padded(own.columns())))
+                values = field.allocate((len(whole), padded(part.columns())))
                 values[:, 1:first_absent] = whole[:, present]
-                values[:, first_absent : own.columns()] = whole[:, self.labels, None]
+                values[:, first_absent : part.columns()] = whole[:, self.labels, None]
             else:
                 size = (
                     padded(labels + 1) if "label" in field.axes else len(getattr(self, field.name))
                 )
                 values = field.allocate((size,))
-            setattr(own, field.name, values)
-        return own
+            setattr(part, field.name, values)
+        return part
 
     def put_columns(self, whole: LearnerState) -> None:
-        """Copy back the tags that the whole model has, and the spare."""
-        tags, spare = range(whole.labels)[self.own_tags()], self.columns() - 1
-        for values, own in zip(whole.tables().values(), self.tables().values(), strict=True):
-            rows = slice(min(len(values), len(own)))
-            values[rows, tags.start : tags.stop : tags.step] = own[rows, 1 : 1 + len(tags)]
-            values[rows, whole.labels] = own[rows, spare]
+        """Copy back the tags that the whole model has, and the template."""
+        tags, template = range(whole.labels)[self.shard_tags()], self.columns() - 1
+        for values, trained in zip(whole.tables().values(), self.tables().values(), strict=True):
+            rows = slice(min(len(values), len(trained)))
+            values[rows, tags.start : tags.stop : tags.step] = trained[rows, 1 : 1 + len(tags)]
+            values[rows, whole.labels] = trained[rows, template]

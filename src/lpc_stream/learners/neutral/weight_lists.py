@@ -9,7 +9,7 @@ import numpy as np
 from lpc_stream.compiled.jit import helper, method
 from lpc_stream.compiled.lanes import LANES
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import Extent, Tables, check_array, check_range, table, work
+from lpc_stream.compiled.tables import Shape, Tables, check_array, check_range, table, work
 
 BLOCK_BYTES = 12 * LANES + 4
 # Usefulness is told apart by the leading bits of its float: eight steps to a doubling.
@@ -71,10 +71,10 @@ class WeightLists(Tables):
         """A floor that at least a quarter of the weights do not exceed."""
         counts = np.zeros(1 << 31 - _SHIFT, np.int64)
         for start in range(1, self.used, step := max(_BLOCKS_AT_ONCE, self.used // 64)):
-            own = slice(start, min(start + step, self.used))
-            is_set = self.tags[own] > 0
+            span = slice(start, min(start + step, self.used))
+            is_set = self.tags[span] > 0
             with np.errstate(all="ignore"):
-                useful = self.weights[own][is_set] ** 2 / self.variances[own][is_set]
+                useful = self.weights[span][is_set] ** 2 / self.variances[span][is_set]
             counts += np.bincount(np.abs(useful).view(np.int32) >> _SHIFT, minlength=len(counts))
         step = np.searchsorted(np.cumsum(counts), counts.sum() / 4) + 1
         return float(np.fmin(np.uint32(step << _SHIFT).view(np.float32), np.inf))
@@ -84,27 +84,27 @@ class WeightLists(Tables):
         _copy_column(self, found)
         return found.weights[0]
 
-    def export_tables(self, extent: Extent) -> dict[str, Array]:
-        own = self.twin()
-        own.repack(self.used, np.arange(extent.labels + 1))
-        is_set, sizes = own.tags > 0, self.sizes[: extent.sparse]
+    def export_tables(self, shape: Shape) -> dict[str, Array]:
+        compacted = self.twin()
+        compacted.repack(self.used, np.arange(shape.labels + 1))
+        is_set, sizes = compacted.tags > 0, self.sizes[: shape.sparse]
         return in_order(
             features_of(sizes),
-            own.tags[is_set],
-            own.weights[is_set],
-            own.variances[is_set],
+            compacted.tags[is_set],
+            compacted.weights[is_set],
+            compacted.variances[is_set],
             len(sizes),
         )
 
     @classmethod
-    def check_tables(cls, tables: dict[str, Array], extent: Extent) -> None:
-        super().check_tables(tables, extent)
-        check_range("sizes", tables["sizes"], 0, extent.labels)
-        shape = (int(tables["sizes"].sum(dtype=np.int64)),)
-        check_array("tags", tables["tags"], np.int32, shape)
-        check_array("weights", tables["weights"], np.float32, shape)
-        check_array("variances", tables["variances"], np.float32, shape)
-        check_range("tags", tables["tags"], 1, extent.labels)
+    def check_tables(cls, tables: dict[str, Array], shape: Shape) -> None:
+        super().check_tables(tables, shape)
+        check_range("sizes", tables["sizes"], 0, shape.labels)
+        lengths = (int(tables["sizes"].sum(dtype=np.int64)),)
+        check_array("tags", tables["tags"], np.int32, lengths)
+        check_array("weights", tables["weights"], np.float32, lengths)
+        check_array("variances", tables["variances"], np.float32, lengths)
+        check_range("tags", tables["tags"], 1, shape.labels)
 
     def import_tables(self, tables: dict[str, Array]) -> None:
         sizes = tables["sizes"].astype(np.int64)

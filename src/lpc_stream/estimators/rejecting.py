@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, ClassVar
 
-from lpc_stream.aggregation.reject_option import ClassCaution
+from lpc_stream.aggregation.reject_option import ClassRejectOption
 from lpc_stream.aggregation.voting import logit_of
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array
@@ -21,35 +21,36 @@ _SUREST = 30.0
 def _confidence(task: Task, learner: LearnerState, workspace: Workspace) -> float:
     """The winner's log-odds against all the others, from its own pairs."""
     tournament, merges = workspace.tournament, task.merges
-    winner, own, others = tournament.ranking[0], 1.0, math.exp(-_SUREST)
+    winner, mass, others = tournament.ranking[0], 1.0, math.exp(-_SUREST)
     for label in tournament.labels[: tournament.size]:
         if label != winner:
             odds = math.exp(min(logit_of(learner, workspace.row, label, winner), _SUREST))
             is_own = merges.first_of(label) == merges.first_of(winner)
-            own, others = own + odds * is_own, others + odds * (not is_own)
-    return math.log(own / others)
+            mass, others = mass + odds * is_own, others + odds * (not is_own)
+    return math.log(mass / others)
 
 
 class Rejecting:
-    """Put it before a task among the bases, and declare the field `caution`."""
+    """Put it before a task among the bases, and declare the field `reject_option`."""
 
-    caution: ClassCaution
-    roles: ClassVar[tuple[str, ...]] = ("caution",)
+    reject_option: ClassRejectOption
+    roles: ClassVar[tuple[str, ...]] = ("reject_option",)
+    prefixes: ClassVar[dict[str, str]] = {"reject_option": "caution."}
 
     def __init__(self, precision: float, **rules: Any) -> None:
-        super().__init__(caution=ClassCaution(precision=precision), **rules)  # type: ignore[call-arg]
+        super().__init__(reject_option=ClassRejectOption(precision=precision), **rules)  # type: ignore[call-arg]
 
     def why_unshardable(self) -> str:
         return "a precision is tracked from every pair"
 
     @method
     def answer(self: Any, learner: LearnerState, workspace: Workspace, top: int) -> int:
-        count = self.rank_seated(learner, workspace, top)
+        count = self.rank_candidates(learner, workspace, top)
         if top != ANSWER:
             return count
         # A model that knows one label has no reason to be sure.
         return count * (
-            learner.labels > 1 and self.caution.is_sure(_confidence(self, learner, workspace))
+            learner.labels > 1 and self.reject_option.is_sure(_confidence(self, learner, workspace))
         )
 
     @method
@@ -58,10 +59,10 @@ class Rejecting:
     ) -> None:
         """A class judges the answer that the model would give. So does a `Not` of that answer."""
         if learner.labels > 1 and target[0] >= NOT:
-            workspace.tournament.seat_all(learner.labels)
+            workspace.tournament.admit_all(learner.labels)
             self.rank(learner, workspace, 1)
             winner = self.merges.first_of(workspace.tournament.ranking[0])
             is_named = winner == self.merges.first_of(target[-1])
             if is_named or target[0] != NOT:
                 is_wrong = target[0] == NOT or not is_named
-                self.caution.learn(_confidence(self, learner, workspace), is_wrong, weight)
+                self.reject_option.learn(_confidence(self, learner, workspace), is_wrong, weight)
