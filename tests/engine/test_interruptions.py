@@ -164,7 +164,7 @@ def test_settings_that_kernels_cannot_run_under_are_named():
 def test_all_cores_are_those_that_the_process_may_use():
     script = """
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-        from lpc_stream.engine.threads import Threads
+        from lpc_stream.engine.batch.threads import Threads
         print(Threads(-1, True).count)
     """
     assert run(script, "import os\n").stdout == "1\n"

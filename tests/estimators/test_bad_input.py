@@ -78,11 +78,11 @@ def test_a_batch_with_an_infinity_names_its_row(model, container):
 @pytest.mark.parametrize(
     ("X", "y", "message"),
     [
-        (np.ones((3, 2)), [0, 1], "X has 3 rows but y has 2"),
+        (np.ones((3, 6)), [0, 1], "X has 3 rows but y has 2"),
         (np.ones(3), [0, 1, 0], r"X has shape \(3,\)"),
-        (np.ones((2, 2)), np.ones((2, 1)), r"y has shape \(2, 1\)"),
-        (np.ones((2, 2)), "ab", "y is a str"),
-        (np.ones((2, 2), complex), [0, 1], "row 0: feature 0 is a complex"),
+        (np.ones((2, 6)), np.ones((2, 1)), r"y has shape \(2, 1\)"),
+        (np.ones((2, 6)), "ab", "y is a str"),
+        (np.ones((2, 6), complex), [0, 1], "row 0: feature 0 is a complex"),
         ({"a": [1, 2]}, [0, 1], "X is a dict"),
         ([{"a": 1}, 5], [0, 1], "row 1: x is a int"),
         (pd.DataFrame({0: 1, "a": [1, ["b"]]}), [0, 1], "row 1: feature 'a' is a list"),
@@ -97,7 +97,7 @@ def test_a_batch_with_an_infinity_names_its_row(model, container):
             "row 0: feature 'a' is a Timestamp",
         ),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), [0], "'a' names more than one column"),
-        (np.ones((20, 1)), list(range(20)), r"row 8: the new label 8 would exceed max_labels"),
+        (np.ones((20, 6)), list(range(20)), r"row 8: the new label 8 would exceed max_labels"),
     ],
 )
 def test_a_malformed_batch_is_refused_whole(model, X, y, message):

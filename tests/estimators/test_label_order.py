@@ -19,7 +19,7 @@ from lpc_stream import (
     PlackettLuceClassifier,
     metrics,
 )
-from tests.support import allows_vanishing, as_matrix, snapshot, table, train
+from tests.support import allows_vanishing, as_matrix, learned, snapshot, table, train
 
 pytestmark = allows_vanishing
 XS, YS = table()
@@ -188,3 +188,31 @@ def test_old_names_do_not_fill_the_memory(change):
     model.learn_one(XS[0], Not("label 1190"))
     assert model.labels == [*dict.fromkeys(YS), "label 1200"]
     assert np.mean(model.predict_many(X, among=range(5)) == YS) > 0.9
+
+
+def test_tag_columns_are_matched_by_place_if_one_side_has_no_names():
+    frame = pd.DataFrame(Y, columns=list("zbxa"))
+    for first, second in [(frame, Y), (Y, frame)]:
+        model, twin = PairwiseMultiLabelClassifier(), PairwiseMultiLabelClassifier()
+        for each, targets in [(model, first), (model, second), (twin, first), (twin, first)]:
+            each.learn_many(X, targets)
+        assert model.labels == twin.labels
+        assert (model.predict_many(X, columns=second) == twin.predict_many(X)).all()
+        with pytest.raises(ValueError, match="neither by name nor by place"):
+            model.learn_many(X, Y[:, :3] if first is frame else frame[["b", "a"]])
+
+
+def test_a_row_of_a_frame_is_a_target_by_its_names():
+    tags = pd.DataFrame(Y, columns=list("zbxa"))
+    places = pd.DataFrame([[2, 3, 1]] * 400, columns=list("abc"))
+    for estimator, frame in [(PairwiseMultiLabelClassifier, tags), (PairwiseLabelRanker, places)]:
+        whole = estimator()
+        whole.learn_many(X, frame)
+        assert learned(train(estimator(), X, [row for _, row in frame.iterrows()])) == learned(
+            whole
+        )
+        with pytest.raises(ValueError, match=r"multi-hot|labels or places"):
+            estimator().learn_one(X[0], frame.iloc[0].reset_index(drop=True))
+    assert train(PairwiseLabelRanker(), X, [pd.Series(list("cab"))] * 400).predict_one(
+        X[0]
+    ) == list("cab")

@@ -22,6 +22,7 @@ from lpc_stream import (
     metrics,
     save,
 )
+from lpc_stream.engine.growth import add_labels
 from lpc_stream.learners.linear.pair_models import pair_index
 from tests.support import DIAGONAL, LOGISTIC, relation, snapshot, table, train
 
@@ -33,7 +34,7 @@ RANKINGS = np.argsort(X @ RANDOM.normal(size=(3, 5))).tolist()
 
 def taught(model, labels, y):
     """The preferences that one example gives an untrained model with these labels."""
-    model._engine.model.add_labels(labels)
+    add_labels(model._engine.model, labels)
     model.learn_one({}, y)
     weights = model._engine.model.state.dense_weights[:, 0]
     return {

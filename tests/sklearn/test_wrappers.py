@@ -181,3 +181,11 @@ def test_a_list_of_texts_gets_advice(container):
     for teach in (as_sklearn(PairwiseClassifier()).fit, PairwiseClassifier().learn_many):
         with pytest.raises(ValueError, match=r'pass \[\{"text": text\} for text in X\]'):
             teach(container(["lost card", "late parcel"]), [0, 1])
+
+
+def test_a_taggers_score_takes_every_target_that_fit_does():
+    frame = pd.DataFrame(X[:, :3] > 0, columns=list("zyx"))
+    estimator = as_sklearn(PairwiseMultiLabelClassifier()).fit(X, frame)
+    sets = [{tag for tag in row if row[tag]} for row in frame.to_dict("records")]
+    scores = [estimator.score(X, y) for y in (frame.to_numpy(), frame[list("xyz")], sets)]
+    assert scores == [np.mean((estimator.predict(X) == frame).all(axis=1))] * 3

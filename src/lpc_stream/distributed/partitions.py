@@ -12,7 +12,7 @@ from dask.core import istask
 from dask.optimization import cull
 from distributed import Client
 
-from lpc_stream.encoding.batch.frames import is_instance
+from lpc_stream.encoding.batch.frames import is_instance, is_series
 from lpc_stream.encoding.features import Features
 
 # What `str` makes of a bool, or of a list, a set or an array of numbers or strings.
@@ -58,7 +58,7 @@ def _share_work(graph: dict[Any, Any], keys: list[list[Any]]) -> bool:
 def check_not_printed(part: Any, features: Features | None) -> Any:
     """Dask turns every column of objects into strings, which cannot be turned back."""
     declared = [*features.text, *features.categorical, *features.ignore] if features else []
-    frame = part.to_frame() if is_instance(part, "pandas", "Series") else part
+    frame = part.to_frame() if is_series(part) else part
     for name, column in frame.items() if is_instance(frame, "pandas", "DataFrame") else ():
         if column.dtype == "string[pyarrow]" and name not in declared:
             cells = column.dropna().head(_SAMPLE).tolist()

@@ -92,6 +92,21 @@ class Labels:
         more.name_bytes += bytes_of_all([name for name in new if name not in self.retired])
         return more
 
+    def match_columns(self, names: Sequence[Hashable]) -> Sequence[Hashable]:
+        """The tags that a matrix's columns stand for: by place, if only one side has names."""
+        if not names or any(name in self.indices or name in self.columns for name in names):
+            return names
+        known = self.listed
+        are_places = all(type(name) is int for name in known)
+        if not known or isinstance(names, range) == are_places or (are_places and not self.columns):
+            return names
+        if len(names) != len(self.columns):
+            raise ValueError(
+                f"there are {len(names):,} columns of tags, {reprlib.repr(list(names[:7]))}, which "
+                f"match the model's, {reprlib.repr(list(known))}, neither by name nor by place"
+            )
+        return list(self.columns)
+
     def with_columns(self, columns: Iterable[Hashable]) -> Labels:
         """Itself, unless some are new. A matrix that has all earlier columns too sets the order."""
         given = dict.fromkeys(map(self.present_name, columns))

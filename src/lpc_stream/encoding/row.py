@@ -150,7 +150,7 @@ class Row(Struct):
         if size <= _SHORT_ROW:
             _insertion_sort(slots, values, size)
             return
-        bits = length = 0
+        bits, length = 0, 1
         for entry in range(size):
             bits |= slots[entry]
         while bits >> length:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
+from lpc_stream.encoding.batch.frames import has_named_index, is_series
 from lpc_stream.encoding.labels import check_label
 from lpc_stream.encoding.numeric_dict import NumericDict
 from lpc_stream.encoding.values import is_missing
@@ -26,6 +27,10 @@ class TagTarget(NamedTuple):
     unknown: list[Hashable]
 
 
+def _is_relevance(value: Any) -> bool:
+    return is_missing(value) or (isinstance(value, _NUMBERS) and value in (0, 1))
+
+
 def is_multi_hot(tags: Sequence[Any]) -> bool:
     """Whether these are only zeros and ones, and cannot be meant as the tags 0 and 1."""
     if len(tags) < 2 or not all(isinstance(tag, _NUMBERS) and tag in (0, 1) for tag in tags):
@@ -35,8 +40,13 @@ def is_multi_hot(tags: Sequence[Any]) -> bool:
 
 def refuse_multi_hot(y: Any, known: Iterable[Hashable]) -> None:
     """Unless a known tag is no place in it, which shows that the list only repeats a tag."""
-    is_row = isinstance(y, _ROWS) and getattr(y, "ndim", 1) == 1
-    if is_row and is_multi_hot(y) and set(range(len(y))).issuperset(known):
+    is_row = isinstance(y, _ROWS) or (is_series(y) and not has_named_index(y))
+    if (
+        is_row
+        and getattr(y, "ndim", 1) == 1
+        and is_multi_hot(list(y))
+        and set(range(len(y))).issuperset(known)
+    ):
         raise ValueError(
             f"the target {reprlib.repr(np.asarray(y).tolist())} is a multi-hot row, but a list "
             "names the relevant tags; pass dict(enumerate(row))"
@@ -45,13 +55,15 @@ def refuse_multi_hot(y: Any, known: Iterable[Hashable]) -> None:
 
 def as_multi_hot(targets: Sequence[Any]) -> Array | None:
     """A matrix, if that is what these rows are."""
+    if targets and all(is_series(row) and not has_named_index(row) for row in targets):
+        targets = [row.tolist() for row in targets]
     first = targets[0] if targets else None
     if not (isinstance(first, _ROWS) and len(first) and isinstance(first[0], _NUMBERS)):
         return None
     if not all(isinstance(row, _ROWS) and len(row) == len(first) for row in targets):
         return None
     values = itertools.chain.from_iterable(targets)
-    if not all(is_missing(n) or (isinstance(n, _NUMBERS) and n in (0, 1)) for n in values):
+    if not all(map(_is_relevance, values)):
         return None
     is_one_hot = len(first) == 2 and set(map(tuple, targets)) == {(0, 1), (1, 0)}
     return np.array(targets) if is_one_hot or any(map(is_multi_hot, targets)) else None
@@ -66,6 +78,8 @@ def read_tags(y: Any) -> TagTarget:
             f"the target is {reprlib.repr(y)}; pass a set or list of tags, empty if there are "
             "none, or a dict of tags and bools"
         )
+    if has_named_index(y) and all(map(_is_relevance, y)):
+        y = dict(y.items())  # type: ignore[attr-defined]
     if not isinstance(y, Mapping):
         tags = y.tolist() if isinstance(y, np.ndarray) else list(y)
         for tag in tags:

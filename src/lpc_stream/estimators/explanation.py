@@ -100,8 +100,8 @@ class _Weighing:
 def member_shares(model: Model) -> list[tuple[str, float]]:
     if not isinstance(model.state, Blended):
         return []
-    members = map(str, model.learner._get_params()["members"])
-    return list(zip(members, model.state.member_shares(), strict=True))
+    members = getattr(model.learner, "members", ())  # a lone forest has none
+    return list(zip(map(str, members), model.state.member_shares(), strict=False))
 
 
 _FEATURES_SHOWN, _TAGS_SHOWN, _FEATURES_OF_TAG = 12, 20, 4
@@ -119,9 +119,9 @@ def describe_winner(model: Model, headline: str, found: dict[str, Any] | None) -
             f"{found['winner']!r} {verb} {found['runner_up']!r} ({found['probability']:.1%}), "
             f"by log-odds of {found['margin']:+.2f}:"
         )
-        shown = dict(itertools.islice(found["features"].items(), _FEATURES_SHOWN))
+        shown = _main_reasons(found, _FEATURES_SHOWN)
         lines += [f"  {part:+6.2f}  {escaped(name)}" for name, part in shown.items()]
-        lines.append(f"  {found['margin'] - sum(shown.values()):+6.2f}  all else")
+        lines.append(f"  {found['margin'] - sum(shown.values()):+z6.2f}  all else")
     return "\n".join(lines)
 
 
@@ -130,12 +130,17 @@ def describe_tags(model: Model, chosen: list[Any], explained: list[dict[str, Any
         return _NO_LABEL
     lines = _opening(model, f"Chosen: {chosen}." if chosen else "No tag is chosen.")
     for found in explained[:_TAGS_SHOWN]:
-        shown = itertools.islice(found["features"].items(), _FEATURES_OF_TAG)
+        shown = _main_reasons(found, _FEATURES_OF_TAG).items()
         reasons = ", ".join(f"{escaped(name)} {part:+.2f}" for name, part in shown)
         lines.append(f"  {found['winner']!r} ({found['probability']:.1%})  {reasons}".rstrip())
     if len(explained) > _TAGS_SHOWN:
         lines.append(f"  and {len(explained) - _TAGS_SHOWN:,} more, which explain_one gives")
     return "\n".join(lines)
+
+
+def _main_reasons(found: dict[str, Any], most: int) -> dict[str, float]:
+    largest = itertools.islice(found["features"].items(), most)
+    return {name: part for name, part in largest if round(part, 2)}
 
 
 def _opening(model: Model, headline: str) -> list[str]:

@@ -194,7 +194,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         self, X: Any, y: Any, w: Any = 1.0, *, columns: Any = None, sparse: bool = False
     ) -> Any:
         """Like `learn_many`, and return each row's prediction, made before it was learned."""
-        columns = read_columns(columns)
+        columns = read_columns(columns, self._engine.model.labels)
         chosen = batches.learn(self._engine, X, y, w, passes.CHOSEN)
         labels = self._engine.model.labels
         columns = list(labels.listed) if columns is None else columns
@@ -215,7 +215,11 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         The columns are `labels`, and so those of a `y` that was learned as a frame or matrix.
         `columns` gives others: a list of tags, or a frame or matrix whose columns to copy.
         """
-        among, columns, labels = reusable(among), read_columns(columns), self._engine.model.labels
+        among, columns, labels = (
+            reusable(among),
+            read_columns(columns, self._engine.model.labels),
+            self._engine.model.labels,
+        )
         chosen = batches.answer(self._engine, X, among, passes.CHOSEN, n_jobs)
         columns = labels.listed_among(among) if columns is None else columns
         return chosen_table(X, chosen, labels, columns, sparse)
@@ -225,7 +229,9 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         self, X: Any, among: Among = None, *, n_jobs: int = 1, columns: Any = None
     ) -> Any:
         """Like `predict_many`, with each tag's probability, which is 0 if it was never relevant."""
-        return self._score_table(X, among, n_jobs, read_columns(columns), _to_probabilities)
+        return self._score_table(
+            X, among, n_jobs, read_columns(columns, self._engine.model.labels), _to_probabilities
+        )
 
     @locked
     def _list_many(self, X: Any, y: Any = None, w: Any = 1.0) -> list[tuple[list[Any], list[Any]]]:
@@ -283,14 +289,14 @@ def _to_logit(probability: Any) -> float:
     return math.log(float(probability) / (1 - float(probability)))
 
 
-def read_columns(columns: Any) -> list[Hashable] | None:
+def read_columns(columns: Any, labels: Labels) -> list[Hashable] | None:
     """From a list of tags, or from a frame or matrix of them."""
     if columns is None:
         return None
     if is_frame(columns):
-        columns = column_names(columns)
+        columns = labels.match_columns(column_names(columns))
     elif len(getattr(columns, "shape", ())) == 2:
-        columns = range(columns.shape[1])
+        columns = labels.match_columns(range(columns.shape[1]))
     if isinstance(columns, str | bytes | Set) or not isinstance(columns, Iterable):
         raise TypeError(
             f"columns is a {type(columns).__name__}; pass a list of tags, or a frame or matrix "

@@ -50,6 +50,9 @@ def code_matrix(Y: Any, weights: Array, known: Labels, unlisted: int) -> TargetB
             f"y has {batch.width:,} columns, over the limit of {LONGEST_VECTOR:,}; pass a set of "
             "tags for each row"
         )
+    given = names_of(Y)
+    if (names := known.match_columns(given)) is not given:
+        batch.names = list(map(dict(zip(given, names, strict=True)).get, batch.names))
     entries = np.flatnonzero(
         batch.values != 0 if unlisted == IRRELEVANT else ~np.isnan(batch.values)
     )
@@ -70,7 +73,6 @@ def code_matrix(Y: Any, weights: Array, known: Labels, unlisted: int) -> TargetB
     needs = len(known.names) + np.searchsorted(list(new.values()), every[:-1], side="right")
     starts = np.searchsorted(rows, every)
     codes = np.insert(code_of(tags[columns], relevance), starts[:-1], needs)
-    names = names_of(Y)
     return TargetBatch(starts + every, codes, needs.astype(np.int32), new, names)
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpc_stream.encoding.batch.cells import at_row
-from lpc_stream.encoding.batch.frames import Frame
+from lpc_stream.encoding.batch.frames import Frame, has_named_index, is_series
 from lpc_stream.encoding.labels import Labels, check_label
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.encoding.values import is_missing
@@ -123,6 +123,14 @@ def read_ranking(y: Any) -> Target:
     """A list, `TopK` or `Preferences`."""
     if isinstance(y, Preferences):
         return _read_pairs(y)
+    if has_named_index(y) and y.infer_objects().dtype.kind in "iuf":
+        y = from_ranks({label: None if is_missing(place) else place for label, place in y.items()})
+    elif is_series(y):
+        _check_not_places(
+            [y.tolist()],
+            "pass y.tolist() if it lists the labels, best first, or name its index by the "
+            "labels if it gives their places",
+        )
     kind, places = (TOP_K, y.labels) if isinstance(y, TopK) else (RANKING, y)
     labels: list[Hashable] = []
     ties: list[int] = []
@@ -168,15 +176,21 @@ def rankings_of(frame: Frame) -> list[list[Any]]:
 def orderings_of(matrix: Any) -> list[list[Any]]:
     """From an array with the labels of each row, best first, unless those could be places."""
     rows = matrix.tolist()
+    _check_not_places(
+        rows,
+        "pass y.tolist() if a row lists the labels, best first, or pandas.DataFrame(y) if it "
+        "gives each label's place",
+    )
+    return rows
+
+
+def _check_not_places(rows: list[list[Any]], remedy: str) -> None:
     cells = [cell for cell in itertools.chain.from_iterable(rows) if not is_missing(cell)]
     are_numbers = cells and all(issubclass(kind, numbers.Real) for kind in set(map(type, cells)))
     if are_numbers and (max(cells) <= len(rows[0]) or any(cell % 1 for cell in cells)):
         raise ValueError(
-            f"y is an array of rows like {reprlib.repr(rows[0])}, which could be labels or places; "
-            "pass y.tolist() if a row lists the labels, best first, or pandas.DataFrame(y) if it "
-            "gives each label's place"
+            f"y has {reprlib.repr(rows[0])}, which could be labels or places; {remedy}"
         )
-    return rows
 
 
 def _read_pairs(y: Preferences) -> Target:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 import sys
 from collections.abc import Iterable, Mapping
@@ -14,7 +15,7 @@ from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch.answers import read_weights
 from lpc_stream.encoding.batch.cells import at_row
 from lpc_stream.encoding.batch.containers import check_not_texts
-from lpc_stream.encoding.batch.frames import is_frame, read_column, read_frame
+from lpc_stream.encoding.batch.frames import column_names, is_frame, read_column, read_frame
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.encoding.tag_targets import read_tags
 from lpc_stream.estimators.contents import Contents
@@ -291,6 +292,18 @@ class SklearnTagger(_Wrapper):
     def _labels_in(self, targets: Any) -> Iterable[Any]:
         rows = targets if isinstance(targets, list) else ()
         return [tag for row in rows for tag in read_tags(row).relevant]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows with every tag right."""
+        tags = self._tags()
+        if is_frame(y) and set(column_names(y)) == set(tags):
+            y = read_frame(y).examples()
+        if is_frame(y) or hasattr(y, "toarray") or not isinstance(rows := _as_targets(y), list):
+            return super().score(X, y, sample_weight)
+        chosen = (set(itertools.compress(tags, row)) for row in self.predict(X).tolist())
+        truths = (set(read_tags(row).relevant) for row in rows)
+        are_right = list(itertools.starmap(operator.eq, zip(chosen, truths, strict=True)))
+        return float(np.average(are_right, weights=sample_weight))
 
     def predict(self, X: Any) -> Array:
         """A matrix of 0 and 1, with the columns of `classes_`."""

@@ -44,7 +44,7 @@ def test_columns_are_matched_by_place_if_one_side_has_no_names(named, unnamed, s
     twin = taught(first)
     model.learn_many(second, YS)
     twin.learn_many(first, YS)
-    assert snapshot(model) == snapshot(twin)
+    assert learned(model) == learned(twin)
 
 
 def test_one_row_is_matched_by_place_too():
@@ -182,3 +182,31 @@ def test_a_refused_frame_leaves_no_columns():
     with pytest.raises(ValueError, match="does not fit"):
         model.learn_many(CATEGORICAL["pandas"], YS)
     assert snapshot(model) == snapshot(model.clone())
+
+
+@pytest.mark.parametrize("other", [X[:, 1:], np.column_stack([np.arange(400), X])])
+def test_an_array_of_another_width_is_refused(other):
+    with pytest.raises(ValueError, match="columns, but the model has learned 6"):
+        taught(X).predict_many(other)
+
+
+def test_a_model_of_arrays_takes_up_the_names_of_the_first_frame_that_it_learns():
+    model, backwards = taught(X), FRAME.iloc[:, ::-1]
+    model.learn_many(FRAME, YS)
+    model.learn_many(backwards, YS)
+    model = pickle.loads(pickle.dumps(model))
+    expected = probabilities(taught(np.tile(X, (3, 1)), YS * 3), X)
+    assert probabilities(model, backwards) == probabilities(model, X) == expected
+
+
+def test_a_new_category_among_one_hot_columns_is_no_error():
+    model = taught(pd.get_dummies(pd.Series(YS).astype(str)))
+    assert model.predict_one({"new": 1}) in YS
+
+
+@pytest.mark.parametrize(("name", "prefix"), [("a", "remainder__"), (5, "")])
+def test_a_declared_name_that_a_frame_has_in_disguise_is_refused(name, prefix):
+    with pytest.raises(ValueError, match=f"Features names {name!r}"):
+        taught(
+            FRAME.add_prefix(prefix), features=Features(ignore=[name], categorical=[prefix + "b"])
+        )

@@ -130,3 +130,9 @@ def test_a_column_of_chinese_is_judged_to_be_text_and_one_of_cities_is_not(write
     rows = "".join(f"今天的天气很{c},北{c}市,{ord(c) % 2}\n" for c in "一二三四五六七八九十")
     x, _ = next(files.read(write(f"title,city,y\n{rows}")))
     assert {"title: '天'", "city=北一市"} <= set(x)
+
+
+def test_a_long_text_of_one_word_is_read():
+    model = PairwiseClassifier(features=Features(text=["t"]))
+    train(model, [{"t": "word " * 60}] * 3 + [{"t": "other " * 60}] * 3, "aaabbb")
+    assert model.predict_one({"t": "word " * 60}) == "a"

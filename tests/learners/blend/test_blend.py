@@ -211,4 +211,4 @@ def test_debug_one_and_inspect_say_how_much_each_member_counts(tmp_path, capsys)
     main(["inspect", path, "--json"])
     (_, linear), (name, trees), *_ = json.loads(capsys.readouterr().out)["members"]
     assert trees > 0.5 > linear
-    assert f"{trees:.0%} of its say: {name}" in load(path).debug_one({"a": 1.5, "b": 1.5})
+    assert f"{trees:.0%} of the weight: {name}" in load(path).debug_one({"a": 1.5, "b": 1.5})

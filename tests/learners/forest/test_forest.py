@@ -98,7 +98,7 @@ def _judge(trees):
     sample = trees.listed[: trees.rows.size]
     trees.splitter.gather(trees.rows, sample)
     trees.splitter.propose(trees.rows, sample)
-    trees.splitter.judge(trees.rows, sample)
+    trees.splitter.score_cuts(trees.rows, sample)
 
 
 @settings(max_examples=20)

@@ -23,6 +23,7 @@ from lpc_stream.encoding.batch.frames import (
     column_names,
     is_frame,
     is_instance,
+    is_series,
     read_frame,
 )
 from lpc_stream.encoding.batch.header import Header, Matcher
@@ -58,9 +59,14 @@ def _read(X: Any, matcher: Matcher | None, flattener: Flattener) -> Batch:
     if isinstance(X, Frame) and not X.is_ordered:
         return _from_frame(X, flattener)
 
-    names = matcher.match(names_of(X)) if matcher else names_of(X)
+    given = names_of(X)
+    names = matcher.match(given) if matcher else given
     if isinstance(X, Frame | np.ndarray):
         batch = _from_dense(X, names, matcher, flattener)
+        if matcher and isinstance(names, range):
+            matcher.check_width(len(names), batch.has_number)
+        if matcher and isinstance(X, Frame):
+            batch.header = Header.of(matcher.header_names(given, names), batch.header.categorical)
     else:
         batch = _from_sparse(X.sparse.to_coo() if is_frame(X) else X, names, flattener)
     batch.width = len(names) if isinstance(names, range) else 0
@@ -77,7 +83,7 @@ def check_not_texts(X: Any) -> None:
 
 
 def _are_aligned_series(rows: Sequence[Any]) -> bool:
-    return all(is_instance(x, "pandas", "Series") and x.index.equals(rows[0].index) for x in rows)
+    return all(is_series(x) and x.index.equals(rows[0].index) for x in rows)
 
 
 def names_of(X: Any) -> Sequence[Hashable]:
@@ -116,7 +122,7 @@ def _from_dense(
         and any(map(looks_numeric, column.distinct))
     )
     batch = _from_frame(Frame(X.rows, columns), flattener.with_categorical(categorical))
-    batch.header = Header.of(names, categorical)
+    batch.header = Header((), categorical)
     return batch
 
 

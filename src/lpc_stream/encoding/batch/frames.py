@@ -54,6 +54,15 @@ class Frame(NamedTuple):
         return [dict(zip(self.columns, row, strict=True)) for row in cells]
 
 
+def is_series(value: Any) -> bool:
+    return is_instance(value, "pandas", "Series")
+
+
+def has_named_index(value: Any) -> bool:
+    """Whether it is a pandas Series such as a frame's row, and not one such as a column."""
+    return is_series(value) and value.index.dtype.kind not in "iu"
+
+
 def is_frame(value: Any) -> bool:
     return any(is_instance(value, *each) for each in _FRAMES)
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import itertools
 import reprlib
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpc_stream.encoding.batch.frames import is_instance, read_column
+from lpc_stream.encoding.batch.frames import is_series, read_column
 from lpc_stream.encoding.names import NOTHING, is_derived
 from lpc_stream.encoding.values import is_vector
 from lpc_stream.encoding.vocabulary.encoder import Encoder
@@ -59,18 +59,38 @@ class Matcher(NamedTuple):
         """The model's names for some columns. Those of an array are given as a `range`."""
         width, learned = len(names), self.header.names
         if not width or (not isinstance(names, range) and any(map(self.knows, names))):
+            self._check_declared(names)
             return names
         if not _are_places(names):
             if any(map(_is_number, names)) or not self._is_numbered():
+                self._check_declared(names)
                 return names
+            if learned and set(names) == set(learned):
+                return list(map(dict(zip(learned, itertools.count())).get, names))
             if width != self.encoder.width:
                 raise self._mismatch("the input", names, self._same_width())
             return range(width)
-        if learned and len(learned) == width:
+        if learned and len(learned) == width and not self._has_aliases():
             return learned
         if not self.encoder.width:
             self._check_unnamed(width)
         return range(width)
+
+    def header_names(self, given: Sequence[Any], matched: Sequence[Any]) -> Sequence[Hashable]:
+        """What to remember of a frame. A model of numbered features keeps the first names given."""
+        is_alias = given is not matched and not _are_places(given)
+        return (self.header.names or given) if is_alias else matched
+
+    def check_width(self, width: int, is_used: Callable[[Hashable], bool]) -> None:
+        """A table's array must have the width that was learned, but for further zeros."""
+        learned = self.encoder.width
+        if width == learned or self.encoder.kind == "text" or not self._is_numbered():
+            return
+        if width < learned or any(map(is_used, range(learned, width))):
+            raise ValueError(
+                f"X has {width:,} columns, but the model has learned {learned:,}; pass the same "
+                "ones, or a sparse matrix if columns come and go"
+            )
 
     def named(self, x: Any) -> Any:
         """One example under the model's names, in a dict of its own unless it is a bare vector."""
@@ -78,7 +98,7 @@ class Matcher(NamedTuple):
             return x.copy()
         if hasattr(x, "items"):
             items = as_dict(x)
-            is_ordered = is_instance(x, "pandas", "Series")
+            is_ordered = is_series(x)
             return (
                 dict(zip(self.match(list(items)), items.values(), strict=True))
                 if is_ordered
@@ -94,7 +114,9 @@ class Matcher(NamedTuple):
         """Whether `check_known` applies to single examples too."""
         return self.header.names != () or (self.encoder.width > 0 and self.encoder.kind != "text")
 
-    def check_known(self, keys: Collection[Hashable], subject: str, may_be_new: bool) -> None:
+    def check_known(
+        self, keys: Collection[Hashable], subject: str, *, may_be_new: bool, is_frame: bool = False
+    ) -> None:
         """Refuse input that has none of the model's columns, unless it may be a bag of words.
 
         With `may_be_new`, only names in place of numbers are refused.
@@ -103,11 +125,13 @@ class Matcher(NamedTuple):
             return
         keys = list(dict.fromkeys(key[1] if is_derived(key) else key for key in keys))
         is_settled = self.header.names != () or self.encoder.scaler.rows >= _LEAST_ROWS
-        if not is_settled or not set(keys).isdisjoint(self.header.names or ()):
+        if not is_settled or (
+            not set(keys).isdisjoint(self.header.names or ()) and not self._has_aliases()
+        ):
             return
         if self._is_numbered() and not any(map(_is_number, keys)):
             raise self._mismatch(subject, keys, self._same_width())
-        if not may_be_new and self._has_columns():
+        if not may_be_new and self._has_columns(is_frame):
             raise self._mismatch(subject, keys, "rename them to match")
 
     def _same_width(self) -> str:
@@ -129,12 +153,28 @@ class Matcher(NamedTuple):
     def _is_numbered(self) -> bool:
         return self.encoder.width > 0 and all(map(_is_number, self._keys()))
 
-    def _has_columns(self) -> bool:
+    def _has_aliases(self) -> bool:
+        """Whether the header only names the places of numbered features."""
+        names = self.header.names
+        return bool(names) and not any(map(_is_number, names or ())) and self._is_numbered()
+
+    def _check_declared(self, names: Sequence[Hashable]) -> None:
+        """A new model's first frame may lack a declared name, but not have it in disguise."""
+        for key in self.flattener.roles.keys() - names if not self.encoder.size else ():
+            renamed = [name for name in names if str(name).endswith(f"__{key}")]
+            if renamed or (_is_number(key) and names and not any(map(_is_number, names))):
+                found = reprlib.repr(renamed or names)
+                raise ValueError(
+                    f"Features names {key!r}, but the input has {found}; use "
+                    "its names. A ColumnTransformer keeps them with verbose_feature_names_out=False"
+                )
+
+    def _has_columns(self, is_frame: bool) -> bool:
         encoder = self.encoder
         if any(map(self.knows, encoder.fields.index_of)):
             return True
         uses = encoder.scaler.dense_uses[1 : encoder.dense_size].max(initial=0)
-        has_common = self.header.names != () or uses >= _COLUMN_SHARE * encoder.scaler.rows
+        has_common = is_frame or uses >= _COLUMN_SHARE * encoder.scaler.rows
         return encoder.kind != "text" and bool(has_common)
 
     def _check_unnamed(self, width: int) -> None:

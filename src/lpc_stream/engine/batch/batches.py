@@ -32,7 +32,8 @@ from lpc_stream.preferences.target_batch import TargetBatch
 def _read(engine: Engine, X: Any) -> Batch:
     batch = read_batch(X, matcher := engine.model.matcher)
     if batch.rows and not batch.width:
-        matcher.check_known(batch.header.names or batch.names, "X", may_be_new=batch.omits_zeros)
+        is_frame = bool(batch.header.names and matcher.header.names)
+        matcher.check_known(batch.names, "X", may_be_new=batch.omits_zeros, is_frame=is_frame)
     engine.model.encoder.check_vectors(batch.lengths, batch.has_number)
     return batch
 
