@@ -58,19 +58,22 @@ class Labels:
         return Labels(**parts | changes, hidden=self.hidden, sort_key=self._sort_key)
 
     @functools.cached_property
-    def listed(self) -> dict[Any, int]:
-        """Each label's place for users: any columns first, then the others, sorted if they can."""
-        others = [
-            name for name in dict.fromkeys(self.names[self.hidden :]) if name not in self.columns
-        ]
+    def _others(self) -> list[Any]:
+        """The labels that are not columns, sorted if they can be."""
+        others = [n for n in dict.fromkeys(self.names[self.hidden :]) if n not in self.columns]
         with contextlib.suppress(TypeError, ValueError):
-            others = sorted(others, key=self._sort_key)
-        return dict(zip([*self.columns, *others], itertools.count()))
+            return sorted(others, key=self._sort_key)
+        return others
+
+    @functools.cached_property
+    def listed(self) -> dict[Any, int]:
+        """Each label's place for users: any columns first, then the others."""
+        return dict(zip([*self.columns, *self._others], itertools.count()))
 
     @functools.cached_property
     def all_false(self) -> dict[Any, Any]:
         """An answer with a key for each label. Copying it is quicker than building it."""
-        return dict.fromkeys(self.listed, False)
+        return dict.fromkeys([*self.columns, *self._others], False)
 
     def listed_among(self, among: Iterable[Hashable] | None) -> list[Any]:
         """After `select` has checked them."""
@@ -86,6 +89,12 @@ class Labels:
         more = copy.copy(self)
         for cached in ("listed", "all_false"):
             vars(more).pop(cached, None)
+        others = vars(more).pop("_others", None)
+        if others and type(others[0]) in (str, int):
+            # Sorting what is nearly sorted takes one pass.
+            with contextlib.suppress(TypeError, ValueError):
+                added = (name for name in new if name not in self.columns)
+                more._others = sorted([*others, *added], key=self._sort_key)
         more.names = [*self.names, *new]
         more.indices = self.indices | dict(zip(new, itertools.count(len(self.names))))
         more.retired = {name: None for name in self.retired if name not in more.indices}

@@ -150,7 +150,9 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     def _predict_tags(self, x: Example, among: Among) -> TagPrediction:
         among, labels = reusable(among), self._engine.model.labels
         workspace = self._engine.ask(x, among, ANSWER)
-        answer = TagPrediction(dict.fromkeys(labels.listed_among(among), False))
+        answer = TagPrediction(
+            labels.all_false if among is None else dict.fromkeys(labels.listed_among(among), False)
+        )
         candidates = workspace.tournament.candidates()
         answer._tags, answer._strengths = (
             labels.at(candidates),

@@ -153,7 +153,6 @@ class Shards:
         def finish() -> None:
             for state in states:
                 state.put_columns(model.state)
-            model.state.is_scored = False
 
         engine.changes.commit(finish)
         engine.settle()

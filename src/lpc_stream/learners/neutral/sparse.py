@@ -191,7 +191,7 @@ class SparseTagModels(TagModels):
         return has_blocks and has_rows and is_wide and self.is_within_limit(entries)
 
     def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
-        lists, every, self.is_scored = self.lists, np.arange(self.columns()), False
+        lists, every = self.lists, np.arange(self.columns())
         self.limit = limit = _limit_for(max_bytes)
         self.found = np.zeros(
             (self.stepped_entries(2 * entries), LANES * self.blocks_for_feature()), np.uint32

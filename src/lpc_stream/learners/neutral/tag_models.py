@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +25,6 @@ from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.tags import NEUTRAL
 
 _FULL_DENSE_LOSS = 0.3
-_LONGEST_KEPT = 512
 
 
 @struct
@@ -38,12 +37,6 @@ class TagModels(Shardable, LabelScores):
 
     shard: int
     shards: int
-    # Whether `scores` are those of the row that is kept here.
-    is_scored: bool
-    scored_size: int
-    scored_dense: Array = work(np.float32, "dense")
-    scored_slots: Array = work(np.int32, _LONGEST_KEPT)
-    scored_sparse: Array = work(np.float32, _LONGEST_KEPT)
     # Where those groups of `LANES` columns start in which some tag is stepped.
     stepped_size: int
     stepped: Array = work(np.uint32, "label")
@@ -75,33 +68,9 @@ class TagModels(Shardable, LabelScores):
 
     @method
     def prepare(self, row: Row) -> None:
-        """An example is mostly learned right after it was predicted, and often scaled alike."""
-        if self.is_scored and self.is_kept(row):
-            return
         self.score(row)
         if self.shards > 1:
             self.unpack(self.scores)
-        self.is_scored, self.scored_size = row.sparse_size <= _LONGEST_KEPT, row.sparse_size
-        for slot in range(0, row.dense_size, LANES):
-            store(self.scored_dense, slot, load(row.dense, slot))
-        for entry in range(min(row.sparse_size, _LONGEST_KEPT)):
-            self.scored_slots[entry], self.scored_sparse[entry] = (
-                row.slots[entry],
-                row.sparse[entry],
-            )
-
-    @method
-    def is_kept(self, row: Row) -> bool:
-        if row.sparse_size != self.scored_size:
-            return False
-        for slot in range(row.dense_size):
-            if row.dense[slot] != self.scored_dense[slot]:
-                return False
-        for entry in range(row.sparse_size):
-            is_same = self.scored_sparse[entry] == row.sparse[entry]
-            if not is_same or self.scored_slots[entry] != row.slots[entry]:
-                return False
-        return True
 
     @method
     def slope(self, first: int, second: int) -> float:
@@ -113,7 +82,6 @@ class TagModels(Shardable, LabelScores):
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         """All tags step at once. Every preference must involve the neutral label."""
         steps, rates, spreads, scores = self.steps, self.rates, self.spreads, self.scores
-        self.is_scored = False
         for tag in range(padded(self.labels + 1)):
             steps[tag] = 0
         winners, losers = preferences.winners, preferences.losers
@@ -175,13 +143,6 @@ class TagModels(Shardable, LabelScores):
     def step_sparse_features(self, row: Row) -> None:
         """By `steps`, and the rates in `spreads`."""
         raise NotImplementedError
-
-    def set_labels(self, count: int) -> None:
-        self.labels, self.is_scored = count, False
-
-    def resize(self, capacity: Shape) -> Self:
-        self.is_scored = False
-        return super().resize(capacity)
 
     def held_shape(self, shape: Shape) -> Shape:
         return shape._replace(labels=columns_of(shape.labels, self.shard, self.shards) - 1)
@@ -289,7 +250,7 @@ class DenseTagModels(TagModels):
     def packed(self, shard: int, shards: int, labels: int) -> DenseTagModels:
         """A shard with copies of its own columns, where tags still to come copy the template."""
         part = self.twin()
-        part.shard, part.shards, part.is_scored = shard, shards, False
+        part.shard, part.shards = shard, shards
         present, part.labels = part.shard_tags(), labels
         first_absent = 1 + len(range(self.labels)[present])
         for field in self._arrays():
