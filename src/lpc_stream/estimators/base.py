@@ -116,7 +116,10 @@ class StoredEstimator(base.Estimator):
     @property
     @locked
     def chosen_learner(self) -> Any:
-        """The learner in use. With `learner=None` it changes as the stream shows its kind."""
+        """A copy of the settings of the learner in use.
+
+        With `learner=None` it may change as the model sees more of the stream.
+        """
         return _unwrapped(self._engine.model.learner.clone())
 
     def __getstate__(self) -> dict[str, Any]:
@@ -194,7 +197,21 @@ class StoredEstimator(base.Estimator):
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
     ) -> Self:
-        """With `include_attributes`, what was learned is kept, and arguments change as if set."""
+        """Make a new model with the same arguments.
+
+        Parameters
+        ----------
+        new_params
+            The arguments to change, by name.
+        include_attributes
+            Keep what was learned. `new_params` are then set as on a trained model, which refuses
+            those that its weights depend on, such as `learner`.
+
+        Returns
+        -------
+        estimator
+            The new model, which is untrained unless `include_attributes` is set.
+        """
         fresh = super().clone(new_params)
         if not include_attributes:
             return fresh
@@ -204,7 +221,10 @@ class StoredEstimator(base.Estimator):
         return twin
 
     def precompile(self) -> None:
-        """Compile all that this model may come to need, or load it from the disk cache."""
+        """Compile all that this model may come to need, or load it from the disk cache.
+
+        Call it as a service starts, so that no later call waits for the compiler.
+        """
         setup = self._engine.model.setup
         compile_ahead(setup.learners, setup.new_task())
 
@@ -215,20 +235,43 @@ class PairwiseEstimator(StoredEstimator):
     @property
     @locked
     def labels(self) -> list[Any]:
-        """The labels learned so far: sorted, or if they cannot be compared, as first seen.
+        """The labels learned so far, as a list.
 
-        Grades are in their order. A tagger starts with the columns of any matrix that it learned.
+        They are sorted, or if they cannot be compared, in the order first seen. Grades are in their
+        own order. A tagger starts with the columns of any matrix that it learned.
         """
         return list(self._engine.model.labels.listed)
 
     @locked
     def learn_many(self, X: Any, y: Any, w: Any = 1.0, *, n_jobs: int = 1) -> None:
-        """Learn the rows in order, exactly as `learn_one` would, or if one is refused, none."""
+        """Learn the rows in order, exactly as `learn_one` would.
+
+        If a row is refused, the error names it, and no row is learned.
+
+        Parameters
+        ----------
+        X
+            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        y
+            A target for each row, as for `learn_one`. A tagger also takes a frame or matrix with a
+            column for each tag, and a label ranker a frame with a column of places for each label.
+        w
+            One weight for all rows, or one for each. A weight of 0 skips its row.
+        n_jobs
+            The number of threads, or -1 for one on each core. Learning that cannot be shared out
+            uses one. The result is the same for any number.
+        """
         batches.learn(self._engine, X, y, w, n_jobs=n_jobs)
 
     @locked
     def retire(self, label: Hashable) -> None:
-        """Forget a label, and free its pairs. If it comes again, it is a new label."""
+        """Forget a label, and free its pairs.
+
+        Parameters
+        ----------
+        label
+            One of `labels`. If it comes again as a true or preferred label, it is a new one.
+        """
         self._give_models(label)
         self._engine.changes.begin()
         self._engine.model.retire_label(label)
@@ -236,7 +279,17 @@ class PairwiseEstimator(StoredEstimator):
 
     @locked
     def rename(self, old: Hashable, new: Hashable) -> None:
-        """Keep all that was learned under a new name. Examples of the old one count for it."""
+        """Give a label a new name, and keep all that was learned.
+
+        Grades, the nodes of a tree and the rows of an output code cannot be renamed.
+
+        Parameters
+        ----------
+        old
+            One of `labels`. Later examples with this name count for the new one.
+        new
+            A name that is not among `labels`.
+        """
         self._give_models(old)
         check_label(new)
         if new != old and new in self._engine.model.labels.listed:
@@ -248,7 +301,18 @@ class PairwiseEstimator(StoredEstimator):
 
     @locked
     def merge(self, label: Hashable, into: Hashable) -> None:
-        """Answer `into` wherever either would have been. Examples of both count for it."""
+        """Join two labels, so that the answer is `into` wherever it would have been either.
+
+        Both keep their weights, so no memory is freed. Grades, the nodes of a tree and the rows of
+        an output code cannot be merged.
+
+        Parameters
+        ----------
+        label
+            One of `labels`. Later examples with this name count for `into`.
+        into
+            The one of `labels` whose name stays.
+        """
         self._give_models(label)
         self._give_models(into, f"; to give {label!r} that name, use rename")
         self._relabel(label, self._engine.model.labels.present_name(into))
@@ -276,12 +340,41 @@ class PairwiseEstimator(StoredEstimator):
 
     @locked
     def rank_one(self, x: Example, top: int | None = None, among: Among = None) -> list[Any]:
-        """The `top` best labels, or all of them, best first."""
+        """Rank the labels for an example.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        top
+            How many labels to return, or None for all.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        list
+            The labels, best first.
+        """
         return self._ranking(self._engine.ask(x, among, self._count_of(top)))
 
     @locked
     def trace_one(self, x: Example, among: Among = None) -> list[tuple[Any, Any, float]]:
-        """The pairs that `predict_one` asks, in order: (a, b, the probability that a beats b)."""
+        """List the pairs that `predict_one` asks.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        list of tuple
+            `(a, b, the probability that a beats b)`, in the order asked. A tagger's neutral label
+            is shown as None.
+        """
         among, engine = reusable(among), self._engine
         # One vote counts the pairs, and another records them.
         tournament, names = engine.ask(x, among, ANSWER).tournament, engine.model.labels.names
@@ -292,17 +385,51 @@ class PairwiseEstimator(StoredEstimator):
 
     @locked
     def explain_one(self, x: Example, among: Among = None) -> dict[str, Any] | None:
-        """Why the best label beats the second, or None if no label is known.
+        """Explain why the best label beats the second.
 
-        It has the `winner`, the `runner_up`, and their pair's `probability` and `margin`, in
-        log-odds. `features` has each word's or column's part of the margin, the largest first, and
-        `rest` is what no feature's weight accounts for.
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        dict or None
+            The `winner`, the `runner_up`, and their pair's `probability` and `margin`, in log-odds.
+            `features` has each word's or column's part of the margin, the largest first, and `rest`
+            is what no feature's weight accounts for. None if no label is known.
+
+        Examples
+        --------
+        >>> from lpc_stream import PairwiseClassifier
+        >>> model = PairwiseClassifier()
+        >>> model.learn_many([{"kg": 30}, {"kg": 4}] * 10, ["dog", "cat"] * 10)
+        >>> found = model.explain_one({"kg": 28})
+        >>> found["winner"], found["runner_up"]
+        ('dog', 'cat')
+        >>> list(found)
+        ['winner', 'runner_up', 'probability', 'margin', 'features', 'rest']
         """
         return explain_winner(self._engine, x, among)
 
     @locked
     def debug_one(self, x: Example, among: Among = None) -> str:
-        """The same for a reader, in at most 30 lines."""
+        """Give what `explain_one` finds as text.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        str
+            The answer, the learner and the features that weighed most, in at most 30 lines.
+        """
         among, engine = reusable(among), self._engine
         headline = self._headline(self._ranking(engine.ask(x, among, ANSWER)))
         return describe_winner(engine.model, headline, explain_winner(engine, x, among))

@@ -125,9 +125,9 @@ _REJECTING: dict[type, Any] = {
 class PairwiseClassifier(Classifier):
     """A classifier with a small binary model for each pair of labels.
 
-    It takes raw features, and needs no scaler and no list of labels. Every prediction method
-    takes `among`, which limits the vote to some labels. A target is a label, or weaker word of
-    it: `Not(label)` or `Preferences`.
+    It takes raw features, and needs no scaler and no list of labels. Every prediction method takes
+    `among`, which limits the vote to some labels. A target is a label, or partial feedback:
+    `Not(label)` or `Preferences`.
 
     Parameters
     ----------
@@ -155,18 +155,30 @@ class PairwiseClassifier(Classifier):
     max_labels
         The most labels accepted, which catches an id column given as the target.
 
+    References
+    ----------
+    - Fürnkranz and Hüllermeier. Preference Learning and Ranking by Pairwise Comparison.
+    - QWeighted: Loza Mencía, Park and Fürnkranz (2009). Efficient voting prediction for pairwise
+      multilabel classification. ESANN.
+    - `search="dag"`: Platt, Cristianini and Shawe-Taylor (2000). Large margin DAGs for multiclass
+      classification. NIPS 12.
+    - `coupling="wu"`: Wu, Lin and Weng (2004). Probability estimates for multi-class classification
+      by pairwise coupling. JMLR 5, 975-1005.
+    - `coupling="hastie"`: Hastie and Tibshirani (1998). Classification by pairwise coupling. Annals
+      of Statistics 26, 451-471.
+
     Examples
     --------
-    >>> from river import datasets, evaluate, metrics
     >>> from lpc_stream import PairwiseClassifier
     >>> model = PairwiseClassifier()
-    >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 91.86%
-    >>> model.chosen_learner
-    AROW(covariance='full', regularization=1.0)
-    >>> x, y = next(iter(datasets.ImageSegments()))
-    >>> y, model.rank_one(x, top=2)
-    ('path', ['path', 'cement'])
+    >>> for _ in range(20):
+    ...     model.learn_one({"legs": 4, "kg": 30}, "dog")
+    ...     model.learn_one({"legs": 4, "kg": 4}, "cat")
+    ...     model.learn_one({"legs": 2, "kg": 2}, "hen")
+    >>> model.predict_one({"legs": 4, "kg": 5})
+    'cat'
+    >>> model.rank_one({"legs": 4, "kg": 28}, among={"dog", "hen"})
+    ['dog', 'hen']
     """
 
     def __init__(
@@ -216,10 +228,25 @@ class PairwiseClassifier(Classifier):
         *,
         aggregation: Literal["voting", "iterated"] = "voting",
     ) -> list[Any]:
-        """The `top` best labels, or all of them, best first.
+        """Rank the labels for an example.
 
-        With `aggregation="iterated"`, each place goes to the winner of a new vote among the labels
-        left. That suits trying labels in turn until the right one is found.
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        top
+            How many labels to return, or None for all.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+        aggregation
+            `"voting"` sorts the labels by one vote. `"iterated"` gives each place to the winner of
+            a new vote among the labels left, which suits trying labels in turn until the right one
+            is found.
+
+        Returns
+        -------
+        list
+            The labels, best first.
         """
         check_choice("aggregation", aggregation, "voting", "iterated")
         model, count = self._engine.model, self._count_of(top)

@@ -136,7 +136,21 @@ class CompetenceClassifier(Classifier):
     def preference_structure_one(
         self, x: Example, among: Among = None
     ) -> dict[tuple[Any, Any], Comparison]:
-        """For each `(a, b)`: how far a is `better`, `worse`, `indifferent` and `incomparable`."""
+        """Tell how each two labels compare for an example.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        dict
+            For each `(a, b)`, a named tuple of how far a is `better`, `worse`, `indifferent` and
+            `incomparable`. The four parts sum to 1.
+        """
         labels, parts = self._compare(x, among)
         return {
             (a, b): Comparison(*parts[:, i, j].tolist())
@@ -146,7 +160,20 @@ class CompetenceClassifier(Classifier):
         }
 
     def weak_order_one(self, x: Example, among: Among = None) -> list[set[Any]]:
-        """Levels of labels, best first. One ends where a label is plainly better than the next."""
+        """Rank the labels in levels, within which they are tied.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        list of set
+            The levels, best first. One ends where a label is plainly better than the next.
+        """
         labels, parts = self._compare(x, among)
         levels: list[set[Any]] = []
         for place, label in enumerate(labels):

@@ -77,6 +77,10 @@ class HierarchicalClassifier(Classifier):
     learner, features, max_memory, max_labels
         As for `PairwiseClassifier`.
 
+    References
+    ----------
+    - Fürnkranz and Hüllermeier. Preference Learning and Ranking by Pairwise Comparison.
+
     Examples
     --------
     >>> from lpc_stream import HierarchicalClassifier
@@ -120,11 +124,39 @@ class HierarchicalClassifier(Classifier):
         }
 
     def node_proba_one(self, x: Example, among: Among = None) -> dict[Any, float]:
-        """For each label and each of their ancestors, the probability of it or a node below it."""
+        """Predict the probability of each subtree.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        dict
+            For each label and each of their ancestors, the probability of it or a node below it.
+        """
         return self._by_node(self.predict_proba_one(x, among))
 
     def predict_path_one(self, x: Example, among: Among = None) -> list[Any]:
-        """The top-down (Pachinko) prediction: the likeliest branch at each level."""
+        """Predict top-down (Pachinko), by taking the likeliest branch at each level.
+
+        The path ends at an inner node if that is itself more probable than any of its branches.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        list
+            The nodes, from the top. It is empty if no label is known.
+        """
         probabilities = self.predict_proba_one(x, among)
         below = self._by_node(probabilities)
         paths = {node: self._tree.path(node) for node in below}

@@ -26,7 +26,17 @@ class Classifier(PairwiseEstimator, base.MiniBatchClassifier):
         return True
 
     def learn_one(self, x: Example, y: Any, w: float = UNIT_WEIGHT) -> None:
-        """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
+        """Learn one example.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        y
+            Its label. `PairwiseClassifier` also takes partial feedback: `Not` or `Preferences`.
+        w
+            The example's weight. A weight of 0 teaches nothing.
+        """
         if w is not UNIT_WEIGHT:
             w = check_weight(w)
         learn, labels = self._engine.access.to_learn
@@ -38,7 +48,20 @@ class Classifier(PairwiseEstimator, base.MiniBatchClassifier):
             self._learn(x, y, w)
 
     def predict_one(self, x: Example, among: Among = None) -> Any:  # type: ignore[override]
-        """The label that wins, or None if no label is known or the model is too unsure."""
+        """Predict an example's label.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        label or None
+            The label that wins, or None if no label is known or the model is too unsure.
+        """
         if among is None:
             rank, labels = self._engine.access.to_predict
             if (winner := rank(x, None, 0.0)) >= 0:
@@ -51,7 +74,20 @@ class Classifier(PairwiseEstimator, base.MiniBatchClassifier):
     def predict_proba_one(  # type: ignore[override]
         self, x: Example, among: Among = None
     ) -> dict[Any, float]:
-        """Each label's probability."""
+        """Predict each label's probability.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        dict
+            `{label: probability}`, in the order of `labels`. It is empty if no label is known.
+        """
         if among is None:
             score, labels = self._engine.access.to_score
             if score(x, answer := labels.all_false.copy(), 0.0) >= NO_LABEL:
@@ -60,25 +96,83 @@ class Classifier(PairwiseEstimator, base.MiniBatchClassifier):
 
     @locked
     def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
-        """Like `learn_many`, and return each row's prediction, made before it was learned."""
+        """Predict each row, and then learn it as `learn_many` does.
+
+        Parameters
+        ----------
+        X
+            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        y
+            A target for each row, as for `learn_one`.
+        w
+            One weight for all rows, or one for each. A weight of 0 skips its row.
+
+        Returns
+        -------
+        Series or array
+            Each row's label, or None, from before the row was learned. It is a Series if `X` is a
+            frame.
+        """
         winners = batches.learn(self._engine, X, y, w, passes.WINNER)
         return labels_like(X, winners[:, 0], self._engine.model.labels.names)
 
     @locked
     def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
-        """Each row's label: a Series for a frame, otherwise an array."""
+        """Predict each row's label.
+
+        Parameters
+        ----------
+        X
+            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+        n_jobs
+            The number of threads, or -1 for one on each core.
+
+        Returns
+        -------
+        Series or array
+            What `predict_one` gives for each row. It is a Series if `X` is a frame.
+        """
         winners = batches.answer(self._engine, X, among, passes.WINNER, n_jobs)
         return labels_like(X, winners[:, 0], self._engine.model.labels.names)
 
     @locked
     def predict_proba_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
-        """A frame for a frame, otherwise an array, with columns in the order of `labels`."""
+        """Predict each label's probability for each row.
+
+        Parameters
+        ----------
+        X
+            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+        n_jobs
+            The number of threads, or -1 for one on each core.
+
+        Returns
+        -------
+        frame or array
+            A row for each example, and a column for each label in the order of `labels`. It is a
+            frame if `X` is one.
+        """
         return self._score_table(X, among, n_jobs)
 
 
 class Ranker(PairwiseEstimator):
     def learn_one(self, x: Example, y: Any, w: float = UNIT_WEIGHT) -> None:
-        """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
+        """Learn one example.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        y
+            A list of any of the labels, best first, or `TopK`. `PairwiseLabelRanker` also takes
+            `Preferences`, and a set in the list as a tie.
+        w
+            The example's weight. A weight of 0 teaches nothing.
+        """
         if w is not UNIT_WEIGHT:
             w = check_weight(w)
         learn, labels = self._engine.access.to_learn
@@ -86,14 +180,40 @@ class Ranker(PairwiseEstimator):
             self._learn(x, y, w)
 
     def predict_one(self, x: Example, among: Among = None) -> list[Any] | None:
-        """All labels, best first, or None if no label is known."""
+        """Predict an example's ranking.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        list or None
+            The labels, best first, or None if no label is known.
+        """
         ranking: list[Any] = []
         if among is None and self._engine.access.to_predict[0](x, ranking, 0.0) >= 0:
             return ranking
         return self._predict(x, among) or None
 
     def preferences_one(self, x: Example, among: Among = None) -> dict[tuple[Any, Any], float]:
-        """`{(a, b): the probability that a comes before b}`, for all pairs both ways round."""
+        """Predict the preference of each pair of labels.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        dict
+            `{(a, b): the probability that a comes before b}`, for all pairs both ways round.
+        """
         labels, relation = self._relation(x, among)
         rows = zip(labels, relation.tolist(), strict=True)
         return {(a, b): p for a, row in rows for b, p in zip(labels, row, strict=True) if p}
@@ -101,9 +221,32 @@ class Ranker(PairwiseEstimator):
     def partial_order_one(
         self, x: Example, confidence: float = 0.8, among: Among = None
     ) -> set[tuple[Any, Any]]:
-        """The pairs `(a, b)` for which a comes before b with more than this confidence.
+        """Predict a partial order, which leaves the doubtful pairs undecided.
 
-        They have no cycle, and are closed transitively. The others are left undecided.
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        confidence
+            The probability that a pair must exceed, from 0.5 to 1. It is raised until the pairs
+            have no cycle.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        set of tuple
+            The pairs `(a, b)` in which a comes before b, closed transitively.
+
+        Examples
+        --------
+        >>> from lpc_stream import PairwiseLabelRanker
+        >>> model = PairwiseLabelRanker()
+        >>> for _ in range(30):
+        ...     model.learn_one({"heat": 30}, ["ice", "juice", "tea"])
+        ...     model.learn_one({"heat": 30}, ["juice", "ice", "tea"])
+        >>> sorted(model.partial_order_one({"heat": 30}))
+        [('ice', 'tea'), ('juice', 'tea')]
         """
         if not isinstance(confidence, numbers.Real) or not 0.5 <= float(confidence) <= 1:
             raise ValueError(f"confidence is {confidence!r}; pass a number from 0.5 to 1")
@@ -113,13 +256,44 @@ class Ranker(PairwiseEstimator):
 
     @locked
     def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
-        """Like `learn_many`, and return each row's ranking, made before it was learned."""
+        """Predict each row, and then learn it as `learn_many` does.
+
+        Parameters
+        ----------
+        X
+            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        y
+            A target for each row, as for `learn_many`.
+        w
+            One weight for all rows, or one for each. A weight of 0 skips its row.
+
+        Returns
+        -------
+        Series or array
+            Each row's ranking as a list, or None, from before the row was learned. It is a Series
+            if `X` is a frame.
+        """
         rankings = batches.learn(self._engine, X, y, w, passes.RANKING)
         return rankings_like(X, rankings, self._engine.model.labels.names)
 
     @locked
     def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
-        """A list for each row: in a Series for a frame, otherwise in an array."""
+        """Predict each row's ranking.
+
+        Parameters
+        ----------
+        X
+            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+        n_jobs
+            The number of threads, or -1 for one on each core.
+
+        Returns
+        -------
+        Series or array
+            What `predict_one` gives for each row. It is a Series if `X` is a frame.
+        """
         rankings = batches.answer(self._engine, X, among, passes.RANKING, n_jobs)
         return rankings_like(X, rankings, self._engine.model.labels.names)
 

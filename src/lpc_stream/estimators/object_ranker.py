@@ -84,7 +84,20 @@ class ObjectRanker(StoredEstimator):
     def learn_one(
         self, x: Candidates, y: Any, w: float = 1.0, context: Example | None = None
     ) -> None:
-        """Learn every preference that the ranking holds."""
+        """Learn every preference that a ranking of candidates holds.
+
+        Parameters
+        ----------
+        x
+            `{candidate: its features}`, with the features as a dict.
+        y
+            A list of any of the candidates, best first, in which a set is a tie; or `TopK`; or
+            `Preferences`.
+        w
+            The weight of each preference. A weight of 0 teaches nothing.
+        context
+            The features of the query, as a dict. Each is multiplied with each of a candidate's.
+        """
         w, target = check_weight(w), read_ranking(y)
         names, matrix, lengths = self._describe(x, context)
         places = {candidate: place for place, candidate in enumerate(x)}
@@ -101,7 +114,20 @@ class ObjectRanker(StoredEstimator):
 
     @locked
     def score_one(self, x: Candidates, context: Example | None = None) -> dict[Any, float]:
-        """Each candidate's log-odds of beating the average of these candidates."""
+        """Score the candidates.
+
+        Parameters
+        ----------
+        x
+            `{candidate: its features}`, with the features as a dict.
+        context
+            The features of the query, as a dict. Each is multiplied with each of a candidate's.
+
+        Returns
+        -------
+        dict
+            Each candidate's log-odds of beating the average of these candidates.
+        """
         names, matrix, lengths = self._describe(x, context)
         values = np.ma.masked_invalid(matrix.toarray())
         centred = (values - values.mean(axis=0)).filled(0) if values.size else values.data
@@ -110,7 +136,20 @@ class ObjectRanker(StoredEstimator):
         return dict(zip(x, scores[:, 0].tolist(), strict=True))
 
     def predict_one(self, x: Candidates, context: Example | None = None) -> list[Any]:
-        """The candidates, best first. Equal ones keep their order."""
+        """Rank the candidates.
+
+        Parameters
+        ----------
+        x
+            `{candidate: its features}`, with the features as a dict.
+        context
+            The features of the query, as a dict. Each is multiplied with each of a candidate's.
+
+        Returns
+        -------
+        list
+            The candidates, best first. Equal ones keep their order.
+        """
         scores = self.score_one(x, context)
         return sorted(scores, key=scores.__getitem__, reverse=True)
 

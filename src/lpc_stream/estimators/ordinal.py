@@ -118,6 +118,10 @@ class OrdinalClassifier(_OfGrades, Classifier):
     learner, features, max_memory, max_labels
         As for `PairwiseClassifier`, but the default learner is `Logistic`.
 
+    References
+    ----------
+    - Fürnkranz and Hüllermeier. Preference Learning and Ranking by Pairwise Comparison.
+
     Examples
     --------
     >>> from lpc_stream import OrdinalClassifier
@@ -139,6 +143,12 @@ class MultipartiteRanker(_OfGrades):
     order, enrich, learner, features, max_memory, max_labels
         As for `OrdinalClassifier`.
 
+    References
+    ----------
+    - Fürnkranz, Hüllermeier and Vanderlooy (2009). Binary decomposition methods for multipartite
+      ranking.
+    - Fürnkranz and Hüllermeier. Preference Learning and Ranking by Pairwise Comparison.
+
     Examples
     --------
     >>> from lpc_stream import MultipartiteRanker
@@ -152,19 +162,65 @@ class MultipartiteRanker(_OfGrades):
     _task = InstanceTask
 
     def learn_one(self, x: Example, y: Hashable, w: float = 1.0) -> None:
-        """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
+        """Learn one example.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        y
+            Its grade.
+        w
+            The example's weight. A weight of 0 teaches nothing.
+        """
         self._learn(x, y, check_weight(w))
 
     def predict_one(self, x: Example) -> float | None:
-        """The score, or None before any learning."""
+        """Score an example.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+
+        Returns
+        -------
+        float or None
+            The score, from 0 to 1, or None before any learning.
+        """
         return next(iter(self._scores(x, None).values()), None)
 
     def predict_many(self, X: Any, *, n_jobs: int = 1) -> Any:
-        """Each row's score, or NaN: a Series for a frame, otherwise an array."""
+        """Score each row.
+
+        Parameters
+        ----------
+        X
+            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        n_jobs
+            The number of threads, or -1 for one on each core.
+
+        Returns
+        -------
+        Series or array
+            The scores, which are NaN before any learning. It is a Series if `X` is a frame.
+        """
         return column_like(X, self._score_many(X, n_jobs))
 
     def sort_many(self, X: Any) -> Array:
-        """The positions of the rows, from the highest score to the lowest."""
+        """Sort the rows by their scores.
+
+        Parameters
+        ----------
+        X
+            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
+
+        Returns
+        -------
+        array of int
+            The positions of the rows, from the highest score to the lowest. Equal ones keep their
+            order.
+        """
         return np.argsort(-self._score_many(X), kind="stable")
 
     @locked

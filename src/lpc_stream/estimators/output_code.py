@@ -106,6 +106,10 @@ class OutputCodeClassifier(Classifier):
     learner, features, max_memory, max_labels
         As for `PairwiseClassifier`, but weights cannot be tied.
 
+    References
+    ----------
+    - Allwein, Schapire and Singer (2000). Reducing multiclass to binary. JMLR 1, 113-141.
+
     Examples
     --------
     >>> from lpc_stream import OutputCodeClassifier
@@ -152,7 +156,31 @@ class OutputCodeClassifier(Classifier):
         self.learner = learner
 
     def predict_proba_one(self, x: Example, among: Among = None) -> Any:  # type: ignore[override]
+        """Not available: output codes give no probabilities.
+
+        Parameters
+        ----------
+        x, among
+            Not used.
+
+        Raises
+        ------
+        NotImplementedError
+            Always. Use `PairwiseClassifier` for probabilities.
+        """
         raise NotImplementedError(_NO_PROBABILITIES)
 
     def predict_proba_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
+        """Not available: output codes give no probabilities.
+
+        Parameters
+        ----------
+        X, among, n_jobs
+            Not used.
+
+        Raises
+        ------
+        NotImplementedError
+            Always. Use `PairwiseClassifier` for probabilities.
+        """
         raise NotImplementedError(_NO_PROBABILITIES)

@@ -104,13 +104,21 @@ class PlackettLuceClassifier(_OfStrengths, Classifier):
     features, max_memory, max_labels
         As for `PairwiseClassifier`.
 
+    References
+    ----------
+    - Cheng and Hüllermeier. Probability Estimation for Multi-Class Classification based on Label
+      Ranking.
+
     Examples
     --------
-    >>> from river import datasets, evaluate
-    >>> from lpc_stream import PlackettLuceClassifier, metrics
+    >>> from lpc_stream import PlackettLuceClassifier
     >>> model = PlackettLuceClassifier()
-    >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.BrierScore())
-    BrierScore: 0.1311
+    >>> for _ in range(20):
+    ...     model.learn_one({"legs": 4, "kg": 30}, "dog")
+    ...     model.learn_one({"legs": 4, "kg": 4}, "cat")
+    ...     model.learn_one({"legs": 2, "kg": 2}, "hen")
+    >>> model.predict_proba_one({"legs": 4, "kg": 28})["dog"] > 0.5
+    True
     """
 
 
@@ -124,6 +132,11 @@ class PlackettLuceRanker(_OfStrengths, Ranker):
     ----------
     regularization, features, max_memory, max_labels
         As for `PlackettLuceClassifier`.
+
+    References
+    ----------
+    - Cheng and Hüllermeier. Probability Estimation for Multi-Class Classification based on Label
+      Ranking.
 
     Examples
     --------
@@ -141,16 +154,60 @@ class PlackettLuceRanker(_OfStrengths, Ranker):
     _task = StrengthRankingTask
 
     def predict_proba_one(self, x: Example, among: Among = None) -> dict[Any, float]:
-        """Each label's probability of coming first."""
+        """Predict each label's probability of coming first.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        dict
+            `{label: probability}`, in the order of `labels`. It is empty if no label is known.
+        """
         return self._scores(x, among)
 
     @locked
     def predict_proba_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
-        """A frame for a frame, otherwise an array, with columns in the order of `labels`."""
+        """Predict each label's probability of coming first, for each row.
+
+        Parameters
+        ----------
+        X
+            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+        n_jobs
+            The number of threads, or -1 for one on each core.
+
+        Returns
+        -------
+        frame or array
+            A row for each example, and a column for each label in the order of `labels`. It is a
+            frame if `X` is one.
+        """
         return self._score_table(X, among, n_jobs)
 
     def ranking_proba_one(self, x: Example, ranking: Any, among: Among = None) -> float:
-        """The probability that these labels come in this order, and with `TopK`, first."""
+        """Predict the probability of a ranking.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        ranking
+            A list of any of the labels that take part, best first, or `TopK`.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        float
+            The probability that these labels come in this order, and with `TopK`, first.
+        """
         target, logits = StrictRankingCodec.read_target(ranking), self._log_strengths(x, among)
         if unknown := [label for label in target.labels if label not in logits]:
             raise ValueError(f"the label {unknown[0]!r} is not among those that the model ranks")
@@ -163,7 +220,24 @@ class PlackettLuceRanker(_OfStrengths, Ranker):
     def sample_one(
         self, x: Example, n: int = 1, *, seed: Any = None, among: Among = None
     ) -> list[list[Any]]:
-        """`n` random rankings. The seed is anything that `numpy.random.default_rng` takes."""
+        """Draw random rankings, each by its probability.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        n
+            How many to draw.
+        seed
+            Anything that `numpy.random.default_rng` takes.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        list of list
+            The `n` rankings, each with the best label first.
+        """
         check_count("n", n, least=0)
         logits = self._log_strengths(x, among)
         labels = np.fromiter(logits, object)

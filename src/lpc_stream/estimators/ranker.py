@@ -107,6 +107,12 @@ class PairwiseLabelRanker(Ranker):
     features, max_memory, max_labels
         As for `PairwiseClassifier`.
 
+    References
+    ----------
+    - Hüllermeier, Fürnkranz, Cheng and Brinker (2008). Label ranking by learning pairwise
+      preferences. Artificial Intelligence 172(16-17), 1897-1916.
+    - Fürnkranz and Hüllermeier. Preference Learning and Ranking by Pairwise Comparison.
+
     Examples
     --------
     >>> from lpc_stream import PairwiseLabelRanker

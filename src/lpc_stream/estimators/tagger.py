@@ -85,13 +85,25 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     max_labels
         The most tags accepted.
 
+    References
+    ----------
+    - Fürnkranz, Hüllermeier, Loza Mencía and Brinker (2008). Multilabel classification via
+      calibrated label ranking. Machine Learning 73(2), 133-153.
+    - QWeighted: Loza Mencía, Park and Fürnkranz (2009). Efficient voting prediction for pairwise
+      multilabel classification. ESANN.
+
     Examples
     --------
-    >>> from river import datasets, evaluate
-    >>> from lpc_stream import PairwiseMultiLabelClassifier, metrics
-    >>> model = PairwiseMultiLabelClassifier()
-    >>> evaluate.progressive_val_score(datasets.Yeast(), model, metrics.MicroF1())
-    MicroF1: 64.93%
+    >>> from lpc_stream import Features, PairwiseMultiLabelClassifier
+    >>> model = PairwiseMultiLabelClassifier(features=Features(text=["body"]))
+    >>> for _ in range(10):
+    ...     model.learn_one({"body": "Refund for my late parcel"}, ["billing", "delivery"])
+    ...     model.learn_one({"body": "My card was declined"}, ["billing"])
+    ...     model.learn_one({"body": "I cannot log in"}, ["account"])
+    >>> model.predict_tags_one({"body": "My card was declined"})
+    ['billing']
+    >>> model.predict_one({"body": "I cannot log in"})
+    {'account': True, 'billing': False, 'delivery': False}
     """
 
     def __init__(
@@ -130,7 +142,17 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         self.search = search
 
     def learn_one(self, x: Example, y: Any, w: float = UNIT_WEIGHT) -> None:
-        """Learn one example, of weight `w`. A weight of 0 teaches nothing."""
+        """Learn one example.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        y
+            A set or list of the relevant tags, or `{tag: bool}`, with None for unknown.
+        w
+            The example's weight. A weight of 0 teaches nothing.
+        """
         if w is not UNIT_WEIGHT:
             w = check_weight(w)
         learn, labels = self._engine.access.to_learn
@@ -139,7 +161,20 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
             self._learn(x, y, w)
 
     def predict_one(self, x: Example, among: Among = None) -> dict[Any, bool]:  # type: ignore[override]
-        """`{tag: bool}` for each of `labels`. Any other tag reads False."""
+        """Predict which tags are relevant.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The tags that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        dict
+            `{tag: bool}` for each of `labels` that takes part. Any other tag reads False.
+        """
         if among is None:
             select, labels = self._engine.access.to_predict
             if select(x, answer := TagPrediction(labels.all_false), 0.0) >= NO_LABEL:
@@ -163,7 +198,20 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         return answer
 
     def predict_tags_one(self, x: Example, among: Among = None) -> list[Any]:
-        """The chosen tags, best first."""
+        """List the tags that are predicted to be relevant.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The tags that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        list
+            The chosen tags, best first.
+        """
         chosen: list[Any] = []
         if among is None and self._engine.access.to_predict[0](x, chosen, 0.0) >= NO_LABEL:
             return chosen
@@ -171,7 +219,22 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
 
     @locked
     def rank_one(self, x: Example, top: int | None = None, among: Among = None) -> list[Any]:
-        """The `top` best tags, or all of them, best first, whether they are chosen or not."""
+        """Rank the tags for an example, whether they are chosen or not.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        top
+            How many tags to return, or None for all.
+        among
+            The tags that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        list
+            The tags, best first.
+        """
         among, labels = reusable(among), self._engine.model.labels
         ranking = self._ranking(self._engine.ask(x, among, self._count_of(top)))
         if labels.columns and (top is None or len(ranking) < top):
@@ -182,7 +245,20 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     def predict_proba_one(  # type: ignore[override]
         self, x: Example, among: Among = None
     ) -> dict[Any, dict[bool, float]]:
-        """`{tag: {False: 1 − p, True: p}}`, where p is the probability that it is relevant."""
+        """Predict each tag's probability of being relevant.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The tags that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        dict
+            `{tag: {False: 1 − p, True: p}}`, where p is that probability.
+        """
         among, labels = reusable(among), self._engine.model.labels
         workspace = self._engine.ask(x, among, 0)
         candidates = workspace.tournament.candidates()[1:]
@@ -195,7 +271,26 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     def predict_learn_many(
         self, X: Any, y: Any, w: Any = 1.0, *, columns: Any = None, sparse: bool = False
     ) -> Any:
-        """Like `learn_many`, and return each row's prediction, made before it was learned."""
+        """Predict each row, and then learn it as `learn_many` does.
+
+        Parameters
+        ----------
+        X
+            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        y
+            A target for each row, or a frame or matrix with a column for each tag.
+        w
+            One weight for all rows, or one for each. A weight of 0 skips its row.
+        columns
+            The tags of the answer's columns, as for `predict_many`.
+        sparse
+            Answer with a SciPy `csr_array`.
+
+        Returns
+        -------
+        frame, array or csr_array
+            What `predict_many` gives, with each row's answer from before it was learned.
+        """
         columns = read_columns(columns, self._engine.model.labels)
         chosen = batches.learn(self._engine, X, y, w, passes.CHOSEN)
         labels = self._engine.model.labels
@@ -212,10 +307,27 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         columns: Any = None,
         sparse: bool = False,
     ) -> Any:
-        """Bools: a frame for a frame, otherwise an array, or with `sparse` a SciPy `csr_array`.
+        """Predict which tags are relevant to each row.
 
-        The columns are `labels`, and so those of a `y` that was learned as a frame or matrix.
-        `columns` gives others: a list of tags, or a frame or matrix whose columns to copy.
+        Parameters
+        ----------
+        X
+            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        among
+            The tags that take part, or None for all. Unknown ones are passed over.
+        n_jobs
+            The number of threads, or -1 for one on each core.
+        columns
+            The tags of the answer's columns: a list, or a frame or matrix whose columns to copy. By
+            default they are `labels`, and so those of a `y` that was learned as a frame or matrix.
+        sparse
+            Answer with a SciPy `csr_array`.
+
+        Returns
+        -------
+        frame, array or csr_array
+            Bools, with a row for each example and a column for each tag. Unless `sparse` is set, it
+            is a frame if `X` is one, and otherwise an array.
         """
         among, columns, labels = (
             reusable(among),
@@ -230,7 +342,25 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
     def predict_proba_many(
         self, X: Any, among: Among = None, *, n_jobs: int = 1, columns: Any = None
     ) -> Any:
-        """Like `predict_many`, with each tag's probability, which is 0 if it was never relevant."""
+        """Predict each tag's probability of being relevant, for each row.
+
+        Parameters
+        ----------
+        X
+            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        among
+            The tags that take part, or None for all. Unknown ones are passed over.
+        n_jobs
+            The number of threads, or -1 for one on each core.
+        columns
+            The tags of the answer's columns, as for `predict_many`.
+
+        Returns
+        -------
+        frame or array
+            A row for each example, and a column for each tag. A tag that was never relevant has
+            probability 0. It is a frame if `X` is one.
+        """
         return self._score_table(
             X, among, n_jobs, read_columns(columns, self._engine.model.labels), _to_probabilities
         )
@@ -250,12 +380,39 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
 
     @locked
     def explain_one(self, x: Example, among: Among = None) -> list[dict[str, Any]]:  # type: ignore[override]
-        """For each chosen tag, what a classifier gives for its winner. None is the runner-up."""
+        """Explain why each chosen tag was chosen.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The tags that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        list of dict
+            For each chosen tag, best first, what `PairwiseClassifier.explain_one` gives for its
+            winner. The `runner_up` is None, and the `probability` is the tag's.
+        """
         return explain_tags(self._engine, x, among, ANSWER)
 
     @locked
     def debug_one(self, x: Example, among: Among = None) -> str:
-        """The chosen tags, or else the best, with the words or columns that weighed most."""
+        """Give what `explain_one` finds as text.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The tags that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        str
+            The chosen tags, or else the best one, with the words or columns that weighed most.
+        """
         engine, among = self._engine, reusable(among)
         chosen = explain_tags(engine, x, among, ANSWER)
         shown = chosen or explain_tags(engine, x, among, 1)

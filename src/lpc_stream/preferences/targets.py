@@ -22,21 +22,70 @@ from lpc_stream.preferences.pairs import NOT, PAIRS, RANKING, TOP_K
 
 @dataclasses.dataclass
 class Not:
-    """A classifier's target: the class is not this label."""
+    """Partial feedback for `PairwiseClassifier`: the class is not this label.
+
+    Parameters
+    ----------
+    label
+        The wrong label. Every other label is taught to beat it.
+
+    Examples
+    --------
+    >>> from lpc_stream import Not, PairwiseClassifier
+    >>> model = PairwiseClassifier()
+    >>> for _ in range(20):
+    ...     model.learn_one({"kg": 4}, "cat")
+    ...     model.learn_one({"kg": 30}, Not("cat"))
+    ...     model.learn_one({"kg": 40}, "dog")
+    >>> model.predict_one({"kg": 30})
+    'dog'
+    """
 
     label: Hashable
 
 
 @dataclasses.dataclass
 class TopK:
-    """A ranker's target: these labels, best first, beat all others. A set among them is a tie."""
+    """A ranker's target: these labels come first, and beat all others.
+
+    Parameters
+    ----------
+    labels
+        The top labels, best first. A set among them is a tie.
+
+    Examples
+    --------
+    >>> from lpc_stream import PairwiseLabelRanker, TopK
+    >>> model = PairwiseLabelRanker()
+    >>> for _ in range(20):
+    ...     model.learn_one({"heat": 30}, ["ice", "juice", "tea"])
+    ...     model.learn_one({"heat": 5}, TopK(["tea"]))
+    >>> model.rank_one({"heat": 5}, top=1)
+    ['tea']
+    """
 
     labels: Sequence[Any]
 
 
 @dataclasses.dataclass
 class Preferences:
-    """A target of single preferences, each `(winner, loser)`. They may form cycles."""
+    """A target of single preferences, for a pairwise ranker or `PairwiseClassifier`.
+
+    Parameters
+    ----------
+    pairs
+        Each is `(winner, loser)`. They may form cycles.
+
+    Examples
+    --------
+    >>> from lpc_stream import PairwiseLabelRanker, Preferences
+    >>> model = PairwiseLabelRanker()
+    >>> for _ in range(20):
+    ...     model.learn_one({"heat": 30}, Preferences([("ice", "tea")]))
+    ...     model.learn_one({"heat": 5}, Preferences([("tea", "ice")]))
+    >>> model.predict_one({"heat": 28})
+    ['ice', 'tea']
+    """
 
     pairs: Sequence[tuple[Hashable, Hashable]]
 
