@@ -33,11 +33,14 @@ class Logistic(Learner):
 
     Examples
     --------
-    >>> from river import datasets, evaluate, metrics
     >>> from lpc_stream import PairwiseClassifier, learners
     >>> model = PairwiseClassifier(learner=learners.Logistic())
-    >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 91.47%
+    >>> for _ in range(20):
+    ...     model.learn_one({"legs": 4, "kg": 30}, "dog")
+    ...     model.learn_one({"legs": 4, "kg": 4}, "cat")
+    ...     model.learn_one({"legs": 2, "kg": 2}, "hen")
+    >>> model.predict_one({"legs": 4, "kg": 5})
+    'cat'
     """
 
     def __init__(

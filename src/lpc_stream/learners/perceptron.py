@@ -22,13 +22,21 @@ class Perceptron(Learner):
         Predict with the mean of all the weights that a pair has had. More accurate on a steady
         stream, for twice the memory.
 
+    References
+    ----------
+    - Loza Mencía, Park and Fürnkranz (2009). Efficient voting prediction for pairwise multilabel
+      classification. ESANN.
+
     Examples
     --------
-    >>> from river import datasets, evaluate, metrics
     >>> from lpc_stream import PairwiseClassifier, learners
     >>> model = PairwiseClassifier(learner=learners.Perceptron())
-    >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 83.50%
+    >>> for _ in range(20):
+    ...     model.learn_one({"legs": 4, "kg": 30}, "dog")
+    ...     model.learn_one({"legs": 4, "kg": 4}, "cat")
+    ...     model.learn_one({"legs": 2, "kg": 2}, "hen")
+    >>> model.predict_one({"legs": 4, "kg": 5})
+    'cat'
     """
 
     def __init__(self, *, averaged: bool = False) -> None:

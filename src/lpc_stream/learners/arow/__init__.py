@@ -44,13 +44,20 @@ class AROW(Learner):
         How many encoded rows of each label tied weights keep, to go over again while one label
         comes in a run: from 0, which keeps none, to 50, the default. `forgetting` keeps none.
 
+    References
+    ----------
+    - Crammer, Kulesza and Dredze (2009). Adaptive regularization of weight vectors. NIPS.
+
     Examples
     --------
-    >>> from river import datasets, evaluate, metrics
     >>> from lpc_stream import PairwiseClassifier, learners
     >>> model = PairwiseClassifier(learner=learners.AROW(covariance="diagonal"))
-    >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 89.61%
+    >>> for _ in range(20):
+    ...     model.learn_one({"legs": 4, "kg": 30}, "dog")
+    ...     model.learn_one({"legs": 4, "kg": 4}, "cat")
+    ...     model.learn_one({"legs": 2, "kg": 2}, "hen")
+    >>> model.predict_one({"legs": 4, "kg": 5})
+    'cat'
     """
 
     def __init__(

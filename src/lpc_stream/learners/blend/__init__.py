@@ -32,11 +32,14 @@ class Blend(Learner):
 
     Examples
     --------
-    >>> from river import datasets, evaluate, metrics
     >>> from lpc_stream import PairwiseClassifier, learners
     >>> model = PairwiseClassifier(learner=learners.Blend())
-    >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 95.84%
+    >>> for _ in range(30):
+    ...     model.learn_one({"heat": 0}, "indoors")
+    ...     model.learn_one({"heat": 20}, "outdoors")
+    ...     model.learn_one({"heat": 40}, "indoors")
+    >>> [model.predict_one({"heat": heat}) for heat in (0, 20, 40)]
+    ['indoors', 'outdoors', 'indoors']
     """
 
     def __init__(self, members: Sequence[Learner] | None = None) -> None:

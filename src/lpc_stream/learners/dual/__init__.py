@@ -38,13 +38,21 @@ class DualPerceptron(Learner):
         The most examples to keep. When it is reached, or without it `max_memory`, the oldest
         quarter are forgotten.
 
+    References
+    ----------
+    - Loza Mencía and Fürnkranz (2008). Efficient pairwise multilabel classification for large-scale
+      problems in the legal domain. ECML PKDD, 50-65.
+
     Examples
     --------
-    >>> from river import datasets, evaluate, metrics
     >>> from lpc_stream import PairwiseClassifier, learners
     >>> model = PairwiseClassifier(learner=learners.DualPerceptron())
-    >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 83.50%
+    >>> for _ in range(20):
+    ...     model.learn_one({"legs": 4, "kg": 30}, "dog")
+    ...     model.learn_one({"legs": 4, "kg": 4}, "cat")
+    ...     model.learn_one({"legs": 2, "kg": 2}, "hen")
+    >>> model.predict_one({"legs": 4, "kg": 5})
+    'cat'
     """
 
     def __init__(self, *, budget: int | None = None) -> None:

@@ -25,13 +25,21 @@ class Forest(Learner):
     seed
         The same seed and examples give the same model.
 
+    References
+    ----------
+    - Random cuts: Geurts, Ernst and Wehenkel (2006). Extremely randomized trees. Machine Learning
+      63(1), 3-42.
+
     Examples
     --------
-    >>> from river import datasets, evaluate, metrics
     >>> from lpc_stream import PairwiseClassifier, learners
     >>> model = PairwiseClassifier(learner=learners.Forest())
-    >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 95.97%
+    >>> for _ in range(30):
+    ...     model.learn_one({"heat": 0}, "indoors")
+    ...     model.learn_one({"heat": 20}, "outdoors")
+    ...     model.learn_one({"heat": 40}, "indoors")
+    >>> [model.predict_one({"heat": heat}) for heat in (0, 20, 40)]
+    ['indoors', 'outdoors', 'indoors']
     """
 
     def __init__(self, *, trees: int = 16, budget: int = 20_000, seed: int = 0) -> None:

@@ -51,13 +51,21 @@ class KernelPerceptron(Learner):
     forgetting
         The share of its weight that a stored example loses with each new one, or `"auto"`.
 
+    References
+    ----------
+    - Crammer, Dekel, Keshet, Shalev-Shwartz and Singer (2006). Online passive-aggressive
+      algorithms. JMLR 7, 551-585.
+
     Examples
     --------
-    >>> from river import datasets, evaluate, metrics
     >>> from lpc_stream import PairwiseClassifier, learners
     >>> model = PairwiseClassifier(learner=learners.KernelPerceptron())
-    >>> evaluate.progressive_val_score(datasets.ImageSegments(), model, metrics.Accuracy())
-    Accuracy: 93.42%
+    >>> for _ in range(30):
+    ...     model.learn_one({"heat": 0}, "indoors")
+    ...     model.learn_one({"heat": 20}, "outdoors")
+    ...     model.learn_one({"heat": 40}, "indoors")
+    >>> [model.predict_one({"heat": heat}) for heat in (0, 20, 40)]
+    ['indoors', 'outdoors', 'indoors']
     """
 
     def __init__(self, *, budget: int = 10_000, forgetting: Forgetting = None) -> None:

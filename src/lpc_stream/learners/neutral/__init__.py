@@ -20,6 +20,24 @@ class NeutralAROW(Learner):
     sparse
         Store only the weights that examples have set, in place of 2kd numbers for k tags and d
         features. At `max_memory` the least useful are pruned.
+
+    References
+    ----------
+    - Crammer, Kulesza and Dredze (2009). Adaptive regularization of weight vectors. NIPS.
+    - The neutral label: Fürnkranz, Hüllermeier, Loza Mencía and Brinker (2008). Multilabel
+      classification via calibrated label ranking. Machine Learning 73(2), 133-153.
+
+    Examples
+    --------
+    >>> from lpc_stream import Features, PairwiseMultiLabelClassifier, learners
+    >>> learner = learners.NeutralAROW(regularization=0.5)
+    >>> model = PairwiseMultiLabelClassifier(learner, features=Features(text=["body"]))
+    >>> for _ in range(10):
+    ...     model.learn_one({"body": "Refund for my late parcel"}, ["billing", "delivery"])
+    ...     model.learn_one({"body": "My card was declined"}, ["billing"])
+    ...     model.learn_one({"body": "I cannot log in"}, ["account"])
+    >>> model.predict_tags_one({"body": "My card was declined"})
+    ['billing']
     """
 
     def __init__(self, *, regularization: float = 1.0, sparse: bool = False) -> None:
