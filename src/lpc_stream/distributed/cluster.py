@@ -30,10 +30,39 @@ _AHEAD = 3
 
 
 def learn(model: Estimator, X: Any, y: Any) -> Estimator:
-    """A copy of the model that has learned the rows in order, exactly as `learn_many` would.
+    """Train a copy of a model on the current Dask client, exactly as `learn_many` would.
 
-    `X` and `y` are Dask arrays or frames with the same partitions. Each worker of the current
-    client trains a share of the pairs or tags, and every partition passes every worker.
+    Each worker trains a share of the pairs or tags, and every partition passes every worker.
+
+    Parameters
+    ----------
+    model
+        An estimator that has `learn_many`. It is left as it was.
+    X
+        The rows, as a Dask array or frame.
+    y
+        Their targets, as a Dask collection with the same partitions.
+
+    Returns
+    -------
+    estimator
+        The copy, which has learned the rows in order.
+
+    Raises
+    ------
+    ValueError
+        If the model's learning cannot be shared out, as with tied weights or a blend.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from dask.distributed import Client
+    >>> from lpc_stream import PairwiseClassifier, distributed
+    >>> X, y = da.from_array([[30.0], [4.0]] * 10), da.from_array(["dog", "cat"] * 10)
+    >>> with Client(processes=False, protocol="tcp", dashboard_address="127.0.0.1:0"):
+    ...     model = distributed.learn(PairwiseClassifier(), X, y)
+    >>> model.predict_one([28.0])
+    'dog'
     """
     _check(model, X, y)
     sharding.check_ahead(model)
@@ -96,7 +125,30 @@ def _learn_shards(
 
 
 def predict(model: PairwiseEstimator, X: Any) -> Any:
-    """A lazy Dask collection of what `predict_many` gives, by the model as it is now."""
+    """Predict each row of a Dask collection, partition by partition.
+
+    Parameters
+    ----------
+    model
+        An estimator that has `predict_many`. It is copied, so later learning does not change the
+        answers.
+    X
+        The rows, as a Dask array or frame.
+
+    Returns
+    -------
+    Dask collection
+        What `predict_many` gives, computed lazily.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from lpc_stream import PairwiseClassifier, distributed
+    >>> model = PairwiseClassifier()
+    >>> model.learn_many([[30.0], [4.0]] * 10, ["dog", "cat"] * 10)
+    >>> distributed.predict(model, da.from_array([[28.0], [5.0]])).compute().tolist()
+    ['dog', 'cat']
+    """
     _check(model, X)
     frozen, labels = dask.delayed(copy.deepcopy(model), traverse=False), model.labels
     is_tagger = isinstance(model, PairwiseMultiLabelClassifier)

@@ -10,7 +10,26 @@ from lpc_stream.messages import Message, format_message, message_of
 
 
 class FileError(ValueError):
-    """A file cannot be read. `path` names it, and `line` the place, if there is one."""
+    """A data file cannot be read. Each argument is also an attribute.
+
+    Parameters
+    ----------
+    path
+        The file's name.
+    line
+        The line of the fault, counted from 1, or None if it has no one place.
+    cause
+        What is wrong: a message, or an exception. The attribute is its text.
+
+    Examples
+    --------
+    >>> from lpc_stream import files
+    >>> error = files.FileError("pets.csv", 3, "the row has too few cells")
+    >>> error.line
+    3
+    >>> print(error)
+    pets.csv, line 3: the row has too few cells
+    """
 
     def __init__(self, path: str, line: int | None, cause: object) -> None:
         self.path, self.line, self.cause = path, line, message_of(cause)
@@ -18,6 +37,7 @@ class FileError(ValueError):
 
     @property
     def message(self) -> Message:
+        """The path, the line and the cause, as one string."""
         return format_message(
             "{}{}: {}", self.path, f", line {self.line}" if self.line else "", self.cause
         )

@@ -74,6 +74,24 @@ def read(
         Mulan's list of an ARFF file's tags, if it does not lie beside that file.
     raw
         Leave categories and text as strings, and unknown values as None.
+
+    Yields
+    ------
+    tuple
+        `(x, y)` for each example, in the file's order. The file is opened when the first is asked
+        for.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from lpc_stream import files
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "pets.csv")
+    ...     _ = path.write_text("kg,colour,kind\\n4.5,black,cat\\n30,brown,dog\\n")
+    ...     for x, y in files.read(path, target="kind"):
+    ...         print(x, y)
+    {'kg': 4.5, 'colour=black': 1.0} cat
+    {'kg': 30.0, 'colour=brown': 1.0} dog
     """
     given = locals()
     options = Options(**{field.name: given[field.name] for field in dataclasses.fields(Options)})

@@ -49,6 +49,18 @@ class TagMetric(Summable):
         self.unlisted = unlisted
 
     def works_with(self, model: base.Estimator) -> bool:
+        """Tell whether this metric can judge a model.
+
+        Parameters
+        ----------
+        model
+            An estimator.
+
+        Returns
+        -------
+        bool
+            Whether it is a multilabel classifier.
+        """
         return isinstance(model, base.MultiLabelClassifier)
 
     @property
@@ -57,6 +69,7 @@ class TagMetric(Summable):
 
     @property
     def requires_labels(self) -> bool:
+        """Whether River's evaluation gives it `predict_one`, rather than `predict_proba_one`."""
         return True
 
 

@@ -21,14 +21,39 @@ class Mean(Summable):
         """What an example adds to the numerator and to the denominator."""
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Add an example.
+
+        Parameters
+        ----------
+        y_true
+            The true target.
+        y_pred
+            The prediction.
+        w
+            The example's weight.
+        """
         total, weight = self._measure(y_true, y_pred)
         self._total += w * total
         self._weight += w * weight
 
     def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Take back an example that was added.
+
+        Parameters
+        ----------
+        y_true, y_pred, w
+            What `update` was given.
+        """
         self.update(y_true, y_pred, -w)
 
     def get(self) -> float:
+        """Compute the metric.
+
+        Returns
+        -------
+        float
+            Its value over the examples so far, or 0 if none has counted.
+        """
         return share(self._total, self._weight)
 
     @property
@@ -37,4 +62,5 @@ class Mean(Summable):
 
     @property
     def requires_labels(self) -> bool:
+        """Whether River's evaluation gives it `predict_one`, rather than `predict_proba_one`."""
         return True

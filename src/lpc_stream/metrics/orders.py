@@ -24,13 +24,39 @@ class _Distance(Mean):
     _is_loss = True
 
     def works_with(self, model: base.Estimator) -> bool:
+        """Tell whether this metric can judge a model.
+
+        Parameters
+        ----------
+        model
+            An estimator.
+
+        Returns
+        -------
+        bool
+            Whether it is a classifier.
+        """
         return isinstance(model, base.Classifier)
 
 
 class GradeError(_Distance):
-    """The mean number of grades by which a prediction misses. No prediction is skipped.
+    """The mean number of grades by which a prediction misses.
 
-    `order` lists the grades, lowest first. Without it they are numbers, and are subtracted.
+    An example whose prediction is None is skipped.
+
+    Parameters
+    ----------
+    order
+        The grades, lowest first. Without it they are numbers, and are subtracted.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.GradeError(order=["poor", "fair", "good"])
+    >>> metric.update("poor", "good")
+    >>> metric.update("fair", "good")
+    >>> metric
+    GradeError: 1.5
     """
 
     def __init__(self, order: Iterable[Hashable] | None = None) -> None:
@@ -46,7 +72,19 @@ class GradeError(_Distance):
 class TreeDistance(_Distance):
     """The mean number of edges between the prediction and the truth.
 
-    A root joins the top nodes of `parents`, and stands in for a missing prediction.
+    Parameters
+    ----------
+    parents
+        `{child: parent}`. A root joins the top nodes, and stands in for a prediction of None.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.TreeDistance({"cat": "mammal", "dog": "mammal", "hen": "bird"})
+    >>> metric.update("cat", "dog")
+    >>> metric.update("cat", "hen")
+    >>> metric.get()
+    3.0
     """
 
     def __init__(self, parents: Mapping[Hashable, Hashable]) -> None:
@@ -62,8 +100,20 @@ class TreeDistance(_Distance):
 class CIndex(Summable):
     """Of all pairs of instances with different grades, the share that the scores order rightly.
 
-    A tie counts half. It is exact until a grade has had twice `size` distinct scores. Then that
-    grade's scores are merged into `size` groups of equal weight, for an error of about 1/size.
+    A tie counts half. An example whose score is None is skipped.
+
+    Parameters
+    ----------
+    order
+        The grades, lowest first. It may be left out if they are numbers.
+    size
+        The metric is exact until a grade has had twice this many distinct scores. Then that grade's
+        scores are merged into `size` groups of equal weight, for an error of about 1/size.
+
+    References
+    ----------
+    - Fürnkranz, Hüllermeier and Vanderlooy (2009). Binary decomposition methods for multipartite
+      ranking.
 
     Examples
     --------
@@ -86,6 +136,17 @@ class CIndex(Summable):
         self._weights: dict[Any, collections.Counter[float]] = {}
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Add an example.
+
+        Parameters
+        ----------
+        y_true
+            The true grade.
+        y_pred
+            The score.
+        w
+            The example's weight.
+        """
         grade = self._order.value(y_true)
         if y_pred is None:
             return
@@ -99,6 +160,13 @@ class CIndex(Summable):
             self._weights[grade] = self._merged(weights)
 
     def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Take back an example that was added.
+
+        Parameters
+        ----------
+        y_true, y_pred, w
+            What `update` was given.
+        """
         self.update(y_true, y_pred, -w)
 
     def _merged(self, weights: collections.Counter[float]) -> collections.Counter[float]:
@@ -111,6 +179,13 @@ class CIndex(Summable):
         return collections.Counter(dict(merged))
 
     def get(self) -> float:
+        """Compute the metric.
+
+        Returns
+        -------
+        float
+            Its value over the examples so far, or 0 if none has counted.
+        """
         scores = np.array(
             sorted({score for weights in self._weights.values() for score in weights})
         )
@@ -124,6 +199,18 @@ class CIndex(Summable):
         return float(share(right, pairs))
 
     def works_with(self, model: base.Estimator) -> bool:
+        """Tell whether this metric can judge a model.
+
+        Parameters
+        ----------
+        model
+            An estimator.
+
+        Returns
+        -------
+        bool
+            Whether it is a `MultipartiteRanker` or a regressor.
+        """
         return isinstance(model, MultipartiteRanker | base.Regressor)
 
     @property

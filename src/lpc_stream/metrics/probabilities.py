@@ -33,6 +33,18 @@ class _ProbabilityLoss(Mean):
     _is_loss = True
 
     def works_with(self, model: base.Estimator) -> bool:
+        """Tell whether this metric can judge a model.
+
+        Parameters
+        ----------
+        model
+            An estimator.
+
+        Returns
+        -------
+        bool
+            Whether it is a classifier.
+        """
         return isinstance(model, base.Classifier)
 
     @property
@@ -42,6 +54,8 @@ class _ProbabilityLoss(Mean):
 
 class BrierScore(_ProbabilityLoss):
     """The mean of Σᵢ (pᵢ − [y = i])², from 0 to 2.
+
+    A prediction is the dict of `predict_proba_one`. A class that it lacks has probability 0.
 
     Examples
     --------
@@ -58,14 +72,45 @@ class BrierScore(_ProbabilityLoss):
 
 
 class LogLoss(_ProbabilityLoss):
-    """The mean of −ln p of the true class, with p at least 1e-15: a missing class costs 34.5."""
+    """The mean of −ln p, where p is the probability of the true class.
+
+    A prediction is the dict of `predict_proba_one`. p counts as at least 1e-15, so a class that it
+    lacks costs 34.5.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.LogLoss()
+    >>> metric.update("cat", {"cat": 0.5, "dog": 0.5})
+    >>> metric
+    LogLoss: 0.6931
+    """
 
     def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
         return -math.log(max(_checked(y_pred).get(y_true, 0), _LEAST_PROBABILITY)), 1
 
 
 class CalibrationError(_ProbabilityLoss):
-    """The mean gap between the top label's probability and its hit rate, over equal bins."""
+    """The mean gap between the top label's probability and its hit rate, over equal bins.
+
+    A prediction is the dict of `predict_proba_one`. An empty one is skipped.
+
+    Parameters
+    ----------
+    bins
+        How many bins of equal width divide the probabilities from 0 to 1.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.CalibrationError()
+    >>> metric.update("cat", {"cat": 0.75, "dog": 0.25})
+    >>> metric.update("dog", {"cat": 0.75, "dog": 0.25})
+    >>> metric
+    CalibrationError: 0.25
+    >>> metric.curve
+    [(0.75, 0.5, 2.0)]
+    """
 
     def __init__(self, bins: int = 10) -> None:
         check_count("bins", bins)
@@ -78,6 +123,17 @@ class CalibrationError(_ProbabilityLoss):
         return y_pred[top], float(top == y_true)
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Add an example.
+
+        Parameters
+        ----------
+        y_true
+            The true class.
+        y_pred
+            `{label: probability}`.
+        w
+            The example's weight.
+        """
         if _checked(y_pred):
             probability, hit = self._measure(y_true, y_pred)
             sums = self._sums[min(int(probability * self.bins), self.bins - 1)]
@@ -89,7 +145,7 @@ class CalibrationError(_ProbabilityLoss):
 
     @property
     def curve(self) -> list[tuple[float, float, float]]:
-        """A reliability diagram: each used bin's mean probability, hit rate and weight."""
+        """A reliability diagram, as each used bin's mean probability, hit rate and weight."""
         return [
             (p / weight, hits / weight, weight) for weight, p, hits in self._sums if weight > 1e-9
         ]

@@ -62,11 +62,26 @@ def _mean_ranks(levels: list[float]) -> list[float]:
 
 class _RankingMetric(Mean):
     def works_with(self, model: base.Estimator) -> bool:
+        """Tell whether this metric can judge a model.
+
+        Parameters
+        ----------
+        model
+            An estimator.
+
+        Returns
+        -------
+        bool
+            Whether it is a label ranker or an `ObjectRanker`.
+        """
         return isinstance(model, Ranker | ObjectRanker)
 
 
 class KendallTau(_RankingMetric):
     """The mean of Kendall's tau-b. For `Preferences`: (right − wrong) / all.
+
+    The truth is any target of a ranker, and only the pairs that it orders count. A prediction is a
+    list, best first, or a dict of scores. Labels that it lacks are tied in last place.
 
     Examples
     --------
@@ -85,7 +100,18 @@ class KendallTau(_RankingMetric):
 
 
 class Spearman(_RankingMetric):
-    """The mean of Spearman's rank correlation, with tied labels at their mean rank."""
+    """The mean of Spearman's rank correlation, with tied labels at their mean rank.
+
+    The truth is a list or `TopK`, and a prediction is as for `KendallTau`.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.Spearman()
+    >>> metric.update(["a", "b", "c"], ["a", "c", "b"])
+    >>> metric
+    Spearman: 0.5
+    """
 
     def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
         if read_ranking(y_true).kind == PAIRS:
@@ -101,6 +127,14 @@ class PositionError(_RankingMetric):
     """The mean of (place − 1)/(k − 1) for the true class, or for a true ranking's first label.
 
     It is 1 if the prediction lacks that label. A classifier is judged by its probabilities.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.PositionError()
+    >>> metric.update("cat", {"dog": 0.5, "cat": 0.3, "hen": 0.2})
+    >>> metric
+    PositionError: 0.5
     """
 
     _is_loss = True
@@ -118,6 +152,18 @@ class PositionError(_RankingMetric):
         return ahead / max(len(levels) - 1, 1), 1
 
     def works_with(self, model: base.Estimator) -> bool:
+        """Tell whether this metric can judge a model.
+
+        Parameters
+        ----------
+        model
+            An estimator.
+
+        Returns
+        -------
+        bool
+            Whether it is a classifier, a label ranker or an `ObjectRanker`.
+        """
         return isinstance(model, base.Classifier) or super().works_with(model)
 
     @property
@@ -129,6 +175,14 @@ class Correctness(_RankingMetric):
     """(right − wrong) / (right + wrong), over all the pairs that a partial order decides.
 
     A prediction is a set of `(a, b)`, as from `partial_order_one`, or a ranking.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.Correctness()
+    >>> metric.update(["a", "b", "c", "d"], {("a", "b"), ("a", "c"), ("d", "c")})
+    >>> metric
+    Correctness: 0.3333
     """
 
     def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
@@ -137,7 +191,18 @@ class Correctness(_RankingMetric):
 
 
 class Completeness(_RankingMetric):
-    """The share of the truth's pairs that a partial order decides."""
+    """The share of the truth's pairs that a partial order decides.
+
+    A prediction is a set of `(a, b)`, as from `partial_order_one`, or a ranking.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.Completeness()
+    >>> metric.update(["a", "b", "c"], {("a", "b"), ("a", "c")})
+    >>> metric
+    Completeness: 0.6667
+    """
 
     def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
         right, wrong, pairs = _agreement(y_true, y_pred)

@@ -33,6 +33,18 @@ def _at_least(ascending: Array, scores: Array) -> Array:
 class PrecisionAtK(MeanOverExamples):
     """The share of relevant tags among the best `k` whose relevance is known.
 
+    A prediction is a list, best first, a dict of scores or probabilities, or the result of the
+    tagger's `predict_one`. A tie counts against a relevant tag.
+
+    Parameters
+    ----------
+    k
+        How many tags are judged. The count of relevant ones is divided by `k`, even if the
+        prediction has fewer.
+    unlisted
+        What a tag is that a target leaves out: `"irrelevant"` or `"unknown"`. Tags of unknown
+        relevance are skipped.
+
     Examples
     --------
     >>> from lpc_stream import metrics
@@ -58,7 +70,21 @@ class PrecisionAtK(MeanOverExamples):
 class AveragePrecision(MeanOverExamples):
     """The mean precision at each relevant tag's place. An example with none scores 1.
 
-    A relevant tag that the prediction lacks has precision 0.
+    A prediction is as for `PrecisionAtK`. A relevant tag that it lacks has precision 0.
+
+    Parameters
+    ----------
+    unlisted
+        What a tag is that a target leaves out: `"irrelevant"` or `"unknown"`. Tags of unknown
+        relevance are skipped.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.AveragePrecision()
+    >>> metric.update({"red", "green"}, ["red", "blue", "green"])
+    >>> metric
+    AveragePrecision: 83.33%
     """
 
     def _score(self, truth: Truth, y_pred: Any) -> float:
@@ -71,7 +97,24 @@ class AveragePrecision(MeanOverExamples):
 
 
 class RankingLoss(MeanOverExamples):
-    """The share of (relevant, irrelevant) pairs in the wrong order; 0 if there are no pairs."""
+    """The share of (relevant, irrelevant) pairs in the wrong order; 0 if there are no pairs.
+
+    A prediction is as for `PrecisionAtK`. A tag that it lacks comes last.
+
+    Parameters
+    ----------
+    unlisted
+        What a tag is that a target leaves out: `"irrelevant"` or `"unknown"`. Tags of unknown
+        relevance are skipped.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.RankingLoss()
+    >>> metric.update({"red", "green"}, ["red", "blue", "green"])
+    >>> metric
+    RankingLoss: 0.5
+    """
 
     _fmt = ".4f"
 

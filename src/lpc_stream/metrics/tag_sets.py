@@ -22,9 +22,27 @@ class _Counts(TagMetric):
         """Add an example, or with a negative weight, take it back."""
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Add an example.
+
+        Parameters
+        ----------
+        y_true
+            The true target.
+        y_pred
+            The prediction.
+        w
+            The example's weight.
+        """
         self._count(Truth(y_true, self.unlisted), y_pred, w)
 
     def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Take back an example that was added.
+
+        Parameters
+        ----------
+        y_true, y_pred, w
+            What `update` was given.
+        """
         self.update(y_true, y_pred, -w)
 
 
@@ -46,6 +64,15 @@ class _CountsByTag(_Counts):
 class MicroF1(_CountsByTag):
     """F1 over all decisions on all tags.
 
+    The truth is any target of the tagger. A prediction is a set or list of the chosen tags,
+    `{tag: bool}`, or a dict of probabilities, in which those above one half are chosen.
+
+    Parameters
+    ----------
+    unlisted
+        What a tag is that a target leaves out: `"irrelevant"` or `"unknown"`. Tags of unknown
+        relevance are skipped.
+
     Examples
     --------
     >>> from lpc_stream import metrics
@@ -57,25 +84,87 @@ class MicroF1(_CountsByTag):
     """
 
     def get(self) -> float:
+        """Compute the metric.
+
+        Returns
+        -------
+        float
+            Its value over the examples so far, or 0 if none has counted.
+        """
         return micro_f1(self._hits, self._sizes)
 
 
 class MacroF1(_CountsByTag):
-    """The mean of each tag's F1, over the tags that have been relevant or chosen."""
+    """The mean of each tag's F1, over the tags that have been relevant or chosen.
+
+    Parameters
+    ----------
+    unlisted
+        What a tag is that a target leaves out: `"irrelevant"` or `"unknown"`. Tags of unknown
+        relevance are skipped.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.MacroF1()
+    >>> metric.update({"red"}, {"red"})
+    >>> metric.update({"red", "new"}, {"red"})
+    >>> metric
+    MacroF1: 50.00%
+    """
 
     def get(self) -> float:
+        """Compute the metric.
+
+        Returns
+        -------
+        float
+            Its value over the examples so far, or 0 if none has counted.
+        """
         return macro_f1(self._hits, self._sizes)
 
 
 class ExampleF1(MeanOverExamples):
-    """The mean of each example's F1. Rightly choosing no tag scores 1."""
+    """The mean of each example's F1. Rightly choosing no tag scores 1.
+
+    Parameters
+    ----------
+    unlisted
+        What a tag is that a target leaves out: `"irrelevant"` or `"unknown"`. Tags of unknown
+        relevance are skipped.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.ExampleF1()
+    >>> metric.update({"red"}, {"red"})
+    >>> metric.update({"red", "new"}, {"red"})
+    >>> metric
+    ExampleF1: 83.33%
+    """
 
     def _score(self, truth: Truth, y_pred: Any) -> float:
         return example_f1(truth.relevant, _chosen(truth, y_pred))
 
 
 class ExactMatch(MeanOverExamples):
-    """The share of examples with every known tag right."""
+    """The share of examples with every known tag right.
+
+    Parameters
+    ----------
+    unlisted
+        What a tag is that a target leaves out: `"irrelevant"` or `"unknown"`. Tags of unknown
+        relevance are skipped.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.ExactMatch()
+    >>> metric.update({"red"}, {"red"})
+    >>> metric.update({"red", "new"}, {"red"})
+    >>> metric
+    ExactMatch: 50.00%
+    """
 
     def _score(self, truth: Truth, y_pred: Any) -> float:
         return float(_chosen(truth, y_pred) == truth.relevant)
@@ -86,6 +175,21 @@ class HammingLoss(_Counts):
 
     Every tag listed or chosen so far counts in every example, the earlier ones too, unless its
     relevance there was unknown.
+
+    Parameters
+    ----------
+    unlisted
+        What a tag is that a target leaves out: `"irrelevant"` or `"unknown"`. Tags of unknown
+        relevance are skipped.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.HammingLoss()
+    >>> metric.update({"red"}, {"red"})
+    >>> metric.update({"red", "new"}, {"red"})
+    >>> metric
+    HammingLoss: 0.25
     """
 
     _fmt = ".4f"
@@ -107,6 +211,13 @@ class HammingLoss(_Counts):
         self._unknown += w * len(unknown)
 
     def get(self) -> float:
+        """Compute the metric.
+
+        Returns
+        -------
+        float
+            Its value over the examples so far, or 0 if none has counted.
+        """
         if self.unlisted == "unknown":
             return share(self._errors, self._known)
         return share(self._errors, self._examples * len(+self._mentions) - self._unknown)

@@ -33,11 +33,38 @@ Place = str | os.PathLike[str] | IO[bytes]
 
 
 class ModelFileError(ValueError):
-    """A file cannot be opened as a model."""
+    """A file cannot be opened as a model.
+
+    `load` raises it for a truncated, altered, foreign or newer file. `save` raises it rather than
+    write a file that `load` would refuse.
+
+    Examples
+    --------
+    >>> import io
+    >>> from lpc_stream import ModelFileError, load
+    >>> try:
+    ...     load(io.BytesIO(b"kg,kind"))
+    ... except ModelFileError:
+    ...     print("not a model")
+    not a model
+    """
 
 
 def save(model: Any, path: Place) -> None:
-    """Write one of this package's estimators or learners to a path, atomically, or a binary file.
+    """Write a model to a file that `load` opens, in this release and every later one.
+
+    Parameters
+    ----------
+    model
+        One of this package's estimators or learners. Pickle a pipeline, a subclass, or a model
+        whose learner is River's.
+    path
+        A path, which is replaced atomically, or a binary file, which is left open.
+
+    Raises
+    ------
+    ModelFileError
+        If `load` would refuse the model. Nothing is written.
 
     Examples
     --------
@@ -90,7 +117,33 @@ def _check_opens(cls: type[StoredEstimator], state: Any, path: Any) -> None:
 
 
 def load(path: Place) -> Any:
-    """Open what `save` wrote. No code from the file is run, and a faulty one is refused."""
+    """Open what `save` wrote. No code from the file is run.
+
+    Parameters
+    ----------
+    path
+        A path, or a binary file, which is left open.
+
+    Returns
+    -------
+    estimator or learner
+        The model, which goes on exactly as the saved one would.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is truncated, altered, not a model, or of a newer format.
+
+    Examples
+    --------
+    >>> import io
+    >>> from lpc_stream import PairwiseClassifier, load, save
+    >>> model, file = PairwiseClassifier(), io.BytesIO()
+    >>> model.learn_one({"legs": 4}, "dog")
+    >>> save(model, file)
+    >>> load(io.BytesIO(file.getvalue())).predict_one({"legs": 4})
+    'dog'
+    """
     return load_with_version(path)[0]
 
 

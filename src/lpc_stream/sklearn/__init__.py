@@ -39,9 +39,18 @@ __all__ = ["as_sklearn"]
 
 
 def as_sklearn(model: Classifier | PairwiseMultiLabelClassifier) -> Any:
-    """A scikit-learn classifier, whose parameters are `model__voting` and so on.
+    """Wrap a model as a scikit-learn classifier.
 
-    `fit` teaches a fresh clone, which is then `model_`. A trained model is `model_` at once.
+    Parameters
+    ----------
+    model
+        One of this package's classifiers, or the tagger.
+
+    Returns
+    -------
+    estimator
+        A scikit-learn classifier, whose parameters are `model__voting` and so on. Its `fit` teaches
+        a fresh clone, which is then `model_`. A trained model is `model_` at once.
 
     Examples
     --------
