@@ -5,7 +5,7 @@ PYTEST := $(BIN)/python -m pytest -q -n 2 --dist loadgroup
 # The extras are large, so only the modules in use get bytecode, as they are imported.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all lint bench
+.PHONY: demo test test-all lint docs bench
 
 demo: .venv/has-package
 	$(BIN)/lpc-stream demo
@@ -22,6 +22,11 @@ lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The API reference, in build/api/index.html. It starts afresh, so that no removed name stays.
+docs: .venv/has-docs
+	rm -rf build/api docs/api/generated
+	$(BIN)/python -m sphinx --quiet --fail-on-warning docs/api build/api
 
 # SECTIONS limits the run to some tables. LPC_STREAM_DATA names the folder of data sets.
 bench: .venv/has-bench
