@@ -120,7 +120,7 @@ def measure_accuracy() -> None:
 
     header = ["set", "rows × features × tags", "tags chosen", "default"]
     publish("tag accuracy", table([*header, "VW", "VW, cut", "River", "River, cut"], peers))
-    header = ["set", "default", "sparse", "no second stage", "k models alone", "all pairs, AROW"]
+    header = ["set", "default", "sparse", "no reranker", "k models alone", "all pairs, AROW"]
     publish("tag parts", table([*header, "published method"], parts))
     header = ["set", "macro-F1", 'with `"per_label"`', "Hamming loss", "with 0.5", "VW's"]
     publish("tag thresholds", table(header, thresholds))

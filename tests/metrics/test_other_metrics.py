@@ -51,6 +51,8 @@ def test_rank_correlations_agree_with_scipy_with_ties(levels):
         (metrics.PositionError(), "b", list("abc"), 0.5),
         (metrics.PositionError(), ["c", "a"], {"a": 0.5, "b": 0.3, "c": 0.2}, 1),
         (metrics.PositionError(), "new", ["a"], 1),
+        (metrics.PositionError(), ("a", "b"), ["a", "b"], 0),
+        (metrics.PositionError(), (1, 1), [(0, 1), (1, 1), (1, 0)], 0.5),
         (metrics.Correctness(), list("abc"), {("a", "b"), ("c", "b")}, 0),
         (metrics.Completeness(), list("abc"), {("a", "b"), ("c", "b")}, 2 / 3),
         (metrics.GradeError(["low", "mid", "high"]), "high", "low", 2),

@@ -95,7 +95,7 @@ class PendingWarnings:
         sentinels.has_news = False
 
     def check_ids(self, encoder: Encoder) -> None:
-        """A feature is judged at so many distinct strings, and again at each doubling."""
+        """A feature is tested for ids at so many distinct strings, and at each doubling."""
         if encoder.lexicon.count < FIRST_ID_CHECK:
             return
         fields, scaler, lexicon = encoder.fields, encoder.scaler, encoder.lexicon

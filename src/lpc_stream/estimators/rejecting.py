@@ -57,7 +57,7 @@ class Rejecting:
     def begin(
         self: Any, learner: LearnerState, workspace: Workspace, target: Array, weight: float
     ) -> None:
-        """A class judges the answer that the model would give. So does a `Not` of that answer."""
+        """A class shows whether the model's answer was right. So does a `Not` of that answer."""
         if learner.labels > 1 and target[0] >= NOT:
             workspace.tournament.admit_all(learner.labels)
             self.rank(learner, workspace, 1)

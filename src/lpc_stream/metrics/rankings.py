@@ -141,7 +141,9 @@ class PositionError(_RankingMetric):
 
     def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
         levels, best = _predicted_levels(y_pred), [y_true]
-        if isinstance(y_true, list | TopK):
+        # A tuple is a class only among other tuples.
+        is_ranking = isinstance(y_true, tuple) and levels and tuple not in map(type, levels)
+        if is_ranking or isinstance(y_true, list | TopK):
             best = [
                 label for label, level in levels_of(read_ranking(y_true), ()).items() if not level
             ]

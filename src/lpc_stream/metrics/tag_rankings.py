@@ -6,7 +6,6 @@ A tag that the prediction lacks comes last, and a tie counts against a relevant 
 from __future__ import annotations
 
 import math
-import numbers
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ import numpy as np
 from lpc_stream.compiled.structs import Array
 from lpc_stream.metrics.base import MeanOverExamples, Truth, Unlisted
 from lpc_stream.metrics.predictions import tag_scores
+from lpc_stream.settings import check_count
 
 
 def _sorted_scores(truth: Truth, y_pred: Any) -> tuple[Array, Array]:
@@ -55,8 +55,7 @@ class PrecisionAtK(MeanOverExamples):
     """
 
     def __init__(self, k: int = 5, *, unlisted: Unlisted = "irrelevant") -> None:
-        if not isinstance(k, numbers.Integral) or k < 1:
-            raise ValueError(f"k is {k!r}; it must be a whole number, 1 or more")
+        check_count("k", k)
         super().__init__(unlisted=unlisted)
         self.k: int = k
 

@@ -1,4 +1,4 @@
-"""A class, or weaker word of it, as preferences."""
+"""A class, or partial feedback on it, as preferences."""
 
 from __future__ import annotations
 

@@ -68,7 +68,7 @@ class StreamStatistics(Tables):
 
     @method
     def is_changed(self) -> bool:
-        """Whether the rows have changed since the layout was last judged."""
+        """Whether the rows have changed since the layout was last chosen."""
         return self.sums[_CHANGED_AT] > 0
 
     def mark_handled(self, rows: float) -> None:

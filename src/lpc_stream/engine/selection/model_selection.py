@@ -20,7 +20,7 @@ from lpc_stream.engine.model import Model, Setup
 from lpc_stream.engine.selection.warm_up import WarmUp
 from lpc_stream.learners.base import Learner
 
-# So many examples can overrule an earlier judgement.
+# So many examples can overrule an earlier choice.
 _ENOUGH_ROWS = 32
 # A model may start again if all that it has read would fit in so many of the present rows.
 _DISPENSABLE_ROWS = 1024
@@ -177,6 +177,6 @@ def make_dense(model: Model, names: Sequence[Hashable]) -> None:
 def end_selection(model: Model) -> None:
     if warm_up := model.warm_up:
         warm_up.selected_at = warm_up.count
-        # A change in the second half is not judged yet, as most of the examples precede it.
+        # A change in the second half is left for later, as most of the examples precede it.
         model.encoder.scaler.stream.mark_handled(model.encoder.scaler.rows - warm_up.count / 2)
         model.warm_up = None if warm_up.ends_at(warm_up.count, warm_up.bytes_left) else warm_up

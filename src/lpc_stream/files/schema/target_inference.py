@@ -48,11 +48,9 @@ def choose_target(columns: dict[Any, list[Any]]) -> Any:
     if (flaw := _unlike_targets(columns[filled[-1]])) is None:
         return filled[-1]
     fitting = [name for name in filled if _unlike_targets(columns[name]) is None]
-    if (
-        len(format_message := [name for name in fitting if infer_kind(columns[name]) == CATEGORY])
-        == 1
-    ):
-        return format_message[0]
+    categorical = [name for name in fitting if infer_kind(columns[name]) == CATEGORY]
+    if len(categorical) == 1:
+        return categorical[0]
     if len(fitting) == 1 and (fitting[0] == filled[0] or flaw == "vectors"):
         return fitting[0]
     raise refusal(

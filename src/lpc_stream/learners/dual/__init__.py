@@ -2,28 +2,9 @@
 
 from __future__ import annotations
 
-import numbers
-
-from lpc_stream.compiled.jit import method as method
-from lpc_stream.compiled.structs import Array as Array
-from lpc_stream.compiled.structs import Struct as Struct
-from lpc_stream.compiled.structs import array as array
-from lpc_stream.compiled.structs import struct as struct
-from lpc_stream.compiled.tables import Shape as Shape
-from lpc_stream.compiled.tables import check_array as check_array
-from lpc_stream.compiled.tables import check_range as check_range
-from lpc_stream.compiled.tables import resized as resized
-from lpc_stream.compiled.tables import table as table
-from lpc_stream.compiled.tables import work as work
-from lpc_stream.encoding.row import Row as Row
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.dual.inverted_index import InvertedIndex as InvertedIndex
 from lpc_stream.learners.dual.state import DualPerceptrons
-from lpc_stream.learners.example_store import ENTRY_BYTES as ENTRY_BYTES
-from lpc_stream.learners.example_store import EXAMPLE_BYTES as EXAMPLE_BYTES
-from lpc_stream.learners.example_store import ExampleStore as ExampleStore
-from lpc_stream.learners.linear.pair_models import IndependentPairs as IndependentPairs
-from lpc_stream.learners.linear.pair_models import pair_index as pair_index
+from lpc_stream.settings import check_count
 
 
 class DualPerceptron(Learner):
@@ -56,8 +37,8 @@ class DualPerceptron(Learner):
     """
 
     def __init__(self, *, budget: int | None = None) -> None:
-        if budget is not None and (not isinstance(budget, numbers.Integral) or budget < 1):
-            raise ValueError(f"budget is {budget!r}; pass a whole number of examples, or None")
+        if budget is not None:
+            check_count("budget", budget)
         self.budget = budget
 
     def _new_state(self) -> LearnerState:

@@ -20,7 +20,7 @@ _SAMPLE_ROWS, _MOST_ROUNDS, _GUESSES = 256, 4, 8
 
 @struct
 class Splitter(Tables):
-    """Cuts are judged in rounds, with one in each lane."""
+    """Cuts are scored in rounds, with one in each lane."""
 
     seed: int
     # The cut that `choose` found: rows with a greater value go right.

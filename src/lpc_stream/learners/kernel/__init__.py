@@ -4,37 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpc_stream.compiled.jit import kernel as kernel
-from lpc_stream.compiled.jit import method as method
-from lpc_stream.compiled.lanes import LANES as LANES
-from lpc_stream.compiled.lanes import clip as clip
-from lpc_stream.compiled.lanes import least as least
-from lpc_stream.compiled.lanes import load as load
-from lpc_stream.compiled.lanes import near_exp as near_exp
-from lpc_stream.compiled.lanes import padded as padded
-from lpc_stream.compiled.lanes import splat as splat
-from lpc_stream.compiled.lanes import store as store
-from lpc_stream.compiled.lanes import total as total
-from lpc_stream.compiled.lanes import where as where
-from lpc_stream.compiled.structs import Array as Array
-from lpc_stream.compiled.structs import Struct as Struct
-from lpc_stream.compiled.structs import array as array
-from lpc_stream.compiled.structs import struct as struct
-from lpc_stream.compiled.tables import Shape as Shape
-from lpc_stream.compiled.tables import resized as resized
-from lpc_stream.compiled.tables import table as table
-from lpc_stream.compiled.tables import work as work
-from lpc_stream.encoding.row import Row as Row
-from lpc_stream.encoding.scaling.scaler import Scaler as Scaler
-from lpc_stream.encoding.scaling.standardiser import CLIP as CLIP
-from lpc_stream.encoding.scaling.standardiser import INVERSE_DEVIATION as INVERSE_DEVIATION
-from lpc_stream.encoding.scaling.standardiser import MEAN as MEAN
-from lpc_stream.encoding.vocabulary.encoder import Encoder as Encoder
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.kernel.state import KernelPerceptrons
 from lpc_stream.learners.kernel.store import KernelStore
-from lpc_stream.learners.linear.pair_models import IndependentPairs as IndependentPairs
-from lpc_stream.learners.linear.pair_models import pair_index as pair_index
 from lpc_stream.settings import Forgetting, check_count, check_forgetting
 
 

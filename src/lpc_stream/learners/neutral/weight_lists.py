@@ -62,7 +62,7 @@ class WeightLists(Tables):
         _copy_lists(source, self, _Choice(numbers=numbers.astype(np.uint32), floor=floor))
 
     def take_table(self, weights: Array, variances: Array, tags: int, floor: float) -> None:
-        """The useful part of a dense form's first columns."""
+        """The useful part of a dense variant's first columns."""
         choice = _Choice(weights=weights, variances=variances, tags=tags, floor=floor)
         self._clear(count_blocks(weights, variances, tags, floor))
         _copy_table(choice, self)
