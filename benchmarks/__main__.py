@@ -7,8 +7,10 @@ from benchmarks.data import datasets
 from benchmarks.harness import report
 from benchmarks.sections import (
     blend,
+    changes,
     classification,
     command,
+    frequencies,
     many_tags,
     methods,
     order,
@@ -26,6 +28,7 @@ from benchmarks.sections import (
 SECTIONS = {
     "tables": suites.measure_tables,
     "drifting": suites.measure_drift,
+    "late-labels": suites.measure_late_labels,
     "texts": suites.measure_texts,
     "tagged-texts": suites.measure_tags,
     "accuracy": classification.measure_accuracy,
@@ -33,6 +36,9 @@ SECTIONS = {
     "real-speed": real_input.measure_speed,
     "text-accuracy": real_input.measure_accuracy,
     "order": order.measure_order,
+    "sorted": changes.measure_sorted,
+    "changes": changes.measure_changes,
+    "frequencies": frequencies.measure_frequencies,
     "passes": order.measure_passes,
     "limits": scaling.measure_limits,
     "scaling": scaling.measure_scaling,

@@ -63,6 +63,12 @@ def _find(name: str) -> tuple[Path, re.Match[str]]:
     raise LookupError(f"no page has the markers <!-- {name} --> and <!-- /{name} -->")
 
 
+def published(name: str) -> list[list[str]]:
+    """A table's cells as they stand in the manual, the header first."""
+    header, _, *rows = _find(name)[1][0].splitlines()
+    return [[cell.strip() for cell in line.strip("|").split("|")] for line in (header, *rows)]
+
+
 def publish(name: str, content: str) -> None:
     print(f"\n{name}\n{content}", flush=True)
     page, old = _find(name)

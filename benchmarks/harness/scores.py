@@ -44,3 +44,12 @@ def share_right(answers: Sequence[Any], ys: Sequence[Any]) -> float:
     chosen = [{t for t, v in a.items() if v} if isinstance(a, dict) else set(a) for a in answers]
     hits = sum(len(own.intersection(y)) for own, y in zip(chosen, ys, strict=True))
     return 2 * hits / (sum(map(len, chosen)) + sum(map(len, ys)))
+
+
+def delayed_accuracy(model: Any, xs: list[Any], ys: list[Any], delay: int) -> float:
+    hits = 0
+    for index, (x, y) in enumerate(zip(xs, ys, strict=True)):
+        hits += model.predict_one(x) == y
+        if index >= delay:
+            model.learn_one(xs[index - delay], ys[index - delay])
+    return hits / len(ys)

@@ -17,7 +17,7 @@ from benchmarks.data import streams
 from benchmarks.data.raw import Examples
 from benchmarks.harness.scores import by_cardinality, micro_f1, share_right
 from benchmarks.harness.timing import progressive
-from benchmarks.peers.vowpal import WORD, tuned_vowpal
+from benchmarks.peers.vowpal import SETTINGS, WORD, tuned_vowpal
 from lpc_stream import learners
 
 # The score, and µs for an example.
@@ -37,6 +37,15 @@ def vowpal(examples: Examples) -> Result:
         Y = _tag_matrix(examples)
         best = max(best, micro_f1(by_cardinality(model.raw_scores(), Y), Y))
     return best, model.run().microseconds
+
+
+def vowpal_with_delay(examples: Examples, delay: int) -> float:
+    """The best of its settings for this delay."""
+    model, scores = tuned_vowpal(examples)[0], []
+    truth = [int(example.split()[0]) for example in model.examples]
+    for model.setting in SETTINGS:
+        scores.append(share_right(model.run_with_delay(delay), truth))
+    return max(scores)
 
 
 def _tf_idf() -> Any:
@@ -69,8 +78,12 @@ def _matrix(examples: Examples) -> tuple[Any, Any]:
     return pd.get_dummies(frame).to_numpy(float), np.unique(examples.ys, return_inverse=True)[1]
 
 
+def as_numbers(examples: Examples) -> Examples:
+    return streams.as_examples(*_matrix(examples))
+
+
 def river_on_table(new: Callable[[], Any], examples: Examples) -> Result:
-    xs, ys = streams.as_examples(*_matrix(examples))
+    xs, ys = as_numbers(examples)
     run = progressive(new(), xs, ys)
     return share_right(run.predictions, ys), run.microseconds
 

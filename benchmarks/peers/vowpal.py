@@ -67,6 +67,15 @@ class Vowpal:
         workspace.finish()
         return Run(predictions, seconds)
 
+    def run_with_delay(self, delay: int) -> list[Any]:
+        workspace, predictions = vowpalwabbit.Workspace(f"{self.arguments} {self.setting}"), []
+        for index, query in enumerate(self._queries):
+            predictions.append(workspace.predict(query))
+            if index >= delay:
+                workspace.learn(self.examples[index - delay])
+        workspace.finish()
+        return predictions
+
     def raw_scores(self) -> Any:
         """A rising function of each tag's score, before the example is learned."""
         workspace = vowpalwabbit.Workspace(f"{self.arguments} {self.setting} --probabilities")

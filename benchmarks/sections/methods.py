@@ -12,6 +12,7 @@ from river import forest, linear_model
 from benchmarks.data import datasets
 from benchmarks.data.datasets import Stream
 from benchmarks.harness.report import figure, publish, ratio, score, table
+from benchmarks.harness.scores import delayed_accuracy
 from benchmarks.harness.timing import SLOW_PEER_EXAMPLES, progressive, race
 from benchmarks.sections import ranking
 from benchmarks.sections.classification import accuracy
@@ -60,15 +61,6 @@ def measure_kernel() -> None:
     publish("kernel ranking", table(["set", "Kendall tau"], rows))
 
 
-def _delayed(model: Any, xs: list[Any], ys: list[Any], delay: int) -> float:
-    hits = 0
-    for index, (x, y) in enumerate(zip(xs, ys, strict=True)):
-        hits += model.predict_one(x) == y
-        if index >= delay:
-            model.learn_one(xs[index - delay], ys[index - delay])
-    return hits / len(ys)
-
-
 def measure_drift() -> None:
     streams = {name: datasets.drift(name) for name in datasets.DRIFT}
     streams["letter"] = datasets.classification("letter")
@@ -76,9 +68,9 @@ def measure_drift() -> None:
     rows = [[n, *_beside(lambda: PairwiseClassifier(auto), arf, s)] for n, s in streams.items()]
     publish("drift", table(["set", "accuracy", "ARF's", "µs", "ARF's", "speed"], rows))
 
-    tried = [learners.AROW(), learners.AROW(forgetting=0.001), auto]
+    tried = [None, learners.AROW(forgetting=0.001), auto]
     tried += [learners.KernelPerceptron(), learners.KernelPerceptron(forgetting="auto")]
-    tried += [learners.Blend(), learners.Blend([learners.AROW(), learners.Forest()])]
+    tried += [learners.Blend(), learners.Blend([learners.AdditiveLogistic(), learners.Forest()])]
     rows = []
     for name in datasets.DRIFT:
         xs, ys = streams[name].dicts(), streams[name].y.tolist()
@@ -86,12 +78,12 @@ def measure_drift() -> None:
             repeats = np.sum(np.equal(ys[delay + 1 :], ys[: -delay - 1])) / len(ys)
             scores = [
                 repeats,
-                _delayed(arf(), xs, ys, delay),
-                *(_delayed(PairwiseClassifier(each), xs, ys, delay) for each in tried),
+                delayed_accuracy(arf(), xs, ys, delay),
+                *(delayed_accuracy(PairwiseClassifier(each), xs, ys, delay) for each in tried),
             ]
             rows.append([name, delay, *map(score, scores)])
-    header = ["set", "delay", "last label", "ARF", "AROW", "0.001", '"auto"', "kernel"]
-    publish("delays", table([*header, 'kernel, "auto"', "`Blend()`", "AROW and a forest"], rows))
+    header = ["set", "delay", "last label", "ARF", "default", "0.001", '"auto"', "kernel"]
+    publish("delays", table([*header, 'kernel, "auto"', "`Blend()`", "default and a forest"], rows))
 
 
 FAMILY: dict[str, Callable[[], Any]] = {

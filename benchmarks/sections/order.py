@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -189,7 +188,6 @@ def _first_rows(rows: int = 7000) -> list[str]:
 
 
 def measure_order() -> None:
-    warnings.filterwarnings("ignore", ".*counts as unknown")
     rows = [
         [name, *(", ".join(map(report.score, case(models))) for models in (ours, river))]
         for name, case in cases().items()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import shutil
+import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from statistics import geometric_mean
@@ -14,14 +14,16 @@ from river import linear_model, naive_bayes, optim
 
 from benchmarks.data import raw
 from benchmarks.data.raw import Examples
-from benchmarks.harness.report import PAGE, figure, publish, publish_rows, score, table
-from benchmarks.harness.scores import share_right
+from benchmarks.harness.report import PAGE, figure, publish, publish_rows, published, score, table
+from benchmarks.harness.scores import delayed_accuracy, share_right
 from benchmarks.harness.timing import Run, progressive, race
 from benchmarks.peers import strongest
 from benchmarks.peers.strongest import FORESTS, Result
 from benchmarks.sections.blend import CLASSIC, classic
 from benchmarks.sections.real_input import TEXT, estimator_for
-from lpc_stream import learners
+from lpc_stream import PairwiseClassifier, learners
+
+DELAY = 500
 
 
 def _ours(learner: Any, examples: Examples) -> Result:
@@ -43,16 +45,32 @@ _FORESTS = {
 }
 
 
+def _kept_results(suite: str) -> dict[tuple[str, str], Result]:
+    """The slow peers take most of an hour, so their published figures stand unless asked for."""
+    if os.environ.get("LPC_STREAM_PEERS"):
+        return {}
+    (_, *peers), *rows = published(suite)
+    times = {
+        row[1]: float(row[3].replace(",", "")) for row in published("summary") if row[0] == suite
+    }
+    return {
+        (name, peer): (float(cell), times[peer])
+        for name, *cells in rows
+        for peer, cell in zip(peers, cells, strict=True)
+        if peer not in (*_USUAL, "forgetting")
+    }
+
+
 def _measure(
     suite: str,
     sets: Mapping[str, Callable[[str], Examples]],
     contenders: Mapping[str, Callable[[Examples], Result]],
 ) -> dict[str, Result]:
     """Gives each contender's means."""
-    results = []
+    results, kept = [], _kept_results(suite)
     for name, read in sets.items():
         examples = read(name)
-        results.append([measure(examples) for measure in contenders.values()])
+        results.append([kept.get((name, who)) or run(examples) for who, run in contenders.items()])
         print(name, *(f"{score(s)} at {figure(t)} µs;" for s, t in results[-1]), flush=True)
     scores, times = np.moveaxis(results, 2, 0)
     rows = [[name, *map(score, own)] for name, own in zip(sets, scores, strict=True)]
@@ -87,8 +105,7 @@ def _draw(means: dict[str, Result]) -> None:
 
 def measure_tables() -> None:
     sets = dict.fromkeys(raw.table_names(), raw.table) | dict.fromkeys(CLASSIC, classic)
-    others = {"MOA's SRP": strongest.random_patches} if shutil.which("java") else {}
-    others["LightGBM"] = strongest.retrained_trees
+    others = {"MOA's SRP": strongest.random_patches, "LightGBM": strongest.retrained_trees}
     _draw(_measure("36 tables", sets, _USUAL | _FORESTS | others))
 
 
@@ -96,6 +113,20 @@ def measure_drift() -> None:
     forgetting = {"forgetting": partial(_ours, learners.AROW("auto", forgetting="auto"))}
     sets = dict.fromkeys(raw.DRIFTING, raw.drifting)
     _measure("9 drifting streams", sets, _OURS | forgetting | _USUAL | _FORESTS)
+
+
+def measure_late_labels() -> None:
+    rows = []
+    for name in raw.DRIFTING:
+        examples = raw.drifting(name)
+        ours = (PairwiseClassifier(learner) for learner in (None, learners.Blend()))
+        scores = [delayed_accuracy(model, *examples, DELAY) for model in ours]
+        scores.append(strongest.vowpal_with_delay(examples, DELAY))
+        scores.append(delayed_accuracy(FORESTS["ARF"](), *strongest.as_numbers(examples), DELAY))
+        rows.append([name, *scores])
+    rows.append(["mean", *np.mean([row[1:] for row in rows], axis=0)])
+    header = ["set", *_USUAL, "River's ARF"]
+    publish("late labels", table(header, [[row[0], *map(score, row[1:])] for row in rows]))
 
 
 def measure_texts() -> None:

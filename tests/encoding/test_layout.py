@@ -39,7 +39,8 @@ def test_a_table_stays_a_table_beside_an_id():
 def test_the_choice_can_be_asked_for_by_name(stream):
     xs, ys = stream()
     default = train(PairwiseClassifier(), xs[:256], ys[:256])
-    assert isinstance(default.chosen_learner, learners.AROW)
+    kind = learners.AdditiveLogistic if stream is table else learners.AROW
+    assert isinstance(default.chosen_learner, kind)
     named = train(PairwiseClassifier(default.chosen_learner), xs[:256], ys[:256])
     assert progressive(named, xs[256:], ys[256:]) == progressive(default, xs[256:], ys[256:])
 

@@ -91,7 +91,9 @@ def test_a_chosen_learner_refuses_a_label_and_names_one_that_fits():
 
     fitting = int(str(refusal.value).split()[1].rstrip(":"))
     before = snapshot(train(model, xs[:fitting], range(fitting)))
-    with pytest.raises(ValueError, match=r"max_memory.*learner=AROW\(covariance='diagonal'"):
+    with pytest.raises(
+        ValueError, match=r"max_memory.*learner=AdditiveLogistic\(covariance='diagonal'"
+    ):
         model.learn_one(xs[0] | {"new": 1}, "one more")
     assert snapshot(model) == before
 

@@ -3,7 +3,7 @@ import math
 
 import pytest
 
-from lpc_stream import Features, PairwiseClassifier, PairwiseMultiLabelClassifier
+from lpc_stream import Features, PairwiseClassifier, PairwiseMultiLabelClassifier, learners
 from tests.support import every_model, table, texts, train
 
 TEXT = Features(text=["body"])
@@ -34,7 +34,7 @@ def test_every_model_explains_its_answer(task, learner):
 
 def test_a_features_part_is_what_the_margin_loses_without_it():
     xs, ys = table(rows=300, labels=2)
-    model = train(PairwiseClassifier(features=Features(scale=False)), xs, ys)
+    model = train(PairwiseClassifier(learners.AROW(), features=Features(scale=False)), xs, ys)
     found = model.explain_one(xs[0])
     pair = found["winner"], found["runner_up"]
     assert found["probability"] == pytest.approx(model.predict_proba_one(xs[0])[pair[0]], abs=1e-4)
@@ -43,6 +43,17 @@ def test_a_features_part_is_what_the_margin_loses_without_it():
         without = model.explain_one(xs[0] | {int(name): 0})
         margin = without["margin"] if without["winner"] == pair[0] else -without["margin"]
         assert found["margin"] - margin == pytest.approx(part, abs=1e-4)
+
+
+def test_a_change_in_one_column_moves_the_margin_by_the_change_in_its_part():
+    xs, ys = table(rows=600, labels=2)
+    model = train(PairwiseClassifier(), xs, ys)
+    found = model.explain_one(xs[0])
+    for name, part in found["features"].items():
+        other = model.explain_one(xs[0] | {int(name): xs[0][int(name)] + 0.3})
+        assert other["winner"] == found["winner"]
+        moved = other["features"][name] - part
+        assert 0 != moved == pytest.approx(other["margin"] - found["margin"], abs=1e-4)
 
 
 def test_words_get_the_credit_of_their_pairs_and_pieces():

@@ -163,7 +163,10 @@ def flipping(rows=3000):
 def test_forgetting_follows_a_change_that_memory_cannot(kind):
     forgetful = PairwiseClassifier(learners.AROW(kind, forgetting="auto"))
     assert (
-        accuracy(forgetful, *flipping()) > 0.85 > 0.7 > accuracy(PairwiseClassifier(), *flipping())
+        accuracy(forgetful, *flipping())
+        > 0.85
+        > 0.7
+        > accuracy(PairwiseClassifier(learners.AROW()), *flipping())
     )
     assert forgetful.chosen_learner.forgetting == "auto"
 

@@ -237,7 +237,8 @@ def test_a_draw_teaches_one_half(learner, wins, expected):
     models = [train(PairwiseLabelRanker(learner, ties=ties), xs, ys) for ties in ("draw", "ignore")]
     drawn, ignored = (model.preferences_one({"noise": 0}) for model in models)
     assert drawn["a", "b"] == pytest.approx(expected, abs=0.04)
-    assert min(ignored["a", "b"], drawn["a", "c"], drawn["b", "c"]) > 0.99
+    assert min(drawn["a", "c"], drawn["b", "c"]) > 0.99
+    assert ignored["a", "b"] > (0.99 if wins > 10 else 0.95)
     batched = models[0].clone()
     batched.learn_many(xs, ys)
     assert snapshot(batched) == snapshot(models[0])

@@ -334,7 +334,8 @@ def test_rivers_metrics_and_ours_agree_under_progressive_validation():
         return evaluate.progressive_val_score(data, Tagger(), metric).get()
 
     multioutput = river_metrics.multioutput
-    assert score(multioutput.MicroAverage(river_metrics.F1())) == score(metrics.MicroF1())
+    theirs = score(multioutput.MicroAverage(river_metrics.F1()))
+    assert theirs == pytest.approx(score(metrics.MicroF1()), abs=1e-12)
     assert 0.05 < score(multioutput.ExactMatch()) == pytest.approx(score(metrics.ExactMatch()))
 
 

@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import special
 
 from lpc_stream import Features, PairwiseClassifier, learners
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.row import Row
+from lpc_stream.engine import growth
 from lpc_stream.learners.calibration import calibrate_pair
-from lpc_stream.learners.families import AROW_FAMILY
+from lpc_stream.learners.families import DEFAULT_FAMILY
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -85,7 +87,9 @@ def test_kernels_match_their_twins_though_labels_arrive_late(learner, labels, de
     row = as_row(x, dense)
     for a, b in itertools.permutations(range(state.labels), 2):
         expected = pytest.approx(twin.margin(x, a, b), rel=1e-3, abs=1e-3)
-        assert call(_margin, state, row, a, b) == expected
+        offsets = getattr(state, "offsets", np.zeros(labels))
+        offset = (offsets[a] - offsets[b]) / getattr(state, "slopes", [1])[0]
+        assert call(_margin, state, row, a, b) - offset == expected
         dense_weights, sparse_weights = state.weights_of(a, b)
         assert dense_weights[:dense] @ x[:dense] + sparse_weights @ x[dense:] == expected
 
@@ -108,6 +112,30 @@ def test_an_example_changes_only_its_labels_pairs_and_the_spare(learner, stream)
             assert set(changed) <= own
             touched |= set(changed)
     assert len(touched) == 15
+
+
+def _fit_softmax(state, preferences, label, weight):
+    prefer_class(preferences, label, state.labels)
+    state.calibrate(label, preferences.losers[: preferences.size], weight)
+
+
+@given(st.integers(2, 9), st.integers(0, 2**32))
+def test_the_offsets_of_tied_weights_take_newton_steps(labels, seed):
+    random = np.random.default_rng(seed)
+    state = learners.AROW("tied")._new_state().resize(Shape(labels, 1, 0))
+    state.set_labels(labels)
+    offsets, variances = np.zeros(labels), np.full(labels, 1.5 / labels)
+    for _ in range(20):
+        state.scores[: labels + 1] = scores = 0.3 * random.normal(size=labels + 1)
+        chances = special.softmax(state.slopes[0] * scores + np.append(offsets, 0))[:-1]
+        label, weight = int(random.integers(labels)), float(random.choice([0.5, 1, 3]))
+        call(_fit_softmax, state, PreferencePairs(labels), label, weight)
+        errors = (np.arange(labels) == label) - chances
+        curvatures = weight * np.maximum(chances * (1 - chances), abs(errors) / 4)
+        variances = 1 / (1 / variances + curvatures)
+        offsets += weight * variances * errors
+        variances = np.minimum(variances + 3e-4 * curvatures, 1.5 / labels)
+    np.testing.assert_allclose(state.offsets[:labels], offsets, atol=1e-4)
 
 
 def test_the_public_perceptron_is_the_published_one():
@@ -154,13 +182,15 @@ def test_calibration_finds_the_slope_at_any_scale(scale):
 def shrink(state, kind, shape):
     smaller = learners.AROW(kind)._new_state().resize(shape)
     smaller.set_labels(state.labels)
-    AROW_FAMILY.convert(state, smaller, shape, 0)
+    DEFAULT_FAMILY.convert(state, smaller, shape, 0)
     return smaller
 
 
 def test_shrinking_keeps_what_was_learned():
     xs, ys = table()
-    model = train(PairwiseClassifier(), [x | {"id": 0} for x in xs], ys)._engine.model
+    model = train(
+        PairwiseClassifier(learners.AROW()), [x | {"id": 0} for x in xs], ys
+    )._engine.model
     full, shape = model.state, model.shape
     diagonal = shrink(full, "diagonal", shape)
     np.testing.assert_array_equal(diagonal.weights_of(1, 3)[0][:7], full.weights_of(1, 3)[0][:7])
@@ -171,6 +201,16 @@ def test_shrinking_keeps_what_was_learned():
     for label in range(6):
         total = sum(full.weights_of(label, rival)[0][:7] for rival in range(6) if rival != label)
         np.testing.assert_allclose(tied.dense_weights[:7, label], total / 6, atol=1e-6)
+
+
+def test_the_default_keeps_its_answers_as_it_shrinks():
+    xs, ys = table(2000)
+    model = train(PairwiseClassifier(), xs[:1500], ys[:1500])
+    inner, before = model._engine.model, model.predict_many(xs[1500:])
+    for variant, least in zip(DEFAULT_FAMILY.variants[1:], (1, 0.94, 0.85), strict=True):
+        model._engine.call(lambda: (growth.shrink(inner), inner.reserve()))
+        assert model.chosen_learner == variant
+        assert np.mean(model.predict_many(xs[1500:]) == before) >= least
 
 
 def test_settings_clone_print_and_check_their_arguments():

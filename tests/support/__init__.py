@@ -137,6 +137,7 @@ PARENTS = {label: f"group {label % 3}" for label in range(100)}
 # Each pairing of a task and a learner compiles for seconds, so the later tasks get one learner.
 MODELS = {
     **{f"classes-{learner}": (CLASSES, learner) for learner in (None, *LEARNERS, DUAL, KERNEL)},
+    "classes-straight": (CLASSES, learners.AdditiveLogistic("diagonal", curves=False)),
     "classes-forgetting": (CLASSES, learners.AROW(forgetting="auto")),
     **{f"tags-{learner}": (TAGS, learner) for learner in (None, LEARNERS[0], DUAL)},
     "adaptive": (
@@ -160,6 +161,7 @@ MODELS = {
 _VARIANTS = {
     "classes-Perceptron(averaged=True)",
     "tags-Perceptron(averaged=False)",
+    "classes-straight",
     "adaptive",
     "dag",
     "luce ranker",

@@ -32,6 +32,7 @@ from tests.support import CLASSES, MODELS, ROOT, TAGS, as_matrix, questions, tab
 FOLDER = ROOT / "tests" / "persistence" / "stored"
 OTHERS = {
     "classes-logistic": (CLASSES, learners.Logistic()),
+    "classes-additive": (CLASSES, learners.AdditiveLogistic()),
     "classes-rate": (CLASSES, learners.AROW("tied", forgetting=0.01)),
     "tags-tied": (TAGS, learners.AROW("tied")),
 }

@@ -8,7 +8,7 @@ import numpy as np
 
 from lpc_stream.aggregation.qweighted import Tournament
 from lpc_stream.aggregation.relation import SUREST_LOGIT, Relation
-from lpc_stream.aggregation.voting import logit_of
+from lpc_stream.aggregation.voting import logit_of, preference
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, load, padded, store, total, where, wide_splat
 from lpc_stream.compiled.structs import Array, Struct, array, struct
@@ -20,6 +20,7 @@ _LEAST_PROBABILITY = 1e-15
 _LEAD = 1e-9
 # Keeps a pair of labels that have had no example as their class from weighing nothing.
 _LEAST_COUNT = 0.5
+_LEAST_SHARE = 0.02
 
 
 @struct
@@ -52,6 +53,26 @@ class Coupling(Struct):
         for player in range(tournament.size):
             logit = logit_of(learner, row, tournament.labels[player], tournament.ranking[0])
             self.probabilities[player] = math.exp(min(logit, SUREST_LOGIT))
+        self.normalise(tournament.size)
+
+    @method
+    def cumulate(
+        self, tournament: Tournament, learner: LearnerState, row: Row, ascending: Array
+    ) -> None:
+        """For enriched grades, where the pair of two neighbours learns P(y > the lower one).
+
+        A grade's probability is the fall in that (Frank and Hall). Where two such curves cross, it
+        keeps a share of what its own pairs would give it.
+        """
+        masses, above = self.vectors[0], 1.0
+        for place in range(len(ascending)):
+            beyond = 0.0
+            if place + 1 < len(ascending):
+                beyond = preference(logit_of(learner, row, ascending[place + 1], ascending[place]))
+            masses[ascending[place]] = max(above - beyond, _LEAST_SHARE * above * (1 - beyond))
+            above = beyond
+        for player in range(tournament.size):
+            self.probabilities[player] = masses[tournament.labels[player]]
         self.normalise(tournament.size)
 
     @method

@@ -41,11 +41,15 @@ class Shortlist(Struct):
     # The sum of the rivals' chances in each slot.
     company: Array = array(np.float32)
     direction: Array = array(np.float64)
+    # For `BaseRates`: which offset each tag took, and whether it is relevant.
+    kinds: Array = array(np.int8)
+    truths: Array = array(np.int8)
 
     def __init__(self) -> None:
         self.tags, self.chances = np.zeros(_LONGEST, np.uint32), np.zeros(_LONGEST, np.float32)
         self.standings = np.zeros((_LONGEST, LANES), np.float32)
         self.company, self.direction = np.zeros(_SLOTS, np.float32), np.zeros(LANES)
+        self.kinds, self.truths = np.zeros((2, _LONGEST), np.int8)
 
     @method
     def choose(self, logits: Array, labels: int, length: int) -> None:

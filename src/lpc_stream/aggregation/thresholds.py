@@ -2,7 +2,8 @@
 
 A tag's strength is the log-odds of its pair with the neutral label. Its probability is
 1 / (1 + exp(−logit)), with logit = slope · strength + offset, and for the best few tags, the
-correction of `Reranker`. Only tags whose relevance is known teach anything here.
+correction of `Reranker`. `BaseRates` corrects it last. Only tags whose relevance is known teach
+anything here.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from lpc_stream.aggregation.base_rates import BaseRates
 from lpc_stream.aggregation.reranker import Reranker, Shortlist
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import (
@@ -62,6 +64,7 @@ _PRIOR_SIZE, _LARGEST_SIZE = 4.0, 1000.0
 @struct
 class Thresholds(Tables):
     reranker: Reranker
+    base_rates: BaseRates
     shared: Array = table(_SHARED, 1)
     # The numerator (halved) and the denominator of each tag's F1, under its own cut.
     hits: Array = table(np.float32, "label", initial=_PRIOR_SIZE / 4)
@@ -75,11 +78,11 @@ class Thresholds(Tables):
     logged_relevance: Array = array(np.int8, 2)
     logged_weights: Array = array(np.float64)
 
-    roles: ClassVar = ("reranker",)
+    roles: ClassVar = ("reranker", "base_rates")
     prefixes: ClassVar = {"reranker": "rivals."}
 
     def __init__(self) -> None:
-        self.reranker = Reranker()
+        self.reranker, self.base_rates = Reranker(), BaseRates()
 
     def start_log(self, rows: int, labels: int) -> None:
         """For thresholds that have learned nothing, so that logits are strengths.
@@ -98,9 +101,11 @@ class Thresholds(Tables):
             logits[tag] = slope * strengths[tag] + offset
 
     @method
-    def compare(self, shortlist: Shortlist, logits: Array, labels: int) -> None:
-        """After `calibrate`: the reranker."""
-        self.reranker.correct(shortlist, logits, labels, self.shared[0].mean_relevant)
+    def compare(self, shortlist: Shortlist, logits: Array, labels: int, compares: bool) -> None:
+        """After `calibrate`: the reranker, if it is wanted."""
+        shortlist.size = 0
+        if compares:
+            self.reranker.correct(shortlist, logits, labels, self.shared[0].mean_relevant)
 
     @method
     def learn(
@@ -130,9 +135,11 @@ class Thresholds(Tables):
         shared.mean_weight += share * (weight - shared.mean_weight)
         weight = min(weight / shared.mean_weight, 10.0) if shared.mean_weight > 0 else 1.0
         self.fit(board_relevance, logits, labels, weight)
+        self.compare(shortlist, logits, labels, compares)
         if compares:
-            self.compare(shortlist, logits, labels)
             self.reranker.learn(shortlist, relevance, logits, weight)
+        self.base_rates.correct(shortlist, logits, labels)
+        self.base_rates.learn(shortlist, board_relevance, logits, labels, weight)
         relevant = passed = 0
         for start in range(0, labels, LANES):
             # Of thousands of tags, few are relevant or pass a cut.

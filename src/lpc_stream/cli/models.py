@@ -7,6 +7,7 @@ import ast
 import contextlib
 import dataclasses
 import inspect
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from lpc_stream import learners
 from lpc_stream.cli.feed import open_source
 from lpc_stream.cli.tasks import suits, task_for, task_of
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.names import Category, Element, is_derived
+from lpc_stream.encoding.names import Category, Element, is_derived, is_far
 from lpc_stream.encoding.values import CategoryValue
 from lpc_stream.estimators.base import StoredEstimator
 from lpc_stream.estimators.contents import Contents
@@ -24,6 +25,7 @@ from lpc_stream.files.source import Source, Vocabulary
 from lpc_stream.persistence.models import ModelFileError, load_with_version
 
 LEARNERS = {
+    "additive-logistic": learners.AdditiveLogistic,
     "arow": learners.AROW,
     "blend": learners.Blend,
     "forest": learners.Forest,
@@ -146,7 +148,7 @@ def remember_columns(model: Any, columns: Columns) -> None:
 def _infer_columns(model: Any) -> Columns:
     """For a model that was trained from Python."""
     kinds: dict[Any, str] = {}
-    for name in Contents(model).feature_names():
+    for name in itertools.filterfalse(is_far, Contents(model).feature_names()):
         if is_derived(name):
             kinds[name[1]] = _KINDS.get(name[0], TEXT)
         else:

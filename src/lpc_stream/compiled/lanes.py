@@ -126,6 +126,35 @@ def pick(_typing: Any, values: Any, places: Any) -> Any:
 
 
 @intrinsic
+def pick_twos(_typing: Any, values: Any, places: Any, first: Any) -> Any:
+    """Of a float32 matrix read as one row: two neighbours at each of the next few places."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        zero, checks = cgutils.intp_t(0), bool(config.BOUNDSCHECK)
+        start = context.cast(builder, arguments[2], first, types.intp)
+        twos = ir.VectorType(ir.DoubleType(), LANES // 2)(None)
+        for two in range(LANES // 2):
+            index = [builder.add(start, cgutils.intp_t(two))]
+            place = item_pointer(context, builder, places, arguments[1], index, checks=checks)
+            offset = context.cast(builder, builder.load(place), places.dtype, types.intp)
+            origin = item_pointer(context, builder, values, arguments[0], [zero] * 2, checks=False)
+            item = builder.bitcast(builder.gep(origin, [offset]), ir.DoubleType().as_pointer())
+            twos = builder.insert_element(twos, builder.load(item, align=4), cgutils.int32_t(two))
+        return builder.bitcast(twos, _vector(_NARROW))
+
+    return _NARROW(values, places, first), generate
+
+
+@intrinsic
+def count_lanes(_typing: Any, mask: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(arguments[0], ir.IntType(LANES))
+        return builder.ctpop(builder.zext(bits, cgutils.intp_t))
+
+    return types.intp(_MASK), generate
+
+
+@intrinsic
 def first_lanes(_typing: Any, count: Any) -> Any:
     """A mask of so many lanes."""
 

@@ -38,6 +38,7 @@ class Shape(NamedTuple):
             "label": padded(labels) if pad else labels,
             "pair": labels * self.labels // 2,
             "dense": padded(self.dense) if pad else self.dense,
+            "two dense": 2 * padded(self.dense),
             "sparse": self.sparse,
         }
 
@@ -151,9 +152,16 @@ class Tables(Struct):
         return [field for field in cls._arrays() if field.is_stored]
 
     @classmethod
+    def keys_along(cls, axis: str) -> dict[str, int]:
+        """The stored tables that have an axis, and its place in each."""
+        keys = {f.key: f.axes.index(axis) for f in cls._tables() if axis in f.axes}
+        for role, member in cls._member_classes().items():
+            keys |= {cls._prefix(role) + key: at for key, at in member.keys_along(axis).items()}
+        return keys
+
+    @classmethod
     def has_axis(cls, axis: str) -> bool:
-        in_members = (member.has_axis(axis) for member in cls._member_classes().values())
-        return any(axis in field.axes for field in cls._tables()) or any(in_members)
+        return bool(cls.keys_along(axis))
 
     @classmethod
     @functools.cache

@@ -34,12 +34,16 @@ class Element:
     """Marks `(Element, key, index)`, one number of a vector. Alone, it is a bare vector's key."""
 
 
+class Far:
+    """Marks `(Far, key, index)`, the flag of a far value. Outside a vector the index is −1."""
+
+
 # What a value may turn out to be. The kinds of term are in the order in which they sort.
 NUMBER, CATEGORY, PAIR, PIECE, WORD, TEXT, NOTHING = range(7)
 MARKERS: dict[int, type] = {CATEGORY: Category, PAIR: Pair, PIECE: Piece, WORD: Word}
 KINDS = {marker: kind for kind, marker in MARKERS.items()}
 
-_KINDS = {marker: marker.__name__.lower() for marker in (*KINDS, Element)}
+_KINDS = {marker: marker.__name__.lower() for marker in (*KINDS, Element, Far)}
 _OF_KIND = {kind: marker for marker, kind in _KINDS.items()}
 
 # A dict entry with its slack, a list entry, an int and the header of a str.
@@ -56,6 +60,14 @@ def is_derived(name: Hashable) -> TypeGuard[Derived]:
 
 def is_term(name: Hashable) -> TypeGuard[Derived]:
     return type(name) is tuple and len(name) == 3 and name[0] in KINDS
+
+
+def is_far(name: Hashable) -> TypeGuard[Derived]:
+    return type(name) is tuple and len(name) == 3 and name[0] is Far
+
+
+def far_flag_of(name: Hashable) -> Derived:
+    return (Far, *name[1:]) if is_derived(name) else (Far, name, -1)
 
 
 def kind_of(name: Any) -> int:
@@ -126,6 +138,8 @@ def describe(name: Hashable) -> str:
     marker, key, value = name
     if marker is Element:
         return f"{key}[{value}]"
+    if marker is Far:
+        return f"{key if value < 0 else f'{key}[{value}]'}: its far value"
     if marker is Category:
         return f"{key}={value}"
     if marker is Piece:
@@ -145,6 +159,6 @@ def import_name(stored: tuple[Any, ...]) -> Hashable:
     if stored[0] == "number":
         return stored[1]
     kind, key, value = stored
-    if type(value) is not (int if kind == "element" else str):
+    if type(value) is not (int if kind in ("element", "far") else str):
         raise ValueError(f"a feature is named by a {type(value).__name__}")
     return _OF_KIND[kind], key, value

@@ -34,6 +34,10 @@ class Routines(Struct):
 ROUTINES = Routines()
 
 
+# The rows of `Row.moments`. A measured value is scaled to gain · (value − centre) · inverse.
+CENTRE, INVERSE, GAIN, IS_NUMBER = range(4)
+MOMENTS = 4
+
 # Longer rows are sorted by radix.
 _SHORT_ROW = 20
 _WIDEST_DIGIT = 9
@@ -56,6 +60,9 @@ class Row(Struct):
     # The slots that are not zero, after `list_filled`. With categories, they are few.
     filled_size: int
     filled: Array = array(np.uint32)
+    # The running scaling, now and then, for a learner that keeps one of its own.
+    has_moments: bool
+    moments: Array = array(np.float64, 2)
 
     sparse_size: int
     is_sorted: bool
@@ -84,6 +91,7 @@ class Row(Struct):
         self.dense = np.zeros(padded(dense), np.float32)
         self.dense_slots = np.arange(padded(dense), dtype=np.int32)
         self.filled = np.zeros(padded(dense), np.uint32)
+        self.moments = np.zeros((MOMENTS, padded(dense)))
         self.slots = np.zeros(sparse, np.int32)
         self.raw_sparse = np.zeros(sparse)
         self.sparse = np.zeros(sparse, np.float32)
@@ -115,11 +123,7 @@ class Row(Struct):
 
     @method
     def list_filled(self) -> None:
-        dense, filled, count = self.dense, self.filled, np.uint64(0)
-        for slot in range(np.uint64(self.dense_size)):
-            filled[count] = slot
-            count += np.uint64(dense[slot] != 0)
-        self.filled_size = int(count)
+        self.filled_size = list_filled(self.dense, self.dense_size, self.filled)
 
     @method
     def squared_length(self) -> float:
@@ -165,6 +169,15 @@ class Row(Struct):
         for shift in range(0, passes * width, 2 * width):
             _sort_by_digit(slots, values, scratch_slots, scratch_values, self, shift, width)
             _sort_by_digit(scratch_slots, scratch_values, slots, values, self, shift + width, width)
+
+
+@kernel
+def list_filled(dense: Array, size: int, filled: Array) -> int:
+    count = np.uint64(0)
+    for slot in range(np.uint64(size)):
+        filled[count] = slot
+        count += np.uint64(dense[slot] != 0)
+    return int(count)
 
 
 @kernel

@@ -78,8 +78,6 @@ class Engine:
         if self.workspace.shape.sparse > most + 4 * self.model.encoder.dense_size:
             self.workspace = Workspace()
         self.workspace.reader.remembered_size = 0
-        if self.model.encoder.scaler.sentinels.has_news:
-            self.model.warnings.check_sentinels(self.model.encoder)
         self._follow_parts()
         self.access.gate.is_shut = False
         return self.model.warnings.take()
@@ -128,6 +126,9 @@ class Engine:
     def learn_coded(self, x: Any, target: Any, weight: float, *, watches: bool = True) -> int:
         """Learn, unless the target needs checking. With `watches`, warn of lost columns."""
         model, warm_up = self.model, self.model.warm_up
+        if model.encoder.scaler.sentinels.news[0]:
+            self.changes.begin()
+            growth.add_flags(model)
         if not warm_up and model.encoder.scaler.stream.is_changed():
             self.changes.begin()
             model.warm_up = model.new_warm_up()

@@ -11,7 +11,9 @@ from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.scaling.stream_statistics import USUAL
 from lpc_stream.encoding.text.rules import REGEX
-from lpc_stream.learners.arow.reservoir import MOST_ROWS, Reservoir
+from lpc_stream.learners import change
+from lpc_stream.learners.arow.reservoir import Reservoir
+from lpc_stream.learners.arow.runs import MOST_ROWS
 from lpc_stream.learners.linear.borrowing import ENOUGH_EXAMPLES
 
 FORMAT_VERSION = 3
@@ -30,8 +32,33 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
     if state["format"] == 1:
         state = state | {"model": _from_first(state["model"])}
     if state["format"] <= 2:
-        state = state | {"columns": {"tags": [], "names": (), "categorical": ()}}
+        columns: dict[str, Any] = {"tags": [], "names": (), "categorical": ()}
+        state = state | {"columns": columns, "model": _from_second(state["model"])}
     return state
+
+
+def _from_second(model: dict[str, Any]) -> dict[str, Any]:
+    """It goes on as it was trained: far values have no flags, and probabilities no corrections."""
+    scaler = model["encoder"]["tables"] | {"sentinels.news": np.zeros(1, bool)}
+    aggregator, shape = model["aggregator"], Shape(len(model["labels"]), 0, 0)
+    if "own_cuts" in aggregator:
+        fresh = Thresholds().resize(shape).export_tables(shape)
+        aggregator = fresh | aggregator | {"base_rates.is_used": np.zeros(1, bool)}
+    elif "counts" in aggregator:
+        aggregator = aggregator | {"is_cumulative": np.zeros(1, bool)}
+    # Only a tagger's models look for these.
+    watches = {
+        name.replace("dense_variances", "watch"): np.zeros(
+            (change.NUMBERS, shape.labels + 1), np.float32
+        )
+        for name in model["tables"]
+        if "own_cuts" in aggregator and name.endswith("dense_variances")
+    }
+    return model | {
+        "encoder": model["encoder"] | {"tables": scaler},
+        "tables": model["tables"] | watches,
+        "aggregator": aggregator,
+    }
 
 
 def _from_first(model: dict[str, Any]) -> dict[str, Any]:
@@ -39,16 +66,7 @@ def _from_first(model: dict[str, Any]) -> dict[str, Any]:
         "forgotten_rows": 0,
         "encoder": _encoder_from_first(model["encoder"]),
         "tables": _tables_from_first(model["tables"], len(model["labels"]), *model["learner"]),
-        "aggregator": _aggregator_from_first(model["aggregator"], len(model["labels"])),
     }
-
-
-def _aggregator_from_first(tables: dict[str, Any], labels: int) -> dict[str, Any]:
-    """A tagger's reranker starts with no corrections."""
-    if "own_cuts" not in tables:
-        return tables
-    shape = Shape(labels, 0, 0)
-    return Thresholds().resize(shape).export_tables(shape) | tables
 
 
 def _encoder_from_first(encoder: dict[str, Any]) -> dict[str, Any]:

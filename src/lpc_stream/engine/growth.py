@@ -9,6 +9,8 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Hashable, Sequence
 
+import numpy as np
+
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.names import bytes_of_all
 from lpc_stream.encoding.vocabulary.flattener import FlatRow
@@ -93,6 +95,14 @@ def add_features(model: Model, new: list[Hashable], row: Flatten) -> None:
     """Admit a row's new features. At the ceiling, make room by dropping the rarest."""
     admit(model, *model.encoder.split(new), row)
     model.warnings.check_ids(model.encoder)
+
+
+def add_flags(model: Model) -> None:
+    """Give each far value that was found a dense feature."""
+    encoder, flags = model.encoder, model.encoder.missing_flags()
+    encoder.scaler.sentinels.news = np.zeros(1, bool)
+    encoder.dense_limit += len(flags)
+    admit(model, flags, [])
 
 
 def make_room(model: Model, entries: int, preferences: int) -> None:

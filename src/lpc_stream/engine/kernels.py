@@ -128,9 +128,7 @@ def _learn(
     has_new_keys: bool,
 ) -> int:
     encoder, workspace, reader = request.encoder, request.workspace, request.workspace.reader
-    if not request.is_locked and (
-        encoder.scaler.sentinels.has_news or _needs_look(encoder, request.is_warming_up)
-    ):
+    if not request.is_locked and _needs_look(encoder, request.is_warming_up):
         return NEEDS_WARM_UP
     if request.ignores_new_names:
         reader.terms.new_size = 0
@@ -154,8 +152,9 @@ def _learn(
 
 @kernel
 def _needs_look(encoder: Encoder, is_warming_up: bool) -> bool:
-    """Whether the next example must open a warm-up."""
-    return encoder.scaler.stream.is_changed() and not is_warming_up
+    """Whether the next example must open a warm-up, or bring a far value's flag."""
+    scaler = encoder.scaler
+    return scaler.sentinels.news[0] or (scaler.stream.is_changed() and not is_warming_up)
 
 
 @kernel

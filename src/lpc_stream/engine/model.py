@@ -74,7 +74,8 @@ class Model:
     def adopt_rules(self, other: Model) -> None:
         """Go on under an untrained model's limits and task, with all that was learned."""
         before, tables = self.task, self.task.export_tables(self.shape)
-        self.setup, self.budget, self.task = other.setup, other.budget, other.task
+        self.setup = other.setup._replace(family=self.setup.family)
+        self.budget, self.task = other.budget, other.task
         self.task.resize(self.capacity)
         self.task.import_tables(self.task.export_tables(self.shape) | tables)
         self.task.follow_labels(self.labels)

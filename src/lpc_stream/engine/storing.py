@@ -56,15 +56,14 @@ def check(model: Model, whole: dict[str, Any]) -> None:
     check_count("forgotten_rows", stored["forgotten_rows"], least=0)
     model.forgotten_rows = stored["forgotten_rows"]
     name, settings = stored["learner"]
-    for learner in setup.learners:
-        if learner._has_description(name, settings):
-            break
-    else:
-        raise ValueError(f"the learner {stored['learner']} is not one that the model can have")
+    while not (fitting := [v for v in setup.learners if v._has_description(name, settings)]):
+        if not setup.family.former:
+            raise ValueError(f"the learner {stored['learner']} is not one that the model can have")
+        model.setup = setup = setup._replace(family=setup.family.former)
     # A worker's part of a model says which shard it is.
     shard, shards = model.shard = stored.get("shard", (0, 1))
     check_count("the shard", shard, least=0, most=shards - 1)
-    model.adopt(learner, learner._new_state())
+    model.adopt(fitting[0], fitting[0]._stored_state(stored["tables"]))
     model.state.check_tables(stored["tables"], model.state.held_shape(model.shape))
     task.check_tables(stored["aggregator"], model.shape)
     model.warm_up = None

@@ -38,10 +38,6 @@ class IdWarning(StreamWarning):
     """A feature is a new string in nearly every example."""
 
 
-class SentinelWarning(StreamWarning):
-    """A feature has a value that seems to stand for "unknown"."""
-
-
 def give(pending: Iterable[StreamWarning]) -> None:
     """At the line that called this package."""
     for warning in pending:
@@ -80,19 +76,6 @@ class PendingWarnings:
             )
             self._once(AbsenceWarning(message, vanished[0]))
             encoder.watches_columns = False
-
-    def check_sentinels(self, encoder: Encoder) -> None:
-        sentinels = encoder.scaler.sentinels
-        for slot in np.flatnonzero(np.isfinite(sentinels.codes))[:1].tolist():
-            name = encoder.dense_names[slot]
-            message = (
-                f"feature {describe(name) if is_derived(name) else name!r} keeps having the value "
-                f"{sentinels.codes[slot]:.15g}, far from its others, so that counts as unknown, "
-                "as do such values of any feature; pass None for an unknown value, or if this "
-                "one is real, clip it or take its logarithm"
-            )
-            self._once(SentinelWarning(message, name))
-        sentinels.has_news = False
 
     def check_ids(self, encoder: Encoder) -> None:
         """A feature is tested for ids at so many distinct strings, and at each doubling."""

@@ -29,7 +29,7 @@ from lpc_stream.estimators.explanation import describe_winner, explain_winner
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.base import Learner
 from lpc_stream.learners.blend import Blend, blend_family
-from lpc_stream.learners.families import AROW_FAMILY, Family, arow_family
+from lpc_stream.learners.families import DEFAULT_FAMILY, Family, arow_family
 from lpc_stream.learners.river_pairs import RiverLearner
 from lpc_stream.settings import Settings, check_positive
 
@@ -82,7 +82,7 @@ class StoredEstimator(base.Estimator):
         features: Features | None,
         max_memory: int,
         max_labels: int,
-        family: Family = AROW_FAMILY,
+        family: Family = DEFAULT_FAMILY,
     ) -> None:
         if isinstance(learner, base.Classifier):
             learner = RiverLearner(learner)

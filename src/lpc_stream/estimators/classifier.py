@@ -52,6 +52,11 @@ class ClassTask(Task):
 
     @method
     def score(self, learner: LearnerState, workspace: Workspace) -> None:
+        self.couple(learner, workspace)
+        self.settle_probabilities(workspace, self.matches_vote)
+
+    @method
+    def couple_pairs(self, learner: LearnerState, workspace: Workspace) -> None:
         coupling, tournament = workspace.coupling, workspace.tournament
         if learner.is_transitive():
             coupling.softmax(tournament, learner, workspace.row)
@@ -61,7 +66,8 @@ class ClassTask(Task):
                 coupling.hastie(tournament, workspace.relation, self.counts)
             else:
                 coupling.wu(tournament, workspace.relation)
-        self.settle_probabilities(workspace, self.matches_vote)
+
+    couple = couple_pairs
 
 
 @struct

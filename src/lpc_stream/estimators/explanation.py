@@ -60,11 +60,10 @@ class _Weighing:
 
     def __init__(self, engine: Engine, x: Any) -> None:
         self._engine, encoder, row = engine, engine.model.encoder, engine.workspace.row
-        self._slots = row.slots[: row.sparse_size]
-        self._names = [*encoder.dense_names[1:], *encoder.sparse_names(self._slots)]
-        self._values = np.concatenate(
-            [row.dense[1 : row.dense_size], row.sparse[: row.sparse_size]]
-        )
+        self._names = [
+            *encoder.dense_names[1:],
+            *encoder.sparse_names(row.slots[: row.sparse_size]),
+        ]
         # The words that each piece is of, known to the model or not.
         self._words: dict[Hashable, list[Hashable]] = collections.defaultdict(list)
         for name in engine.flatten(engine.model.matcher.named(x)):
@@ -75,16 +74,14 @@ class _Weighing:
 
     def of(self, pairs: list[tuple[int, int]], factor: float = 1) -> tuple[float, dict[str, float]]:
         """The sum of some pairs' log-odds, and each feature's part of it."""
-        model, total, weights = self._engine.model, 0.0, np.zeros(len(self._values))
+        model, workspace = self._engine.model, self._engine.workspace
+        total, sums = 0.0, np.zeros(1 + len(self._names))
         for pair in pairs:
-            margin, slope = model.kernels[weigh_ranked](model.state, self._engine.workspace, *pair)
-            dense, sparse = model.state.weights_of(*pair)
-            pair_weights = np.concatenate(
-                [dense[1 : model.encoder.dense_size], sparse[self._slots]]
-            )
-            total, weights = total + margin * slope, weights + factor * slope * pair_weights
+            margin, slope = model.kernels[weigh_ranked](model.state, workspace, *pair)
+            total += margin * slope
+            sums += factor * slope * model.state.parts_of(workspace.row, *pair)
         parts: dict[str, float] = collections.defaultdict(float)
-        for name, part in zip(self._names, (weights * self._values).tolist(), strict=False):
+        for name, part in zip(self._names, sums[1:].tolist(), strict=True):
             for source in (sources := list(self._sources(name))) if part else ():
                 parts[describe(source)] += part / len(sources)
         return total, dict(sorted(parts.items(), key=lambda item: -abs(item[1])))

@@ -11,6 +11,7 @@ import numpy as np
 from lpc_stream.aggregation.voting import logit_of, preference
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, array, struct
+from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.batch.answers import column_like
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import Labels, check_weight
@@ -20,7 +21,7 @@ from lpc_stream.estimators.base import Example, PairwiseEstimator, locked
 from lpc_stream.estimators.classifier import ClassTask
 from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.families import untied_family
+from lpc_stream.learners.families import PAIRS_FAMILY, untied_family
 from lpc_stream.learners.logistic import Logistic
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.enrichment import prefer_nearer_grade
@@ -28,14 +29,17 @@ from lpc_stream.preferences.orders import Order
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.settings import check_choice
 
-# Neighbouring grades overlap, which suits the log loss better than AROW's hinge.
-_FAMILY = untied_family(Logistic)
+_FAMILY = PAIRS_FAMILY._replace(former=untied_family(Logistic))
 
 
 @struct
 class GradeTask(ClassTask):
     enriches: bool
+    # Each label's place among the grades, and the labels from the lowest grade up.
     grades: Array = array(np.int64)
+    ascending: Array = array(np.int64)
+    # A model of format 1 or 2 couples enriched pairs as it would any others.
+    is_cumulative: Array = table(np.bool_, 1, initial=True)
 
     fixed_names: ClassVar = "order"
 
@@ -52,6 +56,16 @@ class GradeTask(ClassTask):
     def follow_labels(self, labels: Labels) -> None:
         super().follow_labels(labels)
         self.grades = np.array(self._order.ranks(labels.names), np.int64)
+        self.ascending = np.argsort(self.grades, kind="stable").astype(np.int64)
+
+    @method
+    def couple(self, learner: LearnerState, workspace: Workspace) -> None:
+        if self.enriches and self.is_cumulative[0]:
+            workspace.coupling.cumulate(
+                workspace.tournament, learner, workspace.row, self.ascending
+            )
+        else:
+            self.couple_pairs(learner, workspace)
 
     @method
     def rounds(self, target: Array, labels: int) -> int:
@@ -116,7 +130,7 @@ class OrdinalClassifier(_OfGrades, Classifier):
     enrich
         Let an example also teach the pairs on either side of its grade that the nearer one wins.
     learner, features, max_memory, max_labels
-        As for `PairwiseClassifier`, but the default learner is `Logistic`.
+        As for `PairwiseClassifier`, but the default learner is `AdditiveLogistic` on text too.
 
     References
     ----------

@@ -102,8 +102,10 @@ class TagTask(Task):
     def answer(self, learner: LearnerState, workspace: Workspace, top: int) -> int:
         board, row, tournament = workspace.board, workspace.row, workspace.tournament
         board.score(self.thresholds, learner, row)
-        if self.reranks(learner) and self.threshold != BY_NEUTRAL:
-            self.thresholds.compare(board.shortlist, board.logits, learner.labels)
+        compares = self.reranks(learner) and self.threshold != BY_NEUTRAL
+        self.thresholds.compare(board.shortlist, board.logits, learner.labels, compares)
+        if self.threshold != BY_NEUTRAL:
+            self.thresholds.base_rates.correct(board.shortlist, board.logits, learner.labels)
         count = self.list_chosen(board, tournament) if top == ANSWER else 0
         self.merges.share_highest(board.logits)
         wanted = self.merges.widened(top)

@@ -1,5 +1,6 @@
 """Step 2: the models of all pairs. These classes are settings; an estimator owns the state."""
 
+from lpc_stream.learners.additive import AdditiveLogistic
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.blend import Blend
 from lpc_stream.learners.dual import DualPerceptron
@@ -11,6 +12,7 @@ from lpc_stream.learners.perceptron import Perceptron
 
 __all__ = [
     "AROW",
+    "AdditiveLogistic",
     "Blend",
     "DualPerceptron",
     "Forest",

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, ClassVar
+
+import numpy as np
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
@@ -121,6 +123,14 @@ class LearnerState(Tables):
         """The dense and the sparse weights behind `margin(row, first, second)`."""
         raise NotImplementedError
 
+    def parts_of(self, row: Row, first: int, second: int) -> Array:
+        """After `prepare`: each dense feature's part of the margin, then each sparse entry's."""
+        dense, sparse = self.weights_of(first, second)
+        size, entries = row.dense_size, slice(row.sparse_size)
+        return np.concatenate(
+            [dense[:size] * row.dense[:size], sparse[row.slots[entries]] * row.sparse[entries]]
+        )
+
 
 class BlendMember:
     """What a state needs besides to be a member of a blend."""
@@ -138,6 +148,11 @@ class BlendMember:
         """A member score should be about 2 where it is sure."""
         return self.slope(first, second) / 4
 
+    @method
+    def overrules(self: Any, first: int, second: int) -> bool:
+        """Whether the pair's labels have come sorted, which misleads the other members."""
+        return False
+
 
 class Shardable:
     """A state whose pairs or tags can be trained apart.
@@ -147,6 +162,12 @@ class Shardable:
 
     shard: int
     shards: int
+
+    def for_shard(self: Any, shard: int, shards: int) -> Any:
+        """A twin for one thread, which trains its share in the model's own tables."""
+        twin = self.for_thread(shares_tables=True)
+        twin.shard, twin.shards = shard, shards
+        return twin
 
     def shard_tables(self, tables: dict[str, Array], shard: int, shards: int) -> dict[str, Array]:
         """Of a whole model's stored tables, what one shard needs."""
@@ -170,6 +191,10 @@ class Learner(Settings, abc.ABC):
 
     def _new_member(self) -> LearnerState:
         """The same, as a member of a blend."""
+        return self._new_state()
+
+    def _stored_state(self, tables: Collection[str]) -> LearnerState:
+        """A new state of the class that stored tables of these names."""
         return self._new_state()
 
     def _description(self) -> tuple[str, dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""The default learner: which variant of AROW suits a stream, and how to shrink it to the next."""
+"""The default learner: which variant suits a stream, and how to shrink it to the next."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpc_stream.compiled.tables import Shape
-from lpc_stream.encoding.layout import Layout
+from lpc_stream.encoding.layout import NARROW, Layout
+from lpc_stream.learners.additive import AdditiveLogistic
+from lpc_stream.learners.additive.pairs import LogisticFilter
 from lpc_stream.learners.arow import AROW
-from lpc_stream.learners.arow.pairs import DiagonalAROW
 from lpc_stream.learners.arow.tied import TiedAROW
 from lpc_stream.learners.base import Composite, Learner
 from lpc_stream.learners.linear.pair_models import pair_index
@@ -26,6 +27,8 @@ class Family(NamedTuple):
     convert: Callable[[Any, Any, Shape, int], None] | None = None
     # Whether the last variant is taken only if it leaves more room than the one before.
     last_may_be_larger: bool = False
+    # The family of an earlier release, which the models that it stored keep.
+    former: Family | None = None
 
 
 def arow_family(**settings: Any) -> Family:
@@ -58,31 +61,59 @@ def _convert(state: Any, smaller: Any, shape: Shape, max_bytes: int) -> None:
     elif isinstance(smaller, TiedAROW):
         _to_tied(state, smaller, shape)
     else:
-        smaller.import_tables(state.tables() | {"dense_variances": state.diagonals()})
+        smaller.import_direct_tables(state.tables() | {"dense_variances": state.diagonals()})
+        if isinstance(state, LogisticFilter):
+            smaller.frame = state.frame
+            smaller.curves = state.curves if smaller.curves.roles else smaller.curves
 
 
-def _to_tied(pairs: DiagonalAROW, tied: TiedAROW, shape: Shape) -> None:
+def _to_tied(pairs: Any, tied: TiedAROW, shape: Shape) -> None:
     """uᵢ is the mean of wᵢⱼ, with wᵢᵢ = 0: the least-squares fit of uᵢ − uⱼ to wᵢⱼ."""
     count = pairs.labels + 1
     if count == 1:
         return
     dense, sparse = slice(shape.dense), slice(shape.sparse)
+    if isinstance(pairs, LogisticFilter):
+        # Its margins are log-odds, and those of tied weights become so through their slope.
+        sizes, line, terms = pairs.row_sizes() / tied.slopes[0], *pairs.linear_gains()
+        terms = terms / tied.slopes[0]
+    else:
+        sizes, line, terms = 1, *np.ones((2, len(pairs.slopes)), np.float32)
+        tied.slopes[0] = np.median(pairs.slopes[: pair_index(0, count)])
     for label in range(count):
         rivals = [rival for rival in range(count) if rival != label]
         its_pairs = [pair_index(label, rival) for rival in rivals]
         shares = np.where(label < np.array(rivals), 1, -1).astype(np.float32) / count
-        tied.dense_weights[dense, label] = (pairs.dense_weights[its_pairs, dense].T * shares).sum(
-            axis=1
-        )
-        tied.sparse_weights[:, label] = (pairs.sparse_weights[sparse, its_pairs] * shares).sum(
-            axis=1
-        )
+        weights = pairs.dense_weights[its_pairs, dense].T * (shares * line[its_pairs])
+        tied.dense_weights[dense, label] = weights.sum(axis=1) * sizes
+        weights = pairs.sparse_weights[sparse, its_pairs] * (shares * terms[its_pairs])
+        tied.sparse_weights[:, label] = weights.sum(axis=1)
         # A pair's variance is the sum of its two labels'.
         tied.dense_variances[dense, label] = (
             pairs.dense_variances[its_pairs, dense].mean(axis=0) / 2
         )
         tied.sparse_variances[:, label] = pairs.sparse_variances[sparse, its_pairs].mean(axis=1) / 2
-    tied.slopes[0] = np.median(pairs.slopes[: pair_index(0, count)])
 
 
-AROW_FAMILY = arow_family()
+_FULL, _CURVED = AdditiveLogistic("full"), AdditiveLogistic("diagonal")
+_STRAIGHT, _TIED = AdditiveLogistic("diagonal", curves=False), AROW("tied")
+
+
+def _choose_default(layout: Layout) -> Learner:
+    if layout.kind == "text":
+        return _TIED
+    if layout.suits_full_covariance:
+        return _FULL
+    # Of many numbers, each says too little for its curve to be worth the memory.
+    return _CURVED if layout.width <= NARROW else _STRAIGHT
+
+
+def _choose_pairs(layout: Layout) -> Learner:
+    return _STRAIGHT if layout.kind == "text" else _choose_default(layout)
+
+
+# For tasks that need each pair to be free of the others.
+PAIRS_FAMILY = Family((_FULL, _CURVED, _STRAIGHT), _choose_pairs, _convert)
+DEFAULT_FAMILY = Family(
+    (_FULL, _CURVED, _STRAIGHT, _TIED), _choose_default, _convert, former=arow_family()
+)

@@ -1,11 +1,10 @@
 import math
 import pickle
-import warnings
 
 import numpy as np
 import pytest
 
-from lpc_stream import PairwiseClassifier
+from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, learners
 from tests.support import accuracy, as_matrix, snapshot, table, train
 
 
@@ -16,11 +15,30 @@ def with_gaps(filler, rows=2000):
 
 
 @pytest.mark.parametrize("sentinel", [-999_999, 9999.0, -999.9, 1e9, -32_768])
-def test_a_sentinel_does_as_well_as_nan_and_is_named_once(sentinel):
-    with pytest.warns(UserWarning, match="counts as unknown") as caught:
-        found = accuracy(PairwiseClassifier(), *with_gaps(sentinel))
-    assert len(caught) == 1
+def test_a_sentinel_does_as_well_as_nan(sentinel):
+    found = accuracy(PairwiseClassifier(), *with_gaps(sentinel))
     assert found > 0.97 * accuracy(PairwiseClassifier(), *with_gaps(math.nan))
+
+
+@pytest.mark.parametrize(
+    "learner", [None, learners.AROW("auto"), learners.Forest(trees=3)], ids=str
+)
+@pytest.mark.parametrize("values", [(4.99, 9.99, 99.99), (200, 201, 404)])
+def test_a_real_far_value_is_learned(learner, values):
+    ys = np.random.default_rng(0).choice(values, 1500).tolist()
+    assert accuracy(PairwiseClassifier(learner), [{"v": y} for y in ys], ys) > 0.97
+
+
+def test_a_far_element_of_a_vector_is_a_tags_evidence_in_a_batch_and_in_threads():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 3))
+    X[(is_far := random.random(3000) < 0.2), 1] = 9999
+    xs, ys = [{"v": x} for x in X], [["far"] if each else ["near"] for each in is_far]
+    model, threaded = train(PairwiseMultiLabelClassifier(), xs, ys), PairwiseMultiLabelClassifier()
+    threaded.learn_many(xs, ys, n_jobs=2)
+    assert snapshot(threaded) == snapshot(model)
+    [found] = pickle.loads(pickle.dumps(model)).explain_one({"v": [0.0, 9999.0, 0.0]})
+    assert (found["winner"], next(iter(found["features"]))) == ("far", "v[1]: its far value")
 
 
 @pytest.mark.parametrize(
@@ -44,11 +62,8 @@ def test_honest_columns_have_none(draw):
 @pytest.mark.parametrize("stop", [10, 600])
 def test_a_batch_and_a_pickle_find_the_same_sentinels(stop):
     xs, ys = with_gaps(-999_999.0, 1000)
-    with warnings.catch_warnings(action="ignore"):
-        resumed = pickle.loads(pickle.dumps(train(PairwiseClassifier(), xs[:stop], ys[:stop])))
-        resumed.learn_many(as_matrix(xs[stop:]), ys[stop:])
-        whole = train(PairwiseClassifier(), xs, ys)
+    resumed = pickle.loads(pickle.dumps(train(PairwiseClassifier(), xs[:stop], ys[:stop])))
+    resumed.learn_many(as_matrix(xs[stop:]), ys[stop:])
+    whole = train(PairwiseClassifier(), xs, ys)
     assert snapshot(resumed) == snapshot(whole)
-    assert whole.predict_proba_one(xs[0] | {2: -999_999.0}) == whole.predict_proba_one(
-        xs[0] | {2: math.nan}
-    )
+    assert "2: its far value" in whole.explain_one(xs[0] | {2: -999_999.0})["features"]

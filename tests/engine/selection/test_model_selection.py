@@ -83,5 +83,5 @@ def test_many_correlated_columns_get_a_full_covariance():
     X += 8 * random.normal(size=(2000, 1))
     model, y = PairwiseClassifier(), causes[:, :4].argmax(axis=1)
     model.learn_many(X[:1500], y[:1500])
-    assert model._engine.model.learner == learners.AROW("full")
+    assert model._engine.model.learner == learners.AdditiveLogistic("full")
     assert np.mean(model.predict_many(X[1500:]) == y[1500:]) > 0.9

@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from lpc_stream import (
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.learners.linear import borrowing
 from tests.support import call, naive, progressive, snapshot, table, texts, train
+from tests.support.stored import FOLDER, opened
 
 
 def test_a_class_of_one_in_a_thousand_is_found():
@@ -82,12 +84,41 @@ def test_rehearsal_is_the_same_after_a_pickle_and_in_a_batch(stop):
     assert snapshot(resumed) == snapshot(train(PairwiseClassifier(), xs, ys))
 
 
-@pytest.mark.parametrize(("rehearsal", "rows"), [(None, 250), (3, 15), (0, 0)])
-def test_a_model_holds_as_many_rows_as_it_may(rehearsal, rows):
-    model = train(PairwiseClassifier(learners.AROW("auto", rehearsal=rehearsal)), *texts(600))
-    tables = model.__getstate__()["model"]["tables"]
-    assert tables.get("reservoir.held", np.zeros(1)).sum() == rows
-    assert any("reservoir" in name for name in tables) == bool(rows)
+@pytest.mark.parametrize(("rehearsal", "most"), [(None, 6000), (3, 360), (0, 0)])
+def test_an_urn_holds_its_labels_terms_in_their_proportions(rehearsal, most):
+    xs, ys = texts(2000)
+    model = train(PairwiseClassifier(learners.AROW("auto", rehearsal=rehearsal)), xs, ys)
+    inner, tables = model._engine.model, model.__getstate__()["model"]["tables"]
+    urns = np.split(tables["memory.slots"], np.cumsum(tables["memory.held"]))
+    for label, urn in zip(inner.labels.names, urns, strict=False):
+        taught = [word for x, y in zip(xs, ys, strict=True) if y == label for word in x]
+        words = inner.encoder.sparse_names(urn)
+        assert len(words) == min(most, len(taught))
+        assert not Counter(words) - Counter(taught)
+        if most:
+            shares = (np.mean(np.array(each) < 25) for each in (words, taught))
+            assert next(shares) == pytest.approx(next(shares), abs=0.07)
+            assert set(words[:5]) != set(taught[:5])
+
+
+def test_urns_follow_a_retired_label_and_dropped_words():
+    xs, ys = texts(3000, vocabulary=10**6)
+    model = train(PairwiseClassifier(max_memory=1_500_000), xs[:500], ys[:500])
+    model.retire(2)
+    with pytest.warns(UserWarning, match="max_memory"):
+        model.learn_many(xs, ys, np.not_equal(ys, 2))
+    inner, tables = model._engine.model, model.__getstate__()["model"]["tables"]
+    urns = np.split(tables["memory.slots"], np.cumsum(tables["memory.held"]))
+    for label, urn in zip(inner.labels.names, urns, strict=False):
+        assert {word // 5 for word in inner.encoder.sparse_names(urn) if word < 25} == {label}
+
+
+@pytest.mark.parametrize("name", ["slots", "held", "size"])
+def test_terms_that_do_not_exist_are_refused(name):
+    state = train(PairwiseClassifier(), *texts()).__getstate__()
+    state["model"]["tables"][f"memory.{name}"].flat[0] = 10**6
+    with pytest.raises(ValueError, match=name):
+        PairwiseClassifier.__new__(PairwiseClassifier).__setstate__(state)
 
 
 @pytest.mark.parametrize("rehearsal", [-1, 51, 2.5, True])
@@ -98,7 +129,7 @@ def test_an_impossible_rehearsal_is_refused(rehearsal):
 
 @pytest.mark.parametrize("name", ["places", "held", "quota"])
 def test_kept_rows_that_do_not_exist_are_refused(name):
-    state = train(PairwiseClassifier(), *texts()).__getstate__()
+    state = opened(FOLDER / "grown-text.lpc.gz").__getstate__()
     state["model"]["tables"][f"reservoir.{name}"].flat[0] = 10**6
     with pytest.raises(ValueError, match=name):
         PairwiseClassifier.__new__(PairwiseClassifier).__setstate__(state)

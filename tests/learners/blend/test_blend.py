@@ -72,7 +72,7 @@ def kinds(model):
 
 def test_it_chooses_its_members_for_the_stream():
     on_table, on_text = (train(PairwiseClassifier(learners.Blend()), *s()) for s in (table, texts))
-    assert kinds(on_table) == ["AROW", "Forest", "Forest", "AROW", "AROW"]
+    assert kinds(on_table) == ["AdditiveLogistic", "Forest", "Forest", "AROW", "AROW"]
     assert on_text.chosen_learner == learners.Blend([learners.AROW("tied")])
     xs, ys = table()
     tagger = train(PairwiseMultiLabelClassifier(learners.Blend()), xs, tag_sets(ys))
@@ -133,11 +133,11 @@ def test_it_is_about_as_good_as_its_best_member():
 def test_it_recovers_when_the_labels_change_places():
     xs, ys = table(6000)
     ys = ys[:5000] + [(y + 1) % 5 for y in ys[5000:]]
-    blend, default = (
+    blend, steady = (
         np.mean((PairwiseClassifier(learner).predict_learn_many(xs, ys) == np.array(ys))[5200:])
-        for learner in (learners.Blend(), None)
+        for learner in (learners.Blend(), learners.AROW())
     )
-    assert blend > 0.85 > default
+    assert blend > 0.85 > steady
 
 
 def test_a_member_that_earns_nothing_rests():

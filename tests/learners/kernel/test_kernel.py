@@ -69,7 +69,12 @@ def rings(rows=1500):
 
 def test_it_learns_rings_at_any_scale_within_its_budget():
     model = PairwiseClassifier(learners.KernelPerceptron(budget=300))
-    assert accuracy(model, *rings()) > 0.8 > 0.5 > accuracy(PairwiseClassifier(), *rings())
+    assert (
+        accuracy(model, *rings())
+        > 0.8
+        > 0.5
+        > accuracy(PairwiseClassifier(learners.AROW()), *rings())
+    )
     assert 200 < model._engine.model.state.store.examples.size <= 300
 
 

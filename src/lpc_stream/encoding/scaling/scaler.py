@@ -11,7 +11,7 @@ from lpc_stream.compiled.jit import kernel, method, run
 from lpc_stream.compiled.lanes import LANES, any_lane, clip, load, store, total, where, wide_splat
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table, work
-from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.row import CENTRE, GAIN, INVERSE, IS_NUMBER, MOMENTS, Row
 from lpc_stream.encoding.scaling import standardiser
 from lpc_stream.encoding.scaling.sentinels import Sentinels
 from lpc_stream.encoding.scaling.stream_statistics import StreamStatistics
@@ -20,6 +20,8 @@ from lpc_stream.encoding.scaling.stream_statistics import StreamStatistics
 _LARGEST_UNSCALED = 1e15
 # Standardised values are damped at first, while the statistics are mostly noise.
 _DOUBTFUL_ROWS = 3
+# A learner is told the moments at each of the first rows, and then at intervals.
+_YOUNG_ROWS, _MOMENTS_PERIOD = 256, 16
 # A row is shortened if it has this mean square, besides one value at the clip.
 _WILD_SQUARES = 3.0
 # A weighted word is large only if it is rare, so common features have a lower fence, in medians.
@@ -146,6 +148,19 @@ class Scaler(Tables):
         return gain * math.sqrt(self.rows / (self.rows + _DOUBTFUL_ROWS))
 
     @method
+    def write_moments(self, moments: Array, dense_size: int) -> None:
+        statistics, gain = self.statistics, self.gain(dense_size) * self.enabled
+        for slot in range(dense_size):
+            moments[CENTRE, slot] = statistics[standardiser.MEAN, slot]
+            moments[INVERSE, slot] = statistics[standardiser.INVERSE_DEVIATION, slot]
+            moments[IS_NUMBER, slot] = statistics[standardiser.IS_MEASURED, slot]
+            moments[GAIN, slot] = gain * moments[IS_NUMBER, slot]
+
+    def moments(self, dense_size: int) -> Array:
+        self.write_moments(moments := np.zeros((MOMENTS, dense_size)), dense_size)
+        return moments
+
+    @method
     def standardise(self, row: Row) -> None:
         statistics, dense, size = self.statistics, row.dense, row.dense_size
         gain = self.gain(size)
@@ -204,6 +219,9 @@ def scale_row(scaler: Scaler, row: Row, learns: int) -> int:
     scaler.scale(row)
     if learns:
         row.list_filled()
+        row.has_moments = scaler.rows <= _YOUNG_ROWS or scaler.rows % _MOMENTS_PERIOD == 0
+        if row.has_moments:
+            scaler.write_moments(row.moments, row.dense_size)
     return 0
 
 

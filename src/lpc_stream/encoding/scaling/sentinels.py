@@ -1,4 +1,7 @@
-"""Values such as −999999 that stand for "unknown": one value, again and again, far from the rest.
+"""One value, again and again, far from a column's others: −999999 for "unknown", or status 404.
+
+It would ruin the column's scaling. So it stays out of the column, and sets a flag, which is a
+feature of its own. A model then learns what it means, be it much or nothing.
 
 Each dense feature has a range that holds all its values but one, the suspect.
 """
@@ -10,8 +13,8 @@ import math
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.lanes import LANES, any_lane, load, store, where
-from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.lanes import LANES, any_lane, load
+from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Tables, table
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling import standardiser
@@ -25,15 +28,18 @@ _LEAST_ROWS = 16
 
 @struct
 class Sentinels(Tables):
-    # Whether any feature has had one; and whether one was found that Python has not heard of.
+    # Whether any feature has had one.
     has_any: bool
-    has_news: bool
+    # Each feature's flag, as a dense slot. It is 0, or beyond the end, if there is none.
+    flags: Array = array(np.int32)
+    # Whether one was found that has no flag yet.
+    news: Array = table(np.bool_, 1)
 
     lows: Array = table(np.float64, "dense", initial=math.inf)
     highs: Array = table(np.float64, "dense", initial=-math.inf)
     suspects: Array = table(np.float64, "dense")
     sightings: Array = table(np.int32, "dense")
-    # A suspect that is taken as unknown, or else infinity, which no feature can be.
+    # A suspect that is kept out of its column, or else infinity, which no feature can be.
     codes: Array = table(np.float64, "dense", initial=math.inf)
 
     @method
@@ -41,7 +47,16 @@ class Sentinels(Tables):
         if self.has_any:
             for slot in range(0, row.dense_size, LANES):
                 raw = load(row.raw_dense, slot)
-                store(row.raw_dense, slot, where(raw == load(self.codes, slot), math.nan, raw))
+                if any_lane(raw == load(self.codes, slot)):
+                    self.flag(row, slot)
+
+    @method
+    def flag(self, row: Row, first: int) -> None:
+        for slot in range(first, first + LANES):
+            if row.raw_dense[slot] == self.codes[slot]:
+                row.raw_dense[slot] = math.nan
+                if slot < len(self.flags) and self.flags[slot]:
+                    row.raw_dense[self.flags[slot]] = 1
 
     @method
     def observe(self, row: Row, statistics: Array, rows: int) -> None:
@@ -105,7 +120,8 @@ class Sentinels(Tables):
                 self.absorb(slot, suspect)
                 self.sightings[slot] = 0
         elif self.codes[slot] != suspect and rows >= _LEAST_ROWS:
-            self.codes[slot], self.has_any, self.has_news = suspect, True, True
+            self.codes[slot], self.has_any = suspect, True
+            self.news[0] |= slot >= len(self.flags) or not self.flags[slot]
             standardiser.confine(feature, self.lows[slot], self.highs[slot])
             self.hide(row)
 

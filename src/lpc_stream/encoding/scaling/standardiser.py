@@ -30,13 +30,13 @@ CLIP = 6.0
 _MEMORY = 100_000.0
 _FIRST_BLOCK, _LONGEST_BLOCK = 4, 256
 # Squares and their sums stay finite.
-_LARGEST = 1e150
+LARGEST = 1e150
 
 
 @kernel
 def standardise(statistics: Array, slot: int, values: Any) -> Any:
     """(value − mean) / deviation, clipped, for lanes of features. A constant feature gives 0."""
-    differences = clip(values, _LARGEST) - load(statistics, (MEAN, slot))
+    differences = clip(values, LARGEST) - load(statistics, (MEAN, slot))
     return clip(differences * load(statistics, (INVERSE_DEVIATION, slot)), CLIP)
 
 
@@ -59,7 +59,7 @@ def observe(statistics: Array, slot: int, values: Any) -> None:
     counted = (values == values) & (load(statistics, (IS_MEASURED, slot)) > 0)
     if not any_lane(counted):
         return
-    values = clip(values, _LARGEST)
+    values = clip(values, LARGEST)
 
     opens_block = counted & (load(statistics, (_BLOCK_COUNT, slot)) == 0)
     _put(statistics, _BLOCK_PIVOT, slot, opens_block, values)
@@ -108,7 +108,7 @@ def close_block(feature: Array) -> None:
 @kernel
 def confine(feature: Array, low: float, high: float) -> None:
     """Start again from this range, if values outside it have swollen the variance."""
-    variance = min((high - low) / 4, _LARGEST) ** 2
+    variance = min((high - low) / 4, LARGEST) ** 2
     if feature[VARIANCE] > 4 * variance > 0:
         feature[COUNT], feature[MEAN] = _FIRST_BLOCK, low / 2 + high / 2
         feature[VARIANCE], feature[INVERSE_DEVIATION] = variance, 1 / math.sqrt(variance)

@@ -23,9 +23,11 @@ from lpc_stream.encoding.names import (
     Element,
     bytes_of_all,
     export_name,
+    far_flag_of,
     import_name,
     in_canonical_order,
     is_derived,
+    is_far,
     is_term,
     kind_of,
 )
@@ -158,11 +160,12 @@ class Encoder(Struct):
         return [name for slot in steady if (name := self.dense_names[slot]) not in present]
 
     def feature_counts(self) -> FeatureCounts:
-        scaler, dense = self.scaler, slice(1, self.dense_size)
+        scaler = self.scaler
+        dense = [slot for slot, name in enumerate(self.dense_names) if slot and not is_far(name)]
         sparse = np.flatnonzero(~self._are_ngrams())
         uses = [scaler.dense_uses[dense], scaler.sparse_uses[sparse]]
         has_varied = [scaler.statistics[HAS_VARIED, dense] > 0, scaler.sparse_has_varied[sparse]]
-        names = self.dense_names[1:] + self.sparse_names(sparse)
+        names = [self.dense_names[slot] for slot in dense] + self.sparse_names(sparse)
         return FeatureCounts(
             names, np.concatenate(uses), np.concatenate(has_varied), scaler.stream.rank()
         )
@@ -240,7 +243,7 @@ class Encoder(Struct):
         """Give slots to new features. The tables must have room for them."""
         if dense:
             scaler, slots = self.scaler, slice(self.dense_size, self.dense_size + len(dense))
-            measured = np.array([not is_term(name) for name in dense])
+            measured = np.array([not (is_term(name) or is_far(name)) for name in dense])
             scaler.statistics[IS_MEASURED, slots] = measured
             scaler.statistics[IS_NEVER_ZERO, slots] = measured & (scaler.rows == 0)
             if self.absent == 0:
@@ -263,6 +266,14 @@ class Encoder(Struct):
             names = list(itertools.compress(names, are_others))
             codes = list(itertools.compress(codes, are_others))
         self.name_keys(names, codes)
+        if any(map(is_far, dense)):
+            flags = [~self.code_of.get(far_flag_of(name), ~0) for name in self.dense_names]
+            self.scaler.sentinels.flags = np.maximum(flags, 0, dtype=np.int32)
+
+    def missing_flags(self) -> list[Hashable]:
+        slots = np.flatnonzero(np.isfinite(self.scaler.sentinels.codes[: self.dense_size]))
+        flags = (far_flag_of(self.dense_names[slot]) for slot in slots.tolist())
+        return [flag for flag in flags if flag not in self.code_of]
 
     def _enter_terms(self, names: list[Any], codes: list[int]) -> None:
         self.fields.add(name[1] for name in names)
@@ -356,6 +367,7 @@ class Encoder(Struct):
         self.sparse_keys = self._sparse_keys
         self.codes, self.dense_names, self.dense_size, self.sparse_size = self.code_of, [None], 1, 0
         self.lexicon, self.fields, self.recent = Lexicon(), Fields(self._roles), RecentKeys()
+        self.scaler.sentinels.flags = np.zeros(0, np.int32)
         self.name_bytes = bytes_of_all(dense + sparse)
         self._enter(dense, sparse)
         if len(self.lengths) > 1:

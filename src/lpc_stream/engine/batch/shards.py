@@ -9,7 +9,7 @@ from __future__ import annotations
 import bisect
 import functools
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -62,8 +62,7 @@ class Shards:
         model, batch, calls = self._engine.model, self._batch, []
         entry, workspaces = model.kernels[run_batch], self._fit_workspaces(model.state.labels)
         for shard, workspace in enumerate(workspaces):
-            state: Any = model.state.for_thread(shares_tables=True)
-            state.shard, state.shards = shard, len(workspaces)
+            state = cast(Shardable, model.state).for_shard(shard, len(workspaces))
             parts = [model.encoder, state, model.task, workspace, batch]
             if shard:
                 task = model.task.for_thread(shares_tables=False)

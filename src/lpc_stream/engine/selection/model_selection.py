@@ -11,7 +11,7 @@ import numpy as np
 
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.layout import ASIDE, NARROW_TABLE, FeatureCounts, Layout, infer_layout
-from lpc_stream.encoding.names import Element, in_canonical_order, is_term
+from lpc_stream.encoding.names import Element, in_canonical_order, is_far, is_term
 from lpc_stream.encoding.scaling.standardiser import COUNT
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.engine import growth
@@ -47,7 +47,7 @@ def _follows(encoder: Encoder, layout: Layout) -> bool:
     if layout.kind != encoder.kind or layout.kind == "narrow":
         return layout.kind == encoder.kind
     differing = set(layout.columns).symmetric_difference(encoder.dense_names[1:])
-    return not any(map(encoder.may_be_dense, differing))
+    return not any(encoder.may_be_dense(name) and not is_far(name) for name in differing)
 
 
 def _after_change(model: Model, warm_up: WarmUp) -> ModelChoice | None:
@@ -131,7 +131,7 @@ def restart(model: Model, choice: ModelChoice) -> None:
     """Forget all but the labels, and lay the features out anew, for the kept examples."""
     before, kept = model.encoder, model.warm_up
     assert kept is not None
-    names = before.names()
+    names = list(itertools.filterfalse(is_far, before.names()))
     if before.scaler.rows > kept.count:
         names = FeatureCounts.of(kept.flat_rows()).names
     model.forgotten_rows, model.task = model.rows - kept.count, model.setup.new_task()

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from typing import Literal
 
 from lpc_stream.encoding.layout import Layout, Proportions
+from lpc_stream.learners.arow.calibrated import CalibratedAROW
 from lpc_stream.learners.arow.pairs import FULL_LOSSES, DiagonalAROW, FullAROW
-from lpc_stream.learners.arow.reservoir import MOST_ROWS, Reservoir
-from lpc_stream.learners.arow.tied import RehearsingAROW, TiedAROW
+from lpc_stream.learners.arow.rehearsal import ReplayingAROW
+from lpc_stream.learners.arow.reservoir import Reservoir
+from lpc_stream.learners.arow.runs import MOST_ROWS
+from lpc_stream.learners.arow.tied import TiedAROW
+from lpc_stream.learners.arow.urns import Urns
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.settings import (
     Forgetting,
@@ -20,7 +25,7 @@ from lpc_stream.settings import (
 
 # What the numbers weigh together, with those that repeat each other counted as one.
 _INDEPENDENT_LENGTH = 1.75
-_STATES = {"full": FullAROW, "diagonal": DiagonalAROW, "tied": TiedAROW}
+_STATES = {"full": FullAROW, "diagonal": DiagonalAROW}
 
 
 class AROW(Learner):
@@ -34,15 +39,16 @@ class AROW(Learner):
         `"diagonal"`: each pair has a variance for each feature, at k²d numbers.
         `"tied"`: each label has weights and variances, and a pair uses their difference, at 2kd
         numbers. The most accurate on text. An example then moves pairs of other labels too.
-        `"auto"`: chosen as the default learner does, which is how to give that the other arguments.
+        `"auto"`: whichever of them suits the stream and fits in memory.
     regularization
         The larger, the smaller the steps. An example's weight divides it.
     forgetting
         For streams that change: a rate q, added to each variance before a step. `"auto"` runs three
         rates side by side, at three times the cost, and follows the best of late.
     rehearsal
-        How many encoded rows of each label tied weights keep, to go over again while one label
-        comes in a run: from 0, which keeps none, to 50, the default. `forgetting` keeps none.
+        While one label comes in a run, tied weights rehearse the others from a sample of their
+        terms. This is its size, in rows of 120 terms: from 0, for no rehearsal, to 50, the default.
+        `forgetting` does not rehearse.
 
     References
     ----------
@@ -86,9 +92,19 @@ class AROW(Learner):
             from lpc_stream.learners.arow.forgetting import forgetful_state
 
             return forgetful_state(self.covariance, self.forgetting, **fields)
-        if self.covariance == "tied" and self.rehearsal != 0:
-            return RehearsingAROW(reservoir=Reservoir(self.rehearsal or MOST_ROWS), **fields)
+        if self.covariance == "tied":
+            rows = MOST_ROWS if self.rehearsal is None else self.rehearsal
+            return CalibratedAROW(memory=Urns(rows), **fields)
         return _STATES[self.covariance](**fields)
+
+    def _stored_state(self, tables: Collection[str]) -> LearnerState:
+        """Before format 3, tied weights had no offsets, and rehearsed from whole rows."""
+        if self.covariance != "tied" or self.forgetting or "offsets" in tables:
+            return self._new_state()
+        if self.rehearsal == 0:
+            return TiedAROW(regularization=self.regularization)
+        memory = Reservoir(self.rehearsal or MOST_ROWS)
+        return ReplayingAROW(memory=memory, regularization=self.regularization)
 
     def _proportions(self, layout: Layout) -> Proportions:
         """A full covariance can tell correlated columns apart, if they weigh enough."""

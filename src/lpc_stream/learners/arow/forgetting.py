@@ -23,7 +23,7 @@ from lpc_stream.learners.arow.pairs import (
 )
 from lpc_stream.learners.arow.tied import TiedAROW
 from lpc_stream.learners.base import BlendMember, Composite, LearnerState
-from lpc_stream.learners.linear.second_order import SecondOrderPairs, make_identity
+from lpc_stream.learners.linear.second_order import DenseBlock, SecondOrderPairs, make_identity
 from lpc_stream.preferences.pairs import PreferencePairs
 
 # The rates that "auto" runs side by side. Even the least keeps a covariance positive in float32.
@@ -60,7 +60,7 @@ class ForgetfulFull(SecondOrderPairs):
         _loosen(self.sparse_variances[:, pair], row.slots[: row.sparse_size], self.rate)
 
     @method
-    def dense_spread(self, row: Row, pair: int) -> float:
+    def dense_spread(self, row: DenseBlock, pair: int) -> float:
         covariances, x, size = self.covariances, row.dense, row.dense_size
         spread = splat(0.0)
         for column in range(0, size, LANES):
@@ -72,7 +72,7 @@ class ForgetfulFull(SecondOrderPairs):
         return max(total(spread), 0.0)
 
     @method
-    def step_dense(self, row: Row, pair: int, step: float, beta: float, rest: float) -> None:
+    def step_dense(self, row: DenseBlock, pair: int, step: float, beta: float, rest: float) -> None:
         covariances, weights, direction = self.covariances, self.dense_weights, self.projection
         # Shy of β by more than float32's rounding, and in an order that keeps Σ symmetric.
         shrink = splat(beta * (1 - 1e-5))

@@ -1,64 +1,44 @@
-"""A fair sample of each label's rows, and a watch for labels that come in runs."""
+"""A fair sample of each label's rows, which models of formats 1 and 2 rehearse from."""
 
 from __future__ import annotations
 
-import math
 from typing import Self
 
 import numpy as np
 
-from lpc_stream.compiled.draws import mixed
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, store
 from lpc_stream.compiled.structs import Array, Struct, struct
-from lpc_stream.compiled.tables import Shape, Tables, check_range, table
+from lpc_stream.compiled.tables import Shape, check_range, table
 from lpc_stream.encoding.row import Row
+from lpc_stream.learners.arow.runs import MOST_ROWS, Runs
 from lpc_stream.learners.example_store import ENTRY_BYTES, EXAMPLE_BYTES, ExampleStore
 
-MOST_ROWS = 50
-# In examples: how far back "of late" reaches.
-_RECENT = 16
-# A label is in a run if its share of late exceeds its usual one by so much, and by so many standard
-# deviations besides.
-_LEAST_EXCESS, _DEVIATIONS = 0.1, 3.0
 # What a row costs beside its entries, and the room that rows take until the replaced are let go.
 _ROW_ENTRIES, _SLACK = -(-EXAMPLE_BYTES // ENTRY_BYTES), 2
 # A row that would fill more than this share of the room is not kept.
 _LARGEST_SHARE = 16
-_EXAMPLES, _DRAWS = range(2)
 # Row n marks the first n places. A comparison's buffers would strain a small ceiling.
 _FIRST = np.tri(MOST_ROWS + 1, MOST_ROWS, -1, bool)
 
 
 @struct
-class Reservoir(Tables):
+class Reservoir(Runs):
     """At its ceiling, every label keeps fewer rows."""
 
     examples: ExampleStore
-    # The row that `recall` gives.
-    row: Row
     # The size of the rows in use, and its limit, which is 0 until `make_room` has set it.
     entries: int
     most_entries: int
 
     quota: Array = table(np.int32, 1)
-    totals: Array = table(np.int64, 2)
     # Each label's rows, as indices of `examples`.
     held: Array = table(np.int32, "label")
     places: Array = table(np.int32, "label", MOST_ROWS)
-    counts: Array = table(np.int64, "label")
-    # Its share of late, as of its last example.
-    shares: Array = table(np.float64, "label")
-    last_seen: Array = table(np.int64, "label")
 
     def __init__(self, quota: int) -> None:
         self.examples, self.row = ExampleStore(), Row(1, 0)
         self.quota = np.array([quota], np.int32)
-
-    @method
-    def draw(self, choices: int) -> int:
-        self.totals[_DRAWS] += 1
-        return mixed(self.totals[_DRAWS]) % choices
 
     @method
     def is_keepable(self, entries: int) -> bool:
@@ -72,19 +52,10 @@ class Reservoir(Tables):
         return fits and entries <= len(self.row.slots) and self.examples.has_room(entries)
 
     @method
-    def offer(self, row: Row, label: int, weight: float) -> bool:
-        """Count an example, and perhaps keep it. Gives whether its label is in a run."""
-        self.totals[_EXAMPLES] += 1
-        self.counts[label] += 1
+    def offer(self, row: Row, label: int, weight: float) -> None:
         entries = row.dense_size + row.sparse_size
         if self.is_keepable(entries) and self.has_room(entries):
             self.sample(row, label, weight)
-        now, fading = self.totals[_EXAMPLES], 1 - 1 / _RECENT
-        share = self.shares[label] * fading ** float(now - self.last_seen[label]) + 1 / _RECENT
-        self.shares[label], self.last_seen[label] = share, now
-        usual = self.counts[label] / now
-        deviation = math.sqrt(usual * (1 - usual) / (2 * _RECENT))
-        return share - usual > _LEAST_EXCESS + _DEVIATIONS * deviation
 
     @method
     def sample(self, row: Row, label: int, weight: float) -> None:
@@ -144,11 +115,6 @@ class Reservoir(Tables):
     def _let_go(self) -> None:
         self.examples, self.places = self._in_use()
         self.entries = self.examples.entries + self.examples.size * _ROW_ENTRIES
-
-    def _fit_row(self, dense: int, entries: int) -> None:
-        room = len(self.row.slots)
-        if dense > len(self.row.dense) or entries > room:
-            self.row = Row(dense, room if entries <= room else 2 * entries)
 
     def structs(self) -> list[Struct]:
         return [self, self.examples]

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import ClassVar
 
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.sorting import keep_best
 from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.compiled.tables import table, work
+from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.arow.reservoir import Reservoir
 from lpc_stream.learners.calibration import calibrate_softmax
 from lpc_stream.learners.linear.label_models import FIRMNESS, FULL_SPARSE_LOSS, LabelModels
 from lpc_stream.learners.linear.second_order import damping, shrinking_noise
@@ -44,9 +42,13 @@ class TiedAROW(LabelModels):
             while stop < preferences.size and preferences.winners[stop] == winner:
                 stop += 1
             losers = preferences.losers[start:stop]
-            calibrate_softmax(self.slopes, self.evidence, self.scores, winner, losers, weight)
+            self.calibrate(winner, losers, weight)
             self.learn_rivals(row, winner, losers, weight)
             start = stop
+
+    @method
+    def calibrate(self, winner: int, losers: Array, weight: float) -> None:
+        calibrate_softmax(self.slopes, self.evidence, self.scores, winner, losers, weight)
 
     @method
     def learn_rivals(self, row: Row, winner: int, losers: Array, weight: float) -> None:
@@ -61,7 +63,7 @@ class TiedAROW(LabelModels):
     @method
     def learn_rival(self, row: Row, winner: int, loser: int, weight: float) -> None:
         """A diagonal AROW step on uₐ − u_b, of variance σₐ + σ_b. Keeps the scores current."""
-        margin = self.margin(row, winner, loser)
+        margin = self.scores[winner] - self.scores[loser]
         if not -math.inf < margin < 1:
             return
         self.loosen(row, winner)
@@ -87,69 +89,3 @@ def best_to_front(labels: Array, scores: Array, floor: float) -> int:
     for index in range(len(labels)):
         kept, floor = keep_best(labels, kept, RIVALS, floor, labels[index], scores)
     return kept
-
-
-# How many kept rows follow each example of a run.
-_REHEARSED = 4
-
-
-@struct
-class RehearsingAROW(TiedAROW):
-    """It replays kept rows during a run of one label, which would push all the others aside.
-
-    It keeps the rows in which one label beats all others, the template included.
-    """
-
-    reservoir: Reservoir
-    # The label that did so in the example at hand, or −1.
-    leader: int
-    others: Array = work(np.int32, "label")
-    rivals: Array = work(np.int32, RIVALS)
-
-    roles: ClassVar = ("reservoir",)
-    store_share: ClassVar[float] = 1 / 10
-
-    @method
-    def begin(self, row: Row) -> None:
-        self.leader = -1
-
-    @method
-    def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
-        winners, size = preferences.winners, preferences.size
-        if size == self.labels and winners[0] == winners[size - 1] and self.leader < 0:
-            has_template = preferences.losers[size - 1] == self.labels
-            self.leader = winners[0] if has_template else -1
-        self.learn_winners(row, preferences, weight)
-
-    @method
-    def finish(self, row: Row, weight: float) -> None:
-        """Half of the rows come from the label's best-scoring rivals, and half from any label."""
-        label, reservoir = self.leader, self.reservoir
-        if label < 0 or not reservoir.offer(row, label, weight):
-            return
-        self.list_others(label)
-        others = self.others[: self.labels - 1]
-        count = best_to_front(others, self.scores, -np.inf)
-        for place in range(count):
-            self.rivals[place] = others[place]
-        for turn in range(_REHEARSED if count else 0):
-            other = reservoir.draw(self.labels - 1)
-            other = other + (other >= label) if turn % 2 else self.rivals[reservoir.draw(count)]
-            kept_weight = reservoir.recall(other, row.dense_size)
-            if kept_weight:
-                self.prepare(reservoir.row)
-                self.list_others(other)
-                self.learn_rivals(reservoir.row, other, self.others[: self.labels], kept_weight)
-
-    @method
-    def list_others(self, label: int) -> None:
-        for place in range(self.labels):
-            self.others[place] = place + (place >= label)
-
-    @method
-    def has_room(self, entries: int, preferences: int) -> bool:
-        return self.reservoir.has_room(entries)
-
-    def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
-        self.reservoir.make_room(entries, max_bytes)
-        return False

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.layout import Layout, Proportions
+from lpc_stream.learners.additive import AdditiveLogistic
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.blend.mixer import MOST_SCORES
@@ -48,6 +49,14 @@ class Blend(Learner):
     def _new_state(self) -> LearnerState:
         return blended([member._new_member() for member in self.members or ()])
 
+    def _stored_state(self, tables: Collection[str]) -> LearnerState:
+        def stored(place: int, member: Learner) -> LearnerState:
+            if not isinstance(member, AROW):
+                return member._new_member()
+            return member._stored_state([key.removeprefix(f"member{place}.") for key in tables])
+
+        return blended([stored(*each) for each in enumerate(self.members or ())])
+
     def _description(self) -> tuple[str, dict[str, Any]]:
         return "Blend", {"members": [member._description() for member in self.members or ()]}
 
@@ -81,7 +90,7 @@ def _checked(members: Any) -> tuple[Learner, ...]:
 
 def _companies(variant: Learner) -> list[tuple[Learner, ...]]:
     """The members that join a variant on a table, and those that are left at the ceiling."""
-    if not isinstance(variant, AROW):
+    if not isinstance(variant, AROW | AdditiveLogistic):
         return [(_LONE_FOREST,)]
     forgetful = (AROW(variant.covariance, forgetting=rate) for rate in _RATES)
     for_wide = (Neighbours(),) if variant.covariance == "diagonal" else ()
@@ -111,4 +120,7 @@ def blend_family(default: Family) -> Family:
                 default.convert(member, getattr(smaller, role), shape, max_bytes)
 
     blends = (blend for each in for_tables.values() for blend in each)
-    return default._replace(variants=(*blends, *alone), choose=choose, convert=convert)
+    former = default.former and blend_family(default.former)
+    return default._replace(
+        variants=(*blends, *alone), choose=choose, convert=convert, former=former
+    )

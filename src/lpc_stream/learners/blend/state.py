@@ -29,6 +29,8 @@ _TRIAL, _REST, _LEAST_INFLUENCE = 512, 7 * 512, 0.03
 _MOST_STORE_SHARE = 0.4
 # So many members start with some stacking weight. The others must earn it.
 _TRUSTED = 2
+# A member's score is about half of a log-odds.
+_LOG_ODDS = 2.0
 
 
 def _visit(member: LearnerState, row: Row, operation: int, label: int, weight: float) -> int:
@@ -47,7 +49,7 @@ def _visit(member: LearnerState, row: Row, operation: int, label: int, weight: f
 
 def _ask(member: Any, row: Row, first: int, second: int, mixer: Mixer, at: int) -> int:
     member.write_scores(row, first, second, mixer.member_scores[at:])
-    return 0
+    return int(member.overrules(first, second))
 
 
 def _teach(member: LearnerState, row: Row, preferences: PreferencePairs, weight: float) -> int:
@@ -67,6 +69,8 @@ _VISIT, _ASK, _TEACH, _HAS_ROOM = range(len(_ROUTINES))
 class Blended(Mixer):
     all_have_all_pairs: bool
     all_are_transitive: bool
+    # Whether the first member alone speaks for the pair last gathered.
+    is_overruled: bool
     # For each member: its address, those of its routines, and where its scores start.
     addresses: Array = array(np.int64)
     routines: Array = array(np.int64, 2)
@@ -110,13 +114,12 @@ class Blended(Mixer):
 
     @method
     def gather(self, row: Row, first: int, second: int) -> None:
-        one, other = np.int64(first), np.int64(second)
+        one, other, self.is_overruled = np.int64(first), np.int64(second), False
         for member, address in enumerate(self.addresses):
-            if self.is_active(member):
-                run(
-                    self.routines[member, _ASK],
-                    (address, row, one, other, self, self.starts[member]),
-                )
+            arguments = address, row, one, other, self, self.starts[member]
+            if self.is_active(member) and run(self.routines[member, _ASK], arguments) > member:
+                self.is_overruled = True
+                return
         self.temper()
 
     @method
@@ -126,7 +129,7 @@ class Blended(Mixer):
     @method
     def margin(self, row: Row, first: int, second: int) -> float:
         self.gather(row, first, second)
-        return self.mix(first, second)
+        return _LOG_ODDS * self.member_scores[0] if self.is_overruled else self.mix(first, second)
 
     @method
     def slope(self, first: int, second: int) -> float:
@@ -144,7 +147,8 @@ class Blended(Mixer):
             # The template always loses, which says nothing of which member is better.
             if max(winners[index], losers[index]) < self.labels:
                 self.gather(row, winners[index], losers[index])
-                self.learn_stacking(winners[index], losers[index], weight)
+                if not self.is_overruled:
+                    self.learn_stacking(winners[index], losers[index], weight)
         for member, address in enumerate(self.addresses):
             if self.is_active(member):
                 run(self.routines[member, _TEACH], (address, row, preferences, weight))
@@ -218,16 +222,25 @@ class Blended(Mixer):
     def _stacking_weights(self, first: int, second: int) -> Array:
         return self.priors + self.shared_weights
 
+    def _factors(self, first: int, second: int) -> list[float]:
+        """What each linear member's margin is multiplied by."""
+        weights = self._stacking_weights(first, second)[self.starts[:-1]]
+        if self.members[0].overrules(first, second):
+            weights = _LOG_ODDS * (np.arange(len(weights)) == 0)
+        return [
+            weights[place] * member.member_slope(first, second) * self.is_active(place)
+            for place, member in enumerate(self.members)
+        ]
+
     def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
-        """Those of the linear members, times their stacking weights."""
-        shared_weights, dense, sparse = self._stacking_weights(first, second), [], []
-        for place, member in enumerate(self.members):
-            weights = member.weights_of(first, second)
-            factor = shared_weights[self.starts[place]] * member.member_slope(first, second)
-            factor *= self.is_active(place)
-            dense.append(factor * weights[0])
-            sparse.append(factor * weights[1])
-        return np.sum(dense, axis=0), np.sum(sparse, axis=0)
+        factors = self._factors(first, second)
+        dense, sparse = zip(*(m.weights_of(first, second) for m in self.members), strict=True)
+        return np.dot(factors, dense), np.dot(factors, sparse)
+
+    def parts_of(self, row: Row, first: int, second: int) -> Array:
+        factors = zip(self._factors(first, second), self.members, strict=True)
+        parts = [factor * m.parts_of(row, first, second) for factor, m in factors if factor]
+        return sum(parts, np.zeros(row.dense_size + row.sparse_size))
 
     @classmethod
     def compiled_as(cls) -> type[LearnerState]:

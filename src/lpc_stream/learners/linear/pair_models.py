@@ -79,13 +79,18 @@ class IndependentPairs(BlendMember, LearnerState):
         return self.slopes[pair_index(first, second)]
 
     @method
+    def owns(self, earlier: int) -> bool:
+        """Whether this shard trains the pairs that have this earlier label."""
+        return self.shards < 2 or earlier % self.shards == self.shard
+
+    @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         """Each preference updates its own pair and nothing else."""
         if preferences.size >= _MANY_PAIRS:
             self.focus(row, preferences.winners[preferences.size - 1])
         for index in range(preferences.size):
             winner, loser = preferences.winners[index], preferences.losers[index]
-            if self.shards < 2 or min(winner, loser) % self.shards == self.shard:
+            if self.owns(min(winner, loser)):
                 pair, margin = pair_index(winner, loser), self.margin(row, winner, loser)
                 calibrate_pair(self.slopes, self.evidence, pair, margin, weight)
                 self.learn_preference(row, winner, loser, margin, weight)
@@ -119,14 +124,16 @@ class PairModels(Shardable, IndependentPairs):
 
     def trained_share(self, tables: dict[str, Array]) -> dict[str, Array]:
         is_own = self._owners(self.shards) == self.shard
-        return {f.key: tables[f.key].compress(is_own, f.axes.index("pair")) for f in self._tables()}
+        axes = self.keys_along("pair").items()
+        return tables | {key: tables[key].compress(is_own, axis) for key, axis in axes}
 
     def joined(self, shares: Sequence[dict[str, Array]]) -> dict[str, Array]:
-        places, whole = np.argsort(np.argsort(self._owners(len(shares)), kind="stable")), {}
-        for field in self._tables():
-            axis, parts = field.axes.index("pair"), [share[field.key] for share in shares]
-            whole[field.key] = np.concatenate(parts, axis).take(places, axis)
-        return whole
+        """What is not a pair's is the same in every shard."""
+        places = np.argsort(np.argsort(self._owners(len(shares)), kind="stable"))
+        return shares[0] | {
+            key: np.concatenate([share[key] for share in shares], axis).take(places, axis)
+            for key, axis in self.keys_along("pair").items()
+        }
 
     @method
     def pair_margin(self, row: Row, pair: int) -> float:

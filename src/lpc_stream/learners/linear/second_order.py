@@ -7,7 +7,7 @@ supplies the pull and the noise. Σ is diagonal over the sparse features.
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -18,6 +18,15 @@ from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.linear import borrowing
 from lpc_stream.learners.linear.pair_models import PairModels, pair_index
+
+
+class DenseBlock(Protocol):
+    """A row, or a learner's own scaling of one."""
+
+    dense_size: int
+    dense: Array
+    filled_size: int
+    filled: Array
 
 
 @kernel
@@ -50,7 +59,7 @@ def make_identity(matrices: Array, model: int) -> None:
 
 
 @kernel
-def project(roots: Array, model: int, row: Row, f: Array) -> float:
+def project(roots: Array, model: int, row: DenseBlock, f: Array) -> float:
     """Given a square root S of Σ = SSᵀ, set f = Sᵀx, and return xᵀΣx = f·f."""
     x, size, filled = row.dense, row.dense_size, row.filled[: row.filled_size]
     spread = splat(0.0)
@@ -155,12 +164,12 @@ class SecondOrderPairs(PairModels):
         raise NotImplementedError
 
     @method
-    def dense_spread(self, row: Row, pair: int) -> float:
+    def dense_spread(self, row: DenseBlock, pair: int) -> float:
         """xᵀΣx over the dense block. It may leave work for `step_dense` in `projection`."""
         raise NotImplementedError
 
     @method
-    def step_dense(self, row: Row, pair: int, step: float, beta: float, rest: float) -> None:
+    def step_dense(self, row: DenseBlock, pair: int, step: float, beta: float, rest: float) -> None:
         """w += step · Σx, and shrink Σ. `rest` is 1/β less the dense spread."""
         raise NotImplementedError
 
@@ -199,7 +208,7 @@ class DiagonalPairs(SecondOrderPairs):
             self.dense_variances[pair, slot] = 1
 
     @method
-    def dense_spread(self, row: Row, pair: int) -> float:
+    def dense_spread(self, row: DenseBlock, pair: int) -> float:
         variances, x = self.dense_variances, row.dense
         spread = splat(0.0)
         for slot in range(0, row.dense_size, LANES):
@@ -207,7 +216,7 @@ class DiagonalPairs(SecondOrderPairs):
         return total(spread)
 
     @method
-    def step_dense(self, row: Row, pair: int, step: float, beta: float, rest: float) -> None:
+    def step_dense(self, row: DenseBlock, pair: int, step: float, beta: float, rest: float) -> None:
         weights, variances, x = self.dense_weights, self.dense_variances, row.dense
         # Shy of β by more than float32's rounding, so that every variance stays positive.
         shrink = splat(beta * (1 - 1e-6))
@@ -227,11 +236,11 @@ class FullPairs(SecondOrderPairs):
         make_identity(self.roots, pair)
 
     @method
-    def dense_spread(self, row: Row, pair: int) -> float:
+    def dense_spread(self, row: DenseBlock, pair: int) -> float:
         return project(self.roots, pair, row, self.projection)
 
     @method
-    def step_dense(self, row: Row, pair: int, step: float, beta: float, rest: float) -> None:
+    def step_dense(self, row: DenseBlock, pair: int, step: float, beta: float, rest: float) -> None:
         weights = self.dense_weights[pair, : row.dense_size]
         step_with_root(self.roots, pair, weights, self.projection, step, beta, rest)
 

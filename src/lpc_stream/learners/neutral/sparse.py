@@ -13,6 +13,7 @@ from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Shape, table, work
 from lpc_stream.encoding.row import Row
+from lpc_stream.learners import change
 from lpc_stream.learners.linear.second_order import remaining
 from lpc_stream.learners.neutral.tag_models import DenseTagModels, TagModels
 from lpc_stream.learners.neutral.weight_lists import (
@@ -151,6 +152,15 @@ class SparseTagModels(TagModels):
                     lists.variances[block, lane] *= left
                 elif may_grow:
                     lists.append(row.slots[entry], tag, step, left)
+
+    @method
+    def let_go_of_sparse(self, column: int) -> None:
+        lists = self.lists
+        for block in range(1, lists.used):
+            for lane in range(LANES):
+                if lists.tags[block, lane] == column:
+                    place = slice(lane, lane + 1)
+                    change.let_go(lists.weights[block, place], lists.variances[block, place])
 
     @method
     def admits(self, feature: int) -> bool:

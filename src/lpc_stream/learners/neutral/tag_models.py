@@ -13,6 +13,7 @@ from lpc_stream.compiled.lanes import LANES, any_lane, load, padded, store, wher
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Shape, table, work
 from lpc_stream.encoding.row import Row
+from lpc_stream.learners import change
 from lpc_stream.learners.base import LearnerState, Shardable
 from lpc_stream.learners.linear.label_models import (
     FIRMNESS,
@@ -25,6 +26,8 @@ from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.tags import NEUTRAL
 
 _FULL_DENSE_LOSS = 0.3
+# A relevant tag that scores below this would not have been near to being chosen.
+_MISSED = -0.7
 
 
 @struct
@@ -37,6 +40,7 @@ class TagModels(Shardable, LabelScores):
 
     shard: int
     shards: int
+    watch: Array = table(np.float32, change.NUMBERS, "label")
     # Where those groups of `LANES` columns start in which some tag is stepped.
     stepped_size: int
     stepped: Array = work(np.uint32, "label")
@@ -92,6 +96,7 @@ class TagModels(Shardable, LabelScores):
         if self.shards > 1:
             self.pack(steps)
             self.pack(scores)
+        self.watch_relevant()
         self.list_stepped()
         stepped = self.stepped[: self.stepped_size]
         add_spreads(self, self.dense_variances, row.dense_slots, row.dense[: row.dense_size])
@@ -109,6 +114,26 @@ class TagModels(Shardable, LabelScores):
                 self, self.dense_weights, self.dense_variances, rates, slot, row.dense[slot]
             )
         self.step_sparse_features(row)
+
+    @method
+    def watch_relevant(self) -> None:
+        """A tag lets go of its weights when it starts to miss its own examples."""
+        for start in range(0, self.columns(), LANES):
+            if any_lane(load(self.steps, start) > 0):
+                for column in range(start, start + LANES):
+                    is_missed = self.scores[column] < _MISSED
+                    if self.steps[column] > 0 and change.has_changed(
+                        self.watch[:, column], is_missed
+                    ):
+                        change.let_go(
+                            self.dense_weights[:, column], self.dense_variances[:, column]
+                        )
+                        self.let_go_of_sparse(column)
+                        self.scores[column] *= 1 - change.LET_GO
+
+    @method
+    def let_go_of_sparse(self, column: int) -> None:
+        raise NotImplementedError
 
     @method
     def limit_signs(self) -> None:
@@ -243,6 +268,10 @@ class DenseTagModels(TagModels):
             step_feature(
                 self, weights, variances, self.spreads, row.slots[entry], row.sparse[entry]
             )
+
+    @method
+    def let_go_of_sparse(self, column: int) -> None:
+        change.let_go(self.sparse_weights[:, column], self.sparse_variances[:, column])
 
     def sparse_weights_of(self, label: int) -> Array:
         return self.sparse_weights[:, label]

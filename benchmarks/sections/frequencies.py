@@ -1,0 +1,76 @@
+"""Whether the probabilities of rare classes and tags add up to their counts."""
+
+from __future__ import annotations
+
+import collections
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from benchmarks.data import raw, streams
+from benchmarks.data.raw import Examples
+from benchmarks.harness.report import publish, score, table
+from benchmarks.sections.real_input import TEXT
+from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, learners
+
+_FIRST_SCORED = 100
+_COUNTS = (3, 10, 30, 100)
+
+
+def _judged(model: Any, examples: Examples) -> tuple[float, float, float]:
+    """Of the rarer of two classes: its rate, its mean probability over that, and the log loss."""
+    rare, chances = min(sorted(set(examples.ys)), key=examples.ys.count), []
+    for x, y in zip(*examples, strict=True):
+        chances.append(model.predict_proba_one(x).get(rare, 0))
+        model.learn_one(x, y)
+    chance, truth = np.array(chances), np.array(examples.ys) == rare
+    known = slice(np.flatnonzero(truth)[_FIRST_SCORED], None)
+    losses = -np.log(np.maximum(np.where(truth, chance, 1 - chance), 1e-15))
+    return truth.mean(), chance[known].mean() / truth[known].mean(), losses[_FIRST_SCORED:].mean()
+
+
+def _logistic(offset: float) -> Examples:
+    random = np.random.default_rng(0)
+    X = random.normal(size=(int(250 / special.expit(offset)), 8))
+    return streams.as_examples(
+        X, random.random(len(X)) < special.expit(0.6 * X[:, :3].sum(1) + offset)
+    )
+
+
+def _row(name: str, examples: Examples) -> list[Any]:
+    features = TEXT if "text" in examples.xs[0] else None
+    models = (PairwiseClassifier(own, features=features) for own in (None, learners.AROW("auto")))
+    (rate, *ours), (_, *arow) = (_judged(model, examples) for model in models)
+    return [name, rate, *ours, *arow]
+
+
+def _tag_row(name: str) -> list[str]:
+    (xs, ys), model = raw.text(name), PairwiseMultiLabelClassifier(features=TEXT)
+    model.learn_many(xs[: (first := len(ys) // 4)], ys[:first])
+    counts, sums = collections.Counter(tag for y in ys[:first] for tag in y), np.zeros((2, 5))
+    for x, y in zip(xs[first:], ys[first:], strict=True):
+        groups = np.digitize([counts[tag] for tag in model.labels], _COUNTS)
+        sums[0] += np.bincount(groups, model.predict_proba_many([x])[0], 5)
+        sums[1] += np.bincount(groups, [tag in y for tag in model.labels], 5)
+        model.learn_one(x, y)
+        counts.update(y)
+    return [name, *(f"{chance:,.0f} for {count:,.0f}" for chance, count in sums.T)]
+
+
+def measure_frequencies() -> None:
+    tables = {name: raw.table(name) for name in raw.table_names()}
+    rows = [_row(name, e) for name, e in tables.items() if len(set(e.ys)) == 2]
+    losses = np.mean([row[1:] for row in rows], axis=0)[[2, 4]]
+    rows += [_row("logistic data", _logistic(offset)) for offset in (-7.5, -5.2, -3.6)]
+    for name in ("stackoverflow", "banking77"):
+        xs, ys = raw.text(name)
+        rows.append(_row(f"one class of {name}", Examples(xs, [y == ys[0] for y in ys])))
+    rows.sort(key=lambda row: row[1])
+    shown = [[name, f"{rate:.1%}", *map(score, rest)] for name, rate, *rest in rows]
+    shown.append(["mean of the 11 tables", "", "", score(losses[0]), "", score(losses[1])])
+    header = ["set", "rate", "default: ratio", "log loss", '`AROW("auto")`: ratio', "log loss"]
+    publish("class frequencies", table(header, shown))
+
+    header = ["examples of the tag so far", "1–2", "3–9", "10–29", "30–99", "100 or more"]
+    publish("tag frequencies", table(header, list(map(_tag_row, raw.TAGGED_TEXTS))))

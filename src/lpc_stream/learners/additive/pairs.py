@@ -1,0 +1,350 @@
+"""A pair as a logistic filter: its margin is a log-odds, and it knows how sure each weight is.
+
+The margin has three parts: the dense block's line, the curves and the sparse features. Each has a
+learned gain, which finds how far that part can be trusted for this pair.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+
+from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.lanes import LANES, load, splat, total
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import table
+from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.vocabulary.encoder import Encoder
+from lpc_stream.learners import change
+from lpc_stream.learners.additive.curves import Curves, Lines
+from lpc_stream.learners.additive.frame import Frame
+from lpc_stream.learners.calibration import CERTAIN, rough_exp
+from lpc_stream.learners.linear.pair_models import pair_index
+from lpc_stream.learners.linear.second_order import (
+    DiagonalPairs,
+    FullPairs,
+    SecondOrderPairs,
+    make_identity,
+    remaining,
+)
+from lpc_stream.preferences.pairs import PreferencePairs
+
+# The size of the sparse block.
+SPARSE = 3.0
+LINE, CURVES, TERMS = range(3)
+# The prior variances of the gains' logarithms, and the most that one example moves them.
+_GAIN_VARIANCES, _LONGEST_GAIN_STEP = (0.05, 0.2, 0.2), 0.2
+_LEAST_GAIN, _GREATEST_GAIN = 1e-3, 1e3
+# Curves start once the knots mean something, and come in over a pair's first examples.
+_FIRST_CURVED_ROW, _FADE = 32, 40.0
+# Smaller pulls are saved up, and taken in one step.
+_LEAST_PULL = 0.02
+_HEAVIEST = 1e12
+# At an alarm, variances go this share of the way back to the prior.
+_DOUBT = 0.3
+
+# The columns of `history`. The run has its winner's sign, and is infinite once labels have mixed.
+_EXAMPLES, _RUN, _SAVED = range(3)
+_FIRST_EXAMPLES, _LONG_RUN = 12, 24
+# Least squares aims at this margin, with this noise. In a run it thins out by one for so many rows.
+_TARGET, _NOISE, _THINNING = 3.0, 3.0, 256
+# No move of the frame takes a weight, or its deviation, past this.
+_LARGEST_WEIGHT, _LARGEST_DEVIATION = 1e4, 100.0
+
+
+@kernel
+def logistic_step(margin: float, spread: float, weight: float) -> tuple[float, float]:
+    """Solve g = weight · σ(−margin − g · spread), the pull at the mode. Gives g and the noise."""
+    odds = math.exp(min(margin, 40.0))
+    low, high = 0.0, weight / (1 + odds)
+    if high * spread > 1:
+        high = min(high, max(math.log(weight * spread) - margin, 1.0) / spread)
+    pull = high / (1 + 0.5 * high * spread) if high * spread < 0.5 else high
+    for _ in range(40):
+        doubt = 1 / (1 + math.exp(min(margin + pull * spread, 40.0)))
+        excess = pull - weight * doubt
+        if abs(excess) <= 1e-3 * pull:
+            break
+        low, high = (low, pull) if excess > 0 else (pull, high)
+        pull -= excess / (1 + weight * doubt * (1 - doubt) * spread)
+        if not low < pull < high:
+            pull = (low + high) / 2
+    return pull, 1 / max(pull * (1 - pull / weight), 1e-30)
+
+
+@struct
+class LogisticFilter(SecondOrderPairs):
+    """A subclass adds the dense block's covariance, and the field `curves`."""
+
+    frame: Frame
+    history: Array = table(np.float32, "pair", 3)
+    watch: Array = table(np.float32, "pair", change.NUMBERS)
+    gains: Array = table(np.float32, "pair", 3, initial=1)
+    gain_variances: Array = table(np.float32, "pair", 3, initial=1)
+
+    roles: ClassVar = ("frame", "curves")
+
+    @method
+    def prepare(self, row: Row) -> None:
+        self.is_borrowing = False
+        self.frame.scale(row)
+        self.curves.locate(row, self.frame.moments)
+
+    @method
+    def parts(self, row: Row, pair: int) -> tuple[float, float, float]:
+        x, line, terms = self.frame.dense, splat(0.0), 0.0
+        for slot in range(0, row.dense_size, LANES):
+            line += load(self.dense_weights, (pair, slot)) * load(x, slot)
+        for entry in range(row.sparse_size):
+            terms += self.sparse_weights[row.slots[entry], pair] * row.sparse[entry]
+        gains = self.gains[pair]
+        return (
+            float(gains[LINE]) * total(line),
+            float(gains[CURVES]) * self.curves.height(pair),
+            SPARSE * gains[TERMS] * terms,
+        )
+
+    @method
+    def pair_margin(self, row: Row, pair: int) -> float:
+        line, curves, terms = self.parts(row, pair)
+        return line + curves + terms
+
+    @method
+    def slope(self, first: int, second: int) -> float:
+        return 1.0
+
+    @method
+    def member_slope(self, first: int, second: int) -> float:
+        return 0.5
+
+    @method
+    def overrules(self, first: int, second: int) -> bool:
+        return self.is_sorted(pair_index(first, second))
+
+    @method
+    def begin(self, row: Row) -> None:
+        frame = self.frame
+        frame.rows[0] += 1
+        if row.has_moments:
+            for slot in range(1, row.dense_size):
+                if frame.follow(row, slot):
+                    self.follow_frame(slot)
+            frame.scale(row)
+        frame.list_filled()
+        self.curves.observe(row, frame.moments, self)
+
+    @method
+    def follow_frame(self, slot: int) -> None:
+        stretch, shift, pair = self.frame.stretch, self.frame.shift, 0
+        for later in range(self.labels + 1):
+            for earlier in range(later):
+                if self.owns(earlier):
+                    weights = self.dense_weights[pair]
+                    weights[0] += shift * weights[slot]
+                    moved = stretch * weights[slot] if stretch == stretch else 0.0
+                    weights[slot] = min(max(moved, -_LARGEST_WEIGHT), _LARGEST_WEIGHT)
+                    self.move_covariance(pair, slot, stretch, shift)
+                pair += 1
+
+    @method
+    def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
+        weight = min(weight, _HEAVIEST)
+        for index in range(preferences.size):
+            winner, loser = preferences.winners[index], preferences.losers[index]
+            if self.owns(min(winner, loser)):
+                sign = 1.0 if winner < loser else -1.0
+                self.learn_outcome(row, pair_index(winner, loser), sign, weight)
+
+    @method
+    def is_sorted(self, pair: int) -> bool:
+        """Whether its two labels have only ever come in long runs."""
+        history = self.history[pair]
+        return history[_RUN] != math.inf and history[_EXAMPLES] > _FIRST_EXAMPLES
+
+    @method
+    def follow_runs(self, pair: int, sign: float) -> float:
+        """Count an example. Gives the share by which Σ must go back to the prior."""
+        history, doubt = self.history[pair], 0.0
+        if history[_RUN] != math.inf:
+            run, is_template = history[_RUN] * sign, pair >= pair_index(0, self.labels)
+            # Of two ranked labels, one may simply always win. That is no sorted stream.
+            if run >= 0 and (is_template or run < history[_EXAMPLES]):
+                history[_RUN] += sign
+            elif -run >= min(_LONG_RUN, max(history[_EXAMPLES], 1)):
+                history[_RUN] = sign
+            else:
+                # Least squares has left too little of Σ for a rare or late label to move the model.
+                doubt, history[_RUN], history[_SAVED] = 1.0 * self.is_sorted(pair), math.inf, 0
+        history[_EXAMPLES] += 1
+        return doubt
+
+    @method
+    def learn_outcome(self, row: Row, pair: int, sign: float, weight: float) -> None:
+        history, doubt = self.history[pair], self.follow_runs(pair, sign)
+        self.pair_counts[pair] += weight
+        is_sorted = self.is_sorted(pair)
+        if is_sorted:
+            # A long run says much the same again and again.
+            history[_SAVED] += 1
+            if history[_SAVED] <= abs(history[_RUN]) // _THINNING:
+                return
+            weight, history[_SAVED] = weight * history[_SAVED], 0
+        line, curves, terms = self.parts(row, pair)
+        margin = sign * (line + curves + terms)
+        if not math.isfinite(margin):
+            return
+        if not is_sorted:
+            if change.has_changed(self.watch[pair], margin <= 0):
+                doubt = _DOUBT
+            if doubt:
+                self.loosen_pair(pair, doubt)
+            pull = weight / (1 + rough_exp(min(max(margin, -CERTAIN), 2 * CERTAIN)))
+            if pull < _LEAST_PULL * min(weight, 1):
+                history[_SAVED] += pull
+                if history[_SAVED] < _LEAST_PULL:
+                    return
+                history[_SAVED] -= _LEAST_PULL
+                weight *= _LEAST_PULL / pull
+        self.step(row, pair, sign, (sign * line, sign * curves, sign * terms), weight)
+
+    @method
+    def loosen_pair(self, pair: int, share: float) -> None:
+        self.loosen_dense(pair, share)
+        self.curves.loosen(pair, share)
+        for slot in range(len(self.sparse_variances)):
+            self.sparse_variances[slot, pair] += share * (1 - self.sparse_variances[slot, pair])
+
+    @method
+    def step(self, row: Row, pair: int, sign: float, parts: Any, weight: float) -> None:
+        """While sorted, by least squares, whose result does not depend on the order."""
+        gains, gain_variances = self.gains[pair], self.gain_variances[pair]
+        line, curves, terms = float(gains[LINE]), float(gains[CURVES]), SPARSE * gains[TERMS]
+        is_sorted, examples = self.is_sorted(pair), self.history[pair, _EXAMPLES]
+        is_curved = not is_sorted and self.frame.rows[0] > _FIRST_CURVED_ROW
+        fade, variances, rest = examples / (examples + _FADE), self.sparse_variances, 0.0
+        for entry in range(row.sparse_size):
+            rest += variances[row.slots[entry], pair] * row.sparse[entry] * row.sparse[entry]
+        rest *= terms * terms
+        if is_curved:
+            rest += fade * curves * curves * self.curves.spread(pair)
+        learned_gains = len(parts) if self.history[pair, _RUN] == math.inf else 0
+        for part in range(learned_gains):
+            rest += _GAIN_VARIANCES[part] * gain_variances[part] * parts[part] ** 2
+        spread = line * line * self.dense_spread(self.frame, pair) + rest
+        margin = parts[LINE] + parts[CURVES] + parts[TERMS]
+        if is_sorted:
+            noise = min(max(_NOISE / weight, 1e-20), 1e300)
+            pull = (_TARGET - margin) / (spread + noise)
+        else:
+            pull, noise = logistic_step(margin, spread, weight)
+        beta, step = 1 / (spread + noise), sign * pull
+        if not math.isfinite(step * beta):
+            return
+
+        self.step_dense(self.frame, pair, step * line, beta * line * line, (rest + noise) / line**2)
+        if is_curved:
+            self.curves.step(pair, step * fade * curves, beta * fade * curves * curves)
+        for entry in range(row.sparse_size):
+            slot, value = row.slots[entry], terms * row.sparse[entry]
+            direction = variances[slot, pair] * value
+            self.sparse_weights[slot, pair] += step * direction
+            variances[slot, pair] *= remaining(beta * direction * value)
+        for part in range(learned_gains):
+            direction = _GAIN_VARIANCES[part] * gain_variances[part] * parts[part]
+            move = min(max(pull * direction, -_LONGEST_GAIN_STEP), _LONGEST_GAIN_STEP)
+            factor = 1 + move * (1 + move / 2)
+            gains[part] = min(max(gains[part] * factor, _LEAST_GAIN), _GREATEST_GAIN)
+            gain_variances[part] *= remaining(beta * direction * parts[part])
+
+    def attach(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+
+    def for_shard(self, shard: int, shards: int) -> Any:
+        """Every shard follows the frame and the knots, and only the first in the model's tables."""
+        twin = super().for_shard(shard, shards)
+        if shard:
+            twin.frame = self.frame.for_thread(shares_tables=False)
+            for role, member in zip(self.curves.roles, self.curves.members, strict=True):
+                setattr(twin.curves, role, member.for_thread(shares_tables=False))
+        return twin
+
+    def row_sizes(self) -> Array:
+        """What the dense weights must be multiplied by to apply to a scaled row."""
+        encoder = self._encoder
+        return self.frame.relative_sizes(encoder.scaler.moments(encoder.dense_size))
+
+    def linear_gains(self) -> tuple[Array, Array]:
+        """What each pair's dense and sparse weights are multiplied by."""
+        return self.gains[:, LINE], SPARSE * self.gains[:, TERMS]
+
+    def _pair_weights(self, pair: int) -> tuple[Array, Array]:
+        sizes, gains = self.row_sizes(), self.gains[pair]
+        dense = self.dense_weights[pair].copy()
+        dense[: len(sizes)] *= gains[LINE] * sizes
+        return dense, SPARSE * gains[TERMS] * self.sparse_weights[:, pair]
+
+    def parts_of(self, row: Row, first: int, second: int) -> Array:
+        pair, size, entries = pair_index(first, second), row.dense_size, slice(row.sparse_size)
+        gains = self.gains[pair] * (1.0 if first < second else -1.0)
+        dense = gains[LINE] * self.dense_weights[pair, :size] * self.frame.dense[:size]
+        sparse = SPARSE * gains[TERMS] * self.sparse_weights[row.slots[entries], pair]
+        curves = gains[CURVES] * self.curves.heights(pair, size)
+        return np.concatenate([dense + curves, sparse * row.sparse[entries]])
+
+
+@struct
+class FullFilter(LogisticFilter):
+    curves: Curves
+    roots: Array = table(np.float32, "pair", "dense", "dense", identity=True)
+    dense_spread, step_dense = FullPairs.dense_spread, FullPairs.step_dense
+    diagonals = FullPairs.diagonals
+
+    @method
+    def loosen_dense(self, pair: int, share: float) -> None:
+        """A root has no cheap way to take a multiple of I, so what it held is let go."""
+        make_identity(self.roots, pair)
+        for slot in range(self.frame.dense_size):
+            self.roots[pair, slot, slot] = math.sqrt(share)
+
+    @method
+    def move_covariance(self, pair: int, slot: int, stretch: float, shift: float) -> None:
+        """A row of the root changes as its weight does."""
+        constant, own, squares = self.roots[pair, 0], self.roots[pair, slot], 0.0
+        for column in range(self.frame.dense_size):
+            squares += own[column] ** 2
+        factor = min(stretch, _LARGEST_DEVIATION / math.sqrt(squares))
+        for column in range(self.frame.dense_size):
+            constant[column] += shift * own[column]
+            own[column] = factor * own[column] if stretch == stretch else column == slot
+
+
+@struct
+class _DiagonalFilter(LogisticFilter):
+    dense_variances: Array = table(np.float32, "pair", "dense", initial=1)
+    dense_spread, step_dense = DiagonalPairs.dense_spread, DiagonalPairs.step_dense
+
+    @method
+    def loosen_dense(self, pair: int, share: float) -> None:
+        variances = self.dense_variances[pair]
+        for slot in range(len(variances)):
+            variances[slot] += share * (1 - variances[slot])
+
+    @method
+    def move_covariance(self, pair: int, slot: int, stretch: float, shift: float) -> None:
+        moved = self.dense_variances[pair, slot] * stretch * stretch
+        self.dense_variances[pair, slot] = moved if moved < 1 else 1
+
+    def diagonals(self) -> Array:
+        return self.dense_variances
+
+
+@struct
+class DiagonalFilter(_DiagonalFilter):
+    curves: Curves
+
+
+@struct
+class StraightFilter(_DiagonalFilter):
+    curves: Lines

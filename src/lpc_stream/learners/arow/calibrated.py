@@ -1,0 +1,98 @@
+"""The default on text: tied weights under a softmax with an offset for each label.
+
+The hinge finds good directions, but knows nothing of how common a label is. So a label's logit is
+slope · score + offset, and both follow Newton steps on the log loss.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import table, work
+from lpc_stream.encoding.row import Row
+from lpc_stream.learners import change
+from lpc_stream.learners.arow.rehearsal import RehearsingAROW
+from lpc_stream.learners.arow.urns import Urns
+from lpc_stream.learners.calibration import CERTAIN, step_slope
+
+# The prior variances of all labels' offsets together; and what a unit of information adds to one.
+_OFFSETS_VARIANCE, _LOOSENING = 1.5, 3e-4
+_SETTLING = 0.1
+_HEAVIEST = 1e6
+
+
+@struct
+class CalibratedAROW(RehearsingAROW):
+    memory: Urns
+    offsets: Array = table(np.float32, "label")
+    offset_variances: Array = table(np.float32, "label", initial=1)
+    watch: Array = table(np.float32, "label", change.NUMBERS)
+    chances: Array = work(np.float64, "label")
+
+    @method
+    def margin(self, row: Row, first: int, second: int) -> float:
+        offset = (self.offsets[first] - self.offsets[second]) / self.slopes[0]
+        return self.scores[first] - self.scores[second] + offset
+
+    @method
+    def logit(self, label: int) -> float:
+        return float(self.slopes[0]) * self.scores[label] + self.offsets[label]
+
+    @method
+    def calibrate(self, winner: int, losers: Array, weight: float) -> None:
+        """A run says nothing of how common its label is, nor does the template's losing."""
+        best, chances, scores = self.logit(winner), self.chances, self.scores
+        for loser in losers:
+            best = max(best, self.logit(loser))
+        if not math.isfinite(best):
+            return
+        mass = chances[winner] = math.exp(self.logit(winner) - best)
+        first_moment = second_moment = 0.0
+        for loser in losers:
+            logit, chances[loser] = self.logit(loser) - best, 0
+            if logit > -CERTAIN:
+                chances[loser] = odds = math.exp(logit)
+                lever = self.slopes[0] * (scores[loser] - scores[winner])
+                mass, first_moment = mass + odds, first_moment + odds * lever
+                second_moment += odds * lever * lever
+        mean = first_moment / mass
+        variance = max(second_moment / mass - mean * mean, 0.0)
+        step_slope(self.slopes, self.evidence, 0, -weight * mean, weight * variance, _SETTLING)
+        if not self.is_in_run:
+            self.step_offset(winner, 1, chances[winner] / mass, weight)
+            for loser in losers:
+                if chances[loser] and loser < self.labels:
+                    self.step_offset(loser, 0, chances[loser] / mass, weight)
+
+    @method
+    def step_offset(self, label: int, truth: int, chance: float, weight: float) -> None:
+        weight, prior = min(weight, _HEAVIEST), _OFFSETS_VARIANCE / self.labels
+        # A gross error has next to no curvature, so its step needs a bound of its own.
+        curvature = weight * max(chance * (1 - chance), abs(truth - chance) / 4)
+        variance = prior * self.offset_variances[label]
+        variance /= 1 + variance * curvature
+        self.offsets[label] += variance * weight * (truth - chance)
+        self.offset_variances[label] = min((variance + _LOOSENING * curvature) / prior, 1)
+
+    @method
+    def watch_leader(self) -> None:
+        label, is_wrong = self.leader, False
+        logit = self.logit(label)
+        for other in range(self.labels):
+            is_wrong |= self.logit(other) > logit
+        if not self.is_in_run and change.has_changed(self.watch[label], is_wrong):
+            change.let_go(self.dense_weights[:, label], self.dense_variances[:, label])
+            change.let_go(self.sparse_weights[:, label], self.sparse_variances[:, label])
+            self.scores[label] *= 1 - change.LET_GO
+
+    @method
+    def has_room(self, entries: int, preferences: int) -> bool:
+        return self.memory.has_room(self.labels)
+
+    def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
+        self.memory.make_room(self.labels, max_bytes)
+        return False
