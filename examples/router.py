@@ -1,6 +1,7 @@
 """A router in production, on invented tickets.
 
-It answers where it is sure enough, and hands the rest to people. Their answers come late.
+It answers where it is sure enough, and hands the rest to people. Their answers come late, and
+a queue that gets a wrong ticket bounces it.
 """
 
 import collections
@@ -9,7 +10,7 @@ import random
 
 from river import drift
 
-from lpc_stream import Features, PairwiseClassifier, load, save
+from lpc_stream import Features, Not, PairwiseClassifier, load, save
 
 TOPICS = {
     "cards": "card declined blocked pin contactless expired",
@@ -18,7 +19,7 @@ TOPICS = {
     "login": "password locked reset account code phone",
 }
 FILLER = "hello please my the is was not again help today".split()  # noqa: SIM905
-DELAY, AUDITED = 30, 0.3
+DELAY = 30
 
 
 def tickets(count, draw):
@@ -39,12 +40,14 @@ watch, waiting, outcomes = drift.ADWIN(), collections.deque(), []
 for number, (x, queue) in enumerate(tickets(12_000, draw)):
     answer = model.predict_one(x)
     outcomes.append(answer and answer == queue)
-    # People see what it does not answer, and a random share of the rest, which keeps the cut true.
-    if answer is None or draw.random() < AUDITED:
-        waiting.append((number + DELAY, x, queue))
+    # A person routes what it does not answer. A queue keeps a ticket, or bounces it.
+    feedback = queue if answer in (None, queue) else Not(answer)
+    waiting.append((number + DELAY, x, feedback))
     while waiting and waiting[0][0] <= number:
         _, old, label = waiting.popleft()
-        watch.update(model.predict_proba_one(old).get(label, 0.0))
+        watch.update(
+            0.0 if isinstance(label, Not) else model.predict_proba_one(old).get(label, 0.0)
+        )
         if watch.drift_detected:
             print(f"Ticket {number:,}: the labels have become harder or easier to foresee")
         model.learn_one(old, label)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import re
 import tempfile
@@ -143,3 +144,21 @@ def tuned_vowpal(examples: Examples, more: str = "") -> tuple[Vowpal, float]:
     features *= 8 if more else 1
     vowpal = Vowpal(lines, features, targets, f"{more} {reduction}", len(numbers))
     return vowpal, vowpal.tune(lambda answers: share_right(answers, truth))
+
+
+def contextual_bandit(training: Examples, test: Examples, labelled: int) -> float:
+    """Its best test accuracy, if after the labelled rows it learns only whether it was right."""
+    numbers = {label: n for n, label in enumerate(sorted(set(training.ys)), 1)}
+    lines, queries, scores = _vowpal_lines(training.xs), _vowpal_lines(test.xs), []
+    for rate, estimate in itertools.product((0.1, 0.5, 2), ("mtr", "dr")):
+        settings = f"--cb_type {estimate} --learning_rate {rate} --bit_precision 22 --quiet"
+        workspace = vowpalwabbit.Workspace(f"--cb {len(numbers)} {settings}")
+        for row, (line, y) in enumerate(zip(lines, training.ys, strict=True)):
+            answer = workspace.predict(f"| {line}")
+            workspace.learn(f"{answer}:{-int(answer == numbers[y])}:1 | {line}")
+            if row < labelled and answer != numbers[y]:
+                workspace.learn(f"{numbers[y]}:-1:1 | {line}")
+        answers = [workspace.predict(f"| {query}") for query in queries]
+        scores.append(share_right(answers, [numbers[y] for y in test.ys]))
+        workspace.finish()
+    return max(scores)

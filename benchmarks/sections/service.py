@@ -55,6 +55,17 @@ def _measure_classes() -> None:
     publish("precision", table(["set", "accuracy without it", "answered", "right"], rows))
 
 
+def _best_recall(model: Any, xs: list[Any], ys: list[Any], precision: float) -> float:
+    """Of any one cut on the probabilities, chosen with hindsight, that has this precision."""
+    scored = []
+    for x, y in zip(xs, ys, strict=True):
+        chances, tags = model.predict_proba_many([x])[0], model.labels
+        scored += [(chances[at], tags[at] in y) for at in np.flatnonzero(chances > 0.1)]
+        model.learn_one(x, y)
+    hits = np.cumsum([is_right for _, is_right in sorted(scored, reverse=True)])
+    return hits[hits >= precision * np.arange(1, len(hits) + 1)].max(initial=0) / sum(map(len, ys))
+
+
 def _measure_tags() -> None:
     rows = []
     for name in raw.TAGGED_TEXTS:
@@ -65,9 +76,12 @@ def _measure_tags() -> None:
         often = counts >= _OFTEN
         each = hits[often] / counts[often]
         others = hits[~often].sum() / max(counts[~often].sum(), 1)
-        scores = each.min(), each.max(), others, hits.sum() / truth.sum()
+        precision = hits.sum() / counts.sum()
+        best = _best_recall(model.clone(), xs, ys, precision)
+        scores = each.min(), each.max(), others, precision, hits.sum() / truth.sum(), best
         rows.append([name, often.sum(), *map(score, scores)])
-    header = ["set", "such tags", "lowest", "highest", "the others together", "recall"]
+    header = ["set", "such tags", "lowest", "highest", "the others together", "all", "recall"]
+    header.append("of the best fixed cut")
     publish("tag precision", table(header, rows))
 
 

@@ -19,7 +19,7 @@ from lpc_stream.estimators import (
     PlackettLuceRanker,
 )
 from lpc_stream.persistence import ModelFileError, load, save
-from lpc_stream.preferences.targets import Not, Preferences, TopK
+from lpc_stream.preferences.targets import Not, Preferences, Reviewed, TopK
 
 if TYPE_CHECKING:
     from lpc_stream import files, metrics
@@ -40,6 +40,7 @@ __all__ = [
     "PlackettLuceClassifier",
     "PlackettLuceRanker",
     "Preferences",
+    "Reviewed",
     "TopK",
     "files",
     "learners",

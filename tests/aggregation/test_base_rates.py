@@ -6,6 +6,7 @@ from scipy import special
 from lpc_stream.aggregation.base_rates import BaseRates
 from lpc_stream.aggregation.tag_selection import TagBoard
 from lpc_stream.compiled.tables import Shape
+from lpc_stream.encoding.row import Named
 from lpc_stream.preferences.pairs import PreferencePairs
 from tests.support import call
 
@@ -13,13 +14,16 @@ from tests.support import call
 def _see(rates, board, preferences, labels, listed):
     board.shortlist.choose(board.logits, labels, listed)
     rates.correct(board.shortlist, board.logits, labels)
+    for tag in range(labels):
+        if preferences.relevance[tag] > 0:
+            rates.count(tag)
     rates.learn(board.shortlist, preferences.relevance, board.logits, labels, 1.0)
 
 
 @given(st.integers(4, 30), st.integers(0, 2**32))
 def test_each_groups_offsets_take_newton_steps(labels, seed):
     random, rates = np.random.default_rng(seed), BaseRates().resize(Shape(labels, 0, 0))
-    board, preferences = TagBoard(labels), PreferencePairs(labels + 16)
+    board, preferences = TagBoard(labels, Named()), PreferencePairs(labels + 16)
     offsets, curvatures, sums = np.zeros((24, 3)), np.zeros((24, 3)), np.zeros((24, 2))
     counts, groups = np.zeros(labels), np.zeros(labels, int)
 

@@ -114,9 +114,9 @@ def test_an_example_changes_only_its_labels_pairs_and_the_spare(learner, stream)
     assert len(touched) == 15
 
 
-def _fit_softmax(state, preferences, label, weight):
+def _fit_softmax(state, row, preferences, label, weight):
     prefer_class(preferences, label, state.labels)
-    state.calibrate(label, preferences.losers[: preferences.size], weight)
+    state.calibrate(row, label, preferences.losers[: preferences.size], weight)
 
 
 @given(st.integers(2, 9), st.integers(0, 2**32))
@@ -129,7 +129,8 @@ def test_the_offsets_of_tied_weights_take_newton_steps(labels, seed):
         state.scores[: labels + 1] = scores = 0.3 * random.normal(size=labels + 1)
         chances = special.softmax(state.slopes[0] * scores + np.append(offsets, 0))[:-1]
         label, weight = int(random.integers(labels)), float(random.choice([0.5, 1, 3]))
-        call(_fit_softmax, state, PreferencePairs(labels), label, weight)
+        state.shifts[:] = state.offsets
+        call(_fit_softmax, state, Row(1, 0), PreferencePairs(labels), label, weight)
         errors = (np.arange(labels) == label) - chances
         curvatures = weight * np.maximum(chances * (1 - chances), abs(errors) / 4)
         variances = 1 / (1 / variances + curvatures)

@@ -78,7 +78,6 @@ class BaseRates(Tables):
             truth = load(relevance, tag)
             share = where((truth > UNKNOWN) & first_lanes(labels - tag), weight, 0)
             chance = 1 / (1 + rough_exp(0 - clip(where(share > 0, load(logits, tag), 0), CERTAIN)))
-            store(self.counts, tag, load(self.counts, tag) + where(share > 0, truth, 0))
             store(self.errors, tag, load(self.errors, tag) + share * (truth - chance))
             curvature = share * chance * (1 - chance)
             store(self.tag_curvatures, tag, load(self.tag_curvatures, tag) + curvature)
@@ -86,13 +85,17 @@ class BaseRates(Tables):
             tag = shortlist.tags[place]
             relevance[tag] = known = shortlist.truths[place]
             if known != UNKNOWN:
-                self.counts[tag] += known
                 chance = 1 / (1 + rough_exp(-min(max(logits[tag], -CERTAIN), CERTAIN)))
                 error, curvature = weight * (known - chance), weight * chance * (1 - chance)
                 self.step(self.group_of(tag), shortlist.kinds[place], error, curvature)
         self.examples[0] += 1
         if self.examples[0] % _PERIOD == 0:
             self.close_period(labels)
+
+    @method
+    def count(self, tag: int) -> None:
+        """It is relevant."""
+        self.counts[tag] += 1
 
     @method
     def step(self, group: int, kind: int, error: float, curvature: float) -> None:

@@ -24,7 +24,7 @@ _PRIOR = 0.5
 _HEAVIEST = 10.0
 
 # The log-odds by which an error of debt raises a tag's cut, and by which an error moves all cuts.
-_GAIN, _SHARED_STEP, _FARTHEST = 0.3, 0.03, 30.0
+_GAIN, _SHARED_STEP, _FARTHEST = 0.3, 0.05, 30.0
 # After so many choices, a tag has half its weight in the shared cut.
 _FEW = 10.0
 _MOST_CHOICES = 500.0

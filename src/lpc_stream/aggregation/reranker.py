@@ -38,6 +38,8 @@ class Shortlist(Struct):
     tags: Array = array(np.uint32)
     standings: Array = array(np.float32, 2)
     chances: Array = array(np.float32)
+    # As the reranker left them.
+    logits: Array = array(np.float64)
     # The sum of the rivals' chances in each slot.
     company: Array = array(np.float32)
     direction: Array = array(np.float64)
@@ -49,6 +51,7 @@ class Shortlist(Struct):
         self.tags, self.chances = np.zeros(_LONGEST, np.uint32), np.zeros(_LONGEST, np.float32)
         self.standings = np.zeros((_LONGEST, LANES), np.float32)
         self.company, self.direction = np.zeros(_SLOTS, np.float32), np.zeros(LANES)
+        self.logits = np.zeros(_LONGEST)
         self.kinds, self.truths = np.zeros((2, _LONGEST), np.int8)
 
     @method
@@ -115,12 +118,12 @@ class Reranker(Tables):
             logits[tag] += total(sums) + total(load(self.shared_weights, 0) * load(standing, 0))
 
     @method
-    def learn(self, shortlist: Shortlist, relevance: Array, logits: Array, weight: float) -> None:
+    def learn(self, shortlist: Shortlist, relevance: Array, weight: float) -> None:
         """After `correct`."""
         for place in range(shortlist.size):
             tag = shortlist.tags[place]
             if relevance[tag] != UNKNOWN:
-                chance = 1 / (1 + rough_exp(-min(max(logits[tag], -16), 16)))
+                chance = 1 / (1 + rough_exp(-min(max(shortlist.logits[place], -16), 16)))
                 error, curvature = relevance[tag] - chance, chance * (1 - chance)
                 if abs(error) > _LEAST_ERROR:
                     curvature = max(curvature, abs(error) / 4)

@@ -14,7 +14,7 @@ from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, any_lane, load, padded, where, wide_splat
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.row import Named, Row
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences.tags import NEUTRAL
 
@@ -30,11 +30,18 @@ class TagBoard(Struct):
     strengths: Array = array(np.float64)
     logits: Array = array(np.float64)
     shortlist: Shortlist
+    named: Named
+    # While an example is learned: the logits before any correction, and a review's relevance;
+    # and whether it leaves new tags unknown.
+    first_logits: Array = array(np.float64)
+    reviewed: Array = array(np.int8)
+    is_open: bool
 
-    def __init__(self, labels: int) -> None:
+    def __init__(self, labels: int, named: Named) -> None:
         self.strengths = np.zeros(padded(labels + 1))
         self.logits = np.zeros(padded(labels + 1))
-        self.shortlist = Shortlist()
+        self.first_logits, self.reviewed = self.logits.copy(), np.zeros(len(self.logits), np.int8)
+        self.shortlist, self.named = Shortlist(), named
 
     @method
     def score(self, thresholds: Thresholds, learner: LearnerState, row: Row) -> None:

@@ -2,19 +2,21 @@
 
 A tag's strength is the log-odds of its pair with the neutral label. Its probability is
 1 / (1 + exp(−logit)), with logit = slope · strength + offset, and for the best few tags, the
-correction of `Reranker`. `BaseRates` corrects it last. Only tags whose relevance is known teach
-anything here.
+correction of `Reranker`. `BaseRates` and the tag's name correct it last. Only tags whose relevance
+is known teach anything here.
 """
 
 from __future__ import annotations
 
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from lpc_stream.aggregation.base_rates import BaseRates
-from lpc_stream.aggregation.reranker import Reranker, Shortlist
+from lpc_stream.aggregation.example_log import Log
+from lpc_stream.aggregation.reranker import Reranker
+from lpc_stream.aggregation.reviews import Reviews
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import (
     LANES,
@@ -22,14 +24,15 @@ from lpc_stream.compiled.lanes import (
     clip,
     first_lanes,
     load,
-    padded,
+    store,
     total,
     where,
     wide_splat,
 )
-from lpc_stream.compiled.structs import Array, array, struct
+from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table
 from lpc_stream.learners.calibration import CERTAIN, rough_exp
+from lpc_stream.learners.name_evidence import NameEvidence
 from lpc_stream.preferences.tags import RELEVANT, UNKNOWN
 
 _SHARED = np.dtype(
@@ -59,12 +62,15 @@ _LEAST_DEVIATION, _LONG_LEVER = 0.25, 8.0
 _FIRST_CUT_STEP, _LEAST_CUT_STEP = 0.3, 0.005
 # A tag's own cut starts as if this many of its decisions had had an F1 of one half.
 _PRIOR_SIZE, _LARGEST_SIZE = 4.0, 1000.0
+_LEAST_ERROR = 1e-3
 
 
 @struct
 class Thresholds(Tables):
     reranker: Reranker
     base_rates: BaseRates
+    names: NameEvidence
+    reviews: Reviews
     shared: Array = table(_SHARED, 1)
     # The numerator (halved) and the denominator of each tag's F1, under its own cut.
     hits: Array = table(np.float32, "label", initial=_PRIOR_SIZE / 4)
@@ -73,26 +79,14 @@ class Thresholds(Tables):
 
     # A shard knows only its own tags' strengths. Given room here, it logs each example for
     # `replay` in place of learning from it.
-    logged: int
-    logged_strengths: Array = array(np.float32, 2)
-    logged_relevance: Array = array(np.int8, 2)
-    logged_weights: Array = array(np.float64)
+    log: Log
 
-    roles: ClassVar = ("reranker", "base_rates")
+    roles: ClassVar = ("reranker", "base_rates", "names", "reviews")
     prefixes: ClassVar = {"reranker": "rivals."}
 
     def __init__(self) -> None:
-        self.reranker, self.base_rates = Reranker(), BaseRates()
-
-    def start_log(self, rows: int, labels: int) -> None:
-        """For thresholds that have learned nothing, so that logits are strengths.
-
-        A tag that is yet to come has no chance.
-        """
-        self.logged = 0
-        self.logged_strengths = np.full((rows, labels), -np.inf, np.float32)
-        self.logged_relevance = np.full((rows, padded(labels)), UNKNOWN, np.int8)
-        self.logged_weights = np.zeros(rows)
+        self.reranker, self.base_rates, self.names = Reranker(), BaseRates(), NameEvidence()
+        self.reviews, self.log = Reviews(), Log(0, 0)
 
     @method
     def calibrate(self, strengths: Array, logits: Array) -> None:
@@ -101,65 +95,101 @@ class Thresholds(Tables):
             logits[tag] = slope * strengths[tag] + offset
 
     @method
-    def compare(self, shortlist: Shortlist, logits: Array, labels: int, compares: bool) -> None:
-        """After `calibrate`: the reranker, if it is wanted."""
+    def correct(self, board: Any, labels: int, compares: bool) -> None:
+        """After `calibrate`: the reranker if it is wanted, the base rates, and the tags' names."""
+        shortlist, logits, named = board.shortlist, board.logits, board.named
         shortlist.size = 0
         if compares:
             self.reranker.correct(shortlist, logits, labels, self.shared[0].mean_relevant)
+        for place in range(shortlist.size):
+            shortlist.logits[place] = logits[shortlist.tags[place]]
+        self.base_rates.correct(shortlist, logits, labels)
+        for place in range(named.size):
+            tag, share = named.labels[place], named.shares[place]
+            examples, features = self.base_rates.counts[tag], named.features[place]
+            named.boosts[place] = self.names.boost(share, examples, logits[tag], features)
+            logits[tag] += named.boosts[place]
+        self.reviews.steepen(logits, labels, self.shared[0].cut)
 
     @method
     def learn(
-        self,
-        board_relevance: Array,
-        logits: Array,
-        labels: int,
-        weight: float,
-        shortlist: Shortlist,
-        compares: bool,
+        self, board: Any, relevance: Array, labels: int, weight: float, compares: bool
     ) -> None:
         """After `calibrate`, and before the learner sees the example. The arrays are padded."""
-        relevance = board_relevance[:labels]
-        if len(self.logged_weights):
-            strengths, known = (
-                self.logged_strengths[self.logged],
-                self.logged_relevance[self.logged],
-            )
-            for tag in range(labels):
-                strengths[tag], known[tag] = logits[tag], relevance[tag]
-            self.logged_weights[self.logged] = weight
-            self.logged += 1
+        if len(self.log.weights):
+            self.log.append(board, relevance, labels, weight)
             return
-        shared = self.shared[0]
+        shared, logits, reviews = self.shared[0], board.logits, self.reviews
         shared.examples += 1
         share = 1 / min(shared.examples, _MEMORY)
         shared.mean_weight += share * (weight - shared.mean_weight)
         weight = min(weight / shared.mean_weight, 10.0) if shared.mean_weight > 0 else 1.0
-        self.fit(board_relevance, logits, labels, weight)
-        self.compare(shortlist, logits, labels, compares)
+        for tag in range(0, labels, LANES):
+            store(board.first_logits, tag, load(logits, tag))
+        self.correct(board, labels, compares)
+        is_review = reviews.is_partial(relevance, logits, labels, board.is_open)
+        is_review = is_review and reviews.is_review(relevance, logits, labels, shared.cut)
+        judged = board.reviewed if is_review else relevance
+        if is_review:
+            reviews.count[0] += 1
+            reviews.keep_reviewed(relevance, logits, labels, shared.cut, judged)
+            self.hold_cardinality(weight)
+        else:
+            reviews.release()
+            self.fit(relevance, board.first_logits, labels, weight)
         if compares:
-            self.reranker.learn(shortlist, relevance, logits, weight)
-        self.base_rates.correct(shortlist, logits, labels)
-        self.base_rates.learn(shortlist, board_relevance, logits, labels, weight)
+            self.reranker.learn(board.shortlist, judged, weight)
+        self.base_rates.learn(board.shortlist, judged, logits, labels, weight)
+        self.weigh_names(board, judged, weight)
+
         relevant = passed = 0
         for start in range(0, labels, LANES):
             # Of thousands of tags, few are relevant or pass a cut.
             lanes = load(logits, start)
             passes = (lanes > shared.cut) | (lanes > load(self.tag_cuts, start))
-            if any_lane(passes | (load(board_relevance, start) == RELEVANT)):
+            if any_lane(passes | (load(relevance, start) == RELEVANT)):
                 for tag in range(start, min(start + LANES, labels)):
                     relevant += relevance[tag] == RELEVANT
                     passed += (relevance[tag] != UNKNOWN) & (logits[tag] > shared.cut)
-                    self.move_tag_cut(tag, relevance[tag], logits[tag], weight)
-                    if compares and relevance[tag] == RELEVANT:
-                        self.reranker.count(tag)
-        self.move_cut(relevant, passed, weight, share)
+                    if not is_review:
+                        self.move_tag_cut(tag, relevance[tag], logits[tag], weight)
+                    if relevance[tag] == RELEVANT:
+                        self.base_rates.count(tag)
+                        if compares:
+                            self.reranker.count(tag)
+        if not is_review:
+            fair_examples = min(shared.examples - reviews.count[0], _MEMORY)
+            shared.mean_relevant += 1 / max(fair_examples, 1) * (relevant - shared.mean_relevant)
+            self.move_cut(passed - relevant, weight)
 
     @method
-    def move_cut(self, relevant: int, passed: int, weight: float, share: float) -> None:
+    def weigh_names(self, board: Any, relevance: Array, weight: float) -> None:
+        named = board.named
+        for place in range(named.size):
+            tag = named.labels[place]
+            chance = 1 / (1 + rough_exp(-_clip(board.logits[tag], CERTAIN)))
+            error, curvature = relevance[tag] - chance, chance * (1 - chance)
+            if relevance[tag] != UNKNOWN and abs(error) > _LEAST_ERROR:
+                self.names.learn(
+                    named.features[place], weight * error, weight * curvature, named.direction
+                )
+
+    @method
+    def hold_cardinality(self, weight: float) -> None:
+        """A review cannot say how many tags are relevant, so probabilities and cut keep to that."""
+        shared, reviews = self.shared[0], self.reviews
+        cardinality = reviews.cardinality(shared.mean_relevant, shared.examples - reviews.count[0])
+        reviews.hold(cardinality, weight)
+        before = shared.cut
+        self.move_cut(reviews.passed - cardinality, weight)
+        # A tag that is probably relevant is always worth suggesting.
+        shared.cut = min(shared.cut, max(before, 0.0))
+
+    @method
+    def move_cut(self, surplus: float, weight: float) -> None:
         """Raise the cut when it passes too many tags, so that the surplus cannot add up."""
         shared = self.shared[0]
-        shared.mean_relevant += share * (relevant - shared.mean_relevant)
-        surplus = _clip((passed - relevant) / max(shared.mean_relevant, 1.0), 8.0)
+        surplus = _clip(surplus / max(shared.mean_relevant, 1.0), 8.0)
         shared.cut += (
             weight * surplus * max(_FIRST_CUT_STEP * shared.examples**-0.7, _LEAST_CUT_STEP)
         )

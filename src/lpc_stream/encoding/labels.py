@@ -16,6 +16,7 @@ from lpc_stream.encoding.values import is_missing
 
 # Beyond this a single step could overflow float32.
 MAX_WEIGHT = 1e12
+_PARTS = "names", "former", "retired", "columns", "words"
 
 
 class Labels:
@@ -26,6 +27,9 @@ class Labels:
 
     The first `hidden` names are the task's, and users see the others as `listed`. `columns` are
     those of the tag matrices that were learned, and need not have an index.
+
+    A label's words are those of its name, unless `words` has a text for it, and whether that is a
+    description. A renamed label has its first name there.
     """
 
     def __init__(
@@ -34,6 +38,7 @@ class Labels:
         former: Mapping[Hashable, int] | None = None,
         retired: Iterable[Hashable] = (),
         columns: Iterable[Hashable] = (),
+        words: Mapping[int, tuple[str, bool]] | None = None,
         *,
         hidden: int = 0,
         sort_key: Callable[[Any], Any] | None = None,
@@ -51,10 +56,12 @@ class Labels:
         self.indices.update((old, self.merged.get(at, at)) for old, at in self.former.items())
         self.retired = dict.fromkeys(name for name in retired if name not in self.indices)
         self.columns = dict.fromkeys(map(self.present_name, columns))
-        self.name_bytes: int = bytes_of_all([*self.names, *self.former, *self.retired])
+        self.words = dict(sorted((words or {}).items()))
+        texts = (text for text, _ in self.words.values() if text)
+        self.name_bytes: int = bytes_of_all([*self.names, *self.former, *self.retired, *texts])
 
     def _with(self, **changes: Any) -> Labels:
-        parts = {name: getattr(self, name) for name in ("names", "former", "retired", "columns")}
+        parts = {name: getattr(self, name) for name in _PARTS}
         return Labels(**parts | changes, hidden=self.hidden, sort_key=self._sort_key)
 
     @functools.cached_property
@@ -132,7 +139,12 @@ class Labels:
         is_joined = new != old and new in self.columns
         columns = [name for name in self.columns if not (is_joined and name == old)]
         former = self.former | {self.names[parts[0]]: parts[0]}
-        return self._with(names=names, former=former, columns=columns)
+        first = self.names[parts[0]]
+        words = dict.fromkeys(parts, (first if isinstance(first, str) else "", False)) | self.words
+        return self._with(names=names, former=former, columns=columns, words=words)
+
+    def described(self, label: Hashable, text: str) -> Labels:
+        return self._with(words=self.words | dict.fromkeys(self.parts_of(label), (text, True)))
 
     def without(self, label: Hashable) -> Labels:
         parts = self.parts_of(label)
@@ -143,6 +155,7 @@ class Labels:
             former={old: places[at] for old, at in self.former.items() if at in places},
             retired=[*self.retired, *self.former, self.names[parts[0]]],
             columns=[name for name in self.columns if name != label],
+            words={places[at]: words for at, words in self.words.items() if at in places},
         )
 
     def with_history_in(self, most_bytes: int) -> Labels:
@@ -176,7 +189,11 @@ class Labels:
         return sorted([*firsts, *(part for part, head in self.merged.items() if head in firsts)])
 
     def export(self) -> dict[str, Any]:
-        changes = {"former_names": dict(self.former), "retired": list(self.retired)}
+        changes = {
+            "former_names": dict(self.former),
+            "retired": list(self.retired),
+            "words": dict(self.words),
+        }
         return {"labels": list(self.names)} | {
             key: names for key, names in changes.items() if names
         }
@@ -191,8 +208,10 @@ class Labels:
             type(at) is int and at in users for at in former.values()
         ):
             raise ValueError("the list of labels is not one that this estimator can have")
-        retired = stored.get("retired", ())
-        return self._with(names=names, former=former, retired=retired, columns=columns)
+        retired, words = stored.get("retired", ()), stored.get("words", {})
+        if any([*map(type, (at, *each))] != [int, str, bool] for at, each in words.items()):
+            raise ValueError("the words of a label are not a text")
+        return self._with(names=names, former=former, retired=retired, columns=columns, words=words)
 
 
 def check_label(label: Any) -> None:

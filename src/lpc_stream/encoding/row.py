@@ -43,6 +43,39 @@ _SHORT_ROW = 20
 _WIDEST_DIGIT = 9
 
 
+MOST_NAMED, _MOST_TOUCHED = 16, 256
+
+
+@struct
+class Named(Struct):
+    """The labels whose words a text has, each with the share of them that it has."""
+
+    size: int
+    labels: Array = array(np.int32)
+    shares: Array = array(np.float32)
+    # What each adds to its label's log-odds, and the features that this came from.
+    boosts: Array = array(np.float64)
+    features: Array = array(np.float64, 2)
+    # Scratch space, for a step and for finding them.
+    direction: Array = array(np.float64)
+    touched: Array = array(np.int32)
+
+    def __init__(self) -> None:
+        self.labels, self.shares = np.zeros(MOST_NAMED, np.int32), np.zeros(MOST_NAMED, np.float32)
+        self.boosts, self.features = np.zeros(MOST_NAMED), np.zeros((MOST_NAMED, LANES))
+        self.direction, self.touched = np.zeros(LANES), np.zeros(_MOST_TOUCHED, np.int32)
+
+    @method
+    def is_weaker(self, place: int, share: float, label: int) -> bool:
+        own = self.shares[place]
+        return own < share or (own == share and self.labels[place] > label)
+
+    @method
+    def swap(self, one: int, other: int) -> None:
+        self.labels[one], self.labels[other] = self.labels[other], self.labels[one]
+        self.shares[one], self.shares[other] = self.shares[other], self.shares[one]
+
+
 @struct
 class Row(Struct):
     """Scratch space for the example at hand.
@@ -81,12 +114,14 @@ class Row(Struct):
     unseen: Array = array(np.float64)
     # The squared length of its text, once weighed.
     text_squares: float
+    is_matched: bool
+    named: Named
     # A weak reference, for a learner that calls back into Python.
     itself: object
     routines: Routines
 
     def __init__(self, dense: int, sparse: int) -> None:
-        self.itself, self.routines = weakref.ref(self), ROUTINES
+        self.itself, self.routines, self.named = weakref.ref(self), ROUTINES, Named()
         self.raw_dense = np.zeros(padded(dense))
         self.dense = np.zeros(padded(dense), np.float32)
         self.dense_slots = np.arange(padded(dense), dtype=np.int32)
@@ -104,6 +139,7 @@ class Row(Struct):
     def clear(self, dense_size: int, absent: float) -> None:
         self.dense_size = dense_size
         self.sparse_size, self.has_text, self.is_sorted = 0, False, False
+        self.named.size, self.is_matched = 0, False
         raw = self.raw_dense
         for slot in range(0, dense_size, LANES):
             store(raw, slot, absent)

@@ -38,7 +38,7 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_second(model: dict[str, Any]) -> dict[str, Any]:
-    """It goes on as it was trained: far values have no flags, and probabilities no corrections."""
+    """It goes on as it was trained: with no flags, no base rates and no evidence from names."""
     scaler = model["encoder"]["tables"] | {"sentinels.news": np.zeros(1, bool)}
     aggregator, shape = model["aggregator"], Shape(len(model["labels"]), 0, 0)
     if "own_cuts" in aggregator:
@@ -58,6 +58,9 @@ def _from_second(model: dict[str, Any]) -> dict[str, Any]:
         "encoder": model["encoder"] | {"tables": scaler},
         "tables": model["tables"] | watches,
         "aggregator": aggregator,
+        "words": {
+            at: ("", False) for at, name in enumerate(model["labels"]) if isinstance(name, str)
+        },
     }
 
 

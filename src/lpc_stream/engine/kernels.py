@@ -57,15 +57,17 @@ def learn_row(
     workspace.reader.admit_new_terms(encoder)
     workspace.reader.forget()
     run(row.routines.scale_row, (encoder.scaler, row, 1))
+    task.match_names(workspace, task.labels_at(learner, target))
     learner.prepare(row)
     if task.merges.size:
         task.codec.choose_parts(task.merges, learner, row, target)
     task.begin(learner, workspace, target, weight)
     learner.begin(row)
     for turn in range(rounds):
+        workspace.preferences.share = 1
         task.prefer(workspace.preferences, target, turn, learner.labels)
         task.observe(learner, workspace, weight)
-        learner.learn(row, workspace.preferences, weight * task.share(target, turn))
+        learner.learn(row, workspace.preferences, weight * workspace.preferences.share)
     learner.finish(row, weight)
 
 
@@ -75,6 +77,7 @@ def rank_row(
 ) -> int:
     """Rank the candidates, and return the winner."""
     run(workspace.row.routines.scale_row, (encoder.scaler, workspace.row, 0))
+    task.match_names(workspace, learner.labels)
     learner.prepare(workspace.row)
     workspace.count = task.answer(learner, workspace, top)
     return workspace.tournament.ranking[0] if workspace.count else NO_LABEL

@@ -10,6 +10,7 @@ from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, struct
 from lpc_stream.encoding.labels import Labels
+from lpc_stream.encoding.text.label_names import NameIndex
 from lpc_stream.engine.codecs import Codec
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import CLASSES, LearnerState
@@ -25,15 +26,19 @@ class Task(Voting):
 
     codec: Codec
     merges: Merges
+    name_index: NameIndex
 
     kind: ClassVar[int] = CLASSES
     # Labels that it adds before any of the user's. They take part in every vote.
     hidden_labels: Sequence[Hashable] = ()
+    # Whether the words of its labels' names are evidence.
+    reads_names: ClassVar[bool] = False
     # The argument that names its labels, if there is one. They then cannot be renamed.
     fixed_names: ClassVar[str] = ""
 
     def __init__(self, **rules: Any) -> None:
-        super().__init__(codec=self._layout["codec"][1].struct_class(), **rules)
+        codec = self._layout["codec"][1].struct_class()
+        super().__init__(codec=codec, name_index=NameIndex(), **rules)
 
     def structs(self) -> list[Struct]:
         return [*super().structs(), self.codec]
@@ -57,6 +62,17 @@ class Task(Voting):
         """Derive whatever depends on what the labels are. It is called whenever they change."""
         self.codec.names, self.codec.indices = labels.names, labels.indices
         self.merges = Merges(labels.merged)
+        if self.reads_names:
+            self.name_index = self.name_index.following(labels)
+
+    @method
+    def match_names(self, workspace: Workspace, labels: int) -> None:
+        """Note in the row which of the first labels its text names."""
+
+    @method
+    def labels_at(self, learner: LearnerState, target: Array) -> int:
+        """How many labels the model has as it learns a target."""
+        return learner.labels
 
     @method
     def plan(self, learner: LearnerState, workspace: Workspace, target: Array) -> tuple[int, int]:
@@ -79,11 +95,6 @@ class Task(Voting):
     def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
         """Step 1: the preferences of one round."""
         raise NotImplementedError
-
-    @method
-    def share(self, target: Array, turn: int) -> float:
-        """Of the example's weight, for one round."""
-        return 1.0
 
     @method
     def observe(self, learner: LearnerState, workspace: Workspace, weight: float) -> None:
@@ -130,3 +141,13 @@ class Task(Voting):
     def needs_relation(self, learner: LearnerState, scoring: bool) -> bool:
         """Whether an answer asks every pair, into the workspace's relation."""
         return scoring and not learner.is_transitive()
+
+
+@method
+def match_names(self: Task, workspace: Workspace, labels: int) -> None:
+    """For the tasks that read names."""
+    row, index = workspace.row, self.name_index
+    # A row that is learned right after its prediction has been matched already.
+    if row.has_text and len(index.stems) and not row.is_matched:
+        index.match(workspace.reader.terms, labels, row.named, workspace.found_words)
+        row.is_matched = True

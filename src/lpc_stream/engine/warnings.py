@@ -15,6 +15,7 @@ from lpc_stream.encoding.vocabulary.fields import CATEGORIES, FIRST_ID_CHECK, NE
 from lpc_stream.messages import Message, declare, format_message, raise_setting
 
 _ID_SHARE = 0.9
+_DICTS_WATCHED, _OWN_SHARE = 30, 0.8
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
@@ -38,6 +39,10 @@ class IdWarning(StreamWarning):
     """A feature is a new string in nearly every example."""
 
 
+class ReviewWarning(StreamWarning):
+    """A tagger's targets seem to be reviews of its own suggestions."""
+
+
 def give(pending: Iterable[StreamWarning]) -> None:
     """At the line that called this package."""
     for warning in pending:
@@ -51,6 +56,21 @@ class PendingWarnings:
     def __init__(self) -> None:
         self._pending: tuple[StreamWarning, ...] = ()
         self._given: frozenset[tuple[type, Hashable]] = frozenset()
+        self._short_dicts = self._own_suggestions = 0
+
+    @property
+    def watches_dicts(self) -> bool:
+        return self._short_dicts < _DICTS_WATCHED
+
+    def note_short_dict(self, lists_own_suggestions: bool) -> None:
+        self._short_dicts += 1
+        self._own_suggestions += lists_own_suggestions
+        if not self.watches_dicts and self._own_suggestions >= _OWN_SHARE * _DICTS_WATCHED:
+            message = (
+                "the targets list only the model's own suggestions, so every other tag is taught "
+                "as irrelevant; pass Reviewed(accepted, rejected)"
+            )
+            self._once(ReviewWarning(message))
 
     def take(self) -> tuple[StreamWarning, ...]:
         pending, self._pending = self._pending, ()

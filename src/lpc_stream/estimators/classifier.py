@@ -7,7 +7,8 @@ The three steps meet in `ClassTask`: `prefer` turns a class into preferences for
 from __future__ import annotations
 
 import functools
-from typing import Any, Literal
+import math
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -23,15 +24,15 @@ from lpc_stream.encoding.row import Row
 from lpc_stream.engine.codecs import FeedbackCodec
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.kernels import iterate_ranked
-from lpc_stream.engine.task import Task
+from lpc_stream.engine.task import ANSWER, Task, match_names
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base import Example, locked
-from lpc_stream.estimators.mixins import Classifier
+from lpc_stream.estimators.mixins import Classifier, Describable
 from lpc_stream.estimators.rejecting import Rejecting
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.linear.pair_models import pair_index
-from lpc_stream.preferences.classes import prefer_class, prefer_weakly
-from lpc_stream.preferences.pairs import PreferencePairs
+from lpc_stream.preferences.classes import prefer_class, prefer_listed, prefer_other
+from lpc_stream.preferences.pairs import NOT, OTHERS, PreferencePairs
 from lpc_stream.settings import check_choice, check_precision
 
 
@@ -47,8 +48,10 @@ class ClassTask(Task):
         if target[0] >= 0:
             self.counts[target[0]] += 1
             prefer_class(preferences, target[0], labels)
+        elif target[0] == NOT:
+            prefer_other(preferences, target[1], turn)
         else:
-            prefer_weakly(preferences, target, labels)
+            prefer_listed(preferences, target)
 
     @method
     def score(self, learner: LearnerState, workspace: Workspace) -> None:
@@ -73,6 +76,44 @@ class ClassTask(Task):
 @struct
 class FeedbackTask(ClassTask):
     codec: FeedbackCodec
+
+    reads_names: ClassVar = True
+    match_names = match_names
+
+    @method
+    def rounds(self, target: Array, labels: int) -> int:
+        return OTHERS if target[0] == NOT else 1
+
+    @method
+    def weigh_others(
+        self, learner: LearnerState, workspace: Workspace, target: Array, weight: float
+    ) -> None:
+        """For a `Not`. If the model knows no other label, the template is the one."""
+        if target[0] != NOT:
+            return
+        tournament, preferences = workspace.tournament, workspace.preferences
+        others, chances, count, mass = preferences.others, preferences.chances, 0, 0.0
+        tournament.admit_all(learner.labels)
+        top = min(OTHERS + 1, learner.labels)
+        self.rank(learner, workspace, top)
+        for label in tournament.ranking[:top]:
+            if count < OTHERS and self.merges.first_of(label) != self.merges.first_of(target[1]):
+                others[count] = label
+                logit = logit_of(learner, workspace.row, label, others[0]) if count else 0.0
+                chances[count] = math.exp(min(logit, 0.0))
+                count, mass = count + 1, mass + chances[count]
+        for place in range(OTHERS):
+            chances[place] = chances[place] / mass if place < count else 0
+        if not count:
+            others[0], chances[0] = learner.labels, 1
+
+    begin = weigh_others
+
+    @method
+    def answer(self, learner: LearnerState, workspace: Workspace, top: int) -> int:
+        count = self.rank_candidates(learner, workspace, top)
+        # A lone label that has only ever been ruled out is no answer.
+        return 0 if top == ANSWER and learner.labels == 1 and not self.counts[0] else count
 
 
 @struct
@@ -128,7 +169,7 @@ _REJECTING: dict[type, Any] = {
 }
 
 
-class PairwiseClassifier(Classifier):
+class PairwiseClassifier(Describable, Classifier):
     """A classifier with a small binary model for each pair of labels.
 
     It takes raw features, and needs no scaler and no list of labels. Every prediction method takes

@@ -81,6 +81,10 @@ class _Weighing:
             total += margin * slope
             sums += factor * slope * model.state.parts_of(workspace.row, *pair)
         parts: dict[str, float] = collections.defaultdict(float)
+        named = workspace.row.named
+        for label, boost in zip(named.labels[: named.size], named.boosts.tolist(), strict=False):
+            if sign := sum((label == a) - int(label == b) for a, b in pairs) * (boost != 0):
+                parts[f"the words of {model.labels.names[label]!r}"] += sign * boost
         for name, part in zip(self._names, sums[1:].tolist(), strict=True):
             for source in (sources := list(self._sources(name))) if part else ():
                 parts[describe(source)] += part / len(sources)

@@ -11,13 +11,16 @@ from river import base
 from lpc_stream.aggregation.orderings import partial_order
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch.answers import labels_like, rankings_like
-from lpc_stream.encoding.labels import check_weight
+from lpc_stream.encoding.labels import check_label, check_weight
+from lpc_stream.encoding.text.label_names import MOST_WORDS, stems_of
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.kernels import relate_ranked
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, locked
 from lpc_stream.preferences.targets import known_ranking
+
+_LONGEST_DESCRIPTION = 1000
 
 
 class Classifier(PairwiseEstimator, base.MiniBatchClassifier):
@@ -318,3 +321,44 @@ class Ranker(PairwiseEstimator):
 
     def _headline(self, answer: list[Any]) -> str:
         return f"Ranking: {answer}."
+
+
+class Describable(PairwiseEstimator):
+    """An estimator that takes the words of a label's name for evidence."""
+
+    @locked
+    def describe(self, label: Any, words: str) -> None:
+        """Give a label other words than those of its name.
+
+        A text that has them counts for the label, most while it has few examples.
+
+        Parameters
+        ----------
+        label
+            A label. A new one is added, and can be predicted before its first example.
+        words
+            Up to 32 words that are typical of it. A text that has a third of them is a full match.
+            An empty string leaves the label no words.
+
+        Examples
+        --------
+        >>> from lpc_stream import Features, PairwiseMultiLabelClassifier
+        >>> model = PairwiseMultiLabelClassifier(features=Features(text=["body"]))
+        >>> model.learn_one({"body": "I cannot log in"}, ["account"])
+        >>> model.describe("billing", "refund invoice charge")
+        >>> model.rank_one({"body": "Where is my invoice?"}, top=1)
+        ['billing']
+        """
+        check_label(label)
+        if not isinstance(words, str):
+            raise TypeError(f"words is a {type(words).__name__}; pass one string of words")
+        if len(words) > _LONGEST_DESCRIPTION or len(stems_of(words)) > MOST_WORDS:
+            raise ValueError(
+                f"the description of {label!r} is too long; keep to {MOST_WORDS} different words "
+                f"and {_LONGEST_DESCRIPTION:,} characters"
+            )
+        engine = self._engine
+        engine.add_labels([label])
+        engine.changes.begin()
+        engine.model.relabel(engine.model.labels.described(label, str(words)))
+        engine.changes.commit()

@@ -14,7 +14,7 @@ from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.mixins import Ranker
 from lpc_stream.learners.base import RANKS, Learner, LearnerState
-from lpc_stream.preferences.classes import prefer_weakly
+from lpc_stream.preferences.classes import prefer_listed
 from lpc_stream.preferences.pairs import PAIRS, PreferencePairs
 from lpc_stream.preferences.rankings import has_ties, prefer_place, prefer_to_tied
 from lpc_stream.settings import check_choice
@@ -46,16 +46,13 @@ class RankingTask(Task):
     @method
     def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
         if target[0] == PAIRS:
-            prefer_weakly(preferences, target, labels)
+            prefer_listed(preferences, target)
         elif turn < len(target) - 1:
             prefer_place(preferences, target, turn, labels)
         else:
             prefer_to_tied(preferences, target, turn - (len(target) - 1))
-
-    @method
-    def share(self, target: Array, turn: int) -> float:
-        """A draw is half a win for each."""
-        return 0.5 if turn and turn >= len(target) - 1 else 1.0
+            # A draw is half a win for each.
+            preferences.share = 0.5
 
 
 @struct

@@ -66,3 +66,4 @@ class Rejecting:
             if is_named or target[0] != NOT:
                 is_wrong = target[0] == NOT or not is_named
                 self.reject_option.learn(_confidence(self, learner, workspace), is_wrong, weight)
+        self.weigh_others(learner, workspace, target, weight)

@@ -18,7 +18,7 @@ from lpc_stream.aggregation.tag_logs import Excerpt
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled.structs import Array
 from lpc_stream.compiled.tables import Shape
-from lpc_stream.engine.batch.shards import is_shardable
+from lpc_stream.engine.batch.shards import has_bounces, is_shardable
 from lpc_stream.engine.selection.warm_up import WARM_UP_EXAMPLES
 from lpc_stream.learners.neutral.sparse import GROUPS
 from lpc_stream.learners.neutral.tag_models import TagModels
@@ -79,6 +79,12 @@ def learn_shard(before: Any, X: Any, y: Any, start: int) -> tuple[Any, Excerpt |
     X, y, model = _rows(X, slice(start, None)), _rows(y, slice(start, None)), copy.copy(before)
     inner = model._engine.model
     if not isinstance(inner.state, TagModels):
+        weights = np.ones(X.shape[0])
+        targets = inner.task.codec.read_targets(y, weights, inner.labels)
+        if has_bounces(targets.starts, targets.codes, weights):
+            raise ValueError(
+                "a Not reads every pair, so it cannot be sharded; learn in one process"
+            )
         model.learn_many(X, y)
         check_shardable(model)
         return model, None

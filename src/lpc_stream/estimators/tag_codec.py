@@ -23,9 +23,10 @@ from lpc_stream.engine.codecs import Codec
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences import tags
-from lpc_stream.preferences.tag_codes import TagCodes, code_matrix
-from lpc_stream.preferences.tags import IRRELEVANT, NEUTRAL, OTHER_TAG, RELEVANT, UNKNOWN
+from lpc_stream.preferences.tag_codes import TagCodes, code_matrix, read_review
+from lpc_stream.preferences.tags import IRRELEVANT, NEUTRAL, OTHER_TAG, PARTIAL, RELEVANT, UNKNOWN
 from lpc_stream.preferences.target_batch import TargetBatch, code_targets
+from lpc_stream.preferences.targets import Reviewed
 
 
 @struct
@@ -111,7 +112,7 @@ class TagCodec(Codec):
         return self._read_tags(y)
 
     def _read_tags(self, y: Any) -> TagCodes:
-        return TagCodes(read_tags(y), self.unlisted)
+        return read_review(y) if isinstance(y, Reviewed) else TagCodes(read_tags(y), self.unlisted)
 
     def read_targets(self, y: Any, weights: Array, labels: Labels) -> TargetBatch:
         if isinstance(y, Frame) or len(getattr(y, "shape", ())) == 2:
@@ -141,8 +142,11 @@ class TagCodec(Codec):
         is_known = {UNKNOWN, IRRELEVANT, RELEVANT}.issuperset(relevance)
         if not is_known or neutral != UNKNOWN or relevance[-1] == RELEVANT:
             return None
-        listed = ((tag, said) for tag, said in enumerate(relevance, 1) if said != self.unlisted)
-        return len(relevance), *(tags.code_of(tag, said) for tag, said in listed)
+        unlisted = UNKNOWN if relevance[-1] == UNKNOWN else self.unlisted
+        codes = [
+            tags.code_of(tag, said) for tag, said in enumerate(relevance, 1) if said != unlisted
+        ]
+        return len(relevance), *[PARTIAL] * (unlisted == UNKNOWN), *codes
 
     @method
     def target_bytes(self, codes: Array) -> int:

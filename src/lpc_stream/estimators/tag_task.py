@@ -21,12 +21,14 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.encoding.labels import Labels
-from lpc_stream.engine.task import ANSWER, Task
+from lpc_stream.engine.task import ANSWER, Task, match_names
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.tag_codec import TagCodec
 from lpc_stream.learners.base import TAGS, LearnerState
 from lpc_stream.preferences import tags
 from lpc_stream.preferences.pairs import PreferencePairs
+
+_FEW_KNOWN, _REVIEW_SHARE = 4, 0.3
 
 
 @struct
@@ -44,6 +46,8 @@ class TagTask(Task):
     prefixes: ClassVar = {"thresholds": "", "reject_option": "caution."}
     # None can stand for the neutral label, as it is never a tag.
     hidden_labels = (None,)
+    reads_names: ClassVar = True
+    match_names = match_names
 
     def __init__(self, cuts: dict[Hashable, float], unlisted: int, **rules: Any) -> None:
         super().__init__(thresholds=Thresholds(), **rules)
@@ -63,6 +67,11 @@ class TagTask(Task):
         return ""
 
     @method
+    def labels_at(self, learner: LearnerState, target: Array) -> int:
+        """A thread's copy has the tags that are yet to come too."""
+        return target[0]
+
+    @method
     def plan(self, learner: LearnerState, workspace: Workspace, target: Array) -> tuple[int, int]:
         relevance = workspace.preferences.relevance[: learner.labels + 1]
         tags.unpack(target, self.codec.unlisted, relevance)
@@ -77,8 +86,8 @@ class TagTask(Task):
         board = workspace.board
         board.score(self.thresholds, learner, workspace.row)
         relevance = workspace.preferences.relevance
-        compares = self.reranks(learner)
-        self.thresholds.learn(relevance, board.logits, target[0], weight, board.shortlist, compares)
+        compares, board.is_open = self.reranks(learner), relevance[target[0]] == tags.UNKNOWN
+        self.thresholds.learn(board, relevance, target[0], weight, compares)
         self.track_precision(workspace, target[0], weight)
 
     @method
@@ -95,6 +104,9 @@ class TagTask(Task):
         relevance = preferences.relevance[: labels + 1]
         if turn == 0:
             tags.prefer_around_neutral(preferences, relevance)
+            # The few tags of a review are borderline cases, which a hinge takes too much to heart.
+            if relevance[target[0]] == tags.UNKNOWN and _FEW_KNOWN * preferences.size < target[0]:
+                preferences.share = _REVIEW_SHARE
         else:
             tags.prefer_tag(preferences, preferences.marks[turn - 1], relevance)
 
@@ -102,10 +114,8 @@ class TagTask(Task):
     def answer(self, learner: LearnerState, workspace: Workspace, top: int) -> int:
         board, row, tournament = workspace.board, workspace.row, workspace.tournament
         board.score(self.thresholds, learner, row)
-        compares = self.reranks(learner) and self.threshold != BY_NEUTRAL
-        self.thresholds.compare(board.shortlist, board.logits, learner.labels, compares)
         if self.threshold != BY_NEUTRAL:
-            self.thresholds.base_rates.correct(board.shortlist, board.logits, learner.labels)
+            self.thresholds.correct(board, learner.labels, self.reranks(learner))
         count = self.list_chosen(board, tournament) if top == ANSWER else 0
         self.merges.share_highest(board.logits)
         wanted = self.merges.widened(top)

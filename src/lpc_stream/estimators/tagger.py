@@ -7,6 +7,7 @@ The three steps meet in `TagTask`: `prefer` turns tags into preferences for the 
 from __future__ import annotations
 
 import collections
+import contextlib
 import functools
 import itertools
 import math
@@ -27,8 +28,9 @@ from lpc_stream.engine.batch.passes import Chosen
 from lpc_stream.engine.engine import Among, reusable
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL
-from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, locked
+from lpc_stream.estimators.base import UNIT_WEIGHT, Example, locked
 from lpc_stream.estimators.explanation import describe_tags, explain_tags
+from lpc_stream.estimators.mixins import Describable
 from lpc_stream.estimators.tag_codec import TagCodec
 from lpc_stream.estimators.tag_prediction import TagPrediction
 from lpc_stream.estimators.tag_task import RejectingTagTask, TagTask
@@ -52,12 +54,13 @@ _THRESHOLDS = {
 }
 
 
-class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier):
+class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
     """A tagger: relevant tags beat irrelevant ones, and a neutral label lies between them.
 
     It takes raw features, and needs no list of tags. A target is `{tag: bool}`, with None for
-    unknown, or a set or list of the relevant tags. Every prediction method takes `among`, which
-    limits it to some tags. A batch's `y` may also be a frame or matrix with a column for each tag.
+    unknown, a set or list of the relevant tags, or `Reviewed`. Every prediction method takes
+    `among`, which limits it to some tags. A batch's `y` may also be a frame or matrix with a column
+    for each tag.
 
     Parameters
     ----------
@@ -149,7 +152,7 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         x
             The example's features: a dict, or a vector of numbers.
         y
-            A set or list of the relevant tags, or `{tag: bool}`, with None for unknown.
+            A set or list of the relevant tags; `{tag: bool}`, with None for unknown; or `Reviewed`.
         w
             The example's weight. A weight of 0 teaches nothing.
         """
@@ -157,8 +160,30 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
             w = check_weight(w)
         learn, labels = self._engine.access.to_learn
         target = y if type(y) is dict else TagCodec.quick_target(labels, y)
+        if type(y) is dict and len(y) < len(labels.names) - 1 and False in y.values():
+            self._check_short_dicts([(x, y)])
         if target is None or not w or learn(x, target, w):
             self._learn(x, y, w)
+
+    def learn_many(self, X: Any, y: Any, w: Any = 1.0, *, n_jobs: int = 1) -> None:
+        if type(X) is type(y) is list:
+            self._check_short_dicts(itertools.islice(zip(X, y, strict=False), 1000))
+        super().learn_many(X, y, w, n_jobs=n_jobs)
+
+    learn_many.__doc__ = Describable.learn_many.__doc__
+
+    def _check_short_dicts(self, examples: Iterable[tuple[Any, Any]]) -> None:
+        """Dicts that reject some tags and leave others out may be reviews, passed as complete."""
+        model = self._engine.model
+        for x, y in examples if self.unlisted == "irrelevant" else ():
+            if not model.warnings.watches_dicts:
+                return
+            tags = len(model.labels.listed)
+            if type(y) is dict and len(y) < tags and any(said is False for said in y.values()):
+                # A suggestion may have come from a slightly older model.
+                with contextlib.suppress(TypeError, ValueError):
+                    best = self.rank_one(x, top=len(y) + 2 * (tags > 3 * len(y)))
+                    self._engine.call(model.warnings.note_short_dict, y.keys() <= set(best))
 
     def predict_one(self, x: Example, among: Among = None) -> dict[Any, bool]:  # type: ignore[override]
         """Predict which tags are relevant.
@@ -380,22 +405,25 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
 
     @locked
     def explain_one(self, x: Example, among: Among = None) -> list[dict[str, Any]]:  # type: ignore[override]
-        """Explain why each chosen tag was chosen.
+        """Explain each chosen tag, or any others.
 
         Parameters
         ----------
         x
             The example's features: a dict, or a vector of numbers.
         among
-            The tags that take part, or None for all. Unknown ones are passed over.
+            The tags to explain, chosen or not, or None for the chosen ones. Unknown ones are passed
+            over.
 
         Returns
         -------
         list of dict
-            For each chosen tag, best first, what `PairwiseClassifier.explain_one` gives for its
+            For each tag, best first, what `PairwiseClassifier.explain_one` gives for its
             winner. The `runner_up` is None, and the `probability` is the tag's.
         """
-        return explain_tags(self._engine, x, among, ANSWER)
+        return explain_tags(
+            self._engine, x, among, ANSWER if among is None else self._count_of(None)
+        )
 
     @locked
     def debug_one(self, x: Example, among: Among = None) -> str:
@@ -411,11 +439,13 @@ class PairwiseMultiLabelClassifier(PairwiseEstimator, base.MultiLabelClassifier)
         Returns
         -------
         str
-            The chosen tags, or else the best one, with the words or columns that weighed most.
+            The tags in `among`, or the chosen ones, or else the best one, with the words or columns
+            that weighed most.
         """
         engine, among = self._engine, reusable(among)
         chosen = explain_tags(engine, x, among, ANSWER)
-        shown = chosen or explain_tags(engine, x, among, 1)
+        others = 1 if among is None else self._count_of(None)
+        shown = chosen if chosen and among is None else explain_tags(engine, x, among, others)
         return describe_tags(engine.model, [each["winner"] for each in chosen], shown)
 
 

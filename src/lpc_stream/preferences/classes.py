@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from lpc_stream.compiled.jit import kernel
 from lpc_stream.compiled.structs import Array
-from lpc_stream.preferences.pairs import NOT, PreferencePairs
+from lpc_stream.preferences.pairs import PreferencePairs
+
+_LEAST_CHANCE = 0.01
 
 
 @kernel
@@ -17,13 +19,19 @@ def prefer_class(preferences: PreferencePairs, label: int, labels: int) -> None:
 
 
 @kernel
-def prefer_weakly(preferences: PreferencePairs, target: Array, labels: int) -> None:
-    """Every other label beats one that the class is not. Single preferences stand as they are."""
+def prefer_other(preferences: PreferencePairs, wrong: int, turn: int) -> None:
+    """Some other label is right. Each of the likeliest beats the wrong one, by its chance.
+
+    That is the gradient of the likelihood. To let them all win in full is false for all but one.
+    """
     preferences.size = 0
-    if target[0] == NOT:
-        for rival in range(labels + 1):
-            if rival != target[1]:
-                preferences.add(rival, target[1])
-    else:
-        for place in range(1, len(target), 2):
-            preferences.add(target[place], target[place + 1])
+    if preferences.chances[turn] > _LEAST_CHANCE:
+        preferences.add(preferences.others[turn], wrong)
+        preferences.share = preferences.chances[turn]
+
+
+@kernel
+def prefer_listed(preferences: PreferencePairs, target: Array) -> None:
+    preferences.size = 0
+    for place in range(1, len(target), 2):
+        preferences.add(target[place], target[place + 1])

@@ -12,6 +12,8 @@ from lpc_stream.compiled.structs import Array, Struct, array, struct
 # starts with one of these marks, and goes on with labels: the one that it is not; the winner and
 # the loser of each pair; or a ranking, best first, in which ~label is tied with the one before.
 NOT, PAIRS, RANKING, TOP_K = range(-1, -5, -1)
+# So many other labels share a `Not`.
+OTHERS = 5
 
 
 @struct
@@ -19,11 +21,16 @@ class PreferencePairs(Struct):
     """Scratch space: `winners[n]` beats `losers[n]`. Pairs with one winner stand together."""
 
     size: int
+    # Of the example's weight, for the round at hand.
+    share: float
     winners: Array = array(np.int32)
     losers: Array = array(np.int32)
     saved_losers: Array = array(np.int32)
     # Room for a number for each label, while a target is turned into preferences.
     marks: Array = array(np.int32)
+    # For `Not`: the likeliest other labels, and their chances among each other.
+    others: Array = array(np.int32)
+    chances: Array = array(np.float64)
     # For tags: what the example says of each label and of the template.
     relevance: Array = array(np.int8)
 
@@ -31,6 +38,7 @@ class PreferencePairs(Struct):
         self.winners = np.zeros(capacity, np.int32)
         self.losers = np.zeros(capacity, np.int32)
         self.saved_losers = np.zeros(capacity, np.int32)
+        self.share, self.others, self.chances = 1, np.zeros(OTHERS, np.int32), np.zeros(OTHERS)
         self.marks = np.zeros(capacity + 1, np.int32)
         self.relevance = np.zeros(padded(capacity + 1), np.int8)
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
+import reprlib
+from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +14,11 @@ from lpc_stream.encoding.batch.cells import naming_row
 from lpc_stream.encoding.batch.containers import names_of, read_batch
 from lpc_stream.encoding.labels import Labels, check_label
 from lpc_stream.encoding.names import in_canonical_order
-from lpc_stream.encoding.tag_targets import TagTarget, read_relevance
+from lpc_stream.encoding.tag_targets import TagTarget, read_relevance, read_tags
 from lpc_stream.encoding.values import LONGEST_VECTOR
-from lpc_stream.preferences.tags import IRRELEVANT, OTHER_TAG, RELEVANT, UNKNOWN, code_of
+from lpc_stream.preferences.tags import IRRELEVANT, OTHER_TAG, PARTIAL, RELEVANT, UNKNOWN, code_of
 from lpc_stream.preferences.target_batch import TargetBatch
+from lpc_stream.preferences.targets import Reviewed
 
 
 class TagCodes(NamedTuple):
@@ -35,11 +37,21 @@ class TagCodes(NamedTuple):
         return self
 
     def code(self, indices: Mapping[Hashable, int], labels: int) -> tuple[int, ...]:
-        codes = [labels]
+        codes = [labels, PARTIAL] if self.unlisted == UNKNOWN else [labels]
         for tags, relevance in zip(self.tags, (RELEVANT, IRRELEVANT, UNKNOWN), strict=True):
             if relevance != self.unlisted:
                 codes += [code_of(indices.get(tag, OTHER_TAG), relevance) for tag in tags]
         return tuple(codes)
+
+
+def read_review(y: Reviewed) -> TagCodes:
+    for name, tags in vars(y).items():
+        if isinstance(tags, str | bytes | Mapping) or not isinstance(tags, Collection):
+            raise TypeError(f"{name} is {reprlib.repr(tags)}; pass a list or a set of tags")
+    accepted, rejected = read_tags(y.accepted).relevant, read_tags(y.rejected).relevant
+    for tag in set(accepted).intersection(rejected):
+        raise ValueError(f"the tag {tag!r} is both accepted and rejected; list it once")
+    return TagCodes(TagTarget(accepted, rejected, []), UNKNOWN)
 
 
 def code_matrix(Y: Any, weights: Array, known: Labels, unlisted: int) -> TargetBatch:

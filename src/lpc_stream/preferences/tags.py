@@ -16,6 +16,8 @@ NEUTRAL = 0
 UNKNOWN, IRRELEVANT, RELEVANT = -1, 0, 1
 # In a target's codes, a tag that has no models.
 OTHER_TAG = 1 << 28
+# As the first of them: the tags that are not listed are unknown, whatever the model's default.
+PARTIAL = 0
 
 
 @kernel
@@ -27,7 +29,7 @@ def code_of(tag: Any, relevance: Any) -> Any:
 @kernel
 def unpack(target: Array, unlisted: int, relevance: Array) -> None:
     """Fill in each label's relevance. Those newer than the example take the template's."""
-    seen = target[0]
+    seen, unlisted = target[0], UNKNOWN if len(target) > 1 and target[1] == PARTIAL else unlisted
     for tag in range(seen + 1):
         relevance[tag] = unlisted
     for code in target[1:]:

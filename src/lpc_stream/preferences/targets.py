@@ -7,7 +7,16 @@ import dataclasses
 import itertools
 import numbers
 import reprlib
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import (
+    Callable,
+    Collection,
+    Hashable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+    Set,
+)
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +36,7 @@ class Not:
     Parameters
     ----------
     label
-        The wrong label. Every other label is taught to beat it.
+        The wrong label. The likeliest other labels share the example, by their probabilities.
 
     Examples
     --------
@@ -88,6 +97,32 @@ class Preferences:
     """
 
     pairs: Sequence[tuple[Hashable, Hashable]]
+
+
+@dataclasses.dataclass
+class Reviewed:
+    """A tagger's target: what a person said of the model's suggestions. Other tags are unknown.
+
+    Parameters
+    ----------
+    accepted
+        The tags that were accepted, and any that the person added.
+    rejected
+        The tags that were rejected.
+
+    Examples
+    --------
+    >>> from lpc_stream import PairwiseMultiLabelClassifier, Reviewed
+    >>> model = PairwiseMultiLabelClassifier()
+    >>> for _ in range(20):
+    ...     model.learn_one({"kg": 4}, Reviewed(accepted=["small"], rejected=["heavy"]))
+    ...     model.learn_one({"kg": 40}, Reviewed(accepted=["heavy"], rejected=["small"]))
+    >>> model.predict_tags_one({"kg": 35})
+    ['heavy']
+    """
+
+    accepted: Collection[Hashable] = ()
+    rejected: Collection[Hashable] = ()
 
 
 class Target(NamedTuple):

@@ -120,6 +120,21 @@ def rules_for(splitting: str, ngrams: bool) -> TextRules:
     return TextRules(splitting, ngrams)
 
 
+def words_of(text: str) -> list[str]:
+    """What `split` gives, for the few short texts that do not pay for loading its table."""
+    invisible, word = _word_patterns()
+    return word.findall(invisible.sub("", unicodedata.normalize("NFKC", text).casefold()))
+
+
+@functools.cache
+def _word_patterns() -> tuple[Any, Any]:
+    import regex
+
+    letter, alone, suffix, flag, mark, invisible = _PATTERNS.values()
+    word = f"{alone}{mark}*|{flag}{{1,2}}|(?:[{letter}--{alone}]|{mark})+{suffix}*"
+    return regex.compile(invisible, regex.V1), regex.compile(word, regex.V1)
+
+
 def to_code_points(text: str) -> Array:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.uint32)
 

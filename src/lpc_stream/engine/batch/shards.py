@@ -14,6 +14,7 @@ from typing import Any, cast
 import numpy as np
 
 from lpc_stream.aggregation import tag_logs
+from lpc_stream.compiled.structs import Array
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
@@ -25,6 +26,7 @@ from lpc_stream.engine.model import Model
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import Shardable
 from lpc_stream.learners.neutral.tag_models import MANY_TAGS, DenseTagModels
+from lpc_stream.preferences.pairs import NOT
 
 # The threads of a tagger wait for each other after at most so many strengths.
 _LOGGED_CELLS = 1 << 21
@@ -36,11 +38,19 @@ def is_shardable(model: Model) -> bool:
     return isinstance(model.state, Shardable) and not model.task.why_unshardable()
 
 
+def has_bounces(starts: Array, codes: Array, weights: Array) -> bool:
+    """A `Not` is shared out by the probabilities of all labels, which no one shard knows."""
+    return bool((codes[starts[:-1][weights > 0]] == NOT).any())
+
+
 class Shards:
     def __init__(
         self, engine: Engine, batch: Batch, job: Pass, threads: Threads, room: int
     ) -> None:
         self._engine, self._batch, self._job, self._threads = engine, batch, job, threads
+        self._has_threads = threads.count > 1 and not has_bounces(
+            job.starts, job.codes, job.weights
+        )
         self._room, self._workspaces = room, [Workspace() for _ in range(1, threads.count)]
 
     def _fit_workspaces(self, labels: int) -> list[Workspace]:
@@ -54,7 +64,7 @@ class Shards:
     def can_share_pairs(self, rows: int) -> bool:
         """The first shard has every pair that a tagger's thresholds learn from."""
         model = self._engine.model
-        is_worth_it = self._threads.count > 1 and rows >= FEWEST_ROWS
+        is_worth_it = self._has_threads and rows >= FEWEST_ROWS
         return is_worth_it and model.state.has_all_pairs() and is_shardable(model)
 
     def learn_pairs(self, start: int, stop: int) -> int:
@@ -107,8 +117,10 @@ class Shards:
         )
         pack = functools.partial(model.state.packed, shards=threads.count, labels=labels)
         states = threads.run([functools.partial(pack, shard) for shard in range(threads.count)])
+        task = model.task.twin()
+        task.name_index = task.name_index.following(model.labels.extended(coming))
         shards = [
-            (model.encoder.for_thread(), state, model.task.twin(), workspace, batch.for_thread())
+            (model.encoder.for_thread(), state, task.twin(), workspace, batch.for_thread())
             for state, workspace in zip(states, self._fit_workspaces(labels), strict=True)
         ]
         for encoder, *_ in shards:

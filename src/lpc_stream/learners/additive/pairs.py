@@ -150,12 +150,13 @@ class LogisticFilter(SecondOrderPairs):
 
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
-        weight = min(weight, _HEAVIEST)
+        # To lose a draw, or to a label that only may be right, is no mistake.
+        weight, is_certain = min(weight, _HEAVIEST), preferences.share > 0.5
         for index in range(preferences.size):
             winner, loser = preferences.winners[index], preferences.losers[index]
             if self.owns(min(winner, loser)):
                 sign = 1.0 if winner < loser else -1.0
-                self.learn_outcome(row, pair_index(winner, loser), sign, weight)
+                self.learn_outcome(row, pair_index(winner, loser), sign, weight, is_certain)
 
     @method
     def is_sorted(self, pair: int) -> bool:
@@ -181,7 +182,9 @@ class LogisticFilter(SecondOrderPairs):
         return doubt
 
     @method
-    def learn_outcome(self, row: Row, pair: int, sign: float, weight: float) -> None:
+    def learn_outcome(
+        self, row: Row, pair: int, sign: float, weight: float, is_certain: bool
+    ) -> None:
         history, doubt = self.history[pair], self.follow_runs(pair, sign)
         self.pair_counts[pair] += weight
         is_sorted = self.is_sorted(pair)
@@ -196,7 +199,7 @@ class LogisticFilter(SecondOrderPairs):
         if not math.isfinite(margin):
             return
         if not is_sorted:
-            if change.has_changed(self.watch[pair], margin <= 0):
+            if is_certain and change.has_changed(self.watch[pair], margin <= 0):
                 doubt = _DOUBT
             if doubt:
                 self.loosen_pair(pair, doubt)

@@ -15,6 +15,7 @@ from lpc_stream.learners.arow.runs import MOST_ROWS
 from lpc_stream.learners.arow.tied import TiedAROW
 from lpc_stream.learners.arow.urns import Urns
 from lpc_stream.learners.base import Learner, LearnerState
+from lpc_stream.learners.name_evidence import NameEvidence
 from lpc_stream.settings import (
     Forgetting,
     check_choice,
@@ -94,7 +95,7 @@ class AROW(Learner):
             return forgetful_state(self.covariance, self.forgetting, **fields)
         if self.covariance == "tied":
             rows = MOST_ROWS if self.rehearsal is None else self.rehearsal
-            return CalibratedAROW(memory=Urns(rows), **fields)
+            return CalibratedAROW(memory=Urns(rows), names=NameEvidence(), **fields)
         return _STATES[self.covariance](**fields)
 
     def _stored_state(self, tables: Collection[str]) -> LearnerState:

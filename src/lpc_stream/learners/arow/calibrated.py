@@ -7,43 +7,74 @@ slope · score + offset, and both follow Newton steps on the log loss.
 from __future__ import annotations
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
 from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners import change
 from lpc_stream.learners.arow.rehearsal import RehearsingAROW
 from lpc_stream.learners.arow.urns import Urns
+from lpc_stream.learners.base import TAGS
 from lpc_stream.learners.calibration import CERTAIN, step_slope
+from lpc_stream.learners.name_evidence import NameEvidence
 
 # The prior variances of all labels' offsets together; and what a unit of information adds to one.
 _OFFSETS_VARIANCE, _LOOSENING = 1.5, 3e-4
 _SETTLING = 0.1
-_HEAVIEST = 1e6
+_HEAVIEST, _LEAST_ERROR = 1e6, 0.01
 
 
 @struct
 class CalibratedAROW(RehearsingAROW):
     memory: Urns
+    names: NameEvidence
     offsets: Array = table(np.float32, "label")
     offset_variances: Array = table(np.float32, "label", initial=1)
     watch: Array = table(np.float32, "label", change.NUMBERS)
     chances: Array = work(np.float64, "label")
+    # For the row at hand: each label's offset, and the evidence of its name.
+    shifts: Array = work(np.float32, "label")
+    is_tagging: bool
+
+    roles: ClassVar = ("memory", "names")
+
+    def expect(self, kind: int) -> None:
+        # A tagger weighs names itself.
+        self.is_tagging = kind == TAGS
+
+    @method
+    def prepare(self, row: Row) -> None:
+        self.score(row)
+        for label in range(0, self.labels + 1, LANES):
+            store(self.shifts, label, load(self.offsets, label))
+        if row.named.size and not self.is_tagging:
+            named, best = row.named, -math.inf
+            for label in range(self.labels):
+                best = max(best, self.logit(label))
+            for place in range(named.size):
+                label, features = named.labels[place], named.features[place]
+                examples, behind = self.memory.counts[label], self.logit(label) - best
+                named.boosts[place] = self.names.boost(
+                    named.shares[place], examples, behind, features
+                )
+                self.shifts[label] += named.boosts[place]
 
     @method
     def margin(self, row: Row, first: int, second: int) -> float:
-        offset = (self.offsets[first] - self.offsets[second]) / self.slopes[0]
+        offset = (self.shifts[first] - self.shifts[second]) / self.slopes[0]
         return self.scores[first] - self.scores[second] + offset
 
     @method
     def logit(self, label: int) -> float:
-        return float(self.slopes[0]) * self.scores[label] + self.offsets[label]
+        return float(self.slopes[0]) * self.scores[label] + self.shifts[label]
 
     @method
-    def calibrate(self, winner: int, losers: Array, weight: float) -> None:
+    def calibrate(self, row: Row, winner: int, losers: Array, weight: float) -> None:
         """A run says nothing of how common its label is, nor does the template's losing."""
         best, chances, scores = self.logit(winner), self.chances, self.scores
         for loser in losers:
@@ -67,6 +98,20 @@ class CalibratedAROW(RehearsingAROW):
             for loser in losers:
                 if chances[loser] and loser < self.labels:
                     self.step_offset(loser, 0, chances[loser] / mass, weight)
+        if row.named.size and not self.is_tagging and len(losers) == self.labels:
+            self.weigh_names(row, winner, mass, min(weight, _HEAVIEST))
+
+    @method
+    def weigh_names(self, row: Row, winner: int, mass: float, weight: float) -> None:
+        named = row.named
+        for place in range(named.size):
+            label = named.labels[place]
+            chance = self.chances[label] / mass
+            error, curvature = (label == winner) - chance, chance * (1 - chance)
+            if abs(error) > _LEAST_ERROR:
+                self.names.learn(
+                    named.features[place], weight * error, weight * curvature, named.direction
+                )
 
     @method
     def step_offset(self, label: int, truth: int, chance: float, weight: float) -> None:

@@ -32,7 +32,7 @@ class RehearsingAROW(TiedAROW):
     others: Array = work(np.int32, "label")
     rivals: Array = work(np.int32, RIVALS)
 
-    roles: ClassVar = ("memory",)
+    roles: ClassVar[tuple[str, ...]] = ("memory",)
     store_share: ClassVar[float] = 1 / 10
 
     @method

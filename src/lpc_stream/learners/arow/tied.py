@@ -42,12 +42,13 @@ class TiedAROW(LabelModels):
             while stop < preferences.size and preferences.winners[stop] == winner:
                 stop += 1
             losers = preferences.losers[start:stop]
-            self.calibrate(winner, losers, weight)
+            if preferences.share > 0.5:
+                self.calibrate(row, winner, losers, weight)
             self.learn_rivals(row, winner, losers, weight)
             start = stop
 
     @method
-    def calibrate(self, winner: int, losers: Array, weight: float) -> None:
+    def calibrate(self, row: Row, winner: int, losers: Array, weight: float) -> None:
         calibrate_softmax(self.slopes, self.evidence, self.scores, winner, losers, weight)
 
     @method

@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from lpc_stream.compiled.draws import mixed
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, array, struct
@@ -59,16 +60,19 @@ class Urns(Runs):
             means[slot] += share * (row.dense[slot] - means[slot])
         self.weights[label] += weight
         slots, values = self.slots[label], self.values[label]
+        held, seen, first_draw = self.held[label], self.entries[label], self.draw(1 << 62)
         for entry in range(row.sparse_size):
-            self.entries[label] += 1
-            held = self.held[label]
+            seen += 1
+            # Without a division, which would cost more than all the rest.
+            chance = (mixed(first_draw + entry) >> 10) * 2.0**-53
             if held < len(slots):
-                place = self.draw(held + 1)
-                slots[held], values[held], self.held[label] = slots[place], values[place], held + 1
+                place = int(chance * (held + 1))
+                slots[held], values[held], held = slots[place], values[place], held + 1
             else:
-                place = self.draw(max(self.entries[label], 1))
+                place = int(chance * max(seen, 1))
             if place < len(slots):
                 slots[place], values[place] = row.slots[entry], row.sparse[entry]
+        self.held[label], self.entries[label] = held, seen
 
     @method
     def recall(self, label: int, dense_size: int) -> float:

@@ -1,0 +1,56 @@
+"""What the thresholds need of each example, written down by a shard that cannot teach them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.lanes import padded
+from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.encoding.row import MOST_NAMED
+from lpc_stream.preferences.tags import UNKNOWN
+
+
+@struct
+class Log(Struct):
+    """A tag that is yet to come has no chance. The named tags end at the first share of 0."""
+
+    size: int
+    strengths: Array = array(np.float32, 2)
+    relevance: Array = array(np.int8, 2)
+    weights: Array = array(np.float64)
+    is_open: Array = array(np.bool_)
+    named: Array = array(np.int32, 2)
+    shares: Array = array(np.float32, 2)
+
+    def __init__(self, rows: int, labels: int) -> None:
+        self.strengths = np.full((rows, labels), -np.inf, np.float32)
+        self.relevance = np.full((rows, padded(labels)), UNKNOWN, np.int8)
+        self.weights, self.named = np.zeros(rows), np.zeros((rows, MOST_NAMED), np.int32)
+        self.shares, self.is_open = np.zeros((rows, MOST_NAMED), np.float32), np.zeros(rows, bool)
+
+    @method
+    def append(self, board: Any, relevance: Array, labels: int, weight: float) -> None:
+        """Under thresholds that have learned nothing, so that logits are strengths."""
+        row, named = self.size, board.named
+        for tag in range(labels):
+            self.strengths[row, tag], self.relevance[row, tag] = board.logits[tag], relevance[tag]
+        for place in range(named.size):
+            self.named[row, place], self.shares[row, place] = (
+                named.labels[place],
+                named.shares[place],
+            )
+        self.weights[row], self.is_open[row], self.size = weight, board.is_open, row + 1
+
+    @method
+    def recall(self, row: int, board: Any) -> None:
+        named = board.named
+        named.size, board.is_open = 0, self.is_open[row]
+        for place in range(MOST_NAMED):
+            named.labels[place], named.shares[place] = (
+                self.named[row, place],
+                self.shares[row, place],
+            )
+            named.size += self.shares[row, place] > 0

@@ -1,0 +1,52 @@
+"""What it is worth that a text has the words of a label's name.
+
+The weights are shared by all labels, and follow Newton steps on the log loss. So names that mean
+nothing come to count for nothing.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.lanes import LANES, load, total
+from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.tables import Tables, table
+from lpc_stream.learners.linear import kalman
+
+# A label is half new after so many examples.
+_FEW_EXAMPLES = 3.0
+_VARIANCE, _LOOSENING = 2.0, 1e-5
+_LARGEST_DOUBT = 12.0
+
+
+@struct
+class NameEvidence(Tables):
+    weights: Array = table(np.float64, LANES)
+    covariance: Array = table(np.float64, LANES, LANES, identity=True)
+
+    @method
+    def boost(self, share: float, examples: float, logit: float, features: Array) -> float:
+        """The log-odds to add to a label's own, given the share of its words that the text has.
+
+        A new label's own log-odds say little. So before any evidence, a full match undoes them.
+        """
+        full, part = 1.0 * (share >= 1), share * (share < 1)
+        newness = 1 / (1 + examples / _FEW_EXAMPLES)
+        doubt = min(max(-logit, 0.0), _LARGEST_DOUBT) / 4
+        for place in range(0, LANES, LANES // 2):
+            match = part if place else full
+            features[place], features[place + 1] = match, match * newness
+            features[place + 2], features[place + 3] = match * doubt, match * newness * doubt
+        prior = full * newness**4 * (4 * doubt + 0.5)
+        return prior + total(load(self.weights, 0) * load(features, 0))
+
+    @method
+    def learn(self, features: Array, error: float, curvature: float, direction: Array) -> None:
+        """A gross error has next to no curvature, so its step needs a bound of its own."""
+        curvature = max(curvature, abs(error) / 4)
+        lanes = kalman.project(self.covariance, features, _VARIANCE, direction)
+        damping = 1 + curvature * total(lanes * load(features, 0))
+        step, shrink = error / damping, curvature / damping / _VARIANCE
+        kalman.step_shared(self.weights, self.covariance, direction, step, shrink)
+        kalman.add_noise(self.covariance, _LOOSENING)

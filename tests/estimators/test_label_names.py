@@ -1,0 +1,147 @@
+"""The words of a label's name, or of its description, as evidence."""
+
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lpc_stream import Features, PairwiseClassifier, PairwiseMultiLabelClassifier
+from lpc_stream.encoding.names import Word
+from lpc_stream.encoding.text.label_names import stems_of
+from lpc_stream.encoding.text.rules import words_of
+from lpc_stream.encoding.vocabulary.flattener import Flattener
+from tests.support import snapshot, train
+
+TEXT = Features(text=["body"])
+WORDS = [a + b + c for a in "bcdfghklmp" for b in "aou" for c in ("x", "z", "ck")]
+both = pytest.mark.parametrize("estimator", [PairwiseClassifier, PairwiseMultiLabelClassifier])
+
+
+def stream(estimator, rows=1500, names=WORDS[:40]):
+    """Most texts have their label's word, among others of chance."""
+    random, xs, ys = np.random.default_rng(0), [], []
+    for label in random.integers(np.minimum(len(names), 2 + np.arange(rows) // 15)):
+        own = [WORDS[label]] * int(random.random() < 0.8) + [f"t{label}x{random.integers(9)}"]
+        xs.append({"body": " ".join([*own, *(f"w{n}" for n in random.integers(200, size=5))])})
+        ys.append(names[label] if estimator is PairwiseClassifier else [names[label]])
+    return xs, ys
+
+
+def answer(model, body):
+    found = getattr(model, "predict_tags_one", model.predict_one)({"body": body})
+    return found if isinstance(found, list) else [found]
+
+
+@given(st.text("aB_+# 1é\u0301\u200d\u200b天气?€🙂🇩🇪न्ßＡ-", max_size=12))
+def test_a_name_is_split_as_a_text_is(text):
+    row = Flattener(Features(text=["t"], ngrams=False)).flatten({"t": text})
+    assert set(words_of(text)) == {name[2] for name in row if name[0] is Word}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("eggs", "egg"), ("baking", "baked"), ("berry", "berries"), ("cardArrival", "card_arrivals")],
+)
+def test_endings_and_joints_do_not_matter(name, text):
+    assert stems_of(name) == stems_of(text) != {}
+
+
+@given(st.integers(0, 2**32))
+def test_the_best_matches_are_found_in_any_order_of_words(seed):
+    random = np.random.default_rng(seed)
+    names = list({"-".join(random.choice(WORDS[:30], n % 4 + 1, False)): 0 for n in range(60)})
+    model = PairwiseMultiLabelClassifier(features=TEXT)
+    model.learn_one({"body": "some words to start with"}, names)
+    words = random.choice(WORDS[:40], random.integers(1, 25)).tolist()
+    model.predict_one({"body": " ".join(words)})
+    named, labels = model._engine.workspace.row.named, model._engine.model.labels.names
+    shares = [name and np.isin(name.split("-"), words).mean() for name in labels]
+    best = sorted((n for n in range(1, len(labels)) if shares[n] >= 0.3), key=lambda n: -shares[n])
+    assert named.labels[: named.size].tolist() == sorted(best[:16])
+    np.testing.assert_allclose(named.shares[: named.size], [shares[n] for n in sorted(best[:16])])
+
+
+@both
+@pytest.mark.parametrize(("name", "body"), [("saffron", "w1 saffrons w2"), ("退款", "我要退款 w3")])
+def test_a_new_label_is_found_by_its_name(estimator, name, body):
+    model = train(estimator(features=TEXT), *stream(estimator))
+    model.learn_one({"body": "w9 w8 other"}, name if estimator is PairwiseClassifier else [name])
+    assert name in answer(model, body)
+    assert name not in answer(model, "w1 w2 w3")
+
+
+@both
+@pytest.mark.parametrize("names", [WORDS[:40], list(range(40))], ids=["words", "numbers"])
+def test_a_described_label_needs_no_example(estimator, names):
+    model = train(estimator(features=TEXT), *stream(estimator, names=names))
+    model.describe("billing", "refund invoice charge")
+    for each in (model, pickle.loads(pickle.dumps(model))):
+        assert "billing" in answer(each, "w1 my invoices w2")
+        assert "billing" not in answer(each, "w1 billing w2")
+
+
+@both
+def test_misleading_names_do_no_harm(estimator):
+    def right(names):
+        (xs, ys), model, hits = stream(estimator, 3000, names), estimator(features=TEXT), 0
+        for x, y in zip(xs, ys, strict=True):
+            hits += answer(model, x["body"]) in (y, [y])
+            model.learn_one(x, y)
+        return hits / len(ys)
+
+    numbers = right(list(range(2, 42)))
+    assert right([f"w{n}" for n in range(40)]) > numbers - 0.01
+    assert right([f"SKU-{n:04}" for n in range(40)]) == numbers < right(WORDS[:40])
+
+
+@both
+def test_renaming_and_retiring_keep_the_other_answers(estimator):
+    xs, ys = stream(estimator, 400)
+    model = train(estimator(features=TEXT), xs, ys)
+    before = [model.predict_proba_one(x) for x in xs[:99]]
+    model.rename(WORDS[3], "w5")
+    model = pickle.loads(pickle.dumps(model))
+    for x, found in zip(xs, before, strict=False):
+        found["w5"] = found.pop(WORDS[3])
+        assert model.predict_proba_one(x) == found
+    model.describe(WORDS[9], "saffron")
+    model.retire(WORDS[0])
+    assert f"the words of {WORDS[9]!r}" in str(
+        model.explain_one({"body": "saffron"}, [WORDS[9], "w5"])
+    )
+
+
+def test_names_are_read_alike_in_batches_and_threads():
+    xs, ys = stream(PairwiseMultiLabelClassifier, 3000)
+    threaded = PairwiseMultiLabelClassifier(features=TEXT)
+    threaded.learn_many(xs, ys, n_jobs=2)
+    assert snapshot(threaded) == snapshot(train(threaded.clone(), xs, ys))
+
+
+@pytest.mark.parametrize(
+    ("label", "words", "message"),
+    [(None, "a", "label is None"), ("a", ["b"], "one string"), ("a", " ".join(WORDS), "too long")],
+)
+def test_a_bad_description_is_refused(label, words, message):
+    model = PairwiseMultiLabelClassifier(features=TEXT)
+    with pytest.raises((TypeError, ValueError), match=message):
+        model.describe(label, words)
+    assert model.labels == []
+
+
+def test_a_tag_that_was_not_chosen_is_explained_by_the_words_that_weigh_most():
+    xs, ys = stream(PairwiseMultiLabelClassifier, names=list(range(2, 42)))
+    filler = [" ".join(f"f{(n * k) % 150}" for k in range(80)) for n in range(len(xs))]
+    xs = [{"title": x["body"], "body": body} for x, body in zip(xs, filler, strict=True)]
+    model = train(PairwiseMultiLabelClassifier(features=Features(text=["title", "body"])), xs, ys)
+    x = next(
+        x for x, y in zip(xs[::-1], ys[::-1], strict=True) if y == [2] and WORDS[0] in x["title"]
+    )
+    chosen, other = model.explain_one(x, among=[3, 2])
+    assert (chosen["winner"], other["winner"]) == (2, 3)
+    assert other["probability"] == pytest.approx(model.predict_proba_one(x)[3][True])
+    assert 3 not in model.predict_tags_one(x)
+    assert next(iter(chosen["features"])) == f"title: {WORDS[0]!r}"
+    assert "3 (" in model.debug_one(x, among=[3])
