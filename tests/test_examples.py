@@ -26,6 +26,13 @@ def test_routing_by_cost(capsys):
     assert float(routed) < 0.7 * float(likeliest)
 
 
+def test_reviewing_tags(capsys):
+    output = output_of("review_tags.py", capsys)
+    before, after = re.findall(r"micro-F1 ([\d.]+)", output)
+    assert float(after) > float(before) + 0.05
+    assert "Chosen: ['privacy']" in output
+
+
 def test_training_on_a_cluster():
     script = [sys.executable, EXAMPLES / "train_on_cluster.py"]
     assert float(subprocess.check_output(script, text=True).split()[-1]) > 0.93

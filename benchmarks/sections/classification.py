@@ -56,7 +56,7 @@ def measure_accuracy() -> None:
         scores.append(score(accuracy(tuned_vowpal(name).run().predictions, y + 1)))
         shape = f"{len(y):,} × {X.shape[1]:,} × {y.max() + 1}"
         rows.append([name, shape, models[0].chosen_learner.covariance, *scores])
-    header = ["set", "rows × features × labels", "AROW chosen", "default", "weighted votes"]
+    header = ["set", "rows × features × labels", "covariance", "default", "weighted votes"]
     publish("accuracy", table([*header, "`Perceptron()`", "averaged", "River", "VW"], rows))
 
 

@@ -8,12 +8,13 @@ from lpc_stream.aggregation.reranker import Reranker
 from lpc_stream.aggregation.tag_selection import TagBoard
 from lpc_stream.compiled.jit import entry_point
 from lpc_stream.compiled.tables import Shape
+from lpc_stream.encoding.row import Named
 from lpc_stream.preferences.pairs import PreferencePairs
 
 
 def _correct_and_learn(reranker, board, preferences, labels, weight):
     reranker.correct(board.shortlist, board.logits, labels, 1.0)
-    reranker.learn(board.shortlist, preferences.relevance, board.logits, weight)
+    reranker.learn(board.shortlist, preferences.relevance, weight)
     for tag in range(1, labels):
         if preferences.relevance[tag] == 1:
             reranker.count(tag)
@@ -63,7 +64,7 @@ class NaiveRivals:
 @given(st.integers(0, 2**32), st.sampled_from([2, 3, 14, 100]))
 def test_corrections_follow_a_kalman_filter_on_the_log_loss(seed, labels):
     random, twin = np.random.default_rng(seed), NaiveRivals(labels)
-    reranker, board = Reranker().resize(Shape(labels, 0, 0)), TagBoard(labels)
+    reranker, board = Reranker().resize(Shape(labels, 0, 0)), TagBoard(labels, Named())
     run = entry_point(_correct_and_learn, Reranker, TagBoard, PreferencePairs, int, float)
     preferences = PreferencePairs(labels)
     for _ in range(15):

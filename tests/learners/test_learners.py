@@ -1,4 +1,5 @@
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -181,7 +182,7 @@ def test_calibration_finds_the_slope_at_any_scale(scale):
 
 
 def shrink(state, kind, shape):
-    smaller = learners.AROW(kind)._new_state().resize(shape)
+    smaller = learners.AROW(kind)._new_state()
     smaller.set_labels(state.labels)
     DEFAULT_FAMILY.convert(state, smaller, shape, 0)
     return smaller
@@ -212,6 +213,8 @@ def test_the_default_keeps_its_answers_as_it_shrinks():
         model._engine.call(lambda: (growth.shrink(inner), inner.reserve()))
         assert model.chosen_learner == variant
         assert np.mean(model.predict_many(xs[1500:]) == before) >= least
+        stored = pickle.loads(pickle.dumps(model))
+        assert (stored.predict_proba_many(xs[:50]) == model.predict_proba_many(xs[:50])).all()
 
 
 def test_settings_clone_print_and_check_their_arguments():

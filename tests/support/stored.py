@@ -179,6 +179,8 @@ GROWN = {
     "grown-ranker": (MODELS["ranker"][0], {}, lambda: _columns(4)),
     "grown-grades": (MODELS["ordinal"][0], {}, lambda: _columns(4)),
 }
+# The same under the defaults of format 3.
+GROWN |= {f"grown-3-{name}": GROWN[f"grown-{name}"] for name in ("text", "table", "tags", "grades")}
 
 
 def answers_before_and_after(name, model):

@@ -116,6 +116,7 @@ class Reranker(Tables):
             for slot in range(0, _SLOTS, LANES):
                 sums += load(self.weights, (tag, slot)) * load(company, slot)
             logits[tag] += total(sums) + total(load(self.shared_weights, 0) * load(standing, 0))
+            shortlist.logits[place] = logits[tag]
 
     @method
     def learn(self, shortlist: Shortlist, relevance: Array, weight: float) -> None:

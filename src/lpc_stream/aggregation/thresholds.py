@@ -101,8 +101,6 @@ class Thresholds(Tables):
         shortlist.size = 0
         if compares:
             self.reranker.correct(shortlist, logits, labels, self.shared[0].mean_relevant)
-        for place in range(shortlist.size):
-            shortlist.logits[place] = logits[shortlist.tags[place]]
         self.base_rates.correct(shortlist, logits, labels)
         for place in range(named.size):
             tag, share = named.labels[place], named.shares[place]

@@ -200,13 +200,16 @@ class Tables(Struct):
 
     def resize(self, capacity: Shape) -> Self:
         """Give each table this capacity, and keep the entries that still fit."""
+        self.resize_direct_tables(capacity)
+        for member in self.members:
+            member.resize(capacity)
+        return self
+
+    def resize_direct_tables(self, capacity: Shape) -> None:
         for field, shape in self._shapes(capacity).items():
             old = self.__dict__.get(field.name)
             if old is None or old.shape != shape:
                 setattr(self, field.name, field.allocate(shape, old))
-        for member in self.members:
-            member.resize(capacity)
-        return self
 
     def tables(self) -> dict[str, Array]:
         return {field.key: getattr(self, field.name) for field in self._tables()}

@@ -212,7 +212,7 @@ def shrink(model: Model) -> None:
     if model.kept:
         model.reserve()
     learner, convert = _next_variant(model), model.setup.family.convert
-    smaller = learner._new_state().resize(model.shape)
+    smaller = learner._new_state()
     smaller.set_labels(model.state.labels)
     assert convert is not None
     convert(model.state, smaller, model.shape, model.budget.store_bytes(type(smaller)))

@@ -344,10 +344,12 @@ class Describable(PairwiseEstimator):
         --------
         >>> from lpc_stream import Features, PairwiseMultiLabelClassifier
         >>> model = PairwiseMultiLabelClassifier(features=Features(text=["body"]))
-        >>> model.learn_one({"body": "I cannot log in"}, ["account"])
+        >>> for _ in range(10):
+        ...     model.learn_one({"body": "I cannot log in"}, ["account"])
+        ...     model.learn_one({"body": "My parcel is late"}, ["delivery"])
         >>> model.describe("billing", "refund invoice charge")
-        >>> model.rank_one({"body": "Where is my invoice?"}, top=1)
-        ['billing']
+        >>> model.predict_one({"body": "Please send an invoice"})["billing"]
+        True
         """
         check_label(label)
         if not isinstance(words, str):

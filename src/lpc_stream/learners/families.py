@@ -24,6 +24,7 @@ class Family(NamedTuple):
     variants: tuple[Learner, ...]
     choose: Callable[[Layout], Learner]
     # `(state, next variant's fresh state, shape, its store's bytes)` carries over what was learned.
+    # The fresh state has no tables yet, so that none is made where the old one can be kept.
     convert: Callable[[Any, Any, Shape, int], None] | None = None
     # Whether the last variant is taken only if it leaves more room than the one before.
     last_may_be_larger: bool = False
@@ -54,12 +55,13 @@ def untied_family(learner: Callable[..., Learner], **settings: Any) -> Family:
 
 
 def _convert(state: Any, smaller: Any, shape: Shape, max_bytes: int) -> None:
+    smaller.resize_direct_tables(shape)
     if isinstance(state, Composite):
         smaller.import_direct_tables(state.tables())
         for member, smaller_member in zip(state.members, smaller.members, strict=True):
             _convert(member, smaller_member, shape, max_bytes)
     elif isinstance(smaller, TiedAROW):
-        _to_tied(state, smaller, shape)
+        _to_tied(state, smaller.resize(shape), shape)
     else:
         smaller.import_direct_tables(state.tables() | {"dense_variances": state.diagonals()})
         if isinstance(state, LogisticFilter):

@@ -23,7 +23,7 @@ _MOST_SHARING = 64
 # A description is a list of hints, so a part of it is as good as the whole.
 _DESCRIPTION_PARTS = 3
 _LEAST_SHARE, _LONGEST_STEM = 0.3, 6
-_FILTER_SIZE = 1 << 16
+_FILTER_SIZE = 1 << 14
 _S, _E, _D, _I, _N, _G, _Y = map(ord, "sedingy")
 _BREAKS = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
 
@@ -80,7 +80,8 @@ class NameIndex(Struct):
         """With thousands of labels, only the new ones are read."""
         known = self._labels.names
         is_extended = labels.words == self._labels.words and labels.names[: len(known)] == known
-        old, new = self if is_extended else NameIndex(), NameIndex()
+        old = self if is_extended else NameIndex()
+        new = old.twin()
         entries, needed, starts = [], [], list[int]()
         for label in range(len(old.needed), len(labels.names)):
             text, is_description = labels.words.get(label, (labels.names[label], False))
@@ -88,16 +89,16 @@ class NameIndex(Struct):
             own = list(found)[:MOST_WORDS]
             entries += [(stem, MOST_WORDS * label + place) for place, stem in enumerate(own)]
             needed.append(max(len(own) / (_DESCRIPTION_PARTS if is_description else 1), 1))
-        stems, owners = np.array(sorted(entries), np.int64).reshape(-1, 2).T
-        places = np.searchsorted(old.stems, stems, side="right")
-        new.stems, new.owners = (
-            np.insert(old.stems, places, stems),
-            np.insert(old.owners, places, owners),
-        )
-        new.needed, new._labels = np.append(old.needed, np.array(needed, np.float32)), labels
-        if len(new.stems):
+        stems, owners = np.array(entries, np.int64).reshape(-1, 2).T
+        stems, owners = np.concatenate([old.stems, stems]), np.concatenate([old.owners, owners])
+        # Sorting what is nearly sorted takes one pass.
+        order = stems.argsort(kind="stable")
+        new.stems, new.owners = stems[order], owners[order]
+        new.needed, new._labels = np.concatenate([old.needed, needed], dtype=np.float32), labels
+        if starts:
+            if not len(old.stems):
+                new.may_be_here = np.zeros(_FILTER_SIZE, bool)
             # Shared with the old index, to which more bits do no harm.
-            new.may_be_here = old.may_be_here if len(old.stems) else np.zeros(_FILTER_SIZE, bool)
             new.may_be_here[starts] = True
         return new
 

@@ -31,7 +31,8 @@ from lpc_stream.preferences.target_batch import TargetBatch
 
 def _read(engine: Engine, X: Any) -> Batch:
     batch = read_batch(X, matcher := engine.model.matcher)
-    if batch.rows and not batch.width:
+    # Zeros and unknown values say nothing, under whatever names.
+    if not batch.width and (batch.strings.size or (np.abs(batch.values) > 0).any()):
         is_frame = bool(batch.header.names and matcher.header.names)
         matcher.check_known(batch.names, "X", may_be_new=batch.omits_zeros, is_frame=is_frame)
     engine.model.encoder.check_vectors(batch.lengths, batch.has_number)

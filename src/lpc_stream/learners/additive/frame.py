@@ -20,6 +20,7 @@ from lpc_stream.encoding.scaling.standardiser import CLIP, LARGEST
 
 # A feature's size is its weight's prior deviation. This is the constant's, against a row's.
 CONSTANT = 6.0
+_NUMBER, _CATEGORY = range(2)
 _FOLLOWED_ROWS = 256
 # A column moves if its mean is off by so many deviations, or its scale by this factor.
 _FAR_SHIFT, _FAR_FACTOR = 2.0, 3.0
@@ -29,10 +30,8 @@ _UNRELATED = 50.0
 
 @struct
 class Frame(Tables):
-    """`number` and `category` multiply a row's own sizes."""
-
-    number: float
-    category: float
+    # What multiplies a row's own numbers, and its categories. They stay when a variant shrinks.
+    sizes: Array = table(np.float64, 2)
     rows: Array = table(np.int64, 1)
     moments: Array = table(np.float64, MOMENTS, "dense")
     # For a column that came late, the row at which it did.
@@ -48,15 +47,18 @@ class Frame(Tables):
     stretch: float
     shift: float
 
+    def __init__(self, number: float, category: float) -> None:
+        self.sizes = np.array([number, category], np.float64)
+
     @method
     def scale(self, row: Row) -> None:
-        self.dense_size = row.dense_size
+        self.dense_size, category = row.dense_size, float(self.sizes[_CATEGORY])
         for slot in range(0, row.dense_size, LANES):
             raw, gain = load(row.raw_dense, slot), load(self.moments, (GAIN, slot))
             offsets = clip(raw, LARGEST) - load(self.moments, (CENTRE, slot))
             standard = clip(offsets * load(self.moments, (INVERSE, slot)), CLIP)
-            number = where(raw == raw, self.number * gain * standard, 0)
-            store(self.dense, slot, where(gain > 0, number, self.category * load(row.dense, slot)))
+            number = where(raw == raw, self.sizes[_NUMBER] * gain * standard, 0)
+            store(self.dense, slot, where(gain > 0, number, category * load(row.dense, slot)))
         self.dense[0] = CONSTANT * row.dense[0]
 
     @method
@@ -79,7 +81,7 @@ class Frame(Tables):
             is_related = abs(shift) < _UNRELATED and 1 / _UNRELATED < stretch < _UNRELATED
             self.stretch = stretch if is_related else math.nan
             shift = shift if is_related else min(max(shift, -CLIP), CLIP)
-            self.shift = shift * own[GAIN] * self.number / self.dense[0]
+            self.shift = shift * own[GAIN] * self.sizes[_NUMBER] / self.dense[0]
         for moment in range(MOMENTS):
             own[moment] = running[moment]
         return is_set
@@ -90,7 +92,9 @@ class Frame(Tables):
         with np.errstate(all="ignore"):
             ratios = own[GAIN] * own[INVERSE] / (running[GAIN] * running[INVERSE])
         sizes = np.where(
-            own[GAIN] > 0, self.number * np.nan_to_num(ratios, posinf=0), self.category
+            own[GAIN] > 0,
+            self.sizes[_NUMBER] * np.nan_to_num(ratios, posinf=0),
+            self.sizes[_CATEGORY],
         )
         sizes[0] = CONSTANT
         return sizes

@@ -45,9 +45,9 @@ _HEAVIEST = 1e12
 # At an alarm, variances go this share of the way back to the prior.
 _DOUBT = 0.3
 
-# The columns of `history`. The run has its winner's sign, and is infinite once labels have mixed.
+# The columns of `history`. The run has its winner's sign, or is `_MIXED`.
 _EXAMPLES, _RUN, _SAVED = range(3)
-_FIRST_EXAMPLES, _LONG_RUN = 12, 24
+_FIRST_EXAMPLES, _LONG_RUN, _MIXED = 12, 24, 2.0**100
 # Least squares aims at this margin, with this noise. In a run it thins out by one for so many rows.
 _TARGET, _NOISE, _THINNING = 3.0, 3.0, 256
 # No move of the frame takes a weight, or its deviation, past this.
@@ -85,6 +85,7 @@ class LogisticFilter(SecondOrderPairs):
     gain_variances: Array = table(np.float32, "pair", 3, initial=1)
 
     roles: ClassVar = ("frame", "curves")
+    prior_weights: ClassVar = (0.7,)
 
     @method
     def prepare(self, row: Row) -> None:
@@ -162,13 +163,13 @@ class LogisticFilter(SecondOrderPairs):
     def is_sorted(self, pair: int) -> bool:
         """Whether its two labels have only ever come in long runs."""
         history = self.history[pair]
-        return history[_RUN] != math.inf and history[_EXAMPLES] > _FIRST_EXAMPLES
+        return history[_RUN] != _MIXED and history[_EXAMPLES] > _FIRST_EXAMPLES
 
     @method
     def follow_runs(self, pair: int, sign: float) -> float:
         """Count an example. Gives the share by which Σ must go back to the prior."""
         history, doubt = self.history[pair], 0.0
-        if history[_RUN] != math.inf:
+        if history[_RUN] != _MIXED:
             run, is_template = history[_RUN] * sign, pair >= pair_index(0, self.labels)
             # Of two ranked labels, one may simply always win. That is no sorted stream.
             if run >= 0 and (is_template or run < history[_EXAMPLES]):
@@ -177,7 +178,7 @@ class LogisticFilter(SecondOrderPairs):
                 history[_RUN] = sign
             else:
                 # Least squares has left too little of Σ for a rare or late label to move the model.
-                doubt, history[_RUN], history[_SAVED] = 1.0 * self.is_sorted(pair), math.inf, 0
+                doubt, history[_RUN], history[_SAVED] = 1.0 * self.is_sorted(pair), _MIXED, 0
         history[_EXAMPLES] += 1
         return doubt
 
@@ -232,7 +233,7 @@ class LogisticFilter(SecondOrderPairs):
         rest *= terms * terms
         if is_curved:
             rest += fade * curves * curves * self.curves.spread(pair)
-        learned_gains = len(parts) if self.history[pair, _RUN] == math.inf else 0
+        learned_gains = len(parts) if self.history[pair, _RUN] == _MIXED else 0
         for part in range(learned_gains):
             rest += _GAIN_VARIANCES[part] * gain_variances[part] * parts[part] ** 2
         spread = line * line * self.dense_spread(self.frame, pair) + rest

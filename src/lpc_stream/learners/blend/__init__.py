@@ -113,11 +113,14 @@ def blend_family(default: Family) -> Family:
 
     def convert(state: Any, smaller: Any, shape: Shape, max_bytes: int) -> None:
         """Members keep their places from variant to variant."""
-        for role in set(state.roles) & set(smaller.roles):
-            if type(member := getattr(state, role)) is type(getattr(smaller, role)):
+        smaller.resize_direct_tables(shape)
+        for role, fresh in zip(smaller.roles, smaller.members, strict=True):
+            if role not in state.roles:
+                fresh.resize(shape)
+            elif type(member := getattr(state, role)) is type(fresh):
                 setattr(smaller, role, member)
             elif default.convert:
-                default.convert(member, getattr(smaller, role), shape, max_bytes)
+                default.convert(member, fresh, shape, max_bytes)
 
     blends = (blend for each in for_tables.values() for blend in each)
     former = default.former and blend_family(default.former)

@@ -259,6 +259,7 @@ def convert_to_sparse(
     dense: DenseTagModels, sparse: SparseTagModels, shape: Shape, max_bytes: int
 ) -> None:
     """It takes the useful weights, or as many as leave room to go on."""
+    sparse.resize(shape)
     sparse.shard, sparse.shards = dense.shard, dense.shards
     sparse.import_direct_tables(sparse.tables() | dense.tables())
     in_use, floor = slice(shape.sparse), _USEFUL
