@@ -13,6 +13,8 @@ from benchmarks.harness.timing import Run
 
 _README = Path(__file__).parents[2] / "README.md"
 PAGE = _README.with_name("docs") / "benchmarks.md"
+# Otherwise the slowest peers keep their published figures.
+RERUNS_PEERS = bool(os.environ.get("LPC_STREAM_PEERS"))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -188,8 +188,12 @@ def _first_rows(rows: int = 7000) -> list[str]:
 
 
 def measure_order() -> None:
+    def cell(case: Callable[[Models], list[float]], models: Models) -> str:
+        return ", ".join(map(report.score, case(models)))
+
+    kept = {row[0]: row[2] for row in report.published("order") if not report.RERUNS_PEERS}
     rows = [
-        [name, *(", ".join(map(report.score, case(models))) for models in (ours, river))]
+        [name, cell(case, ours), kept.get(name) or cell(case, river)]
         for name, case in cases().items()
     ]
     rows.append(["`PlackettLuceRanker` on coin flips: log loss", report.score(*coin_flips()), "–"])

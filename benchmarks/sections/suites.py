@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from statistics import geometric_mean
@@ -14,7 +13,16 @@ from river import linear_model, naive_bayes, optim
 
 from benchmarks.data import raw
 from benchmarks.data.raw import Examples
-from benchmarks.harness.report import PAGE, figure, publish, publish_rows, published, score, table
+from benchmarks.harness.report import (
+    PAGE,
+    RERUNS_PEERS,
+    figure,
+    publish,
+    publish_rows,
+    published,
+    score,
+    table,
+)
 from benchmarks.harness.scores import delayed_accuracy, share_right
 from benchmarks.harness.timing import Run, progressive, race
 from benchmarks.peers import strongest
@@ -47,7 +55,7 @@ _FORESTS = {
 
 def _kept_results(suite: str) -> dict[tuple[str, str], Result]:
     """The slow peers take most of an hour, so their published figures stand unless asked for."""
-    if os.environ.get("LPC_STREAM_PEERS"):
+    if RERUNS_PEERS:
         return {}
     (_, *peers), *rows = published(suite)
     times = {
