@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from scipy import special
 
 from lpc_stream.aggregation.base_rates import BaseRates
+from lpc_stream.aggregation.reranker import Reranker
 from lpc_stream.aggregation.tag_selection import TagBoard
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.row import Named
@@ -11,13 +12,13 @@ from lpc_stream.preferences.pairs import PreferencePairs
 from tests.support import call
 
 
-def _see(rates, board, preferences, labels, listed):
+def _see(rates, board, preferences, reranker, labels, listed):
     board.shortlist.choose(board.logits, labels, listed)
     rates.correct(board.shortlist, board.logits, labels)
     for tag in range(labels):
         if preferences.relevance[tag] > 0:
-            rates.count(tag)
-    rates.learn(board.shortlist, preferences.relevance, board.logits, labels, 1.0)
+            reranker.count(tag)
+    rates.learn(board, preferences.relevance, reranker.counts, labels, 1.0)
 
 
 @given(st.integers(4, 30), st.integers(0, 2**32))
@@ -25,6 +26,7 @@ def test_each_groups_offsets_take_newton_steps(labels, seed):
     random, rates = np.random.default_rng(seed), BaseRates().resize(Shape(labels, 0, 0))
     board, preferences = TagBoard(labels, Named()), PreferencePairs(labels + 16)
     offsets, curvatures, sums = np.zeros((24, 3)), np.zeros((24, 3)), np.zeros((24, 2))
+    reranker = Reranker().resize(Shape(labels, 0, 0))
     counts, groups = np.zeros(labels), np.zeros(labels, int)
 
     def step(at, error, curvature):
@@ -37,7 +39,7 @@ def test_each_groups_offsets_take_newton_steps(labels, seed):
         best = 1 + np.argsort(-logits[1:])[:3]
         kinds = np.isin(np.arange(labels), best) * (1 + (logits > -2.5))
         logits += offsets[groups, kinds]
-        call(_see, rates, board, preferences, labels, 3)
+        call(_see, rates, board, preferences, reranker, labels, 3)
         # The kernel's exponential is rough.
         np.testing.assert_allclose(board.logits[1:labels], logits[1:], atol=0.02)
         assert preferences.relevance[:labels].tolist() == truth

@@ -63,11 +63,25 @@ def test_the_other_labels_share_a_bounce_by_their_probabilities():
     np.testing.assert_allclose(preferences.chances, expected / expected.sum(), rtol=0.01, atol=1e-6)
 
 
+def test_a_forest_gives_a_bounced_row_to_the_other_labels_by_their_chances():
+    xs, ys = table(rows=60)
+    model = train(PairwiseClassifier(FOREST), xs, ys)
+    x = {name: (xs[0][name] + xs[1][name]) / 2 for name in xs[0]}
+    model.learn_one(x, Not(model.predict_one(x)))
+    preferences = model._engine.workspace.preferences
+    shares = np.bincount(preferences.others, preferences.chances * (preferences.chances > 0.01))
+    _, size, *listed = model._engine.model.state.members[0].trees.rows.targets[60]
+    found = np.bincount(np.array(listed[::2], int), listed[1::2], len(shares))
+    assert size > 1
+    np.testing.assert_allclose(found, shares / shares.sum(), atol=1e-6)
+
+
 @pytest.mark.parametrize("learner", [None, FOREST], ids=str)
 def test_a_label_that_was_only_ruled_out_is_no_answer(learner):
     model = train(PairwiseClassifier(learner), [{"a": 1}], [Not("x")])
     assert [model.predict_one({"a": 1}), model.predict_one({"a": 1})] == [None, None]
     assert model.predict_many([{"a": 1}]).tolist() == [None]
+    assert model.predict_proba_one({"a": 1}) == {"x": 0}
     model.learn_one({"a": 2}, "y")
     assert model.predict_one({"a": 1}) == "y"
 
@@ -162,8 +176,8 @@ def test_a_bad_review_is_refused(y, message):
     assert snapshot(model) == before
 
 
-@pytest.mark.parametrize("is_batch", [False, True])
-def test_dicts_of_the_models_own_suggestions_get_a_warning(is_batch):
+@pytest.mark.parametrize("batch_method", [None, "learn_many", "predict_learn_many"])
+def test_dicts_of_the_models_own_suggestions_get_a_warning(batch_method):
     xs, ys = tagged()
     model = train(Tagger(), xs[:800], ys[:800])
     honest = copy.deepcopy(model)
@@ -171,9 +185,10 @@ def test_dicts_of_the_models_own_suggestions_get_a_warning(is_batch):
     with warnings.catch_warnings(record=True, action="always") as found:
         train(honest, xs[800:1100], [as_dict([*y, n % 60], y) for n, (_, y) in enumerate(rows)])
         assert not found
-        if is_batch:
-            model.learn_many(xs[800:1100], [as_dict(model.predict_tags_one(x), y) for x, y in rows])
-        for x, y in rows:
+        if batch_method:
+            targets = [as_dict(model.predict_tags_one(x), y) for x, y in rows]
+            getattr(model, batch_method)(xs[800:1100], targets)
+        for x, y in () if batch_method else rows:
             model.learn_one(x, as_dict(model.predict_tags_one(x), y))
     assert ["Reviewed" in str(each.message) for each in found] == [True]
 

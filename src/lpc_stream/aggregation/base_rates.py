@@ -7,6 +7,8 @@ by the octave of their count, and each group has offsets that follow Newton step
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from lpc_stream.aggregation.reranker import Shortlist
@@ -14,7 +16,7 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, clip, first_lanes, load, store, where
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table, work
-from lpc_stream.learners.calibration import CERTAIN, rough_exp
+from lpc_stream.learners.calibration import CERTAIN, rough_chance, rough_exp
 from lpc_stream.preferences.tags import UNKNOWN
 
 _GROUPS = 24
@@ -35,7 +37,6 @@ class BaseRates(Tables):
     offsets: Array = table(np.float64, _GROUPS, 3)
     curvatures: Array = table(np.float64, _GROUPS, 3)
 
-    counts: Array = table(np.float64, "label")
     # As of the last period: each tag's group, and that group's offset for the tail less the first
     # group's. So a new tag starts at 0.
     groups: Array = table(np.uint8, "label")
@@ -66,9 +67,10 @@ class BaseRates(Tables):
 
     @method
     def learn(
-        self, shortlist: Shortlist, relevance: Array, logits: Array, labels: int, weight: float
+        self, board: Any, relevance: Array, counts: Array, labels: int, weight: float
     ) -> None:
-        """After `correct`. The arrays are padded."""
+        """After `correct`, given how often each tag was relevant. The arrays are padded."""
+        shortlist, logits = board.shortlist, board.logits
         if not self.is_used[0]:
             return
         for place in range(shortlist.size):
@@ -85,17 +87,12 @@ class BaseRates(Tables):
             tag = shortlist.tags[place]
             relevance[tag] = known = shortlist.truths[place]
             if known != UNKNOWN:
-                chance = 1 / (1 + rough_exp(-min(max(logits[tag], -CERTAIN), CERTAIN)))
+                chance = rough_chance(logits[tag])
                 error, curvature = weight * (known - chance), weight * chance * (1 - chance)
                 self.step(self.group_of(tag), shortlist.kinds[place], error, curvature)
         self.examples[0] += 1
         if self.examples[0] % _PERIOD == 0:
-            self.close_period(labels)
-
-    @method
-    def count(self, tag: int) -> None:
-        """It is relevant."""
-        self.counts[tag] += 1
+            self.close_period(counts, labels)
 
     @method
     def step(self, group: int, kind: int, error: float, curvature: float) -> None:
@@ -106,7 +103,7 @@ class BaseRates(Tables):
         self.curvatures[group, kind] = min(total, _MOST_CURVATURE)
 
     @method
-    def close_period(self, labels: int) -> None:
+    def close_period(self, counts: Array, labels: int) -> None:
         sums = self.sums
         for group in range(_GROUPS):
             sums[group, 0] = sums[group, 1] = 0
@@ -114,7 +111,7 @@ class BaseRates(Tables):
             sums[self.group_of(tag), 0] += self.errors[tag]
             sums[self.group_of(tag), 1] += self.tag_curvatures[tag]
             self.errors[tag] = self.tag_curvatures[tag] = 0
-            while self.counts[tag] >= 2 << self.group_of(tag) and self.groups[tag] < _GROUPS - 1:
+            while counts[tag] >= 2 << self.group_of(tag) and self.groups[tag] < _GROUPS - 1:
                 self.groups[tag] += 1
         for group in range(_GROUPS):
             self.step(group, _TAIL, sums[group, 0], sums[group, 1])

@@ -16,7 +16,7 @@ from lpc_stream.compiled.lanes import LANES, any_lane, load, splat, store, total
 from lpc_stream.compiled.sorting import keep_best
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Tables, table
-from lpc_stream.learners.calibration import rough_exp
+from lpc_stream.learners.calibration import rough_chance, rough_exp
 from lpc_stream.learners.linear import kalman
 from lpc_stream.preferences.tags import UNKNOWN
 
@@ -124,7 +124,7 @@ class Reranker(Tables):
         for place in range(shortlist.size):
             tag = shortlist.tags[place]
             if relevance[tag] != UNKNOWN:
-                chance = 1 / (1 + rough_exp(-min(max(shortlist.logits[place], -16), 16)))
+                chance = rough_chance(shortlist.logits[place])
                 error, curvature = relevance[tag] - chance, chance * (1 - chance)
                 if abs(error) > _LEAST_ERROR:
                     curvature = max(curvature, abs(error) / 4)

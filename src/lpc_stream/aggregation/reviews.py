@@ -14,7 +14,7 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, any_lane, first_lanes, load, store, where
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table
-from lpc_stream.learners.calibration import CERTAIN, rough_exp
+from lpc_stream.learners.calibration import CERTAIN, rough_chance
 from lpc_stream.preferences.tags import IRRELEVANT, RELEVANT, UNKNOWN
 
 # Fading sums over partial examples: of the chosen tags and of those known, of the other tags and
@@ -70,7 +70,7 @@ class Reviews(Tables):
             elif logit > -math.inf:
                 others, others_known = others + 1, others_known + (said == IRRELEVANT)
             if logit > -CERTAIN:
-                self.expected += 1 / (1 + rough_exp(-min(logit, CERTAIN)))
+                self.expected += rough_chance(logit)
             if said == RELEVANT:
                 sums[_ACCEPTED] += 1
         sums[_CHOSEN] += self.passed
@@ -88,7 +88,7 @@ class Reviews(Tables):
 
     @method
     def steepen(self, logits: Array, labels: int, cut: float) -> None:
-        """It changes no choice and no order."""
+        """It changes no order, and nothing above the cut."""
         steepening = self.steepening[0]
         # Tags that are seldom suggested gather just below the cut.
         drop = _DROP * max(steepening, 0.0)

@@ -31,7 +31,7 @@ from lpc_stream.compiled.lanes import (
 )
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table
-from lpc_stream.learners.calibration import CERTAIN, rough_exp
+from lpc_stream.learners.calibration import CERTAIN, rough_chance, rough_exp
 from lpc_stream.learners.name_evidence import NameEvidence
 from lpc_stream.preferences.tags import RELEVANT, UNKNOWN
 
@@ -62,7 +62,6 @@ _LEAST_DEVIATION, _LONG_LEVER = 0.25, 8.0
 _FIRST_CUT_STEP, _LEAST_CUT_STEP = 0.3, 0.005
 # A tag's own cut starts as if this many of its decisions had had an F1 of one half.
 _PRIOR_SIZE, _LARGEST_SIZE = 4.0, 1000.0
-_LEAST_ERROR = 1e-3
 
 
 @struct
@@ -104,7 +103,7 @@ class Thresholds(Tables):
         self.base_rates.correct(shortlist, logits, labels)
         for place in range(named.size):
             tag, share = named.labels[place], named.shares[place]
-            examples, features = self.base_rates.counts[tag], named.features[place]
+            examples, features = self.reranker.counts[tag], named.features[place]
             named.boosts[place] = self.names.boost(share, examples, logits[tag], features)
             logits[tag] += named.boosts[place]
         self.reviews.steepen(logits, labels, self.shared[0].cut)
@@ -137,7 +136,7 @@ class Thresholds(Tables):
             self.fit(relevance, board.first_logits, labels, weight)
         if compares:
             self.reranker.learn(board.shortlist, judged, weight)
-        self.base_rates.learn(board.shortlist, judged, logits, labels, weight)
+        self.base_rates.learn(board, judged, self.reranker.counts, labels, weight)
         self.weigh_names(board, judged, weight)
 
         relevant = passed = 0
@@ -152,9 +151,7 @@ class Thresholds(Tables):
                     if not is_review:
                         self.move_tag_cut(tag, relevance[tag], logits[tag], weight)
                     if relevance[tag] == RELEVANT:
-                        self.base_rates.count(tag)
-                        if compares:
-                            self.reranker.count(tag)
+                        self.reranker.count(tag)
         if not is_review:
             fair_examples = min(shared.examples - reviews.count[0], _MEMORY)
             shared.mean_relevant += 1 / max(fair_examples, 1) * (relevant - shared.mean_relevant)
@@ -165,11 +162,9 @@ class Thresholds(Tables):
         named = board.named
         for place in range(named.size):
             tag = named.labels[place]
-            chance = 1 / (1 + rough_exp(-_clip(board.logits[tag], CERTAIN)))
-            error, curvature = relevance[tag] - chance, chance * (1 - chance)
-            if relevance[tag] != UNKNOWN and abs(error) > _LEAST_ERROR:
+            if relevance[tag] != UNKNOWN:
                 self.names.learn(
-                    named.features[place], weight * error, weight * curvature, named.direction
+                    named, place, relevance[tag], rough_chance(board.logits[tag]), weight
                 )
 
     @method

@@ -68,6 +68,11 @@ class Task(Voting):
     @method
     def match_names(self, workspace: Workspace, labels: int) -> None:
         """Note in the row which of the first labels its text names."""
+        row, index = workspace.row, self.name_index
+        # A row that is learned right after its prediction has been matched already.
+        if row.has_text and len(index.stems) and not row.is_matched:
+            index.match(workspace.reader.terms, labels, row.named, workspace.found_words)
+            row.is_matched = True
 
     @method
     def labels_at(self, learner: LearnerState, target: Array) -> int:
@@ -141,13 +146,3 @@ class Task(Voting):
     def needs_relation(self, learner: LearnerState, scoring: bool) -> bool:
         """Whether an answer asks every pair, into the workspace's relation."""
         return scoring and not learner.is_transitive()
-
-
-@method
-def match_names(self: Task, workspace: Workspace, labels: int) -> None:
-    """For the tasks that read names."""
-    row, index = workspace.row, self.name_index
-    # A row that is learned right after its prediction has been matched already.
-    if row.has_text and len(index.stems) and not row.is_matched:
-        index.match(workspace.reader.terms, labels, row.named, workspace.found_words)
-        row.is_matched = True

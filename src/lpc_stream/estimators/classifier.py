@@ -24,7 +24,7 @@ from lpc_stream.encoding.row import Row
 from lpc_stream.engine.codecs import FeedbackCodec
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.kernels import iterate_ranked
-from lpc_stream.engine.task import ANSWER, Task, match_names
+from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base import Example, locked
 from lpc_stream.estimators.mixins import Classifier, Describable
@@ -78,7 +78,6 @@ class FeedbackTask(ClassTask):
     codec: FeedbackCodec
 
     reads_names: ClassVar = True
-    match_names = match_names
 
     @method
     def rounds(self, target: Array, labels: int) -> int:
@@ -112,8 +111,19 @@ class FeedbackTask(ClassTask):
     @method
     def answer(self, learner: LearnerState, workspace: Workspace, top: int) -> int:
         count = self.rank_candidates(learner, workspace, top)
-        # A lone label that has only ever been ruled out is no answer.
-        return 0 if top == ANSWER and learner.labels == 1 and not self.counts[0] else count
+        return 0 if top == ANSWER and self.is_ruled_out(learner) else count
+
+    @method
+    def score(self, learner: LearnerState, workspace: Workspace) -> None:
+        self.couple(learner, workspace)
+        self.settle_probabilities(workspace, self.matches_vote)
+        if self.is_ruled_out(learner):
+            workspace.coupling.probabilities[0] = 0
+
+    @method
+    def is_ruled_out(self, learner: LearnerState) -> bool:
+        """Whether the only label is one that has had nothing but a `Not`."""
+        return learner.labels == 1 and not self.counts[0]
 
 
 @struct
@@ -179,8 +189,8 @@ class PairwiseClassifier(Describable, Classifier):
     Parameters
     ----------
     learner
-        One of `lpc_stream.learners`. The default chooses a variant of AROW that suits the stream
-        and fits in memory; `chosen_learner` tells which.
+        One of `lpc_stream.learners`. The default chooses one that suits the stream and fits
+        in memory; `chosen_learner` tells which.
     voting
         `"binary"` gives each pair's vote to one label. `"weighted"` splits it by the calibrated
         preference. `"adaptive"` also weighs it by how reliable the pair has been.

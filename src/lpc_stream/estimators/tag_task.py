@@ -21,7 +21,7 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.encoding.labels import Labels
-from lpc_stream.engine.task import ANSWER, Task, match_names
+from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.tag_codec import TagCodec
 from lpc_stream.learners.base import TAGS, LearnerState
@@ -47,7 +47,6 @@ class TagTask(Task):
     # None can stand for the neutral label, as it is never a tag.
     hidden_labels = (None,)
     reads_names: ClassVar = True
-    match_names = match_names
 
     def __init__(self, cuts: dict[Hashable, float], unlisted: int, **rules: Any) -> None:
         super().__init__(thresholds=Thresholds(), **rules)

@@ -6,12 +6,11 @@ The three steps meet in `TagTask`: `prefer` turns tags into preferences for the 
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import functools
 import itertools
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Hashable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -19,12 +18,9 @@ from river import base
 
 from lpc_stream.aggregation import tag_selection
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.batch.answers import table_like
-from lpc_stream.encoding.batch.frames import column_names, is_frame
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.labels import Labels, check_label, check_weight
+from lpc_stream.encoding.labels import check_label, check_weight
 from lpc_stream.engine.batch import batches, passes
-from lpc_stream.engine.batch.passes import Chosen
 from lpc_stream.engine.engine import Among, reusable
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL
@@ -33,10 +29,11 @@ from lpc_stream.estimators.explanation import describe_tags, explain_tags
 from lpc_stream.estimators.mixins import Describable
 from lpc_stream.estimators.tag_codec import TagCodec
 from lpc_stream.estimators.tag_prediction import TagPrediction
+from lpc_stream.estimators.tag_tables import chosen_table, read_columns
 from lpc_stream.estimators.tag_task import RejectingTagTask, TagTask
 from lpc_stream.learners.base import Learner
 from lpc_stream.learners.neutral import NEUTRAL_FAMILY
-from lpc_stream.preferences.tags import IRRELEVANT, NEUTRAL, UNKNOWN
+from lpc_stream.preferences.tags import IRRELEVANT, UNKNOWN
 from lpc_stream.settings import (
     FixedDict,
     check_choice,
@@ -161,21 +158,21 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
         learn, labels = self._engine.access.to_learn
         target = y if type(y) is dict else TagCodec.quick_target(labels, y)
         if type(y) is dict and len(y) < len(labels.names) - 1 and False in y.values():
-            self._check_short_dicts([(x, y)])
+            self._check_short_dicts([x], [y])
         if target is None or not w or learn(x, target, w):
             self._learn(x, y, w)
 
     def learn_many(self, X: Any, y: Any, w: Any = 1.0, *, n_jobs: int = 1) -> None:
-        if type(X) is type(y) is list:
-            self._check_short_dicts(itertools.islice(zip(X, y, strict=False), 1000))
+        self._check_short_dicts(X, y)
         super().learn_many(X, y, w, n_jobs=n_jobs)
 
     learn_many.__doc__ = Describable.learn_many.__doc__
 
-    def _check_short_dicts(self, examples: Iterable[tuple[Any, Any]]) -> None:
+    def _check_short_dicts(self, X: Any, targets: Any) -> None:
         """Dicts that reject some tags and leave others out may be reviews, passed as complete."""
         model = self._engine.model
-        for x, y in examples if self.unlisted == "irrelevant" else ():
+        are_lists = type(X) is type(targets) is list and self.unlisted == "irrelevant"
+        for x, y in zip(X[:1000], targets, strict=False) if are_lists else ():
             if not model.warnings.watches_dicts:
                 return
             tags = len(model.labels.listed)
@@ -292,7 +289,6 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
         found.update(zip(labels.at(candidates), probabilities, strict=True))
         return {tag: {False: 1 - p, True: p} for tag, p in found.items()}
 
-    @locked
     def predict_learn_many(
         self, X: Any, y: Any, w: Any = 1.0, *, columns: Any = None, sparse: bool = False
     ) -> Any:
@@ -316,6 +312,11 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
         frame, array or csr_array
             What `predict_many` gives, with each row's answer from before it was learned.
         """
+        self._check_short_dicts(X, y)
+        return self._predict_learn(X, y, w, columns, sparse)
+
+    @locked
+    def _predict_learn(self, X: Any, y: Any, w: Any, columns: Any, sparse: bool) -> Any:
         columns = read_columns(columns, self._engine.model.labels)
         chosen = batches.learn(self._engine, X, y, w, passes.CHOSEN)
         labels = self._engine.model.labels
@@ -476,48 +477,3 @@ def _read_threshold(threshold: Any) -> tuple[int, float, dict[Hashable, float]]:
 
 def _to_logit(probability: Any) -> float:
     return math.log(float(probability) / (1 - float(probability)))
-
-
-def read_columns(columns: Any, labels: Labels) -> list[Hashable] | None:
-    """From a list of tags, or from a frame or matrix of them."""
-    if columns is None:
-        return None
-    if is_frame(columns):
-        columns = labels.match_columns(column_names(columns))
-    elif len(getattr(columns, "shape", ())) == 2:
-        columns = labels.match_columns(range(columns.shape[1]))
-    if isinstance(columns, str | bytes | Set) or not isinstance(columns, Iterable):
-        raise TypeError(
-            f"columns is a {type(columns).__name__}; pass a list of tags, or a frame or matrix "
-            "whose columns to copy"
-        )
-    tags = list(columns)
-    for tag in tags:
-        check_label(tag)
-    for tag, count in collections.Counter(tags).most_common(1):
-        if count > 1:
-            raise ValueError(f"columns names the tag {tag!r} {count} times")
-    return tags
-
-
-def _indices(labels: Labels, columns: Sequence[Hashable]) -> Array:
-    """Each column's tag. For one that was never relevant, it is the neutral label."""
-    return np.array([labels.indices.get(tag, NEUTRAL) for tag in columns], np.int64)
-
-
-def chosen_table(
-    X: Any, chosen: Chosen, labels: Labels, columns: Sequence[Hashable], sparse: bool
-) -> Any:
-    firsts = np.arange(len(labels.names))
-    firsts[list(labels.merged)] = list(labels.merged.values())
-    shape = len(chosen.counts), len(labels.names)
-    cells = np.repeat(np.arange(shape[0]), chosen.counts), firsts[chosen.labels]
-    if sparse:
-        from scipy.sparse import csr_array
-
-        matrix = csr_array((np.ones(len(cells[0]), bool), cells), shape)
-        return matrix[:, _indices(labels, columns)].sorted_indices()
-    tags, places = np.unique(_indices(labels, columns), return_inverse=True)
-    is_wanted, values = np.isin(cells[1], tags), np.zeros((shape[0], len(tags)), bool)
-    values[cells[0][is_wanted], np.searchsorted(tags, cells[1][is_wanted])] = True
-    return table_like(X, values.take(places, axis=1), columns)

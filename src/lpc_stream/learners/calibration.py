@@ -78,6 +78,11 @@ def rough_exp(exponent: Any) -> Any:
 
 
 @kernel
+def rough_chance(logit: float) -> float:
+    return 1 / (1 + rough_exp(-min(max(logit, -CERTAIN), CERTAIN)))
+
+
+@kernel
 def step_slope(
     slopes: Array,
     evidence: Array,

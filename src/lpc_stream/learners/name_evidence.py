@@ -12,12 +12,13 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, load, total
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table
+from lpc_stream.encoding.row import Named
 from lpc_stream.learners.linear import kalman
 
 # A label is half new after so many examples.
 _FEW_EXAMPLES = 3.0
 _VARIANCE, _LOOSENING = 2.0, 1e-5
-_LARGEST_DOUBT = 12.0
+_LARGEST_DOUBT, _LEAST_ERROR = 12.0, 3e-3
 
 
 @struct
@@ -42,9 +43,17 @@ class NameEvidence(Tables):
         return prior + total(load(self.weights, 0) * load(features, 0))
 
     @method
-    def learn(self, features: Array, error: float, curvature: float, direction: Array) -> None:
-        """A gross error has next to no curvature, so its step needs a bound of its own."""
-        curvature = max(curvature, abs(error) / 4)
+    def learn(self, named: Named, place: int, truth: int, chance: float, weight: float) -> None:
+        """After `boost` has filled the features of a named label."""
+        if abs(truth - chance) <= _LEAST_ERROR:
+            return
+        features, direction, error = (
+            named.features[place],
+            named.direction,
+            weight * (truth - chance),
+        )
+        # A gross error has next to no curvature, so its step needs a bound of its own.
+        curvature = max(weight * chance * (1 - chance), abs(error) / 4)
         lanes = kalman.project(self.covariance, features, _VARIANCE, direction)
         damping = 1 + curvature * total(lanes * load(features, 0))
         step, shrink = error / damping, curvature / damping / _VARIANCE

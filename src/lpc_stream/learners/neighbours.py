@@ -87,12 +87,12 @@ class NeighbourState(BlendMember, LearnerState):
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         for index in range(preferences.size):
-            self.has_won[preferences.winners[index]] |= 1
+            self.has_won[preferences.winners[index]] |= preferences.share > 0.5
             self.has_won[preferences.losers[index]] = -1
 
     @method
     def finish(self, row: Row, weight: float) -> None:
-        """The row goes to the labels that won and never lost."""
+        """The row goes to the labels that surely won, and never lost."""
         for label in range(self.labels):
             if self.has_won[label] > 0:
                 for word in range(_WORDS):

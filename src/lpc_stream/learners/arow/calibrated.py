@@ -26,7 +26,7 @@ from lpc_stream.learners.name_evidence import NameEvidence
 # The prior variances of all labels' offsets together; and what a unit of information adds to one.
 _OFFSETS_VARIANCE, _LOOSENING = 1.5, 3e-4
 _SETTLING = 0.1
-_HEAVIEST, _LEAST_ERROR = 1e6, 0.01
+_HEAVIEST = 1e6
 
 
 @struct
@@ -99,19 +99,10 @@ class CalibratedAROW(RehearsingAROW):
                 if chances[loser] and loser < self.labels:
                     self.step_offset(loser, 0, chances[loser] / mass, weight)
         if row.named.size and not self.is_tagging and len(losers) == self.labels:
-            self.weigh_names(row, winner, mass, min(weight, _HEAVIEST))
-
-    @method
-    def weigh_names(self, row: Row, winner: int, mass: float, weight: float) -> None:
-        named = row.named
-        for place in range(named.size):
-            label = named.labels[place]
-            chance = self.chances[label] / mass
-            error, curvature = (label == winner) - chance, chance * (1 - chance)
-            if abs(error) > _LEAST_ERROR:
-                self.names.learn(
-                    named.features[place], weight * error, weight * curvature, named.direction
-                )
+            for place in range(row.named.size):
+                label = row.named.labels[place]
+                chance = chances[label] / mass
+                self.names.learn(row.named, place, label == winner, chance, min(weight, _HEAVIEST))
 
     @method
     def step_offset(self, label: int, truth: int, chance: float, weight: float) -> None:

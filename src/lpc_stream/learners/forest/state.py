@@ -12,7 +12,7 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Shape, check_array, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.encoder import Encoder
-from lpc_stream.learners.base import RANKS, TAGS, BlendMember, LearnerState
+from lpc_stream.learners.base import CLASSES, RANKS, TAGS, BlendMember, LearnerState
 from lpc_stream.learners.forest.rows import LISTED, MOST_LABELS, SIZE, UNKNOWN, WEIGHT, Rows
 from lpc_stream.learners.forest.trees import TREE_BYTES_FOR_ROW, Trees
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -105,8 +105,10 @@ class ForestState(BlendMember, LearnerState):
 
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
+        # The labels that share a `Not` have the row by their chances.
+        share = preferences.share if self.kind == CLASSES else 1.0
         for index in range(preferences.size):
-            self.wins[preferences.winners[index]] += 1
+            self.wins[preferences.winners[index]] += share
             self.losses[preferences.losers[index]] += 1
 
     @method
@@ -148,7 +150,7 @@ class ForestState(BlendMember, LearnerState):
             return _standing(wins, losses) - template
         if self.kind == TAGS and not wins + losses:
             return self.shares[1, label] * (self.shares[1, label] > _LEAST_GUESS)
-        return 1.0 if wins and not losses else 0.0
+        return 0.0 if losses else min(wins, 1.0)
 
     @method
     def write_target(self, target: Array, weight: float) -> None:
@@ -161,9 +163,12 @@ class ForestState(BlendMember, LearnerState):
                 at = _least_share(target)
             if share and (size < MOST_LABELS or abs(share) > abs(target[at + 1])):
                 target[at], target[at + 1], size = label, share, min(size + 1, MOST_LABELS)
-        if self.kind not in (TAGS, RANKS):
+        if self.kind == CLASSES:
+            mass = 0.0
             for at in range(LISTED, LISTED + 2 * size, 2):
-                target[at + 1] /= size
+                mass += target[at + 1]
+            for at in range(LISTED, LISTED + 2 * size, 2):
+                target[at + 1] /= mass
         target[WEIGHT], target[SIZE] = min(max(weight, 1e-12), 1e12), size
 
     @method

@@ -1,0 +1,61 @@
+"""A tagger's answers for a batch, with a column for each tag."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Hashable, Iterable, Sequence, Set
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.compiled.structs import Array
+from lpc_stream.encoding.batch.answers import table_like
+from lpc_stream.encoding.batch.frames import column_names, is_frame
+from lpc_stream.encoding.labels import Labels, check_label
+from lpc_stream.engine.batch.passes import Chosen
+from lpc_stream.preferences.tags import NEUTRAL
+
+
+def read_columns(columns: Any, labels: Labels) -> list[Hashable] | None:
+    """From a list of tags, or from a frame or matrix of them."""
+    if columns is None:
+        return None
+    if is_frame(columns):
+        columns = labels.match_columns(column_names(columns))
+    elif len(getattr(columns, "shape", ())) == 2:
+        columns = labels.match_columns(range(columns.shape[1]))
+    if isinstance(columns, str | bytes | Set) or not isinstance(columns, Iterable):
+        raise TypeError(
+            f"columns is a {type(columns).__name__}; pass a list of tags, or a frame or matrix "
+            "whose columns to copy"
+        )
+    tags = list(columns)
+    for tag in tags:
+        check_label(tag)
+    for tag, count in collections.Counter(tags).most_common(1):
+        if count > 1:
+            raise ValueError(f"columns names the tag {tag!r} {count} times")
+    return tags
+
+
+def _indices(labels: Labels, columns: Sequence[Hashable]) -> Array:
+    """Each column's tag. For one that was never relevant, it is the neutral label."""
+    return np.array([labels.indices.get(tag, NEUTRAL) for tag in columns], np.int64)
+
+
+def chosen_table(
+    X: Any, chosen: Chosen, labels: Labels, columns: Sequence[Hashable], sparse: bool
+) -> Any:
+    firsts = np.arange(len(labels.names))
+    firsts[list(labels.merged)] = list(labels.merged.values())
+    shape = len(chosen.counts), len(labels.names)
+    cells = np.repeat(np.arange(shape[0]), chosen.counts), firsts[chosen.labels]
+    if sparse:
+        from scipy.sparse import csr_array
+
+        matrix = csr_array((np.ones(len(cells[0]), bool), cells), shape)
+        return matrix[:, _indices(labels, columns)].sorted_indices()
+    tags, places = np.unique(_indices(labels, columns), return_inverse=True)
+    is_wanted, values = np.isin(cells[1], tags), np.zeros((shape[0], len(tags)), bool)
+    values[cells[0][is_wanted], np.searchsorted(tags, cells[1][is_wanted])] = True
+    return table_like(X, values.take(places, axis=1), columns)
