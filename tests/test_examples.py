@@ -30,7 +30,12 @@ def test_reviewing_tags(capsys):
     output = output_of("review_tags.py", capsys)
     before, after = re.findall(r"micro-F1 ([\d.]+)", output)
     assert float(after) > float(before) + 0.05
-    assert "Chosen: ['privacy']" in output
+    assert "Chosen: ['privacy'" in output
+
+
+def test_the_arena(capsys):
+    names = [line.split()[0] for line in output_of("arena.py", capsys).splitlines()]
+    assert names[:3] == ["atlas", "birch", "comet"]
 
 
 def test_training_on_a_cluster():

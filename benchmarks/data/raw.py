@@ -106,3 +106,38 @@ def official_split(name: str) -> tuple[Examples, Examples]:
 @functools.cache
 def text(name: str) -> Examples:
     return text_in_order(name) if name == "Reuters" else text_in_order(name).shuffled()
+
+
+DUELS = {
+    "football": ("home_team", "away_team"),
+    "llmfao": ("left", "right"),
+    "mtbench-human": ("model_a", "model_b"),
+}
+
+
+def duels(name: str) -> list[tuple[str, str, float]]:
+    """Two names, and the first one's score. Votes are shuffled, and matches keep their order."""
+    header, *rows = cells_of(f"preference/{name}.csv.gz")
+    (left, right), found = DUELS[name], []
+    for row in (dict(zip(header, cells, strict=True)) for cells in rows):
+        scores = {left: 1.0, row[left]: 1.0, right: 0.0, row[right]: 0.0}
+        found.append((row[left], row[right], scores.get(row["winner"], 0.5)))
+    order = np.random.default_rng(0).permutation(len(found))
+    return found if name == "football" else [found[at] for at in order]
+
+
+def queries() -> list[tuple[dict[int, dict[int, float]], dict[int, int]]]:
+    """Each query's candidates and their grades: the training file, and then the test file."""
+    found: dict[tuple[str, str], Any] = {}
+    for part in ("train", "test"):
+        with gzip.open(FOLDER / f"queries/rank-{part}.txt.gz", "rt") as file:
+            for grade, query, *fields in map(str.split, file):
+                x, grades = found.setdefault((part, query), ({}, {}))
+                cells = (field.split(":") for field in fields)
+                x[len(grades)] = {int(index): float(value) for index, value in cells}
+                grades[len(grades)] = int(grade)
+    return list(found.values())
+
+
+def as_ranking(first: Any, second: Any, score: float) -> list[Any]:
+    return [{first, second}] if score == 0.5 else [first, second] if score else [second, first]

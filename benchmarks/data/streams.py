@@ -95,3 +95,12 @@ def named_rows(rows: int = 1000, labels: int = 200, columns: int = 4) -> Example
 
 def banking_test() -> Examples:
     return raw.text_in_order("banking77-test")
+
+
+def simulated_duels(ratings: Any, count: int, seed: int) -> list[tuple[int, int, float]]:
+    """Random pairs, and the first one's score by the Bradley-Terry model."""
+    random = np.random.default_rng([seed, 1])
+    first = random.integers(len(ratings), size=count)
+    second = (first + random.integers(1, len(ratings), size=count)) % len(ratings)
+    scores = random.logistic(size=count) < ratings[first] - ratings[second]
+    return list(zip(first.tolist(), second.tolist(), (1.0 * scores).tolist(), strict=True))

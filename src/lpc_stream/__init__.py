@@ -18,7 +18,7 @@ from lpc_stream.estimators import (
     PlackettLuceClassifier,
     PlackettLuceRanker,
 )
-from lpc_stream.persistence import ModelFileError, load, save
+from lpc_stream.persistence import ModelFileError, export, load, save
 from lpc_stream.preferences.targets import Not, Preferences, Reviewed, TopK
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ __all__ = [
     "Preferences",
     "Reviewed",
     "TopK",
+    "export",
     "files",
     "learners",
     "load",

@@ -108,11 +108,10 @@ def test_it_says_what_it_took_the_file_for(run):
 @pytest.mark.parametrize(
     ("content", "warning", "remedy"),
     [
-        ("key,y\n" + "".join(f"n{n},{n % 2}\n" for n in range(150)), "an id", ["--ignore", "key"]),
         ("n,y\n" + "".join(f"{3 * n},{n % 2}\n" for n in range(150)), "an id", ["--ignore", "n"]),
         (as_csv(sorted(ROWS, key=lambda row: row[3])), "sorted by class", ["--shuffle", "0"]),
     ],
-    ids=["string id", "counter", "sorted"],
+    ids=["counter", "sorted"],
 )
 def test_a_warning_is_one_line_with_its_remedy(run, content, warning, remedy):
     status, _, err = run(content)

@@ -55,7 +55,8 @@ def frames(draw):
     for name, kind in zip("abc", kinds, strict=False):
         later = st.lists(kind | st.none(), min_size=5, max_size=5)
         frame[name] = [draw(kind), *draw(later)]
-    return frame
+    # A model knows other spellings only of the categories that are frequent enough to be named.
+    return pd.concat([frame] * 5, ignore_index=True)
 
 
 @settings(max_examples=25, suppress_health_check=list(HealthCheck))

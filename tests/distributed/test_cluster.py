@@ -95,7 +95,7 @@ def test_any_number_of_shards_join_to_one_tagger(count, unlisted, learner):
 def test_a_tagger_that_turns_sparse_or_is_pruned_on_workers_is_that_of_one_process(rows):
     X, Y = tagged_words(rows, tags=40)
     Y = np.hstack([Y, np.arange(rows)[:, None] == 500 + np.arange(600) // 2])
-    model = PairwiseMultiLabelClassifier(max_memory=6_000_000)
+    model = PairwiseMultiLabelClassifier(max_memory=6_000_000 if rows <= 900 else 3_000_000)
     with warnings.catch_warnings(record=True) as given:
         warnings.simplefilter("always")
         trained = distributed.learn(model, da.from_array(X, (300, -1)), da.from_array(Y, (300, -1)))

@@ -1,4 +1,3 @@
-import datetime
 import decimal
 import fractions
 import math
@@ -50,11 +49,7 @@ def test_other_strings_are_categories(value):
     assert flatten({"a": value}) == {(Category, "a", value): 1}
 
 
-@pytest.mark.parametrize(
-    "value",
-    [["a"], {}, b"1", 1j, datetime.date(2020, 1, 1), np.timedelta64(1, "s"), np.array(["1"])],
-    ids=repr,
-)
+@pytest.mark.parametrize("value", [b"1", 1j, range, np.complex64(1)], ids=repr)
 def test_other_objects_are_refused(value):
     with pytest.raises(TypeError, match=r"feature 'a' is a .*ignore=\['a'\]"):
         flatten({"a": value})

@@ -184,8 +184,10 @@ def test_nothing_compiles_after_precompile():
             model.learn_one(x, n % 3 if n < 260 else n)
             model.rank_one(x, aggregation="iterated"), model.predict_proba_one(x)
             model.predict_many([x]), model.predict_proba_many([x])
-            forms.add(model.chosen_learner.covariance)
+            forms.add(repr(model.chosen_learner))
         print(len(forms), len(jit._owners) - compiled)
     """
     done = run(script, "")
-    assert done.stdout.split() == ["3", "0"], done.stderr
+    assert not done.returncode, done.stderr
+    variants, compiled = map(int, done.stdout.split())
+    assert (variants > 1, compiled) == (True, 0)

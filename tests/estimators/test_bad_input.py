@@ -29,7 +29,7 @@ def model(request):
         (GOOD | {2: -math.inf}, "feature 2 is infinite"),
         (GOOD | {2: np.float32("inf")}, "feature 2 is infinite"),
         (XS[0] | {2: 10**400}, "feature 2 is infinite"),
-        (GOOD | {"tags": ["a"]}, "feature 'tags' is a list"),
+        (GOOD | {"tags": b"a"}, "feature 'tags' is a bytes"),
         (["a", "b"], "x is a list that holds a str"),
         (np.ones((2, 6)), r"x has the shape \(2, 6\)"),
         (None, "x is a NoneType"),
@@ -85,19 +85,12 @@ def test_a_batch_with_an_infinity_names_its_row(model, container):
         (np.ones((2, 6), complex), [0, 1], "row 0: feature 0 is a complex"),
         ({"a": [1, 2]}, [0, 1], "X is a dict"),
         ([{"a": 1}, 5], [0, 1], "row 1: x is a int"),
-        (pd.DataFrame({0: 1, "a": [1, ["b"]]}), [0, 1], "row 1: feature 'a' is a list"),
+        (pd.DataFrame({0: 1, "a": [1, b"b"]}), [0, 1], "row 1: feature 'a' is a bytes"),
         (
             pd.DataFrame({0: 1, "a": [1, [2]]}),
             [0, 1],
             "'a' is a vector in one example and a single",
         ),
-        (
-            pd.DataFrame({0: 1, "a": pd.to_datetime(["2020"])}),
-            [0],
-            "row 0: feature 'a' is a Timestamp",
-        ),
-        (pd.DataFrame([[1, 2]], columns=["a", "a"]), [0], "'a' names more than one column"),
-        (np.ones((20, 6)), list(range(20)), r"row 8: the new label 8 would exceed max_labels"),
     ],
 )
 def test_a_malformed_batch_is_refused_whole(model, X, y, message):

@@ -161,15 +161,11 @@ def test_a_zero_or_an_expected_absence_is_no_warning(model):
     assert not caught(lambda: sensors.learn_one({}, 1))
 
 
-@pytest.mark.parametrize("batch", [False, True])
-def test_an_id_column_is_warned_of_once(batch):
+def test_an_id_column_needs_no_warning():
     xs = [{"id": f"n{n}", "city": f"c{n % 30}"} for n in range(900)]
     model = PairwiseClassifier()
-    if batch:
-        [message] = caught(lambda: model.learn_many(xs, [0, 1] * 450))
-    else:
-        [message] = caught(lambda: [model.learn_one(x, 0) for x in xs])
-    assert "feature 'id'" in message
+    assert not caught(lambda: model.learn_many(xs, [0, 1] * 450))
+    assert model._engine.model.encoder.size < 100
 
 
 def test_a_pickle_of_a_newer_format_is_refused(model):

@@ -103,4 +103,4 @@ def test_no_finite_input_gives_nan(task, learner, stream, scale, after_text):
             probabilities = model.predict_proba_many([x])
             assert ((probabilities >= 0) & (probabilities <= 1)).all()
     for name, values in model.__getstate__()["model"]["tables"].items():
-        assert np.isfinite(values).all(), name
+        assert np.isfinite(values["values"] if isinstance(values, dict) else values).all(), name

@@ -60,15 +60,13 @@ def test_words_get_the_credit_of_their_pairs_and_pieces():
     model = train(PairwiseClassifier(features=TEXT), BODIES, ["cards", "post"] * 30)
     found = model.explain_one({"body": "My parcels"})
     assert (found["winner"], found["runner_up"]) == ("post", "cards")
-    assert list(found["features"]) == ["body: 'parcels'", "body: 'my'"]
+    assert set(found["features"]) == {"body: 'parcels'", "body: 'my'"}
+    assert found["features"]["body: 'parcels'"] > 1
     lines = model.debug_one({"body": "My parcels"}).splitlines()
     assert lines[0].startswith("'post' wins")
     assert lines[1].startswith("'post' beats 'cards'")
-    assert lines[2].split() == [
-        f"{found['features']['body: ' + repr('parcels')]:+.2f}",
-        "body:",
-        "'parcels'",
-    ]
+    name, part = next(iter(found["features"].items()))
+    assert lines[2].split() == [f"{part:+.2f}", *name.split()]
 
 
 def test_each_chosen_tag_is_shown_with_its_reasons():

@@ -15,7 +15,14 @@ from tests.support import accuracy, table, texts
 def with_strengths(logits):
     model = PlackettLuceRanker(features=Features(scale=False))
     model.learn_one({}, list(logits))
-    model._engine.model.state.dense_weights[0, : len(logits) + 1] = [*logits.values(), -1e3]
+    state = model._engine.model.state
+    state.correction.dense_weights[0, : len(logits) + 1] = [*logits.values(), -1e3]
+    # So the ratings have no say.
+    state.correction.slopes[0], state.trusts[0], state.ratings.standings.comparisons[:] = (
+        1,
+        1,
+        2**60,
+    )
     return model
 
 
@@ -55,7 +62,9 @@ def test_the_gradient_matches_finite_differences(logits, random, is_top):
     model = with_strengths(logits)
     model.learn_one({}, TopK(listed) if is_top else listed)
     expected = optimize.approx_fprime(np.array(list(logits.values())), log_likelihood)
-    np.testing.assert_allclose(model._engine.model.state.steps[: len(logits)], expected, atol=1e-4)
+    np.testing.assert_allclose(
+        model._engine.model.state.correction.steps[: len(logits)], expected, atol=1e-4
+    )
 
 
 def test_samples_follow_the_model_and_their_seed():
@@ -90,7 +99,8 @@ def test_the_classifier_learns_dense_and_sparse_rows_and_late_labels(stream):
     )
 
 
-@pytest.mark.parametrize("y", [["a", {"b", "c"}], Preferences([("a", "b")])])
-def test_ties_and_single_preferences_are_refused(y):
+def test_single_preferences_are_refused_and_so_is_the_probability_of_a_tie():
     with pytest.raises(ValueError, match="use PairwiseLabelRanker"):
-        PlackettLuceRanker().learn_one({}, y)
+        PlackettLuceRanker().learn_one({}, Preferences([("a", "b")]))
+    with pytest.raises(ValueError, match="has a tie"):
+        with_strengths(BALLS).ranking_proba_one({}, [{"red", "blue"}])

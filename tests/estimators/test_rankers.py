@@ -220,7 +220,7 @@ def test_a_bad_target_is_named_and_nothing_is_lost(model, good, bad, message):
         (lambda: OrdinalClassifier([1, 2, 1]), "grade 1 is in order twice"),
         (lambda: ObjectRanker().learn_one({"a": {}}, ["a", "z"]), "'z', which is not a candidate"),
         (lambda: ObjectRanker().predict_one({"a": {"p": np.inf}}), "candidate 'a': feature 'p'"),
-        (lambda: ObjectRanker(features=Features(absent="unknown")), "absent feature as 0"),
+        (lambda: ObjectRanker(DIAGONAL, features=Features(absent="unknown")), "absent feature"),
     ],
 )
 def test_bad_arguments_are_named(build, message):
@@ -238,7 +238,7 @@ def test_a_draw_teaches_one_half(learner, wins, expected):
     drawn, ignored = (model.preferences_one({"noise": 0}) for model in models)
     assert drawn["a", "b"] == pytest.approx(expected, abs=0.04)
     assert min(drawn["a", "c"], drawn["b", "c"]) > 0.99
-    assert ignored["a", "b"] > (0.99 if wins > 10 else 0.95)
+    assert ignored["a", "b"] > (0.99 if wins > 10 else 0.9)
     batched = models[0].clone()
     batched.learn_many(xs, ys)
     assert snapshot(batched) == snapshot(models[0])

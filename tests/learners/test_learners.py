@@ -209,7 +209,9 @@ def test_the_default_keeps_its_answers_as_it_shrinks():
     xs, ys = table(2000)
     model = train(PairwiseClassifier(), xs[:1500], ys[:1500])
     inner, before = model._engine.model, model.predict_many(xs[1500:])
-    for variant, least in zip(DEFAULT_FAMILY.variants[1:], (1, 0.94, 0.85), strict=True):
+    for variant, least in zip(
+        DEFAULT_FAMILY.starting_at(inner.learner)[1:], (1, 0.94, 0.85), strict=True
+    ):
         model._engine.call(lambda: (growth.shrink(inner), inner.reserve()))
         assert model.chosen_learner == variant
         assert np.mean(model.predict_many(xs[1500:]) == before) >= least

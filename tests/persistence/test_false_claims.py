@@ -14,7 +14,7 @@ def forge(model, path, change):
     state = model.__getstate__()
     change(state)
     with (
-        unittest.mock.patch.object(type(model), "__getstate__", return_value=state),
+        unittest.mock.patch.object(type(model), "_state", return_value=state),
         unittest.mock.patch.object(models, "_check_opens"),
     ):
         save(model, path)
@@ -37,6 +37,8 @@ def test_a_table_of_any_other_shape_or_type_is_refused(task, learner, tmp_path):
     ]
     for group, tables in enumerate(tables_of(model.__getstate__())):
         for name, values in tables.items():
+            if isinstance(values, dict):
+                values = np.zeros(values["shape"], np.float32)
             for change in changes:
 
                 def replace(state, group=group, entry={name: change(values)}):  # noqa: B006, B008
@@ -60,13 +62,22 @@ def put(name, index, value):
         (lambda s: s["model"]["encoder"]["dense_names"].append(("number", 0)), "listed twice"),
         (lambda s: s["model"]["encoder"].update(dense_limit=-1), "more dense features"),
         (lambda s: s["model"].update(learner=("NeutralAROW", {})), "not one that the model can"),
-        (lambda s: s["warm_up"].append(([], (10**6,), 1.0, 0)), "a label that the model lacks"),
-        (lambda s: s["warm_up"].append(([], (-1,), 1.0, 0)), "a label that the model lacks"),
         (
-            lambda s: s["warm_up"].append(([(("number", 0), np.inf)], (0,), 1.0, 0)),
+            lambda s: s["warm_up"].append(([], (10**6,), 1.0, 0, [], [])),
+            "a label that the model lacks",
+        ),
+        (
+            lambda s: s["warm_up"].append(([], (-1,), 1.0, 0, [], [])),
+            "a label that the model lacks",
+        ),
+        (
+            lambda s: s["warm_up"].append(([(("number", 0), np.inf)], (0,), 1.0, 0, [], [])),
             "an infinite value",
         ),
-        (lambda s: s["warm_up"].append(([], (-2, 1, 1), 1.0, 0)), "a label that the model lacks"),
+        (
+            lambda s: s["warm_up"].append(([], (-2, 1, 1), 1.0, 0, [], [])),
+            "a label that the model lacks",
+        ),
         (lambda s: s["others"].update(_engine=0), "would replace one of the model's"),
         (put("latest_mistakes", 0, 10**6), "latest_mistakes has an index out of range"),
         (put("mistakes", (3, 0), 10**6), "mistakes has an index out of range"),

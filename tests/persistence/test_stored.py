@@ -95,7 +95,10 @@ def test_a_model_that_learned_a_files_examples_still_reads_them(tmp_path):
 @pytest.mark.parametrize("name", GROWN)
 def test_a_grown_model_answers_and_goes_on_as_it_would_have(name):
     found = answers_before_and_after(name, opened(FOLDER / f"{name}.lpc.gz"))
-    np.testing.assert_allclose(found, np.load(FOLDER / f"{name}.npy"), atol=1e-3)
+    expected = np.load(FOLDER / f"{name}.npy")
+    np.testing.assert_allclose(found[0], expected[0], atol=1e-3)
+    # It was stored with rows to rehearse, and now has only their terms' frequencies.
+    np.testing.assert_allclose(found[1], expected[1], atol=0.05 if name == "grown-text" else 1e-3)
 
 
 def test_pickled_targets_metrics_and_learners_open():

@@ -34,7 +34,7 @@ from lpc_stream.compiled.numba_private import compile_for_kernels as compile_for
 from lpc_stream.compiled.numba_private import compile_for_python as compile_for_python
 from lpc_stream.compiled.structs import Struct as Struct
 from lpc_stream.compiled.structs import StructType as StructType
-from lpc_stream.estimators.mixins import Ranker
+from lpc_stream.estimators.label_ranking import Ranker
 
 ROOT = Path(__file__).parents[2]
 LEARNERS = [
@@ -146,6 +146,7 @@ MODELS = {
     ),
     "dag": (Task(with_learner(PairwiseClassifier, search="dag")), DIAGONAL),
     "ranker": (Task(PairwiseLabelRanker, rankings), DIAGONAL),
+    "rated ranker": (Task(with_learner(PairwiseLabelRanker, ties="draw"), rankings), None),
     "luce classes": (Task(without_learner(PlackettLuceClassifier)), None),
     "luce ranker": (Task(without_learner(PlackettLuceRanker), rankings), None),
     "ordinal": (Task(with_learner(OrdinalClassifier)), LOGISTIC),

@@ -208,14 +208,18 @@ def terms(text):
 
 
 def text_weights(text, earlier):
-    """A dict for each block, with the terms that no earlier text had."""
+    """A dict for each block, with the words that no earlier text had.
+
+    A pair or a piece counts from its second sighting.
+    """
     seen, blocks = [terms(each) for each in earlier], []
     fading = np.clip((48 - len(words(text))) / 24, 0, 1)
     for block, (counts, length) in enumerate(
         zip(terms(text), (1, 0.7 * fading, fading), strict=True)
     ):
-        rarity = {t: (len(seen) + 20) / (1 + sum(t in s[block] for s in seen)) for t in counts}
-        values = {t: (1 + np.log(n)) * (np.log(rarity[t]) + 0.3) for t, n in counts.items()}
+        uses = {t: sum(t in s[block] for s in seen) - (block > 0) for t in counts}
+        rarity = {t: (len(seen) + 20) / (1 + n) for t, n in uses.items() if n >= 0}
+        values = {t: (1 + np.log(counts[t])) * (np.log(r) + 0.3) for t, r in rarity.items()}
         norm = np.linalg.norm(list(values.values()))
         blocks.append({term: length * value / norm for term, value in values.items()})
     whole = np.linalg.norm([value for block in blocks for value in block.values()])

@@ -62,6 +62,7 @@ READERS = {
     "input-absent": (CLASSES, None, Features(absent="unknown", **COLUMNS), 260),
     "input-unscaled": (CLASSES, None, Features(scale=False, **COLUMNS), 260),
 }
+CONTEXT = {"hour": 7, "asked": "where is my parcel now", "plan": "free"}
 
 
 def file_name(kind):
@@ -69,11 +70,13 @@ def file_name(kind):
 
 
 KINDS = {file_name(kind): model for kind, model in (MODELS | OTHERS).items()}
+KINDS["rated-luce-ranker"] = MODELS["luce ranker"]
 
 
 def answers(model, xs):
     if isinstance(model, ObjectRanker):
-        return list(model.score_one(dict(enumerate(xs))).values())
+        context = CONTEXT if model.names else None
+        return list(model.score_one(dict(enumerate(xs)), context).values())
     found = getattr(model, f"{questions(model)[-1]}_many")(xs)
     return (found[:, columns_by_arrival(model)] if found.ndim == 2 else found).tolist()
 
@@ -114,6 +117,11 @@ def store_kinds():
         model = task.estimator(learner, features=Features(text=["note"]))
         store(name, train(model, xs[:rows], task.targets(YS)[:rows]), xs[:3])
     store("objects", train(ObjectRanker(), [dict(enumerate(xs[:3]))], [[2, 0, 1]]), xs[:3])
+    queries = ObjectRanker(names=True)
+    for n in range(100):
+        candidates, grades = (dict(enumerate(each[n : n + 3])) for each in (xs, YS))
+        queries.learn_one(candidates, grades, context=CONTEXT | {"hour": n % 24})
+    store("queries", queries, xs[:3])
 
 
 def store_changed():
@@ -165,6 +173,15 @@ def _columns(features):
     return [{"v": row} for row in X.round(1).tolist()], ys
 
 
+def _records():
+    (bodies, ys), (columns, _) = _sentences(), table(rows=700, labels=4, features=2)
+    times = (f"20{n % 23:02}-01-0{1 + n % 9}T{n % 24:02}:00" for n in range(700))
+    return [
+        {"in": {"a": x[0], "at": at}, "id": f"e{n}", "bag": ["x", "y", "z"][n % 3 :], **body}
+        for n, (x, at, body) in enumerate(zip(columns, times, bodies, strict=True))
+    ], ys
+
+
 # Each with its task, its arguments and its stream. It learns the first `GROWN_ROWS` rows.
 GROWN_ROWS = 300
 BODY = {"features": Features(text=["body"])}
@@ -181,6 +198,7 @@ GROWN = {
 }
 # The same under the defaults of format 3.
 GROWN |= {f"grown-3-{name}": GROWN[f"grown-{name}"] for name in ("text", "table", "tags", "grades")}
+GROWN["grown-3-records"] = CLASSES, {}, _records
 
 
 def answers_before_and_after(name, model):
@@ -220,6 +238,7 @@ def metric_cases():
         "KendallTau PositionError Spearman": rankings,
         "Completeness Correctness": [(truth, {(0, 1), (1, 2)}) for truth, _ in rankings],
         "BrierScore CalibrationError LogLoss": [(y, {0: 0.7, 1: 0.3}) for y in (0, 1)],
+        "NDCG": [({0: 2, 1: 1, 2: 0}, order) for _, order in rankings],
         "CIndex": [(0, 0.3), (1, 0.4), (2, 0.35)],
         "GradeError TreeDistance": [(0, 0), (1, 2)],
     }

@@ -37,20 +37,10 @@ class Log(Struct):
         row, named = self.size, board.named
         for tag in range(labels):
             self.strengths[row, tag], self.relevance[row, tag] = board.logits[tag], relevance[tag]
-        for place in range(named.size):
-            self.named[row, place], self.shares[row, place] = (
-                named.labels[place],
-                named.shares[place],
-            )
+        named.write(self.named[row], self.shares[row])
         self.weights[row], self.is_open[row], self.size = weight, board.is_open, row + 1
 
     @method
     def recall(self, row: int, board: Any) -> None:
-        named = board.named
-        named.size, board.is_open = 0, self.is_open[row]
-        for place in range(MOST_NAMED):
-            named.labels[place], named.shares[place] = (
-                self.named[row, place],
-                self.shares[row, place],
-            )
-            named.size += self.shares[row, place] > 0
+        board.is_open = self.is_open[row]
+        board.named.read(self.named[row], self.shares[row])

@@ -40,6 +40,10 @@ def parser() -> argparse.ArgumentParser:
     inspect.add_argument("model", type=Path, metavar="MODEL")
     inspect.add_argument("--top", type=_count, default=5, metavar="N", help="features for a label")
     inspect.add_argument("--json", action="store_true", help="print JSON, with every label")
+    inspect.add_argument("--plot", type=Path, metavar="IMAGE", help="draw a ranker's leaderboard")
+    export = command("export", "write a smaller copy of a model, for predicting only")
+    export.add_argument("model", type=Path, metavar="MODEL")
+    export.add_argument("copy", type=Path, metavar="COPY")
     return main
 
 
@@ -88,12 +92,14 @@ def _add_training(command: argparse.ArgumentParser) -> None:
     purposes = {
         "--tags": "one column for each tag",
         "--ranks": "one column for each label of a ranking, or one of cells like a>b>c",
+        "--pair": "the two names of a duel; the target is its winner",
         "--text": "free text",
         "--categorical": "categories, even if they look like numbers",
         "--ignore": "to leave out",
     }
     for flag, purpose in purposes.items():
         add(flag, action="append", default=[], metavar="COLUMNS", help=purpose)
+    add("--query", metavar="COLUMN", help="what groups the candidates; the target is their grade")
     add("--order", type=_grades, metavar="GRADES", help="lowest first: poor,fair,good or 1..5")
     add("--xml", type=Path, metavar="FILE", help="Mulan's list of an ARFF file's tags")
 

@@ -17,7 +17,7 @@ from typing import Any, Self
 import numpy as np
 
 from lpc_stream.cli import output
-from lpc_stream.engine.warnings import AbsenceWarning, IdWarning
+from lpc_stream.engine.warnings import AbsenceWarning
 from lpc_stream.files.errors import BadRow
 from lpc_stream.files.options import Options
 from lpc_stream.files.source import BLOCK_ROWS, Source
@@ -34,8 +34,6 @@ def open_source(flags: argparse.Namespace, **others: Any) -> Source:
     source = Source(flags.file, options, **others)
     if source.table.omits_zeros:
         warnings.filterwarnings("ignore", category=AbsenceWarning)
-    # The reader has given its own warning, or has not because the column is declared.
-    warnings.filterwarnings("ignore", category=IdWarning)
     return source
 
 

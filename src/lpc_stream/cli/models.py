@@ -13,14 +13,14 @@ from typing import Any
 
 from lpc_stream import learners
 from lpc_stream.cli.feed import open_source
-from lpc_stream.cli.tasks import suits, task_for, task_of
+from lpc_stream.cli.tasks import Queries, suits, task_for, task_of
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.names import Category, Element, is_derived, is_far
 from lpc_stream.encoding.values import CategoryValue
 from lpc_stream.estimators.base import StoredEstimator
 from lpc_stream.estimators.contents import Contents
 from lpc_stream.files.errors import FileError
-from lpc_stream.files.schema.columns import CATEGORY, IGNORED, NUMBER, TEXT, VECTOR, Columns
+from lpc_stream.files.schema.columns import CATEGORY, IGNORED, NUMBER, TEXT, TIME, VECTOR, Columns
 from lpc_stream.files.source import Source, Vocabulary
 from lpc_stream.persistence.models import ModelFileError, load_with_version
 
@@ -36,7 +36,7 @@ LEARNERS = {
     "neutral-arow": learners.NeutralAROW,
 }
 _KINDS: dict[type, str] = {Category: CATEGORY, Element: VECTOR}
-_NOT_SET = ("learner", "features", "order", "parents")
+_NOT_SET = ("learner", "features", "order", "parents", "names")
 _OF_FEATURES = ("absent", "scale", "ngrams")
 
 
@@ -47,13 +47,13 @@ def open_with_source(
     model, learned = None, None
     if path:
         model, learned, _ = open_model(path)
-        _check_agrees(flags, model)
+        _check_agrees(flags, model, learned)
     vocabulary = vocabulary_of(model) if model else None
     source = open_source(flags, learned=learned, vocabulary=vocabulary, only_answers=only_answers)
     with contextlib.ExitStack() as closing:
         closing.enter_context(source)
         model = model or _build(flags, source.columns)
-        if not suits(task := task_of(model), source.columns):
+        if not suits(task := task_of(model, source.columns), source.columns):
             cause = f"the target is for {source.columns.task}, but {path} is for {task.name}"
             raise FileError(source.name, None, f"{cause}; pass --target or --tags")
         closing.pop_all()
@@ -73,6 +73,8 @@ def _build(flags: argparse.Namespace, columns: Columns) -> Any:
     estimator, learner = task.estimators[flags.estimator or "pairwise"], LEARNERS.get(flags.learner)
     if learner and "learner" not in inspect.signature(estimator).parameters:
         raise ValueError(f"--estimator {flags.estimator} has its own learner; leave out --learner")
+    if learner and isinstance(task, Queries):
+        raise ValueError("queries have their own learner; leave out --learner")
     groups = [_parameters(learner) if learner else [], _OF_FEATURES, _parameters(estimator)]
     of_learner, of_features, of_estimator = (
         {name: settings.pop(name) for name in group if name in settings} for group in groups
@@ -84,13 +86,13 @@ def _build(flags: argparse.Namespace, columns: Columns) -> Any:
         )
     try:
         of_estimator |= {"learner": learner(**of_learner)} if learner else {}
-        of_estimator |= task.arguments(columns)
+        of_estimator = task.arguments(columns) | of_estimator
         return estimator(features=columns.features(**of_features), **of_estimator)
     except TypeError as error:
         raise ValueError(error) from None
 
 
-def _check_agrees(flags: argparse.Namespace, model: Any) -> None:
+def _check_agrees(flags: argparse.Namespace, model: Any, columns: Columns) -> None:
     """A script may repeat the flags that a model was created with, but cannot change them."""
     learner, settings = getattr(model, "learner", None), _settings(flags)
     owners = [learner, model.features or Features(), model]
@@ -98,7 +100,9 @@ def _check_agrees(flags: argparse.Namespace, model: Any) -> None:
     changed = [f"--set {name}" for name, v in settings.items() if current.get(name, ...) != v]
     if flags.learner and type(learner) is not LEARNERS[flags.learner]:
         changed.insert(0, "--learner")
-    if flags.estimator and type(model) is not task_of(model).estimators.get(flags.estimator):
+    if flags.estimator and type(model) is not task_of(model, columns).estimators.get(
+        flags.estimator
+    ):
         changed.insert(0, "--estimator")
     if changed:
         raise ValueError(
@@ -131,7 +135,7 @@ def open_model(path: Path) -> tuple[Any, Columns, int]:
     model, version = load_with_version(path)
     if not isinstance(model, StoredEstimator):
         raise ModelFileError(f"{path} holds the settings {model}, and no model")
-    task_of(model)
+    task_of(model, Columns())
     if not hasattr(model, "_columns"):
         return model, _infer_columns(model), version
     try:
@@ -148,18 +152,20 @@ def remember_columns(model: Any, columns: Columns) -> None:
 def _infer_columns(model: Any) -> Columns:
     """For a model that was trained from Python."""
     kinds: dict[Any, str] = {}
-    for name in itertools.filterfalse(is_far, Contents(model).feature_names()):
+    contents = Contents(model)
+    for name in itertools.filterfalse(is_far, contents.feature_names()):
         if is_derived(name):
             kinds[name[1]] = _KINDS.get(name[0], TEXT)
         else:
             kinds.setdefault(name, NUMBER)
+    kinds |= {key: TIME for key in kinds if contents.is_time(key)}
     features = model.features or Features()
     declared = {TEXT: features.text, CATEGORY: features.categorical, IGNORED: features.ignore}
     for kind, names in declared.items():
         kinds |= dict.fromkeys(names, kind)
     if all(isinstance(name, int) for name in kinds):
         kinds = dict(sorted(kinds.items()))
-    is_open = Contents(model).is_bag_of_words and not features.text
+    is_open = contents.is_bag_of_words and TEXT not in kinds.values()
     order = getattr(model, "order", None) or (
         sorted(model.labels) if hasattr(model, "order") else None
     )

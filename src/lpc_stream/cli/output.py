@@ -36,7 +36,7 @@ def describe(error: BaseException) -> str:
 
 _SPELLINGS = {
     word: word.capitalize() for word in ("brier", "c", "f1", "hamming", "kendall", "spearman")
-}
+} | {"ndcg": "NDCG"}
 
 
 def print_fields(fields: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import lpc_stream
-from lpc_stream.cli.evaluation.tallies import ClassTally, MetricTally, TagTally, Tally
+from lpc_stream.cli.evaluation.tallies import ClassTally, DuelTally, MetricTally, TagTally, Tally
 from lpc_stream.engine.batch.passes import BEST_FEW
 from lpc_stream.files.schema.columns import Columns
 from lpc_stream.files.table import Block
@@ -28,6 +28,12 @@ class CommandTask(abc.ABC):
     def arguments(self, columns: Columns) -> dict[str, Any]:
         """What the estimator takes from the file."""
         return {}
+
+    def learn_one(self, model: Any, x: Any, y: Any, w: float) -> None:
+        model.learn_one(x, y, w)
+
+    def learn_many(self, model: Any, block: Block) -> None:
+        model.learn_many(block.X, block.y, block.w)
 
     def predict_one(self, model: Any, x: Any) -> Any:
         return model.predict_one(x)
@@ -151,7 +157,52 @@ class Ranking(CommandTask):
         return ">"
 
 
-TASKS = (Classification(), Grading(), Sorting(), Placing(), Tagging(), Ranking())
+class Duels(CommandTask):
+    name, learns_blocks, estimators = "duels", False, Ranking.estimators
+
+    def arguments(self, columns: Columns) -> dict[str, Any]:
+        return {"ties": "draw"}
+
+    def new_tally(self, columns: Columns) -> Tally:
+        return DuelTally()
+
+    def learn_one(self, model: Any, x: Any, y: Any, w: float) -> None:
+        model.learn_one(x.features, x.ranking(y), w)
+
+    def learn_many(self, model: Any, block: Block) -> None:
+        duels = list(block.examples())
+        model.learn_many([e.x.features for e in duels], [e.x.ranking(e.y) for e in duels], block.w)
+
+    def predict_one(self, model: Any, x: Any) -> Any:
+        """The probability that the first wins, which is a half if either is unknown."""
+        pair = x.first, x.second
+        return model.preferences_one(x.features, pair).get(pair, 0.5)
+
+    def for_tally(self, model: Any, x: Any, answer: Any) -> Any:
+        return x, answer
+
+
+class Queries(CommandTask):
+    name, learns_blocks = "object ranking", False
+    estimators: ClassVar = {"pairwise": lpc_stream.ObjectRanker}
+
+    def new_tally(self, columns: Columns) -> Tally:
+        gains = {f"ndcg_at_{k}": lpc_stream.metrics.NDCG(k) for k in (10, 5, 1)}
+        return MetricTally(dict.values, **gains)
+
+    def learn_many(self, model: Any, block: Block) -> None:
+        rows = [(e.x[at], e.y[at], e.w, e.line) for e in block.examples() for at in e.x]
+        X, grades, weights, queries = map(list, zip(*rows, strict=True))
+        model.learn_many(X, grades, weights, query=queries)
+
+    def predict_one(self, model: Any, x: Any) -> Any:
+        return model.score_one(x)
+
+
+TASKS = (
+    *(Classification(), Grading(), Sorting(), Placing(), Tagging()),
+    *(Ranking(), Duels(), Queries()),
+)
 ESTIMATORS = tuple(dict.fromkeys(name for task in TASKS for name in task.estimators))
 
 
@@ -165,8 +216,8 @@ def task_for(columns: Columns, estimator: str | None = None) -> CommandTask:
     raise ValueError(f"--estimator {estimator} is not for {columns.task}; use {choices}{hint}")
 
 
-def task_of(model: Any) -> CommandTask:
-    for task in TASKS:
+def task_of(model: Any, columns: Columns) -> CommandTask:
+    for task in sorted(TASKS, key=lambda task: not suits(task, columns)):
         if type(model) in task.estimators.values():
             return task
     raise ValueError(f"the command does not handle a {type(model).__name__}; use it from Python")

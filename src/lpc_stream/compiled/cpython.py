@@ -75,6 +75,7 @@ set_attribute = _function("PyObject_SetAttr", types.intc, borrowed, borrowed, bo
 hash_of = _function("PyObject_Hash", types.intp, borrowed)
 set_contains = _function("PySet_Contains", types.intc, borrowed, borrowed)
 dict_item = _function("PyDict_GetItem", borrowed, borrowed, borrowed)
+put = _function("PyDict_SetItem", types.intc, borrowed, borrowed, borrowed)
 delete = _function("PyDict_DelItem", types.intc, borrowed, borrowed)
 sort = _function("PyList_Sort", types.intc, borrowed)
 # (list, 0, its size, 0) empties it.
@@ -98,6 +99,9 @@ thread_id = _function("PyThread_get_thread_ident", types.long_)
 call_with = _function("PyObject_CallOneArg", borrowed, borrowed, borrowed)
 copy_dict = _function("PyDict_Copy", borrowed, borrowed)
 new_bytes = _function("PyBytes_FromStringAndSize", borrowed, types.uintp, types.intp)
+copy_list = _function("PySequence_List", borrowed, borrowed)
+new_dict = _function("PyDict_New", borrowed)
+joined = _function("PyUnicode_Concat", borrowed, borrowed, borrowed)
 parse_float = _function("PyFloat_FromString", borrowed, borrowed)
 release = _function("Py_DecRef", types.void, borrowed)
 
@@ -134,9 +138,19 @@ def _define_type_test(type_name: str) -> Any:
 
 
 # `type(value) is dict`, and so on.
-is_dict, is_list, is_tuple, is_str = (
-    _define_type_test(f"Py{name}_Type") for name in ("Dict", "List", "Tuple", "Unicode")
+is_dict, is_list, is_tuple, is_str, is_int = (
+    _define_type_test(f"Py{name}_Type") for name in ("Dict", "List", "Tuple", "Unicode", "Long")
 )
+
+
+@intrinsic
+def new_triple(_typing: Any, first: Any, second: Any, third: Any) -> Any:
+    """A new tuple, which must be released; or if that fails, an object whose `identity` is 0."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return context.get_python_api(builder).tuple_pack(arguments)
+
+    return borrowed(borrowed, borrowed, borrowed), generate
 
 
 @intrinsic

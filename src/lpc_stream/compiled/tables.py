@@ -17,9 +17,14 @@ import numpy as np
 import numpy.typing as npt
 
 from lpc_stream.compiled.lanes import padded
+from lpc_stream.compiled.packing import Packed
 from lpc_stream.compiled.structs import Array, ArrayField, Struct, address_of
 
 _CACHE_LINE = 64
+# No capacity reaches across so many sparse features, so that Python sees the example that does.
+CHECKED_FEATURES = 4096
+# The axis "joint" has the first so many labels, for a matrix over them.
+JOINT_LABELS = 512
 
 Axes = tuple[str | int, ...]
 
@@ -36,6 +41,7 @@ class Shape(NamedTuple):
         labels = self.labels + 1
         return {
             "label": padded(labels) if pad else labels,
+            "joint": min(padded(labels) if pad else labels, JOINT_LABELS),
             "pair": labels * self.labels // 2,
             "dense": padded(self.dense) if pad else self.dense,
             "two dense": 2 * padded(self.dense),
@@ -52,11 +58,18 @@ class Shape(NamedTuple):
 
 class _Table(ArrayField):
     def __init__(
-        self, dtype: npt.DTypeLike, axes: Axes, initial: float, identity: bool, key: str | None
+        self,
+        dtype: npt.DTypeLike,
+        axes: Axes,
+        initial: float,
+        identity: bool,
+        key: str | None,
+        for_learning: bool = False,
     ) -> None:
         super().__init__(dtype, len(axes))
         self.axes, self.initial, self.identity = axes, initial, identity
         self.is_stored, self._key = key is not None, key
+        self.for_learning = for_learning
 
     @property
     def key(self) -> str:
@@ -104,13 +117,14 @@ def table(
     initial: float = 0,
     identity: bool = False,
     key: str = "",
+    for_learning: bool = False,
 ) -> Any:
-    """Declare an array whose axes are "label", "pair", "dense", "sparse" or a fixed length.
+    """Declare an array whose axes are named as in `Shape.lengths`, or have a fixed length.
 
     With `identity`, the last two axes start as identity matrices. `key` is its name in stored
-    models, if that is not the field's.
+    models, if that is not the field's. One that is only `for_learning` is empty in an export.
     """
-    return _Table(dtype, axes, initial, identity, key)
+    return _Table(dtype, axes, initial, identity, key, for_learning)
 
 
 def work(dtype: npt.DTypeLike, *axes: str | int) -> Any:
@@ -127,6 +141,7 @@ class Tables(Struct):
     roles: ClassVar[tuple[str, ...]] = ()
     # What stands before the keys of a member's tables, if that is not its role and a dot.
     prefixes: ClassVar[dict[str, str]] = {}
+    is_exported = False
 
     @property
     def members(self) -> list[Any]:
@@ -152,12 +167,18 @@ class Tables(Struct):
         return [field for field in cls._arrays() if field.is_stored]
 
     @classmethod
+    @functools.cache
+    def stored_fields(cls) -> dict[str, _Table]:
+        """By key, with those of its members."""
+        fields = {field.key: field for field in cls._tables()}
+        for role, member in cls._member_classes().items():
+            fields |= {cls._prefix(role) + key: f for key, f in member.stored_fields().items()}
+        return fields
+
+    @classmethod
     def keys_along(cls, axis: str) -> dict[str, int]:
         """The stored tables that have an axis, and its place in each."""
-        keys = {f.key: f.axes.index(axis) for f in cls._tables() if axis in f.axes}
-        for role, member in cls._member_classes().items():
-            keys |= {cls._prefix(role) + key: at for key, at in member.keys_along(axis).items()}
-        return keys
+        return {key: f.axes.index(axis) for key, f in cls.stored_fields().items() if axis in f.axes}
 
     @classmethod
     def has_axis(cls, axis: str) -> bool:
@@ -196,7 +217,9 @@ class Tables(Struct):
 
     def _shapes(self, capacity: Shape) -> dict[_Table, tuple[int, ...]]:
         whole, held = capacity.lengths(pad=True), self.held_shape(capacity).lengths(pad=True)
-        return {field: field.shape(held if field.is_stored else whole) for field in self._arrays()}
+        shapes = {f: f.shape(held if f.is_stored else whole) for f in self._arrays()}
+        unused = (field for field in shapes if self.is_exported and field.for_learning)
+        return shapes | {field: (0,) * field.ndim for field in unused}
 
     def resize(self, capacity: Shape) -> Self:
         """Give each table this capacity, and keep the entries that still fit."""
@@ -283,6 +306,33 @@ class Tables(Struct):
         for field in self._tables():
             _copy_overlap(tables[field.key], getattr(self, field.name))
 
+    def mark_exported(self) -> None:
+        """Before it is given its capacity."""
+        self.is_exported = True
+        for member in self.members:
+            member.mark_exported()
+
+    @classmethod
+    def slimmed(cls, tables: dict[str, Array]) -> dict[str, Array]:
+        """Of its stored tables, what a prediction needs."""
+        unused = {field.key for field in cls._tables() if field.for_learning}
+        starts = tuple(map(cls._prefix, cls.roles))
+        kept = {k: t for k, t in tables.items() if k not in unused and not k.startswith(starts)}
+        for role, member in cls._member_classes().items():
+            own = member.slimmed(cls._tables_of(role, tables))
+            kept |= {cls._prefix(role) + key: values for key, values in own.items()}
+        return kept
+
+    @classmethod
+    def completed(cls, tables: dict[str, Array], shape: Shape) -> dict[str, Array]:
+        """With stand-ins, which take no memory, for what `slimmed` has left out."""
+        lengths, unused = shape.lengths(pad=False), (f for f in cls._tables() if f.for_learning)
+        whole = tables | {f.key: blank(f.dtype, *f.shape(lengths)) for f in unused}
+        for role, member in cls._member_classes().items():
+            own = member.completed(cls._tables_of(role, tables), shape)
+            whole |= {cls._prefix(role) + key: values for key, values in own.items()}
+        return whole
+
     @classmethod
     def _tables_of(cls, role: str, tables: dict[str, Array]) -> dict[str, Array]:
         start = cls._prefix(role)
@@ -290,7 +340,8 @@ class Tables(Struct):
 
 
 def check_array(name: str, values: Any, dtype: npt.DTypeLike, shape: tuple[int, ...]) -> None:
-    if not isinstance(values, np.ndarray) or values.dtype != dtype:
+    found = np.float32 if type(values) is Packed else getattr(values, "dtype", None)
+    if not isinstance(values, np.ndarray | Packed) or found != np.dtype(dtype):
         raise ValueError(f"{name} is not an array of {np.dtype(dtype)}")
     if values.shape != shape:
         raise ValueError(f"{name} has the shape {values.shape}, where {shape} is needed")
@@ -299,6 +350,10 @@ def check_array(name: str, values: Any, dtype: npt.DTypeLike, shape: tuple[int, 
 def check_range(name: str, values: Array, start: Any, stop: Any) -> None:
     if ((values < start) | (values >= stop)).any():
         raise ValueError(f"{name} has an index out of range")
+
+
+def blank(dtype: npt.DTypeLike, *shape: int) -> Array:
+    return np.broadcast_to(np.zeros((), dtype), shape)
 
 
 def resized(values: Array, *shape: int) -> Array:
@@ -314,6 +369,9 @@ def _corner(shape: Sequence[int]) -> tuple[slice, ...]:
     return tuple([slice(length) for length in shape])
 
 
-def _copy_overlap(source: Array, target: Array) -> None:
+def _copy_overlap(source: Array | Packed, target: Array) -> None:
+    if isinstance(source, Packed):
+        source.copy_into(target)
+        return
     overlap = _corner(list(map(min, source.shape, target.shape)))
     target[overlap] = source[overlap]

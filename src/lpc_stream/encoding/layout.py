@@ -6,7 +6,7 @@ import collections
 import itertools
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,18 +28,29 @@ _LATE_COLUMNS = 32
 _TABLE_DENSITY = 0.15
 _COLUMN_FREQUENCY = 0.05
 _NUMBER_FREQUENCY = 0.75
+# A key with more categories in a row, on average, is as a text.
+_LARGEST_BAG = 4
+# So many words, or columns, in a row on average make a text, or a table beside it.
+_FEWEST_WORDS, _FEWEST_COLUMNS = 1.0, 0.5
 
 
 class Proportions(NamedTuple):
-    """How much the parts of a scaled row weigh, where its sparse block has length 1."""
+    """How much the parts of a scaled row weigh."""
 
     constant: float
     # The most that one standardised number may weigh, and all of them together.
     number: float
     numbers: float
+    # The length of the sparse block.
+    sparse: float = 1.0
 
     def gain(self, columns: int) -> float:
         return min(self.number, self.numbers / math.sqrt(columns))
+
+
+TEXT_PROPORTIONS = Proportions(constant=0.1, number=0.2, numbers=0.8)
+# A text and its embedding say much the same, so together they must take smaller steps.
+EMBEDDED_PROPORTIONS = Proportions(constant=0.06, number=0.1, numbers=0.33, sparse=0.58)
 
 
 class Layout(NamedTuple):
@@ -52,12 +63,15 @@ class Layout(NamedTuple):
         The features known to be dense, in canonical order.
     width, rank
         How many numbers a table has, and how many independent ones they are worth; 0 if unknown.
+    is_mixed
+        Whether it has both a table's columns and text.
     """
 
     kind: str
     columns: tuple[Hashable, ...] = ()
     width: int = 0
     rank: float = 0.0
+    is_mixed: bool = False
 
     @property
     def dense_limit(self) -> int:
@@ -103,19 +117,47 @@ class FeatureCounts(NamedTuple):
         """The features that are common enough to be a table's."""
         return tuple(in_canonical_order(self.where(self.uses >= _COLUMN_FREQUENCY * rows)))
 
+    def are_numbers(self, rows: int) -> Array:
+        return self.has_varied & (self.uses >= _NUMBER_FREQUENCY * rows)
+
+    def only(self, mask: Array) -> FeatureCounts:
+        return FeatureCounts(self.where(mask), self.uses[mask], self.has_varied[mask], self.rank)
+
     def where(self, mask: Array) -> list[Hashable]:
         return list(itertools.compress(self.names, mask.tolist()))
 
 
 def infer_layout(
+    feature_counts: FeatureCounts,
+    rows: int,
+    flatten: Callable[[], Sequence[FlatRow]],
+    has_few_labels: bool = True,
+) -> Layout:
+    """`flatten` gives the rows themselves, which are seldom needed.
+
+    Beside a text, a table keeps its layout only if the labels are few enough for their pairs.
+    """
+    is_word = _are_words(feature_counts, rows)
+    words, others = feature_counts.uses[is_word].sum(), feature_counts.only(~is_word)
+    layout = _without_words(others, rows, flatten)
+    if layout.kind == "text" or words < min(_FEWEST_WORDS * rows, ASIDE * others.uses.sum() + 1):
+        return layout
+    is_mixed = others.uses.sum() >= _FEWEST_COLUMNS * rows and len(layout.columns) <= NARROW
+    if is_mixed and has_few_labels:
+        return layout._replace(is_mixed=True)
+    numbers = others.where(others.are_numbers(rows))
+    return Layout("text", tuple(in_canonical_order(numbers)), is_mixed=is_mixed)
+
+
+def _without_words(
     feature_counts: FeatureCounts, rows: int, flatten: Callable[[], Sequence[FlatRow]]
 ) -> Layout:
-    """`flatten` gives the rows themselves, which are seldom needed."""
+    """Keys may be words too."""
     names, uses, has_varied, rank = feature_counts
     features, entries, varied = len(names), uses.sum(), int(has_varied.sum())
-    is_number = has_varied & (uses >= _NUMBER_FREQUENCY * rows)
-    categories, words = _uses_of_terms(feature_counts)
-    is_table = words <= ASIDE * entries and (
+    is_number = feature_counts.are_numbers(rows)
+    categories = uses[[kind_of(name) == CATEGORY for name in names]].sum()
+    is_table = (
         features <= _FEW
         # Each feature's first use is left out: with those, any few rows would look dense.
         or entries - features > _TABLE_DENSITY * (rows - 1) * features
@@ -133,12 +175,17 @@ def infer_layout(
     return Layout("wide", feature_counts.columns(rows), varied, rank)
 
 
-def _uses_of_terms(feature_counts: FeatureCounts) -> tuple[float, float]:
-    """Of categories, and of words."""
-    if tuple not in set(map(type, feature_counts.names)):
-        return 0, 0
-    uses = np.bincount(list(map(kind_of, feature_counts.names)), feature_counts.uses, WORD + 1)
-    return uses[CATEGORY], uses[WORD]
+def _are_words(feature_counts: FeatureCounts, rows: int) -> Array:
+    """Those of text, and the categories of large bags."""
+    names: list[Any] = feature_counts.names
+    if tuple not in set(map(type, names)):
+        return np.zeros(len(names), bool)
+    kinds, cells = np.array([*map(kind_of, names)]), collections.Counter[Hashable]()
+    categories = np.flatnonzero(kinds == CATEGORY).tolist()
+    for place in categories:
+        cells[names[place][1]] += feature_counts.uses[place]
+    kinds[[at for at in categories if cells[names[at][1]] > _LARGEST_BAG * rows]] = WORD
+    return kinds == WORD
 
 
 def _larger_than_words(names: list[Hashable], rows: Sequence[FlatRow]) -> list[Hashable]:

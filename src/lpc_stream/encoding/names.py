@@ -2,7 +2,7 @@
 
 A number keeps the name that the user gave it. Any other feature is named by a tuple that starts
 with a private marker, so that it cannot collide with any name of the user's. Categories, words,
-pairs and pieces are *terms*.
+pairs and pieces are *terms*. A model holds them *sealed*, with a digest in place of the text.
 """
 
 from __future__ import annotations
@@ -12,6 +12,8 @@ from collections.abc import Collection, Hashable, Iterable
 from typing import Any, TypeGuard
 
 import numpy as np
+
+from lpc_stream.encoding.times import TIME_PARTS
 
 
 class Category:
@@ -38,8 +40,9 @@ class Far:
     """Marks `(Far, key, index)`, the flag of a far value. Outside a vector the index is −1."""
 
 
-# What a value may turn out to be. The kinds of term are in the order in which they sort.
-NUMBER, CATEGORY, PAIR, PIECE, WORD, TEXT, NOTHING = range(7)
+# What a value may turn out to be. The kinds of term are in the order in which they sort. `PROSE` is
+# the role of a key whose strings were found to be text, unless they are numbers or times.
+NUMBER, CATEGORY, PAIR, PIECE, WORD, TEXT, TIME, PROSE, NOTHING = range(9)
 MARKERS: dict[int, type] = {CATEGORY: Category, PAIR: Pair, PIECE: Piece, WORD: Word}
 KINDS = {marker: kind for kind, marker in MARKERS.items()}
 
@@ -48,8 +51,8 @@ _OF_KIND = {kind: marker for marker, kind in _KINDS.items()}
 
 # A dict entry with its slack, a list entry, an int and the header of a str.
 ENTRY_BYTES = 160
-# A term's places in the lexicon, and each of its characters, with their slack.
-TERM_BYTES, CHARACTER_BYTES = 128, 8
+# A term's places in the lexicon and its share of the captions, with their slack.
+TERM_BYTES = 176
 
 Derived = tuple[type, Hashable, Any]
 
@@ -112,7 +115,7 @@ def bytes_of(name: Hashable) -> int:
     if type(name) is str and name.isascii():
         return ENTRY_BYTES + len(name)
     if is_term(name):
-        return TERM_BYTES + content_bytes(name[1]) + CHARACTER_BYTES * len(name[2])
+        return TERM_BYTES + content_bytes(name[1])
     return ENTRY_BYTES + content_bytes(name)
 
 
@@ -133,6 +136,7 @@ def content_bytes(name: Hashable) -> int:
 
 
 def describe(name: Hashable) -> str:
+    """A term must have its text."""
     if not is_derived(name):
         return str(name)
     marker, key, value = name
@@ -141,7 +145,7 @@ def describe(name: Hashable) -> str:
     if marker is Far:
         return f"{key if value < 0 else f'{key}[{value}]'}: its far value"
     if marker is Category:
-        return f"{key}={value}"
+        return f"{key}: {'='.join(TIME_PARTS[value])}" if value in TIME_PARTS else f"{key}={value}"
     if marker is Piece:
         before, after = ("…" * (end != " ") for end in (value[:1], value[-1:]))
         return f"{key}: piece {before + value.strip(' ') + after!r}"
@@ -159,6 +163,6 @@ def import_name(stored: tuple[Any, ...]) -> Hashable:
     if stored[0] == "number":
         return stored[1]
     kind, key, value = stored
-    if type(value) is not (int if kind in ("element", "far") else str):
-        raise ValueError(f"a feature is named by a {type(value).__name__}")
+    if type(value) is not int or not -(2**63) <= value < 2**63:
+        raise ValueError(f"a feature is named by a {type(value).__name__} that none can have")
     return _OF_KIND[kind], key, value

@@ -25,10 +25,13 @@ class Routines(Struct):
 
     read_item: int
     read_terms: int
-    admit_terms: int
+    count_terms: int
+    learn_terms: int
     weigh_text: int
 
     admit_keys: int
+    unfold: int
+    unfold_dict: int
 
 
 ROUTINES = Routines()
@@ -64,6 +67,23 @@ class Named(Struct):
         self.labels, self.shares = np.zeros(MOST_NAMED, np.int32), np.zeros(MOST_NAMED, np.float32)
         self.boosts, self.features = np.zeros(MOST_NAMED), np.zeros((MOST_NAMED, LANES))
         self.direction, self.touched = np.zeros(LANES), np.zeros(_MOST_TOUCHED, np.int32)
+
+    @method
+    def write(self, labels: Array, shares: Array) -> None:
+        """The rest of the shares are 0."""
+        for place in range(MOST_NAMED):
+            is_used = place < self.size
+            labels[place], shares[place] = (
+                self.labels[place] * is_used,
+                self.shares[place] * is_used,
+            )
+
+    @method
+    def read(self, labels: Array, shares: Array) -> None:
+        self.size = 0
+        for place in range(MOST_NAMED):
+            self.labels[place], self.shares[place] = labels[place], shares[place]
+            self.size += shares[place] > 0
 
     @method
     def is_weaker(self, place: int, share: float, label: int) -> bool:

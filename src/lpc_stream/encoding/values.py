@@ -25,7 +25,7 @@ LONGEST_VECTOR = 1_000_000
 # Characters in all the texts and categories of an example. Reading takes some 200 bytes for each.
 LONGEST_TEXT = 2_000_000
 
-_NUMBER_LIKE = (numbers.Real, decimal.Decimal, np.bool_)
+NUMBER_LIKE = (numbers.Real, decimal.Decimal, np.bool_)
 _LITERAL = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 
 
@@ -61,7 +61,7 @@ def to_number(feature: Hashable, value: Any) -> float | None:
     if is_missing(value):
         return math.nan
     # NumPy registers its durations as integers.
-    if not isinstance(value, _NUMBER_LIKE) or isinstance(value, np.timedelta64):
+    if not isinstance(value, NUMBER_LIKE) or isinstance(value, np.timedelta64):
         raise _refusal(feature, value)
     try:
         number = float(value)
@@ -76,7 +76,7 @@ def looks_numeric(value: Any) -> bool:
     """Whether it would be read as a number, unless it is declared a category."""
     if isinstance(value, str):
         return _LITERAL.fullmatch(value) is not None
-    return isinstance(value, _NUMBER_LIKE) and not is_missing(value)
+    return isinstance(value, NUMBER_LIKE) and not is_missing(value)
 
 
 def _refusal(feature: Hashable, value: Any) -> TypeError:
@@ -133,7 +133,7 @@ def to_vector(feature: Hashable, value: Any) -> Array:
     if is_listed or cells.dtype.kind not in "biuf":
         listed = value.tolist() if isinstance(value, np.ndarray) else cells.tolist()
         for cell in listed:
-            if not (is_missing(cell) or isinstance(cell, _NUMBER_LIKE)) or cells.dtype.kind in "mM":
+            if not (is_missing(cell) or isinstance(cell, NUMBER_LIKE)) or cells.dtype.kind in "mM":
                 if feature is not Element:
                     raise _refusal(feature, value)
                 raise TypeError(

@@ -14,7 +14,7 @@ from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.outcomes import IN_USE
 
 # A kernel that is bound to a model's parts, and the labels that go with it.
-FastPath = tuple[Callable[[Any, Any, float], int], Labels]
+FastPath = tuple[Callable[[Any, Any, float], Any], Labels]
 CLOSED: FastPath = (lambda _x, _other, _weight: IN_USE, Labels())
 
 
@@ -33,7 +33,7 @@ class Access:
     """The fast paths are called without the lock. They decline unless the gate is open."""
 
     def __init__(self) -> None:
-        self.to_learn = self.to_predict = self.to_score = CLOSED
+        self.to_learn = self.to_predict = self.to_score = self.to_compare = CLOSED
         self.gate = Gate()
         # It knows its owner, so a handler can tell whether to release it.
         self.lock: Any = threading.RLock()
@@ -52,7 +52,7 @@ class Access:
     def follow(self, *parts: Any) -> None:
         """If these are not the parts that the fast paths have, leave those shut for good."""
         if parts != self._parts:
-            self.to_learn = self.to_predict = self.to_score = CLOSED
+            self.to_learn = self.to_predict = self.to_score = self.to_compare = CLOSED
             self.gate, self._parts = Gate(is_shut=True), parts
 
 

@@ -12,10 +12,11 @@ from typing import Any
 
 from lpc_stream.compiled.jit import compile_helpers, entry_point, parameter_classes, routine
 from lpc_stream.encoding.dicts import reading
+from lpc_stream.encoding.dicts.unfolding import unfold_dict
 from lpc_stream.encoding.row import ROUTINES
 from lpc_stream.encoding.scaling.scaler import scale_row
 from lpc_stream.encoding.text.weighting import weigh_text
-from lpc_stream.encoding.vocabulary.admission import admit_keys, admit_terms
+from lpc_stream.encoding.vocabulary.admission import admit_keys, count_terms, learn_terms
 from lpc_stream.engine import kernels
 from lpc_stream.engine.task import Task
 from lpc_stream.learners.base import TAGS, Learner, LearnerState
@@ -35,13 +36,15 @@ ENTRY_POINTS: dict[Function, Callable[[Task], bool]] = {
     kernels.weigh_ranked: lambda _: True,
     kernels.score_dict: lambda task: _has_scores(task) and task.kind != TAGS,
     kernels.score_batch: _has_scores,
+    kernels.compare_dict: lambda task: RANKING in task.codec.kinds,
     kernels.relate_ranked: lambda task: RANKING in task.codec.kinds,
     kernels.iterate_ranked: lambda task: NOT in task.codec.kinds,
 }
 # By the input that first needs them. Each fills the field of `Routines` that has its name.
 ROUTINES_FOR: dict[str, tuple[Function, ...]] = {
     "numbers": (reading.read_dict, scale_row),
-    "strings": (reading.read_item, reading.read_terms, admit_terms, weigh_text),
+    "strings": (reading.read_item, reading.read_terms, count_terms, learn_terms, weigh_text),
+    "records": (unfold_dict, reading.unfold),
     "new keys": (admit_keys,),
 }
 

@@ -10,21 +10,23 @@ import functools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
+
 from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding import outcomes
-from lpc_stream.encoding.layout import FeatureCounts, infer_layout
-from lpc_stream.encoding.names import NOTHING, Element
-from lpc_stream.encoding.values import LONGEST_TEXT
+from lpc_stream.encoding.names import CATEGORY, NOTHING, Element, kind_of
+from lpc_stream.encoding.values import LONGEST_TEXT, NUMBER_TYPES
 from lpc_stream.encoding.vocabulary.flattener import FlatRow, Lengths
 from lpc_stream.engine import growth, warnings
 from lpc_stream.engine.access import CLOSED, Access, ModelInUseError
 from lpc_stream.engine.changes import Changes
 from lpc_stream.engine.compiling import load_routines
-from lpc_stream.engine.kernels import Request, run_dict, score_dict
+from lpc_stream.engine.kernels import Request, compare_dict, run_dict, score_dict
 from lpc_stream.engine.model import Setup
 from lpc_stream.engine.selection import model_selection
 from lpc_stream.engine.selection.model_selection import better_choice
+from lpc_stream.engine.selection.roles import infer_roles
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
 
@@ -34,6 +36,7 @@ Result = TypeVar("Result")
 # A workspace takes some 200 bytes for each character that it has room for. One that a long text has
 # grown past a 32nd of `max_memory` is not kept after the call.
 _MEMORY_FOR_ROOM, _ALWAYS_KEPT = 200 * 32, 8192
+_FAST_KERNELS: dict[str, Callable[..., Any]] = {"to_score": score_dict, "to_compare": compare_dict}
 
 
 def reusable(among: Among) -> Among:
@@ -96,6 +99,7 @@ class Engine:
     def learn(self, x: Any, y: Any, weight: float) -> None:
         """An example as the user gave it."""
         model = self.model
+        model.check_can_learn()
         x = model.matcher.named(x)
         target = (
             model.task.codec.quick_target(model.labels, y) if weight and model.has_labels else None
@@ -114,6 +118,7 @@ class Engine:
         """Those that are new. They stay only if an example is learned next."""
         known = self.model.labels.indices
         if new := [label for label in dict.fromkeys(labels) if label not in known]:
+            self.model.check_can_learn()
             growth.check_labels(self.model, new)
             if not self.changes.is_open and growth.must_only_grow_for(self.model, new):
                 # This changes no result, so the old tables need not be held while features come.
@@ -133,22 +138,21 @@ class Engine:
             self.changes.begin()
             model.warm_up = model.new_warm_up()
         elif warm_up and not model.rows:
-            # A guess from the first row mostly spares compiling a learner that is not needed.
-            row = self.flatten(x)
-            if (layout := infer_layout(FeatureCounts.of([row]), 1, lambda: [row])).kind != "narrow":
+            self.flatten(x)
+            if choice := model_selection.first_choice(model, x):
                 self.changes.begin()
-                model_selection.restart(
-                    model,
-                    model_selection.ModelChoice(layout, model_selection.variant_for(model, layout)),
-                )
-        outcome = self._retry(x, target, weight, admits=True, watches=watches)
+                model_selection.restart(model, choice)
+        outcome = self._retry(x, target, weight, watches=watches)
         self.settle()
         return outcome
 
-    def _retry(self, x: Any, target: Any, weight: float, *, admits: bool, watches: bool) -> int:
-        model, request = self.model, self._prepare(ANSWER, not admits, not watches)
-        if admits and model.warm_up:
-            request.warm_up, request.is_warming_up = model.warm_up, True
+    def _retry(
+        self, x: Any, target: Any, weight: float, *, watches: bool, replayed: int = 0
+    ) -> int:
+        model, request = self.model, self._prepare(ANSWER, replayed > 0, not watches)
+        if model.warm_up:
+            request.warm_up, request.is_warming_up = model.warm_up, not replayed
+            request.replayed = replayed
         while outcome := self._try(run_dict, x, target, weight):
             if outcome == outcomes.NEEDS_TARGET:
                 break
@@ -168,14 +172,17 @@ class Engine:
 
     def _add_names(self, x: Any) -> None:
         encoder, reader = self.model.encoder, self.workspace.reader
-        is_plain = reader.is_plain
+        is_plain, x = reader.is_plain, reader.held[0] if reader.has_copy else x  # type: ignore[index]
 
         def flat() -> FlatRow:
             return x if is_plain else self.flatten(x)
 
-        new = reader.new_terms(encoder.fields.keys) or encoder.new_names(flat())
+        new = reader.new_terms(encoder.fields) or encoder.new_names(flat())
+        keys: Any = (name[1] for name in new if kind_of(name) == CATEGORY)  # type: ignore[index]
+        before = {key: encoder.fields.count_categories(key) for key in keys if encoder.rules.infers}
         self.changes.begin()
-        growth.add_features(self.model, new, flat)
+        growth.admit(self.model, *encoder.split(new), flat)
+        infer_roles(self.model, x, before)
         if is_plain and encoder.sparse_size and {str}.issuperset(map(type, new)):
             load_routines("new keys")
 
@@ -208,6 +215,7 @@ class Engine:
     def _prepare(self, top: int, ignores_new_names: bool, ignores_columns: bool) -> Request:
         request = self._request
         request.top, request.has_candidates, request.is_warming_up = top, False, False
+        request.replayed = 0
         request.ignores_new_names, request.ignores_columns = ignores_new_names, ignores_columns
         request.needs_known_key = self.model.matcher.needs_known_key
         return request
@@ -228,7 +236,7 @@ class Engine:
         if outcome == outcomes.LACKS_COLUMN:
             row = self.flatten(x)
             if self._request.needs_known_key:
-                keys = x if isinstance(x, dict) else ()
+                keys = model.flattener.unfolded(x) if isinstance(x, dict) else ()
                 model.matcher.check_known(keys, "x", may_be_new=model.header.names == ())
             model.warnings.check_columns(model.encoder, row)
             self._request.ignores_columns = True
@@ -239,7 +247,8 @@ class Engine:
         elif outcome == outcomes.NEEDS_SPACE:
             losses = workspace.relation.losses
             if self.fit_workspace(is_scoring=is_scoring).relation.losses is losses:
-                items, roles = x.items() if isinstance(x, dict) else (), model.flattener.roles
+                items = model.flattener.unfolded(x).items() if isinstance(x, dict) else ()
+                roles = model.flattener.roles
                 texts = (v for k, v in items if isinstance(v, str) and roles.get(k) != NOTHING)
                 if (characters := sum(map(len, texts))) > LONGEST_TEXT:
                     self.flatten(x)
@@ -247,7 +256,7 @@ class Engine:
                 self.fit_workspace(room, is_scoring=is_scoring)
         else:
             lengths: Lengths = {}
-            x = self.flatten(x, lengths)
+            x = self._simplified(x, lengths)
             if not is_learning:
                 # A query may only let kernels read bare vectors of the length already learned.
                 width = model.encoder.width
@@ -258,6 +267,24 @@ class Engine:
                 if not is_learning:
                     self.changes.commit()
         return x
+
+    def _simplified(self, x: Any, lengths: Lengths) -> dict[Any, Any]:
+        """With only what every kernel can read. Strings stay, as their roles may yet change."""
+        row = self.flatten(x, lengths)
+        if not isinstance(x, dict):
+            return row
+        if (
+            not {str, list, np.ndarray, *NUMBER_TYPES}.issuperset(map(type, x.values()))
+            or not lengths
+        ):
+            load_routines("records")
+        flat = self.model.flattener.unfolded(x)
+        strings = {key: value for key, value in flat.items() if isinstance(value, str)}
+        return (
+            self.flatten({k: v for k, v in flat.items() if k not in strings}) | strings
+            if strings
+            else row
+        )
 
     def flatten(self, x: Any, lengths: Lengths | None = None) -> FlatRow:
         """It raises the error for an example that cannot be read."""
@@ -295,9 +322,9 @@ class Engine:
             model_selection.make_dense(model, choice.layout.columns)
         elif choice:
             model_selection.restart(model, choice)
-            for x, codes, weight in warm_up.examples():
+            for count, (x, codes, weight) in enumerate(warm_up.examples(), 1):
                 target = model.task.codec.updated(codes, model.state.labels)
-                self._retry(x, target, weight, admits=False, watches=False)
+                self._retry(x, target, weight, watches=False, replayed=count)
         self.changes.commit(functools.partial(model_selection.end_selection, model))
         # It would keep the examples alive.
         self._request = Request(gate=Gate(), is_locked=True)
@@ -314,7 +341,7 @@ class Engine:
             request.needs_known_key = model.matcher.needs_known_key
             if model.warm_up:
                 request.warm_up, request.is_warming_up = model.warm_up, True
-            entry = model.kernels[score_dict if name == "to_score" else run_dict]
+            entry = model.kernels[_FAST_KERNELS.get(name, run_dict)]
             bound = functools.partial(entry, request, model.state, model.task)
             setattr(access, name, (bound, model.labels))
 

@@ -8,12 +8,13 @@ import numpy as np
 
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled.tables import Shape
+from lpc_stream.encoding.scaling.clocks import Clocks
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.scaling.stream_statistics import USUAL
 from lpc_stream.encoding.text.rules import REGEX
+from lpc_stream.engine.text_removal import without_text
 from lpc_stream.learners import change
-from lpc_stream.learners.arow.reservoir import Reservoir
-from lpc_stream.learners.arow.runs import MOST_ROWS
+from lpc_stream.learners.arow.runs import Runs
 from lpc_stream.learners.linear.borrowing import ENOUGH_EXAMPLES
 
 FORMAT_VERSION = 3
@@ -34,12 +35,15 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
     if state["format"] <= 2:
         columns: dict[str, Any] = {"tags": [], "names": (), "categorical": ()}
         state = state | {"columns": columns, "model": _from_second(state["model"])}
+        state = without_text(state)
     return state
 
 
 def _from_second(model: dict[str, Any]) -> dict[str, Any]:
     """It goes on as it was trained: with no flags, no base rates and no evidence from names."""
     scaler = model["encoder"]["tables"] | {"sentinels.news": np.zeros(1, bool)}
+    columns = Shape(0, 1 + len(model["encoder"]["dense_names"]), 0)
+    scaler |= {f"clocks.{k}": v for k, v in Clocks().resize(columns).export_tables(columns).items()}
     aggregator, shape = model["aggregator"], Shape(len(model["labels"]), 0, 0)
     if "own_cuts" in aggregator:
         fresh = Thresholds().resize(shape).export_tables(shape)
@@ -54,9 +58,15 @@ def _from_second(model: dict[str, Any]) -> dict[str, Any]:
         for name in model["tables"]
         if "own_cuts" in aggregator and name.endswith("dense_variances")
     }
+    limits = {
+        name.replace("lists.sizes", key): np.array([value])
+        for name in model["tables"]
+        for key, value in {"least_loss": 0.1, "least_pull": 0.0}.items()
+        if name.endswith("lists.sizes")
+    }
     return model | {
         "encoder": model["encoder"] | {"tables": scaler},
-        "tables": model["tables"] | watches,
+        "tables": model["tables"] | watches | limits,
         "aggregator": aggregator,
         "words": {
             at: ("", False) for at, name in enumerate(model["labels"]) if isinstance(name, str)
@@ -98,8 +108,8 @@ def _tables_from_first(
         return tables | {name: np.ones(1, np.float32) for name in ("slopes", "evidence")}
     if settings.get("covariance") == "tied":
         shape = Shape(labels, 0, 0)
-        empty = Reservoir(MOST_ROWS).resize(shape).export_tables(shape)
-        return tables | {f"reservoir.{name}": values for name, values in empty.items()}
+        runs = Runs().resize(shape).export_tables(shape)
+        return tables | {f"reservoir.{name}": values for name, values in runs.items()}
     added = {}
     for name in filter(lambda name: name.endswith("evidence"), tables):
         # Its labels borrow nothing from each other, so that it ranks as it did.

@@ -48,10 +48,14 @@ def check_labels(model: Model, new: Sequence[Hashable]) -> None:
 
 def must_only_grow_for(model: Model, labels: Sequence[Hashable]) -> bool:
     needed = _with_labels(labels, model.shape)
-    return not _has_room(model, *needed) and _fits(model, *needed)
+    return not (_has_room(model, *needed) or is_outgrown(model, needed[0])) and _fits(
+        model, *needed
+    )
 
 
 def reserve_labels(model: Model, new: Sequence[Hashable]) -> None:
+    while is_outgrown(model, _with_labels(new, model.shape)[0]):
+        shrink(model)
     if _has_room(model, *_with_labels(new, model.shape)):
         return
     while not _fits(model, *_with_labels(new, model.shape)):
@@ -91,12 +95,6 @@ def name_limit_with(model: Model, labels: Sequence[Hashable]) -> int:
     return left - model.labels.name_bytes - label_bytes
 
 
-def add_features(model: Model, new: list[Hashable], row: Flatten) -> None:
-    """Admit a row's new features. At the ceiling, make room by dropping the rarest."""
-    admit(model, *model.encoder.split(new), row)
-    model.warnings.check_ids(model.encoder)
-
-
 def add_flags(model: Model) -> None:
     """Give each far value that was found a dense feature."""
     encoder, flags = model.encoder, model.encoder.missing_flags()
@@ -117,7 +115,10 @@ def admit(
     sparse: list[Hashable],
     row: Flatten | None = None,
 ) -> None:
+    """At the ceiling, a row's new features make room by dropping the rarest."""
     needed, name_bytes = _with_features(model, dense, sparse)
+    while is_outgrown(model, needed):
+        shrink(model)
     if not _has_room(model, needed, name_bytes):
         while dense and not _fits(model, *_with_features(model, dense, [])):
             if can_shrink(model, _with_features(model, dense, [])[0]):
@@ -185,7 +186,7 @@ def _check_labels_fit(model: Model, new: Sequence[Hashable]) -> None:
     if smaller := [
         variant
         for variant in model.setup.family.variants
-        if _fits(model, needed, name_bytes, variant)
+        if variant not in model.setup.family.for_mixed and _fits(model, needed, name_bytes, variant)
     ]:
         remedy = f", or use learner={smaller[0]}, which would fit"
     elif _default_fits(model, new):
@@ -203,9 +204,16 @@ def can_shrink(model: Model, needed: Shape) -> bool:
     return not is_last and gains_room(model, model.learner, _next_variant(model), needed)
 
 
+def is_outgrown(model: Model, needed: Shape) -> bool:
+    """Whether the family's last variant suits better, though this one may still fit."""
+    family, last = model.setup.family, model.setup.family.variants[-1]
+    if model.setup.learner is not None or not family.prefers_last(needed, model.state):
+        return False
+    return model.encoder.rules.infers and model.learner != last and _fits(model, needed, 0, last)
+
+
 def _next_variant(model: Model) -> Learner:
-    variants = model.setup.family.variants
-    return variants[variants.index(model.learner) + 1]
+    return model.setup.family.starting_at(model.learner)[1]
 
 
 def shrink(model: Model) -> None:

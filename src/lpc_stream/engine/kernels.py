@@ -52,9 +52,10 @@ def learn_row(
     target: Array,
     rounds: int,
     weight: float,
+    is_new_example: bool,
 ) -> None:
     row = workspace.row
-    workspace.reader.admit_new_terms(encoder)
+    workspace.reader.learn_terms(encoder, is_new_example)
     workspace.reader.forget()
     run(row.routines.scale_row, (encoder.scaler, row, 1))
     task.match_names(workspace, task.labels_at(learner, target))
@@ -92,6 +93,8 @@ class Request(Struct):
     workspace: Workspace
     warm_up: WarmUp
     is_warming_up: bool
+    # Which of the warm-up's examples is being learned again, counted from 1; or 0.
+    replayed: int
     # Whether the engine has the lock, and so sees to whatever the example makes due.
     is_locked: bool
     top: int
@@ -147,9 +150,11 @@ def _learn(
         return NEEDS_WARM_UP
     if keys and reader.take_new_keys(encoder, x, True) < 0:
         return HAS_NEW_NAMES
-    learn_row(encoder, learner, task, workspace, target, rounds, weight)
+    if request.replayed:
+        request.warm_up.recall_named(request.replayed - 1, workspace.row)
+    learn_row(encoder, learner, task, workspace, target, rounds, weight, not request.replayed)
     if request.is_warming_up:
-        request.warm_up.keep()
+        request.warm_up.keep(workspace.row)
     return COMPLETE
 
 
@@ -233,6 +238,29 @@ def score_dict(
     return _leave(request, result)
 
 
+def compare_dict(
+    request: Request, learner: LearnerState, _task: Task, x: object, duel: object, _weight: float
+) -> tuple[int, float, float]:
+    """An outcome, and the probability that each of two labels beats the other."""
+    if not request.gate.enter():
+        return IN_USE, 0.0, 0.0
+    workspace, row = request.workspace, request.workspace.row
+    result = _read(request, learner, x, False) if len(workspace.relation.losses) else NEEDS_SPACE
+    if result != COMPLETE:
+        return _leave(request, result), 0.0, 0.0
+    tournament, losses = workspace.tournament, workspace.relation.losses
+    tournament.size = 2
+    for player in range(2):
+        tournament.labels[player] = cpython.as_int(cpython.tuple_item(duel, player))
+    run(row.routines.scale_row, (request.encoder.scaler, row, 0))
+    learner.prepare(row)
+    learner.borrow(row)
+    workspace.reader.remember()
+    workspace.relation.ask_all(tournament, learner, row)
+    wins, defeats = losses[1, 0], losses[0, 1]
+    return _leave(request, result), wins, defeats
+
+
 def relate_ranked(learner: LearnerState, workspace: Workspace) -> None:
     workspace.relation.ask_all(workspace.tournament, learner, workspace.row)
 
@@ -314,9 +342,9 @@ def run_batch(
                 break
             if keys:
                 batch.admit(index, encoder, reader)
-            learn_row(encoder, learner, task, workspace, target, rounds, job.weights[index])
+            learn_row(encoder, learner, task, workspace, target, rounds, job.weights[index], True)
             if job.is_warming_up:
-                job.warm_up.keep()
+                job.warm_up.keep(workspace.row)
     workspace.reached = reached
     return reached
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from lpc_stream.compiled.tables import Shape, Tables
+from lpc_stream.compiled.tables import CHECKED_FEATURES, Shape, Tables
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.learners.base import LearnerState
 
-_LARGEST_WARM_UP = 32 << 20
+_LARGEST_WARM_UP, _BUFFERS = 32 << 20, 64 << 10
 
 
 class ModelFullError(ValueError, MemoryError):
@@ -16,8 +16,8 @@ class ModelFullError(ValueError, MemoryError):
 class Budget:
     """Shares out `max_memory`.
 
-    An eighth is set aside for the first examples. The model gets half of the rest, because while
-    it grows or changes its variant, the old and the new exist side by side.
+    An eighth is set aside for the first examples, and a little for buffers. The model gets half of
+    the rest, because while it grows or changes its variant, the old and the new exist side by side.
     """
 
     def __init__(self, max_memory: int, task: type[Tables]) -> None:
@@ -26,7 +26,8 @@ class Budget:
         self.warm_up_bytes = min(max_memory // 8, _LARGEST_WARM_UP)
         # Of the model's share, the most that retired and former names of labels may take.
         self.history_bytes = max_memory // 64
-        self._model_bytes = (max_memory - self.warm_up_bytes) // 2
+        buffers = min(max_memory // 16, _BUFFERS)
+        self._model_bytes = (max_memory - self.warm_up_bytes - buffers) // 2
 
     def store_bytes(self, state: type[LearnerState]) -> int:
         return int(self._model_bytes * state.store_share)
@@ -43,6 +44,10 @@ class Budget:
     ) -> Shape:
         """Grow geometrically, or as far as fits. Capacity never affects what a model learns."""
         roomy = Shape(needed.labels * 5 // 4 + 7, needed.dense * 9 // 8, needed.sparse * 2)
+        if needed.sparse <= CHECKED_FEATURES:
+            roomy, current = (
+                s._replace(sparse=min(s.sparse, CHECKED_FEATURES)) for s in (roomy, current)
+            )
         sizes = zip(needed, current, roomy, strict=True)
         spare = [(size if need <= size else grown) - need for need, size, grown in sizes]
         bytes_a_name = -(-name_bytes // sum(needed))

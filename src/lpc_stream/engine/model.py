@@ -66,6 +66,14 @@ class Model:
         self.capacity = Shape(0, 0, 0)
         # The examples from before the last restart, which the scaler does not count.
         self.forgotten_rows = 0
+        self.is_exported = False
+
+    def check_can_learn(self) -> None:
+        if self.is_exported:
+            raise ValueError(
+                "this model was exported for predicting only, and cannot learn or change its "
+                "labels; go on with the model that it was exported from"
+            )
 
     def checkpoint(self) -> Checkpoint:
         structs = self.encoder.structs() + self.state.structs() + self.task.structs()
@@ -94,7 +102,7 @@ class Model:
         self.header = self.header.joined(header)
         if header.categorical:
             self.flattener.roles = self.flattener.with_categorical(header.categorical).roles
-            self.encoder.follow_roles(self.flattener.roles)
+            self.encoder.follow_roles()
 
     def new_warm_up(self) -> WarmUp:
         return WarmUp(self.budget.warm_up_bytes, self.flattener)
@@ -128,6 +136,7 @@ class Model:
         self.reserve()
 
     def retire_label(self, label: Hashable) -> None:
+        self.check_can_learn()
         # The first examples could not be learned again without it.
         self.warm_up = None
         is_kept = np.ones(self.state.labels + 1, bool)

@@ -7,41 +7,45 @@ from typing import Any
 from lpc_stream.encoding.batch.frames import check_distinct
 from lpc_stream.encoding.batch.header import Header
 from lpc_stream.encoding.text.rules import SPLITTINGS
-from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.flattener import Flattener
+from lpc_stream.encoding.vocabulary.storing import export_encoder, restore_encoder
 from lpc_stream.engine.model import Model
+from lpc_stream.engine.stored_tables import read_tables, stored_tables
 from lpc_stream.settings import check_choice, check_count
 
 
-def export(model: Model) -> dict[str, Any]:
+def export(model: Model, for_predicting: bool = False) -> dict[str, Any]:
     """Plain containers and arrays, and the user's own names: nothing of this package."""
+    is_export = for_predicting or model.is_exported
     learned = {
         **model.labels.export(),
         "forgotten_rows": model.forgotten_rows,
-        "encoder": model.encoder.export(),
+        "encoder": export_encoder(model.encoder, model.flattener, is_export),
         "learner": model.learner._description(),
-        "tables": model.state.export_tables(model.shape),
+        "tables": stored_tables(model, is_export),
         "aggregator": model.task.export_tables(model.shape),
     }
+    if is_export:
+        learned["is_exported"] = True
     if model.shard[1] > 1:
         learned["shard"] = model.shard
-    warm_up = model.warm_up.export(model.task) if model.warm_up else None
+    warm_up = model.warm_up.export(model.task) if model.warm_up and not is_export else None
     columns = {"tags": list(model.labels.columns), **model.header._asdict()}
     return {"model": learned, "warm_up": warm_up, "columns": columns}
 
 
 def restore(model: Model, whole: dict[str, Any]) -> None:
-    check(model, whole)
+    tables = check(model, whole)
     model.state.set_labels(len(model.labels.names))
     model.capacity = model.shape
     model.reserve()
-    model.state.import_tables(whole["model"]["tables"])
+    model.state.import_tables(tables)
     model.task.import_tables(whole["model"]["aggregator"])
     model.task.follow_labels(model.labels)
 
 
-def check(model: Model, whole: dict[str, Any]) -> None:
-    """The start of `restore`: everything that a kernel will trust, before room is made."""
+def check(model: Model, whole: dict[str, Any]) -> dict[str, Any]:
+    """The start of `restore`: everything that a kernel will trust. Gives the learner's tables."""
     stored, setup = whole["model"], model.setup
     model.task = task = setup.new_task()
     model.labels = labels = task.first_labels().restored(stored, whole["columns"]["tags"])
@@ -52,7 +56,7 @@ def check(model: Model, whole: dict[str, Any]) -> None:
     names, categorical = (whole["columns"][part] for part in Header._fields)
     model.header = Header(names and tuple(check_distinct(names)), tuple(categorical))
     model.flattener = Flattener(setup.features, splitting).with_categorical(categorical)
-    model.encoder = Encoder.restore(model.flattener, stored["encoder"])
+    model.encoder = restore_encoder(model.flattener, stored["encoder"])
     check_count("forgotten_rows", stored["forgotten_rows"], least=0)
     model.forgotten_rows = stored["forgotten_rows"]
     name, settings = stored["learner"]
@@ -64,8 +68,13 @@ def check(model: Model, whole: dict[str, Any]) -> None:
     shard, shards = model.shard = stored.get("shard", (0, 1))
     check_count("the shard", shard, least=0, most=shards - 1)
     model.adopt(fitting[0], fitting[0]._stored_state(stored["tables"]))
-    model.state.check_tables(stored["tables"], model.state.held_shape(model.shape))
+    tables, model.is_exported = read_tables(stored["tables"]), bool(stored.get("is_exported"))
+    if model.is_exported:
+        model.state.mark_exported()
+        tables = model.state.completed(tables, model.shape)
+    model.state.check_tables(tables, model.state.held_shape(model.shape))
     task.check_tables(stored["aggregator"], model.shape)
     model.warm_up = None
-    if whole["warm_up"] is not None:
+    if whole["warm_up"] is not None and not model.is_exported:
         model.warm_up = model.new_warm_up().restore(whole["warm_up"], task, len(labels.names))
+    return tables

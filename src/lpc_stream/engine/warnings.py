@@ -7,14 +7,10 @@ import sys
 import warnings
 from collections.abc import Container, Hashable, Iterable
 
-import numpy as np
-
-from lpc_stream.encoding.names import CATEGORY, Category, describe, is_derived, is_term
+from lpc_stream.encoding.names import describe, is_derived
 from lpc_stream.encoding.vocabulary.encoder import Encoder
-from lpc_stream.encoding.vocabulary.fields import CATEGORIES, FIRST_ID_CHECK, NEXT_CHECK
-from lpc_stream.messages import Message, declare, format_message, raise_setting
+from lpc_stream.messages import Message, format_message, raise_setting
 
-_ID_SHARE = 0.9
 _DICTS_WATCHED, _OWN_SHARE = 30, 0.8
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -35,10 +31,6 @@ class AbsenceWarning(StreamWarning):
     """A feature that was always there is absent."""
 
 
-class IdWarning(StreamWarning):
-    """A feature is a new string in nearly every example."""
-
-
 class ReviewWarning(StreamWarning):
     """A tagger's targets seem to be reviews of its own suggestions."""
 
@@ -55,7 +47,7 @@ def give(pending: Iterable[StreamWarning]) -> None:
 class PendingWarnings:
     def __init__(self) -> None:
         self._pending: tuple[StreamWarning, ...] = ()
-        self._given: frozenset[tuple[type, Hashable]] = frozenset()
+        self._given: frozenset[type] = frozenset()
         self._short_dicts = self._own_suggestions = 0
 
     @property
@@ -97,33 +89,6 @@ class PendingWarnings:
             self._once(AbsenceWarning(message, vanished[0]))
             encoder.watches_columns = False
 
-    def check_ids(self, encoder: Encoder) -> None:
-        """A feature is tested for ids at so many distinct strings, and at each doubling."""
-        if encoder.lexicon.count < FIRST_ID_CHECK:
-            return
-        fields, scaler, lexicon = encoder.fields, encoder.scaler, encoder.lexicon
-        counts, checks = (fields.facts[row, : len(fields.keys)] for row in (CATEGORIES, NEXT_CHECK))
-        for field in np.flatnonzero(counts >= checks).tolist():
-            checks[field], key, known = 2 * counts[field], fields.keys[field], slice(lexicon.size)
-            is_own = (lexicon.fields[known] == field) & (lexicon.kinds[known] == CATEGORY)
-            dense = [
-                slot
-                for slot, name in enumerate(encoder.dense_names)
-                if is_term(name) and name[:2] == (Category, key)
-            ]
-            uses = np.append(
-                scaler.sparse_uses[lexicon.slots[known][is_own]], scaler.dense_uses[dense]
-            )
-            if len(uses) >= _ID_SHARE * max(np.maximum(uses, 1).sum(), FIRST_ID_CHECK / 2):
-                message = format_message(
-                    "feature {} is a new string in nearly every example, so it is text or an id; "
-                    "use {} or {}",
-                    repr(key),
-                    declare("text", key),
-                    declare("ignore", key),
-                )
-                self._once(IdWarning(message, key), key)
-
-    def _once(self, warning: StreamWarning, subject: Hashable = None) -> None:
-        if (topic := (type(warning), subject)) not in self._given:
+    def _once(self, warning: StreamWarning) -> None:
+        if (topic := type(warning)) not in self._given:
             self._given, self._pending = self._given | {topic}, (*self._pending, warning)

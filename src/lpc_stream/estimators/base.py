@@ -30,6 +30,7 @@ from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.base import Learner
 from lpc_stream.learners.blend import Blend, blend_family
 from lpc_stream.learners.families import DEFAULT_FAMILY, Family, arow_family
+from lpc_stream.learners.ratings import Rated
 from lpc_stream.learners.river_pairs import RiverLearner
 from lpc_stream.settings import Settings, check_positive
 
@@ -66,6 +67,8 @@ def _arguments_of(cls: type) -> tuple[str, ...]:
 
 
 def _unwrapped(learner: Learner | None) -> Any:
+    if isinstance(learner, Rated):
+        return learner.correction
     return learner.classifier if isinstance(learner, RiverLearner) else learner
 
 
@@ -123,8 +126,11 @@ class StoredEstimator(base.Estimator):
         return _unwrapped(self._engine.model.learner.clone())
 
     def __getstate__(self) -> dict[str, Any]:
+        return self._state(for_predicting=False)
+
+    def _state(self, for_predicting: bool) -> dict[str, Any]:
         engine = self._engine
-        learned = engine.call(storing.export, engine.model)
+        learned = engine.call(storing.export, engine.model, for_predicting)
         arguments = {name: getattr(self, name) for name in self._get_params()}
         # As they were when the model was built.
         arguments |= {"learner": self._given_learner} if "learner" in arguments else {}
@@ -168,10 +174,14 @@ class StoredEstimator(base.Estimator):
             value = value._frozen() if isinstance(value, Settings) else value
         super().__setattr__(name, value)
 
+    def _rebuilt(self, arguments: dict[str, Any]) -> Any:
+        """An untrained model whose rules this one can take over."""
+        return self._base_class()(**arguments)
+
     def _change_argument(self, name: str, value: Any) -> None:
         engine, base_class = self._engine, self._base_class()
         arguments = {each: getattr(self, each) for each in _arguments_of(base_class)}
-        changed = base_class(**arguments | {name: value})
+        changed = self._rebuilt(arguments | {name: value})
         if getattr(changed, name) == arguments[name]:
             return
         attributes = {each: vars(changed)[each] for each in (name, *base_class._derived_attributes)}

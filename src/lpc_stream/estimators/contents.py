@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import itertools
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
 
-from lpc_stream.encoding.names import describe
+from lpc_stream.encoding.names import CATEGORY, describe, kind_of
 from lpc_stream.engine.model import Model
 from lpc_stream.estimators.explanation import member_shares
+from lpc_stream.learners.ratings.state import RatedState
 
 _MOST_RIVALS = 32
 
@@ -22,6 +25,11 @@ class Contents:
         self._model: Model = estimator._engine.model
         self.examples, self.features = self._model.rows, self._model.encoder.size
         self.is_bag_of_words = self._model.encoder.kind == "text"
+        self.check_can_learn, self.is_time = (
+            self._model.check_can_learn,
+            self._model.encoder.is_time,
+        )
+        self.has_ratings = isinstance(self._model.state, RatedState)
         self.has_tag_columns = bool(self._model.labels.columns)
         # Those of the frames that were learned, or else the numbers of an array's.
         self.columns = self._model.header.names or range(self._model.encoder.width)
@@ -33,7 +41,21 @@ class Contents:
         return self._model.encoder.names()
 
     def categories(self) -> list[Any]:
-        return self._model.encoder.categories()
+        """The frequent ones. The model has no text of the others."""
+        return [name for name in self._captioned.values() if kind_of(name) == CATEGORY]
+
+    @functools.cached_property
+    def _captioned(self) -> dict[int, Any]:
+        return self._model.encoder.captioned()
+
+    @contextlib.contextmanager
+    def repeating(self) -> Iterator[None]:
+        """The examples learned meanwhile may have come before, and so make no term frequent."""
+        self._model.encoder.doorkeeper.is_repeating = True
+        try:
+            yield
+        finally:
+            self._model.encoder.doorkeeper.is_repeating = False
 
     def label_names(self) -> dict[Hashable, Hashable]:
         """Each name that a label has or had, and its present one."""
@@ -44,7 +66,10 @@ class Contents:
         return member_shares(self._model)
 
     def strongest_features(self, label: Any, count: int) -> list[tuple[str, float]]:
-        """By the label's mean weights against the neutral label, or a sample of the others."""
+        """By the label's mean weights against the neutral label, or a sample of the others.
+
+        Terms without a caption are left out.
+        """
         model = self._model
         encoder, labels = model.encoder, model.labels.names
         parts = model.labels.parts_of(label) if label in model.labels.indices else []
@@ -56,12 +81,14 @@ class Contents:
             weights += np.concatenate(
                 [dense[1 : encoder.dense_size], sparse[: encoder.sparse_size]]
             )
+        codes = np.append(~np.arange(1, encoder.dense_size), np.arange(encoder.sparse_size))
+        terms = encoder.lexicon.codes[: encoder.lexicon.size]
+        weights[np.isin(codes, np.setdiff1d(terms, list(self._captioned)))] = 0
         largest = np.argsort(-np.abs(weights), kind="stable")[:count]
-        dense_count = encoder.dense_size - 1
-        others = iter(encoder.sparse_names(largest[largest >= dense_count] - dense_count))
-        names = [
-            encoder.dense_names[at + 1] if at < dense_count else next(others) for at in largest
-        ]
+        chosen = codes[largest]
+        others = iter(encoder.sparse_names(chosen[chosen >= 0]))
+        names = [encoder.dense_names[~code] if code < 0 else next(others) for code in chosen]
+        names = list(map(self._captioned.get, chosen.tolist(), names))
         found = zip(
             names, (weights[largest] / max(len(parts) * len(rivals), 1)).tolist(), strict=True
         )

@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from lpc_stream.encoding.names import Pair, Piece, Word, describe, is_term
+from lpc_stream.encoding.names import Category, Pair, Piece, Word, describe, is_term
+from lpc_stream.encoding.text.digests import sealed
+from lpc_stream.encoding.times import TIME_PARTS
 from lpc_stream.engine.engine import Among, Engine
 from lpc_stream.engine.kernels import weigh_ranked
 from lpc_stream.engine.model import Model
@@ -60,13 +62,17 @@ class _Weighing:
 
     def __init__(self, engine: Engine, x: Any) -> None:
         self._engine, encoder, row = engine, engine.model.encoder, engine.workspace.row
-        self._names = [
-            *encoder.dense_names[1:],
-            *encoder.sparse_names(row.slots[: row.sparse_size]),
-        ]
+        x = engine.model.matcher.named(x)
+        # The model has no text of its terms, but the example has.
+        flat = list(engine.flatten(x))
+        with_text = dict(zip(sealed(flat), flat, strict=True))
+        names = [*encoder.dense_names[1:], *encoder.sparse_names(row.slots[: row.sparse_size])]
+        self._names = list(map(with_text.get, names, names))
+        is_record = isinstance(x, dict)
+        self._in_bags = engine.model.flattener.unfolded(x).keys() - x.keys() if is_record else set()
         # The words that each piece is of, known to the model or not.
         self._words: dict[Hashable, list[Hashable]] = collections.defaultdict(list)
-        for name in engine.flatten(engine.model.matcher.named(x)):
+        for name in flat:
             if is_term(name) and name[0] is Word:
                 spaced = f" {name[2]} "
                 for start in range(len(spaced) - 3):
@@ -87,8 +93,17 @@ class _Weighing:
                 parts[f"the words of {model.labels.names[label]!r}"] += sign * boost
         for name, part in zip(self._names, sums[1:].tolist(), strict=True):
             for source in (sources := list(self._sources(name))) if part else ():
-                parts[describe(source)] += part / len(sources)
+                parts[self._shown(source)] += part / len(sources)
         return total, dict(sorted(parts.items(), key=lambda item: -abs(item[1])))
+
+    def _shown(self, name: Hashable) -> str:
+        if self._engine.model.encoder.is_time(name):
+            return f"{name}: date"
+        if is_term(name) and name[0] is Category and name[2] in TIME_PARTS:
+            return f"{name[1]}: {TIME_PARTS[name[2]][0]}"
+        return (
+            f"{name[1]}: {name[2]!r}" if is_term(name) and name in self._in_bags else describe(name)
+        )
 
     def _sources(self, name: Hashable) -> Iterator[Hashable]:
         """A pair or a piece is credited to its words."""

@@ -1,24 +1,18 @@
-"""The methods that all classifiers share, and those of all label rankers."""
+"""The methods that all classifiers share, and `describe`."""
 
 from __future__ import annotations
 
-import numbers
 from typing import Any
 
-import numpy as np
 from river import base
 
-from lpc_stream.aggregation.orderings import partial_order
-from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.batch.answers import labels_like, rankings_like
+from lpc_stream.encoding.batch.answers import labels_like
 from lpc_stream.encoding.labels import check_label, check_weight
 from lpc_stream.encoding.text.label_names import MOST_WORDS, stems_of
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Among
-from lpc_stream.engine.kernels import relate_ranked
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, locked
-from lpc_stream.preferences.targets import known_ranking
 
 _LONGEST_DESCRIPTION = 1000
 
@@ -160,167 +154,6 @@ class Classifier(PairwiseEstimator, base.MiniBatchClassifier):
             frame if `X` is one.
         """
         return self._score_table(X, among, n_jobs)
-
-
-class Ranker(PairwiseEstimator):
-    def learn_one(self, x: Example, y: Any, w: float = UNIT_WEIGHT) -> None:
-        """Learn one example.
-
-        Parameters
-        ----------
-        x
-            The example's features: a dict, or a vector of numbers.
-        y
-            A list of any of the labels, best first, or `TopK`. `PairwiseLabelRanker` also takes
-            `Preferences`, and a set in the list as a tie.
-        w
-            The example's weight. A weight of 0 teaches nothing.
-        """
-        if w is not UNIT_WEIGHT:
-            w = check_weight(w)
-        learn, labels = self._engine.access.to_learn
-        if (codes := known_ranking(labels, y)) is None or not w or learn(x, codes, w):
-            self._learn(x, y, w)
-
-    def predict_one(self, x: Example, among: Among = None) -> list[Any] | None:
-        """Predict an example's ranking.
-
-        Parameters
-        ----------
-        x
-            The example's features: a dict, or a vector of numbers.
-        among
-            The labels that take part, or None for all. Unknown ones are passed over.
-
-        Returns
-        -------
-        list or None
-            The labels, best first, or None if no label is known.
-        """
-        ranking: list[Any] = []
-        if among is None and self._engine.access.to_predict[0](x, ranking, 0.0) >= 0:
-            return ranking
-        return self._predict(x, among) or None
-
-    def preferences_one(self, x: Example, among: Among = None) -> dict[tuple[Any, Any], float]:
-        """Predict the preference of each pair of labels.
-
-        Parameters
-        ----------
-        x
-            The example's features: a dict, or a vector of numbers.
-        among
-            The labels that take part, or None for all. Unknown ones are passed over.
-
-        Returns
-        -------
-        dict
-            `{(a, b): the probability that a comes before b}`, for all pairs both ways round.
-        """
-        labels, relation = self._relation(x, among)
-        rows = zip(labels, relation.tolist(), strict=True)
-        return {(a, b): p for a, row in rows for b, p in zip(labels, row, strict=True) if p}
-
-    def partial_order_one(
-        self, x: Example, confidence: float = 0.8, among: Among = None
-    ) -> set[tuple[Any, Any]]:
-        """Predict a partial order, which leaves the doubtful pairs undecided.
-
-        Parameters
-        ----------
-        x
-            The example's features: a dict, or a vector of numbers.
-        confidence
-            The probability that a pair must exceed, from 0.5 to 1. It is raised until the pairs
-            have no cycle.
-        among
-            The labels that take part, or None for all. Unknown ones are passed over.
-
-        Returns
-        -------
-        set of tuple
-            The pairs `(a, b)` in which a comes before b, closed transitively.
-
-        Examples
-        --------
-        >>> from lpc_stream import PairwiseLabelRanker
-        >>> model = PairwiseLabelRanker()
-        >>> for _ in range(30):
-        ...     model.learn_one({"heat": 30}, ["ice", "juice", "tea"])
-        ...     model.learn_one({"heat": 30}, ["juice", "ice", "tea"])
-        >>> sorted(model.partial_order_one({"heat": 30}))
-        [('ice', 'tea'), ('juice', 'tea')]
-        """
-        if not isinstance(confidence, numbers.Real) or not 0.5 <= float(confidence) <= 1:
-            raise ValueError(f"confidence is {confidence!r}; pass a number from 0.5 to 1")
-        labels, relation = self._relation(x, among)
-        before, after = partial_order(relation, confidence).nonzero()
-        return {(labels[a], labels[b]) for a, b in zip(before, after, strict=True)}
-
-    @locked
-    def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
-        """Predict each row, and then learn it as `learn_many` does.
-
-        Parameters
-        ----------
-        X
-            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
-        y
-            A target for each row, as for `learn_many`.
-        w
-            One weight for all rows, or one for each. A weight of 0 skips its row.
-
-        Returns
-        -------
-        Series or array
-            Each row's ranking as a list, or None, from before the row was learned. It is a Series
-            if `X` is a frame.
-        """
-        rankings = batches.learn(self._engine, X, y, w, passes.RANKING)
-        return rankings_like(X, rankings, self._engine.model.labels.names)
-
-    @locked
-    def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
-        """Predict each row's ranking.
-
-        Parameters
-        ----------
-        X
-            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
-        among
-            The labels that take part, or None for all. Unknown ones are passed over.
-        n_jobs
-            The number of threads, or -1 for one on each core.
-
-        Returns
-        -------
-        Series or array
-            What `predict_one` gives for each row. It is a Series if `X` is a frame.
-        """
-        rankings = batches.answer(self._engine, X, among, passes.RANKING, n_jobs)
-        return rankings_like(X, rankings, self._engine.model.labels.names)
-
-    @locked
-    def _relation(self, x: Example, among: Among) -> tuple[list[Any], Array]:
-        """The candidates, and the matrix of r(i, j), with 0 on its diagonal."""
-        model = self._engine.model
-        workspace = self._engine.ask(x, among, self._count_of(None) if model.labels.merged else 1)
-        if size := workspace.tournament.size:
-            workspace.reserve_relation(size)
-            model.kernels[relate_ranked](model.state, workspace)
-        candidates, losses = (
-            workspace.tournament.candidates(),
-            workspace.relation.losses[:size, :size],
-        )
-        if model.labels.merged:
-            # A label's best part speaks for it.
-            best = sorted(workspace.ranking(), key=model.task.merges.first_of)
-            places = np.searchsorted(candidates, best)
-            losses = losses[np.ix_(places, places)]
-        return list(dict.fromkeys(model.labels.at(candidates))), losses.T.copy()
-
-    def _headline(self, answer: list[Any]) -> str:
-        return f"Ranking: {answer}."
 
 
 class Describable(PairwiseEstimator):

@@ -2,57 +2,57 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from lpc_stream.aggregation.voting import logit_of
-from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.structs import struct
-from lpc_stream.encoding.batch.batch import Batch
-from lpc_stream.encoding.batch.cells import Cells
+from lpc_stream.compiled.structs import Array
+from lpc_stream.encoding.batch.answers import column_like, read_weights
+from lpc_stream.encoding.batch.frames import read_column
+from lpc_stream.encoding.context import NO_CONTEXT, read_context
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import check_weight
-from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, export_name, kind_of
-from lpc_stream.encoding.vocabulary.flattener import FlatRow, Lengths, check_lengths
+from lpc_stream.encoding.values import CategoryValue
 from lpc_stream.engine.batch import batches, passes
-from lpc_stream.engine.workspace import Workspace
+from lpc_stream.engine.engine import Engine
 from lpc_stream.estimators.base import Example, StoredEstimator, locked
-from lpc_stream.estimators.classifier import ClassTask
-from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.preferences.targets import pairs_of, read_ranking
+from lpc_stream.estimators.differences import Candidates, Differences, DifferenceTask
+from lpc_stream.estimators.query_task import QueryTask
+from lpc_stream.learners.base import Learner
+from lpc_stream.learners.families import DEFAULT_FAMILY
+from lpc_stream.learners.queries import QUERY_FAMILY, QueryFilter
+from lpc_stream.learners.queries.state import QueryState
+from lpc_stream.preferences.queries import code_queries, code_query, read_graded
+from lpc_stream.settings import check_choice
 
-# The one pair: is the first of two candidates better, or the second?
-_FIRST, _SECOND = range(2)
-# Products and differences of values up to this size stay finite.
-_LARGEST = 1e150
-
-Candidates = Mapping[Any, Example]
-
-
-@struct
-class DifferenceTask(ClassTask):
-    hidden_labels = (_FIRST, _SECOND)
-
-    @method
-    def score(self, learner: LearnerState, workspace: Workspace) -> None:
-        workspace.coupling.probabilities[0] = logit_of(learner, workspace.row, _FIRST, _SECOND)
+_NAME = "(name)"
+# Other values may be vectors, whose lengths must agree among the candidates.
+_SCALARS = frozenset({float, int, bool, str, CategoryValue, type(None)})
 
 
 class ObjectRanker(StoredEstimator):
-    """One model compares φ(a) − φ(b), so it ranks candidates that it has never seen.
+    """It scores each candidate by its features, so it ranks candidates that it has never seen.
 
-    `x` is `{candidate: its features}`. φ is those features, and their products with the features
-    of an optional `context`. A target is a ranking of candidates, as for `PairwiseLabelRanker`.
+    `x` is `{candidate: its features}`. The score also has the products of those features with the
+    features of an optional `context`. A target is `{candidate: grade}`, or a ranking of candidates
+    as for `PairwiseLabelRanker`.
 
     Parameters
     ----------
-    learner, max_memory
-        As for `PairwiseClassifier`.
+    learner
+        None, or one of `lpc_stream.learners`. That then learns the difference of each pair of
+        candidates, which is far slower, and has no batch methods and no draws.
+    names
+        Whether a candidate's name is one more of its features, so that each name earns a rating.
+    ties
+        As for `PairwiseLabelRanker`.
     features
         How to read the features of the candidates and of the context.
+    max_memory
+        As for `PairwiseClassifier`.
 
     Examples
     --------
@@ -60,7 +60,7 @@ class ObjectRanker(StoredEstimator):
     >>> model = ObjectRanker()
     >>> offers = {"a": {"price": 9}, "b": {"price": 3}, "c": {"price": 5}}
     >>> for _ in range(5):
-    ...     model.learn_one(offers, ["b", "c", "a"])
+    ...     model.learn_one(offers, {"a": 0, "b": 2, "c": 1})
     >>> model.predict_one({"x": {"price": 70}, "y": {"price": 68}})
     ['y', 'x']
     """
@@ -69,48 +69,113 @@ class ObjectRanker(StoredEstimator):
         self,
         learner: Learner | None = None,
         *,
+        names: bool = False,
+        ties: Literal["ignore", "draw"] = "ignore",
         features: Features | None = None,
         max_memory: int = 1 << 30,
     ) -> None:
-        super().__init__(DifferenceTask, learner, features, max_memory, 1)
+        check_choice("names", names, False, True)
+        check_choice("ties", ties, "ignore", "draw")
+        if learner is None:
+            new_task = functools.partial(QueryTask, has_draws=ties == "draw")
+            super().__init__(new_task, None, features, max_memory, 1, QUERY_FAMILY)
+        else:
+            super().__init__(DifferenceTask, learner, features, max_memory, 1)
+            if ties == "draw":
+                raise _needs_default("learn from draws")
+            if features and features.absent != "zero":
+                raise _needs_default("take an absent feature for unknown")
         del self.max_labels
-        if features and features.absent != "zero":
-            raise ValueError(
-                "ObjectRanker reads an absent feature as 0; pass None if it is unknown"
-            )
         self.learner = learner
+        self.names = names
+        self.ties = ties
+
+    def _open(self, state: dict[str, Any]) -> dict[str, Any]:
+        state = super()._open(state)
+        if self.learner is None and not QueryFilter()._has_description(*state["model"]["learner"]):
+            self._learn_differences()
+        return state
+
+    def _rebuilt(self, arguments: dict[str, Any]) -> Any:
+        changed = super()._rebuilt(arguments)
+        if changed.learner is None and self._engine.model.rows and not self._scorer:
+            changed._learn_differences()
+        return changed
+
+    def _learn_differences(self) -> None:
+        """As the default did in formats 1 and 2."""
+        if self.ties == "draw":
+            raise _needs_default("learn from draws")
+        setup = self._engine.model.setup
+        self._engine = Engine(setup._replace(new_task=DifferenceTask, family=DEFAULT_FAMILY))
+
+    @property
+    def _scorer(self) -> QueryState | None:
+        state = self._engine.model.state
+        return state if isinstance(state, QueryState) else None
 
     @locked
     def learn_one(
         self, x: Candidates, y: Any, w: float = 1.0, context: Example | None = None
     ) -> None:
-        """Learn every preference that a ranking of candidates holds.
+        """Learn one query.
 
         Parameters
         ----------
         x
             `{candidate: its features}`, with the features as a dict.
         y
-            A list of any of the candidates, best first, in which a set is a tie; or `TopK`; or
-            `Preferences`.
+            `{candidate: grade}`, where higher is better; or a list of candidates, best first, in
+            which a set is a tie; or `TopK`; or `Preferences`. It need not name every candidate.
         w
-            The weight of each preference. A weight of 0 teaches nothing.
+            The query's weight. A weight of 0 teaches nothing.
         context
             The features of the query, as a dict. Each is multiplied with each of a candidate's.
         """
-        w, target = check_weight(w), read_ranking(y)
-        names, matrix, lengths = self._describe(x, context)
-        places = {candidate: place for place, candidate in enumerate(x)}
-        if strangers := [candidate for candidate in target.labels if candidate not in places]:
+        w, target, x = check_weight(w), read_graded(y), self._described(x)
+        if strangers := [candidate for candidate in target.labels if candidate not in x]:
             raise ValueError(f"the ranking names {strangers[0]!r}, which is not a candidate in x")
-        pairs = np.array(
-            [(places[a], places[b]) for a, b in pairs_of(target, places)], int
-        ).reshape(-1, 2)
-        # Taking turns keeps the mean difference near 0, and the constant out of it.
-        sides = (self._engine.model.rows + np.arange(len(pairs))) % 2
-        pairs[sides == _SECOND] = pairs[sides == _SECOND, ::-1]
-        differences = self._batch(names, matrix[pairs[:, 0]] - matrix[pairs[:, 1]], lengths)
-        batches.learn(self._engine, differences, sides, w)
+        if not self._scorer:
+            Differences(self._engine).learn(x, target, w, context)
+            return
+        engine, targets = self._engine, code_query(target, list(x), self._context(context))
+        engine.model.check_can_learn()
+        # Nothing is learned until every candidate has proved readable.
+        self._scores(x, None)
+        if not _SCALARS.issuperset(map(type, itertools.chain(*(c.values() for c in x.values())))):
+            batches.read(engine, list(x.values()))
+        for name, codes in targets.items() if w else ():
+            engine.learn_coded(engine.model.matcher.named(x[name]), codes, w, watches=False)
+
+    @locked
+    def learn_many(self, X: Any, y: Any, w: Any = 1.0, *, query: Any) -> None:
+        """Learn queries in order, exactly as `learn_one` would.
+
+        If a row is refused, the error names it, and no row is learned.
+
+        Parameters
+        ----------
+        X
+            A row for each candidate: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        y
+            Each row's grade, where higher is better. A row whose grade is unknown is skipped.
+        w
+            One weight for all rows, or one for each. A weight of 0 skips its row.
+        query
+            The id of each row's query. The rows of one query must stand together.
+        """
+        if not self._scorer:
+            raise _needs_default("take batches")
+        batch = batches.read(self._engine, X)
+        grades, ids = read_column("y", y, batch.rows), read_column("query", query, batch.rows)
+        targets, firsts = code_queries(grades, ids, weights := read_weights(w, batch.rows))
+        try:
+            batches.learn(self._engine, batch, targets, weights)
+        except BaseException as error:
+            # A query that was cut short has taught nothing.
+            if 0 < (rows := getattr(error, "rows_learned", 0)) < batch.rows:
+                batches.note_rows_learned(error, int(firsts[firsts <= rows][-1]))
+            raise
 
     @locked
     def score_one(self, x: Candidates, context: Example | None = None) -> dict[Any, float]:
@@ -128,12 +193,9 @@ class ObjectRanker(StoredEstimator):
         dict
             Each candidate's log-odds of beating the average of these candidates.
         """
-        names, matrix, lengths = self._describe(x, context)
-        values = np.ma.masked_invalid(matrix.toarray())
-        centred = (values - values.mean(axis=0)).filled(0) if values.size else values.data
-        batch = self._batch(names, centred, lengths)
-        scores = batches.answer(self._engine, batch, None, passes.SCORE)
-        return dict(zip(x, scores[:, 0].tolist(), strict=True))
+        x = self._described(x)
+        scores = (self._scores if self._scorer else Differences(self._engine).scores)(x, context)
+        return dict(zip(x, scores.tolist(), strict=True))
 
     def predict_one(self, x: Candidates, context: Example | None = None) -> list[Any]:
         """Rank the candidates.
@@ -153,53 +215,59 @@ class ObjectRanker(StoredEstimator):
         scores = self.score_one(x, context)
         return sorted(scores, key=scores.__getitem__, reverse=True)
 
-    def _describe(self, x: Candidates, context: Example | None) -> tuple[list[Any], Any, Lengths]:
-        """φ, as the names of its columns and a sparse matrix; and the lengths of its vectors."""
-        from scipy import sparse
+    @locked
+    def predict_many(self, X: Any, *, n_jobs: int = 1) -> Any:
+        """Score many candidates, of any queries.
 
+        Parameters
+        ----------
+        X
+            A row for each candidate: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        n_jobs
+            The number of threads, or -1 for one on each core.
+
+        Returns
+        -------
+        Series or array
+            A score for each row. The difference of two is the log-odds that the first is better.
+            It is a Series if `X` is a frame.
+        """
+        if not (scorer := self._scorer):
+            raise _needs_default("take batches")
+        scorer.ask_with(NO_CONTEXT)
+        return column_like(X, batches.answer(self._engine, X, None, passes.SCORE, n_jobs)[:, 0])
+
+    def _described(self, x: Candidates) -> Candidates:
         if not isinstance(x, Mapping):
             raise TypeError(f"x is a {type(x).__name__}; pass a dict {{candidate: its features}}")
-        lengths: Lengths = {}
-        situation = self._flatten("the context", {} if context is None else context, {})
-        rows = [
-            self._flatten(f"candidate {name!r}", features, lengths) for name, features in x.items()
-        ]
-        for row in rows:
-            both = itertools.product(_without_ngrams(situation), _without_ngrams(row))
-            row.update({(c, f): a * b for (c, a), (f, b) in both})
-        places: dict[Any, int] = {}
-        columns = [places.setdefault(name, len(places)) for row in rows for name in row]
-        values = [value for row in rows for value in row.values()]
-        starts = np.cumsum([0, *map(len, rows)])
-        matrix = sparse.csr_array((values, columns, starts), (len(rows), len(places)), dtype=float)
-        return list(places), matrix, lengths
-
-    def _flatten(self, what: str, features: Example, lengths: Lengths) -> FlatRow:
-        try:
+        for name, features in x.items():
             if not isinstance(features, Mapping):
-                raise TypeError(f"its features are a {type(features).__name__}; pass a dict")
-            its_lengths: Lengths = {}
-            row = self._engine.model.flattener.flatten(features, its_lengths)
-            check_lengths(lengths, its_lengths)
+                kind = type(features).__name__
+                raise TypeError(f"candidate {name!r}: its features are a {kind}; pass a dict")
+        if not self.names:
+            return x
+        return {name: {**own, _NAME: CategoryValue(name)} for name, own in x.items()}
+
+    def _context(self, context: Example | None) -> Array:
+        try:
+            return read_context(self._engine.model.flattener, context)
         except (TypeError, ValueError) as error:
-            raise type(error)(f"{what}: {error}") from None
-        lengths |= its_lengths
-        return {
-            name: 1.0 if kind_of(name) > CATEGORY else min(max(value, -_LARGEST), _LARGEST)
-            for name, value in row.items()
-        }
+            raise type(error)(f"the context: {error}") from None
 
-    def _batch(self, names: list[Any], matrix: Any, lengths: Lengths) -> Batch:
-        from scipy import sparse
-
-        entries = sparse.coo_array(matrix)
-        cells = Cells(entries.shape[0], self._engine.model.flattener)
-        cells.add_numbers(names, entries.row.astype(int), entries.col, entries.data)
-        batch = cells.to_batch()
-        batch.omits_zeros, batch.lengths = True, lengths
-        return batch
+    def _scores(self, x: Candidates, context: Example | None) -> Array:
+        scores, scorer = np.zeros(len(x)), self._scorer
+        assert scorer is not None
+        scorer.ask_with(self._context(context))
+        for place, (name, features) in enumerate(x.items()):
+            try:
+                scores[place] = self._engine.ask(features, None, 1).coupling.probabilities[0]
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"candidate {name!r}: {error}") from None
+        return scores - scores.sum() / max(len(x), 1)
 
 
-def _without_ngrams(row: FlatRow) -> list[tuple[Any, float]]:
-    """Their products would be too many."""
-    return [(export_name(n), v) for n, v in row.items() if kind_of(n) not in (PAIR, PIECE)]
+def _needs_default(action: str) -> ValueError:
+    return ValueError(
+        f"this ranker cannot {action}, as it was given a learner or was stored in format 1 or 2; "
+        "train a new one with the default learner"
+    )

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -14,30 +15,29 @@ from lpc_stream.engine.codecs import RankingCodec
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.estimators.base import Example, PairwiseEstimator, locked
-from lpc_stream.estimators.mixins import Classifier, Ranker
+from lpc_stream.estimators.base import Example, locked
+from lpc_stream.estimators.label_ranking import Ranker
+from lpc_stream.estimators.mixins import Classifier
+from lpc_stream.estimators.ranker import RankingTask
 from lpc_stream.learners.base import LearnerState
-from lpc_stream.learners.families import untied_family
+from lpc_stream.learners.families import Family, untied_family
 from lpc_stream.learners.plackett_luce import PlackettLuce
+from lpc_stream.learners.ratings import rated_family
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.pairs import PAIRS, RANKING, TOP_K, PreferencePairs
-from lpc_stream.preferences.rankings import prefer_place
 from lpc_stream.preferences.targets import Target, read_ranking
-from lpc_stream.settings import check_count, check_positive
+from lpc_stream.settings import check_choice, check_count, check_positive
 
 
 @struct
 class StrengthTask(Task):
     @method
     def rounds(self, target: Array, labels: int) -> int:
-        return 1 if target[0] >= 0 else len(target) - 1
+        return 1
 
     @method
     def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
-        if target[0] >= 0:
-            prefer_class(preferences, target[0], labels)
-        else:
-            prefer_place(preferences, target, turn, labels)
+        prefer_class(preferences, target[0], labels)
 
     @method
     def rank(self, learner: LearnerState, workspace: Workspace, top: int) -> None:
@@ -50,49 +50,33 @@ class StrengthTask(Task):
 
 
 @struct
-class StrictRankingCodec(RankingCodec):
+class ListCodec(RankingCodec):
     kinds: ClassVar = (RANKING, TOP_K)
 
     @staticmethod
     def read_target(y: Any) -> Target:
         target = read_ranking(y)
-        if target.ties or target.kind == PAIRS:
+        if target.kind == PAIRS:
             raise ValueError(
-                "the Plackett-Luce model has no ties and no single preferences; pass a list or "
-                "TopK, or use PairwiseLabelRanker"
+                "the Plackett-Luce model has no single preferences; pass a list or TopK, or use "
+                "PairwiseLabelRanker"
             )
         return target
 
 
 @struct
 class StrengthRankingTask(StrengthTask):
-    codec: StrictRankingCodec
-
-    @method
-    def answer_size(self, candidates: int) -> int:
-        return candidates
+    codec: ListCodec
+    has_draws: bool
+    answer_size, rounds, prefer = RankingTask.answer_size, RankingTask.rounds, RankingTask.prefer
 
 
-class _OfStrengths(PairwiseEstimator):
-    """The arguments that both estimators take."""
-
-    _task: ClassVar[type[Task]] = StrengthTask
-
-    def __init__(
-        self,
-        *,
-        regularization: float = 0.1,
-        features: Features | None = None,
-        max_memory: int = 1 << 30,
-        max_labels: int = 10_000,
-    ) -> None:
-        check_positive("regularization", regularization)
-        family = untied_family(PlackettLuce, regularization=regularization)
-        super().__init__(self._task, None, features, max_memory, max_labels, family)
-        self.regularization = regularization
+def _family(regularization: float) -> Family:
+    check_positive("regularization", regularization)
+    return untied_family(PlackettLuce, regularization=regularization)
 
 
-class PlackettLuceClassifier(_OfStrengths, Classifier):
+class PlackettLuceClassifier(Classifier):
     """PELARA: each label has the strength exp(u·x), and its share of them is its probability.
 
     It keeps k models where `PairwiseClassifier` keeps k²/2, so its probabilities are quicker.
@@ -121,17 +105,31 @@ class PlackettLuceClassifier(_OfStrengths, Classifier):
     True
     """
 
+    def __init__(
+        self,
+        *,
+        regularization: float = 0.1,
+        features: Features | None = None,
+        max_memory: int = 1 << 30,
+        max_labels: int = 10_000,
+    ) -> None:
+        family = _family(regularization)
+        super().__init__(StrengthTask, None, features, max_memory, max_labels, family)
+        self.regularization = regularization
 
-class PlackettLuceRanker(_OfStrengths, Ranker):
+
+class PlackettLuceRanker(Ranker):
     """A distribution over rankings: each place goes to an unplaced label, by its strength exp(u·x).
 
-    A target is a list of any of the labels, best first, or `TopK`. `predict_one` gives the most
-    probable ranking.
+    A target is a list of any of the labels, best first, in which a set is a tie; or `TopK`.
+    `predict_one` gives the most probable ranking.
 
     Parameters
     ----------
     regularization, features, max_memory, max_labels
         As for `PlackettLuceClassifier`.
+    ties
+        As for `PairwiseLabelRanker`.
 
     References
     ----------
@@ -151,7 +149,21 @@ class PlackettLuceRanker(_OfStrengths, Ranker):
     True
     """
 
-    _task = StrengthRankingTask
+    def __init__(
+        self,
+        *,
+        regularization: float = 0.1,
+        ties: Literal["ignore", "draw"] = "ignore",
+        features: Features | None = None,
+        max_memory: int = 1 << 30,
+        max_labels: int = 10_000,
+    ) -> None:
+        check_choice("ties", ties, "ignore", "draw")
+        new_task = functools.partial(StrengthRankingTask, has_draws=ties == "draw")
+        family = rated_family(_family(regularization))
+        super().__init__(new_task, None, features, max_memory, max_labels, family)
+        self.regularization = regularization
+        self.ties = ties
 
     def predict_proba_one(self, x: Example, among: Among = None) -> dict[Any, float]:
         """Predict each label's probability of coming first.
@@ -208,7 +220,9 @@ class PlackettLuceRanker(_OfStrengths, Ranker):
         float
             The probability that these labels come in this order, and with `TopK`, first.
         """
-        target, logits = StrictRankingCodec.read_target(ranking), self._log_strengths(x, among)
+        target, logits = ListCodec.read_target(ranking), self._log_strengths(x, among)
+        if target.ties:
+            raise ValueError("the ranking has a tie, and only strict rankings have a probability")
         if unknown := [label for label in target.labels if label not in logits]:
             raise ValueError(f"the label {unknown[0]!r} is not among those that the model ranks")
         listed = [logits.pop(label) for label in target.labels]
@@ -250,9 +264,7 @@ class PlackettLuceRanker(_OfStrengths, Ranker):
         candidates = self._engine.ask(x, among, 1).tournament.candidates()
         state, names = self._engine.model.state, self._engine.model.labels.at(candidates)
         logits: dict[Any, float] = {}
-        for name, logit in zip(
-            names, state.scores[candidates] * float(state.slopes[0]), strict=True
-        ):
+        for name, logit in zip(names, map(state.logit, candidates), strict=True):
             # The parts of a merged label add their strengths.
             logits[name] = np.logaddexp(logits.get(name, -math.inf), float(np.nan_to_num(logit)))
         return logits

@@ -12,11 +12,12 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.engine.codecs import RankingCodec
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.estimators.mixins import Ranker
+from lpc_stream.estimators.label_ranking import Ranker
 from lpc_stream.learners.base import RANKS, Learner, LearnerState
-from lpc_stream.preferences.classes import prefer_listed
-from lpc_stream.preferences.pairs import PAIRS, PreferencePairs
-from lpc_stream.preferences.rankings import has_ties, prefer_place, prefer_to_tied
+from lpc_stream.learners.families import DEFAULT_FAMILY
+from lpc_stream.learners.ratings import rated_family
+from lpc_stream.preferences.pairs import PreferencePairs
+from lpc_stream.preferences.rankings import prefer_round, ranking_rounds
 from lpc_stream.settings import check_choice
 
 
@@ -38,21 +39,11 @@ class RankingTask(Task):
 
     @method
     def rounds(self, target: Array, labels: int) -> int:
-        """One for each place, and with draws, one more."""
-        if target[0] == PAIRS:
-            return 1
-        return (len(target) - 1) * (1 + (self.has_draws and has_ties(target)))
+        return ranking_rounds(target, self.has_draws)
 
     @method
     def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
-        if target[0] == PAIRS:
-            prefer_listed(preferences, target)
-        elif turn < len(target) - 1:
-            prefer_place(preferences, target, turn, labels)
-        else:
-            prefer_to_tied(preferences, target, turn - (len(target) - 1))
-            # A draw is half a win for each.
-            preferences.share = 0.5
+        prefer_round(preferences, target, turn, labels)
 
 
 @struct
@@ -93,7 +84,8 @@ class PairwiseLabelRanker(Ranker):
     Parameters
     ----------
     learner
-        One of `lpc_stream.learners`. The default chooses as the classifier's does.
+        One of `lpc_stream.learners`. The default has a rating for each label, which the
+        classifier's default corrects. Only it has a `leaderboard`.
     aggregation
         `"voting"` sorts by weighted votes, which suits Spearman's correlation. `"kemeny"` finds
         the order that contradicts the pairs least, which suits Kendall's tau: exactly up to 12
@@ -136,7 +128,8 @@ class PairwiseLabelRanker(Ranker):
         check_choice("aggregation", aggregation, *_TASKS)
         check_choice("ties", ties, "ignore", "draw")
         new_task = functools.partial(_TASKS[aggregation], weighted=True, has_draws=ties == "draw")
-        super().__init__(new_task, learner, features, max_memory, max_labels)
+        family = rated_family(DEFAULT_FAMILY) if learner is None else DEFAULT_FAMILY
+        super().__init__(new_task, learner, features, max_memory, max_labels, family)
         self.learner = learner
         self.aggregation = aggregation
         self.ties = ties

@@ -132,8 +132,8 @@ def _with(model: Any, stored: dict[str, Any], **changes: Any) -> Any:
 
 
 def split_off(whole: Any, shard: int, shards: int) -> Any:
-    stored = whole.__getstate__()
-    tables = whole._engine.model.state.shard_tables(stored["model"]["tables"], shard, shards)
+    stored, inner = whole.__getstate__(), whole._engine.model
+    tables = inner.state.shard_tables(inner.state.export_tables(inner.shape), shard, shards)
     return _with(whole, stored, tables=tables, shard=(shard, shards))
 
 
@@ -147,5 +147,5 @@ def join(first: Any, shares: list[dict[str, Array]], thresholds: dict[str, Array
     stored, state = first.__getstate__(), first._engine.model.state
     # With a model for each pair, the first shard has every pair that thresholds learn from.
     learned = thresholds if isinstance(state, TagModels) else stored["model"]["aggregator"]
-    tables = state.joined([state.trained_share(stored["model"]["tables"]), *shares])
+    tables = state.joined([trained_share(first), *shares])
     return _with(first, stored, tables=tables, aggregator=learned, shard=(0, 1))

@@ -11,10 +11,11 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.names import is_derived
 from lpc_stream.encoding.numeric_dict import NumericDict
 from lpc_stream.encoding.vocabulary.flattener import Flattener
+from lpc_stream.files.contests import Duel
 from lpc_stream.files.errors import BadRow, warn
 from lpc_stream.files.io.text import LONGEST_LINE
 from lpc_stream.files.options import Format, Options, Selectors
-from lpc_stream.files.schema.columns import Columns
+from lpc_stream.files.schema.columns import QUERY, Columns
 from lpc_stream.files.source import Source
 from lpc_stream.files.table import LONGEST_NAME, long_names
 
@@ -28,6 +29,8 @@ def read(
     tags: Selectors = (),
     tag_separator: str | None = None,
     ranks: Selectors = (),
+    pair: Selectors = (),
+    query: str | int | None = None,
     order: Sequence[Any] | None = None,
     text: Selectors = (),
     categorical: Selectors = (),
@@ -60,6 +63,12 @@ def read(
         What stands between the tags in the target's cells.
     ranks
         The columns of a ranking, one for each label, holding its place; 1 is the best.
+    pair
+        The two columns of names in a log of duels. Each `y` is then `[winner, loser]`, or for a tie
+        `[{one, other}]`.
+    query
+        The column that says which rows are one query's candidates; LIBSVM's `qid` is one. Each `x`
+        is then `{line: features}`, and each `y` is `{line: grade}`.
     order
         The grades that the target has, lowest first. Each `y` is then one of them.
     text, categorical, ignore
@@ -121,9 +130,17 @@ class RiverExamples:
     def __init__(self, columns: Columns, raw: bool = False) -> None:
         self._raw = raw
         self._is_tagging = columns.task == "tagging"
+        self._has_queries = bool(columns.named(QUERY))
         self._no_tags: dict[Hashable, bool] = dict.fromkeys(columns.tags, False)
 
-    def __call__(self, x: dict[Any, Any], y: Any) -> tuple[dict[Any, Any], Any]:
+    def __call__(self, x: Any, y: Any) -> tuple[dict[Any, Any], Any]:
+        if isinstance(x, Duel):
+            return self._features(x.features), x.ranking(y)
+        if self._has_queries:
+            return {line: self._features(features) for line, features in x.items()}, y
+        return self._features(x), self._target(y)
+
+    def _features(self, x: dict[Any, Any]) -> dict[Any, Any]:
         if not self._raw and not {float}.issuperset(map(type, x.values())):
             flat = _FLATTENER.flatten(x)
             if len(flat) * LONGEST_NAME > LONGEST_LINE:
@@ -131,8 +148,11 @@ class RiverExamples:
                 if sum(map(len, keys)) > LONGEST_LINE:
                     raise long_names(max(keys, key=len))
             x = NumericDict.of(flat, x)
+        return x
+
+    def _target(self, y: Any) -> Any:
         if self._is_tagging:
             self._no_tags.update(dict.fromkeys(y, False))
             has_unknown, y = None in y.values(), self._no_tags | y
             y = NumericDict.of(y) if has_unknown and not self._raw else y
-        return x, y
+        return y

@@ -27,6 +27,8 @@ class Options:
     tags: Selectors = ()
     tag_separator: str | None = None
     ranks: Selectors = ()
+    pair: Selectors = ()
+    query: str | int | None = None
     order: Sequence[Any] | None = None
     text: Selectors = ()
     categorical: Selectors = ()
@@ -47,6 +49,9 @@ class Options:
             self.ranks not in ((), [])
         ) > 1:
             raise ValueError("more than one of target, tags and ranks is given; keep one")
+        kinds = self.pair, self.query is not None, self.tags or self.ranks or self.order
+        if sum(map(bool, kinds)) > 1:
+            raise ValueError("pair and query go with one target column only; keep one of them")
         if self.tag_separator == "":
             raise ValueError("the tag separator is empty; pass a string such as '|'")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):

@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 from lpc_stream.encoding.names import bytes_of
+from lpc_stream.files import contests
 from lpc_stream.files.cells.readers import CellReader
 from lpc_stream.files.cells.spellings import Spellings
 from lpc_stream.files.cells.watch import CategoryWatch
@@ -20,16 +21,24 @@ from lpc_stream.files.options import Options, Selectors
 from lpc_stream.files.schema.columns import (
     CATEGORY,
     CLASS,
+    FIRST,
+    GRADE,
     IGNORED,
+    KEYS,
+    LIST,
     MULTI_HOT,
     NUMBER,
+    QUERY,
     RANK,
     RANKING,
+    SECOND,
     TAG,
     TAG_LIST,
     TARGETS,
     TEXT,
+    TIME,
     VECTOR,
+    WINNER,
     Columns,
 )
 from lpc_stream.files.schema.plan import ColumnPlan
@@ -125,11 +134,12 @@ class Source:
             for name, kind in plan.kinds.items()
             if kind == CATEGORY
         }
-        single = (CLASS, TAG_LIST, MULTI_HOT, RANKING)
+        single = (CLASS, TAG_LIST, MULTI_HOT, RANKING, WINNER, GRADE)
         self._target = next((name for name, kind in plan.kinds.items() if kind in single), None)
-        targets = {} if self._target is None else {self._target: spelled_labels}
+        targets = {} if self._target is None or columns.pair else {self._target: spelled_labels}
         self._watch = CategoryWatch(self._categories, targets, plan.doubtful, only_answers)
         self._has_tags, self._has_ranks = (kind in plan.kinds.values() for kind in (TAG, RANK))
+        self._keys = {kind: name for name, kind in plan.kinds.items() if kind in KEYS}
         self._by_folded = {folded(name): name for name in plan.kinds if isinstance(name, str)}
         self._roles = _Roles(self._role)
 
@@ -141,6 +151,10 @@ class Source:
 
     def blocks(self, *, by_columns: bool = False) -> Iterator[Block | BadRow]:
         """All rows in order. `by_columns` allows blocks that hold no dicts, which are quicker."""
+        blocks = self._blocks(by_columns)
+        return contests.by_query(self.name, blocks) if QUERY in self._keys else blocks
+
+    def _blocks(self, by_columns: bool) -> Iterator[Block | BadRow]:
         for part in self.table.parts(self._column_readers() if by_columns else None):
             for block in [part] if isinstance(part, Block) else self._gather(part):
                 self._watch.see(len(block.y) if isinstance(block, Block) else 0)
@@ -169,7 +183,7 @@ class Source:
             yield Block.of(examples)
 
     def _example(self, line: int, cells: Cells) -> Example | BadRow:
-        x: dict[Any, Any] = {}
+        x: Any = {}
         y: Any = {} if self._has_tags or self._has_ranks else None
         roles, name, weight = self._roles, None, cells.pop(WEIGHT, 1.0)
         try:
@@ -180,10 +194,22 @@ class Source:
                 elif kind in (TAG, RANK):
                     if (value := read(cell)) is not False:
                         y[feature] = value
-                elif kind != IGNORED:
+                elif kind in TARGETS:
                     y = read(cell)
             if y is None and (name := self._target) is not None:
                 y = roles[name][2]("0" if self.table.omits_zeros else None)
+            if self._keys:
+                keys = []
+                for kind in sorted(self._keys):
+                    keys.append(self._cells.label(cells.get(name := self._keys[kind])))
+                if keys[1:] == keys[:1]:
+                    raise ValueError(f"has {shown(keys[0])}, who cannot meet themself")
+                x, name = (
+                    contests.Duel(keys[0], keys[1], x) if keys[1:] else (*keys, x),
+                    self._target,
+                )
+                if keys[1:] and name is not None:
+                    y = contests.score_of(y, keys, [self._keys[FIRST], self._keys[SECOND]])
         except ValueError as error:
             fault = BadRow(self.name, line, format_message("column {} {}", shown(name), error))
             fault.kept = {name: cells.get(name) for name in self.kept}
@@ -205,7 +231,11 @@ class Source:
             NUMBER: cells.number,
             VECTOR: cells.vector,
             TEXT: cells.text,
+            TIME: cells.time,
+            LIST: cells.listed,
             CLASS: cells.label,
+            WINNER: cells.label,
+            GRADE: cells.grade,
             RANK: cells.number,
             RANKING: cells.ranking,
             TAG: cells.relevance,
@@ -214,7 +244,7 @@ class Source:
         }
         if kind == CATEGORY:
             readers[kind] = cells.category_reader(self._categories[name])
-        is_feature = kind not in (*TARGETS, IGNORED)
+        is_feature = kind not in (*TARGETS, *KEYS, IGNORED)
         return (
             plan.names.get(name, name),
             None if is_feature else kind,
@@ -223,7 +253,11 @@ class Source:
 
     def _column_readers(self) -> ColumnReaders | None:
         plan, is_open = self._plan, self.table.is_open
-        if plan.notation.groups or self.kept or {TAG, RANK, VECTOR} & {*plan.kinds.values()}:
+        if (
+            plan.notation.groups
+            or self.kept
+            or {TAG, RANK, VECTOR, LIST, *KEYS} & {*plan.kinds.values()}
+        ):
             return None
         numbers = {n: plan.names.get(n, n) for n, kind in plan.kinds.items() if kind == NUMBER}
         others = [kind for kind in plan.kinds.values() if kind != NUMBER]
@@ -232,7 +266,7 @@ class Source:
         strings: dict[Any, Any] = {
             n: (plan.names.get(n, n), functools.partial(map, self._role(n)[2]))
             for n, kind in plan.kinds.items()
-            if kind in (CATEGORY, TEXT)
+            if kind in (CATEGORY, TEXT, TIME)
         }
         strings |= {n: (strings[n][0], self._cells.texts) for n in strings if plan.kinds[n] == TEXT}
         read_target = self._role(self._target)[2]

@@ -29,7 +29,7 @@ WEIGHT = object()
 
 class Example(NamedTuple):
     line: int
-    x: dict[Any, Any]
+    x: Any
     y: Any
     w: float = 1.0
 

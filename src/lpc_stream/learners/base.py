@@ -11,7 +11,13 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables
-from lpc_stream.encoding.layout import NARROW, Layout, Proportions
+from lpc_stream.encoding.layout import (
+    EMBEDDED_PROPORTIONS,
+    NARROW,
+    TEXT_PROPORTIONS,
+    Layout,
+    Proportions,
+)
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -35,6 +41,8 @@ class LearnerState(Tables):
 
     # Whether its kernels run without calling Python.
     is_compiled: ClassVar[bool] = True
+    # Whether it answers from the examples themselves, and so cannot be exported.
+    needs_rows: ClassVar[bool] = False
     # The part of a model's memory that is set aside for stored examples.
     store_share: ClassVar[float] = 0.0
     # What it does when they are full.
@@ -207,7 +215,7 @@ class Learner(Settings, abc.ABC):
     def _proportions(self, layout: Layout) -> Proportions:
         """Many features at full size would make the first steps far too sure of themselves."""
         if layout.kind == "text":
-            return Proportions(constant=0.1, number=0.2, numbers=0.8)
+            return TEXT_PROPORTIONS if len(layout.columns) <= NARROW else EMBEDDED_PROPORTIONS
         return Proportions(constant=1, number=1, numbers=4 if len(layout.columns) <= NARROW else 2)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.arow.tied import TiedAROW
 from lpc_stream.learners.base import Composite, Learner
 from lpc_stream.learners.linear.pair_models import pair_index
+from lpc_stream.learners.table_and_text import TableAndText, TableAndTextState
 
 
 class Family(NamedTuple):
@@ -28,8 +30,19 @@ class Family(NamedTuple):
     convert: Callable[[Any, Any, Shape, int], None] | None = None
     # Whether the last variant is taken only if it leaves more room than the one before.
     last_may_be_larger: bool = False
+    # Whether a state that grows to some shape should take it well before the ceiling.
+    prefers_last: Callable[[Shape, Any], bool] = lambda _shape, _state: False
     # The family of an earlier release, which the models that it stored keep.
     former: Family | None = None
+    # The most labels for which a table keeps its layout beside a text; and the variants for the
+    # two together, which no other shrinks to.
+    labels_beside_text: float = 2
+    for_mixed: tuple[Learner, ...] = ()
+
+    def starting_at(self, variant: Learner) -> tuple[Learner, ...]:
+        """A variant, and those that it may shrink to."""
+        later = self.variants[self.variants.index(variant) + 1 :]
+        return variant, *(each for each in later if each not in self.for_mixed)
 
 
 def arow_family(**settings: Any) -> Family:
@@ -56,7 +69,9 @@ def untied_family(learner: Callable[..., Learner], **settings: Any) -> Family:
 
 def _convert(state: Any, smaller: Any, shape: Shape, max_bytes: int) -> None:
     smaller.resize_direct_tables(shape)
-    if isinstance(state, Composite):
+    if isinstance(state, TableAndTextState):
+        smaller.resize(shape).import_tables(state.text.export_tables(shape))
+    elif isinstance(state, Composite):
         smaller.import_direct_tables(state.tables())
         for member, smaller_member in zip(state.members, smaller.members, strict=True):
             _convert(member, smaller_member, shape, max_bytes)
@@ -99,23 +114,33 @@ def _to_tied(pairs: Any, tied: TiedAROW, shape: Shape) -> None:
 
 _FULL, _CURVED = AdditiveLogistic("full"), AdditiveLogistic("diagonal")
 _STRAIGHT, _TIED = AdditiveLogistic("diagonal", curves=False), AROW("tied")
+_MIXED = TableAndText()
 
 
 def _choose_default(layout: Layout) -> Learner:
     if layout.kind == "text":
         return _TIED
+    return _MIXED if layout.is_mixed else _choose_pairs(layout)
+
+
+def _choose_pairs(layout: Layout) -> Learner:
+    if layout.kind == "text":
+        return _STRAIGHT
     if layout.suits_full_covariance:
         return _FULL
     # Of many numbers, each says too little for its curve to be worth the memory.
     return _CURVED if layout.width <= NARROW else _STRAIGHT
 
 
-def _choose_pairs(layout: Layout) -> Learner:
-    return _STRAIGHT if layout.kind == "text" else _choose_default(layout)
-
-
 # For tasks that need each pair to be free of the others.
-PAIRS_FAMILY = Family((_FULL, _CURVED, _STRAIGHT), _choose_pairs, _convert)
+PAIRS_FAMILY = Family(
+    (_FULL, _CURVED, _STRAIGHT), _choose_pairs, _convert, labels_beside_text=math.inf
+)
 DEFAULT_FAMILY = Family(
-    (_FULL, _CURVED, _STRAIGHT, _TIED), _choose_default, _convert, former=arow_family()
+    (_FULL, _CURVED, _STRAIGHT, _MIXED, _TIED),
+    _choose_default,
+    _convert,
+    former=arow_family(),
+    labels_beside_text=128,
+    for_mixed=(_MIXED,),
 )

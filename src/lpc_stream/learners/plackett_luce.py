@@ -49,7 +49,7 @@ class Strengths(LabelModels):
     """Each label takes a Newton step of its own, as in an extended Kalman filter."""
 
     # Each word is a small part of its row, so its weights must be free to grow larger.
-    sparse_variances: Array = table(np.float32, "sparse", "label", initial=10)
+    sparse_variances: Array = table(np.float32, "sparse", "label", initial=10, for_learning=True)
     # That freedom lets them fit noise, so the probabilities have a slope of their own.
     slopes: Array = table(np.float32, 1, initial=1)
     evidence: Array = table(np.float32, 1, initial=1)
@@ -57,6 +57,10 @@ class Strengths(LabelModels):
     @method
     def slope(self, first: int, second: int) -> float:
         return self.slopes[0]
+
+    @method
+    def logit(self, label: int) -> float:
+        return float(self.slopes[0]) * self.scores[label]
 
     @method
     def begin(self, row: Row) -> None:
@@ -83,8 +87,8 @@ class Strengths(LabelModels):
         for place in range(len(losers) + 1):
             label = losers[place - 1] if place else winner
             p = strengths[label] / mass
-            self.steps[label] += (label == winner) - p
-            self.rates[label] += p * (1 - p)
+            self.steps[label] += preferences.share * ((label == winner) - p)
+            self.rates[label] += preferences.share * p * (1 - p)
 
     @method
     def finish(self, row: Row, weight: float) -> None:
@@ -112,7 +116,7 @@ class Strengths(LabelModels):
 
 @struct
 class FullStrengths(Strengths):
-    roots: Array = table(np.float32, "label", "dense", "dense", identity=True)
+    roots: Array = table(np.float32, "label", "dense", "dense", identity=True, for_learning=True)
     projection: Array = work(np.float32, "dense")
 
     @method

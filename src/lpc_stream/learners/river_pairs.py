@@ -14,7 +14,7 @@ from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Shape
-from lpc_stream.encoding.names import describe, is_derived
+from lpc_stream.encoding.names import describe, export_name, import_name, is_derived, is_term
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.learners.base import Learner, LearnerState
@@ -46,6 +46,8 @@ class _Models:
         self.classifier = classifier
         self.by_pair: list[Any] = []
         self.encoder: Encoder | None = None
+        # What its models call the terms that they learned before format 3.
+        self.names: dict[Any, str] = {}
         self.failure: BaseException | None = None
         self._x: dict[Any, float] = {}
         self._margins: dict[int, float] = {}
@@ -72,10 +74,15 @@ class _Models:
         raw = [*row.raw_dense[: row.dense_size].tolist(), *row.raw_sparse[:size].tolist()]
         scaled = [*row.dense[: row.dense_size].tolist(), *row.sparse[:size].tolist()]
         return {
-            describe(name) if is_derived(name) else name: value if is_scaled else given
+            self._key(name): value if is_scaled else given
             for name, given, value in zip(names, raw, scaled, strict=True)
             if given == given
         }
+
+    def _key(self, name: Any) -> Any:
+        if is_term(name):
+            return self.names.get(name) or f"{name[1]}: {name[0].__name__} {name[2]}"
+        return describe(name) if is_derived(name) else name
 
     def _margin(self, model: Any) -> float:
         try:
@@ -142,7 +149,8 @@ class RiverPairs(LearnerState):
             self._models.by_pair = [self._models.by_pair[pair] for pair in kept]
 
     def export_tables(self, shape: Shape) -> dict[str, Any]:
-        return {"models": copy.deepcopy(self._models.by_pair)}
+        names = {export_name(name): key for name, key in self._models.names.items()}
+        return {"models": copy.deepcopy(self._models.by_pair), "names": names}
 
     @classmethod
     def check_tables(cls, tables: dict[str, Any], shape: Shape) -> None:
@@ -151,6 +159,7 @@ class RiverPairs(LearnerState):
 
     def import_tables(self, tables: dict[str, Any]) -> None:
         self._models.by_pair = list(tables["models"])
+        self._models.names = {import_name(name): key for name, key in tables["names"].items()}
 
     def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
         """River's models have none to show."""

@@ -3,6 +3,7 @@
 from lpc_stream.metrics.orders import CIndex, GradeError, TreeDistance
 from lpc_stream.metrics.probabilities import BrierScore, CalibrationError, LogLoss
 from lpc_stream.metrics.rankings import (
+    NDCG,
     Completeness,
     Correctness,
     KendallTau,
@@ -13,6 +14,7 @@ from lpc_stream.metrics.tag_rankings import AveragePrecision, PrecisionAtK, Rank
 from lpc_stream.metrics.tag_sets import ExactMatch, ExampleF1, HammingLoss, MacroF1, MicroF1
 
 __all__ = [
+    "NDCG",
     "AveragePrecision",
     "BrierScore",
     "CIndex",

@@ -7,19 +7,22 @@ prediction lacks are tied in its last place. An example that orders no pair is s
 from __future__ import annotations
 
 import collections
+import itertools
 import math
 import statistics
-from collections.abc import Hashable, Mapping, Set
+from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any
 
 from river import base
 from river.metrics.base import ClassificationMetric
 
-from lpc_stream.estimators.mixins import Ranker
+from lpc_stream.estimators.label_ranking import Ranker
 from lpc_stream.estimators.object_ranker import ObjectRanker
 from lpc_stream.metrics.mean import Mean
 from lpc_stream.preferences.pairs import PAIRS
+from lpc_stream.preferences.queries import check_grade, read_graded
 from lpc_stream.preferences.targets import TopK, levels_of, pairs_of, read_ranking
+from lpc_stream.settings import check_count
 
 
 def _predicted_levels(y_pred: Any) -> dict[Hashable, float]:
@@ -32,19 +35,19 @@ def _predicted_levels(y_pred: Any) -> dict[Hashable, float]:
 def _agreement(y_true: Any, y_pred: Any) -> tuple[int, int, int]:
     """How many of the truth's pairs are predicted rightly and wrongly, and how many it has."""
     if isinstance(y_pred, Set):
-        pairs = list(pairs_of(read_ranking(y_true), {label for pair in y_pred for label in pair}))
+        pairs = list(pairs_of(read_graded(y_true), {label for pair in y_pred for label in pair}))
         return sum(p in y_pred for p in pairs), sum(p[::-1] in y_pred for p in pairs), len(pairs)
     levels = _predicted_levels(y_pred)
     gaps = [
         levels.get(loser, math.inf) - levels.get(winner, math.inf)
-        for winner, loser in pairs_of(read_ranking(y_true), levels)
+        for winner, loser in pairs_of(read_graded(y_true), levels)
     ]
     return sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps), len(gaps)
 
 
 def _both_levels(y_true: Any, y_pred: Any) -> tuple[list[float], list[float]]:
     predicted = _predicted_levels(y_pred)
-    truth = levels_of(read_ranking(y_true), predicted)
+    truth = levels_of(read_graded(y_true), predicted)
     return list(truth.values()), [predicted.get(label, math.inf) for label in truth]
 
 
@@ -94,9 +97,51 @@ class KendallTau(_RankingMetric):
 
     def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
         right, wrong, pairs = _agreement(y_true, y_pred)
-        has_levels = read_ranking(y_true).kind != PAIRS and not isinstance(y_pred, Set)
+        has_levels = read_graded(y_true).kind != PAIRS and not isinstance(y_pred, Set)
         decided = _untied_pairs(_both_levels(y_true, y_pred)[1]) if has_levels else pairs
         return (right - wrong) / math.sqrt(pairs * decided or 1), pairs > 0
+
+
+class NDCG(_RankingMetric):
+    """The mean normalised discounted cumulative gain, as scikit-learn's `ndcg_score` gives it.
+
+    The truth is `{candidate: gain}`, with no gain below 0. A prediction is as for `KendallTau`.
+    Tied candidates share their gains, and a query with no gain at all counts as 0.
+
+    Parameters
+    ----------
+    k
+        How many of the first places count.
+
+    Examples
+    --------
+    >>> from lpc_stream import metrics
+    >>> metric = metrics.NDCG(k=2)
+    >>> metric.update({"a": 3, "b": 1, "c": 0}, ["b", "a", "c"])
+    >>> metric
+    NDCG: 0.7967
+    """
+
+    def __init__(self, k: int = 10) -> None:
+        check_count("k", k)
+        super().__init__()
+        self.k = k
+
+    def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
+        if not isinstance(y_true, Mapping):
+            raise TypeError(f"the truth is a {type(y_true).__name__}; pass {{candidate: gain}}")
+        gains = {name: check_grade(gain) or 0.0 for name, gain in y_true.items()}
+        if min(gains.values(), default=0) < 0:
+            raise ValueError(f"the gain {min(gains.values())} is negative; shift the grades to 0")
+        levels, tied = _predicted_levels(y_pred), collections.defaultdict(list)
+        for name in gains | levels:
+            tied[levels.get(name, math.inf)].append(gains.get(name, 0.0))
+        shared = (len(tied[at]) * [statistics.fmean(tied[at])] for at in sorted(tied))
+        best = self._discounted(sorted(gains.values(), reverse=True))
+        return self._discounted(itertools.chain.from_iterable(shared)) / best if best else 0.0, 1
+
+    def _discounted(self, gains: Iterable[float]) -> float:
+        return sum(gain / math.log2(at + 2) for at, gain in zip(range(self.k), gains, strict=False))
 
 
 class Spearman(_RankingMetric):
@@ -114,7 +159,7 @@ class Spearman(_RankingMetric):
     """
 
     def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
-        if read_ranking(y_true).kind == PAIRS:
+        if read_graded(y_true).kind == PAIRS:
             raise ValueError("single preferences have no ranks to correlate; use KendallTau")
         truth, predicted = map(_mean_ranks, _both_levels(y_true, y_pred))
         if len(set(truth)) < 2:
@@ -145,7 +190,7 @@ class PositionError(_RankingMetric):
         is_ranking = isinstance(y_true, tuple) and levels and tuple not in map(type, levels)
         if is_ranking or isinstance(y_true, list | TopK):
             best = [
-                label for label, level in levels_of(read_ranking(y_true), ()).items() if not level
+                label for label, level in levels_of(read_graded(y_true), ()).items() if not level
             ]
         if not any(label in levels for label in best):
             return bool(best), bool(best)

@@ -1,5 +1,5 @@
 """The model file."""
 
-from lpc_stream.persistence.models import ModelFileError, load, save
+from lpc_stream.persistence.models import ModelFileError, export, load, save
 
-__all__ = ["ModelFileError", "load", "save"]
+__all__ = ["ModelFileError", "export", "load", "save"]

@@ -14,14 +14,16 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.engine import storing
 from lpc_stream.estimators.base import StoredEstimator
 from lpc_stream.learners.neighbours import Neighbours
+from lpc_stream.learners.table_and_text import TableAndText
 from lpc_stream.persistence import container
 from lpc_stream.persistence.atomic import replacing
 from lpc_stream.persistence.values import Packer, Unpacker
 
 _CLASSES: dict[str, type] = {
     "Features": Features,
-    # It can be reached through `chosen_learner`.
+    # These can be reached through `chosen_learner`.
     "Neighbours": Neighbours,
+    "TableAndText": TableAndText,
     **{name: getattr(learners, name) for name in learners.__all__},
     **{name: getattr(estimators, name) for name in estimators.__all__},
 }
@@ -77,14 +79,50 @@ def save(model: Any, path: Place) -> None:
     ...     load(f"{folder}/pets.lpc").labels
     ['dog']
     """
-    name, packer = type(model).__name__, Packer(_CLASSES)
-    if _CLASSES.get(name) is not type(model):
+    _write(model, path, "save")
+
+
+def export(model: Any, path: Place) -> None:
+    """Write a model for predicting only, to a smaller file that `load` opens.
+
+    It has no variances, no rows and no text of terms. Negligible weights of sparse features are
+    left out and the others rounded, so its probabilities differ slightly. It cannot learn.
+
+    Parameters
+    ----------
+    model
+        One of this package's estimators.
+    path
+        A path, which is replaced atomically, or a binary file, which is left open.
+
+    Raises
+    ------
+    ValueError
+        If the learner answers from its examples, as the kernel and dual perceptrons do.
+
+    Examples
+    --------
+    >>> import io
+    >>> from lpc_stream import PairwiseClassifier, export, load
+    >>> model, file = PairwiseClassifier(), io.BytesIO()
+    >>> model.learn_one({"legs": 4}, "dog")
+    >>> export(model, file)
+    >>> load(io.BytesIO(file.getvalue())).predict_one({"legs": 4})
+    'dog'
+    """
+    _write(model, path, "export")
+
+
+def _write(model: Any, path: Place, verb: str) -> None:
+    name, packer, is_export = type(model).__name__, Packer(_CLASSES), verb == "export"
+    is_estimator = isinstance(model, StoredEstimator)
+    if _CLASSES.get(name) is not type(model) or (is_export and not is_estimator):
         raise TypeError(
-            f"save takes one of lpc-stream's own estimators and then a path, but got a {name}; "
+            f"{verb} takes one of lpc-stream's own estimators and then a path, but got a {name}; "
             "pickle a pipeline or a subclass instead"
         )
     if isinstance(model, StoredEstimator):
-        state = model.__getstate__()
+        state = model._state(for_predicting=is_export)
         document = {"class": name, "state": packer.pack(state)}
         _check_opens(type(model), state, _name_of(path))
     else:

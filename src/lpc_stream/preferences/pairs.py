@@ -33,6 +33,10 @@ class PreferencePairs(Struct):
     chances: Array = array(np.float64)
     # For tags: what the example says of each label and of the template.
     relevance: Array = array(np.int8)
+    # In a ranking: how many labels it compares, and how many of this round's first pairs are the
+    # reverse of a draw that an earlier round had.
+    compared: int
+    repeated: int
 
     def __init__(self, capacity: int) -> None:
         self.winners = np.zeros(capacity, np.int32)

@@ -4,7 +4,31 @@ from __future__ import annotations
 
 from lpc_stream.compiled.jit import kernel
 from lpc_stream.compiled.structs import Array
-from lpc_stream.preferences.pairs import TOP_K, PreferencePairs
+from lpc_stream.preferences.classes import prefer_listed
+from lpc_stream.preferences.pairs import PAIRS, TOP_K, PreferencePairs
+
+
+@kernel
+def ranking_rounds(target: Array, has_draws: bool) -> int:
+    """One for each place, and with draws, one more."""
+    if target[0] == PAIRS:
+        return 1
+    return (len(target) - 1) * (1 + (has_draws and has_ties(target)))
+
+
+@kernel
+def prefer_round(preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
+    listed = len(target) - 1
+    preferences.compared, preferences.repeated = labels if target[0] == TOP_K else listed, 0
+    if target[0] == PAIRS:
+        preferences.compared = 2
+        prefer_listed(preferences, target)
+    elif turn < listed:
+        prefer_place(preferences, target, turn, labels)
+    else:
+        prefer_to_tied(preferences, target, turn - listed)
+        # A draw is half a win for each.
+        preferences.share = 0.5
 
 
 @kernel
@@ -42,7 +66,7 @@ def prefer_to_tied(preferences: PreferencePairs, target: Array, place: int) -> N
     listed, first = target[1:], place
     while first > 0 and listed[first] < 0:
         first -= 1
-    preferences.size = 0
+    preferences.size, preferences.repeated = 0, place - first
     for other in range(first, len(listed)):
         if other > first and listed[other] >= 0:
             break

@@ -297,11 +297,25 @@ def _as_list(items: Any, expected: str) -> list[Any]:
 
 
 def known_ranking(labels: Labels, y: Any) -> tuple[int, ...] | None:
-    """The codes of a plain list of labels that are all known."""
+    """The codes of a plain list of labels that are all known, or of a draw between two."""
     if type(y) is not list:
         return None
     try:
+        if len(y) == 1 and type(y[0]) is set and len(y[0]) == 2:
+            first, second = map(labels.indices.__getitem__, in_canonical_order(y[0]))
+            return (RANKING, first, ~second) if first != second else None
         codes = (RANKING, *map(labels.indices.__getitem__, y))
     except (KeyError, TypeError):
         return None
     return codes if len(set(codes)) == len(codes) else None
+
+
+def known_duel(labels: Labels, among: Any) -> tuple[int, int] | None:
+    """The ascending indices of two known labels."""
+    if type(among) not in (list, tuple, set) or len(among) != 2 or labels.merged:
+        return None
+    try:
+        first, second = sorted(map(labels.indices.__getitem__, among))
+    except (KeyError, TypeError):
+        return None
+    return (first, second) if first < second else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import operator
 import sys
@@ -151,9 +152,12 @@ class _Wrapper(ClassifierMixin, BaseEstimator):
         rows, targets, weights = fresh._read(X, y, sample_weight)
         if not weights.any():
             raise ValueError("every sample weight is zero; give some row a weight")
-        for order, shares in shuffled_passes(rows, weights, gains_from_passes(fresh.model_)):
+        passes = shuffled_passes(rows, weights, gains_from_passes(fresh.model_))
+        for turn, (order, shares) in enumerate(passes):
+            repeats = turn > 0 or np.bincount(order).max() > 1
             try:
-                fresh.model_.learn_many(take(rows, order), take(targets, order), shares)
+                with Contents(fresh.model_).repeating() if repeats else contextlib.nullcontext():
+                    fresh.model_.learn_many(take(rows, order), take(targets, order), shares)
             except (TypeError, ValueError) as error:
                 if hasattr(error, "row"):
                     raise at_row(int(order[error.row]), error.cause) from None  # type: ignore[union-attr]

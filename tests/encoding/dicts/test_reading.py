@@ -74,7 +74,9 @@ def test_any_values_teach_what_their_flat_rows_do(xs):
     flat, raw, batch = (PairwiseClassifier(features=features) for _ in range(3))
     train(flat, [Flattener(features).flatten(x) for x in xs], ys)
     batch.learn_many(xs, ys)
-    assert snapshot(train(raw, xs, ys)) == snapshot(flat) == snapshot(batch)
+    assert snapshot(train(raw, xs, ys)) == snapshot(batch)
+    # The warm-up keeps a raw string both as a category and as text.
+    assert snapshot(raw)["model"] == snapshot(flat)["model"]
 
 
 def calls_to_python(model, xs, ys):
@@ -89,7 +91,8 @@ def test_known_names_of_any_kind_stay_in_the_kernel(task):
     xs, ys = tickets(300)
     xs = [x | {"n": np.int8(n % 3), "flag": n % 2 == 0, "none": math.nan} for n, x in enumerate(xs)]
     model, ys = task.estimator(features=TICKET_FEATURES), task.targets(ys)
-    progressive(model, xs, ys)
+    # A pair or a piece enters at its second sighting.
+    progressive(model, xs * 2, ys * 2)
     assert calls_to_python(model, xs, ys) == 0
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from lpc_stream import Features, PairwiseClassifier, files
 from lpc_stream.encoding.names import Pair, Piece, Word, describe
+from lpc_stream.encoding.text.digests import sealed, sealed_row
 from lpc_stream.encoding.text.rules import REGEX
 from lpc_stream.encoding.vocabulary.flattener import Flattener
 from tests.support import naive, scaled, snapshot, texts, train
@@ -36,9 +37,10 @@ def test_the_splitter_agrees_with_a_plain_one(text):
 @settings(max_examples=200)
 @given(ANY_TEXT)
 def test_a_kernel_reads_a_dicts_text_as_python_does(text):
-    model = train(PairwiseClassifier(features=TEXT), [{"t": "one two three"}, {"t": text}], "ab")
+    xs = [{"t": "one two three"}] * 2 + [{"t": text}] * 3
+    model = train(PairwiseClassifier(features=TEXT), xs, "aabbb")
     expected = named(naive.terms("one two three")) | named(naive.terms(text))
-    assert set(model._engine.model.encoder.names()) == set(expected)
+    assert set(model._engine.model.encoder.names()) == set(sealed(expected))
 
 
 @settings(max_examples=200)
@@ -76,17 +78,19 @@ SENTENCES = st.lists(
 
 @given(st.lists(SENTENCES.map(" ".join), min_size=2, max_size=8))
 def test_the_weights_follow_their_formula(sentences):
+    sentences = [sentences[0], *sentences]
     xs, text = [{"t": text} for text in sentences], sentences[0]
     model = train(PairwiseClassifier(features=TEXT), xs, [0] * len(xs))
-    expected = named(naive.text_weights(text, sentences))
+    expected = sealed_row(named(naive.text_weights(text, sentences)))
     assert scaled(model, {"t": text}) == pytest.approx(expected, rel=1e-4)
 
 
 def test_unseen_terms_take_their_share_of_a_row():
-    model = train(PairwiseClassifier(features=TEXT), [{"t": "my card"}], [0])
+    model = train(PairwiseClassifier(features=TEXT), [{"t": "my card"}] * 2, [0, 0])
     known = named(naive.terms("my card"))
-    weights = named(naive.text_weights("my card is lost", ["my card"]))
-    assert scaled(model, {"t": "my card is lost"}) == pytest.approx({n: weights[n] for n in known})
+    weights = named(naive.text_weights("my card is lost", ["my card"] * 2))
+    expected = sealed_row({name: weights[name] for name in known})
+    assert scaled(model, {"t": "my card is lost"}) == pytest.approx(expected)
 
 
 def sentences(rows):
@@ -98,13 +102,12 @@ def test_pairs_and_pieces_go_first_at_the_ceiling():
     xs, ys = sentences(2000)
     with pytest.warns(UserWarning, match="max_memory"):
         model = train(PairwiseClassifier(features=TEXT, max_memory=1_000_000), xs, ys)
-    kept = {term for marker, _, term in model._engine.model.encoder.names() if marker is Word}
-    assert kept == {word for x in xs for word in x["t"].split()}
+    kept = {name for name in model._engine.model.encoder.names() if name[0] is Word}
+    assert kept == set(sealed((Word, "t", word) for x in xs for word in x["t"].split()))
 
 
 def test_words_pairs_and_pieces_are_shown_as_such():
-    model = train(PairwiseClassifier(features=TEXT), [{"t": "lost"}, {"t": "a b"}] * 3, "xy" * 3)
-    shown = set(map(describe, model._engine.model.encoder.names()))
+    shown = {describe(name) for t in ("lost", "a b") for name in Flattener(TEXT).flatten({"t": t})}
     assert {"t: 'lost'", "t: starts with 'lost'", "t: piece 'los…'", "t: 'a b'"} <= shown
 
 

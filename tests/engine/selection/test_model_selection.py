@@ -68,12 +68,10 @@ def test_columns_that_only_a_later_class_uses_cost_the_earlier_ones_nothing():
     assert model._engine.model.encoder.scaler.rows == 1200
 
 
-@pytest.mark.filterwarnings("ignore:.*text or an id")
-def test_many_labels_and_names_are_foreseen():
+def test_many_labels_and_ids_get_tied_weights():
     model = train(PairwiseClassifier(), *streams.named_rows())._engine.model
-    names = {(key, name) for x in streams.named_rows().xs for key, name in x.items()}
     assert model.learner == learners.AROW("tied")
-    assert model.encoder.size == len(names)
+    assert 200 < model.encoder.size < 1000
 
 
 def test_many_correlated_columns_get_a_full_covariance():

@@ -90,8 +90,8 @@ def noisy_rows(rows, seed, columns=3):
     X = random.integers(12, size=(rows, columns)).astype(float)
     ys = (np.sin(X[:, 0] / 2) + 2 * random.normal(size=rows) > 0).tolist()
     X[random.random(X.shape) < 0.1] = np.nan
-    # More words than can be dense.
-    words = [f"w{n}" for n in random.integers(140, size=rows)]
+    # More words than can be dense, which come too slowly to be ids.
+    words = [f"w{random.integers(10 + n // 4)}" for n in range(rows)]
     return [dict(enumerate(x)) | {"w": word} for x, word in zip(X + 1, words, strict=True)], ys
 
 

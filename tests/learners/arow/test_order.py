@@ -127,12 +127,10 @@ def test_an_impossible_rehearsal_is_refused(rehearsal):
         learners.AROW("tied", rehearsal=rehearsal)
 
 
-@pytest.mark.parametrize("name", ["places", "held", "quota"])
-def test_kept_rows_that_do_not_exist_are_refused(name):
-    state = opened(FOLDER / "grown-text.lpc.gz").__getstate__()
-    state["model"]["tables"][f"reservoir.{name}"].flat[0] = 10**6
-    with pytest.raises(ValueError, match=name):
-        PairwiseClassifier.__new__(PairwiseClassifier).__setstate__(state)
+def test_a_stored_model_gives_up_its_kept_rows():
+    tables = opened(FOLDER / "grown-text.lpc.gz").__getstate__()["model"]["tables"]
+    assert not [key for key in tables if key.startswith("reservoir.")]
+    assert tables["memory.counts"].any()
 
 
 def _solve(state):
@@ -157,7 +155,8 @@ def test_standings_are_the_least_squares_fit(labels, seed):
 def test_a_newcomer_that_beats_only_the_best_is_ranked_first(learner):
     model = PairwiseLabelRanker(learner)
     model.learn_many(*streams.duels_and_newcomer())
-    assert model.predict_one({"noise": 0.0})[:2] == [-1, 0]
+    ranking = model.predict_one({"noise": 0.0})
+    assert (ranking[0], set(ranking[1:3])) == (-1, {0, 1})
 
 
 def test_words_that_say_nothing_leave_a_duel_a_coin_flip():

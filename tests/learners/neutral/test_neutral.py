@@ -46,10 +46,12 @@ def naive_sparse_step(weights, variances, x, sign, weight):
     """The last feature is the constant, and the only dense one."""
     if (loss := 1 - sign * weights @ x) <= 0:
         return
-    is_active = sign > 0 or loss > 0.1
+    is_active = sign > 0 or loss > 0.25
     own = variances if is_active else np.append(np.ones(len(x) - 1), variances[-1])
     spread, direction = own @ x**2, variances * x
-    direction[:-1] *= is_active
+    # A tag that is irrelevant gets a new weight only where the pull is strong enough.
+    may_enter = (sign > 0) | (loss * np.abs(x) >= 0.04) | (weights != 0)
+    direction[:-1] *= is_active & may_enter[:-1]
     full_losses = np.append(np.full(len(x) - 1, 0.03), 0.3)
     noise = 0.7 / weight * np.maximum(full_losses / loss, 1)
     weights += sign * loss / (spread + 1 / weight) * direction

@@ -57,7 +57,7 @@ def run(flags: argparse.Namespace) -> None:
 
 def _contenders(model: Any, source: Source, flags: argparse.Namespace) -> list[Validation]:
     columns = source.columns
-    task, probabilities = task_of(model), flags.probabilities or bool(flags.reliability)
+    task, probabilities = task_of(model, columns), flags.probabilities or bool(flags.reliability)
     if probabilities and not isinstance(model, base.Classifier):
         raise ValueError(f"probabilities are judged for classes only, and this is {task.name}")
     settings = {"delay": flags.delay, "curve": bool(flags.plot), "probabilities": probabilities}

@@ -7,22 +7,29 @@ import json
 from typing import Any
 
 from lpc_stream.cli import models, output
+from lpc_stream.cli.evaluation import plots
 from lpc_stream.cli.output import for_json
 from lpc_stream.cli.tasks import task_of
 from lpc_stream.estimators.contents import Contents
 from lpc_stream.files.schema.selectors import listing
 from lpc_stream.messages import escaped
 
-_LABELS_SHOWN = 30
+_LABELS_SHOWN, _LABELS_DRAWN = 30, 60
 
 
 def run(flags: argparse.Namespace) -> None:
     model, columns, version = models.open_model(flags.model)
-    labels, contents = model.labels, Contents(model)
+    labels, contents = getattr(model, "labels", []), Contents(model)
+    board = model.leaderboard() if contents.has_ratings else []
+    if flags.plot:
+        if not board:
+            raise ValueError(f"{flags.model} has no leaderboard to draw; leave out --plot")
+        plots.check_path(flags.plot)
+        plots.draw_leaderboard(flags.plot, str(flags.model), board[:_LABELS_DRAWN])
     shown = labels if flags.json else labels[:_LABELS_SHOWN]
     strongest = [(label, contents.strongest_features(label, flags.top)) for label in shown]
     facts: dict[str, Any] = {
-        "task": task_of(model).name,
+        "task": task_of(model, columns).name,
         "estimator": type(model).__name__,
         "learner": str(model.chosen_learner),
         "format_version": version,
@@ -36,6 +43,7 @@ def run(flags: argparse.Namespace) -> None:
     members = contents.member_shares()
     if flags.json:
         facts |= {"members": members} if members else {}
+        facts |= {"leaderboard": board} if board else {}
         weights = {str(label): dict(features) for label, features in strongest}
         facts |= {"target": columns.targets, "labels": labels, "strongest_features": weights}
         print(json.dumps(facts, default=for_json))
@@ -44,13 +52,27 @@ def run(flags: argparse.Namespace) -> None:
     fields = {name.replace("_version", "").replace("_", " "): fact for name, fact in facts.items()}
     if columns.targets:
         fields["target"] = columns.describe_target()
-    output.print_fields(fields | {"labels": f"{len(labels):,}: {listing(labels)}"})
+    output.print_fields(
+        fields | ({"labels": f"{len(labels):,}: {listing(labels)}"} if labels else {})
+    )
+    if board:
+        _print_leaderboard(board[:_LABELS_SHOWN])
     if members:
         print("\nHow much each member counts:")
         print(*(f"  {share:4.0%} {member}" for member, share in members), sep="\n")
-    print("\nThe features that weigh most for or against each label, after scaling:")
-    for label, features in strongest:
-        weighed = ", ".join(f"{escaped(name)} {weight:+.2f}" for name, weight in features)
-        print(f"  {label!r}: {weighed}")
+    if strongest and not columns.pair:
+        print("\nThe features that weigh most for or against each label, after scaling:")
+        for label, features in strongest:
+            weighed = ", ".join(f"{escaped(name)} {weight:+.2f}" for name, weight in features)
+            print(f"  {label!r}: {weighed}")
     if len(shown) < len(labels):
         print(f"  and {len(labels) - len(shown):,} more labels, which --json gives")
+
+
+def _print_leaderboard(board: list[dict[str, Any]]) -> None:
+    print("\n      rating    95% interval  comparisons  label")
+    for place, row in enumerate(board, 1):
+        print(
+            f"{place:>4}  {row['rating']:+6.2f}  {row['low']:+.2f} to {row['high']:+.2f}  "
+            f"{row['comparisons']:>11,}  {escaped(str(row['label']))}"
+        )

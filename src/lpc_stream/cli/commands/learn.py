@@ -16,6 +16,7 @@ import filelock
 from lpc_stream.cli import models, output
 from lpc_stream.cli.feed import Feed, OrderWatch, open_source
 from lpc_stream.cli.tasks import task_of
+from lpc_stream.estimators.contents import Contents
 from lpc_stream.files.errors import BadRow, FileError
 from lpc_stream.files.source import Source
 from lpc_stream.files.table import Block
@@ -55,8 +56,9 @@ def _learn_into_file(flags: argparse.Namespace) -> int:
         )
     model, source = models.open_with_source(flags, flags.model if flags.model.exists() else None)
     with source:
+        Contents(model).check_can_learn()
         models.remember_columns(model, source.columns)
-        output.print_reading(source, task_of(model).name)
+        output.print_reading(source, task_of(model, source.columns).name)
         remove_drafts(flags.model)
         return _TrainingRun(model, source, flags).run()
 
@@ -68,6 +70,7 @@ def _is_pipe(path: str) -> bool:
 class _TrainingRun:
     def __init__(self, model: Any, source: Source, flags: argparse.Namespace) -> None:
         self._model, self._source, self._flags = model, source, flags
+        self._task = task_of(model, source.columns)
         self._examples = self._saved_examples = 0
         self._saved_at = time.monotonic()
         self._next_line = flags.from_line
@@ -95,24 +98,20 @@ class _TrainingRun:
         if not self._examples and not self._flags.from_line:
             raise FileError(self._source.name, None, "there are no examples")
         model = self._model
-        output.print_fields(
-            {
-                "learner": model.chosen_learner,
-                "examples": self._examples,
-                "labels": len(model.labels),
-                "model": self._flags.model,
-            }
-        )
+        labels = {"labels": len(model.labels)} if hasattr(model, "labels") else {}
+        facts = {"learner": model.chosen_learner, "examples": self._examples, **labels}
+        output.print_fields(facts | {"model": self._flags.model})
         return 0
 
     def _learn_all(self) -> None:
         flags = argparse.Namespace(**vars(self._flags))
-        self._pass_over(self._source, flags, task_of(self._model).has_classes)
+        self._pass_over(self._source, flags, self._task.has_classes)
         while self._passes_left > 1:
             self._passes_left, self._next_line, flags.from_line = self._passes_left - 1, 0, 0
             flags.shuffle = None if flags.shuffle is None else flags.shuffle + 1
             known = models.vocabulary_of(self._model)
-            with open_source(flags, learned=self._source.columns, vocabulary=known) as source:
+            source = open_source(flags, learned=self._source.columns, vocabulary=known)
+            with source, Contents(self._model).repeating():
                 self._pass_over(source, flags, watches_order=False)
 
     def _pass_over(self, source: Source, flags: argparse.Namespace, watches_order: bool) -> None:
@@ -125,7 +124,7 @@ class _TrainingRun:
         watch.check()
 
     def _learn(self, block: Block) -> None:
-        self._model.learn_many(block.X, block.y, block.w)
+        self._task.learn_many(self._model, block)
         self._examples += len(block.y)
         self._next_line = block.lines[-1] + 1
 

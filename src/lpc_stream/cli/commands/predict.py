@@ -11,12 +11,16 @@ from lpc_stream.cli import models
 from lpc_stream.cli.feed import Feed, open_source
 from lpc_stream.cli.output import Answer, CsvOutput, JsonOutput
 from lpc_stream.cli.tasks import task_of
+from lpc_stream.files.schema.columns import Columns
 from lpc_stream.files.table import Block
 
 
 def run(flags: argparse.Namespace) -> None:
     model, learned, _ = models.open_model(flags.model)
-    if flags.probabilities and not hasattr(model, "predict_proba_many"):
+    task, labels = task_of(model, learned), learned.pair or getattr(model, "labels", [])
+    if flags.top and (learned.pair or not hasattr(model, "rank_one")):
+        raise ValueError(f"a row has no top labels in {task.name}; leave out --top")
+    if flags.probabilities and not (learned.pair or hasattr(model, "predict_proba_many")):
         raise ValueError(
             f"a {type(model).__name__} has no probabilities; leave out --probabilities"
         )
@@ -24,11 +28,12 @@ def run(flags: argparse.Namespace) -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     known = {"learned": learned, "vocabulary": models.vocabulary_of(model), "only_answers": True}
     with open_source(flags, **known, with_target=False, keep=flags.keep) as source:
-        top, separator = min(flags.top, len(model.labels)), task_of(model).separator(learned)
+        top, separator = min(flags.top, len(labels)), task.separator(learned)
+        probabilities = flags.probabilities or bool(learned.pair)
         output: JsonOutput | CsvOutput = (
             JsonOutput(source.kept)
             if flags.output == "jsonl"
-            else CsvOutput(source.kept, model.labels, top, flags.probabilities, separator)
+            else CsvOutput(source.kept, labels, top, probabilities, separator)
         )
         # A skipped row gets an empty answer, so that the others stay beside their rows.
         with Feed(
@@ -36,17 +41,26 @@ def run(flags: argparse.Namespace) -> None:
         ) as feed:
             for block in feed:
                 feed.attempt(
-                    lambda b: output.write(_answer(model, b, top, flags.probabilities)), block
+                    lambda b: output.write(_answer(model, learned, b, top, probabilities)), block
                 )
 
 
-def _answer(model: Any, block: Block, top: int, probabilities: bool) -> list[Answer]:
-    answers = list(map(Answer, task_of(model).predict_many(model, block), block.y))
+def _answer(
+    model: Any, columns: Columns, block: Block, top: int, probabilities: bool
+) -> list[Answer]:
+    task = task_of(model, columns)
+    if columns.pair:
+        chances = ((duel, task.predict_one(model, duel.x)) for duel in block.examples())
+        return [
+            Answer(duel.x[p < 0.5], duel.y, None, dict(zip(columns.pair, (p, 1 - p), strict=True)))
+            for duel, p in chances
+        ]
+    answers = list(map(Answer, task.predict_many(model, block), block.y))
     if top:
         for answer, example in zip(answers, block.examples(), strict=True):
             answer.top = model.rank_one(example.x, top=top)
     if probabilities:
-        found = task_of(model).probabilities(model, block, [answer.top for answer in answers])
+        found = task.probabilities(model, block, [answer.top for answer in answers])
         for answer, row in zip(answers, found, strict=True):
             answer.probabilities = row
     return answers

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 
 from lpc_stream.cli.evaluation.validation import Validation
 from lpc_stream.cli.output import title
+from lpc_stream.messages import escaped
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -54,10 +56,22 @@ def draw_reliability(path: Path, name: str, runs: Mapping[str, Validation]) -> N
     _save(axes, path)
 
 
-def _new_axes(name: str, width: float) -> Any:
+def draw_leaderboard(path: Path, name: str, board: list[dict[str, Any]]) -> None:
+    axes, places = _new_axes(name, width=7, height=1.2 + 0.2 * len(board)), range(len(board))
+    ratings, lows, highs = ([row[part] for row in board] for part in ("rating", "low", "high"))
+    axes.hlines(places, lows, highs, label="95% interval")
+    axes.plot(ratings, places, "o", markersize=4)
+    axes.set_yticks(places, [escaped(str(row["label"]))[:40] for row in board], parse_math=False)
+    axes.set(xlabel="rating, in log-odds", ylim=(len(board), -1))
+    # A glyph that the font lacks is drawn as a box.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        _save(axes, path)
+
+
+def _new_axes(name: str, width: float, height: float = 4) -> Any:
     from matplotlib.figure import Figure
 
-    axes = Figure(figsize=(width, 4), layout="constrained").subplots()
+    axes = Figure(figsize=(width, height), layout="constrained").subplots()
     axes.set_title(os.path.basename(name), parse_math=False)
     axes.grid(alpha=0.3)
     return axes

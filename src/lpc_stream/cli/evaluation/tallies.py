@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import collections
 import itertools
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -120,6 +121,33 @@ class MetricTally(Tally):
     @property
     def metrics(self) -> dict[str, float]:
         return {name: metric.get() for name, metric in self.by_name.items()}
+
+
+class DuelTally(Tally):
+    """A truth is the first's score. Accuracy leaves out the draws, and halves an even forecast."""
+
+    def __init__(self) -> None:
+        self._names: set[Hashable] = set()
+        self._duels = self._decided = 0
+        self._loss = self._hits = 0.0
+
+    def add(self, truths: Sequence[Any], answers: Sequence[Any]) -> None:
+        for score, (duel, chance) in zip(truths, answers, strict=True):
+            self._names.update((duel.first, duel.second))
+            self._duels += 1
+            self._loss -= score * math.log(chance) + (1 - score) * math.log(1 - chance)
+            if score != 0.5:
+                self._decided += 1
+                self._hits += 0.5 if chance == 0.5 else (chance > 0.5) == score
+
+    @property
+    def labels(self) -> int:
+        return len(self._names)
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        loss, accuracy = share(self._loss, self._duels), share(self._hits, self._decided)
+        return {"log_loss": loss, "accuracy": accuracy}
 
 
 class TagTally(Tally):

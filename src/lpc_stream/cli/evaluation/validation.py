@@ -102,7 +102,7 @@ class Validation:
         return x, y
 
     def _learn_one(self, x: Any, y: Any, w: float) -> None:
-        self.model.learn_one(x, y, w)
+        self.task.learn_one(self.model, x, y, w)
 
     def _predict_one(self, x: Any) -> Any:
         return self.task.predict_one(self.model, x)

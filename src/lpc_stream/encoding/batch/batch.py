@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -13,13 +13,15 @@ from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.batch.frames import Coded
 from lpc_stream.encoding.batch.header import Header
 from lpc_stream.encoding.dicts.reader import Reader
-from lpc_stream.encoding.names import CHARACTER_BYTES, TERM_BYTES, Element, bytes_of, is_term
-from lpc_stream.encoding.text.strings import Strings
+from lpc_stream.encoding.names import TERM_BYTES, Element, bytes_of, is_term
+from lpc_stream.encoding.text.strings import TOO_LONG, Strings, read_cells
 from lpc_stream.encoding.text.terms import room_for
+from lpc_stream.encoding.values import too_long
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.fields import NO_FIELD
-from lpc_stream.encoding.vocabulary.flattener import Lengths
+from lpc_stream.encoding.vocabulary.flattener import Flattener, Lengths
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
+from lpc_stream.encoding.vocabulary.objects import NO_OBJECT, Objects
 
 
 @struct
@@ -41,6 +43,8 @@ class Batch(Struct):
     # For each column: its code in the vocabulary, and what its name would add to the memory.
     codes: Array = array(np.int64)
     name_bytes: Array = array(np.int64)
+    # Which of the encoder's objects each is. It is empty if there are none.
+    objects: Array = array(np.int64)
     # The columns that `admit` has given sparse slots, and Python has yet to name.
     admitted: Array = array(np.int32)
     admitted_size: int
@@ -57,6 +61,7 @@ class Batch(Struct):
         self.rows = len(starts) - 1
         # The most entries that a row can have, and the most terms that all can bring.
         self.longest_row, self.most_terms = int(np.diff(starts).max(initial=0)), 0
+        self._most_numbers = self.longest_row
         self.starts = np.ascontiguousarray(starts, np.int64)
         self.columns = np.ascontiguousarray([] if columns is None else columns, np.int32)
         self.values = np.require(values, np.float64, ("C", "A")).reshape(-1)
@@ -66,6 +71,7 @@ class Batch(Struct):
         self.admitted = np.zeros(len(names), np.int32)
         self._looked_up_in: dict[Hashable, int] | None = None
         self._fields_known = 0
+        self._objects_known: Objects | None = None
 
     def add_strings(self, starts: Array, strings: Strings, given: Coded) -> None:
         """`given` holds each string's value as the caller gave it."""
@@ -74,7 +80,22 @@ class Batch(Struct):
         self.points = int(ends[-1])
         self.most_terms = strings.size + 3 * self.points
         most = (int(np.diff(each).max()) for each in (starts, ends[starts]))
-        self.longest_row += room_for(*most)
+        self.longest_row = self._most_numbers + room_for(*most)
+
+    def read_again(self, flattener: Flattener, keys: Container[Hashable]) -> None:
+        """The strings of some keys, which have turned out to be text, or not to be."""
+        strings, is_changed = self.strings.twin(), np.array([key in keys for key in self.names])
+        cells = np.flatnonzero(is_changed[strings.columns]) if strings.size else np.zeros(0, int)
+        if not len(cells):
+            return
+        roles = np.array([*map(flattener.role_of, self.names)], np.int8)[strings.columns[cells]]
+        read = read_cells(flattener.rules, self._given.distinct[self._given.indices[cells]], roles)
+        if len(too_much := np.flatnonzero(read.kinds == TOO_LONG)):
+            raise too_long(self.names[strings.columns[cells[too_much[0]]]])
+        flattener.rules.load()
+        strings.kinds[cells], strings.spans[cells] = read.kinds, read.spans + len(strings.points)
+        strings.points = np.concatenate([strings.points, read.points[: read.used]])
+        self.add_strings(self.string_starts, strings, self._given)
 
     @method
     def column_at(self, index: int, entry: int) -> int:
@@ -88,6 +109,9 @@ class Batch(Struct):
         for entry in range(self.starts[index], self.starts[index + 1]):
             column, value = self.column_at(index, entry), self.values[entry]
             code = self.codes[column]
+            # An object's column comes before those of its members.
+            if math.isnan(value) and len(self.objects):
+                encoder.objects.put_unknown(self.objects[column], row)
             if code != UNSEEN:
                 row.put(code, value)
             elif abs(value) > 0:
@@ -143,6 +167,10 @@ class Batch(Struct):
         else:
             self.codes[:] = [codes.get(name, UNSEEN) for name in self.names]
             self._looked_up_in, self._fields_known = codes, 0
+        if (objects := encoder.objects) is not self._objects_known:
+            names = self.names if objects.size else ()
+            self.objects = np.array([objects.index_of.get(k, NO_OBJECT) for k in names], np.int64)
+            self._objects_known = objects
         if (self.strings.size or fields.has_vectors) and self._fields_known < len(fields.keys):
             keys = (name[1] if is_term(name) else name for name in self.names)
             self.strings.fields = np.array([fields.index_of.get(k, NO_FIELD) for k in keys], int)
@@ -152,9 +180,7 @@ class Batch(Struct):
         """Gives the most bytes that all its names can take."""
         self.name_bytes[:] = [bytes_of(name) for name in self.names]
         key_bytes = int(self.name_bytes.max(initial=0))
-        return int(self.name_bytes.sum()) + self.most_terms * (
-            TERM_BYTES + key_bytes + 4 * CHARACTER_BYTES
-        )
+        return int(self.name_bytes.sum()) + self.most_terms * (TERM_BYTES + key_bytes)
 
     def for_thread(self) -> Self:
         twin = self.twin()

@@ -8,15 +8,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpc_stream.compiled import cpython
-from lpc_stream.compiled.jit import helper
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.batch.frames import Coded
-from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, TEXT, in_canonical_order, kind_of
-from lpc_stream.encoding.text.rules import TextRules, to_code_points
-from lpc_stream.encoding.text.strings import TOO_LONG, UNREAD, Strings
-from lpc_stream.encoding.text.terms import spans_of
+from lpc_stream.encoding.names import (
+    CATEGORY,
+    NOTHING,
+    NUMBER,
+    TEXT,
+    TIME,
+    in_canonical_order,
+    kind_of,
+)
+from lpc_stream.encoding.records import two_values, unfolded
+from lpc_stream.encoding.text.digests import spans_of
+from lpc_stream.encoding.text.rules import to_code_points
+from lpc_stream.encoding.text.strings import TOO_LONG, UNREAD, Strings, read_cells
 from lpc_stream.encoding.values import (
     LONGEST_TEXT,
     is_vector,
@@ -28,9 +35,6 @@ from lpc_stream.encoding.values import (
 from lpc_stream.encoding.vocabulary.fields import element_names
 from lpc_stream.encoding.vocabulary.flattener import Flattener, Lengths, check_lengths
 from lpc_stream.messages import format_message
-
-# So that an interrupt is soon seen.
-_CELLS_AT_A_TIME = 1 << 14
 
 
 def at_row(index: int, error: Exception) -> Exception:
@@ -75,6 +79,7 @@ class Cells:
         self._points: list[Array] = []
         self._given: list[Array] = []
         self._lengths: Lengths = {}
+        self._has_paths = False
 
     def add_numbers(self, names: Sequence[Any], rows: Array, places: Array, values: Array) -> None:
         columns = self._number(names)[places]
@@ -97,26 +102,16 @@ class Cells:
         self._numbers.append(_Numbers(rows, columns, values))
 
     def add_objects(self, names: Sequence[Any], rows: Array, places: Array, values: Array) -> None:
-        roles = np.array([self._flattener.roles.get(name, NUMBER) for name in names], np.int8)
-        read = self._read(values, roles[places])
+        roles = np.array([*map(self._flattener.role_of, names)], np.int8)
+        read = read_cells(self._flattener.rules, values, roles[places])
         self._add_read(names, rows, places, np.arange(len(values)), read, values)
 
     def add_coded(self, name: Hashable, distinct: Array, indices: Array) -> None:
         """A column, as each row's index into its distinct values."""
-        role = self._flattener.roles.get(name, NUMBER)
-        read = self._read(distinct, np.full(len(distinct), role, np.int8))
+        role = self._flattener.role_of(name)
+        read = read_cells(self._flattener.rules, distinct, np.full(len(distinct), role, np.int8))
         rows, places = np.arange(self._rows), np.zeros(self._rows, int)
         self._add_read([name], rows, places, np.arange(len(distinct))[indices], read, distinct)
-
-    def _read(self, values: Array, roles: Array) -> Strings:
-        read, cells = Strings.with_room(len(values), 8 * len(values)), values.tolist()
-        read.kinds[:] = roles
-        while read.size < len(cells):
-            stop = min(read.size + _CELLS_AT_A_TIME, len(cells))
-            if not _read_cells(read, self._flattener.rules, cells, stop):
-                more = np.zeros(max(read.end, len(read.points)), np.uint32)
-                read.points = np.concatenate([read.points, more])
-        return read
 
     def _add_read(
         self,
@@ -131,7 +126,7 @@ class Cells:
         kinds = read.kinds.take(sources)
         for cell in np.flatnonzero(kinds == TOO_LONG)[:1]:
             raise at_row(int(rows[cell]), too_long(names[places[cell]]))
-        if len(chosen := np.flatnonzero(kinds == NUMBER)):
+        if len(chosen := np.flatnonzero((kinds == NUMBER) | (kinds == TIME))):
             self.add_numbers(names, rows[chosen], places[chosen], read.values[sources[chosen]])
         if len(chosen := np.flatnonzero((kinds > NUMBER) & (kinds < NOTHING))):
             cells = (
@@ -148,24 +143,27 @@ class Cells:
     def _add_unusual(self, names: Sequence[Any], rows: Array, places: Array, given: Array) -> None:
         """Python converts these or refuses them."""
         vectors: dict[Hashable, dict[int, Array]] = {}
-        converted: dict[int, Any] = {}
+        paths: dict[Hashable, int] = {}
+        converted: list[tuple[int, int, Any]] = []
         roles = self._flattener.roles
-        for cell, (row, place) in enumerate(zip(rows.tolist(), places.tolist(), strict=True)):
-            key, value = names[place], given[cell]
+        for row, place, cell in zip(rows.tolist(), places.tolist(), given, strict=True):
             try:
-                if key in roles:
-                    converted[cell] = to_text(key, value)
-                elif is_vector(value):
-                    vectors.setdefault(key, {})[row] = vector = to_vector(key, value)
-                    check_lengths(self._lengths, {key: len(vector)})
-                    self._lengths[key] = len(vector)
-                else:
-                    converted[cell] = to_number(key, value)
+                for key, value in unfolded({names[place]: cell}, roles).items():
+                    self._has_paths |= key is not names[place]
+                    if key not in roles and is_vector(value):
+                        vectors.setdefault(key, {})[row] = vector = to_vector(key, value)
+                        check_lengths(self._lengths, {key: len(vector)})
+                        self._lengths[key] = len(vector)
+                        continue
+                    if not isinstance(value, str):
+                        value = (to_text if key in roles else to_number)(key, value)
+                    converted.append((row, paths.setdefault(key, len(paths)), value))
             except (TypeError, ValueError) as error:
                 raise at_row(row, error) from None
-        if chosen := list(converted):
+        if converted:
+            its_rows, its_places, plain = zip(*converted, strict=True)
             self.add_objects(
-                names, rows[chosen], places[chosen], np.fromiter(converted.values(), object)
+                list(paths), np.array(its_rows), np.array(its_places), np.fromiter(plain, object)
             )
         for key, by_row in vectors.items():
             length, values = self._lengths[key], np.concatenate(list(by_row.values()))
@@ -183,7 +181,18 @@ class Cells:
         columns = self._columns
         return np.array([columns.setdefault(name, len(columns)) for name in names], int)
 
+    def _check_distinct(self) -> None:
+        """A path may be another column's name, or come from two columns."""
+        cells = [(each.rows, each.columns) for each in self._numbers]
+        cells += [(s.rows[s.kinds != TIME], s.columns[s.kinds != TIME]) for s in self._strings]
+        places = np.sort(np.concatenate([rows * len(self._columns) + at for rows, at in cells]))
+        for place in places[1:][places[1:] == places[:-1]][:1].tolist():
+            row, column = divmod(place, len(self._columns))
+            raise at_row(row, two_values(list(self._columns)[column]))
+
     def to_batch(self) -> Batch:
+        if self._has_paths:
+            self._check_distinct()
         names = in_canonical_order(self._columns)
         ranks = np.argsort(self._number(names))
         rows, columns, values = map(np.concatenate, zip(*self._numbers, strict=True))
@@ -218,19 +227,3 @@ class Cells:
 
     def _starts(self, rows: Array) -> Array:
         return np.append(0, np.cumsum(np.bincount(rows, minlength=self._rows)))
-
-
-@helper
-def _read_cells(read: Strings, rules: TextRules, cells: object, stop: int) -> bool:
-    """Replace each cell's role by its kind. False if it must go on with more room."""
-    while read.size < stop:
-        read.end = read.used
-        kind = read.read(rules, cpython.list_item(cells, read.size), read.kinds[read.size])
-        if kind == TOO_LONG and read.end - read.used <= LONGEST_TEXT:
-            return False
-        if kind == UNREAD:
-            cpython.raise_pending()
-        if kind in (NUMBER, TOO_LONG):
-            read.end = read.used
-        read.keep(kind, read.number)
-    return True

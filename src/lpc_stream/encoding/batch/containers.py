@@ -78,7 +78,7 @@ def check_not_texts(X: Any) -> None:
     if is_column and not isinstance(X, Frame) and isinstance(next(iter(X), None), str):
         raise ValueError(
             'X is a list of strings; pass [{"text": text} for text in X], or a frame with that '
-            'column, to a model with features=Features(text=["text"])'
+            "column"
         )
 
 
@@ -177,7 +177,7 @@ def _add_column(cells: Cells, name: Hashable, column: Array | Coded) -> None:
     if isinstance(column, Coded):
         cells.add_coded(name, *column)
     else:
-        # NumPy would turn some dates into numbers.
+        # NumPy would turn some times into numbers.
         values = np.fromiter(column, object) if column.dtype.kind in "mM" else column.astype(object)
         cells.add_objects([name], np.arange(len(column)), np.zeros(len(column), int), values)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,10 @@ from lpc_stream.encoding.dicts.vectors import BUFFER_WORDS
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.encoding.outcomes import COMPLETE
 from lpc_stream.encoding.row import Row
-from lpc_stream.encoding.text.rules import term_names
 from lpc_stream.encoding.text.strings import Strings
 from lpc_stream.encoding.text.terms import Terms
 from lpc_stream.encoding.vocabulary.encoder import Encoder
-from lpc_stream.encoding.vocabulary.fields import NO_FIELD
+from lpc_stream.encoding.vocabulary.fields import NO_FIELD, Fields
 
 
 @struct
@@ -67,7 +66,7 @@ class Reader(Struct):
             cpython.set_item(self.held, 0, private)
             cpython.release(private)
             self.has_copy = True
-        return self.has_copy
+        return cpython.identity(private) != 0
 
     @method
     def as_read(self, x: Any) -> Any:
@@ -91,17 +90,16 @@ class Reader(Struct):
         else:
             self.terms.size = self.terms.new_size = 0
 
-    def new_terms(self, keys: Sequence[Hashable]) -> list[Hashable] | None:
-        """The new names of the last dict, given the fields' keys, if they are all their terms."""
+    def new_terms(self, fields: Fields) -> list[Hashable] | None:
+        """The new names of the last dict, if they are all their terms."""
         terms = self.terms
         if self.outcome != COMPLETE or not terms.new_size:
             return None
         new = terms.new[: terms.new_size]
-        fields, spans = terms.fields[new].tolist(), terms.spans[new]
-        if NO_FIELD in fields:
+        if NO_FIELD in terms.fields[new]:
             return None
-        points, term_keys = terms.points[: spans.max()], [keys[field] for field in fields]
-        return in_canonical_order(set(term_names(terms.kinds[new], term_keys, spans, points)))
+        names = fields.term_names(terms.kinds[new], terms.fields[new], terms.digests[new].tolist())
+        return in_canonical_order(set(names))
 
     @method
     def take_new_keys(self, encoder: Encoder, x: Any, adds: bool) -> int:
@@ -119,12 +117,11 @@ class Reader(Struct):
         """How many would enter, after so many other names; or −1 if only Python can admit them."""
         if not self.terms.new_size:
             return 0
-        return run(
-            self.row.routines.admit_terms, (encoder, self.terms, self.row, others, other_bytes)
-        )
+        return run(self.row.routines.count_terms, (encoder, self.terms, others, other_bytes))
 
     @method
-    def admit_new_terms(self, encoder: Encoder) -> None:
+    def learn_terms(self, encoder: Encoder, is_new_example: bool) -> None:
         """After `count_new_terms` has allowed it."""
-        if self.terms.new_size:
-            run(self.row.routines.admit_terms, (encoder, self.terms, self.row, -1, 0))
+        if self.terms.size:
+            arguments = encoder, self.terms, self.row, np.int64(is_new_example)
+            run(self.row.routines.learn_terms, arguments)

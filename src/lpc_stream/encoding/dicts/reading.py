@@ -10,8 +10,9 @@ import numpy as np
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import kernel, run
 from lpc_stream.encoding.dicts.reader import Reader
+from lpc_stream.encoding.dicts.unfolding import GIVEN_UP
 from lpc_stream.encoding.dicts.vectors import read_vector
-from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, TEXT, WORD
+from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, PROSE, TEXT, TIME, WORD
 from lpc_stream.encoding.outcomes import (
     COMPLETE,
     HAS_NEW_NAMES,
@@ -25,12 +26,15 @@ from lpc_stream.encoding.values import LONGEST_TEXT
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.fields import BARE, LENGTH, NO_FIELD, ROLE
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
+from lpc_stream.encoding.vocabulary.objects import NO_OBJECT
 from lpc_stream.encoding.vocabulary.recent_keys import CODE, FIELD, NOT_ASKED
 
 # In place of an item's place in a dict: x itself is the value.
 _WHOLE = -1
 # In place of an outcome: the rest must be read from a private copy.
 _NEEDS_COPY = 1
+# A record that cannot be read as it is gets unfolded: first by a kernel, and then by Python.
+_AS_GIVEN, _BY_KERNEL, _BY_PYTHON = range(3)
 
 
 def read_dict(reader: Reader, encoder: Encoder, x: object) -> int:
@@ -42,7 +46,7 @@ def read_dict(reader: Reader, encoder: Encoder, x: object) -> int:
         if not is_warm and _has_read(reader, x, size):
             return reader.outcome
     reader.forget()
-    reader.has_copy, reader.outcome = False, UNREADABLE
+    reader.has_copy, reader.outcome, stage = False, UNREADABLE, _AS_GIVEN
     while True:
         reader.row.clear(encoder.dense_size, encoder.absent)
         reader.strings.size = reader.strings.used = reader.terms.size = reader.terms.new_size = 0
@@ -50,10 +54,53 @@ def read_dict(reader: Reader, encoder: Encoder, x: object) -> int:
         if size < 0:
             return _read_bare_vector(reader, encoder, x)
         outcome = _read_items(reader, encoder, reader.as_read(x))
-        if outcome != _NEEDS_COPY:
+        if outcome == _NEEDS_COPY:
+            if not reader.copy(x):
+                return UNREADABLE
+        elif outcome != UNREADABLE or stage == _BY_PYTHON or not reader.row.routines.unfold:
+            # What is within a record may change in place.
+            reader.can_remember &= stage == _AS_GIVEN
             return outcome
-        if not reader.copy(x):
+        else:
+            stage = run(reader.row.routines.unfold, (reader, encoder, x, stage))
+            if stage == UNREADABLE:
+                return stage
+
+
+def unfold(reader: Reader, encoder: Encoder, x: object, stage: int) -> int:
+    """Hold the record unfolded. Gives the stage that it has reached, or `UNREADABLE`."""
+    if cpython.identity(cpython.pending_error()):
+        return UNREADABLE
+    if stage == _AS_GIVEN and reader.has_copy:
+        routines, flat, count = reader.row.routines, cpython.new_dict(), GIVEN_UP
+        if cpython.identity(flat):
+            count = run(routines.unfold_dict, (routines, encoder, flat, reader.as_read(x), x, 0))
+        if count != GIVEN_UP:
+            cpython.set_item(reader.held, 0, flat)
+        cpython.release(flat)
+        if cpython.identity(cpython.pending_error()):
             return UNREADABLE
+        if count != GIVEN_UP:
+            return _BY_KERNEL
+    flat = cpython.call_with(encoder.unfold, x)
+    is_held = cpython.identity(flat) != 0 and reader.copy(flat)
+    cpython.release(flat)
+    return _BY_PYTHON if is_held else UNREADABLE
+
+
+@kernel
+def _put_null_objects(reader: Reader, encoder: Encoder, x: Any) -> bool:
+    """Of a private dict. It may fail."""
+    position = 0
+    for _ in range(cpython.dict_size(x)):
+        _, position, key, item = cpython.next_item(x, position)
+        is_empty = cpython.is_str(item) and not cpython.string_size(item)
+        if is_empty or math.isnan(cpython.as_float(item, encoder.rules.number_types)):
+            index = cpython.get_int(encoder.objects.indices, key, NO_OBJECT)
+            if index == cpython.FAILED:
+                return False
+            encoder.objects.put_unknown(index, reader.row)
+    return True
 
 
 @kernel
@@ -71,6 +118,8 @@ def _read_items(reader: Reader, encoder: Encoder, x: Any) -> int:
     recent.forget_misses()
     dense, number_types, has_copy = row.raw_dense, encoder.rules.number_types, reader.has_copy
     outcome, position, columns, reader.is_plain = COMPLETE, 0, 1, True
+    if encoder.objects.size and has_copy and not _put_null_objects(reader, encoder, x):
+        return UNREADABLE
     for place in range(cpython.dict_size(x)):
         _, position, key, item = cpython.next_item(x, position)
         value = cpython.as_float(item, number_types)
@@ -87,6 +136,8 @@ def _read_items(reader: Reader, encoder: Encoder, x: Any) -> int:
                 columns += 1
                 continue
             fields = encoder.fields
+            if math.isnan(value) and encoder.objects.size and not has_copy:
+                return _NEEDS_COPY
             if code != UNSEEN or not (
                 fields.has_roles | fields.has_vectors | cpython.is_tuple(key)
             ):
@@ -181,11 +232,14 @@ def read_item(reader: Reader, encoder: Encoder, place: int, key: object, value: 
         reader.has_known_key |= field != NO_FIELD
 
     if kind == UNREAD:
-        if field == NO_FIELD or role != NUMBER:
+        if field == NO_FIELD or role not in (NUMBER, PROSE):
             return UNREADABLE
         codes = fields.element_codes[fields.span_of(field)]
         return read_vector(rules, value, codes, reader.buffer, reader.row)
-    if kind == NUMBER:
+    if kind == TIME:
+        strings.fields[strings.size] = field
+        strings.keep(kind, 1.0)
+    if kind in (NUMBER, TIME):
         if math.isnan(strings.number):
             fields.put_unknown(field, reader.row)
         elif field != NO_FIELD and fields.facts[LENGTH, field]:
@@ -207,7 +261,8 @@ def _read_term(reader: Reader, encoder: Encoder, name: Any, kind: int) -> int:
     if field == cpython.FAILED:
         return UNREADABLE
     reader.has_known_key |= field != NO_FIELD
-    if not strings.copy(cpython.tuple_item(name, 2)):
+    end = cpython.tuple_item(name, 2)
+    if not (strings.copy_digest(cpython.as_int(end)) if cpython.is_int(end) else strings.copy(end)):
         return NEEDS_SPACE
     strings.fields[strings.size] = field
     strings.keep(kind, strings.number)
@@ -222,17 +277,22 @@ def read_terms(reader: Reader, encoder: Encoder, strings: Strings, first: int, l
     for kind in range(WORD + 1):
         row.unseen[kind] = 0
     # Apart from the rest, so that the misses of the cache overlap.
-    codes, new_size = terms.codes, 0
+    codes, terms.new_size, terms.waiting_size = terms.codes, 0, 0
     for term in range(terms.size):
         codes[term] = lexicon.find(terms.fingerprints[term])
     for term in range(terms.size):
         if codes[term] != UNSEEN:
             row.put(codes[term], terms.values[term])
-        else:
-            terms.new[new_size] = term
-            row.unseen[terms.kinds[term]] += abs(terms.values[term])
-            new_size += 1
-    terms.new_size = new_size
+            continue
+        kind, field = terms.kinds[term], terms.fields[term]
+        is_wanted = not encoder.must_recur(kind, field)
+        row.unseen[kind] += abs(terms.values[term]) * is_wanted
+        if is_wanted or (
+            field != NO_FIELD and encoder.doorkeeper.has_seen(encoder.lasting_mark(terms, term))
+        ):
+            terms.new[terms.new_size], terms.new_size = term, terms.new_size + 1
+        elif field != NO_FIELD:
+            terms.waiting[terms.waiting_size], terms.waiting_size = term, terms.waiting_size + 1
     row.sort()
     if terms.has_text:
         row.merge(rules.is_weighted)

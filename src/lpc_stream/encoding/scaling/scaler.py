@@ -13,6 +13,7 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table, work
 from lpc_stream.encoding.row import CENTRE, GAIN, INVERSE, IS_NUMBER, MOMENTS, Row
 from lpc_stream.encoding.scaling import standardiser
+from lpc_stream.encoding.scaling.clocks import Clocks
 from lpc_stream.encoding.scaling.sentinels import Sentinels
 from lpc_stream.encoding.scaling.stream_statistics import StreamStatistics
 
@@ -30,6 +31,8 @@ _COMMON_SHARE, _COMMON_USES, _COMMON_FENCE = 0.1, 10.0, 4.0
 _BINS_PER_OCTAVE, _OCTAVES = 4, 80
 _BINS = _BINS_PER_OCTAVE * _OCTAVES
 _BIN_OF_ONE = _BINS // 2
+# An id has half the variance of another category once it has come so often.
+_ID_USES = 30.0
 
 
 @struct
@@ -46,11 +49,13 @@ class Scaler(Tables):
     constant: float
     number_length: float
     dense_length: float
+    sparse_length: float
     typical: float
     fence: float
     sentinels: Sentinels
+    clocks: Clocks
     stream: StreamStatistics
-    roles: ClassVar = ("sentinels", "stream")
+    roles: ClassVar = ("sentinels", "clocks", "stream")
     prefixes: ClassVar = {"stream": "survey."}
 
     statistics: Array = table(np.float64, standardiser.ROWS, "dense")
@@ -61,9 +66,13 @@ class Scaler(Tables):
     sparse_has_varied: Array = table(np.bool_, "sparse")
     # The kind of each term of text that is weighed as such, and otherwise 0.
     term_kinds: Array = work(np.int8, "sparse")
+    # Whether each is a value of a column of ids.
+    has_ids: bool
+    is_id: Array = work(np.bool_, "sparse")
 
     def __init__(self, enabled: bool) -> None:
         self.enabled, self.sentinels, self.stream = enabled, Sentinels(), StreamStatistics()
+        self.clocks = Clocks()
 
     @property
     def dense_uses(self) -> Array:
@@ -203,16 +212,21 @@ class Scaler(Tables):
                 value = math.copysign(0.5 + share, value)
             else:
                 value = _cut(value * inverse_typical)
+            if self.has_ids and self.is_id[slot]:
+                value *= math.sqrt(self.sparse_uses[slot] / (self.sparse_uses[slot] + _ID_USES))
             sparse[entry] = value
             squares += value * value
         # A block of tiny values is not blown up.
-        factor = np.float32(1 / math.sqrt(max(squares, 1.0)))
+        factor = np.float32(self.sparse_length / math.sqrt(max(squares, 1.0)))
         for entry in range(row.sparse_size):
             sparse[entry] *= factor
 
 
 def scale_row(scaler: Scaler, row: Row, learns: int) -> int:
     row.sort()
+    if learns:
+        scaler.clocks.observe(row, scaler.statistics)
+    scaler.clocks.hide(row)
     scaler.sentinels.hide(row)
     if learns:
         scaler.observe(row)

@@ -108,7 +108,7 @@ class NameIndex(Struct):
         touched = 0
         for term in range(terms.size):
             start, stop = terms.spans[term, 0], terms.spans[term, 1]
-            is_word = terms.kinds[term] == WORD and start < stop
+            is_word = terms.kinds[term] == WORD and start < stop and not terms.is_sealed(term)
             if is_word and self.may_be_here[start_of(terms.points, start, stop)]:
                 touched = self.mark(
                     stem_of(terms.points, start, stop), labels, named, found, touched

@@ -18,11 +18,13 @@ import numpy as np
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.encoding.names import KINDS, MARKERS
+from lpc_stream.encoding.names import KINDS, MARKERS, Category
 from lpc_stream.encoding.values import NUMBER_TYPES, CategoryValue, TextValue
 
 # "regex" is `\w+` in lower case, each word once and unweighted. Models of format 1 have it.
-SPLITTINGS = UNICODE, REGEX = "unicode", "regex"
+# "unicode" is that of format 2. "records" splits alike, but also finds times, text and ids among
+# strings, and admits pairs and pieces only at their second sighting.
+SPLITTINGS = RECORDS, UNICODE, REGEX = "records", "unicode", "regex"
 SPACE = ord(" ")
 
 # The classes of characters. Each is also the state after a word that ends in it.
@@ -59,6 +61,7 @@ class TextRules(Struct):
 
     has_ngrams: bool
     is_weighted: bool
+    infers: bool
     # Each code point's class. It is empty until `load`, which takes a tenth of a second.
     classes: Array = array(np.uint8)
     moves: Array = array(np.uint8, 2)
@@ -75,9 +78,14 @@ class TextRules(Struct):
     to_int: object
     to_float: object
     to_str: object
+    # For unfolding a record.
+    category: object
+    dot: object
+    one: object
 
     def __init__(self, splitting: str, ngrams: bool) -> None:
-        self.splitting, self.is_weighted = splitting, splitting == UNICODE
+        self.splitting, self.is_weighted = splitting, splitting != REGEX
+        self.infers = splitting == RECORDS
         self.has_ngrams = ngrams and self.is_weighted
         self.normalise, self.fold = functools.partial(unicodedata.normalize, "NFKC"), str.casefold
         if splitting == REGEX:
@@ -87,6 +95,7 @@ class TextRules(Struct):
         self.dict_types = frozenset({collections.Counter, collections.defaultdict})
         self.category_type, self.text_type = CategoryValue, TextValue
         self.to_int, self.to_float, self.to_str = int, float, str
+        self.category, self.dot, self.one = Category, ".", 1.0
 
     def load(self) -> None:
         if "classes" not in vars(self):
@@ -156,7 +165,7 @@ def _classes(splitting: str) -> Array:
     classes = np.zeros(sys.maxunicode + 1, np.uint8)
     everything = from_code_points(np.arange(len(classes)))
     patterns: dict[int, Any] = {_LETTER: re.compile(r"\w+")}
-    if splitting == UNICODE:
+    if splitting != REGEX:
         patterns = {
             kind: regex.compile(f"{source}+", regex.V1) for kind, source in _PATTERNS.items()
         }

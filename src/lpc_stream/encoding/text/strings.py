@@ -8,15 +8,19 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled import cpython
-from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.jit import helper, kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, TEXT
+from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, PROSE, TEXT, TIME
+from lpc_stream.encoding.text.digests import SEALED
 from lpc_stream.encoding.text.rules import TextRules
+from lpc_stream.encoding.times import read_time
 from lpc_stream.encoding.values import LONGEST_TEXT
 
 # In place of a kind: only Python can read the value, or `points` is too short for it.
 UNREAD, TOO_LONG = NOTHING + 1, NOTHING + 2
 
+# So that an interrupt is soon seen.
+_CELLS_AT_A_TIME = 1 << 14
 _IS_STRING = 1 << 28
 _PLUS, _MINUS, _POINT, _ZERO, _E = map(ord, "+-.0e")
 # A float holds these exactly, so one product or quotient of two of them is rounded rightly.
@@ -40,7 +44,7 @@ class Strings(Struct):
     used: int
     points: Array = array(np.uint32)
 
-    # What `read` found: a number, or a string that lies from `used` to `end`.
+    # What `read` found: a number, or a string that lies from `used` to `end`. A time is both.
     number: float
     end: int
 
@@ -58,14 +62,15 @@ class Strings(Struct):
 
     @method
     def read(self, rules: TextRules, value: Any, role: int) -> int:
-        """The kind of a value. `role` is the kind that its key is declared to have, or NUMBER."""
+        """The kind of a value. `role` is the role of its key, or NUMBER."""
         if role == NOTHING:
             return NOTHING
         self.number = number = cpython.as_float(value, rules.number_types)
+        is_free = role in (NUMBER, PROSE)
         is_number, cls = not math.isinf(number), cpython.type_of(value)
         if is_number:
-            if role == NUMBER or math.isnan(number):
-                return NUMBER if role == NUMBER else NOTHING
+            if is_free or math.isnan(number):
+                return NUMBER if is_free else NOTHING
             convert = rules.to_int if number == np.floor(number) else rules.to_float
             value = _applied(convert, rules.to_str, value)
             if not cpython.identity(value):
@@ -73,9 +78,9 @@ class Strings(Struct):
         elif not cpython.is_str(value):
             if not cpython.type_flags(cls) & _IS_STRING:
                 return UNREAD
-            if role == NUMBER and cpython.identity(cls) == cpython.identity(rules.text_type):
+            if is_free and cpython.identity(cls) == cpython.identity(rules.text_type):
                 role = TEXT
-            elif role == NUMBER and cpython.identity(cls) == cpython.identity(rules.category_type):
+            elif is_free and cpython.identity(cls) == cpython.identity(rules.category_type):
                 role = CATEGORY
         kind = self.read_string(rules, value, role)
         if is_number:
@@ -86,13 +91,19 @@ class Strings(Struct):
     def read_string(self, rules: TextRules, text: Any, role: int) -> int:
         if not self.copy(text) or self.end - self.used > LONGEST_TEXT:
             return TOO_LONG
-        points = self.points[self.used : self.end]
+        points, is_free = self.points[self.used : self.end], role in (NUMBER, PROSE)
         if not len(points):
             self.number = math.nan
-            return NUMBER if role == NUMBER else NOTHING
-        if role == NUMBER:
+            return NUMBER if is_free else NOTHING
+        if is_free:
             self.number = _parse(points, text)
-            return UNREAD if math.isnan(self.number) else CATEGORY * math.isinf(self.number)
+            if not math.isinf(self.number):
+                return UNREAD if math.isnan(self.number) else NUMBER
+            self.number, hour, weekday = read_time(points)
+            if rules.infers and not math.isnan(self.number):
+                points[0], points[1], self.end = hour, weekday, self.used + 2
+                return TIME
+            role = TEXT if role == PROSE else CATEGORY
         bits = 0
         for place in range(len(points) * (role == TEXT)):
             bits |= points[place]
@@ -115,6 +126,15 @@ class Strings(Struct):
         return True
 
     @method
+    def copy_digest(self, digest: int) -> bool:
+        self.end = self.used + 3
+        if self.end > len(self.points):
+            return False
+        points = self.points[self.used : self.end]
+        points[0], points[1], points[2] = SEALED, digest >> 32, digest
+        return True
+
+    @method
     def keep(self, kind: int, value: float) -> None:
         """Add what was last read."""
         place = np.uint64(self.size)
@@ -122,6 +142,34 @@ class Strings(Struct):
         self.spans[place, 0], self.spans[place, 1] = self.used, self.end
         self.size += 1
         self.used = self.end
+
+
+def read_cells(rules: TextRules, values: Array, roles: Array) -> Strings:
+    """Each value's kind, and its number or its span."""
+    read, cells = Strings.with_room(len(values), 8 * len(values)), values.tolist()
+    read.kinds[:] = roles
+    while read.size < len(cells):
+        stop = min(read.size + _CELLS_AT_A_TIME, len(cells))
+        if not _read_cells(read, rules, cells, stop):
+            more = np.zeros(max(read.end, len(read.points)), np.uint32)
+            read.points = np.concatenate([read.points, more])
+    return read
+
+
+@helper
+def _read_cells(read: Strings, rules: TextRules, cells: object, stop: int) -> bool:
+    """Replace each cell's role by its kind. False if it must go on with more room."""
+    while read.size < stop:
+        read.end = read.used
+        kind = read.read(rules, cpython.list_item(cells, read.size), read.kinds[read.size])
+        if kind == TOO_LONG and read.end - read.used <= LONGEST_TEXT:
+            return False
+        if kind == UNREAD:
+            cpython.raise_pending()
+        if kind in (NUMBER, TOO_LONG):
+            read.end = read.used
+        read.keep(kind, read.number)
+    return True
 
 
 @kernel

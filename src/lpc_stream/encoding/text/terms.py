@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.encoding.names import CATEGORY, KINDS, PAIR, PIECE, TEXT, WORD
-from lpc_stream.encoding.text.rules import TextRules, to_code_points
+from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, TEXT, TIME, WORD
+from lpc_stream.encoding.text.digests import SEALED, digest_of, fingerprint
+from lpc_stream.encoding.text.rules import TextRules
 from lpc_stream.encoding.text.strings import Strings
 from lpc_stream.encoding.text.weighting import LONG_TEXT
 
 _PIECE = 4
 # A longer word is a code or a link, and gives no pieces.
 _LONGEST_WORD = 32
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @kernel
@@ -36,7 +35,7 @@ class Terms(Struct):
     values: Array = array(np.float64)
     spans: Array = array(np.int64, 2)
     points: Array = array(np.uint32)
-    # 64 bits that stand for the kind, the field and the string. They are never 0.
+    digests: Array = array(np.int64)
     fingerprints: Array = array(np.uint64)
     codes: Array = array(np.int64)
 
@@ -45,32 +44,18 @@ class Terms(Struct):
     word_starts: Array = array(np.int64)
     # For a word of a text, where its pair with the word before starts; otherwise −1.
     pair_starts: Array = array(np.int64)
-    # The terms that the lexicon lacks.
+    # The terms that the lexicon lacks: those that may enter, and those that must come again first.
     new_size: int
     new: Array = array(np.int32)
+    waiting_size: int
+    waiting: Array = array(np.int32)
 
     def __init__(self, room: int) -> None:
         self.kinds, self.values = np.zeros(room, np.int8), np.zeros(room)
-        self.fields, self.new = np.zeros((2, room), np.int32)
+        self.fields, self.new, self.waiting = np.zeros((3, room), np.int32)
         self.spans, self.points = np.zeros((room, 2), np.int64), np.zeros(2 * room + 2, np.uint32)
-        self.fingerprints = np.zeros(room, np.uint64)
+        self.digests, self.fingerprints = np.zeros(room, np.int64), np.zeros(room, np.uint64)
         self.codes, self.word_starts, self.pair_starts = np.zeros((3, room + 1), np.int64)
-
-    @classmethod
-    def of(cls, kinds: Array, fields: Array, spans: Array, points: Array) -> Terms:
-        """With only what the lexicon needs."""
-        terms = cls.__new__(cls)
-        terms.size, terms.kinds, terms.fields = len(kinds), kinds, fields
-        terms.spans, terms.points = spans, points
-        terms.fingerprints, terms.codes = np.zeros(len(kinds), np.uint64), np.zeros(len(kinds), int)
-        return terms
-
-    @classmethod
-    def named(cls, names: Sequence[Any], fields: Sequence[int]) -> Terms:
-        markers, _, strings = zip(*names, strict=True)
-        kinds = np.fromiter(map(KINDS.__getitem__, markers), np.int8)
-        points = to_code_points("".join(strings))
-        return cls.of(kinds, np.array(fields, np.int32), spans_of(strings), points)
 
     @method
     def collect(self, rules: TextRules, strings: Strings, first: int, last: int) -> None:
@@ -79,7 +64,7 @@ class Terms(Struct):
         for place in range(np.uint64(first), np.uint64(last)):
             kind, field = strings.kinds[place], strings.fields[strings.columns[place]]
             text = strings.points[strings.spans[place, 0] : strings.spans[place, 1]]
-            self.has_text |= kind != CATEGORY
+            self.has_text |= kind not in (CATEGORY, TIME)
             if kind == TEXT:
                 starts, before = self.word_starts, end
                 end, count = rules.split(text, points, end, starts)
@@ -90,7 +75,11 @@ class Terms(Struct):
             elif abs(strings.values[place]) > 0:
                 for offset in range(len(text)):
                     points[np.uint64(end + offset)] = text[offset]
-                self.add(kind, field, end, end + len(text), strings.values[place], -1)
+                if kind == TIME:
+                    self.add(CATEGORY, field, end, end + 1, 1.0, -1)
+                    self.add(CATEGORY, field, end + 1, end + 2, 1.0, -1)
+                else:
+                    self.add(kind, field, end, end + len(text), strings.values[place], -1)
                 self.words += abs(strings.values[place]) * (kind == WORD)
                 end += len(text)
         if self.has_text and rules.has_ngrams and self.words < LONG_TEXT:
@@ -111,8 +100,16 @@ class Terms(Struct):
         term = np.uint64(self.size)
         self.kinds[term], self.fields[term], self.values[term] = kind, field, value
         self.spans[term, 0], self.spans[term, 1], self.pair_starts[term] = start, stop, before
-        self.fingerprints[term] = fingerprint(kind, field, self.points, start, stop)
+        digest = digest_of(self.points, start, stop)
+        if self.is_sealed(term):
+            digest = np.int64(self.points[start + 1]) << 32 | np.int64(self.points[start + 2])
+        self.digests[term], self.fingerprints[term] = digest, fingerprint(kind, field, digest)
         self.size += 1
+
+    @method
+    def is_sealed(self, term: Any) -> bool:
+        """Whether it came as a digest, and so has no text."""
+        return self.points[np.uint64(self.spans[term, 0])] == SEALED
 
     @method
     def precedes(self, one: int, other: int, ranks: Array) -> bool:
@@ -121,12 +118,7 @@ class Terms(Struct):
             return self.kinds[one] < self.kinds[other]
         if self.fields[one] != self.fields[other]:
             return ranks[self.fields[one]] < ranks[self.fields[other]]
-        first = self.points[self.spans[one, 0] : self.spans[one, 1]]
-        second = self.points[self.spans[other, 0] : self.spans[other, 1]]
-        for place in range(min(len(first), len(second))):
-            if first[place] != second[place]:
-                return first[place] < second[place]
-        return len(first) < len(second)
+        return self.digests[one] < self.digests[other]
 
     @method
     def sort_new(self, ranks: Array) -> None:
@@ -142,19 +134,3 @@ class Terms(Struct):
                     place -= gap
                 new[place] = term
             gap //= 3
-
-
-@kernel
-def fingerprint(kind: int, field: int, points: Array, start: int, stop: int) -> Any:
-    state = np.uint64(8 * field + kind) * _MIXER
-    for place in range(np.uint64(start), np.uint64(stop)):
-        state = ((state << np.uint64(27) | state >> np.uint64(37)) ^ points[place]) * _MIXER
-    return max(state, np.uint64(1))
-
-
-def spans_of(strings: Sequence[str]) -> Array:
-    """Where each lies, once they are joined."""
-    spans = np.zeros((len(strings), 2), np.int64)
-    np.cumsum(np.fromiter(map(len, strings), np.int64), out=spans[:, 1])
-    spans[1:, 0] = spans[:-1, 1]
-    return spans

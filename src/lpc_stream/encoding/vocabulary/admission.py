@@ -8,69 +8,77 @@ from __future__ import annotations
 
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import kernel
-from lpc_stream.encoding.names import CATEGORY, CHARACTER_BYTES, ENTRY_BYTES, TERM_BYTES, WORD
+from lpc_stream.encoding.names import CATEGORY, ENTRY_BYTES, TERM_BYTES
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.text.terms import Terms
+from lpc_stream.encoding.times import FIRST_HOUR, TIME_PARTS
 from lpc_stream.encoding.vocabulary.encoder import Encoder
-from lpc_stream.encoding.vocabulary.fields import CATEGORIES, KEY_BYTES, NEXT_CHECK, NO_FIELD, RANK
+from lpc_stream.encoding.vocabulary.fields import (
+    CATEGORIES,
+    HAS_IDS,
+    KEY_BYTES,
+    NO_FIELD,
+    RANK,
+    passes_check,
+)
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 
-
-def admit_terms(encoder: Encoder, terms: Terms, row: Row, others: int, other_bytes: int) -> int:
-    """Count them, after so many other names; or with −1 for those, add what was counted."""
-    if others >= 0:
-        return _count_terms(encoder, terms, others, other_bytes)
-    is_weighted, before = encoder.rules.is_weighted, -1
-    for term in terms.new[: terms.new_size]:
-        if before >= 0 and terms.fingerprints[term] == terms.fingerprints[before]:
-            row.raw_sparse[row.sparse_size - 1] += terms.values[term] * is_weighted
-            continue
-        kind, slot, before = terms.kinds[term], encoder.sparse_size, term
-        encoder.lexicon.add(terms, term, slot)
-        encoder.scaler.term_kinds[slot] = kind * (is_weighted and kind != CATEGORY)
-        encoder.fields.facts[CATEGORIES, terms.fields[term]] += kind == CATEGORY
-        encoder.name_bytes += _term_bytes(encoder, terms, term)
-        encoder.sparse_size += 1
-        row.put(slot, terms.values[term])
-    for kind in range(WORD + 1):
-        row.unseen[kind] = 0
-    return 0
+_TIME_PARTS = len(TIME_PARTS)
 
 
-@kernel
-def _count_terms(encoder: Encoder, terms: Terms, others: int, other_bytes: int) -> int:
+def count_terms(encoder: Encoder, terms: Terms, others: int, other_bytes: int) -> int:
+    """How many would enter, after so many other names; or −1 if only Python can admit them."""
     facts, new = encoder.fields.facts, terms.new[: terms.new_size]
     has_dense_place = encoder.is_narrow and encoder.dense_size < encoder.dense_limit
     for term in new:
-        field, is_category = terms.fields[term], terms.kinds[term] == CATEGORY
-        if (
-            field == NO_FIELD
-            or facts[RANK, field] < 0
-            or (has_dense_place and (is_category or not encoder.rules.is_weighted))
-            or (is_category and facts[CATEGORIES, field] + 1 >= facts[NEXT_CHECK, field])
-        ):
+        field = terms.fields[term]
+        if field == NO_FIELD or facts[RANK, field] < 0:
+            return -1
+        if terms.kinds[term] == CATEGORY and not facts[HAS_IDS, field]:
+            is_time_part = 0 <= terms.points[terms.spans[term, 0]] - FIRST_HOUR < _TIME_PARTS
+            may_change_role = passes_check(facts[CATEGORIES, field], terms.new_size) or is_time_part
+            if has_dense_place or (encoder.rules.infers and may_change_role):
+                return -1
+        elif has_dense_place and not encoder.rules.is_weighted:
             return -1
     terms.sort_new(facts[RANK])
-    count, points, name_bytes = 0, 0, encoder.name_bytes + other_bytes
+    count, name_bytes = 0, encoder.name_bytes + other_bytes
     for place, term in enumerate(new):
         if place == 0 or terms.fingerprints[term] != terms.fingerprints[new[place - 1]]:
             count += 1
-            points += terms.spans[term, 1] - terms.spans[term, 0]
-            name_bytes += _term_bytes(encoder, terms, term)
+            name_bytes += TERM_BYTES + facts[KEY_BYTES, terms.fields[term]]
     fits = (
         encoder.sparse_size + others + count <= len(encoder.scaler.peaks)
         and name_bytes <= encoder.name_limit
-        and encoder.lexicon.has_room(count, points)
+        and encoder.lexicon.has_room(count)
     )
     return count if fits else -1
 
 
-@kernel
-def _term_bytes(encoder: Encoder, terms: Terms, term: int) -> int:
-    length = terms.spans[term, 1] - terms.spans[term, 0]
-    return (
-        TERM_BYTES + encoder.fields.facts[KEY_BYTES, terms.fields[term]] + CHARACTER_BYTES * length
-    )
+def learn_terms(encoder: Encoder, terms: Terms, row: Row, is_new_example: int) -> int:
+    """Add the terms that `count_terms` has allowed, and take note of all the others."""
+    facts, is_weighted, before = encoder.fields.facts, encoder.rules.is_weighted, -1
+    for term in terms.new[: terms.new_size]:
+        kind, field, slot = terms.kinds[term], terms.fields[term], encoder.sparse_size
+        row.unseen[kind] = 0
+        if before >= 0 and terms.fingerprints[term] == terms.fingerprints[before]:
+            row.raw_sparse[row.sparse_size - 1] += terms.values[term] * is_weighted
+            continue
+        before = term
+        encoder.lexicon.add(terms, term, slot)
+        encoder.scaler.term_kinds[slot] = kind * (is_weighted and kind != CATEGORY)
+        encoder.scaler.is_id[slot] = kind == CATEGORY and facts[HAS_IDS, field]
+        facts[CATEGORIES, field] += kind == CATEGORY
+        encoder.name_bytes += TERM_BYTES + facts[KEY_BYTES, field]
+        encoder.sparse_size += 1
+        row.put(slot, terms.values[term])
+    for term in terms.waiting[: terms.waiting_size]:
+        encoder.doorkeeper.forget(encoder.lasting_mark(terms, term))
+    for term in terms.waiting[: terms.waiting_size]:
+        encoder.doorkeeper.note(encoder.lasting_mark(terms, term))
+    if is_new_example and not encoder.doorkeeper.is_repeating:
+        encoder.lexicon.count_sightings(terms)
+    return 0
 
 
 def admit_keys(encoder: Encoder, row: Row, x: object, new: object, adds: int) -> int:

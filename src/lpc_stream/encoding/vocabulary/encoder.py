@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
-from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -16,15 +17,15 @@ from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.layout import ASIDE, FeatureCounts, Layout, Proportions
 from lpc_stream.encoding.names import (
     CATEGORY,
-    CHARACTER_BYTES,
+    KINDS,
     PAIR,
     PIECE,
+    PROSE,
     TERM_BYTES,
+    WORD,
     Element,
     bytes_of_all,
-    export_name,
     far_flag_of,
-    import_name,
     in_canonical_order,
     is_derived,
     is_far,
@@ -34,15 +35,19 @@ from lpc_stream.encoding.names import (
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.scaling.standardiser import COUNT, HAS_VARIED, IS_MEASURED, IS_NEVER_ZERO
+from lpc_stream.encoding.text.digests import digests_of, fingerprint, sealed
 from lpc_stream.encoding.text.rules import TextRules
 from lpc_stream.encoding.text.terms import Terms
-from lpc_stream.encoding.values import LONGEST_VECTOR
+from lpc_stream.encoding.times import TIME_PARTS
+from lpc_stream.encoding.vocabulary.doorkeeper import Doorkeeper
 from lpc_stream.encoding.vocabulary.fields import (
     BARE,
     CATEGORIES,
+    HAS_IDS,
     KEY_BYTES,
     LENGTH,
     NO_FIELD,
+    SALT,
     Fields,
 )
 from lpc_stream.encoding.vocabulary.flattener import (
@@ -52,30 +57,49 @@ from lpc_stream.encoding.vocabulary.flattener import (
     check_lengths,
     one_number_error,
 )
-from lpc_stream.encoding.vocabulary.lexicon import UNSEEN, Lexicon
+from lpc_stream.encoding.vocabulary.lexicon import Entries, Lexicon
+from lpc_stream.encoding.vocabulary.objects import Objects, parents_of
 from lpc_stream.encoding.vocabulary.recent_keys import RecentKeys
-from lpc_stream.settings import check_choice, check_count
 
 # Rows after which a feature that was never zero is expected to stay.
 _SETTLED_ROWS = 50
 # Counts fade at each drop, so that features of the past give way to those of the present.
 _FADING = 0.98
 
-_STORED_SCALARS = ("rows", "typical", "fence")
+
+class Vocabulary(NamedTuple):
+    """The names other than terms fill, in order, the slots that the terms leave."""
+
+    dense: list[Hashable]
+    sparse: list[Hashable]
+    # What the terms' fields stand for.
+    keys: list[Hashable]
+    terms: Entries
+
+    @property
+    def shape(self) -> Shape:
+        dense_terms = int(np.count_nonzero(self.terms.codes < 0))
+        sparse_terms = len(self.terms.codes) - dense_terms
+        return Shape(0, 1 + len(self.dense) + dense_terms, len(self.sparse) + sparse_terms)
 
 
 @struct
 class Encoder(Struct):
     """Gives each feature a slot, and owns the statistics that scale it.
 
-    Terms are in the lexicon, and all other names in a dict.
+    Terms are in the lexicon, and all other names in a dict. The terms that it gives are sealed,
+    and so must be those that it is given to add.
     """
 
     scaler: Scaler
     rules: TextRules
     lexicon: Lexicon
+    doorkeeper: Doorkeeper
     fields: Fields
+    objects: Objects
     recent: RecentKeys
+    # `Flattener.unfolded`, for the records that a kernel cannot unfold itself.
+    unfold: object
     codes: object
     # The name in each sparse slot, unless it is a term.
     sparse_keys: object
@@ -91,19 +115,23 @@ class Encoder(Struct):
     # How large `name_bytes` may grow before memory must be planned again.
     name_limit: int
 
-    def __init__(self, flattener: Flattener, layout: Layout, proportions: Proportions) -> None:
+    def __init__(
+        self, flattener: Flattener, layout: Layout, proportions: Proportions, doorkeeper: Doorkeeper
+    ) -> None:
         self.kind, self.is_narrow = layout.kind, layout.kind == "narrow"
         self.proportions, self.rules = proportions, flattener.rules
-        self._roles: Mapping[Hashable, int] = flattener.roles
+        self._flattener, self.unfold, self.doorkeeper = flattener, flattener.unfolded, doorkeeper
         features = flattener.features
         self.absent = 0.0 if features.absent == "zero" else math.nan
         self.watches_columns = features.absent == "zero"
         self.dense_limit = 1 + layout.dense_limit
         self.scaler = scaler = Scaler(enabled=features.scale)
-        scaler.constant, scaler.number_length, scaler.dense_length = proportions
+        scaler.constant, scaler.number_length, scaler.dense_length, scaler.sparse_length = (
+            proportions
+        )
         # A bare vector's length is that of the widest array learned, or what the names imply.
         self.lengths: Lengths = {Element: 0}
-        self._index([], [])
+        self._clear()
 
     def structs(self) -> list[Struct]:
         return [self, *self.scaler.structs(), self.lexicon, self.fields]
@@ -113,6 +141,7 @@ class Encoder(Struct):
         twin = self.twin()
         twin.scaler = self.scaler.for_thread(shares_tables=False)
         twin.lexicon, twin.fields = self.lexicon.copy(), self.fields.copy()
+        twin.doorkeeper = self.doorkeeper.copy()
         return twin
 
     @property
@@ -127,21 +156,49 @@ class Encoder(Struct):
         """The dense ones, then the sparse."""
         return self.dense_names[1:] + self.sparse_names(np.arange(self.sparse_size))
 
-    def categories(self) -> list[Any]:
-        """Their names. The terms of text, which may be millions, are not built."""
-        lexicon, used = self.lexicon, slice(self.lexicon.size)
-        slots = lexicon.slots[used][lexicon.kinds[used] == CATEGORY]
-        dense = [name for name in self.dense_names if kind_of(name) == CATEGORY]
-        return dense + self.sparse_names(slots)
-
     def sparse_names(self, slots: Array) -> list[Hashable]:
         keys, count = self._sparse_keys, len(self._sparse_keys)
-        names = [keys[slot] if slot < count else None for slot in slots.tolist()]
-        if self.lexicon.size:
-            places, terms = self.lexicon.names_at(slots, self.fields.keys)
-            for place, term in zip(places.tolist(), terms, strict=True):
-                names[place] = term
-        return names
+        if not self.lexicon.size:
+            return list(map(keys.__getitem__, slots.tolist()))
+        entries = self.lexicon.take(self.lexicon.with_codes(slots))
+        terms = dict(zip(entries.codes.tolist(), self.names_of(entries), strict=True))
+        return [
+            terms.get(slot) or (keys[slot] if slot < count else None) for slot in slots.tolist()
+        ]
+
+    def names_of(self, entries: Entries) -> list[Hashable]:
+        return self.fields.term_names(entries.kinds, entries.fields, entries.digests.tolist())
+
+    def captioned(self) -> dict[int, Any]:
+        """By code, the frequent terms' names with their text."""
+        entries = self.lexicon.take(np.flatnonzero(self.lexicon.lengths[: self.lexicon.size]))
+        names = self.fields.term_names(entries.kinds, entries.fields, entries.captions())
+        return dict(zip(entries.codes.tolist(), names, strict=True))
+
+    def category_uses(self, key: Hashable) -> float:
+        """How many cells of a key have held the categories that it has."""
+        lexicon, scaler, used = self.lexicon, self.scaler, slice(self.lexicon.size)
+        is_own = (lexicon.fields[used] == self.fields.index_of[key]) & (
+            lexicon.kinds[used] == CATEGORY
+        )
+        codes = lexicon.codes[used][is_own]
+        uses = np.append(
+            scaler.sparse_uses[codes[codes >= 0]], scaler.dense_uses[~codes[codes < 0]]
+        )
+        return float(np.maximum(uses, 1).sum())
+
+    @method
+    def must_recur(self, kind: int, field: int) -> bool:
+        """Whether such a term enters only at its second sighting."""
+        if kind == CATEGORY:
+            return field != NO_FIELD and self.fields.facts[HAS_IDS, field] > 0
+        return kind != WORD and self.rules.infers
+
+    @method
+    def lasting_mark(self, terms: Terms, term: int) -> Any:
+        """A fingerprint that does not depend on how the fields are numbered."""
+        salt = self.fields.facts[SALT, terms.fields[term]]
+        return fingerprint(terms.kinds[term], salt, terms.digests[term])
 
     @method
     def may_lack_column(self, row: Row) -> bool:
@@ -157,12 +214,14 @@ class Encoder(Struct):
         if not self.watches_columns or self.scaler.rows < _SETTLED_ROWS:
             return []
         steady = np.flatnonzero(self.scaler.statistics[IS_NEVER_ZERO, : self.dense_size])
-        return [name for slot in steady if (name := self.dense_names[slot]) not in present]
+        absent = (name for slot in steady if (name := self.dense_names[slot]) not in present)
+        return [name for name in absent if not any(map(present.__contains__, parents_of(name)))]
 
     def feature_counts(self) -> FeatureCounts:
         scaler = self.scaler
-        dense = [slot for slot, name in enumerate(self.dense_names) if slot and not is_far(name)]
-        sparse = np.flatnonzero(~self._are_ngrams())
+        named = enumerate(self.dense_names)
+        dense = [slot for slot, name in named if slot and not (is_far(name) or self.is_id(name))]
+        sparse = np.flatnonzero(~(self._are_ngrams() | scaler.is_id[: self.sparse_size]))
         uses = [scaler.dense_uses[dense], scaler.sparse_uses[sparse]]
         has_varied = [scaler.statistics[HAS_VARIED, dense] > 0, scaler.sparse_has_varied[sparse]]
         names = [self.dense_names[slot] for slot in dense] + self.sparse_names(sparse)
@@ -194,7 +253,7 @@ class Encoder(Struct):
         bound = dict(self.lengths)
         # Numbered keys may be hashes, so the codes for a bare vector are listed only on demand.
         is_wanted = lengths.get(Element, self.fields.facts[LENGTH, BARE]) == bound[Element]
-        if not is_wanted or any(isinstance(key, int | np.integer) for key in self._roles):
+        if not is_wanted or any(isinstance(key, int | np.integer) for key in self._flattener.roles):
             del bound[Element]
         self.fields.bind_vectors(bound, self.code_of)
         self.recent.has_stale_misses = True
@@ -215,17 +274,30 @@ class Encoder(Struct):
         """The names that enter with this row: a feature does so at its first non-zero value."""
         unseen = itertools.filterfalse(self.code_of.__contains__, row)
         new = [name for name in unseen if (value := row[name]) and value == value]
-        if self.lexicon.count and (terms := list(filter(is_term, new))):
-            codes = self.lexicon.codes_of(self._as_terms(terms))
-            known = {term for term, code in zip(terms, codes, strict=True) if code != UNSEEN}
-            new = [name for name in new if name not in known]
+        new = sealed(new)
+        if terms := list(filter(is_term, new)):
+            kinds, fields, digests = self._columns_of(terms)
+            is_new = self.lexicon.entries_of(kinds, fields, digests) < 0
+            marks = fingerprint(kinds, self.fields.facts[SALT, fields], digests)
+            is_due = self.doorkeeper.has_seen(marks) & (fields != NO_FIELD)
+            is_due |= ~np.fromiter(map(self.must_recur, kinds.tolist(), fields.tolist()), bool)
+            new = [
+                *itertools.filterfalse(is_term, new),
+                *itertools.compress(terms, is_new & is_due),
+            ]
         return in_canonical_order(new)
 
-    def _as_terms(self, names: Sequence[Any]) -> Terms:
-        return Terms.named(names, [self.fields.index_of.get(name[1], NO_FIELD) for name in names])
+    def _columns_of(self, terms: Sequence[Any]) -> tuple[Array, Array, Array]:
+        markers, keys, digests = zip(*terms, strict=True)
+        fields = map(self.fields.index_of.get, keys, itertools.repeat(NO_FIELD))
+        kinds = np.fromiter(map(KINDS.__getitem__, markers), np.int64)
+        return kinds, np.fromiter(fields, np.int64), np.array(digests, np.int64)
+
+    def is_id(self, name: Any) -> bool:
+        return kind_of(name) == CATEGORY and name[1] in self._flattener.ids
 
     def may_be_dense(self, name: Hashable) -> bool:
-        return not self.rules.is_weighted or kind_of(name) <= CATEGORY
+        return not self.rules.is_weighted or (kind_of(name) <= CATEGORY and not self.is_id(name))
 
     def split(self, names: Sequence[Hashable]) -> tuple[list[Hashable], list[Hashable]]:
         """Which of these new features would be dense, and which sparse."""
@@ -249,7 +321,11 @@ class Encoder(Struct):
             if self.absent == 0:
                 scaler.statistics[COUNT, slots] = measured * scaler.rows
         self.name_bytes += name_bytes
+        first = self.dense_size
         self._enter(dense, sparse)
+        # An absent time is no zero.
+        for slot in self.scaler.clocks.slots[self.scaler.clocks.slots >= first]:
+            self.scaler.statistics[[IS_NEVER_ZERO, COUNT], slot] = 0
 
     def _enter(self, dense: Sequence[Hashable], sparse: Sequence[Hashable]) -> None:
         names, codes = list(sparse), list(range(self.sparse_size, self.sparse_size + len(sparse)))
@@ -266,6 +342,15 @@ class Encoder(Struct):
             names = list(itertools.compress(names, are_others))
             codes = list(itertools.compress(codes, are_others))
         self.name_keys(names, codes)
+        self._follow_dense(dense)
+
+    def _follow_dense(self, dense: Sequence[Hashable]) -> None:
+        """Derive what depends on the dense names, given the new ones."""
+        if self._time_keys:
+            codes = (self.code_of.get(key, 0) for key in self._time_keys)
+            self.scaler.clocks.slots = np.array([~code for code in codes if code < 0], np.int64)
+        if self.rules.infers and any(any(parents_of(name)) for name in dense):
+            self.objects = Objects(self.dense_names, self._flattener.roles)
         if any(map(is_far, dense)):
             flags = [~self.code_of.get(far_flag_of(name), ~0) for name in self.dense_names]
             self.scaler.sentinels.flags = np.maximum(flags, 0, dtype=np.int32)
@@ -277,15 +362,32 @@ class Encoder(Struct):
 
     def _enter_terms(self, names: list[Any], codes: list[int]) -> None:
         self.fields.add(name[1] for name in names)
-        terms = self._as_terms(names)
-        terms.codes[:] = codes
-        self._add_terms(terms)
+        blank = np.zeros(len(names), np.uint8)
+        columns = np.array(codes), *self._columns_of(names), blank, blank
+        self._add_terms(Entries(*columns, np.zeros(0, np.uint32)))
 
-    def _add_terms(self, terms: Terms) -> None:
+    def _add_terms(self, terms: Entries) -> None:
         self.lexicon.add_all(terms)
-        np.add.at(self.fields.facts[CATEGORIES], terms.fields, terms.kinds == CATEGORY)
-        if self.rules.is_weighted and (is_text := terms.kinds > CATEGORY).any():
-            self.scaler.term_kinds[terms.codes[is_text]] = terms.kinds[is_text]
+        facts, is_category, is_sparse = self.fields.facts, terms.kinds == CATEGORY, terms.codes >= 0
+        if self.rules.is_weighted:
+            self.scaler.term_kinds[terms.codes[~is_category]] = terms.kinds[~is_category]
+        is_id = is_category & (facts[HAS_IDS, terms.fields] > 0)
+        self.scaler.is_id[terms.codes[is_sparse]] = is_id[is_sparse]
+        if is_category.any():
+            np.add.at(facts[CATEGORIES], terms.fields[is_category], 1)
+            is_time = list(map(_time_digests().__contains__, terms.digests[is_category].tolist()))
+            self._time_keys |= {self.fields.keys[at] for at in terms.fields[is_category][is_time]}
+
+    def take_captions(self, other: Encoder) -> None:
+        """And the sightings that may lead to them, for the terms that both have."""
+        own = self.lexicon.take(np.arange(self.lexicon.size))
+        fields = np.array([other.fields.index_of.get(key, NO_FIELD) for key in self.fields.keys])
+        found = other.lexicon.entries_of(own.kinds, fields[own.fields], own.digests)
+        if (is_shared := found >= 0).any():
+            theirs = other.lexicon.take(found[is_shared])
+            own.sightings[is_shared], own.lengths[is_shared] = theirs.sightings, theirs.lengths
+            self.lexicon = Lexicon()
+            self.lexicon.add_all(own._replace(points=theirs.points))
 
     def name_keys(self, names: Sequence[Any], codes: Iterable[int]) -> None:
         """Name slots that are taken already. Running it twice does no harm."""
@@ -310,19 +412,19 @@ class Encoder(Struct):
         Pairs and pieces go first, then the rarest, and among equals the latest. Returns the axis
         and the slots kept.
         """
-        scaler, dense = self.scaler, self.dense_names[1:]
+        scaler = self.scaler
         if self.sparse_size:
             by_use = np.lexsort((-scaler.sparse_uses[: self.sparse_size], self._are_ngrams()))
             kept = np.sort(by_use[: 3 * len(by_use) // 4])
             scaler.compact("sparse", kept)
             scaler.sparse_uses[:] *= _FADING
-            self._keep(dense, kept)
+            self._keep(np.arange(self.dense_size), kept)
             return "sparse", kept
         by_use = np.argsort(-scaler.dense_uses[1 : self.dense_size], kind="stable")
         kept = np.append(0, 1 + np.sort(by_use[: 3 * len(by_use) // 4]))
         scaler.compact("dense", kept)
         scaler.dense_uses[:] *= _FADING
-        self._index([self.dense_names[slot] for slot in kept[1:]], [])
+        self._keep(kept, np.arange(0))
         return "dense", kept
 
     def drop_sparse(self, names: Container[Hashable]) -> Array:
@@ -330,89 +432,79 @@ class Encoder(Struct):
         sparse = self.sparse_names(np.arange(self.sparse_size))
         kept = np.flatnonzero([name not in names for name in sparse])
         self.scaler.compact("sparse", kept)
-        self._keep(self.dense_names[1:], kept)
+        self._keep(np.arange(self.dense_size), kept)
         return kept
 
-    def follow_roles(self, roles: Mapping[Hashable, int]) -> None:
-        self._roles = roles
-        self._keep(self.dense_names[1:], np.arange(self.sparse_size))
+    def follow_roles(self) -> None:
+        """After the flattener's have changed."""
+        self.scaler.is_id = self.scaler.is_id.copy()
+        self._keep(np.arange(self.dense_size), np.arange(self.sparse_size))
 
     def forget_abandoned_names(self) -> None:
         """After a checkpoint is restored: names are added in place, beyond its sizes."""
-        self.scaler.term_kinds[self.sparse_size :] = 0
-        self._keep(self.dense_names[1:], np.arange(self.sparse_size))
+        self.scaler.term_kinds[self.sparse_size :] = self.scaler.is_id[self.sparse_size :] = 0
+        self.follow_roles()
 
-    def _keep(self, dense: list[Hashable], kept: Array) -> None:
+    def _keep(self, dense: Array, sparse: Array) -> None:
+        self.rebuild(self.vocabulary(dense, sparse))
+
+    def vocabulary(self, dense: Array, sparse: Array) -> Vocabulary:
+        """Of the features in these ascending slots, which are numbered anew."""
+        lexicon, codes = self.lexicon, np.concatenate([~dense[::-1], sparse])
+        chosen = lexicon.with_codes(codes)
+        terms = lexicon.take(chosen[np.argsort(lexicon.codes[chosen])])
+        places = np.searchsorted(codes, terms.codes)
+        used, fields = np.unique(terms.fields, return_inverse=True)
+        keys = in_canonical_order(self.fields.keys[field] for field in used.tolist())
+        ranks = np.argsort([self.fields.index_of[key] for key in keys]).astype(np.int32)
+        others = np.delete(codes, places).tolist()
+        return Vocabulary(
+            [self.dense_names[~code] for code in reversed(others) if code < ~0],
+            [self._sparse_keys[code] for code in others if code >= 0],
+            keys,
+            terms._replace(codes=(places - len(dense)).astype(np.int32), fields=ranks[fields]),
+        )
+
+    def rebuild(self, vocabulary: Vocabulary) -> None:
         """Index these features anew. Terms stay in arrays, as their names take far more memory."""
-        terms, field_keys, keys = self.lexicon.terms_at(kept), self.fields.keys, self._sparse_keys
-        slots = np.delete(np.arange(len(kept)), terms.codes)
-        names = list(map(keys.__getitem__, kept[slots].tolist()))
-        self._index(dense, [])
-        self.sparse_size, self.name_bytes = len(kept), self.name_bytes + bytes_of_all(names)
-        if terms.size:
-            used, places = np.unique(terms.fields, return_inverse=True)
-            self.fields.add(term_keys := [field_keys[field] for field in used.tolist()])
-            terms.fields = np.array([*map(self.fields.index_of.get, term_keys)], np.int32)[places]
-            self._add_terms(terms)
-            self.name_bytes += (
-                TERM_BYTES * terms.size + CHARACTER_BYTES * np.diff(terms.spans).sum()
-            )
-            self.name_bytes += self.fields.facts[KEY_BYTES, terms.fields].sum()
-        self.name_keys(names, slots.tolist())
-
-    def _index(self, dense: list[Hashable], sparse: list[Hashable]) -> None:
-        # A new dict, so that whoever holds codes can tell that they are out of date.
-        self.code_of: dict[Hashable, int] = {}
-        self._sparse_keys: list[Hashable] = []
-        self.sparse_keys = self._sparse_keys
-        self.codes, self.dense_names, self.dense_size, self.sparse_size = self.code_of, [None], 1, 0
-        self.lexicon, self.fields, self.recent = Lexicon(), Fields(self._roles), RecentKeys()
-        self.scaler.sentinels.flags = np.zeros(0, np.int32)
+        dense, sparse, keys, terms = vocabulary
+        self._clear()
+        _, self.dense_size, self.sparse_size = vocabulary.shape
+        every = np.arange(-self.dense_size, self.sparse_size)
+        codes: list[int] = np.delete(every, np.append(terms.codes, ~0) + self.dense_size).tolist()
+        named = dict(zip(codes, [*reversed(dense), *sparse], strict=True))
         self.name_bytes = bytes_of_all(dense + sparse)
-        self._enter(dense, sparse)
+        self.name_keys(list(named.values()), codes)
+        if len(terms.codes):
+            self.fields.add(keys)
+            fields = np.array([*map(self.fields.index_of.get, keys)], np.int32)[terms.fields]
+            self._add_terms(terms._replace(fields=fields))
+            self.name_bytes += TERM_BYTES * len(fields) + self.fields.facts[KEY_BYTES, fields].sum()
+            entries = self.lexicon.take(np.flatnonzero(terms.codes < 0))
+            named |= zip(entries.codes.tolist(), self.names_of(entries), strict=True)
+        self.dense_names = [None, *(named[~slot] for slot in range(1, self.dense_size))]
+        self.recent.reserve(self.dense_size + len(self.fields.keys))
+        self._follow_dense(self.dense_names)
         if len(self.lengths) > 1:
             self.bind_vectors({})
 
-    def export(self) -> dict[str, Any]:
-        names = list(map(export_name, self.names()))
-        return {
-            "kind": self.kind,
-            "proportions": tuple(self.proportions),
-            "splitting": self.rules.splitting,
-            "dense_limit": self.dense_limit,
-            "dense_names": names[: self.dense_size - 1],
-            "sparse_names": names[self.dense_size - 1 :],
-            "width": self.width,
-            "vectors": [
-                (key, self.lengths[key])
-                for key in in_canonical_order(self.lengths.keys() - {Element})
-            ],
-            "scalars": {name: getattr(self.scaler, name) for name in _STORED_SCALARS},
-            "tables": self.scaler.export_tables(Shape(0, self.dense_size, self.sparse_size)),
-        }
+    def _clear(self) -> None:
+        # A new dict, so that whoever holds codes can tell that they are out of date.
+        self.code_of: dict[Hashable, int] = {}
+        self._sparse_keys: list[Hashable] = []
+        self.sparse_keys, self.name_bytes = self._sparse_keys, 0
+        self.codes, self.dense_names, self.dense_size, self.sparse_size = self.code_of, [None], 1, 0
+        flattener, scaler = self._flattener, self.scaler
+        self.fields = Fields(dict.fromkeys(flattener.texts, PROSE) | flattener.roles, flattener.ids)
+        self.lexicon, self.recent, self.objects = Lexicon(), RecentKeys(), Objects((), ())
+        self._time_keys: frozenset[Hashable] = frozenset()
+        scaler.has_ids, scaler.clocks.slots = bool(flattener.ids), np.zeros(0, np.int64)
+        scaler.sentinels.flags = np.zeros(0, np.int32)
 
-    @classmethod
-    def restore(cls, flattener: Flattener, stored: dict[str, Any]) -> Self:
-        check_choice("the layout", stored["kind"], "narrow", "wide", "text")
-        encoder = cls(flattener, Layout(stored["kind"]), Proportions(*stored["proportions"]))
-        dense, sparse = (list(map(import_name, stored[f"{a}_names"])) for a in ("dense", "sparse"))
-        encoder.dense_limit, shape = stored["dense_limit"], Shape(0, 1 + len(dense), len(sparse))
-        if len({*dense, *sparse}) != len(dense) + len(sparse):
-            raise ValueError("a feature is listed twice")
-        if not shape.dense <= encoder.dense_limit == stored["dense_limit"]:
-            raise ValueError("there are more dense features than places for them")
-        if not all(map(encoder.may_be_dense, dense)):
-            raise ValueError("a term of text is dense")
-        Scaler.check_tables(stored["tables"], shape)
-        for name in _STORED_SCALARS:
-            setattr(encoder.scaler, name, stored["scalars"][name])
-        encoder.scaler.resize(shape)
-        encoder.scaler.import_tables(stored["tables"])
-        encoder._index(dense, sparse)
-        check_count("the width", stored["width"], least=0)
-        encoder.widen(stored["width"])
-        if lengths := dict(stored["vectors"]):
-            if not all(type(n) is int and 0 < n <= LONGEST_VECTOR for n in lengths.values()):
-                raise ValueError("a vector has a length that none can have")
-            encoder.bind_vectors(lengths)
-        return encoder
+    def is_time(self, key: Hashable) -> bool:
+        return key in self._time_keys
+
+
+@functools.cache
+def _time_digests() -> frozenset[int]:
+    return frozenset(digests_of(list(TIME_PARTS)))

@@ -3,23 +3,33 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterable, Mapping
+import zlib
+from collections.abc import Container, Hashable, Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
-from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.encoding.names import NUMBER, Element, content_bytes, in_canonical_order
+from lpc_stream.encoding.names import (
+    MARKERS,
+    NUMBER,
+    Element,
+    content_bytes,
+    in_canonical_order,
+    stable_text,
+)
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 
 NO_FIELD, BARE = -1, 0
-# The rows of `Fields.facts`: the declared kind; the place in the canonical order, or −1; what the
-# key adds to a term's memory; how many categories it has, and at how many it is next judged as an
-# id; and where its vector's codes lie.
-ROLE, RANK, KEY_BYTES, CATEGORIES, NEXT_CHECK, START, LENGTH = range(7)
+# The rows of `Fields.facts`: the role; the place in the canonical order, or −1; what the key adds
+# to a term's memory; how many categories it has, and whether they are ids; a hash of the key that
+# is the same in every process; and where its vector's codes lie.
+ROLE, RANK, KEY_BYTES, CATEGORIES, HAS_IDS, SALT, START, LENGTH = range(8)
 
-FIRST_ID_CHECK = 100
+# So many of a key's first categories are looked at for prose.
+SAMPLED_CATEGORIES = 32
 # Beyond so many fields, they are sorted again only at each doubling.
 _FEW = 1024
 
@@ -34,13 +44,13 @@ class Fields(Struct):
     has_roles: bool
     has_vectors: bool
 
-    def __init__(self, roles: Mapping[Hashable, int]) -> None:
+    def __init__(self, roles: Mapping[Hashable, int], ids: Container[Hashable]) -> None:
         # The bare vector's key is not in the dict, which is quickest if all its keys are strings.
         self.keys: list[Hashable] = [Element]
         self.index_of: dict[Hashable, int] = {}
         self.indices, self.has_roles, self._roles = self.index_of, bool(roles), roles
         self.facts, self._ranked = np.zeros((LENGTH + 1, 1), np.int64), 0
-        self.facts[NEXT_CHECK] = UNSEEN
+        self._ids = ids
         self.element_codes = np.zeros(0, np.int64)
         self.add(roles)
 
@@ -53,8 +63,8 @@ class Fields(Struct):
             self.facts = np.hstack([self.facts, np.zeros((LENGTH + 1, stop), np.int64)])
         for field, key in enumerate(new, start):
             role = self._roles.get(key, NUMBER)
-            next_check = FIRST_ID_CHECK if role == NUMBER else UNSEEN
-            self.facts[:, field] = role, -1, content_bytes(key), 0, next_check, 0, 0
+            salt = zlib.crc32(stable_text(key).encode(errors="backslashreplace"))
+            self.facts[:, field] = role, -1, content_bytes(key), 0, key in self._ids, salt, 0, 0
         self.keys += new
         self.index_of.update(zip(new, itertools.count(start)))
         if stop < _FEW or stop >= 2 * self._ranked:
@@ -77,6 +87,14 @@ class Fields(Struct):
         twin.facts = self.facts.copy()
         return twin
 
+    def term_names(self, kinds: Array, fields: Array, ends: Iterable[Any]) -> list[Hashable]:
+        """Given each one's text or digest."""
+        markers = map(MARKERS.__getitem__, kinds.tolist())
+        return list(zip(markers, map(self.keys.__getitem__, fields.tolist()), ends, strict=True))
+
+    def count_categories(self, key: Hashable) -> int:
+        return int(self.facts[CATEGORIES, self.index_of[key]]) if key in self.index_of else 0
+
     @method
     def span_of(self, field: int) -> slice:
         """Where a vector's codes lie."""
@@ -89,6 +107,12 @@ class Fields(Struct):
             for code in self.element_codes[self.span_of(field)]:
                 if code < 0:
                     row.put(code, np.nan)
+
+
+@kernel
+def passes_check(categories: int, more: int) -> bool:
+    """Whether a key's role is looked at: at each of its first categories, and at doublings."""
+    return categories < SAMPLED_CATEGORIES or (categories + more) ^ categories > categories
 
 
 def element_names(key: Hashable, length: int) -> Iterable[Hashable]:

@@ -15,6 +15,7 @@ from lpc_stream.encoding.names import (
     CATEGORY,
     NOTHING,
     NUMBER,
+    PROSE,
     TEXT,
     WORD,
     Category,
@@ -22,9 +23,12 @@ from lpc_stream.encoding.names import (
     kind_of,
 )
 from lpc_stream.encoding.numeric_dict import NumericDict
-from lpc_stream.encoding.text.rules import UNICODE, TextRules, rules_for, term_names, to_code_points
+from lpc_stream.encoding.records import unfolded
+from lpc_stream.encoding.text.digests import spans_of
+from lpc_stream.encoding.text.rules import RECORDS, TextRules, rules_for, term_names, to_code_points
 from lpc_stream.encoding.text.strings import Strings
-from lpc_stream.encoding.text.terms import Terms, room_for, spans_of
+from lpc_stream.encoding.text.terms import Terms, room_for
+from lpc_stream.encoding.times import time_of
 from lpc_stream.encoding.values import (
     LONGEST_TEXT,
     CategoryValue,
@@ -58,9 +62,10 @@ def check_lengths(known: Lengths, given: Lengths) -> None:
     for key, length in given.items():
         if length != (known.get(key) or length):
             subject = "x" if key is Element else f"feature {key!r}"
+            advice = "" if key is Element else ", or if they are ids, declare it categorical"
             raise ValueError(
                 f"{subject} has {length:,} numbers, but earlier ones had {known[key]:,}; give "
-                "every vector the same length"
+                "every vector the same length" + advice
             )
 
 
@@ -74,10 +79,36 @@ def one_number_error(key: Hashable) -> ValueError:
 class Flattener:
     """Reads examples as a `Features` says, and gives the errors for those that cannot be read."""
 
-    def __init__(self, features: Features, splitting: str = UNICODE) -> None:
+    def __init__(self, features: Features, splitting: str = RECORDS) -> None:
         self.features, self.rules = features, rules_for(splitting, features.ngrams)
         declared = {TEXT: features.text, CATEGORY: features.categorical, NOTHING: features.ignore}
         self.roles = {key: role for role, keys in declared.items() for key in keys}
+        # What the stream has shown: the keys of text and of ids, and how many of each key's first
+        # categories were prose.
+        self.texts: frozenset[Hashable] = frozenset()
+        self.ids: frozenset[Hashable] = frozenset()
+        self.prose_counts: dict[Hashable, int] = {}
+
+    def role_of(self, key: Hashable) -> int:
+        return self.roles.get(key) or (PROSE if key in self.texts else NUMBER)
+
+    def with_texts(self, keys: frozenset[Hashable]) -> Flattener:
+        twin = copy.copy(self)
+        twin.texts = keys
+        return twin
+
+    def unfolded(self, x: Any) -> dict[Any, Any]:
+        return unfolded(as_dict(x), self.roles)
+
+    def is_open(self, key: Hashable, value: Any) -> bool:
+        """Whether it is a string that is text or a category by what the key's others are."""
+        is_free = isinstance(value, str) and type(value) not in _ROLE_OF_TYPE and self.rules.infers
+        return (
+            is_free
+            and key not in self.roles
+            and to_number(key, value) is None
+            and not time_of(value)
+        )
 
     def with_categorical(self, keys: Iterable[Hashable]) -> Flattener:
         """A twin for which these keys hold categories, unless `Features` says otherwise."""
@@ -94,7 +125,7 @@ class Flattener:
         row: FlatRow = {}
         texts, roles, characters = {}, self.roles, 0
         rules: Any = self.rules
-        for key, value in as_dict(x).items():
+        for key, value in self.unfolded(x).items():
             # Only finite floats give 0.
             if type(value) is float and value - value == 0 and key not in roles:
                 row[key] = value
@@ -102,7 +133,14 @@ class Flattener:
             role = roles.get(key) or _ROLE_OF_TYPE.get(type(value), NUMBER)
             if role != NOTHING and isinstance(value, str) and len(value) > LONGEST_TEXT:
                 raise too_long(key)
-            if role == TEXT:
+            is_free = role == NUMBER and rules.infers and isinstance(value, str)
+            if is_free and (time := time_of(value)):
+                row[key], row[Category, key, time[1]], row[Category, key, time[2]] = (
+                    time[0],
+                    1.0,
+                    1.0,
+                )
+            elif role == TEXT or (is_free and key in self.texts and self.is_open(key, value)):
                 texts[key] = rules.fold(rules.normalise(to_text(key, value)))
                 characters += len(texts[key])
             elif role == NUMBER and is_vector(value):

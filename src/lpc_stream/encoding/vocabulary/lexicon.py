@@ -1,50 +1,91 @@
-"""The terms that a model knows, in a table that a kernel can read and add to without Python."""
+"""The terms that a model knows, in a table that a kernel can read and add to without Python.
+
+A term is known by its digest. Only a word or a category that five examples have had gets its text
+too, as a *caption*, for people to read.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpc_stream.compiled.jit import helper, method
+from lpc_stream.compiled.jit import helper, kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import resized
-from lpc_stream.encoding.text.rules import term_names
-from lpc_stream.encoding.text.terms import Terms, fingerprint
+from lpc_stream.encoding.names import CATEGORY, WORD
+from lpc_stream.encoding.text.digests import fingerprint
+from lpc_stream.encoding.text.rules import from_code_points
+from lpc_stream.encoding.text.terms import Terms
 
 # The code of a name that is not in the vocabulary. A dense feature's code is ~slot, which is
 # negative, and a sparse feature's is its slot.
 UNSEEN = 2**31 - 1
+FREQUENT, LONGEST_CAPTION = 5, 80
+# Added to a term's sightings while one example is counted, so that it counts once.
+_COUNTED = 128
+COLUMN_TYPES: dict[str, Any] = {
+    "codes": np.int32,
+    "kinds": np.int8,
+    "fields": np.int32,
+    "digests": np.int64,
+    "sightings": np.uint8,
+    "lengths": np.uint8,
+}
 
-_ARRAYS = ("slots", "kinds", "fields", "ends")
+
+class Entries(NamedTuple):
+    """Some terms of a lexicon."""
+
+    codes: Array
+    kinds: Array
+    fields: Array
+    digests: Array
+    # How many examples have had each, up to `FREQUENT`.
+    sightings: Array
+    # Of their captions, which follow each other in `points`.
+    lengths: Array
+    points: Array
+
+    def captions(self) -> list[str]:
+        text, stops = from_code_points(self.points), np.cumsum(self.lengths, dtype=int)
+        return list(map(text.__getitem__, map(slice, stops - self.lengths, stops)))
+
+
+@kernel
+def _caption_room(terms: int) -> int:
+    """In characters. It follows from what is in use, so that spare capacity changes nothing."""
+    return 4096 + 12 * terms
 
 
 @struct
 class Lexicon(Struct):
     """Finds a term by its fingerprint alone, so a look-up touches one place in memory.
 
-    Among a million terms, the odds that any two share one, and so a weight, are 1 in 30 million.
+    Among a million terms, the odds that any two share one, and so a weight, are 1 in 15 million.
     """
 
-    # Open addressing, at most half full: a fingerprint or 0, and its code.
-    count: int
+    # Open addressing, at most half full: a fingerprint or 0; and 2³² · its code + its entry.
     shift: int
     places: Array = array(np.int64, 2)
 
-    # The names of the sparse terms, by ascending slot. Term n lies from `ends[n]` to the next.
+    # As in `Entries`, in order of arrival.
     size: int
-    slots: Array = array(np.int32)
+    codes: Array = array(np.int32)
     kinds: Array = array(np.int8)
     fields: Array = array(np.int32)
-    ends: Array = array(np.int64)
+    digests: Array = array(np.int64)
+    sightings: Array = array(np.uint8)
+    lengths: Array = array(np.uint8)
+    starts: Array = array(np.int64)
+    used: int
     points: Array = array(np.uint32)
 
     def __init__(self) -> None:
         self.shift, self.places = 63, np.zeros((2, 2), np.int64)
-        self.slots, self.fields = np.zeros((2, 1), np.int32)
-        self.kinds, self.ends = np.zeros(1, np.int8), np.zeros(1, np.int64)
-        self.points = np.zeros(0, np.uint32)
+        for name, dtype in COLUMN_TYPES.items():
+            setattr(self, name, np.zeros(0, dtype))
+        self.starts, self.points = np.zeros(0, np.int64), np.zeros(0, np.uint32)
 
     @method
     def place_of(self, mark: Any) -> Any:
@@ -57,92 +98,121 @@ class Lexicon(Struct):
     @method
     def find(self, mark: Any) -> int:
         place = self.place_of(mark)
-        return self.places[place, 1] if self.places[place, 0] else UNSEEN
+        return self.places[place, 1] >> 32 if self.places[place, 0] else UNSEEN
 
     @method
-    def has_room(self, terms: int, points: int) -> bool:
-        return (
-            2 * (self.count + terms) <= len(self.places)
-            and self.size + terms < len(self.ends)
-            and self.ends[self.size] + points <= len(self.points)
-        )
+    def entry_of(self, mark: Any) -> int:
+        """Or −1."""
+        place = self.place_of(mark)
+        return self.places[place, 1] & 0xFFFFFFFF if self.places[place, 0] else -1
+
+    @method
+    def has_room(self, terms: int) -> bool:
+        return self.size + terms <= len(self.codes)
 
     @method
     def add(self, terms: Terms, term: int, code: int) -> None:
-        place = self.place_of(terms.fingerprints[term])
-        self.places[place, 0], self.places[place, 1] = np.int64(terms.fingerprints[term]), code
-        self.count += 1
-        if code >= 0:
-            size, text = self.size, terms.points[terms.spans[term, 0] : terms.spans[term, 1]]
+        entry = self.size
+        self.codes[entry], self.kinds[entry] = code, terms.kinds[term]
+        self.fields[entry], self.digests[entry] = terms.fields[term], terms.digests[term]
+        self.sightings[entry] = self.lengths[entry] = 0
+        self.index(entry)
+        self.size += 1
+
+    @method
+    def index(self, entry: int) -> None:
+        mark = fingerprint(self.kinds[entry], self.fields[entry], self.digests[entry])
+        place = self.place_of(mark)
+        self.places[place, 0] = np.int64(mark)
+        self.places[place, 1] = np.int64(self.codes[entry]) << 32 | entry
+
+    @method
+    def count_sightings(self, terms: Terms) -> None:
+        """Of an example that is being learned. It overwrites the lists of new terms."""
+        sightings, rare = self.sightings, 0
+        for term in range(terms.size):
+            if terms.kinds[term] == WORD or terms.kinds[term] == CATEGORY:
+                entry = self.entry_of(terms.fingerprints[term])
+                if entry >= 0 and sightings[entry] < FREQUENT:
+                    sightings[entry] += _COUNTED
+                    terms.new[rare], terms.waiting[rare], rare = term, entry, rare + 1
+        wanted = self.used
+        for place in range(rare):
+            term, entry = terms.new[place], terms.waiting[place]
+            sightings[entry] -= _COUNTED
+            length = terms.spans[term, 1] - terms.spans[term, 0]
+            wanted += length * (sightings[entry] == FREQUENT - 1 and length <= LONGEST_CAPTION)
+        # All or none, so that the order of a dict does not matter.
+        has_room = wanted <= _caption_room(self.size)
+        for place in range(rare):
+            term, entry = terms.new[place], terms.waiting[place]
+            if sightings[entry] < FREQUENT - 1:
+                sightings[entry] += 1
+            elif has_room and not terms.is_sealed(term):
+                sightings[entry] = FREQUENT
+                self.caption(entry, terms.points[terms.spans[term, 0] : terms.spans[term, 1]])
+
+    @method
+    def caption(self, entry: int, text: Array) -> None:
+        if len(text) <= LONGEST_CAPTION:
             for offset in range(len(text)):
-                self.points[self.ends[size] + offset] = text[offset]
-            self.slots[size], self.kinds[size] = code, terms.kinds[term]
-            self.fields[size], self.ends[size + 1] = terms.fields[term], self.ends[size] + len(text)
-            self.size += 1
+                self.points[self.used + offset] = text[offset]
+            self.starts[entry], self.lengths[entry] = self.used, len(text)
+            self.used += len(text)
 
-    def codes_of(self, terms: Terms) -> list[int]:
-        _find_or_add(self, terms, self, False)
-        return terms.codes.tolist()
+    def entries_of(self, kinds: Array, fields: Array, digests: Array) -> Array:
+        """Where these terms are, or −1."""
+        query = _Query(marks=fingerprint(kinds, fields, digests).view(np.int64))
+        if self.size:
+            _look_up(self, query, self.size)
+            return query.marks
+        return np.full(len(kinds), -1)
 
-    def add_all(self, terms: Terms) -> None:
-        """With the codes that they have."""
-        before = self.twin()
-        points = int(np.diff(terms.spans).sum())
-        if not self.has_room(terms.size, points):
-            self._reserve(self.count + terms.size, self.ends[self.size] + points)
-        _find_or_add(self, terms, before, True)
-
-    def _reserve(self, terms: int, points: int) -> None:
-        if terms >= len(self.ends):
-            bits = max((2 * terms).bit_length(), 6)
+    def add_all(self, entries: Entries) -> None:
+        first, size = self.size, self.size + len(entries.codes)
+        new, used = slice(first, size), self.used + len(entries.points)
+        if size > len(self.codes):
+            bits, first = max((2 * size).bit_length(), 6), 0
             self.shift, self.places = 64 - bits, np.zeros((1 << bits, 2), np.int64)
-            for name in _ARRAYS:
-                setattr(self, name, resized(getattr(self, name), len(self.places) // 2 + 1))
-        if points > len(self.points):
-            self.points = resized(self.points, 2 * points)
+            for name in (*COLUMN_TYPES, "starts"):
+                setattr(self, name, resized(getattr(self, name), len(self.places) // 2))
+        if (room := max(_caption_room(len(self.codes)), used)) > len(self.points):
+            points, self.points = self.points[: self.used], np.zeros(room, np.uint32)
+            self.points[: self.used] = points
+        for name in COLUMN_TYPES:
+            getattr(self, name)[new] = getattr(entries, name)
+        self.starts[new] = self.used + np.cumsum(entries.lengths, dtype=int) - entries.lengths
+        self.points[self.used : used] = entries.points
+        self.size, self.used = size, used
+        _look_up(self, _Query(), first)
 
     def copy(self) -> Lexicon:
         twin = self.twin()
-        for name in (*_ARRAYS, "places", "points"):
+        for name in (*COLUMN_TYPES, "starts", "places", "points"):
             setattr(twin, name, getattr(self, name).copy())
         return twin
 
-    def terms_at(self, slots: Array) -> Terms:
-        """Those in some sparse slots. Each one's code is its place among the slots."""
-        found = np.searchsorted(self.slots[: self.size], slots.astype(np.int32))
-        places = np.flatnonzero((found < self.size) & (self.slots[found] == slots))
-        found = found[places]
-        spans = np.stack([self.ends[found], self.ends[found + 1]], axis=1)
-        terms = Terms.of(self.kinds[found], self.fields[found], spans, self.points)
-        terms.codes = places
-        return terms
+    def take(self, chosen: Array) -> Entries:
+        """Given the indices of some entries."""
+        lengths = self.lengths[chosen].astype(int)
+        shifts = np.repeat(self.starts[chosen] - (np.cumsum(lengths) - lengths), lengths)
+        points = self.points[shifts + np.arange(len(shifts))]
+        return Entries(*[getattr(self, name)[chosen] for name in COLUMN_TYPES], points)  # type: ignore[call-arg]
 
-    def names_at(self, slots: Array, keys: Sequence[Hashable]) -> tuple[Array, list[Any]]:
-        """Which of some sparse slots hold terms, and their names, given the fields' keys."""
-        terms = self.terms_at(slots)
-        lengths = np.diff(terms.spans)[:, 0]
-        stops = np.cumsum(lengths)
-        points = self.points[
-            np.repeat(terms.spans[:, 1] - stops, lengths) + np.arange(lengths.sum())
-        ]
-        term_keys = list(map(keys.__getitem__, terms.fields.tolist()))
-        spans = np.stack([stops - lengths, stops], axis=1)
-        return terms.codes, term_names(terms.kinds, term_keys, spans, points)
+    def with_codes(self, codes: Array) -> Array:
+        """The entries that have any of these codes."""
+        return np.flatnonzero(np.isin(self.codes[: self.size], codes))
+
+
+@struct
+class _Query(Struct):
+    marks: Array = array(np.int64)
 
 
 @helper
-def _find_or_add(lexicon: Lexicon, terms: Terms, before: Lexicon, adds: bool) -> None:
-    if len(before.places) < len(lexicon.places):
-        for old in range(len(before.places)):
-            mark = before.places[old, 0]
-            if mark:
-                place = lexicon.place_of(mark)
-                lexicon.places[place, 0], lexicon.places[place, 1] = mark, before.places[old, 1]
-    for term in range(terms.size):
-        start, stop = terms.spans[term, 0], terms.spans[term, 1]
-        mark = fingerprint(terms.kinds[term], terms.fields[term], terms.points, start, stop)
-        terms.fingerprints[term] = mark
-        if adds:
-            lexicon.add(terms, term, terms.codes[term])
-        else:
-            terms.codes[term] = lexicon.find(mark)
+def _look_up(lexicon: Lexicon, query: _Query, first_new: int) -> None:
+    """Index the entries from one on. Then replace each of the query's marks by its entry."""
+    for entry in range(first_new, lexicon.size):
+        lexicon.index(entry)
+    for place in range(len(query.marks)):
+        query.marks[place] = lexicon.entry_of(query.marks[place])

@@ -28,8 +28,10 @@ from lpc_stream.engine.memory import ModelFullError
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.preferences.target_batch import TargetBatch
 
+_LEARNED = "The model has learned the first"
 
-def _read(engine: Engine, X: Any) -> Batch:
+
+def read(engine: Engine, X: Any) -> Batch:
     batch = read_batch(X, matcher := engine.model.matcher)
     # Zeros and unknown values say nothing, under whatever names.
     if not batch.width and (batch.strings.size or (np.abs(batch.values) > 0).any()):
@@ -48,7 +50,7 @@ def _look_up(engine: Engine, batch: Batch) -> None:
 
 def answer(engine: Engine, X: Any, among: Among, kind: int, n_jobs: int = 1) -> Any:
     """With `SCORES`, a column for each of the user's labels that take part, by their indices."""
-    model, batch, candidates = engine.model, _read(engine, X), engine.candidates(among)
+    model, batch, candidates = engine.model, read(engine, X), engine.candidates(among)
     answers, is_scoring = (
         Answers(model.task, kind, batch.rows, len(candidates)),
         kind in (SCORES, SCORE),
@@ -76,8 +78,9 @@ def answer(engine: Engine, X: Any, among: Among, kind: int, n_jobs: int = 1) -> 
 def learn(engine: Engine, X: Any, y: Any, w: Any, kind: int = NOTHING, n_jobs: int = 1) -> Any:
     """Learn every row, or if one is refused, none. Gives the answers from before each row."""
     model, learned, weights = engine.model, engine.model.rows, np.zeros(0)
+    model.check_can_learn()
     try:
-        batch = _read(engine, X)
+        batch = read(engine, X)
         weights = read_weights(w, batch.rows)
         targets = model.task.codec.read_targets(y, weights, model.labels)
         new = list(targets.new_labels)
@@ -95,10 +98,15 @@ def learn(engine: Engine, X: Any, y: Any, w: Any, kind: int = NOTHING, n_jobs: i
         engine.changes.settle()
         count = model.rows - learned
         if count or not isinstance(error, TypeError | ValueError):
-            rows = int(np.flatnonzero(weights)[count - 1]) + 1 if count else 0
-            error.rows_learned = rows  # type: ignore[attr-defined]
-            error.add_note(f"The model has learned the first {rows:,} rows of this batch.")
+            note_rows_learned(error, int(np.flatnonzero(weights)[count - 1]) + 1 if count else 0)
         raise
+
+
+def note_rows_learned(error: Any, rows: int) -> None:
+    if hasattr(error, "rows_learned") and error.__notes__[-1].startswith(_LEARNED):
+        error.__notes__.pop()
+    error.rows_learned = rows
+    error.add_note(f"{_LEARNED} {rows:,} rows of this batch.")
 
 
 def _learn_rows(
@@ -126,6 +134,7 @@ def _learn_rows(
     has_shape &= model.header.joined(batch.header) == model.header
     has_shape &= model.labels.with_columns(targets.columns) is model.labels
     _look_up(engine, batch)
+    texts = model.flattener.texts
 
     def finish(start: int, kept: int) -> None:
         batch.name_admitted(model.encoder)
@@ -143,6 +152,11 @@ def _learn_rows(
         return answers.run(job, kernel, start, stop)
 
     while index < batch.rows:
+        if changed := texts ^ model.flattener.texts:
+            batch.read_again(model.flattener, changed)
+            batch.look_up(model.encoder)
+            texts, room = model.flattener.texts, max(room, batch.longest_row)
+            shards = Shards(engine, batch, job, threads, room)
         workspace = engine.fit_workspace(room, has_strings=batch.strings.size > 0)
         workspace.tournament.set_candidates(engine.candidates(None))
         # A learner that calls back into Python needs each feature named as it enters.

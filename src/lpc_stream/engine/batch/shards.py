@@ -25,6 +25,7 @@ from lpc_stream.engine.kernels import Pass, run_batch
 from lpc_stream.engine.model import Model
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import Shardable
+from lpc_stream.learners.neutral import SPARSE_TAGS
 from lpc_stream.learners.neutral.tag_models import MANY_TAGS, DenseTagModels
 from lpc_stream.preferences.pairs import NOT
 
@@ -100,7 +101,8 @@ class Shards:
         # At the ceiling, features are dropped, and it matters when a tag comes.
         has_room = growth.name_limit_with(model, coming) >= model.encoder.name_bytes
         # So it does when the tags become many.
-        has_room &= not model.state.labels <= MANY_TAGS < model.state.labels + len(coming)
+        labels = range(model.state.labels, model.state.labels + len(coming))
+        has_room &= SPARSE_TAGS not in labels and MANY_TAGS not in labels
         return has_room and entries >= _USES * features
 
     def learn_tags(self, start: int, coming: list[Hashable], label_rows: list[int]) -> int:

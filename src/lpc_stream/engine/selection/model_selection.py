@@ -2,18 +2,38 @@
 
 from __future__ import annotations
 
+import collections
+import functools
 import itertools
 import math
-from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lpc_stream.compiled.tables import Shape
-from lpc_stream.encoding.layout import ASIDE, NARROW_TABLE, FeatureCounts, Layout, infer_layout
-from lpc_stream.encoding.names import Element, in_canonical_order, is_far, is_term
+from lpc_stream.encoding.layout import (
+    ASIDE,
+    NARROW_TABLE,
+    FeatureCounts,
+    Layout,
+    infer_layout,
+)
+from lpc_stream.encoding.names import (
+    PAIR,
+    PIECE,
+    Element,
+    in_canonical_order,
+    is_far,
+    is_term,
+    kind_of,
+)
 from lpc_stream.encoding.scaling.standardiser import COUNT
+from lpc_stream.encoding.text.digests import sealed_row
+from lpc_stream.encoding.text.prose import is_prose
+from lpc_stream.encoding.vocabulary.doorkeeper import Doorkeeper
 from lpc_stream.encoding.vocabulary.encoder import Encoder
+from lpc_stream.encoding.vocabulary.flattener import FlatRow
 from lpc_stream.engine import growth
 from lpc_stream.engine.growth import NO_FEATURES, state_class
 from lpc_stream.engine.model import Model, Setup
@@ -30,8 +50,10 @@ _GAIN_TOLERANCE = 1.5
 def better_choice(model: Model, warm_up: WarmUp) -> ModelChoice | None:
     if model.encoder.scaler.rows > warm_up.count:
         return _after_change(model, warm_up) if warm_up.count >= _ENOUGH_ROWS else None
-    feature_counts = model.encoder.feature_counts()
-    layout = infer_layout(feature_counts, warm_up.count, warm_up.flat_rows)
+    texts = warm_up.find_texts()
+    rows, has_roles = functools.partial(warm_up.flat_rows, texts), texts == model.flattener.texts
+    feature_counts = model.encoder.feature_counts() if has_roles else _counts(model, rows())
+    layout = _layout(model, feature_counts, warm_up.count, rows)
     variant = variant_for(
         model, layout, expected_shape(feature_counts, layout, model.state.labels, warm_up.count)
     )
@@ -40,21 +62,48 @@ def better_choice(model: Model, warm_up: WarmUp) -> ModelChoice | None:
         for each in (model.encoder.proportions, variant._proportions(layout))
     )
     suits = variant == model.learner and wanted <= _GAIN_TOLERANCE * gain
-    return None if suits and _follows(model.encoder, layout) else ModelChoice(layout, variant)
+    if suits and has_roles and _follows(model.encoder, layout):
+        return None
+    return ModelChoice(layout, variant, texts)
+
+
+def first_choice(model: Model, x: Any) -> ModelChoice | None:
+    """A guess from the first example mostly spares compiling a learner that is not needed."""
+    items = model.flattener.unfolded(x).items() if isinstance(x, dict) else ()
+    texts = frozenset(k for k, v in items if model.flattener.is_open(k, v) and is_prose(v))
+    row = sealed_row(model.flattener.with_texts(texts).flatten(x))
+    layout = _layout(model, FeatureCounts.of([row]), 1, lambda: [row])
+    is_usual = layout.kind == "narrow" and not texts
+    return None if is_usual else ModelChoice(layout, variant_for(model, layout), texts)
+
+
+def _counts(model: Model, rows: Sequence[FlatRow]) -> FeatureCounts:
+    counts = FeatureCounts.of(rows)
+    return counts.only(~np.array([*map(model.encoder.is_id, counts.names)], bool))
+
+
+def _layout(model: Model, counts: FeatureCounts, rows: int, flatten: Callable[[], Any]) -> Layout:
+    has_few_labels = model.state.labels <= model.setup.family.labels_beside_text
+    if model.flattener.ids and not (counts.names or has_few_labels):
+        # Ids alone are as sparse as words.
+        return Layout("text")
+    return infer_layout(counts, rows, flatten, has_few_labels)
 
 
 def _follows(encoder: Encoder, layout: Layout) -> bool:
-    if layout.kind != encoder.kind or layout.kind == "narrow":
-        return layout.kind == encoder.kind
+    if layout.kind != encoder.kind or any(map(encoder.is_id, encoder.dense_names)):
+        return False
+    if layout.kind == "narrow":
+        return True
     differing = set(layout.columns).symmetric_difference(encoder.dense_names[1:])
     return not any(encoder.may_be_dense(name) and not is_far(name) for name in differing)
 
 
 def _after_change(model: Model, warm_up: WarmUp) -> ModelChoice | None:
     """The earlier examples are gone, so a restart loses them."""
-    encoder, rows = model.encoder, warm_up.flat_rows()
-    feature_counts = FeatureCounts.of(rows)
-    layout = infer_layout(feature_counts, len(rows), lambda: rows)
+    encoder, rows = model.encoder, warm_up.flat_rows(texts := model.flattener.texts)
+    feature_counts = _counts(model, rows)
+    layout = _layout(model, feature_counts, len(rows), lambda: rows)
     columns = layout.columns if layout.kind != "narrow" else feature_counts.columns(len(rows))
     dense = set(encoder.dense_names)
     misplaced = tuple(name for name in columns if name not in dense and not is_term(name))
@@ -65,9 +114,11 @@ def _after_change(model: Model, warm_up: WarmUp) -> ModelChoice | None:
     uses = dict(zip(feature_counts.names, feature_counts.uses.tolist(), strict=True))
     has_moved = sum(uses[name] for name in misplaced) > ASIDE * feature_counts.uses.sum()
     is_another = was_text != is_text or (not is_text and (has_moved or has_grown))
+    is_another |= layout.is_mixed and variant_for(model, layout) != model.learner
     if is_another and past <= _DISPENSABLE_ROWS * present:
-        return ModelChoice(layout, variant_for(model, layout))
-    return ModelChoice(Layout(encoder.kind, misplaced), model.learner, False) if misplaced else None
+        return ModelChoice(layout, variant_for(model, layout), texts)
+    layout = Layout(encoder.kind, misplaced)
+    return ModelChoice(layout, model.learner, texts, restarts=False) if misplaced else None
 
 
 _LEAST_ROWS, _HORIZON = 64, 10_000
@@ -104,12 +155,15 @@ class ModelChoice(NamedTuple):
 
     layout: Layout
     variant: Learner
+    # The keys that hold text without being declared to.
+    texts: frozenset[Hashable] = frozenset()
     restarts: bool = True
 
 
 def new_model(setup: Setup) -> Model:
     model = Model(setup)
-    _start(model, ModelChoice(NARROW_TABLE, variant_for(model, NARROW_TABLE)), [])
+    choice = ModelChoice(NARROW_TABLE, variant_for(model, NARROW_TABLE))
+    _start(model, choice, [], Doorkeeper.within(setup.max_memory))
     return model
 
 
@@ -117,8 +171,10 @@ def variant_for(model: Model, layout: Layout, expected: Shape = NO_FEATURES) -> 
     """The family's choice, or the largest variant after it that would fit."""
     if model.setup.learner:
         return model.setup.learner
-    variants = model.setup.family.variants
-    later = variants[variants.index(model.setup.family.choose(layout)) :]
+    later = model.setup.family.starting_at(model.setup.family.choose(layout))
+    labels = NO_FEATURES._replace(labels=len(model.labels.names))
+    if model.has_labels and model.setup.family.prefers_last(labels, model.state):
+        return later[-1]
     expected = expected._replace(labels=max(expected.labels, len(model.labels.names)))
     for variant, following in itertools.pairwise(later):
         fits = model.budget.fits(state_class(variant), expected, model.labels.name_bytes)
@@ -131,19 +187,29 @@ def restart(model: Model, choice: ModelChoice) -> None:
     """Forget all but the labels, and lay the features out anew, for the kept examples."""
     before, kept = model.encoder, model.warm_up
     assert kept is not None
-    names = list(itertools.filterfalse(is_far, before.names()))
-    if before.scaler.rows > kept.count:
-        names = FeatureCounts.of(kept.flat_rows()).names
+    if before.scaler.rows > kept.count or choice.texts != model.flattener.texts:
+        rows = kept.flat_rows(choice.texts)
+        uses = collections.Counter(name for row in rows for name, v in row.items() if abs(v) > 0)
+        is_ngram = {name for name in uses if kind_of(name) in (PAIR, PIECE)}
+        names = [n for n in uses if uses[n] > 1 or not (n in is_ngram or before.is_id(n))]
+    else:
+        scaler = before.scaler
+        counts = scaler.dense_uses[1 : before.dense_size], scaler.sparse_uses[: before.sparse_size]
+        found = zip(before.names(), (np.concatenate(counts) > 1).tolist(), strict=True)
+        names = [n for n, recurs in found if not is_far(n) and (recurs or not before.is_id(n))]
     model.forgotten_rows, model.task = model.rows - kept.count, model.setup.new_task()
-    _start(model, choice, names)
+    _start(model, choice, names, before.doorkeeper.copy())
+    model.encoder.take_captions(before)
     model.encoder.widen(before.width)
     if lengths := {key: n for key, n in before.lengths.items() if key is not Element}:
         model.encoder.bind_vectors(lengths)
 
 
-def _start(model: Model, choice: ModelChoice, names: list[Hashable]) -> None:
-    layout, learner, _ = choice
-    model.encoder = Encoder(model.flattener, layout, learner._proportions(layout))
+def _start(
+    model: Model, choice: ModelChoice, names: list[Hashable], doorkeeper: Doorkeeper
+) -> None:
+    layout, learner, model.flattener.texts, _ = choice
+    model.encoder = Encoder(model.flattener, layout, learner._proportions(layout), doorkeeper)
     model.adopt(learner, learner._new_state())
     # Untrained labels are all alike, so there is nothing to copy from the template.
     model.state.set_labels(len(model.labels.names))
@@ -160,12 +226,12 @@ def _start(model: Model, choice: ModelChoice, names: list[Hashable]) -> None:
 
 def make_dense(model: Model, names: Sequence[Hashable]) -> None:
     """These features start again. The others keep all that was learned."""
-    encoder, variants = model.encoder, model.setup.family.variants
+    encoder, family = model.encoder, model.setup.family
     model.kept = {"sparse": encoder.drop_sparse(set(names))}
     model.reserve()
     variant = variant_for(model, Layout("wide", (*encoder.dense_names[1:], *names)))
-    while growth.can_shrink(model, model.shape) and variants.index(model.learner) < variants.index(
-        variant
+    while (
+        growth.can_shrink(model, model.shape) and variant in family.starting_at(model.learner)[1:]
     ):
         growth.shrink(model)
     first, encoder.dense_limit = encoder.dense_size, encoder.dense_limit + len(names)

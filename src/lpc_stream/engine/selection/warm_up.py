@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -16,13 +16,18 @@ from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import resized
 from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.names import NOTHING, export_name, import_name, in_canonical_order
+from lpc_stream.encoding.row import MOST_NAMED, Row
+from lpc_stream.encoding.text.digests import sealed_row
 from lpc_stream.encoding.vocabulary.flattener import FlatRow, Flattener
+from lpc_stream.engine.selection.kept_examples import Cells, SealedExample, StringColumns, seal
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
 
 WARM_UP_EXAMPLES = 256
 # A dict and two tuples; and for each entry, its place in the dict, its float and its name.
 _EXAMPLE_BYTES, _ENTRY_BYTES = 400, 150
+# So much of a long category is kept as words too, in case it proves to be text.
+_LONGEST_GUESS = 1000
 
 
 @struct
@@ -41,6 +46,9 @@ class WarmUp(Struct):
     is_bulky: Array = array(np.bool_)
     starts: Array = array(np.int64)
     codes: Array = array(np.int32)
+    # The labels that each example named, which its digests could not show again.
+    named: Array = array(np.int32, 2)
+    shares: Array = array(np.float32, 2)
 
     def __init__(self, max_bytes: int, flattener: Flattener) -> None:
         self._xs: list[Any] = [None] * WARM_UP_EXAMPLES
@@ -49,6 +57,8 @@ class WarmUp(Struct):
         self.weights, self.is_bulky = np.zeros(WARM_UP_EXAMPLES), np.zeros(WARM_UP_EXAMPLES, bool)
         self.sizes, self.starts = np.zeros((2, WARM_UP_EXAMPLES + 1), np.int64)
         self.codes, self._flattener = np.zeros(WARM_UP_EXAMPLES, np.int32), flattener
+        self.named = np.zeros((WARM_UP_EXAMPLES, MOST_NAMED), np.int32)
+        self.shares, self._strings = np.zeros(self.named.shape, np.float32), StringColumns()
         self._ignored = [key for key, role in flattener.roles.items() if role == NOTHING]
 
     @method
@@ -105,9 +115,15 @@ class WarmUp(Struct):
         self._xs[self.count - len(xs) : self.count] = xs
 
     @method
-    def keep(self) -> None:
+    def keep(self, row: Row) -> None:
+        row.named.write(self.named[self.count], self.shares[self.count])
         self.bytes_left -= self.sizes[self.count]
         self.count += 1
+
+    @method
+    def recall_named(self, place: int, row: Row) -> None:
+        row.named.read(self.named[place], self.shares[place])
+        row.is_matched = True
 
     def reserve(self, codes: int) -> None:
         if (needed := self.starts[self.count] + codes) > len(self.codes):
@@ -118,7 +134,7 @@ class WarmUp(Struct):
         for place in range(self._tidied, self.count):
             x = self._xs[place]
             if self.is_bulky[place]:
-                self._xs[place] = self._essential(x)
+                self._xs[place] = self._sealed(place, _LONGEST_GUESS)
             elif type(x) is not dict:
                 self._xs[place] = copy.copy(x)
             elif self._ignored or has_vectors:
@@ -138,40 +154,59 @@ class WarmUp(Struct):
             itertools.pairwise(self.starts[: self.count + 1].tolist()),
         )
         targets = (tuple(codes[start:stop]) for start, stop in spans)
-        return zip(self._xs, targets, self.weights.tolist(), strict=False)
+        return zip(self._read(self._flattener.texts), targets, self.weights.tolist(), strict=False)
 
-    def _essential(self, x: Any) -> FlatRow:
-        """Floats, less those that mean the same as an absent key."""
-        is_zero, row = self._flattener.features.absent == "zero", self._flattener.flatten(x)
-        return {name: v for name, v in row.items() if (v if is_zero else v == v)}
+    def _read(self, texts: frozenset[Hashable]) -> list[Any]:
+        return [x.read(texts) if type(x) is SealedExample else x for x in self._xs[: self.count]]
 
-    def flat_rows(self) -> list[FlatRow]:
-        return list(map(self._flattener.flatten, self._xs[: self.count]))
+    def _cells(self) -> list[Cells]:
+        if (done := len(self._strings.examples)) < self.count:
+            self._strings.add(self._flattener, self._xs[done : self.count])
+        return self._strings.examples
+
+    def _sealed(self, place: int, longest: int | None = None) -> SealedExample:
+        x, cells = self._xs[place], self._cells()[place]
+        return x if type(x) is SealedExample else seal(self._flattener, x, cells, longest)
+
+    def find_texts(self) -> frozenset[Hashable]:
+        """The keys of text, as these examples show them."""
+        self._cells()
+        return self._strings.texts(self._flattener.texts)
+
+    def flat_rows(self, texts: frozenset[Hashable]) -> list[FlatRow]:
+        """Their terms are sealed."""
+        flattener = self._flattener.with_texts(texts)
+        return [sealed_row(flattener.flatten(x)) for x in self._read(texts)]
 
     def export(self, task: Task) -> list[tuple[Any, ...]]:
         stored = []
-        for (x, target, weight), size in zip(self.examples(), self.sizes.tolist(), strict=False):
-            row = self._essential(x)
+        for place, (_, target, weight) in enumerate(self.examples()):
+            row, cells, shares = self._sealed(place).row, self._cells()[place], self.shares[place]
             entries = [(export_name(name), row[name]) for name in in_canonical_order(row)]
-            stored.append((entries, task.codec.export_target(target), weight, size))
+            strings = [(key, *cells[key]) for key in in_canonical_order(cells)]
+            named = zip(self.named[place].tolist(), shares[shares > 0].tolist(), strict=False)
+            coded, size = task.codec.export_target(target), int(self.sizes[place])
+            stored.append((entries, coded, weight, size, strings, list(named)))
         return stored
 
     def restore(self, stored: list[tuple[Any, ...]], task: Task, labels: int) -> Self:
-        for entries, target, weight, size in stored:
+        for place, (entries, target, weight, size, strings, named) in enumerate(stored):
             row = {import_name(name): float(value) for name, value in entries}
             if not check_weight(weight) or any(map(math.isinf, row.values())):
                 raise ValueError("a stored example has no weight, or an infinite value")
-            if (codes := task.codec.import_target(target, labels)) is None:
+            codes = task.codec.import_target(target, labels)
+            if codes is None or not all(0 <= at < labels and 0 < share <= 1 for at, share in named):
                 raise ValueError("a stored example has a label that the model lacks")
-            if self.count + 1 >= WARM_UP_EXAMPLES:
+            if place + 1 >= WARM_UP_EXAMPLES:
                 raise ValueError("there are more stored examples than a model keeps")
             self.reserve(len(codes))
-            place, start = self.count, self.starts[self.count]
-            self._xs[place], self.weights[place], self.sizes[place] = row, weight, size
-            self.codes[start : start + len(codes)], self.starts[place + 1] = (
-                codes,
-                start + len(codes),
-            )
-            self.keep()
+            cells = {key: (int(digest), bool(prose)) for key, digest, prose in strings}
+            self._strings.examples.append(cells)
+            self._xs[place], self.weights[place] = SealedExample(row, cells), weight
+            self.sizes[place], self.starts[place + 1] = size, self.starts[place] + len(codes)
+            self.codes[self.starts[place] : self.starts[place + 1]] = codes
+            for at, match in enumerate(named):
+                self.named[place, at], self.shares[place, at] = match
+            self.count, self.bytes_left = place + 1, self.bytes_left - size
         self.selected_at = self._tidied = self.count
         return self

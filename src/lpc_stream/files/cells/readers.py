@@ -8,7 +8,9 @@ import math
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
+from lpc_stream.encoding.records import plain
 from lpc_stream.encoding.tag_targets import is_multi_hot
+from lpc_stream.encoding.times import time_of
 from lpc_stream.encoding.values import CategoryValue, TextValue, to_text
 from lpc_stream.files.cells.lists import parse_list
 from lpc_stream.files.cells.numbers import NOT_A_NUMBER, Notation, looks_like_number
@@ -21,6 +23,7 @@ UNKNOWN = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", 
 # What ends the top of a ranking.
 TOP_MARKS = ("...", "…")
 NUMBERS = (bool, int, float, decimal.Decimal)
+TIMES = (datetime.date, datetime.time, datetime.timedelta)
 _RELEVANCE = {
     **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "x"), True),
     **dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n", ""), False),
@@ -92,10 +95,32 @@ class CellReader:
         is_plain = {int, float}.issuperset(map(type, numbers))
         return (numbers if is_plain else list(map(self.number, numbers))) or None
 
+    def time(self, cell: Any) -> Any:
+        if self._is_unknown(cell):
+            return None
+        if not (time_of(cell.strip()) if isinstance(cell, str) else isinstance(cell, TIMES)):
+            remedy = "{--unknown} or {--categorical}" if self._is_new else "{--unknown}"
+            raise refusal(
+                "holds times, but here has {}; correct it, or pass " + remedy, shown(cell)
+            )
+        return cell.strip() if isinstance(cell, str) else plain(cell)
+
+    def listed(self, cell: Any) -> list[Any] | None:
+        """Numbers in it are ids, as lists of measurements would all have one length."""
+        if self._is_unknown(cell):
+            return None
+        items = self._listed(cell)
+        return [
+            item if isinstance(item, list | dict) else self._string(item, _NO_MARKS)
+            for item in ([cell] if items is None else items)
+        ]
+
     def category_reader(self, spellings: Spellings) -> Callable[[Any], Any]:
         marks, settle = self._marks(spellings.known), spellings.settle
 
         def read(cell: Any) -> Any:
+            if isinstance(cell, list):
+                return list(map(read, cell))
             text = self._string(cell, marks)
             return settle(text, CategoryValue(text)) if text else None
 
@@ -117,7 +142,9 @@ class CellReader:
         """For a column that was not in the sample."""
         if isinstance(cell, str):
             return self._string(cell, self._text_marks) or None
-        return self.vector(cell) if isinstance(cell, list) else self.number(cell)
+        if isinstance(cell, list):
+            return self.vector(cell) if all(map(_is_measurement, cell)) else cell
+        return self.number(cell)
 
     def label(self, cell: Any) -> Hashable:
         if isinstance(cell, list):
@@ -133,6 +160,11 @@ class CellReader:
         if self._grades and label not in self._grades:
             raise refusal("has the grade {}, which {--order} does not list", shown(label))
         return label
+
+    def grade(self, cell: Any) -> float:
+        if (grade := self.number(cell)) is None:
+            raise ValueError("is empty, so the candidate has no grade")
+        return grade
 
     def relevance(self, cell: Any) -> bool | None:
         if isinstance(cell, str):
@@ -214,3 +246,7 @@ class CellReader:
             remedy = "; leave it out with {--ignore}" * self._is_new
             raise refusal("holds a {}" + remedy, type(cell).__name__)
         return cell
+
+
+def _is_measurement(cell: Any) -> bool:
+    return cell is None or isinstance(cell, NUMBERS)

@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from lpc_stream.encoding.text.prose import is_prose
 from lpc_stream.files.cells.numbers import looks_like_number
 from lpc_stream.files.cells.readers import UNKNOWN
 from lpc_stream.files.errors import refusal, shown
 from lpc_stream.files.io.text import LONGEST_LINE, Chunk
-from lpc_stream.files.schema.type_inference import is_prose
 from lpc_stream.messages import Message
 
 _SAMPLE_LINES = 200

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from lpc_stream.encoding.records import DEEPEST
 from lpc_stream.files.errors import BadRow, FileError
 from lpc_stream.files.io.text import LONGEST_LINE, Text
 from lpc_stream.files.table import Cells, LineTable
@@ -46,28 +47,35 @@ class JsonLines(LineTable):
         if not line.strip():
             return None
         try:
-            row = json.loads(line, object_pairs_hook=self._flat_object)
+            row = json.loads(line, object_pairs_hook=_object)
         except json.JSONDecodeError as error:
             raise ValueError(f"this is not JSON ({error.msg} at character {error.colno})") from None
         except RecursionError:
             raise ValueError("the JSON is nested too deeply") from None
         if not isinstance(row, dict):
             raise ValueError("this is not a JSON object")
-        return row
+        return _object(self._flattened(row, "", 0)) if dict in map(type, row.values()) else row
 
-    def _flat_object(self, members: list[tuple[str, Any]]) -> Cells:
-        """The members of an inner object are named `outer.inner`."""
-        flat = []
-        for key, value in members:
-            if isinstance(value, dict):
-                self.count_prefix(key, len(key) * len(value) + sum(map(len, value)))
-                flat += [(f"{key.strip()}.{inner}", item) for inner, item in value.items()]
+    def _flattened(self, row: Cells, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+        """A column for each path. What lists and nulls mean is the model's to say."""
+        if depth > DEEPEST:
+            raise ValueError(f"the JSON is nested deeper than the limit of {DEEPEST} levels")
+        for key, value in row.items():
+            if type(value) is dict:
+                self.count_prefix(
+                    prefix + key, len(prefix + key) * len(value) + sum(map(len, value))
+                )
+                yield from self._flattened(value, f"{prefix}{key}.", depth + 1)
             else:
-                flat.append((key.strip(), value))
-        cells = dict(flat)
-        if len(cells) < len(flat):
-            raise ValueError("a key appears twice")
-        return cells
+                yield prefix + key, value
+
+
+def _object(members: Iterable[tuple[str, Any]]) -> Cells:
+    listed = list(members)
+    cells = {key.strip(): value for key, value in listed}
+    if len(cells) < len(listed):
+        raise ValueError("a key appears twice")
+    return cells
 
 
 # What comes before the first object, and before each later one; or else the array's end.

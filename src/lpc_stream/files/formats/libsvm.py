@@ -9,10 +9,10 @@ from typing import Any
 
 from lpc_stream.files.errors import shown
 from lpc_stream.files.io.text import Chunk, Text
-from lpc_stream.files.schema.columns import CLASS, TAG_LIST
+from lpc_stream.files.schema.columns import CLASS, QUERY, TAG_LIST
 from lpc_stream.files.table import Block, Cells, ColumnReaders, LineTable
 
-_LABEL = "label"
+_LABEL, _QUERY = "label", "qid"
 _ROW = re.compile(r"([^\s:;]+\s+|\d+(, \d+)+\s+)?(\d+|qid):[^\s,;:]+(\s+\d+:[^\s,;:]+)*+")
 # The counts of rows, features and labels that open an extreme-classification file.
 _COUNTS = re.compile(r"\d+ +\d+ +\d+")
@@ -39,12 +39,17 @@ class Libsvm(LineTable):
 
     def __init__(self, text: Text) -> None:
         super().__init__(text)
-        self.names = [_LABEL]
         rows = ((number, _content(line)) for number, line in text.sample().numbered())
         number, first = next((row for row in rows if row[1]), (0, ""))
+        self.names = (
+            [_LABEL, _QUERY] if f" {_QUERY}:" in " ".join(["", *first.split()]) else [_LABEL]
+        )
         self._has_counts = bool(_COUNTS.fullmatch(first))
         if self._has_counts:
             text.skip_to(number + 1)
+
+    def declared_kinds(self) -> dict[Any, str]:
+        return dict.fromkeys(self.names[1:], QUERY)
 
     def declared_targets(self) -> dict[Any, str]:
         cells = self.sample[_LABEL]
@@ -63,7 +68,8 @@ class Libsvm(LineTable):
         cells: Cells = {_LABEL: listed[0] if labels and "," not in labels else listed}
         for field in fields:
             name, _, value = field.partition(":")
-            if name == "qid":
+            if name == _QUERY:
+                cells |= dict.fromkeys(self.names[1:], value)
                 continue
             try:
                 index, number = int(name), math.nan if value in ("?", "NA") else float(value)

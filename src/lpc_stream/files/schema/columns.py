@@ -13,15 +13,29 @@ from lpc_stream.files.table import MOST_COLUMNS
 
 # The kinds of column. Stored models hold these names.
 NUMBER, CATEGORY, TEXT, VECTOR, IGNORED = "number", "category", "text", "vector", "ignored"
+# The model reads these as it would in a dict: times and durations; and other lists than vectors.
+TIME, LIST = "time", "list"
 CLASS, TAG, TAG_LIST, MULTI_HOT = "class", "tag", "tag list", "multi-hot"
 RANK, RANKING = "rank", "ranking"
-FEATURES = (NUMBER, CATEGORY, TEXT, VECTOR)
-TARGETS = (CLASS, TAG, TAG_LIST, MULTI_HOT, RANK, RANKING)
+FEATURES = (NUMBER, CATEGORY, TEXT, VECTOR, TIME, LIST)
+# The two names of a duel, and its result; and a candidate's query, and its grade.
+FIRST, SECOND, WINNER, QUERY, GRADE = (
+    "first of a pair",
+    "second of a pair",
+    "winner",
+    "query",
+    "grade",
+)
+TARGETS = (CLASS, TAG, TAG_LIST, MULTI_HOT, RANK, RANKING, WINNER, GRADE)
+# They say what a row is about.
+KEYS = (FIRST, SECOND, QUERY)
 
 
 _TASKS = {
     **dict.fromkeys((TAG, TAG_LIST, MULTI_HOT), "tagging"),
     **dict.fromkeys((RANK, RANKING), "label ranking"),
+    WINNER: "duels",
+    GRADE: "object ranking",
 }
 
 
@@ -50,7 +64,7 @@ class Columns:
         """For fields that come from a model file."""
         texts = [*self.unknown, self.tag_separator or "", self.delimiter or ""]
         if not (
-            {*FEATURES, IGNORED, *TARGETS}.issuperset(self.kinds.values())
+            {*FEATURES, IGNORED, *TARGETS, *KEYS}.issuperset(self.kinds.values())
             and isinstance(self.unknown, frozenset)
             and all(isinstance(text, str) for text in texts)
             and isinstance(self.order, list | None)
@@ -68,12 +82,18 @@ class Columns:
         return self.named(*TARGETS)
 
     @property
+    def pair(self) -> list[Any]:
+        return self.named(FIRST) + self.named(SECOND)
+
+    @property
     def tags(self) -> list[Any]:
         """Those that are known before any row is read."""
         return [*self.named(TAG), *range(self.tag_count)]
 
     @property
     def task(self) -> str:
+        if not self.targets:
+            return ""
         kind = "ordinal " if self.order else "hierarchical " if self.parents else ""
         return _TASKS.get(self.kinds[self.targets[0]], f"{kind}classification")
 
@@ -86,10 +106,19 @@ class Columns:
         count = f"{len(targets)} columns: " if len(targets) > 1 else "column "
         split = f", split at {self.tag_separator!r}" if self.tag_separator else ""
         rows = f", {self.tag_count:,} tags by position" * bool(self.tag_count)
-        return f"{count}{listing(targets)}{split}{rows}"
+        pair = f", between {listing(self.pair)}" if self.pair else ""
+        query = f", within each {listing(self.named(QUERY))}" if self.named(QUERY) else ""
+        return f"{count}{listing(targets)}{split}{rows}{pair}{query}"
 
     def describe_features(self) -> str:
-        kinds = {"text": TEXT, "categories": CATEGORY, "vectors": VECTOR, "ignored": IGNORED}
+        kinds = {
+            "text": TEXT,
+            "categories": CATEGORY,
+            "times": TIME,
+            "lists": LIST,
+            "vectors": VECTOR,
+            "ignored": IGNORED,
+        }
         parts = [
             f"{title} {listing(n)}" for title, kind in kinds.items() if (n := self.named(kind))
         ]

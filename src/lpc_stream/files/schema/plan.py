@@ -6,6 +6,8 @@ import dataclasses
 from collections.abc import Hashable
 from typing import Any
 
+from lpc_stream.encoding.vocabulary.objects import parents_of
+from lpc_stream.files import contests
 from lpc_stream.files.cells.numbers import Notation, infer_notation
 from lpc_stream.files.cells.readers import UNKNOWN
 from lpc_stream.files.errors import refusal, shown, warn
@@ -15,15 +17,21 @@ from lpc_stream.files.schema.columns import (
     CATEGORY,
     CLASS,
     FEATURES,
+    FIRST,
+    GRADE,
     IGNORED,
+    KEYS,
     MULTI_HOT,
     NUMBER,
+    QUERY,
     RANK,
     RANKING,
+    SECOND,
     TAG,
     TAG_LIST,
     TARGETS,
     TEXT,
+    WINNER,
     Columns,
 )
 from lpc_stream.files.schema.selectors import folded, listing, select
@@ -54,6 +62,7 @@ class ColumnPlan:
         self.kinds = {name: columns.kinds[feature] for name, feature in self.names.items()}
         # Columns that were taken for categories, with the few words that they had.
         self.doubtful: dict[Any, set[Any]] = {}
+        self._find_keys(is_new=learned is None)
         self._follow_flags()
         if with_target and not columns.targets:
             self._find_target()
@@ -71,7 +80,8 @@ class ColumnPlan:
             self._check_tags()
             self._settle_structure(is_new=learned is None)
         else:
-            self.kinds |= {name: IGNORED for name, kind in self.kinds.items() if kind in TARGETS}
+            unread = (*TARGETS, QUERY)
+            self.kinds |= {name: IGNORED for name, kind in self.kinds.items() if kind in unread}
 
     def _known(self, name: Any) -> list[Any]:
         cells, marks = self._table.sample[name], self.columns.unknown
@@ -103,7 +113,7 @@ class ColumnPlan:
                 for name, feature in matched.items()
                 if name == feature or feature not in exact
             }
-        for names in (all_names, learned.named(*FEATURES, IGNORED)):
+        for names in (all_names, learned.named(*FEATURES, *KEYS, IGNORED)):
             if len(names) == len(table.names):
                 return dict(zip(table.names, names, strict=True))
         if learned.is_open and is_numbered:
@@ -112,6 +122,27 @@ class ColumnPlan:
             f"there are {len(table.names)} columns, which cannot be matched by name with the "
             f"model's {len(all_names)}: {listing(all_names)}"
         )
+
+    def _find_keys(self, is_new: bool) -> None:
+        options, table = self._options, self._table
+        if pair := select(table, "--pair", options.pair):
+            if len(set(pair)) != 2:
+                raise refusal("{--pair} must name two columns, such as left,right")
+            self._set("--pair", pair[0], FIRST)
+            self._set("--pair", pair[1], SECOND)
+        queries = [name for name, kind in table.declared_kinds().items() if kind == QUERY]
+        if options.query is not None:
+            if len(queries := select(table, "--query", options.query)) > 1:
+                raise refusal("{--query} names several columns; name one")
+        elif not is_new or {*queries} & {*select(table, "--ignore", options.ignore)}:
+            self.kinds |= {name: IGNORED for name in queries if name not in self.kinds}
+            return
+        for name in queries:
+            self._set("--query", name, QUERY)
+            contests.check_grouped(name, table.sample[name])
+
+    def _named(self, kind: str) -> list[Any]:
+        return [name for name, own in self.kinds.items() if own == kind]
 
     def _follow_flags(self) -> None:
         options, table = self._options, self._table
@@ -149,9 +180,11 @@ class ColumnPlan:
 
     def _named_target_kind(self, name: Any) -> str:
         is_category = name in select(self._table, "--categorical", self._options.categorical)
-        return CLASS if is_category else self._target_kind(name)
+        return CLASS if is_category and not self._named(FIRST) else self._target_kind(name)
 
     def _target_kind(self, name: Any) -> str:
+        if self._named(FIRST) or self._named(QUERY):
+            return WINNER if self._named(FIRST) else GRADE
         cells, learned = self._known(name), self.kinds.get(name)
         if learned in (TAG_LIST, MULTI_HOT):
             return learned
@@ -188,7 +221,13 @@ class ColumnPlan:
         free = [n for n in self._table.names if n not in self.kinds and stated.get(n) != IGNORED]
         if len(self._table.names) == 1:
             raise ValueError("there is one column only, where features and a target are needed")
+        if pair := self._named(FIRST) + self._named(SECOND):
+            self.kinds[contests.find_winner(self._table.sample, pair, free)] = WINNER
+            return
         known = {name: self._known(name) for name in free}
+        if self._named(QUERY):
+            self.kinds[target_inference.choose_target(known)] = GRADE
+            return
         if ranks := target_inference.find_rank_columns(known):
             self.kinds |= dict.fromkeys(ranks, RANK)
             return
@@ -211,7 +250,8 @@ class ColumnPlan:
     def _check_present(self, with_target: bool) -> None:
         columns, table = self.columns, self._table
         features = columns.named(*FEATURES)
-        needed = ([] if columns.is_open else features) + (columns.targets if with_target else [])
+        needed = ([] if columns.is_open else features) + columns.pair
+        needed += columns.targets + columns.named(QUERY) if with_target else []
         present = set(self.names.values())
         if table.is_open and not columns.is_open:
             # A row may leave some out, but a file that has none of them is another kind of file.
@@ -229,15 +269,18 @@ class ColumnPlan:
 
     def _infer_the_rest(self, with_target: bool) -> None:
         stated = self._table.declared_kinds()
+        # A null object, or a list of objects, has the name that its members start with.
+        objects = {path for name in self.columns.named(*FEATURES) for path in parents_of(name)}
         for name in self._table.names:
             if name in self.kinds:
                 continue
-            if not with_target:
+            if not (with_target or name in objects):
                 self.kinds[name] = IGNORED
                 continue
             cells = [] if stated.get(name) == IGNORED else self._known(name)
             self.kinds[name] = kind = stated.get(name) or type_inference.infer_kind(cells)
-            if type_inference.looks_like_id(name, kind, cells):
+            # A model finds strings that are ids by itself.
+            if kind == NUMBER and type_inference.looks_like_id(name, cells):
                 remedy = "leave it out with {--ignore}"
                 warn("column {} looks like an id; " + remedy, repr(name), column=name)
             elif kind == CATEGORY and name not in stated:

@@ -7,20 +7,17 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.text.prose import is_prose, is_text
+from lpc_stream.encoding.times import time_of
 from lpc_stream.encoding.values import is_missing
-from lpc_stream.encoding.vocabulary.flattener import Flattener
 from lpc_stream.files.cells.lists import parse_list
 from lpc_stream.files.cells.numbers import NOT_A_NUMBER, looks_like_number
-from lpc_stream.files.cells.readers import NUMBERS
-from lpc_stream.files.schema.columns import CATEGORY, NUMBER, TEXT, VECTOR
+from lpc_stream.files.cells.readers import NUMBERS, TIMES
+from lpc_stream.files.schema.columns import CATEGORY, LIST, NUMBER, TEXT, TIME, VECTOR
 
 _CODE = re.compile(r"0\d+")
 _AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?-?[\d.,]*\d ?[$€£¥%]?[-)]?")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index))|.*[a-z]I[dD]")
-_BEYOND_LATIN = re.compile(r"[^\x00-\u024f]+")
-_WORDS = Flattener(Features(text=[0], ngrams=False))
-_PROSE_SAMPLE = 1000
 FEWEST_ROWS = 30
 MOST_LEVELS = 10
 
@@ -62,10 +59,12 @@ def are_vectors(lists: Sequence[list[Any]]) -> bool:
 def infer_kind(cells: Sequence[Any]) -> str:
     """The kind of a feature, from its known cells."""
     if lists := mostly_lists(cells):
-        return VECTOR if are_vectors(lists) else TEXT
+        return VECTOR if are_vectors(lists) else LIST
+    if 2 * sum(map(is_time, cells)) > len(cells):
+        return TIME
     words = [cell for cell in cells if not is_number(cell)]
     strings = {cell for cell in words if isinstance(cell, str)}
-    if 2 * len(strings) > len(cells) and 2 * sum(map(is_prose, strings)) > len(cells):
+    if is_text(sum(map(is_prose, strings)), len(cells)):
         return TEXT
     if _are_codes([cell for cell in cells if isinstance(cell, str)], bool(strings)):
         return CATEGORY
@@ -90,13 +89,8 @@ def _are_codes(texts: list[str], has_words: bool) -> bool:
     return 10 * zeros > len(texts) or zeros > 2 or (len(lengths) == 1 and min(lengths) > 2)
 
 
-def is_prose(string: str) -> bool:
-    """Three words or more; or without the spaces, as in Chinese, five."""
-    string = string[:_PROSE_SAMPLE]
-    if len(string.split()) > 2:
-        return True
-    letters = " ".join(_BEYOND_LATIN.findall(string))
-    return bool(letters) and sum(_WORDS.flatten({0: letters}).values()) > 4
+def is_time(cell: Any) -> bool:
+    return bool(time_of(cell)) if isinstance(cell, str) else isinstance(cell, TIMES)
 
 
 def is_number(cell: Any) -> bool:
@@ -105,13 +99,13 @@ def is_number(cell: Any) -> bool:
     return isinstance(cell, NUMBERS)
 
 
-def looks_like_id(name: Any, kind: str, cells: Sequence[Any]) -> bool:
-    if len(cells) < FEWEST_ROWS or kind not in (NUMBER, CATEGORY):
+def looks_like_id(name: Any, cells: Sequence[Any]) -> bool:
+    if len(cells) < FEWEST_ROWS:
         return False
     texts = list(map(str, cells))
     if len(set(texts)) < 0.95 * len(texts):
         return False
-    if kind == CATEGORY or _ID_NAME.fullmatch(str(name)):
+    if _ID_NAME.fullmatch(str(name)):
         return True
     return all(text.isdecimal() for text in texts) and all(
         (len(a), a) < (len(b), b) for a, b in itertools.pairwise(texts)

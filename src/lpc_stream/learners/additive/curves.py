@@ -83,7 +83,7 @@ class Lines(Tables):
 class Curves(Lines):
     knots: Knots
     weights: Array = table(np.float32, "pair", "dense", CELLS)
-    deviations: Array = table(np.float32, "pair", "dense", CELLS, initial=1)
+    deviations: Array = table(np.float32, "pair", "dense", CELLS, initial=1, for_learning=True)
     correlations: Array = array(np.float32, 2)
     # For each curve that the row is on: column · CELLS + cell, and the values of it and the next.
     size: int

@@ -82,7 +82,7 @@ class LogisticFilter(SecondOrderPairs):
     history: Array = table(np.float32, "pair", 3)
     watch: Array = table(np.float32, "pair", change.NUMBERS)
     gains: Array = table(np.float32, "pair", 3, initial=1)
-    gain_variances: Array = table(np.float32, "pair", 3, initial=1)
+    gain_variances: Array = table(np.float32, "pair", 3, initial=1, for_learning=True)
 
     roles: ClassVar = ("frame", "curves")
     prior_weights: ClassVar = (0.7,)
@@ -95,10 +95,10 @@ class LogisticFilter(SecondOrderPairs):
 
     @method
     def parts(self, row: Row, pair: int) -> tuple[float, float, float]:
-        x, line, terms = self.frame.dense, splat(0.0), 0.0
+        x, line, terms = self.frame.dense, splat(0.0), self.given_terms(pair)
         for slot in range(0, row.dense_size, LANES):
             line += load(self.dense_weights, (pair, slot)) * load(x, slot)
-        for entry in range(row.sparse_size):
+        for entry in range(self.entries_of(row)):
             terms += self.sparse_weights[row.slots[entry], pair] * row.sparse[entry]
         gains = self.gains[pair]
         return (
@@ -106,6 +106,16 @@ class LogisticFilter(SecondOrderPairs):
             float(gains[CURVES]) * self.curves.height(pair),
             SPARSE * gains[TERMS] * terms,
         )
+
+    @method
+    def entries_of(self, row: Row) -> int:
+        """How many of a row's sparse entries it has weights for."""
+        return row.sparse_size
+
+    @method
+    def given_terms(self, pair: int) -> float:
+        """What another model makes of the other entries."""
+        return 0.0
 
     @method
     def pair_margin(self, row: Row, pair: int) -> float:
@@ -228,7 +238,7 @@ class LogisticFilter(SecondOrderPairs):
         is_sorted, examples = self.is_sorted(pair), self.history[pair, _EXAMPLES]
         is_curved = not is_sorted and self.frame.rows[0] > _FIRST_CURVED_ROW
         fade, variances, rest = examples / (examples + _FADE), self.sparse_variances, 0.0
-        for entry in range(row.sparse_size):
+        for entry in range(self.entries_of(row)):
             rest += variances[row.slots[entry], pair] * row.sparse[entry] * row.sparse[entry]
         rest *= terms * terms
         if is_curved:
@@ -250,7 +260,7 @@ class LogisticFilter(SecondOrderPairs):
         self.step_dense(self.frame, pair, step * line, beta * line * line, (rest + noise) / line**2)
         if is_curved:
             self.curves.step(pair, step * fade * curves, beta * fade * curves * curves)
-        for entry in range(row.sparse_size):
+        for entry in range(self.entries_of(row)):
             slot, value = row.slots[entry], terms * row.sparse[entry]
             direction = variances[slot, pair] * value
             self.sparse_weights[slot, pair] += step * direction
@@ -289,19 +299,22 @@ class LogisticFilter(SecondOrderPairs):
         dense[: len(sizes)] *= gains[LINE] * sizes
         return dense, SPARSE * gains[TERMS] * self.sparse_weights[:, pair]
 
+    def dense_parts(self, pair: int, size: int) -> Array:
+        gains = self.gains[pair]
+        line = gains[LINE] * self.dense_weights[pair, :size] * self.frame.dense[:size]
+        return line + gains[CURVES] * self.curves.heights(pair, size)
+
     def parts_of(self, row: Row, first: int, second: int) -> Array:
-        pair, size, entries = pair_index(first, second), row.dense_size, slice(row.sparse_size)
-        gains = self.gains[pair] * (1.0 if first < second else -1.0)
-        dense = gains[LINE] * self.dense_weights[pair, :size] * self.frame.dense[:size]
-        sparse = SPARSE * gains[TERMS] * self.sparse_weights[row.slots[entries], pair]
-        curves = gains[CURVES] * self.curves.heights(pair, size)
-        return np.concatenate([dense + curves, sparse * row.sparse[entries]])
+        pair, entries = pair_index(first, second), slice(row.sparse_size)
+        sparse = SPARSE * self.gains[pair, TERMS] * self.sparse_weights[row.slots[entries], pair]
+        parts = [self.dense_parts(pair, row.dense_size), sparse * row.sparse[entries]]
+        return np.concatenate(parts) * (1.0 if first < second else -1.0)
 
 
 @struct
 class FullFilter(LogisticFilter):
     curves: Curves
-    roots: Array = table(np.float32, "pair", "dense", "dense", identity=True)
+    roots: Array = table(np.float32, "pair", "dense", "dense", identity=True, for_learning=True)
     dense_spread, step_dense = FullPairs.dense_spread, FullPairs.step_dense
     diagonals = FullPairs.diagonals
 
@@ -326,7 +339,7 @@ class FullFilter(LogisticFilter):
 
 @struct
 class _DiagonalFilter(LogisticFilter):
-    dense_variances: Array = table(np.float32, "pair", "dense", initial=1)
+    dense_variances: Array = table(np.float32, "pair", "dense", initial=1, for_learning=True)
     dense_spread, step_dense = DiagonalPairs.dense_spread, DiagonalPairs.step_dense
 
     @method

@@ -9,8 +9,7 @@ from typing import Literal
 from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.learners.arow.calibrated import CalibratedAROW
 from lpc_stream.learners.arow.pairs import FULL_LOSSES, DiagonalAROW, FullAROW
-from lpc_stream.learners.arow.rehearsal import ReplayingAROW
-from lpc_stream.learners.arow.reservoir import Reservoir
+from lpc_stream.learners.arow.rehearsal import RehearsingAROW
 from lpc_stream.learners.arow.runs import MOST_ROWS
 from lpc_stream.learners.arow.tied import TiedAROW
 from lpc_stream.learners.arow.urns import Urns
@@ -99,13 +98,12 @@ class AROW(Learner):
         return _STATES[self.covariance](**fields)
 
     def _stored_state(self, tables: Collection[str]) -> LearnerState:
-        """Before format 3, tied weights had no offsets, and rehearsed from whole rows."""
+        """Before format 3, tied weights had no offsets."""
         if self.covariance != "tied" or self.forgetting or "offsets" in tables:
             return self._new_state()
         if self.rehearsal == 0:
             return TiedAROW(regularization=self.regularization)
-        memory = Reservoir(self.rehearsal or MOST_ROWS)
-        return ReplayingAROW(memory=memory, regularization=self.regularization)
+        return RehearsingAROW(memory=Urns(MOST_ROWS), regularization=self.regularization)
 
     def _proportions(self, layout: Layout) -> Proportions:
         """A full covariance can tell correlated columns apart, if they weigh enough."""

@@ -18,7 +18,6 @@ from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners import change
 from lpc_stream.learners.arow.rehearsal import RehearsingAROW
-from lpc_stream.learners.arow.urns import Urns
 from lpc_stream.learners.base import TAGS
 from lpc_stream.learners.calibration import CERTAIN, step_slope
 from lpc_stream.learners.name_evidence import NameEvidence
@@ -31,10 +30,9 @@ _HEAVIEST = 1e6
 
 @struct
 class CalibratedAROW(RehearsingAROW):
-    memory: Urns
     names: NameEvidence
     offsets: Array = table(np.float32, "label")
-    offset_variances: Array = table(np.float32, "label", initial=1)
+    offset_variances: Array = table(np.float32, "label", initial=1, for_learning=True)
     watch: Array = table(np.float32, "label", change.NUMBERS)
     chances: Array = work(np.float64, "label")
     # For the row at hand: each label's offset, and the evidence of its name.
@@ -124,11 +122,3 @@ class CalibratedAROW(RehearsingAROW):
             change.let_go(self.dense_weights[:, label], self.dense_variances[:, label])
             change.let_go(self.sparse_weights[:, label], self.sparse_variances[:, label])
             self.scores[label] *= 1 - change.LET_GO
-
-    @method
-    def has_room(self, entries: int, preferences: int) -> bool:
-        return self.memory.has_room(self.labels)
-
-    def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
-        self.memory.make_room(self.labels, max_bytes)
-        return False

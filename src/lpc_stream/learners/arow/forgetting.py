@@ -44,7 +44,9 @@ class ForgetfulFull(SecondOrderPairs):
 
     rate: float
     slopes: Array = table(np.float32, "pair", initial=FIRST_SLOPE)
-    covariances: Array = table(np.float32, "pair", "dense", "dense", identity=True)
+    covariances: Array = table(
+        np.float32, "pair", "dense", "dense", identity=True, for_learning=True
+    )
     runs: Array = table(np.float32, "pair")
     count_example, pull, member_slope = follow_runs, hinge_pull, steady_slope
 

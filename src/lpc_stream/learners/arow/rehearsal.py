@@ -10,8 +10,8 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import work
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.arow.reservoir import Reservoir
 from lpc_stream.learners.arow.tied import RIVALS, TiedAROW, best_to_front
+from lpc_stream.learners.arow.urns import Urns
 from lpc_stream.preferences.pairs import PreferencePairs
 
 # How many rows are rehearsed after each example of a run.
@@ -22,10 +22,10 @@ _REHEARSED = 4
 class RehearsingAROW(TiedAROW):
     """It rehearses the other labels during a run of one, which would push them all aside.
 
-    A subclass adds the field `memory`, which is offered the rows in which one label beats all
-    others, the template included.
+    Its `memory` is offered the rows in which one label beats all others, the template included.
     """
 
+    memory: Urns
     # The label that did so in the example at hand, or −1; and whether it is in a run.
     leader: int
     is_in_run: bool
@@ -79,18 +79,10 @@ class RehearsingAROW(TiedAROW):
         for place in range(self.labels):
             self.others[place] = place + (place >= label)
 
-
-@struct
-class ReplayingAROW(RehearsingAROW):
-    """The tied weights of formats 1 and 2, which keep whole rows."""
-
-    memory: Reservoir
-    prefixes: ClassVar = {"memory": "reservoir."}
-
     @method
     def has_room(self, entries: int, preferences: int) -> bool:
-        return self.memory.has_room(entries)
+        return self.memory.has_room(self.labels)
 
     def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
-        self.memory.make_room(entries, max_bytes)
+        self.memory.make_room(self.labels, max_bytes)
         return False

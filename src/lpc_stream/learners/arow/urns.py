@@ -17,6 +17,7 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Shape, check_array, check_range, resized, table
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.arow.runs import MOST_ROWS, Runs
+from lpc_stream.learners.example_store import ExampleStore
 
 # An urn has so many places for each row's worth that is asked for.
 _ROW_ENTRIES = 120
@@ -40,7 +41,7 @@ class Urns(Runs):
     # Sums over the label's rows: of their sparse entries, and of their weights.
     entries: Array = table(np.int64, "label")
     weights: Array = table(np.float64, "label")
-    dense_means: Array = table(np.float32, "label", "dense")
+    dense_means: Array = table(np.float32, "label", "dense", for_learning=True)
 
     def __init__(self, rows: int) -> None:
         self.row, self.size = Row(1, 0), np.array([rows * _ROW_ENTRIES], np.int32)
@@ -104,6 +105,23 @@ class Urns(Runs):
         self._fit_row(len(self.row.dense), min(int(self.size[0]), _LONGEST))
         self.is_sized = True
 
+    def pour(self, store: ExampleStore, rows: list[Array]) -> None:
+        """Fill the urns from a sample of each label's rows, once the labels are counted."""
+        random, slots, values = np.random.default_rng(0), [], []
+        for label, own in enumerate(rows):
+            sample = store.only(np.isin(np.arange(store.size), own))
+            share, is_dense = 1 / max(sample.size, 1), sample.codes < 0
+            np.add.at(
+                self.dense_means[label], ~sample.codes[is_dense], share * sample.values[is_dense]
+            )
+            entries = random.permutation(np.flatnonzero(~is_dense))
+            self.entries[label] = round(len(entries) * share * self.counts[label])
+            self.weights[label] = sample.weights.sum() * share * self.counts[label]
+            self.held[label] = len(entries := entries[: self.size[0]])
+            slots.append(sample.codes[entries])
+            values.append(sample.values[entries])
+        self._fill(np.concatenate(slots), np.concatenate(values))
+
     def resize(self, capacity: Shape) -> Self:
         self.is_sized = False
         self._fit_row(capacity.dense, 0)
@@ -143,6 +161,11 @@ class Urns(Runs):
         check_array("slots", tables["slots"], np.int32, (tables["held"].sum(),))
         check_array("values", tables["values"], np.float32, tables["slots"].shape)
         check_range("slots", tables["slots"], 0, shape.sparse)
+
+    @classmethod
+    def slimmed(cls, tables: dict[str, Array]) -> dict[str, Array]:
+        empty = {name: tables[name][:0] for name in ("slots", "values")}
+        return super().slimmed(tables) | empty | {"held": np.zeros_like(tables["held"])}
 
     def import_tables(self, tables: dict[str, Array]) -> None:
         super().import_tables(tables)

@@ -16,6 +16,7 @@ from lpc_stream.learners.blend.state import blended
 from lpc_stream.learners.families import Family
 from lpc_stream.learners.forest import Forest
 from lpc_stream.learners.neighbours import Neighbours
+from lpc_stream.learners.table_and_text import TableAndText
 
 _FORESTS = Forest(), Forest(trees=4, budget=400, seed=1)
 _LONE_FOREST = Forest(trees=32)
@@ -90,6 +91,8 @@ def _checked(members: Any) -> tuple[Learner, ...]:
 
 def _companies(variant: Learner) -> list[tuple[Learner, ...]]:
     """The members that join a variant on a table, and those that are left at the ceiling."""
+    if isinstance(variant, TableAndText):
+        return [_FORESTS]
     if not isinstance(variant, AROW | AdditiveLogistic):
         return [(_LONE_FOREST,)]
     forgetful = (AROW(variant.covariance, forgetting=rate) for rate in _RATES)
@@ -107,9 +110,14 @@ def blend_family(default: Family) -> Family:
         if getattr(variant, "covariance", None) != "tied" and not getattr(variant, "sparse", False)
     }
     alone = [Blend([variant]) for variant in for_text]
+    for_mixed = [blend for variant in default.for_mixed for blend in for_tables[variant]]
+    # Where labels are too many for pairs, a forest still takes the columns.
+    with_forest = [Blend([for_text[0], _FORESTS[0]])] if default.for_mixed else []
 
     def choose(layout: Layout) -> Learner:
-        return alone[0] if layout.kind == "text" else for_tables[default.choose(layout)][0]
+        if layout.kind != "text":
+            return for_tables[default.choose(layout)][0]
+        return [*with_forest * layout.is_mixed, *alone][0]
 
     def convert(state: Any, smaller: Any, shape: Shape, max_bytes: int) -> None:
         """Members keep their places from variant to variant."""
@@ -125,5 +133,12 @@ def blend_family(default: Family) -> Family:
     blends = (blend for each in for_tables.values() for blend in each)
     former = default.former and blend_family(default.former)
     return default._replace(
-        variants=(*blends, *alone), choose=choose, convert=convert, former=former
+        variants=(*blends, *with_forest, *alone),
+        choose=choose,
+        convert=convert,
+        prefers_last=lambda shape, state: (
+            len(state.roles) == 1 and default.prefers_last(shape, state)
+        ),
+        former=former,
+        for_mixed=(*for_mixed, *with_forest),
     )

@@ -49,6 +49,7 @@ class DualPerceptrons(IndependentPairs):
     cursors: Array = work(np.int32, "label", 2)
 
     store_share: ClassVar[float] = 0.6
+    needs_rows: ClassVar = True
 
     def __init__(self, budget: int | None) -> None:
         self._budget = budget or _LARGEST_STORE

@@ -51,8 +51,8 @@ class Forest(Learner):
         self.seed = seed
 
     def _new_member(self) -> LearnerState:
-        return ForestState(int(self.trees), int(self.budget), int(self.seed))
+        return ForestState(int(self.trees), int(self.budget), int(self.seed), True)
 
     def _new_state(self) -> LearnerState:
         """Its two scores are weighed as a blend's members are."""
-        return blended([self._new_member()])
+        return blended([ForestState(int(self.trees), int(self.budget), int(self.seed), False)])

@@ -8,6 +8,7 @@ from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Shape, check_array, check_range
 from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.scaling.scaler import Scaler
 
 # An unknown value lies below all others, so that a cut can set it apart.
 UNKNOWN, _LARGEST = -3e38, 1e38
@@ -46,18 +47,21 @@ class Rows(Struct):
         return 4 * (dense + 2 * MOST_SPARSE + _TARGET_LENGTH + 4)
 
     @method
-    def write(self, place: int, row: Row) -> bool:
+    def write(self, place: int, row: Row, scaler: Scaler, skips_terms: bool) -> bool:
         """Gives whether that changed anything. The features seen earliest are the ones kept."""
-        changes, size = 0, min(row.sparse_size, MOST_SPARSE)
+        changes = size = 0
         for slot in range(min(row.dense_size, self.values.shape[1])):
             value = _stored(row.raw_dense[slot])
             changes += value != self.values[place, slot]
             self.values[place, slot] = value
-        for entry in range(max(size, self.sparse_sizes[place])):
-            slot = row.slots[entry] if entry < size else 0
-            value = _stored(row.raw_sparse[entry] if entry < size else 0.0)
-            changes += slot != self.slots[place, entry] or value != self.amounts[place, entry]
-            self.slots[place, entry], self.amounts[place, entry] = slot, value
+        for entry in range(row.sparse_size):
+            slot, value = row.slots[entry], _stored(row.raw_sparse[entry])
+            is_skipped = skips_terms and (scaler.term_kinds[slot] > 0 or scaler.is_id[slot])
+            if size < MOST_SPARSE and not is_skipped:
+                changes += slot != self.slots[place, size] or value != self.amounts[place, size]
+                self.slots[place, size], self.amounts[place, size], size = slot, value, size + 1
+        for entry in range(size, self.sparse_sizes[place]):
+            self.slots[place, entry], self.amounts[place, entry], changes = 0, 0, changes + 1
         self.sparse_sizes[place] = size
         return changes > 0
 

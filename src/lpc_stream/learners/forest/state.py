@@ -9,7 +9,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, array, struct
-from lpc_stream.compiled.tables import Shape, check_array, table, work
+from lpc_stream.compiled.tables import Shape, blank, check_array, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.learners.base import CLASSES, RANKS, TAGS, BlendMember, LearnerState
@@ -26,6 +26,12 @@ _RANK_SCALE = 4.0
 _LEAST_GUESS = 0.1
 # The places of `counters`. The hands go round the store, one to mark rows and one to replace them.
 _SEEN, _WEIGHTED, _DUE, _TURN, _MARKED, _MARKING_HAND, _TAKING_HAND = range(7)
+_ROW_FEATURES = {
+    "row_values": np.float32,
+    "row_sparse_sizes": np.int32,
+    "row_slots": np.int32,
+    "row_amounts": np.float32,
+}
 
 
 @struct
@@ -38,6 +44,8 @@ class ForestState(BlendMember, LearnerState):
     query: Rows
     is_scored: bool
     kind: int
+    # Whether it is in a blend, whose other members learn text better.
+    has_company: bool
     budget: int
     # The most rows that fit, given so many dense features.
     limit: int
@@ -56,7 +64,8 @@ class ForestState(BlendMember, LearnerState):
     store_share: ClassVar[float] = 0.3
     prior_weights: ClassVar = (0.9, 0.3)
 
-    def __init__(self, trees: int, budget: int, seed: int) -> None:
+    def __init__(self, trees: int, budget: int, seed: int, has_company: bool) -> None:
+        self.has_company = has_company
         self.trees, self.budget, self.query = Trees(trees, seed), budget, Rows(1, 1)
         self.grown_at = np.zeros(trees, np.int64)
 
@@ -71,7 +80,7 @@ class ForestState(BlendMember, LearnerState):
     @method
     def prepare(self, row: Row) -> None:
         """An example is mostly learned right after it was predicted, with the same scores."""
-        if not self.query.write(0, row) and self.is_scored:
+        if not self.write(self.query, 0, row) and self.is_scored:
             return
         count = self.labels + 1
         self.trees.descend(self.query)
@@ -88,6 +97,13 @@ class ForestState(BlendMember, LearnerState):
             if self.kind == TAGS:
                 self.scores[view, NEUTRAL] = 0
         self.is_scored = True
+
+    @method
+    def write(self, rows: Rows, place: int, row: Row) -> bool:
+        """Random cuts on ids, or on words beside a table, would crowd out those on the columns."""
+        encoder = self.encoder
+        is_aside = self.has_company and encoder.rules.infers and encoder.dense_size > 1
+        return rows.write(place, row, encoder.scaler, is_aside)
 
     @method
     def write_scores(self, row: Row, first: int, second: int, member_scores: Array) -> None:
@@ -124,7 +140,7 @@ class ForestState(BlendMember, LearnerState):
         self.mark_rows()
         place, count = self.take_place(), len(self.grown_at)
         if place >= 0:
-            trees.rows.write(place, row)
+            self.write(trees.rows, place, row)
             self.write_target(trees.rows.targets[place], weight)
             trees.rows.note_class(place)
             self.count_labels(place, 1)
@@ -300,6 +316,19 @@ class ForestState(BlendMember, LearnerState):
         self.trees.transplant(Rows.restored(tables), tables)
         self.grown_at, self.planned_dense = tables["grown_at"].copy(), 0
         self._forget_query()
+
+    @classmethod
+    def slimmed(cls, tables: dict[str, Array]) -> dict[str, Array]:
+        """The leaves keep their rows' targets, which they count, and none of their features."""
+        kept = {k: t for k, t in super().slimmed(tables).items() if k not in _ROW_FEATURES}
+        return kept | {"width": np.array(tables["row_values"].shape[1:])}
+
+    @classmethod
+    def completed(cls, tables: dict[str, Array], shape: Shape) -> dict[str, Array]:
+        rows, (width,) = len(tables["row_targets"]), tables["width"].tolist()
+        shapes = (rows, width), (rows,), (rows, 0), (rows, 0)
+        each = zip(_ROW_FEATURES.items(), shapes, strict=True)
+        return super().completed(tables, shape) | {k: blank(dtype, *s) for (k, dtype), s in each}
 
     def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
         """Trees have none."""

@@ -75,6 +75,7 @@ class KernelPerceptrons(IndependentPairs):
     is_stored: bool
 
     store_share: ClassVar[float] = 0.4
+    needs_rows: ClassVar = True
 
     @method
     def sums_at(self, winner: int) -> int:

@@ -26,7 +26,7 @@ class LabelScores(BlendMember, LearnerState):
 
     regularization: float
     dense_weights: Array = table(np.float32, "dense", "label")
-    dense_variances: Array = table(np.float32, "dense", "label", initial=1)
+    dense_variances: Array = table(np.float32, "dense", "label", initial=1, for_learning=True)
     scores: Array = work(np.float32, "label")
     # For a learner that steps many labels at once.
     spreads: Array = work(np.float32, "label")
@@ -74,7 +74,7 @@ class LabelScores(BlendMember, LearnerState):
 @struct
 class LabelModels(LabelScores):
     sparse_weights: Array = table(np.float32, "sparse", "label")
-    sparse_variances: Array = table(np.float32, "sparse", "label", initial=1)
+    sparse_variances: Array = table(np.float32, "sparse", "label", initial=1, for_learning=True)
 
     @method
     def add_sparse_scores(self, row: Row) -> None:

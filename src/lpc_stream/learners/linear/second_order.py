@@ -105,7 +105,7 @@ class SecondOrderPairs(PairModels):
     regularization: float
     # For `shrinking_noise`.
     full_loss: float
-    sparse_variances: Array = table(np.float32, "sparse", "pair", initial=1)
+    sparse_variances: Array = table(np.float32, "sparse", "pair", initial=1, for_learning=True)
     pair_counts: Array = table(np.float32, "pair", key="meetings")
     projection: Array = work(np.float32, "dense")
     is_borrowing: bool
@@ -200,7 +200,7 @@ class SecondOrderPairs(PairModels):
 
 @struct
 class DiagonalPairs(SecondOrderPairs):
-    dense_variances: Array = table(np.float32, "pair", "dense", initial=1)
+    dense_variances: Array = table(np.float32, "pair", "dense", initial=1, for_learning=True)
 
     @method
     def reset_dense(self, pair: int) -> None:
@@ -229,7 +229,7 @@ class DiagonalPairs(SecondOrderPairs):
 
 @struct
 class FullPairs(SecondOrderPairs):
-    roots: Array = table(np.float32, "pair", "dense", "dense", identity=True)
+    roots: Array = table(np.float32, "pair", "dense", "dense", identity=True, for_learning=True)
 
     @method
     def reset_dense(self, pair: int) -> None:

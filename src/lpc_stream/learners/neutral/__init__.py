@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+
+from lpc_stream.compiled.tables import CHECKED_FEATURES, Shape
 from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.families import Family
@@ -55,7 +58,18 @@ class NeutralAROW(Learner):
         return Proportions(constant=1, number=0.2 if layout.kind == "text" else 1, numbers=0.5)
 
 
+def _is_better_sparse(shape: Shape, _state: object) -> bool:
+    """From here on the lists are far smaller, and growing the tables would cost what they save."""
+    return shape.labels > SPARSE_TAGS and shape.sparse > CHECKED_FEATURES
+
+
+SPARSE_TAGS = 512
 _DENSE = NeutralAROW()
 NEUTRAL_FAMILY = Family(
-    (_DENSE, NeutralAROW(sparse=True)), lambda _: _DENSE, convert_to_sparse, last_may_be_larger=True
+    (_DENSE, NeutralAROW(sparse=True)),
+    lambda _: _DENSE,
+    convert_to_sparse,
+    last_may_be_larger=True,
+    labels_beside_text=math.inf,
+    prefers_last=_is_better_sparse,
 )

@@ -29,8 +29,9 @@ from lpc_stream.learners.neutral.weight_lists import (
 GROUPS = 120
 MOST_RELEVANT = 256
 _MOST_ACTIVE = GROUPS + MOST_RELEVANT
-# The loss that an irrelevant tag may have without its sparse weights being stepped.
-_SLACK = 0.1
+# The loss that an irrelevant tag may have without its sparse weights being stepped; and the least
+# loss, times a feature's value, that gives it a new weight.
+_SLACK, _LEAST_PULL = 0.25, 0.04
 # A feature is common if the share of examples that have it, times the number of tags, exceeds this.
 _COMMON, _PRIOR_EXAMPLES = 48, 1000
 # The least w²/σ that is taken over from the dense variant.
@@ -50,6 +51,9 @@ class SparseTagModels(TagModels):
 
     lists: WeightLists
     examples: Array = table(np.int64, 1)
+    # They are stored, as formats 1 and 2 had others.
+    least_loss: Array = table(np.float64, 1, initial=_SLACK)
+    least_pull: Array = table(np.float64, 1, initial=_LEAST_PULL)
     uses: Array = table(np.float64, "sparse")
     # The most blocks that fit, or 0 until `make_room` has said.
     limit: int
@@ -100,7 +104,7 @@ class SparseTagModels(TagModels):
             for column in range(start, min(start + LANES, template)):
                 if steps[column] > 0:
                     self.active[size], size = column, size + 1
-                elif (steps[column] < 0) & (scores[column] > _SLACK - 1):
+                elif (steps[column] < 0) & (scores[column] > self.least_loss[0] - 1):
                     group = (column - 1) % groups
                     if not worst[group] or scores[column] > scores[worst[group]]:
                         worst[group] = column
@@ -150,8 +154,12 @@ class SparseTagModels(TagModels):
                 if block:
                     lists.weights[block, lane] += step
                     lists.variances[block, lane] *= left
-                elif may_grow:
+                elif may_grow and (step * value > 0 or self.pulls(tag, value)):
                     lists.append(row.slots[entry], tag, step, left)
+
+    @method
+    def pulls(self, irrelevant: int, value: float) -> bool:
+        return (1 + self.scores[irrelevant]) * abs(value) >= self.least_pull[0]
 
     @method
     def let_go_of_sparse(self, column: int) -> None:

@@ -246,7 +246,7 @@ class DenseTagModels(TagModels):
     """The default tagger starts with a weight and a variance for every tag and feature."""
 
     sparse_weights: Array = table(np.float32, "sparse", "label")
-    sparse_variances: Array = table(np.float32, "sparse", "label", initial=1)
+    sparse_variances: Array = table(np.float32, "sparse", "label", initial=1, for_learning=True)
 
     @method
     def slack(self) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from lpc_stream.compiled.jit import helper, method
 from lpc_stream.compiled.lanes import LANES
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import Shape, Tables, check_array, check_range, table, work
+from lpc_stream.compiled.tables import Shape, Tables, blank, check_array, check_range, table, work
 
 BLOCK_BYTES = 12 * LANES + 4
 # Usefulness is told apart by the leading bits of its float: eight steps to a doubling.
@@ -115,10 +115,26 @@ class WeightLists(Tables):
         self.used, self.heads[: len(sizes)] = used, (firsts + blocks - 1) * (sizes > 0)
         self.links[1:] = np.arange(used - 1)
         self.links[firsts[sizes > 0]] = 0
-        places = np.repeat(LANES * firsts - (np.cumsum(sizes) - sizes), sizes)
-        places += np.arange(len(places))
-        for name in ("tags", "weights", "variances"):
-            getattr(self, name).ravel()[places] = tables[name]
+        taken = np.full(used, LANES, np.int8)
+        taken[0], taken[(firsts + blocks - 1)[sizes > 0]] = 0, (sizes[sizes > 0] - 1) % LANES + 1
+        is_set = np.arange(LANES, dtype=np.int8) < taken[:, None]
+        self.tags.view(np.int32)[is_set], self.weights[is_set] = tables["tags"], tables["weights"]
+        if not self.is_exported:
+            self.variances[is_set] = tables["variances"]
+
+    @classmethod
+    def slimmed(cls, tables: dict[str, Array]) -> dict[str, Array]:
+        tags = tables["tags"].astype(np.min_scalar_type(tables["tags"].max(initial=0)))
+        return {"sizes": tables["sizes"], "tags": tags, "weights": tables["weights"]}
+
+    @classmethod
+    def completed(cls, tables: dict[str, Array], shape: Shape) -> dict[str, Array]:
+        tags, weights = tables["tags"].astype(np.int32), tables["weights"].astype(np.float32)
+        return tables | {
+            "tags": tags,
+            "weights": weights,
+            "variances": blank(np.float32, len(tags)),
+        }
 
     def for_thread(self, *, shares_tables: bool) -> Self:
         """Threads only read it."""

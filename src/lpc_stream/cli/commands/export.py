@@ -1,0 +1,24 @@
+"""`lpc-stream export`: a smaller copy of a model, for predicting only."""
+
+from __future__ import annotations
+
+import argparse
+
+from lpc_stream.cli import output
+from lpc_stream.persistence import export, load
+
+
+def run(flags: argparse.Namespace) -> None:
+    if not flags.copy.parent.is_dir():
+        raise ValueError(f"{flags.copy}: there is no folder {flags.copy.parent}")
+    model = load(flags.model)
+    if flags.copy.exists() and flags.copy.samefile(flags.model):
+        raise ValueError(
+            f"{flags.copy} is the model itself, which could no longer learn; name another"
+        )
+    try:
+        export(model, flags.copy)
+    except TypeError:
+        raise ValueError(f"{flags.model} holds the settings {model}, and no model") from None
+    sizes = {"bytes": flags.copy.stat().st_size, "bytes before": flags.model.stat().st_size}
+    output.print_fields({"model": flags.copy, **sizes})

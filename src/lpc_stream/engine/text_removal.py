@@ -1,0 +1,114 @@
+"""Taking the training text out of a model of format 1 or 2. No answer changes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.compiled.structs import Array
+from lpc_stream.compiled.tables import Shape, check_array, check_range
+from lpc_stream.encoding.names import CATEGORY, MARKERS, WORD, describe
+from lpc_stream.encoding.scaling.standardiser import USES
+from lpc_stream.encoding.text.digests import digests_of
+from lpc_stream.encoding.vocabulary.doorkeeper import Doorkeeper
+from lpc_stream.encoding.vocabulary.lexicon import COLUMN_TYPES, FREQUENT, LONGEST_CAPTION
+from lpc_stream.learners.arow.runs import MOST_ROWS, Runs
+from lpc_stream.learners.arow.urns import Urns
+from lpc_stream.learners.example_store import ExampleStore
+
+_KINDS = {marker.__name__.lower(): kind for kind, marker in MARKERS.items()}
+
+
+def without_text(state: dict[str, Any]) -> dict[str, Any]:
+    model, examples = state["model"], state["warm_up"]
+    encoder, tables = model["encoder"], dict(model["tables"])
+    # Only `ObjectRanker` lacks this argument. It names a product by its two factors.
+    seal = _sealed if "max_labels" in state["arguments"] else _with_sealed_factors
+    names = encoder["dense_names"] + encoder["sparse_names"]
+    shape = Shape(
+        len(model["labels"]), 1 + len(encoder["dense_names"]), len(encoder["sparse_names"])
+    )
+    for key in [key for key in tables if key.endswith("reservoir.totals")]:
+        _replace_reservoir(tables, key.removesuffix("reservoir.totals"), shape)
+    if "models" in tables:
+        # River's models know their features by these names.
+        tables["names"] = {
+            new: describe((MARKERS[_KINDS[old[0]]], *old[1:]))
+            for old, new in zip(names, seal(names), strict=True)
+            if old[0] in _KINDS
+        }
+    if examples is not None:
+        examples = [
+            (
+                list(zip(seal([n for n, _ in entries]), (v for _, v in entries), strict=True)),
+                *rest,
+                [],
+                [],
+            )
+            for entries, *rest in examples
+        ]
+    encoder = encoder | _vocabulary(names, seal(names), encoder["tables"], shape)
+    return state | {"model": model | {"encoder": encoder, "tables": tables}, "warm_up": examples}
+
+
+def _sealed(names: list[Any]) -> list[Any]:
+    digests = iter(digests_of([name[2] for name in names if name[0] in _KINDS]))
+    return [(*name[:2], next(digests)) if name[0] in _KINDS else name for name in names]
+
+
+def _with_sealed_factors(names: list[Any]) -> list[Any]:
+    def is_product(key: Any) -> bool:
+        return type(key) is tuple and len(key) == 2 and all(type(k) is tuple and k for k in key)
+
+    return [
+        ("number", tuple(_sealed([*name[1]])))
+        if name[0] == "number" and is_product(name[1])
+        else name
+        for name in _sealed(names)
+    ]
+
+
+def _vocabulary(names: list[Any], sealed: list[Any], scaler: Any, shape: Shape) -> dict[str, Any]:
+    uses = np.append(scaler["statistics"][USES, 1:], scaler["sparse_uses"]).tolist()
+    codes = [*range(~1, ~shape.dense, -1), *range(shape.sparse)]
+    found = sorted(zip(codes, names, sealed, uses, strict=True))
+    keys: dict[Any, int] = {}
+    terms, captions = [], []
+    for code, (kind, *name), (*_, digest), count in found:
+        if kind in _KINDS:
+            sightings = int(min(max(count, 0), FREQUENT)) * (_KINDS[kind] in (WORD, CATEGORY))
+            captions.append(name[1] * (sightings == FREQUENT and len(name[1]) <= LONGEST_CAPTION))
+            field = keys.setdefault(name[0], len(keys))
+            terms.append((code, _KINDS[kind], field, digest, sightings, len(captions[-1])))
+    table = np.array(terms, list(COLUMN_TYPES.items()))
+    return {
+        "dense_names": [name for name in sealed[: shape.dense - 1] if name[0] not in _KINDS],
+        "sparse_names": [name for name in sealed[shape.dense - 1 :] if name[0] not in _KINDS],
+        "term_keys": list(keys),
+        "terms": {name: table[name] for name in COLUMN_TYPES},
+        "captions": "".join(captions),
+        "doorkeeper": Doorkeeper.within(0).export(),
+        "texts": [],
+        "ids": [],
+        "prose_counts": [],
+    }
+
+
+def _replace_reservoir(tables: dict[str, Array], prefix: str, shape: Shape) -> None:
+    """Each label's rows are poured into its urn, which keeps no row together."""
+    start = f"{prefix}reservoir."
+    old = {k.removeprefix(start): tables.pop(k) for k in list(tables) if k.startswith(start)}
+    Runs.check_tables(old, shape)
+    urns = Urns(MOST_ROWS).resize(shape)
+    urns.import_direct_tables(
+        urns.tables() | {key: old[key] for key in Runs().resize(shape).tables()}
+    )
+    if "held" in old:
+        store, count = ExampleStore(), ExampleStore.check(old, shape)
+        store.restore(old)
+        check_array("held", old["held"], np.int32, (shape.labels + 1,))
+        rows = [places[:held] for places, held in zip(old["places"], old["held"], strict=True)]
+        check_range("places", np.concatenate(rows), 0, count)
+        urns.pour(store, rows)
+    tables |= {f"{prefix}memory.{key}": values for key, values in urns.export_tables(shape).items()}

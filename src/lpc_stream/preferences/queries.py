@@ -1,0 +1,114 @@
+"""A query as codes, one target for each candidate's row.
+
+Each has the row's place in its query, the query's size, and the row's level. The last also has the
+number of codes of any listed pairs, those codes, and then the context.
+"""
+
+from __future__ import annotations
+
+import itertools
+import numbers
+import reprlib
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from lpc_stream.compiled.structs import Array
+from lpc_stream.encoding.batch.cells import at_row
+from lpc_stream.encoding.values import is_missing
+from lpc_stream.preferences.pairs import PAIRS
+from lpc_stream.preferences.target_batch import TargetBatch
+from lpc_stream.preferences.targets import (
+    Target,
+    from_ranks,
+    levels_of,
+    pairs_of,
+    read_ranking,
+)
+
+PLACE, SIZE, LEVEL, PAIR_CODES, HEAD = range(5)
+# A higher level beats a lower one. Two candidates of this level do not even draw.
+UNRANKED = -1
+MOST_CANDIDATES = 10_000
+
+
+def check_grade(grade: Any) -> float | None:
+    if is_missing(grade):
+        return None
+    if not isinstance(grade, numbers.Real | np.bool_) or abs(float(grade)) == np.inf:
+        raise ValueError(f"the grade {reprlib.repr(grade)} is not a finite number")
+    return float(grade)
+
+
+def read_graded(y: Any) -> Target:
+    """A ranker's target, or `{candidate: grade}`."""
+    if not isinstance(y, Mapping):
+        return read_ranking(y)
+    grades = {name: check_grade(grade) for name, grade in y.items()}
+    return read_ranking(from_ranks({name: g and -g for name, g in grades.items()}))
+
+
+def check_size(size: int) -> None:
+    if size > MOST_CANDIDATES:
+        raise ValueError(f"a query has {size:,} candidates, over the limit of {MOST_CANDIDATES:,}")
+
+
+def code_query(target: Target, names: Sequence[Hashable], context: Array) -> dict[Hashable, Any]:
+    """The target of each candidate that takes part, in the order of the names."""
+    if target.kind == PAIRS:
+        levels = dict.fromkeys(target.labels, UNRANKED)
+    else:
+        listed = set(target.labels)
+        found = levels_of(target, names).items()
+        levels = {name: len(names) - at if name in listed else UNRANKED for name, at in found}
+    places = {name: place for place, name in enumerate(filter(levels.__contains__, names))}
+    check_size(len(places))
+    pairs = itertools.chain(*pairs_of(target, ())) if target.kind == PAIRS else ()
+    listed_codes = [places[name] for name in pairs]
+    codes = {name: (place, len(places), levels[name], 0) for name, place in places.items()}
+    more = {
+        name: (*codes[name][:PAIR_CODES], len(listed_codes), *listed_codes, *context.tolist())
+        for name in list(places)[-1:]
+    }
+    return codes | more
+
+
+def code_queries(
+    grades: Sequence[Any], queries: Sequence[Any], weights: Array
+) -> tuple[TargetBatch, Array]:
+    """The targets of many rows, and each query's first row. A row with no grade gets no weight."""
+    values, firsts, seen = np.zeros(len(grades)), [], set()
+    for row, (grade, query) in enumerate(zip(grades, queries, strict=True)):
+        try:
+            values[row] = np.nan if (value := check_grade(grade)) is None else value
+            if is_missing(query):
+                raise ValueError("its query is unknown")
+            if not row or query != queries[row - 1]:
+                if query in seen:
+                    raise ValueError(f"the query {query!r} came before; sort the rows by query")
+                seen.add(query)
+                firsts.append(row)
+        except (TypeError, ValueError) as error:
+            raise at_row(row, error) from None
+    weights[np.isnan(values)] = 0
+    codes = np.zeros((len(grades), HEAD), np.int32)
+    for first, stop in itertools.pairwise([*firsts, len(grades)]):
+        check_size(len(rows := first + np.flatnonzero(weights[first:stop])))
+        codes[rows, PLACE], codes[rows, SIZE] = np.arange(len(rows)), len(rows)
+        codes[rows, LEVEL] = np.unique(values[rows], return_inverse=True)[1]
+    starts, needs = HEAD * np.arange(len(grades) + 1), np.zeros(len(grades), np.int32)
+    return TargetBatch(starts, codes.ravel(), needs, {}), np.array(firsts)
+
+
+def is_query_code(code: Any) -> bool:
+    if type(code) is not tuple or len(code) < HEAD or set(map(type, code)) != {int}:
+        return False
+    place, size, _, count = code[:HEAD]
+    return (
+        0 <= place < size <= MOST_CANDIDATES
+        and 0 <= count <= len(code) - HEAD
+        and count % 2 == (len(code) - HEAD) % 2 == 0
+        and all(0 <= each < size for each in code[HEAD : HEAD + count])
+        and all(abs(each + 0.5) < 2**31 for each in code)
+    )
