@@ -77,7 +77,9 @@ def test_a_bad_duel_is_named(read, row, message):
 RANDOM = np.random.default_rng(0)
 CANDIDATES = [(n // 7, *RANDOM.random(2).round(3)) for n in range(1400)]
 LIBSVM = "".join(f"{int(4 * p)} qid:{q} 1:{p} 2:{noise} # doc\n" for q, p, noise in CANDIDATES)
-TABLE = "q,fit,noise,grade\n" + "".join(f"q{q},{p},{noise},{int(4 * p)}\n" for q, p, noise in CANDIDATES)
+TABLE = "q,fit,noise,grade\n" + "".join(
+    f"q{q},{p},{noise},{int(4 * p)}\n" for q, p, noise in CANDIDATES
+)
 
 
 @pytest.mark.parametrize(

@@ -147,7 +147,7 @@ def test_vowpal_wabbits_weights_are_learned(learn, predict, command, write):
 def test_advice_names_no_flag_that_the_model_would_refuse(learn, command, write, tmp_path):
     learn("a,y\n1,p\n2,q\n")
     errors = command("predict", write("a\n1\nx\n"), "--model", tmp_path / "model")[2]
-    assert errors.endswith("correct it, or pass --unknown\n")
+    assert errors.endswith("pass --unknown if it means that the number is unknown\n")
 
 
 def test_a_users_text_in_a_message_is_not_taken_for_advice(command, write, read):

@@ -180,7 +180,8 @@ def test_objects_never_seen_are_ranked_by_their_features_and_context(tmp_path):
             each.learn_one(x, TopK(y[:1]), **extra)
     assert snapshot(twin) == snapshot(model)
     assert model.predict_one({}) == []
-    assert model.predict_one({"only": {}}) == ["only"]
+    with pytest.warns(UserWarning, match="is now absent"):
+        assert model.predict_one({"only": {}}) == ["only"]
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,13 @@ SEEDS = {
     "quotes": b"n,note,y\n" + b'1,"a ""b"", c",x\n2,"""d""","z"\n' * 5,
     "tabs": b"n\tnote\ty\n" + b'1\t"a" b\tx\n2\td"\tz\n' * 5,
     "multi-hot": b'{"v": [0.5, 1], "labels": [1, 0, 0]}\n' * 5,
+    "amounts": b"a;b;c;y\n"
+    + "1.234,5 €;(2,5%);15.08.2024 1:05 pm;x\n7 €;3%;1.9.2024;z\n".encode() * 4,
+    "headers": b"a,b,,y\nage,u,v,Why?\n" + b"1,u,,x\n2,,v,z\n" * 20,
+    "repeated": b"n,t,t,v,v\n" + b"1,a,b,1,2\n2,b,,3,4\n" * 5,
+    "object of tags": b'{"n": 1, "cats": {"a": 1, "b": 0}}\n' * 5,
+    "lists of objects": b'{"a": [{"b": [{"c": "x"}]}], "n": 1}\n' * 5,
+    "xlsx": samples.as_workbook({"a": [samples.HEADER, *samples.ROWS[:5]]}),
     "zip": samples.as_zip({"a": "a,y\n1,x\n2,z\n"}),
     "arff": "".join(samples.ARFF.splitlines(True)[:14]).encode(),
     "sparse arff": "".join(samples.SPARSE_ARFF.splitlines(True)[:14]).encode(),
@@ -38,6 +45,7 @@ SEEDS = {
 TOKENS = [
     *"\n\r\t ,;:'\"{}[]%#@?\\-+._0e",
     *("nan", "NAN", "-nan", "nan(1)", "TRUE", "|", "__label__", "...", "null"),
+    *("$", "€", "(", ")", "/", "Aug", '""'),
     "inf",
     "NA",
     "1e999",

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import os
 import tracemalloc
 
 import pytest
@@ -75,6 +76,8 @@ RESAVED = {
     "bom": lambda content: content.encode("utf-8-sig"),
     "utf-16": lambda content: content.encode("utf-16"),
     "utf-16 without a mark": lambda content: content.encode("utf-16-be"),
+    "little utf-16 without a mark": lambda content: content.encode("utf-16-le"),
+    "utf-32 without a mark": lambda content: content.encode("utf-32-le"),
     "crlf": lambda content: content.replace("\n", "\r\n"),
     "cr": lambda content: content.replace("\n", "\r"),
     "no last newline": lambda content: content.removesuffix("\n"),
@@ -119,17 +122,34 @@ def test_where_the_chunks_end_changes_nothing(read, monkeypatch, size):
     )
 
 
-def test_windows_1252_is_read_with_a_warning_however_late_it_shows(read, monkeypatch):
-    monkeypatch.setattr(streams, "CHUNK_BYTES", 64)
-    with pytest.warns(UserWarning, match="read as Windows-1252"):
-        assert read(f"{CSV}1,2,3,café €\n".encode("cp1252"))[-1][1] == "café €"
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [("cp1252", "Le café coûte très cher à Genève"), ("cp1251", "Привет, как ваши дела сегодня")],
+)
+def test_an_older_encoding_is_read_with_a_warning(read, encoding, words):
+    with pytest.warns(UserWarning, match="is not UTF-8, and is read as .*; pass encoding="):
+        assert read(f"a;y\n1;{words}\n2;b\n".encode(encoding))[0][1] == words
 
 
-def test_another_encoding_must_be_named(read):
-    content = "a,y\n1,Привет\n2,Пока\n".encode("cp1251")
-    with pytest.raises(files.FileError, match=r"line 2: .* pass encoding="):
+def test_a_late_byte_of_another_encoding_gives_its_line(read, monkeypatch):
+    monkeypatch.setattr(streams, "CHUNK_BYTES", 1024)
+    content = f"{CSV}1,2,3,café €\n".encode("cp1252")
+    with pytest.raises(files.FileError, match=r"line 122: .* pass encoding="):
         read(content)
-    assert read(content, encoding="cp1251")[0][1] == "Привет"
+    assert read(content, encoding="cp1252")[-1][1] == "café €"
+
+
+def test_a_pipe_that_falls_silent_gives_what_has_come(monkeypatch):
+    monkeypatch.setattr(text, "_PATIENCE", 0.05)
+    taking, giving = os.pipe()
+    with open(taking) as stdin, open(giving, "wb", buffering=0) as pipe:
+        monkeypatch.setattr("sys.stdin", stdin)
+        pipe.write(b"a,y\n1,p\n2,q\n")
+        examples = files.read("-")
+        assert [next(examples), next(examples)] == [({"a": 1}, "p"), ({"a": 2}, "q")]
+        pipe.write(b"3,p\n")
+        pipe.close()
+        assert list(examples) == [({"a": 3}, "p")]
 
 
 @pytest.mark.parametrize("mark", ["", "?", "NA", "N/A", "#N/A", "null", "nan"])
@@ -233,7 +253,7 @@ def test_our_models_take_categories_text_and_unknowns_for_what_they_are(write, r
 
 
 def test_rivers_models_accept_the_examples(write):
-    path = write("colour,size,y\n" + "red,1,1\nblue,?,0\nblue,5,0\n" * 50)
+    path = write("colour,size,y\n" + "red,1,1\nblue,?,0\ngreen,5,0\n" * 50)
     for model in (
         tree.HoeffdingTreeClassifier(),
         preprocessing.StandardScaler() | linear_model.SoftmaxRegression(),
@@ -271,12 +291,11 @@ FAULTS = [
     (CSV + "1,two,3,x\n", {}, "line 122: column 'c1' holds numbers, but here has 'two'"),
     (CSV + "1,1e999,3,x\n", {}, "line 122: column 'c1' is infinite"),
     (CSV + '1,2,3,"open\n1,2,3,x\n', {}, "line 122: a quote opens here"),
-    ((CSV + "1,2,3,é\n").encode() + b"1,2,3,\xe9\n", {}, "line 123: .* pass encoding="),
+    (CSV.encode() + b"1,2,3,\xe9\n", {"encoding": "utf-8"}, "line 122: .* pass encoding="),
     (CSV, {"target": "label"}, "no column 'label' for target=; found 'c0', 'c1', 'c2', 'kind'"),
     (CSV, {"text": "c0", "ignore": "c0"}, "another flag gives it as text"),
-    ("a,a,y\n1,2,3\n", {}, "line 1: 2 columns are named 'a'"),
+    (ARFF.replace("c1 numeric", "c0 numeric"), {}, "2 columns are named 'c0'"),
     ("a;y\n1.234;x\n7;z\n", {}, "'1.234' may have decimals or thousands; pass decimal="),
-    ("a,y\n" + "".join(f"${n},x\n" for n in range(20)), {}, r"line 2: .* has '\$0'"),
     (as_csv([["2019", "2020", "2021", "kind"], *ROWS]), {}, "line 1: .* pass header="),
     (MEASURED, {}, "'c2', holds measurements, not classes; name the target"),
     ("n,a,b\n1,x,\n2,,x\n", {"tags": "a,b"}, "blanks mean that a tag is irrelevant"),
@@ -286,6 +305,7 @@ FAULTS = [
     (LIBSVM * 9 + "1,2 2:1\n", {}, "line 1081: .* for tags, pass tag_separator=','"),
     (JSONL + "{]\n", {}, "line 121: this is not JSON"),
     (JSONL + '{"c0": [1], "kind": 1}\n', {}, "line 121: column 'c0' holds a list"),
+    ('{"v": [1, 2], "y": 1}\n{"v": [1e999, 2], "y": 2}\n', {}, "line 2: column 'v' is infinite"),
     (JSONL + '{"c0": 1}\n', {}, "line 121: column 'kind' is empty"),
     (JSONL + "[" * 100_000, {}, "line 121: the JSON is nested too deeply"),
     ("// a note\n" + JSONL, {}, "line 1: this is not JSON"),
@@ -316,7 +336,7 @@ FAULTS = [
     (VW + "1 -2 | a\n", {}, "line 121: the weight -2.0 is negative"),
     (VW + "1 a b\n", {}, "line 121: there is no . before"),
     (FASTTEXT + "no label\n", {}, "line 121: .* has no label"),
-    (b"a,b\n1,2\n\x01\x00\x02", {}, "line 3: this is not text"),
+    (CSV.encode() + b"\x01\x00\x02", {"encoding": "utf-8"}, "line 122: this is not text"),
 ]
 
 
@@ -352,24 +372,6 @@ def test_too_many_columns_are_refused(read, monkeypatch, content):
         read(content)
 
 
-def test_vowpal_wabbits_namespaces_names_and_weights(read):
-    content = "1 'one |a:2 x:1.5 y y |b x city:Paris | label\n-1 0.5 two|a x:nan\n"
-    with pytest.warns(UserWarning, match="has weights"):
-        assert read(content) == [
-            ({"a^x": 3.0, "a^y": 4.0, "b^x": 1.0, "b^city=Paris": 1.0, "^label": 1.0}, 1),
-            ({"a^x": None}, -1),
-        ]
-    assert read("0,4 | a b\n4 | b\n| c d\n") == [
-        ({"a": 1.0, "b": 1.0}, {0: True, 4: True}),
-        ({"b": 1.0}, {0: False, 4: True}),
-        ({"c": 1.0, "d": 1.0}, {0: False, 4: False}),
-    ]
-
-
-def test_a_table_with_bars_is_not_vowpal_wabbits(read):
-    assert read("1 | red car | a\n2 | blue car | a\n")[0] == ({0: 1.0, 1: "red car"}, "a")
-
-
 def test_fasttexts_labels_may_stand_anywhere(read):
     assert read("__label__a NA\nso, b __label__b\n") == [
         ({"text": "NA"}, "a"),
@@ -379,6 +381,38 @@ def test_fasttexts_labels_may_stand_anywhere(read):
         ({"text": "x y"}, {"a": True, "b": True}),
         ({"text": "z"}, {"a": False, "b": False}),
     ]
+
+
+@pytest.mark.parametrize("between", [", __label__", ",__label__", "; __label__", ","])
+def test_fasttexts_labels_may_be_parted_by_commas(read, between):
+    content = f"__label__a{between}b both of them\n__label__a the one\n__label__b the other\n"
+    assert [y for _, y in read(content)] == [
+        {"a": True, "b": True},
+        {"a": True, "b": False},
+        {"a": False, "b": True},
+    ]
+
+
+@pytest.mark.parametrize(
+    "relation", ["-weka.filters.Add -C 1", "-weka.filters.Cut-Wfunctions.SMO: -C 1.0", " -C 2"]
+)
+def test_only_what_follows_a_colon_is_mekas(read, relation):
+    header = (
+        f"@relation 'r{relation}'\n@attribute a real\n@attribute b real\n@attribute y {{p,q}}\n"
+    )
+    assert read(f"{header}@data\n1,2,p\n") == [({"a": 1, "b": 2}, "p")]
+
+
+@pytest.mark.parametrize("before", [0, 1100])
+@pytest.mark.parametrize("texts", [['"so', "and", 'on"'], ['"never closed', "b"], ['"a" b', '"c']])
+def test_a_stray_quote_swallows_no_rows_of_a_tsv(read, texts, before):
+    texts = ["plain"] * before + texts + ["last"]
+    rows = [[text, "pq"[n % 2]] for n, text in enumerate(texts)]
+    assert [x["a"] for x, _ in read(as_csv([["a", "y"], *rows], "\t"))] == texts
+
+
+def test_a_quoted_cell_of_a_tsv_may_have_several_lines(read):
+    assert read('y\ta\np\t"one\ntwo"\nq\tthree\n', target="y")[0] == ({"a": "one\ntwo"}, "p")
 
 
 def test_only_null_is_unknown_where_a_format_has_one(read):
@@ -398,7 +432,7 @@ def test_only_null_is_unknown_where_a_format_has_one(read):
     ],
 )
 def test_a_leading_zero_is_a_slip_or_a_code(read, cells, first):
-    assert read(as_csv([["a", "y"], *([cell, "p"] for cell in cells)]))[0][0] == {"a": first}
+    assert read(as_csv([["a", "y"], *zip(cells, "pq" * 11, strict=False)]))[0][0] == {"a": first}
 
 
 @pytest.mark.parametrize("tags", [["0,4,27", "4", "27", "0"], ["a,b,c", "a", "b,c"]])

@@ -95,6 +95,7 @@ def test_rows_that_are_large_together_are_read_a_few_at_a_time(tmp_path, case):
     assert (done.stdout.split()[0], done.stderr) == (rows, "")
 
 
+@pytest.mark.filterwarnings("ignore:.*the one value")
 def test_blocks_and_the_sample_are_cut_by_the_size_of_their_names(write):
     path = write(nested("k" * 5000, members=MEMBERS[:1000]) * 30)
     with Source(path, Options()) as source:

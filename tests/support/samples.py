@@ -1,6 +1,7 @@
 """One small table, written in every format."""
 
 import io
+import itertools
 import json
 import zipfile
 
@@ -61,3 +62,26 @@ SPARSE_ARFF = ARFF_HEADER + "".join(
     "{" + ",".join(f"{n} {v}" for n, v in enumerate(row) if v not in ("0.0", "class0")) + "}\n"
     for row in ROWS
 )
+
+
+def as_workbook(sheets, kind="xlsx"):
+    """From each sheet's rows, by its name."""
+    buffer = io.BytesIO()
+    if kind == "xls":
+        import xlwt
+
+        book, dated = xlwt.Workbook(), xlwt.easyxf(num_format_str="YYYY-MM-DD")
+        for name, rows in sheets.items():
+            sheet = book.add_sheet(name)
+            for row, cells in enumerate(rows):
+                for column, cell in enumerate(cells):
+                    sheet.write(row, column, cell, *[dated] * hasattr(cell, "year"))
+        book.save(buffer)
+    else:
+        import pandas
+
+        with pandas.ExcelWriter(buffer, engine={"xlsx": "openpyxl", "ods": "odf"}[kind]) as book:
+            for name, rows in sheets.items():
+                frame = pandas.DataFrame(itertools.zip_longest(*rows), dtype=object).T
+                frame.to_excel(book, sheet_name=name, header=False, index=False)
+    return buffer.getvalue()

@@ -126,6 +126,8 @@ def _add_file(command: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME")
     add("--delimiter", type=lambda text: "\t" if text == r"\t" else text, metavar="CHARACTER")
     add("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
+    add("--day-first", action=argparse.BooleanOptionalAction, help="03/04/2024 is in April, or not")
+    add("--sheet", metavar="NAME", help="of a workbook")
     add("--header", action=argparse.BooleanOptionalAction)
     add("--unknown", action="append", metavar="TEXT", help="a cell for an unknown value")
     command.add_argument(

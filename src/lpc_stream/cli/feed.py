@@ -17,13 +17,14 @@ from typing import Any, Self
 import numpy as np
 
 from lpc_stream.cli import output
+from lpc_stream.cli.skipped import SkippedRows
 from lpc_stream.engine.warnings import AbsenceWarning
 from lpc_stream.files.errors import BadRow
 from lpc_stream.files.options import Options
+from lpc_stream.files.schema.columns import CLASS
 from lpc_stream.files.source import BLOCK_ROWS, Source
 from lpc_stream.files.table import Block
 
-_BAD_ROWS_SHOWN = 5
 _WAKE_SECONDS = 0.1
 _END = object()
 
@@ -55,7 +56,8 @@ class Feed:
         on_idle: Callable[[], None] = lambda: None,
         on_skip: Callable[[BadRow], None] = lambda _fault: None,
     ) -> None:
-        self.skipped = 0
+        has_classes = flags.command != "predict" and bool(source.columns.named(CLASS))
+        self.skipped = SkippedRows(source.name, has_classes and flags.skip_bad_rows)
         self._source, self._flags = source, flags
         self._on_idle, self._on_skip = on_idle, on_skip
         self._seed = getattr(flags, "shuffle", None)
@@ -86,14 +88,13 @@ class Feed:
         self._reader.join(5 if self._source.bytes.size else 2 * _WAKE_SECONDS)
         if self._bar is not None:
             self._bar.close()
-        if self.skipped:
-            rows = "1 bad row was" if self.skipped == 1 else f"{self.skipped:,} bad rows were"
-            output.say("warning", f"{self._source.name}: {rows} skipped")
+        self.skipped.report()
 
     def __iter__(self) -> Iterator[Block]:
-        if self._seed is None:
-            yield from self._in_order()
-            return
+        yield from self._in_order() if self._seed is None else self._shuffled()
+        self.skipped.check()
+
+    def _shuffled(self) -> Iterator[Block]:
         examples = [example for block in self._in_order() for example in block.examples()]
         order = np.random.default_rng(self._seed).permutation(len(examples)).tolist()
         for start in range(0, len(order), BLOCK_ROWS):
@@ -105,24 +106,24 @@ class Feed:
             action(block)
         except (TypeError, ValueError):
             for example in block.examples():
-                with self.blaming(example.line, example.y if self._source.kept else None):
+                with self.blaming(example.line, example.y):
                     action(Block.of([example]))
 
     @contextlib.contextmanager
-    def blaming(self, line: int, kept: Any = None) -> Iterator[None]:
+    def blaming(self, line: int, y: Any = None) -> Iterator[None]:
         try:
             yield
         except (TypeError, ValueError) as error:
             fault = BadRow(self._source.name, line, getattr(error, "cause", error))
-            fault.kept = kept
-            self._refuse(fault)
+            fault.kept, fault.label = (
+                (y, "") if self._source.kept else (None, str(y) * (y is not None))
+            )
+            self._refuse(fault, was_seen=True)
 
-    def _refuse(self, fault: BadRow) -> None:
+    def _refuse(self, fault: BadRow, was_seen: bool = False) -> None:
         if not self._flags.skip_bad_rows:
             raise fault from None
-        self.skipped += 1
-        if self.skipped <= _BAD_ROWS_SHOWN:
-            output.say("warning", f"skipped {output.describe(fault)}")
+        self.skipped.skip(fault, was_seen)
         self._on_skip(fault)
 
     def _in_order(self) -> Iterator[Block]:
@@ -133,6 +134,7 @@ class Feed:
             elif isinstance(part, BaseException):
                 raise part
             else:
+                self.skipped.see(part.y)
                 if part.lines[0] >= self._from_line:
                     yield part
                 elif part.lines[-1] >= self._from_line:

@@ -51,6 +51,8 @@ class BadRow(FileError):
 
     # The cells that were to be copied to the output, if the row could be split into cells.
     kept: dict[Any, Any] | None = None
+    # Its class, if that could be read.
+    label = ""
 
 
 class FileWarning(UserWarning):

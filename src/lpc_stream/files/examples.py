@@ -40,11 +40,13 @@ def read(
     encoding: str | None = None,
     delimiter: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    day_first: bool | None = None,
     header: bool | None = None,
+    sheet: str | None = None,
     xml: str | os.PathLike[str] | None = None,
     raw: bool = False,
 ) -> Iterator[tuple[dict[Any, Any], Any]]:
-    """Stream the `(x, y)` of a CSV, Parquet, JSON, LIBSVM, ARFF, fastText or Vowpal Wabbit file.
+    """Stream the `(x, y)` of a CSV, workbook, Parquet, JSON, LIBSVM, ARFF, fastText or VW file.
 
     `x` holds only numbers, which any River model accepts: each category and word is a feature of
     value 1, and unknown values are left out. This package's models still tell them apart.
@@ -56,7 +58,8 @@ def read(
     path
         The file, plain or compressed, or a folder of Parquet files; "-" is standard input.
     target
-        The column of the class, of the list of tags, or of the ranking, as in `a>b=c`.
+        The column of the class, of the list of tags, or of the ranking, as in `a>b=c`. It may be
+        an object of tags, or a path through lists of objects, such as `notes.label`.
     tags
         The columns of tags, one for each tag.
     tag_separator
@@ -79,6 +82,10 @@ def read(
         "csv", "libsvm", "arff", "jsonl", "json", "parquet", "fasttext" or "vw".
     encoding, delimiter, decimal, header
         How the file is written.
+    day_first
+        Whether 03/04/2024 is in April, where the file does not tell.
+    sheet
+        The name of a workbook's sheet, if several hold a table.
     xml
         Mulan's list of an ARFF file's tags, if it does not lie beside that file.
     raw

@@ -13,7 +13,8 @@ from lpc_stream.settings import check_choice
 Format = Literal["csv", "libsvm", "arff", "jsonl", "json", "parquet", "fasttext", "vw"]
 FORMATS = get_args(Format)
 FORMAT_NAMES = (
-    "CSV, TSV, Parquet, JSON Lines, a JSON array, LIBSVM, ARFF, or fastText's or VW's text"
+    "CSV, TSV, a workbook, Parquet, JSON Lines, a JSON array, LIBSVM, ARFF, or fastText's or "
+    "VW's text"
 )
 
 Selectors = str | int | Sequence[str | int]
@@ -38,12 +39,15 @@ class Options:
     encoding: str | None = None
     delimiter: str | None = None
     decimal: str | None = None
+    day_first: bool | None = None
     header: bool | None = None
+    sheet: str | None = None
     xml: str | os.PathLike[str] | None = None
 
     def __post_init__(self) -> None:
         check_choice("format", self.format, None, *FORMATS)
         check_choice("decimal", self.decimal, None, ".", ",")
+        check_choice("day_first", self.day_first, None, True, False)
         check_choice("header", self.header, None, True, False)
         if (self.target is not None) + (self.tags not in ((), [])) + (
             self.ranks not in ((), [])

@@ -17,6 +17,7 @@ from lpc_stream.files.errors import BadRow, FileError, shown
 from lpc_stream.files.formats.detection import open_table
 from lpc_stream.files.io.streams import Bytes
 from lpc_stream.files.io.text import LONGEST_LINE
+from lpc_stream.files.labels import LabelWatch
 from lpc_stream.files.options import Options, Selectors
 from lpc_stream.files.schema.columns import (
     CATEGORY,
@@ -32,6 +33,7 @@ from lpc_stream.files.schema.columns import (
     RANK,
     RANKING,
     SECOND,
+    SPARSE,
     TAG,
     TAG_LIST,
     TARGETS,
@@ -46,6 +48,8 @@ from lpc_stream.files.schema.selectors import folded, select
 from lpc_stream.files.table import (
     LONG_NAME,
     LONGEST_NAME,
+    NAME,
+    NAME_COLUMN,
     WEIGHT,
     Block,
     Cells,
@@ -57,7 +61,7 @@ from lpc_stream.messages import format_message
 from lpc_stream.preferences.targets import from_ranks
 
 BLOCK_ROWS = 1024
-_CACHE_BYTES = 24 << 20
+_CACHE_BYTES, _FIRST_LOOK = 24 << 20, 1000
 
 _Reader = Callable[[Any], Any]
 
@@ -115,13 +119,15 @@ class Source:
                 raise
             raise FileError(self.name, None, error) from None
         table.unneeded = {n for n, kind in plan.kinds.items() if kind == IGNORED} - {*self.kept}
+        if plan.nested:
+            table.unneeded = table.unneeded - {*plan.nested.sources} | {plan.nested.name}
         table.keeps_empty_rows = not with_target
         self.columns = columns = plan.columns
-        vocabulary, decimal = vocabulary or Vocabulary(), plan.notation.decimal
+        vocabulary, decimal = vocabulary or Vocabulary(), plan.formats.notation.decimal
         labels = {str(name): label for name, label in vocabulary.labels.items()}
         labels |= {str(grade): grade for grade in columns.order or ()}
         self._cells = CellReader(
-            plan.notation,
+            plan.formats.notation,
             columns.unknown,
             plan.tag_separator,
             spelled_labels := Spellings(labels, decimal),
@@ -136,8 +142,12 @@ class Source:
         }
         single = (CLASS, TAG_LIST, MULTI_HOT, RANKING, WINNER, GRADE)
         self._target = next((name for name, kind in plan.kinds.items() if kind in single), None)
-        targets = {} if self._target is None or columns.pair else {self._target: spelled_labels}
-        self._watch = CategoryWatch(self._categories, targets, plan.doubtful, only_answers)
+        self._watches: list[CategoryWatch | LabelWatch] = [
+            CategoryWatch(self._categories, plan.doubtful, only_answers)
+        ]
+        if self._target is not None and not columns.named(*KEYS):
+            watch = LabelWatch(self._target, spelled_labels, table, plan.kinds, learned is None)
+            self._watches.append(watch)
         self._has_tags, self._has_ranks = (kind in plan.kinds.values() for kind in (TAG, RANK))
         self._keys = {kind: name for name, kind in plan.kinds.items() if kind in KEYS}
         self._by_folded = {folded(name): name for name in plan.kinds if isinstance(name, str)}
@@ -155,11 +165,17 @@ class Source:
         return contests.by_query(self.name, blocks) if QUERY in self._keys else blocks
 
     def _blocks(self, by_columns: bool) -> Iterator[Block | BadRow]:
+        rows, next_look = 0, _FIRST_LOOK
         for part in self.table.parts(self._column_readers() if by_columns else None):
             for block in [part] if isinstance(part, Block) else self._gather(part):
-                self._watch.see(len(block.y) if isinstance(block, Block) else 0)
+                # Doubts are looked for at each doubling of the rows.
+                if (rows := rows + (len(block.y) if isinstance(block, Block) else 0)) >= next_look:
+                    next_look = 2 * rows
+                    for watch in self._watches:
+                        watch.check(rows, is_end=False)
                 yield block
-        self._watch.check()
+        for watch in self._watches:
+            watch.check(rows, is_end=True)
 
     def _gather(self, rows: Iterable[RawRow | BadRow]) -> Iterator[Block | BadRow]:
         examples: list[Any] = []
@@ -186,7 +202,14 @@ class Source:
         x: Any = {}
         y: Any = {} if self._has_tags or self._has_ranks else None
         roles, name, weight = self._roles, None, cells.pop(WEIGHT, 1.0)
+        own_name, kept = cells.pop(NAME, None), None
+        if self.kept:
+            named = cells if own_name is None else cells | {NAME_COLUMN: own_name}
+            kept = {name: named.get(name) for name in self.kept}
         try:
+            if self._plan.nested:
+                name = self._plan.nested.name
+                self._plan.nested.gather(cells)
             for name, cell in cells.items():
                 feature, kind, read = roles[name]
                 if kind is None:
@@ -197,7 +220,9 @@ class Source:
                 elif kind in TARGETS:
                     y = read(cell)
             if y is None and (name := self._target) is not None:
-                y = roles[name][2]("0" if self.table.omits_zeros else None)
+                _, kind, read = roles[name]
+                is_left_out = kind == TAG_LIST and self.table.is_open
+                y = read([] if is_left_out else "0" if self.table.omits_zeros else None)
             if self._keys:
                 keys = []
                 for kind in sorted(self._keys):
@@ -212,10 +237,10 @@ class Source:
                     y = contests.score_of(y, keys, [self._keys[FIRST], self._keys[SECOND]])
         except ValueError as error:
             fault = BadRow(self.name, line, format_message("column {} {}", shown(name), error))
-            fault.kept = {name: cells.get(name) for name in self.kept}
+            fault.kept, fault.label = kept, self._cells.name_in(cells.get(self._target))
             return fault
-        if self.kept:
-            return Example(line, x, {name: cells.get(name) for name in self.kept})
+        if kept:
+            return Example(line, x, kept)
         return Example(line, x, from_ranks(y) if self._has_ranks else y, weight)
 
     def _role(self, name: Any) -> tuple[Hashable, str | None, _Reader]:
@@ -230,19 +255,24 @@ class Source:
         readers: dict[str, _Reader] = {
             NUMBER: cells.number,
             VECTOR: cells.vector,
+            SPARSE: cells.sparse_vector,
             TEXT: cells.text,
-            TIME: cells.time,
+            TIME: functools.partial(cells.time, plan.formats.dates.get(name)),
             LIST: cells.listed,
             CLASS: cells.label,
             WINNER: cells.label,
             GRADE: cells.grade,
-            RANK: cells.number,
+            RANK: functools.partial(cells.rank, self.columns.zero_is_unranked),
             RANKING: cells.ranking,
             TAG: cells.relevance,
             TAG_LIST: cells.tags,
             MULTI_HOT: functools.partial(cells.multi_hot, self.columns.tag_count),
         }
-        if kind == CATEGORY:
+        if name in plan.formats.percentages:
+            readers[kind] = functools.partial(cells.percentage, plan.formats.amounts[name])
+        elif name in plan.formats.amounts:
+            readers[kind] = functools.partial(cells.number, amounts=plan.formats.amounts[name])
+        elif kind == CATEGORY:
             readers[kind] = cells.category_reader(self._categories[name])
         is_feature = kind not in (*TARGETS, *KEYS, IGNORED)
         return (
@@ -254,9 +284,11 @@ class Source:
     def _column_readers(self) -> ColumnReaders | None:
         plan, is_open = self._plan, self.table.is_open
         if (
-            plan.notation.groups
+            plan.formats.notation.groups
+            or plan.formats.percentages
+            or plan.nested
             or self.kept
-            or {TAG, RANK, VECTOR, LIST, *KEYS} & {*plan.kinds.values()}
+            or {TAG, RANK, VECTOR, SPARSE, LIST, *KEYS} & {*plan.kinds.values()}
         ):
             return None
         numbers = {n: plan.names.get(n, n) for n, kind in plan.kinds.items() if kind == NUMBER}
@@ -270,5 +302,5 @@ class Source:
         }
         strings |= {n: (strings[n][0], self._cells.texts) for n in strings if plan.kinds[n] == TEXT}
         read_target = self._role(self._target)[2]
-        unknown, decimal = self.columns.unknown, plan.notation.decimal
+        unknown, decimal = self.columns.unknown, plan.formats.notation.decimal
         return ColumnReaders(numbers, strings, self._target, read_target, unknown, decimal)

@@ -23,8 +23,10 @@ Cells = dict[Any, Any]
 RawRow = tuple[int, Cells]
 
 
-# The key under which a row's cells may hold its weight.
-WEIGHT = object()
+# The keys under which a row's cells may hold its weight, and its own name. That is no feature,
+# but can be kept as a column.
+WEIGHT, NAME = object(), object()
+NAME_COLUMN = "tag"
 
 
 class Example(NamedTuple):
@@ -86,6 +88,8 @@ class Table(abc.ABC):
     # Whether the bytes read so far tell the progress.
     reads_in_order = True
     delimiter: str | None = None
+    # The rows of a header that has several.
+    headers: Sequence[list[str]] = ()
     # The reader's wishes: the columns that it has no use for, and whether empty rows count.
     unneeded: Collection[Any] = ()
     keeps_empty_rows = False

@@ -45,7 +45,7 @@ def test_a_column_that_is_not_needed_is_not_read(path):
 
 def test_a_partitioned_folder(path):
     records = [{"a": {"b": n}, "day": n, "city": "São Paulo" if n else None} for n in range(12)]
-    table = pyarrow.Table.from_pylist([each | {"y": "p"} for each in records])
+    table = pyarrow.Table.from_pylist([each | {"y": "pq"[each["day"] % 2]} for each in records])
     parquet.write_to_dataset(table, path, ["city", "day"])
     (path / "_SUCCESS").touch()
     assert [x for x, _ in files.read(path, raw=True)] == [

@@ -104,13 +104,13 @@ def _validate(source: Source, flags: argparse.Namespace, runs: list[Validation])
                 feed.attempt(ours.take_block, block)
                 continue
             for example, each in itertools.product(block.examples(), runs):
-                with feed.blaming(example.line):
+                with feed.blaming(example.line, example.y):
                     each.predict(*example)
                 if due := each.due_line:
                     with feed.blaming(due):
                         each.learn_due()
     watch.check()
-    return feed.skipped
+    return feed.skipped.count
 
 
 def _rehearse(trial: Validation, block: Block, by_blocks: bool) -> None:

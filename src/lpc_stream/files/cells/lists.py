@@ -10,6 +10,7 @@ import warnings
 from typing import Any
 
 _WRAPPED = re.compile(r"(?:array|frozenset|set|list)\((.*?)(?:,\s*dtype=[\w'<>|]+)?\)", re.DOTALL)
+_ONLY_MEMBER = re.compile(r"""\{\s*["']\w+["']\s*:\s*(\[.*\])\s*\}""", re.DOTALL)
 _EMPTY = ("set()", "frozenset()", "character(0)")
 _CLOSERS = {"[": "]", "(": ")", "{": "}", "c(": ")"}
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -31,7 +32,7 @@ def parse_list(text: str) -> list[Any] | None:
     """None unless the text is a list of plain values. A gap in it is an `Ellipsis`."""
     if (text := text.strip()) in _EMPTY:
         return []
-    if wrapped := _WRAPPED.fullmatch(text):
+    if wrapped := _WRAPPED.fullmatch(text) or _ONLY_MEMBER.fullmatch(text):
         text = wrapped[1]
     opener = text[: 1 + text.startswith("c(")]
     if opener not in _CLOSERS or not text.endswith(_CLOSERS[opener]):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import decimal
 import math
+import re
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
@@ -12,8 +13,15 @@ from lpc_stream.encoding.records import plain
 from lpc_stream.encoding.tag_targets import is_multi_hot
 from lpc_stream.encoding.times import time_of
 from lpc_stream.encoding.values import CategoryValue, TextValue, to_text
+from lpc_stream.files.cells.dates import as_iso
 from lpc_stream.files.cells.lists import parse_list
-from lpc_stream.files.cells.numbers import NOT_A_NUMBER, Notation, looks_like_number
+from lpc_stream.files.cells.numbers import (
+    NOT_A_NUMBER,
+    AmountFormat,
+    Notation,
+    amount_in,
+    looks_like_number,
+)
 from lpc_stream.files.cells.spellings import Spellings
 from lpc_stream.files.errors import refusal, shown
 from lpc_stream.files.io.decoding import UNDECODED
@@ -60,13 +68,13 @@ class CellReader:
             return self._unknown
         return _NO_MARKS if self._has_nulls else UNKNOWN.difference(known)
 
-    def number(self, cell: Any) -> float | None:
+    def number(self, cell: Any, amounts: AmountFormat | None = None) -> float | None:
         if isinstance(cell, str):
             text = cell.strip()
             if not text or text in self._unknown:
                 return None
             if (number := self._notation.parse(text)) is None:
-                return self._odd_number(text)
+                return self._odd_number(text, amounts or AmountFormat("", self._notation.decimal))
         elif cell is None or cell != cell:
             return None
         else:
@@ -78,32 +86,64 @@ class CellReader:
             raise ValueError("is infinite; clip it, or leave it empty if it is unknown")
         return number
 
-    def _odd_number(self, text: str) -> float | None:
+    def _odd_number(self, text: str, amounts: AmountFormat) -> float | None:
+        if (amount := amount_in(text)) and (number := amounts.value(amount)) is not None:
+            return number
         if text.lower() in _BOOLEANS or text.lower() in NOT_A_NUMBER:
             return _BOOLEANS.get(text.lower())
-        remedy = "{--unknown} or {--categorical}" if self._is_new else "{--unknown}"
-        if looks_like_number(text) and self._notation.parse(text, groups=True) is None:
-            remedy = "{--decimal} if the whole file is written so"
-        raise refusal("holds numbers, but here has {}; correct it, or pass " + remedy, shown(text))
+        remedy = ""
+        if text.startswith("#") or not re.search(r"\d", text):
+            remedy = ", or pass {--unknown} if it means that the number is unknown"
+        elif looks_like_number(text) and not self._notation._replace(groups=True).reads(text):
+            remedy = ", or pass {--decimal} if the whole file is written so"
+        elif self._is_new and re.fullmatch(r"[A-Za-z]+-?\d\w*|\d+[A-Z]", text):
+            remedy = ", or pass {--categorical} if they are all codes"
+        raise refusal("holds numbers, but here has {}; correct it" + remedy, shown(text))
+
+    def percentage(self, amounts: AmountFormat, cell: Any) -> float | None:
+        """Beside 5%, a plain 5 may be a hundred times as much, or not."""
+        if (number := self.number(cell, amounts)) and "%" not in str(cell):
+            raise ValueError(f"holds percentages, but here has {shown(cell)}; add its % sign")
+        return number
+
+    def rank(self, zero_is_unranked: bool, cell: Any) -> float | None:
+        rank = self.number(cell)
+        return None if rank == 0 and (zero_is_unranked or "0" in self._unknown) else rank
 
     def vector(self, cell: Any) -> list[Any] | None:
         if self._is_unknown(cell):
             return None
         numbers = self._listed(cell)
-        if numbers is None or any(isinstance(each, str | list | dict) for each in numbers):
+        if numbers is None or any(isinstance(each, list | dict) for each in numbers):
             raise ValueError(f"holds lists of numbers, but here has {shown(cell)}")
         is_plain = {int, float}.issuperset(map(type, numbers))
-        return (numbers if is_plain else list(map(self.number, numbers))) or None
+        if is_plain and max(map(abs, numbers), default=0) < 1e308:
+            return numbers or None
+        return list(map(self.number, numbers))
 
-    def time(self, cell: Any) -> Any:
+    def sparse_vector(self, cell: Any) -> dict[str, float | None] | None:
+        """Spark's: its indices and values, or all its values alone."""
+        if not isinstance(cell, dict):
+            cell = {"values": self.vector(cell)}
+        if (values := cell.get("values")) is None:
+            return None
+        indices = cell.get("indices") or range(len(values))
+        if len(indices) != len(values):
+            raise ValueError(f"has {len(indices)} indices for {len(values)} values")
+        return {str(n): self.number(v) for n, v in zip(indices, values, strict=True) if v != 0}
+
+    def time(self, format: str | None, cell: Any) -> Any:
         if self._is_unknown(cell):
             return None
-        if not (time_of(cell.strip()) if isinstance(cell, str) else isinstance(cell, TIMES)):
-            remedy = "{--unknown} or {--categorical}" if self._is_new else "{--unknown}"
-            raise refusal(
-                "holds times, but here has {}; correct it, or pass " + remedy, shown(cell)
-            )
-        return cell.strip() if isinstance(cell, str) else plain(cell)
+        if isinstance(cell, TIMES):
+            return plain(cell)
+        if time_of(text := str(cell).strip()):
+            return text
+        if format and (iso := as_iso(text, format)):
+            return iso
+        form = f"times of the form {format}" if format else "times"
+        remedy = "correct it, or pass {--unknown} if it means that the time is unknown"
+        raise refusal("holds {}, but here has {}; " + remedy, form, shown(cell))
 
     def listed(self, cell: Any) -> list[Any] | None:
         """Numbers in it are ids, as lists of measurements would all have one length."""
@@ -113,6 +153,7 @@ class CellReader:
         return [
             item if isinstance(item, list | dict) else self._string(item, _NO_MARKS)
             for item in ([cell] if items is None else items)
+            if item != ""
         ]
 
     def category_reader(self, spellings: Spellings) -> Callable[[Any], Any]:
@@ -147,6 +188,7 @@ class CellReader:
         return self.number(cell)
 
     def label(self, cell: Any) -> Hashable:
+        cell = cell[0] if isinstance(cell, list) and len(cell) == 1 else cell
         if isinstance(cell, list):
             remedy = "; for tags, pass {--tag-separator:','}" * self._is_new
             raise refusal("has {} labels, where one is expected" + remedy, len(cell))
@@ -160,6 +202,11 @@ class CellReader:
         if self._grades and label not in self._grades:
             raise refusal("has the grade {}, which {--order} does not list", shown(label))
         return label
+
+    def name_in(self, cell: Any) -> str:
+        """A label as it is written, or nothing if the cell has no single one."""
+        text = str(cell).strip() if isinstance(cell, str | int | float) else ""
+        return "" if text in self._label_marks else text
 
     def grade(self, cell: Any) -> float:
         if (grade := self.number(cell)) is None:
@@ -178,7 +225,10 @@ class CellReader:
             return bool(cell)
         raise ValueError(f"is a tag, but has {shown(cell)}; use 1 or 0, true or false, yes or no")
 
-    def tags(self, cell: Any) -> dict[Hashable, bool]:
+    def tags(self, cell: Any) -> dict[Hashable, bool | None]:
+        if isinstance(cell, dict):
+            marks = ((self._label(tag), self.relevance(own)) for tag, own in cell.items())
+            return {tag: relevance for tag, relevance in marks if relevance is not False}
         if cell is None or (isinstance(cell, str) and cell.strip() in self._label_marks - {""}):
             raise ValueError("has no list of tags; give an empty one if the example has none")
         if isinstance(cell, str) and self._separator:

@@ -69,7 +69,7 @@ class Spellings:
         first: dict[str, str] = {}
         for value in dict.fromkeys([*self.known.values(), *self.met.values()]):
             if isinstance(value, str) and len(value) > 2:
-                plain = unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
+                plain = unicodedata.normalize("NFKC", value).casefold().strip("\"'").rstrip(".,;")
                 if first.setdefault(plain, value) != value and value not in self.known:
                     return first[plain], value
         return None

@@ -1,4 +1,4 @@
-"""Warnings about labels and categories, which only later rows can raise."""
+"""Warnings about categories, which only later rows can raise."""
 
 from __future__ import annotations
 
@@ -11,11 +11,9 @@ from lpc_stream.files.schema.selectors import listing
 from lpc_stream.files.schema.type_inference import MOST_LEVELS, is_number
 from lpc_stream.messages import flag
 
-_FIRST_LOOK = 1000
-
 
 class CategoryWatch:
-    """It looks at each doubling of the rows, and warns once for a column.
+    """It warns once for a column.
 
     `doubtful` are the columns that may yet turn out to be numbers, with their first values.
     """
@@ -23,33 +21,21 @@ class CategoryWatch:
     def __init__(
         self,
         categories: Mapping[Any, Spellings],
-        labels: Mapping[Any, Spellings],
         doubtful: dict[Any, set[Any]],
         expects_known: bool,
     ) -> None:
-        self._columns, self._doubtful = {**categories, **labels}, dict(doubtful)
+        self._columns, self._doubtful = categories, dict(doubtful)
         self._expected = [
             name for name, spellings in categories.items() if spellings.known and expects_known
         ]
         self._tidy = list(self._columns)
-        self._rows, self._next_look = 0, _FIRST_LOOK
 
-    def see(self, rows: int) -> None:
-        self._rows += rows
-        if self._rows >= self._next_look:
-            self._next_look = 2 * self._rows
-            self.check()
-
-    def check(self) -> None:
+    def check(self, rows: int, is_end: bool) -> None:
         self._expected = [name for name in self._expected if not self._warns_of_new(name)]
         self._doubtful = {n: v for n, v in self._doubtful.items() if not self._warns_of_numbers(n)}
-        self._tidy = [name for name in self._tidy if not self._warns_of_lookalikes(name)]
-
-    def _warns_of_lookalikes(self, name: Any) -> bool:
-        if pair := self._columns[name].lookalikes():
-            template = "column {} has both {} and {}, which are taken for different values"
-            warn(template, *map(shown, (name, *pair)), column=name)
-        return bool(pair)
+        self._tidy = [
+            name for name in self._tidy if not warns_of_lookalikes(name, self._columns[name])
+        ]
 
     def _warns_of_new(self, name: Any) -> bool:
         spellings = self._columns[name]
@@ -79,3 +65,10 @@ class CategoryWatch:
                 column=name,
             )
         return is_numeric
+
+
+def warns_of_lookalikes(name: Any, spellings: Spellings) -> bool:
+    if pair := spellings.lookalikes():
+        template = "column {} has both {} and {}, which are taken for different values"
+        warn(template, *map(shown, (name, *pair)), column=name)
+    return bool(pair)

@@ -102,8 +102,12 @@ def split_braces(text: str) -> list[str]:
 
 
 def meka_tag_count(relation: str) -> int:
-    """`-C n` in the relation's name: the first n attributes are tags, or if negative the last."""
-    match = re.search(r"[\s:]-C\s+(-?\d{1,9})\b", relation)
+    """`-C n` after a colon: the first n attributes are tags, or if negative the last.
+
+    Weka's filters append their own options, which may have a -C too.
+    """
+    options = relation.partition(":")[2].partition("weka.")[0]
+    match = re.search(r"(?<![^\s:])-C\s+(-?\d{1,9})\b(?!\.)", options)
     return int(match[1]) if match else 0
 
 

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from lpc_stream.files.errors import refusal
 from lpc_stream.files.formats.arff import Arff
 from lpc_stream.files.formats.delimited import Delimited
 from lpc_stream.files.formats.fasttext import FastText, looks_like_fasttext
@@ -36,12 +37,19 @@ def open_table(content: Bytes, options: Options, learned: Columns | None) -> Tab
     if content.path and os.path.isdir(content.path):
         from lpc_stream.files.formats.parquet import Parquet
 
-        return Parquet.of_folder(content)
+        return Parquet.of_folder(content, learned)
     start, chunks = content.open()
+    if content.workbook:
+        from lpc_stream.files.formats.workbook import open_sheet
+
+        sheet, pieces = open_sheet(content, options.sheet)
+        return Delimited(Text(content, pieces, patient=True), options, learned, sheet)
+    if options.sheet is not None:
+        raise refusal("{--sheet} is for a workbook, which this is not")
     if options.format == "parquet" or (options.format is None and start.startswith(b"PAR1\x15")):
         from lpc_stream.files.formats.parquet import Parquet
 
-        return Parquet(content, [(content.seekable(chunks), {})])
+        return Parquet(content, [(content.seekable(chunks), {})], learned)
     format = options.format or ("csv" if options.delimiter else None)
     opening, pieces = _opening(decode(content.name, chunks, options.encoding))
     if format in (None, "json", "jsonl") and _JSON_ARRAY.match(opening):

@@ -16,6 +16,8 @@ from lpc_stream.files.io.text import LONGEST_LINE, Chunk
 from lpc_stream.messages import Message
 
 _SAMPLE_LINES = 200
+# It stands for one within a workbook's cell, so that lines are numbered as rows are.
+LINE_BREAK = "\uffff"
 _SAY_WHICH = Message("header=True or False", "--header or --no-header")
 _NUMBER_LIST = re.compile(r"\d+([,;| ] ?\d+)+")
 
@@ -23,6 +25,7 @@ _NUMBER_LIST = re.compile(r"\d+([,;| ] ?\d+)+")
 class Dialect(NamedTuple):
     delimiter: str
     quoting: Any = csv.QUOTE_MINIMAL
+    is_sheet: bool = False
 
     @property
     def has_quotes(self) -> bool:
@@ -30,7 +33,9 @@ class Dialect(NamedTuple):
 
     def reader(self, lines: Iterable[str], strict: bool = True) -> Any:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-        return csv.reader(lines, **self._asdict(), skipinitialspace=True, strict=strict)
+        lines = (line.replace(LINE_BREAK, "\n") for line in lines) if self.is_sheet else lines
+        settings = {"delimiter": self.delimiter, "quoting": self.quoting, "strict": strict}
+        return csv.reader(lines, **settings, skipinitialspace=True)
 
 
 class Record(NamedTuple):
@@ -107,24 +112,26 @@ def has_row_names(records: Sequence[Record]) -> bool:
 
 
 def _splits_cleanly(sample: Chunk, dialect: Dialect) -> bool:
-    """Whether no quoted cell of a tab-separated file is followed by more text."""
+    """Whether no quote of a tab-separated file is followed by more text, or joins whole rows."""
     if dialect != Dialect("\t"):
         return True
+    lines = [f"{line}\n" for _, line in sample.numbered() if line.strip()]
+    are_whole = len({line.count("\t") for line in lines}) == 1
     try:
-        collections.deque(dialect.reader(f"{line}\n" for _, line in sample.numbered()), 0)
+        return sum(1 for _ in dialect.reader(lines)) == len(lines) or not are_whole
     except csv.Error as error:
-        return "end of data" in str(error)
-    return True
+        return "end of data" in str(error) and not are_whole
 
 
 def below_title(records: Sequence[Record]) -> Sequence[Record]:
     """Leave out the first rows if they are words that do not fill the columns."""
     width, _ = usual_width(records)
+    left = min(list(map(bool, record.cells)).index(True) for record in records)
     for start, (_, _, cells) in enumerate(records[:-1]):
         filled = [cell for cell in cells if cell]
         if filled[0].startswith("#") and len(cells) != width:
             continue
-        is_short = len(cells) < width or (len(filled) == 1 < width and cells[0])
+        is_short = len(cells) < width or (len(filled) == 1 < width and cells[left])
         if not is_short or looks_like_number(filled[0]) or _is_short_header(records[start:]):
             return records[start:]
     return records[-1:]
@@ -177,7 +184,7 @@ def starts_with_header(records: Sequence[Record], named: Sequence[Any]) -> bool:
 
 def _names_strings(first: list[str], columns: dict[int, tuple[str, ...]]) -> bool:
     """Whether a first row is a header, where no column is of numbers."""
-    tops = [(first[place], cells) for place, cells in columns.items()]
+    tops = [(first[place], cells) for place, cells in columns.items() if first[place]]
     if any(_is_like(top, cells) for top, cells in tops):
         return False
     if any(10 * len(set(cells)) <= len(cells) for _, cells in tops):

@@ -6,7 +6,7 @@ import collections
 import contextlib
 import re
 import urllib.parse
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,13 @@ from lpc_stream.files.errors import BadRow, FileError, shown
 from lpc_stream.files.formats.columnar import to_block
 from lpc_stream.files.io.streams import CHUNK_BYTES, Bytes
 from lpc_stream.files.io.text import SAMPLE_LINES
-from lpc_stream.files.schema.columns import CATEGORY, IGNORED
+from lpc_stream.files.schema.columns import CATEGORY, IGNORED, SPARSE, Columns
 from lpc_stream.files.table import Block, ColumnReaders, RawRow, Table
 
 # A batch takes about so many bytes, with each value as a Python object. So does a column's sample.
 _BATCH_BYTES, _VALUE_BYTES, _MOST_ROWS = 1 << 23, 64, 4096
 _LARGEST_ROW = 1 << 28
+_SPARK_VECTOR = ["type", "size", "indices", "values"]
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 # A file, and the cells that its folders' names give to all its rows.
@@ -44,7 +45,7 @@ class Parquet(Table):
     format, description = "parquet", "Parquet"
     reads_in_order, has_nulls = False, True
 
-    def __init__(self, content: Bytes, parts: Sequence[Part]) -> None:
+    def __init__(self, content: Bytes, parts: Sequence[Part], learned: Columns | None) -> None:
         self.name, self._parts = content.name, parts
         self._open: tuple[Any, Any] = (None, None)
         # By a stored column's name, the numbers of its leaves in the open file.
@@ -53,18 +54,20 @@ class Parquet(Table):
         with self._reporting():
             schema = self._file(parts[0][0]).schema_arrow
             index = index_columns(schema.names, schema.pandas_metadata)
+        known = learned.kinds if learned else {}
         # The stored column that each is, or is within.
-        leaves = [(*leaf, field.name) for field in schema for leaf in _leaves(field)]
+        leaves = [(*leaf, field.name) for field in schema for leaf in _leaves(field, known)]
         self._stored = {name: stored for name, _, stored in leaves}
         self.names = [*(key for key in parts[0][1] if key not in self._stored)]
         self.names += [name for name, _, _ in leaves]
         self.check_names(None)
         self._kinds = {name: CATEGORY for name, kind, _ in leaves if types.is_dictionary(kind)}
+        self._kinds |= {name: SPARSE for name, kind, _ in leaves if types.is_struct(kind)}
         self._kinds |= {name: IGNORED for name, stored in self._stored.items() if stored in index}
         self.sample = _Sample(self._first_cells)
 
     @classmethod
-    def of_folder(cls, content: Bytes) -> Parquet:
+    def of_folder(cls, content: Bytes, learned: Columns | None) -> Parquet:
         """Its files in the order of their numbers. A folder named `key=value` gives a column."""
         folder, parts = Path(content.name), []
         for path in sorted(folder.rglob("*"), key=_in_number_order):
@@ -75,7 +78,7 @@ class Parquet(Table):
                 parts.append((path, cells))
         if not parts:
             raise FileError(content.name, None, "this folder has no Parquet files")
-        return cls(content, parts)
+        return cls(content, parts, learned)
 
     def declared_kinds(self) -> dict[Any, str]:
         return self._kinds
@@ -137,7 +140,10 @@ class Parquet(Table):
             table = table.flatten()
         found |= zip(map(str.strip, table.column_names), table.columns, strict=True)
         for name in set(names).difference(found):
-            raise FileError(self.name, None, f"{place} lacks the column {shown(name)}")
+            members = [found.get(f"{name}.{member}") for member in _SPARK_VECTOR[2:]]
+            if any(member is None for member in members):
+                raise FileError(self.name, None, f"{place} lacks the column {shown(name)}")
+            found[name] = pyarrow.StructArray.from_arrays(map(_plain, members), _SPARK_VECTOR[2:])
         return {name: _plain(found[name]) for name in names}
 
     def _rows(self, lines: range, columns: dict[Any, Any]) -> list[RawRow]:
@@ -194,11 +200,15 @@ def _in_number_order(path: Path) -> list[Any]:
     return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
-def _leaves(field: Any) -> Iterator[tuple[str, Any]]:
-    """The members of a struct are named `outer.inner`, as in JSON."""
-    if types.is_struct(field.type):
+def _leaves(field: Any, known: Container[Any]) -> Iterator[tuple[str, Any]]:
+    """The members of a struct are named `outer.inner`, as in JSON.
+
+    A vector of Spark's is one column, unless a stored model has its members among those `known`.
+    """
+    members = field.type.names if types.is_struct(field.type) else None
+    if members is not None and (members != _SPARK_VECTOR or f"{field.name}.values" in known):
         for inner in field.flatten():
-            yield from _leaves(inner)
+            yield from _leaves(inner, known)
     else:
         yield field.name.strip(), field.type
 

@@ -7,29 +7,46 @@ from collections.abc import Sequence
 from typing import Any
 
 from lpc_stream.encoding.labels import check_weight
+from lpc_stream.files.cells.numbers import looks_like_number
 from lpc_stream.files.errors import shown
 from lpc_stream.files.formats.libsvm import read_label
 from lpc_stream.files.io.text import Text
 from lpc_stream.files.schema.columns import CLASS
-from lpc_stream.files.table import WEIGHT, Cells, LineTable
+from lpc_stream.files.table import NAME, NAME_COLUMN, WEIGHT, Cells, LineTable
 
 _LABEL = "label"
 _LONG_WORD = re.compile(r"(?<![^\s|])([^\s|:]{99})[^\s|:]+")
 _NUMBERED = re.compile(r"([+-]?\d[\d.,:e+-]*|shared)(\s[^|]*)?\s\S*\||('\S*\s*)?\|")
 _NAMED = re.compile(r"[^\s|]+\s+(\S+\s*){0,2}\|[^\s|]+\s+[^\s|]|[^|]*\|[^|]*\s[^\s|]+:-?\.?\d")
+_WORD = re.compile(r"[^ \t]+")
+# Of features, and not of a table's cells: a namespace's name, or a value that is not a clock's.
+_HALLMARK = re.compile(r"\|(?:[^\s|]+\s+[^\s|]|.*(?:[^\d\s]:\S|:(?!\d\d\b)[-.\d]))")
+_MOST_CLASSES = 10
 
 
 def looks_like_vowpal(lines: Sequence[str]) -> bool:
-    """A table with bars has a header, or a value between each two of them."""
+    """A table with bars has a header, or the same number of plain cells in each row."""
     lines = [_LONG_WORD.sub(r"\1", line)[:1000] for line in lines[:200]]
+    lines = [re.sub(r"\A[^|\t]*\t(?=[-\d,. ]+\|)", "", line) for line in lines]
     fitting = [
-        line
-        for line in lines
-        if (_NUMBERED.match(line) or (" |" in line and _NAMED.match(line)))
-        and len(re.findall(r"\|(\s|$)", line)) < 2
+        line for line in lines if _NUMBERED.match(line) or (" |" in line and _NAMED.match(line))
     ]
-    has_features = any(re.search(r"\|.*(:|\S\s+[^\s|])", line) for line in fitting)
-    return fitting[:1] == lines[:1] and 2 * len(fitting) > len(lines) and has_features
+    # Bars on both sides frame a table.
+    fitting = [line for line in fitting if not line[0] == line[-1] == "|"]
+    if fitting[:1] != lines[:1] or 2 * len(fitting) <= len(lines):
+        return False
+    rows = [[cell.strip() for cell in line.split("|")] for line in fitting]
+    if len(widths := set(map(len, rows))) > 1 or any(map(_HALLMARK.search, fitting)):
+        return True
+    if widths == {2} and any(len(row[1].split()) > 1 for row in rows):
+        return True
+    labels = {row[0] for row in rows}
+    are_few = len(labels) <= _MOST_CLASSES and (widths == {2} or len(labels) < len(rows))
+    has_numbers = any(all(map(looks_like_number, c)) for c in [*zip(*rows, strict=True)][1:])
+    are_classes = (are_few or 4 * len(labels) <= len(rows) * (widths == {2})) and not any(
+        "." in label.split(" ")[0] for label in labels
+    )
+    return are_classes and not has_numbers
 
 
 class Vowpal(LineTable):
@@ -46,6 +63,9 @@ class Vowpal(LineTable):
             raise next(faults, ValueError("no row has a label"))
         return {_LABEL: CLASS}
 
+    def unlisted_column(self, selector: str) -> str | None:
+        return NAME_COLUMN if selector.casefold() == NAME_COLUMN else None
+
     def parse(self, line: str) -> Cells | None:
         if not line.strip():
             return None
@@ -59,32 +79,39 @@ class Vowpal(LineTable):
 
     def _add_features(self, cells: Cells, namespace: str) -> None:
         """A feature is named `namespace^name`, and one that comes twice counts twice."""
-        words, prefix, scale = namespace.split(), "", 1.0
-        if words and not namespace[0].isspace():
+        words, prefix, scale, anonymous = _WORD.findall(namespace), "", 1.0, 0
+        if words and namespace[0] not in " \t":
             prefix, _, factor = words.pop(0).partition(":")
             if (given := _number(factor or "1")) is None:
                 raise ValueError(f"the namespace {shown(prefix)} has the scale {shown(factor)}")
             prefix, scale = f"{prefix}^" * bool(prefix), given
             self.count_prefix(prefix, len(prefix) * len(words))
-        for place, word in enumerate(words):
+        for word in words:
             name, _, text = word.partition(":")
             if (value := _number(text) if text else 1.0) is None:
                 name, value = f"{name}={text}", 1.0
-            name = prefix + (name or f"[{place}]")
+            else:
+                value *= scale
+            if not name:
+                name, anonymous = f"[{anonymous}]", anonymous + 1
+            name = prefix + name
             name = f"^{name}" if name.casefold() == _LABEL else name
-            cells[name] = cells.get(name, 0.0) + scale * value
+            cells[name] = cells.get(name, 0.0) + value
 
 
 def _read_head(head: str) -> Cells:
-    words = head.replace(", ", ",").split()
+    head = head.split("\t", 1)[-1]
+    words, name = _WORD.findall(head.replace(", ", ",")), None
     # An example's own name touches the bar, or starts with a quote.
-    if words and (not head[-1].isspace() or words[-1].startswith("'")):
-        words.pop()
+    if words and (head[-1] not in " \t" or words[-1].startswith("'")):
+        name = words.pop().removeprefix("'")
     label, *numbers = words or [""]
     if ":" in label or label == "shared":
         raise ValueError("this has costs or actions, and only classes and tags can be read")
     labels = [read_label(each) for each in label.split(",") if each]
     cells: Cells = {_LABEL: labels if "," in label else labels[0] if labels else ""}
+    if name:
+        cells[NAME] = name
     if numbers:
         if len(numbers) > 2 or _number(numbers[0]) is None:
             raise ValueError(f"{shown(head.strip())} is not a label, a weight and a name")

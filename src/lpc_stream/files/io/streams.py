@@ -9,7 +9,6 @@ import io
 import lzma
 import os
 import re
-import select
 import stat
 import sys
 import tempfile
@@ -27,6 +26,8 @@ else:
     from backports import zstd
 
 CHUNK_BYTES = 1 << 20
+# Unpacked. A workbook cannot be streamed.
+LARGEST_WORKBOOK = 1 << 29
 
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -35,14 +36,12 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x28\xb5\x2f\xfd|.\x2a\x4d\x18": zstd.open,
 }
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
-_ZIP = b"PK\x03\x04"
-_WORKBOOK = "a workbook; save it as CSV"
+_ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _UNSUPPORTED = {
-    rb"\xd0\xcf\x11\xe0": _WORKBOOK,
     rb"PK\x03\x04|7z\xbc\xaf|Rar!\x1a|(?s:.{257})ustar[\0 ]": "an archive; unpack it",
+    _XLS: "a packed workbook; unpack it",
     rb"\x89LPC": "a model, where a data file is expected",
 }
-_PATIENCE = 2.0
 
 
 class _Counted(io.RawIOBase):
@@ -70,6 +69,8 @@ class Bytes:
         self.closing = contextlib.ExitStack()
         # Of a regular file.
         self.size: int | None = None
+        # Set by `open`, if it is one.
+        self.workbook: str | IO[bytes] | None = None
         self._stored = _Counted(None)
 
     @property
@@ -81,8 +82,16 @@ class Bytes:
         with self._reporting():
             file: Any = io.BufferedReader(self._open_stored())
             start = file.peek()
+            if start.startswith(_XLS):
+                return self._as_workbook(
+                    self.seekable(self._chunks(file)), self.size or self.bytes_read
+                )
             if start.startswith(_ZIP):
-                self.is_compressed, file = True, self._only_member(file)
+                stored = self.seekable(self._chunks(file))
+                archive = self.closing.enter_context(zipfile.ZipFile(stored))
+                if {"[Content_Types].xml", "mimetype"}.intersection(archive.namelist()):
+                    return self._as_workbook(stored, sum(m.file_size for m in archive.infolist()))
+                self.is_compressed, file = True, self._only_member(archive)
             for magic, decompressor in _DECOMPRESSORS.items():
                 if re.match(magic, start):
                     # From a pipe, take what there is: `read` would wait to fill a buffer.
@@ -102,13 +111,6 @@ class Bytes:
         copy.writelines(chunks)
         return copy
 
-    def falls_silent(self) -> bool:
-        """Wait a little for a pipe to have more."""
-        try:
-            return not (self.size or select.select([self._stored.file], [], [], _PATIENCE)[0])
-        except (OSError, TypeError, ValueError):
-            return False
-
     def _open_stored(self) -> _Counted:
         if self.path is None:
             # A thread that waits for input must not hold the lock of Python's own buffer at exit.
@@ -119,12 +121,16 @@ class Bytes:
             self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
         return self._stored
 
-    def _only_member(self, file: Any) -> IO[bytes]:
-        archive = self.closing.enter_context(zipfile.ZipFile(self.seekable(self._chunks(file))))
+    def _as_workbook(self, stored: str | IO[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
+        if size > LARGEST_WORKBOOK:
+            cause = f"the workbook unpacks to more than the limit of {LARGEST_WORKBOOK:,} bytes"
+            raise FileError(self.name, None, f"{cause}; save its sheet as CSV")
+        self.workbook = stored
+        return b"", iter(())
+
+    def _only_member(self, archive: zipfile.ZipFile) -> IO[bytes]:
         # macOS adds hidden files.
         names = [name for name in archive.namelist() if not re.search(r"/$|(^|/)\.[^./]", name)]
-        if {"[Content_Types].xml", "mimetype"}.intersection(names):
-            raise FileError(self.name, None, f"this is {_WORKBOOK}")
         if len(names) != 1:
             raise FileError(self.name, None, f"this zip has {len(names)} files; unpack one")
         # Its progress is not that of the stored bytes.

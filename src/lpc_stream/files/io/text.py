@@ -5,7 +5,9 @@ from __future__ import annotations
 import collections
 import io
 import itertools
+import threading
 from collections.abc import Iterator
+from concurrent import futures
 from typing import NamedTuple
 
 from lpc_stream.files.errors import FileError
@@ -14,6 +16,7 @@ from lpc_stream.files.io.streams import Bytes
 LONGEST_LINE = 1 << 24
 SAMPLE_LINES = 1000
 _SAMPLE_CHARACTERS = 1 << 22
+_PATIENCE = 2.0
 
 
 class Chunk(NamedTuple):
@@ -40,6 +43,7 @@ class Text:
         self._ahead: collections.deque[Chunk] = collections.deque()
         self._fault: FileError | None = None
         self._chunks = self._cut(pieces)
+        self._awaited: futures.Future[Chunk] | None = None
 
     def __iter__(self) -> Text:
         return self
@@ -49,7 +53,27 @@ class Text:
             return self._ahead.popleft()
         if self._fault:
             raise self._fault
-        return next(self._chunks)
+        return self._next_chunk()
+
+    def _next_chunk(self) -> Chunk:
+        awaited, self._awaited = self._awaited, None
+        return awaited.result() if awaited else next(self._chunks)
+
+    def _falls_silent(self) -> bool:
+        """Wait a little for a pipe to have more. Only a thread can do that on every system."""
+
+        def read(awaited: futures.Future[Chunk]) -> None:
+            try:
+                awaited.set_result(next(self._chunks))
+            except Exception as error:
+                awaited.set_exception(error)
+
+        if self._content.size:
+            return False
+        if self._awaited is None:
+            self._awaited = futures.Future()
+            threading.Thread(target=read, args=[self._awaited], daemon=True).start()
+        return not futures.wait([self._awaited], _PATIENCE).done
 
     def sample(self, at_least: int = 1) -> Chunk:
         """The next lines, which are not consumed."""
@@ -59,11 +83,11 @@ class Text:
             if lines_ahead >= (SAMPLE_LINES if self._patient else at_least):
                 break
             # A header alone is too little to infer from.
-            if lines_ahead >= max(at_least, 2) and self._content.falls_silent():
+            if lines_ahead >= max(at_least, 2) and self._falls_silent():
                 self._patient = False
                 break
             try:
-                ahead.append(next(self._chunks))
+                ahead.append(self._next_chunk())
             except StopIteration:
                 break
             except FileError as fault:
@@ -97,7 +121,7 @@ class Text:
                 text += "\n"
             if "\0" in text:
                 line += text.count("\n", 0, text.index("\0"))
-                raise FileError(self.name, line, "this is not text, nor Parquet")
+                raise FileError(self.name, line, "this is not text, Parquet or a workbook")
             end = text.rfind("\n") + 1
             text, rest = text[:end], text[end:]
             if text:

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from lpc_stream.encoding.features import Features
+from lpc_stream.files.cells import dates
 from lpc_stream.files.cells.readers import UNKNOWN
 from lpc_stream.files.schema.selectors import listing
 from lpc_stream.files.table import MOST_COLUMNS
@@ -14,10 +15,10 @@ from lpc_stream.files.table import MOST_COLUMNS
 # The kinds of column. Stored models hold these names.
 NUMBER, CATEGORY, TEXT, VECTOR, IGNORED = "number", "category", "text", "vector", "ignored"
 # The model reads these as it would in a dict: times and durations; and other lists than vectors.
-TIME, LIST = "time", "list"
+TIME, LIST, SPARSE = "time", "list", "sparse vector"
 CLASS, TAG, TAG_LIST, MULTI_HOT = "class", "tag", "tag list", "multi-hot"
 RANK, RANKING = "rank", "ranking"
-FEATURES = (NUMBER, CATEGORY, TEXT, VECTOR, TIME, LIST)
+FEATURES = (NUMBER, CATEGORY, TEXT, VECTOR, TIME, LIST, SPARSE)
 # The two names of a duel, and its result; and a candidate's query, and its grade.
 FIRST, SECOND, WINNER, QUERY, GRADE = (
     "first of a pair",
@@ -56,6 +57,12 @@ class Columns:
     format: str | None = None
     # The length of a multi-hot row.
     tag_count: int = 0
+    # By column: the unit and the decimal mark of amounts, and the format of dates.
+    amounts: dict[Hashable, tuple[str, str]] = dataclasses.field(default_factory=dict)
+    dates: dict[Hashable, str] = dataclasses.field(default_factory=dict)
+    # The rows of a header that has several.
+    headers: list[list[str]] = dataclasses.field(default_factory=list)
+    zero_is_unranked: bool = False
 
     def named(self, *kinds: str) -> list[Any]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
@@ -63,6 +70,8 @@ class Columns:
     def checked(self) -> Columns:
         """For fields that come from a model file."""
         texts = [*self.unknown, self.tag_separator or "", self.delimiter or ""]
+        texts += [cell for row in self.headers for cell in row]
+        texts += [unit for unit, _ in self.amounts.values()]
         if not (
             {*FEATURES, IGNORED, *TARGETS, *KEYS}.issuperset(self.kinds.values())
             and isinstance(self.unknown, frozenset)
@@ -73,6 +82,8 @@ class Columns:
             and isinstance(self.tag_count, int)
             and 0 <= self.tag_count <= MOST_COLUMNS
             and self.decimal in (None, ".", ",")
+            and all(decimal in (".", ",") for _, decimal in self.amounts.values())
+            and all(format in dates.FORMATS for format in self.dates.values())
         ):
             raise ValueError("invalid columns")
         return self
@@ -117,6 +128,7 @@ class Columns:
             "times": TIME,
             "lists": LIST,
             "vectors": VECTOR,
+            "sparse vectors": SPARSE,
             "ignored": IGNORED,
         }
         parts = [

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import dataclasses
+import copy
 from collections.abc import Hashable
 from typing import Any
 
 from lpc_stream.encoding.vocabulary.objects import parents_of
 from lpc_stream.files import contests
-from lpc_stream.files.cells.numbers import Notation, infer_notation
 from lpc_stream.files.cells.readers import UNKNOWN
 from lpc_stream.files.errors import refusal, shown, warn
 from lpc_stream.files.options import Options
-from lpc_stream.files.schema import target_inference, type_inference
+from lpc_stream.files.schema import format_inference, nesting, target_inference, type_inference
 from lpc_stream.files.schema.columns import (
     CATEGORY,
     CLASS,
@@ -27,10 +26,13 @@ from lpc_stream.files.schema.columns import (
     RANK,
     RANKING,
     SECOND,
+    SPARSE,
     TAG,
     TAG_LIST,
     TARGETS,
     TEXT,
+    TIME,
+    VECTOR,
     WINNER,
     Columns,
 )
@@ -51,11 +53,12 @@ class ColumnPlan:
         self, table: Table, options: Options, learned: Columns | None, with_target: bool
     ) -> None:
         self._table, self._options = table, options
-        self.columns = columns = dataclasses.replace(learned or Columns(is_open=table.is_open))
+        self.columns = columns = copy.deepcopy(learned) or Columns(is_open=table.is_open)
         columns.tag_separator = options.tag_separator or columns.tag_separator
         if options.unknown is not None:
             marks = options.unknown
             columns.unknown = frozenset([marks] if isinstance(marks, str) else marks)
+        self.nested = self._find_nested_target() if with_target else None
         # The model's name for each of the file's columns.
         self.names: dict[Any, Hashable] = self._match_names(learned) if learned else {}
         # By the file's names.
@@ -64,20 +67,26 @@ class ColumnPlan:
         self.doubtful: dict[Any, set[Any]] = {}
         self._find_keys(is_new=learned is None)
         self._follow_flags()
+        if self.nested:
+            # They would give the target away.
+            self.kinds |= dict.fromkeys(self.nested.sources, IGNORED)
+            self.kinds.setdefault(self.nested.name, TAG_LIST)
         if with_target and not columns.targets:
             self._find_target()
         if learned:
             self._check_present(with_target)
         self._infer_the_rest(with_target)
-        self.notation = self._infer_notation()
+        self.formats = self._infer_formats()
         self.tag_separator = self._settle_tags() if with_target else None
         columns.format = columns.format or table.format
-        columns.delimiter, columns.decimal = table.delimiter, self.notation.decimal
+        columns.delimiter, columns.decimal = table.delimiter, self.formats.notation.decimal
+        columns.headers = columns.headers or [*table.headers]
         order = dict.fromkeys([*columns.kinds, *(self.names.get(n, n) for n in table.names)])
         kinds = columns.kinds | {self.names.get(n, n): kind for n, kind in self.kinds.items()}
         columns.kinds = {name: kinds[name] for name in order | kinds}
         if with_target:
             self._check_tags()
+            self._settle_ranks(is_new=learned is None)
             self._settle_structure(is_new=learned is None)
         else:
             unread = (*TARGETS, QUERY)
@@ -93,6 +102,17 @@ class ColumnPlan:
         ):
             return type_inference.known_cells(cells, frozenset())
         return known
+
+    def _find_nested_target(self) -> nesting.NestedTarget | None:
+        options, table = self._options, self._table
+        tags = [options.tags] if isinstance(options.tags, str | int) else [*options.tags]
+        named = [options.target] * (options.target is not None) + tags + self.columns.targets
+        is_free = not (named or options.ranks or options.pair or options.query is not None)
+        if is_free and table.format in ("json", "jsonl", "parquet"):
+            unwanted = select(table, "--ignore", options.ignore)
+            names = [name for name in table.names if name not in unwanted]
+            named = [target_inference.find_tag_object(names, table.sample)]
+        return nesting.NestedTarget.find(table, named[0]) if len(set(named)) == 1 else None
 
     def _match_names(self, learned: Columns) -> dict[Any, Hashable]:
         table, all_names = self._table, list(learned.kinds)
@@ -188,6 +208,8 @@ class ColumnPlan:
         cells, learned = self._known(name), self.kinds.get(name)
         if learned in (TAG_LIST, MULTI_HOT):
             return learned
+        if nesting.holds_objects(cells):
+            raise nesting.offer_paths(name, cells)
         is_listed = any(isinstance(cell, list) for cell in cells) or self.columns.tag_separator
         if not is_listed and (learned in (CLASS, RANKING) or self._options.order):
             return learned or CLASS
@@ -218,7 +240,8 @@ class ColumnPlan:
                 raise refusal("the flags leave no target; name one with {--target} or {--tags}")
             return
         stated = self._table.declared_kinds()
-        free = [n for n in self._table.names if n not in self.kinds and stated.get(n) != IGNORED]
+        unfit = {name for name, kind in stated.items() if kind in (IGNORED, VECTOR, SPARSE)}
+        free = [name for name in self._table.names if name not in self.kinds and name not in unfit]
         if len(self._table.names) == 1:
             raise ValueError("there is one column only, where features and a target are needed")
         if pair := self._named(FIRST) + self._named(SECOND):
@@ -301,21 +324,25 @@ class ColumnPlan:
                 return None if is_printed else columns.tag_separator
         return None
 
-    def _infer_notation(self) -> Notation:
-        table, columns, decimal = self._table, self.columns, self._options.decimal
-        if table.omits_zeros:
-            return Notation()
-        numeric = (table.sample[name] for name, kind in self.kinds.items() if kind == NUMBER)
-        cells = [cell.strip() for column in numeric for cell in column if isinstance(cell, str)]
-        usual = columns.decimal if table.delimiter == columns.delimiter else None
-        try:
-            notation = infer_notation(cells, decimal, table.delimiter)
-        except ValueError:
-            if usual is None:
-                raise
-            return infer_notation(cells, usual, table.delimiter)
-        has_marks = any("." in cell or "," in cell for cell in cells)
-        return notation if has_marks or decimal or not usual else Notation(usual)
+    def _infer_formats(self) -> format_inference.Formats:
+        def texts(kind: str) -> dict[Any, list[str]]:
+            known = {name: self._known(name) for name in self._named(kind) if name not in typed}
+            return {name: [c for c in cells if isinstance(c, str)] for name, cells in known.items()}
+
+        table = self._table
+        # These formats have one way to write a number.
+        typed = table.declared_kinds() if table.omits_zeros else {}
+        return format_inference.Formats(
+            texts(NUMBER), texts(TIME), self._options, table.delimiter, self.columns, self.names
+        )
+
+    def _settle_ranks(self, is_new: bool) -> None:
+        ranks = [self._table.sample[name] for name in self._named(RANK)]
+        if not is_new or self._options.unknown is not None:
+            return
+        if (is_unranked := target_inference.is_zero_unranked(ranks)) is None:
+            warn("a rank of 0 is read as first place; if it means unranked, pass {--unknown:'0'}")
+        self.columns.zero_is_unranked = bool(is_unranked)
 
     def _settle_structure(self, is_new: bool) -> None:
         columns, order = self.columns, self._options.order

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from lpc_stream.encoding.tag_targets import as_multi_hot
+from lpc_stream.files.cells.lists import parse_list
 from lpc_stream.files.cells.readers import TOP_MARKS
 from lpc_stream.files.cells.spellings import meaning
 from lpc_stream.files.errors import refusal, shown
-from lpc_stream.files.schema.columns import CATEGORY, NUMBER, TEXT
+from lpc_stream.files.schema.columns import CATEGORY, NUMBER, TEXT, TIME
+from lpc_stream.files.schema.nesting import holds_objects, members_of, offer_paths
 from lpc_stream.files.schema.type_inference import (
     FEWEST_ROWS,
     MOST_LEVELS,
@@ -25,7 +27,7 @@ from lpc_stream.files.schema.type_inference import (
 TARGET_NAMES = ("target", "label", "class", "labels", "tags")
 _RANKING = re.compile(r"[^<>]*[^<>\s-]\s*(>\s*[^<>=\s][^<>]*)+")
 # The names of classes often hold the others.
-_CLEAR_SEPARATORS, _OTHER_SEPARATORS = "|;,", "\n\t/+& "
+_CLEAR_SEPARATORS, _OTHER_SEPARATORS = "|;,#", "\n\t/+& "
 
 
 def named_targets(names: Sequence[Any]) -> list[Any]:
@@ -45,7 +47,11 @@ def choose_target(columns: dict[Any, list[Any]]) -> Any:
             return found[0]
     if not filled:
         raise ValueError("there are no examples")
-    if (flaw := _unlike_targets(columns[filled[-1]])) is None:
+    flaw = _unlike_targets(columns[filled[-1]])
+    objects = [name for name in filled if holds_objects(columns[name])]
+    if objects and (flaw or len(set(map(str, columns[filled[-1]]))) < 2):
+        raise offer_paths(objects[0], columns[objects[0]])
+    if flaw is None:
         return filled[-1]
     fitting = [name for name in filled if _unlike_targets(columns[name]) is None]
     categorical = [name for name in fitting if infer_kind(columns[name]) == CATEGORY]
@@ -53,6 +59,9 @@ def choose_target(columns: dict[Any, list[Any]]) -> Any:
         return categorical[0]
     if len(fitting) == 1 and (fitting[0] == filled[0] or flaw == "vectors"):
         return fitting[0]
+    # Most rows may leave out a list that would be empty.
+    if len(rare := [n for n in columns if _are_tag_lists(mostly_lists(columns[n]))]) == 1:
+        return rare[0]
     raise refusal(
         "the last column, {}, holds {}, not classes; name the target with {--target} or {--tags}",
         shown(filled[-1]),
@@ -61,8 +70,29 @@ def choose_target(columns: dict[Any, list[Any]]) -> Any:
 
 
 def _are_tag_lists(lists: list[list[Any]]) -> bool:
-    has_fractions = any(isinstance(n, float) and n % 1 > 0 for n in itertools.chain(*lists))
-    return bool(lists) and not has_fractions
+    items = list(itertools.chain(*lists))
+    if any(isinstance(n, list | dict) or (isinstance(n, float) and n % 1 > 0) for n in items):
+        return False
+    return bool(lists) and (len(items) < FEWEST_ROWS or infer_kind(items[:1000]) != TEXT)
+
+
+def find_tag_object(names: Sequence[Any], sample: dict[Any, list[Any]]) -> str | None:
+    """An object whose members are all 0 or 1, if it comes last or is named like a target."""
+    if named_targets(names):
+        return None
+    paths = [*dict.fromkeys(name.rpartition(".")[0] for name in names)]
+    named = [path for path in paths if path.lower() in (*TARGET_NAMES, "cats")]
+    for path in named or [name.rpartition(".")[0] for name in names[-1:]]:
+        members = members_of(names, path)
+        if len(members) > 1 and all(_is_binary(sample[name]) for name in members):
+            return path
+    return None
+
+
+def _is_binary(cells: list[Any]) -> bool:
+    return bool(cells) and all(
+        meaning(str(cell)) in ("0", "1") for cell in cells if cell is not None
+    )
 
 
 def _unlike_targets(cells: list[Any]) -> str | None:
@@ -73,8 +103,8 @@ def _unlike_targets(cells: list[Any]) -> str | None:
         return None
     if kind == NUMBER and any(re.search(r"[.,]\d*[1-9]", text) for text in distinct):
         return "measurements"
-    if kind == TEXT:
-        return "text"
+    if kind in (TEXT, TIME):
+        return "text" if kind == TEXT else "times"
     return "ids" if FEWEST_ROWS <= len(cells) == len(distinct) else None
 
 
@@ -94,8 +124,14 @@ class Joining(NamedTuple):
 def find_joining(cells: Sequence[Any]) -> Joining:
     """Joined tags come in many mixes of a few names, most of which also stand alone."""
     distinct = {cell for cell in cells if isinstance(cell, str)}
+    # A tool may print one tag as it is, and several as a list.
+    printed = [parse_list(cell) or () for cell in distinct if cell.endswith(("]", "}"))]
+    if any(len(tags) > 1 and distinct.intersection(map(str, tags)) for tags in printed):
+        return Joining(None, True)
     for separator in _CLEAR_SEPARATORS + _OTHER_SEPARATORS:
         joined = [cell.split(separator) for cell in distinct if separator in cell]
+        # C# is one name.
+        joined = [parts for parts in joined if separator != "#" or all(parts)]
         parts = {part.strip() for part in itertools.chain(*joined)} - {""}
         alone = {cell for cell in distinct if separator not in cell}
         shared, names = len(parts & alone), len(parts | alone)
@@ -112,12 +148,7 @@ def find_joining(cells: Sequence[Any]) -> Joining:
 
 def find_tag_columns(columns: dict[Any, list[Any]]) -> tuple[list[Any], bool]:
     """The last columns that are all 0 or 1, and whether they can hardly be anything but tags."""
-
-    def is_binary(name: Any) -> bool:
-        cells = columns[name]
-        return bool(cells) and all(meaning(str(cell)) in ("0", "1") for cell in cells)
-
-    tags = list(itertools.takewhile(is_binary, reversed([*columns][1:])))[::-1]
+    tags = [*itertools.takewhile(lambda name: _is_binary(columns[name]), [*columns][:0:-1])][::-1]
     if len(tags) < 2 or named_targets([*columns]):
         return [], False
     others = [cells for name, cells in columns.items() if name not in tags]
@@ -155,3 +186,12 @@ def find_rank_columns(columns: dict[Any, list[Any]]) -> list[Any]:
         if count > 2 and all(set(row) == places for row in zip(*numbers, strict=False)):
             return names[-count:]
     return []
+
+
+def is_zero_unranked(columns: Sequence[list[Any]]) -> bool | None:
+    """Whether 0 is no place, where it might be the first; or None if the rows do not tell."""
+    zeros = [sum(meaning(str(cell)) == "0" for cell in row) for row in zip(*columns, strict=False)]
+    if not any(zeros):
+        return False
+    # Counted from 0, every ranking has a first place, and few have two.
+    return True if 0 in zeros or 2 * zeros.count(1) < len(zeros) else None

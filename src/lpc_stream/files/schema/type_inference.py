@@ -10,13 +10,13 @@ from typing import Any
 from lpc_stream.encoding.text.prose import is_prose, is_text
 from lpc_stream.encoding.times import time_of
 from lpc_stream.encoding.values import is_missing
+from lpc_stream.files.cells.dates import best_formats
 from lpc_stream.files.cells.lists import parse_list
 from lpc_stream.files.cells.numbers import NOT_A_NUMBER, looks_like_number
 from lpc_stream.files.cells.readers import NUMBERS, TIMES
 from lpc_stream.files.schema.columns import CATEGORY, LIST, NUMBER, TEXT, TIME, VECTOR
 
 _CODE = re.compile(r"0\d+")
-_AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?-?[\d.,]*\d ?[$€£¥%]?[-)]?")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index))|.*[a-z]I[dD]")
 FEWEST_ROWS = 30
 MOST_LEVELS = 10
@@ -34,7 +34,7 @@ def known_cells(cells: Sequence[Any], unknown: frozenset[str]) -> list[Any]:
 def as_lists(cells: Sequence[Any]) -> list[list[Any]]:
     """A column's lists, if it is one of lists. `[MASK]` and `(1, 5)` are names."""
     if typed := [cell for cell in cells if isinstance(cell, list)]:
-        return typed
+        return [[item for item in cell if item != ""] for cell in typed]
     closed = [cell for cell in cells if isinstance(cell, str) and cell[-1] in ")]}"]
     lists = [each for each in map(parse_list, closed) if each is not None]
     if not lists or 10 * len(lists) < 9 * len(cells):
@@ -60,19 +60,16 @@ def infer_kind(cells: Sequence[Any]) -> str:
     """The kind of a feature, from its known cells."""
     if lists := mostly_lists(cells):
         return VECTOR if are_vectors(lists) else LIST
-    if 2 * sum(map(is_time, cells)) > len(cells):
-        return TIME
     words = [cell for cell in cells if not is_number(cell)]
+    _, dates = best_formats(cell for cell in words if isinstance(cell, str))
+    if 2 * (dates + sum(map(is_time, words))) > len(cells):
+        return TIME
     strings = {cell for cell in words if isinstance(cell, str)}
     if is_text(sum(map(is_prose, strings)), len(cells)):
         return TEXT
     if _are_codes([cell for cell in cells if isinstance(cell, str)], bool(strings)):
         return CATEGORY
-    if any(map(_AMOUNT.fullmatch, strings)) and len(set(map(str, cells))) > MOST_LEVELS:
-        # Sums of money and the like. They get an error, where categories would hide the loss.
-        is_amount = [isinstance(cell, str) and _AMOUNT.fullmatch(cell) for cell in words]
-        return NUMBER if all(is_amount) else CATEGORY
-    # So do a few words among many numbers.
+    # A few words among many numbers get an error, where categories would hide the loss.
     levels = len({cell for cell in cells if is_number(cell)})
     is_numeric = 10 * len(words) <= len(cells) or levels > max(MOST_LEVELS, 2 * len(strings))
     return NUMBER if is_numeric else CATEGORY

@@ -1,0 +1,60 @@
+"""Dates as people write them, turned into ISO 8601, which the model reads."""
+
+from __future__ import annotations
+
+import datetime
+import functools
+import re
+from collections.abc import Iterable
+
+from lpc_stream.encoding.times import time_of
+
+_TIME = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+    r"(?P<date>(?:\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-./ ]{1,2}"
+    r"(?:\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?[-./, ]{1,3}\d{1,4})\.?"
+    r"(?:(?:[T:]|,? +(?:at )?)(?P<clock>\d\d?:\d\d(?::\d\d)?)(?:[.,]\d+)?"
+    r"(?:\s?(?P<half>[ap])\.?m\.?)?(?: ?[a-z]{1,5})?(?: ?(?P<zone>[+-]\d\d(?::?\d\d)?))?)?",
+    re.IGNORECASE,
+)
+_NAMED = "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y"
+_NUMBERED = "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y"
+FORMATS = (*_NAMED, *(each.replace("/", mark) for mark in "/.-" for each in _NUMBERED))
+
+
+def as_iso(text: str, format: str) -> str | None:
+    """`format` is that of the date. A clock may follow it, in any usual form."""
+    if not ((match := _TIME.fullmatch(text)) and (day := _day(match["date"], format))):
+        return None
+    if not (clock := match["clock"]):
+        return day
+    hour, rest = clock.split(":", 1)
+    hours = int(hour) % 12 + 12 * (match["half"] in "pP") if match["half"] else int(hour)
+    text = f"{day}T{hours:02}:{rest}{':00' * (':' not in rest)}{match['zone'] or ''}"
+    return text if time_of(text) else None
+
+
+@functools.lru_cache(1 << 12)
+def _day(date: str, format: str) -> str | None:
+    if "%b" in format:
+        parts = re.findall(r"\d+|(?<![\da-z])[a-z]{3}", date.lower())
+        date = " ".join(parts)
+    elif format.endswith(".%y") and len(date) < 8:
+        # 1.2.10 is a version.
+        return None
+    else:
+        date = date.replace(" ", "")
+    try:
+        return datetime.datetime.strptime(date, format).date().isoformat()
+    except ValueError:
+        return None
+
+
+def best_formats(cells: Iterable[str]) -> tuple[list[str], int]:
+    """Those that read the most cells, and how many that is. ISO 8601 needs none."""
+    texts = [cell for cell in cells if _TIME.fullmatch(cell) and not time_of(cell)]
+    # A few tell which formats are worth trying on all.
+    tried = [each for each in FORMATS if any(as_iso(text, each) for text in texts[:20])]
+    counts = {each: sum(as_iso(text, each) is not None for text in texts) for each in tried}
+    most = max(counts.values(), default=0)
+    return [each for each in tried if counts[each] == most], most

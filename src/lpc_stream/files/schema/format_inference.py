@@ -1,0 +1,125 @@
+"""Inferring from a file's first rows how it writes numbers, amounts and dates."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from lpc_stream.files.cells import dates
+from lpc_stream.files.cells.numbers import (
+    Amount,
+    AmountFormat,
+    Notation,
+    amount_in,
+    decimal_of,
+    is_plain,
+)
+from lpc_stream.files.errors import refusal, shown
+from lpc_stream.files.options import Options
+from lpc_stream.files.schema.columns import Columns
+from lpc_stream.messages import Message
+
+_SAY_ORDER = Message("day_first=True or False", "--day-first or --no-day-first")
+
+
+class Formats:
+    """From the first cells of the columns of numbers and of times, by the file's names.
+
+    What they leave in doubt is as `columns` has it, and what they show is noted there. `names`
+    gives the model's name for a column.
+    """
+
+    def __init__(
+        self,
+        numbers: Mapping[Any, Sequence[str]],
+        times: Mapping[Any, Sequence[str]],
+        options: Options,
+        delimiter: str | None,
+        columns: Columns,
+        names: Mapping[Any, Any],
+    ) -> None:
+        found = {name: _amounts_among(cells) for name, cells in numbers.items()}
+        is_alike = delimiter == columns.delimiter
+        self.notation = _infer_notation(
+            [cell for cells in numbers.values() for cell in cells],
+            [amount for amounts in found.values() for amount in amounts],
+            options.decimal,
+            columns.decimal if is_alike else None,
+            delimiter,
+        )
+        self.amounts: dict[Any, AmountFormat] = {}
+        for name, amounts in found.items():
+            unit, decimal = columns.amounts.get(feature := names.get(name, name), ("", None))
+            if amounts or decimal:
+                own = options.decimal or decimal_of(amount.digits for amount in amounts)
+                decimal = own or (decimal if is_alike else None) or self.notation.decimal
+                unit = unit or _usual_unit(amounts, len(numbers[name]))
+                columns.amounts[feature] = unit, decimal
+                self.amounts[name] = AmountFormat(unit, decimal)
+        # The columns that this file writes with the sign, and not as fractions.
+        self.percentages = {n for n, own in self.amounts.items() if own.unit == "%" and found[n]}
+        self.dates: dict[Any, str] = {}
+        for name, cells in times.items():
+            learned = columns.dates.get(feature := names.get(name, name))
+            if format := _date_format(name, cells, options.day_first, learned):
+                columns.dates[feature] = self.dates[name] = format
+
+
+def _amounts_among(cells: Sequence[str]) -> list[Amount]:
+    return list(filter(None, (amount_in(cell) for cell in cells if not is_plain(cell))))
+
+
+def _infer_notation(
+    cells: Sequence[str],
+    sums: Sequence[Amount],
+    given: str | None,
+    usual: str | None,
+    delimiter: str | None,
+) -> Notation:
+    """The file's. It raises ValueError if a decimal mark cannot be told from a thousands' one."""
+    cells = [cell for cell in dict.fromkeys(cells) if not cell.isdecimal()]
+    digits = [amount.digits for amount in sums]
+    decimal = given or decimal_of(cells) or decimal_of(digits)
+    if decimal is None:
+        readable = [cell for cell in cells + digits if Notation(".", True).reads(cell)]
+        money = {amount.digits for amount in sums if amount.unit != "%"}
+        # Those who write 1.234 for a thousand separate their columns by semicolons.
+        doubtful = [
+            cell
+            for cell in readable
+            if "," in cell or ("." in cell and (delimiter == ";" or cell in money))
+        ]
+        # No one writes $1,234 for a little over a dollar.
+        if any(a.is_unit_first and a.unit != "%" and "," in a.digits for a in sums):
+            decimal = "."
+        elif doubtful and usual is None:
+            remedy = "pass {--decimal:'.'} or ','"
+            raise refusal("{} may have decimals or thousands; " + remedy, repr(doubtful[0]))
+        else:
+            has_point = not doubtful and any("." in cell for cell in readable)
+            decimal = "." if has_point or usual is None else usual
+    loose, strict = Notation(decimal, True), Notation(decimal)
+    return Notation(decimal, any(loose.reads(cell) and not strict.reads(cell) for cell in cells))
+
+
+def _usual_unit(amounts: Sequence[Amount], cells: int) -> str:
+    units = collections.Counter(amount.unit for amount in amounts if amount.unit)
+    unit, count = units.most_common(1)[0] if units else ("", 0)
+    # A percentage among plain numbers is the odd one out.
+    return "" if unit == "%" and 2 * count < cells else unit
+
+
+def _date_format(
+    name: Any, cells: Sequence[str], day_first: bool | None, learned: str | None
+) -> str | None:
+    formats, _ = dates.best_formats(cells)
+    if len(formats) < 2:
+        return formats[0] if formats else learned
+    if day_first is not None:
+        return formats[0 if day_first else -1]
+    if learned in formats:
+        return learned
+    example = next(cell for cell in cells if dates.as_iso(cell, formats[0]))
+    template = "column {} has dates such as {}, whose day and month could be swapped; pass {}"
+    raise refusal(template, shown(name), shown(example), _SAY_ORDER)
