@@ -251,7 +251,8 @@ class Source:
         if isinstance(name, str) and name not in plan.kinds:
             # A key that the sample lacked may be a column in another letter case.
             name = self._by_folded.get(folded(name), name)
-        kind = plan.kinds.get(name, "")
+        if (kind := plan.kinds.get(name)) is None:
+            return name, None, cells.any_value
         readers: dict[str, _Reader] = {
             NUMBER: cells.number,
             VECTOR: cells.vector,

@@ -69,6 +69,8 @@ class CellReader:
         return _NO_MARKS if self._has_nulls else UNKNOWN.difference(known)
 
     def number(self, cell: Any, amounts: AmountFormat | None = None) -> float | None:
+        if type(cell) is float and math.isfinite(cell):
+            return cell
         if isinstance(cell, str):
             text = cell.strip()
             if not text or text in self._unknown:
@@ -181,6 +183,8 @@ class CellReader:
 
     def any_value(self, cell: Any) -> Any:
         """For a column that was not in the sample."""
+        if type(cell) is float and math.isfinite(cell):
+            return cell
         if isinstance(cell, str):
             return self._string(cell, self._text_marks) or None
         if isinstance(cell, list):

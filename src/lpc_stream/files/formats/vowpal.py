@@ -18,7 +18,6 @@ _LABEL = "label"
 _LONG_WORD = re.compile(r"(?<![^\s|])([^\s|:]{99})[^\s|:]+")
 _NUMBERED = re.compile(r"([+-]?\d[\d.,:e+-]*|shared)(\s[^|]*)?\s\S*\||('\S*\s*)?\|")
 _NAMED = re.compile(r"[^\s|]+\s+(\S+\s*){0,2}\|[^\s|]+\s+[^\s|]|[^|]*\|[^|]*\s[^\s|]+:-?\.?\d")
-_WORD = re.compile(r"[^ \t]+")
 # Of features, and not of a table's cells: a namespace's name, or a value that is not a clock's.
 _HALLMARK = re.compile(r"\|(?:[^\s|]+\s+[^\s|]|.*(?:[^\d\s]:\S|:(?!\d\d\b)[-.\d]))")
 _MOST_CLASSES = 10
@@ -79,7 +78,7 @@ class Vowpal(LineTable):
 
     def _add_features(self, cells: Cells, namespace: str) -> None:
         """A feature is named `namespace^name`, and one that comes twice counts twice."""
-        words, prefix, scale, anonymous = _WORD.findall(namespace), "", 1.0, 0
+        words, prefix, scale, anonymous = _words(namespace), "", 1.0, 0
         if words and namespace[0] not in " \t":
             prefix, _, factor = words.pop(0).partition(":")
             if (given := _number(factor or "1")) is None:
@@ -94,14 +93,13 @@ class Vowpal(LineTable):
                 value *= scale
             if not name:
                 name, anonymous = f"[{anonymous}]", anonymous + 1
-            name = prefix + name
-            name = f"^{name}" if name.casefold() == _LABEL else name
+            name = prefix + name if prefix or name.casefold() != _LABEL else f"^{name}"
             cells[name] = cells.get(name, 0.0) + value
 
 
 def _read_head(head: str) -> Cells:
     head = head.split("\t", 1)[-1]
-    words, name = _WORD.findall(head.replace(", ", ",")), None
+    words, name = _words(head.replace(", ", ",")), None
     # An example's own name touches the bar, or starts with a quote.
     if words and (head[-1] not in " \t" or words[-1].startswith("'")):
         name = words.pop().removeprefix("'")
@@ -117,6 +115,11 @@ def _read_head(head: str) -> Cells:
             raise ValueError(f"{shown(head.strip())} is not a label, a weight and a name")
         cells[WEIGHT] = check_weight(_number(numbers[0]))
     return cells
+
+
+def _words(text: str) -> list[str]:
+    """Other blanks, such as a no-break space, are part of a word."""
+    return [*filter(None, text.replace("\t", " ").split(" "))]
 
 
 def _number(text: str) -> float | None:
