@@ -1,3 +1,6 @@
+import gzip
+import json
+
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score
@@ -111,3 +114,14 @@ def test_the_kernel_perceptron_is_accurate(name, least):
 def test_forgetting_follows_drift(name, least):
     (X, y), model = datasets.drift(name), PairwiseClassifier(learners.AROW(forgetting="auto"))
     assert np.mean(model.predict_learn_many(X, y) == y) >= least
+
+
+def test_passing_bad_weather_does_not_spoil_predictions_whose_labels_come_late():
+    with gzip.open(datasets.FOLDER / "events/flights.jsonl.gz") as file:
+        xs = list(map(json.loads, file))
+    ys, model, losses = [x.pop("late") for x in xs], PairwiseClassifier(), []
+    for x, y, later, truth in zip(xs, ys, xs[600:], ys[600:], strict=False):
+        model.learn_one(x, y)
+        losses.append(-np.log(model.predict_proba_one(later).get(truth, 1e-6)))
+    # The base rate gives 0.548.
+    assert np.mean(losses[100:]) < 0.53

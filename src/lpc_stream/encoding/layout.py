@@ -142,7 +142,7 @@ def infer_layout(
     layout = _without_words(others, rows, flatten)
     if layout.kind == "text" or words < min(_FEWEST_WORDS * rows, ASIDE * others.uses.sum() + 1):
         return layout
-    is_mixed = others.uses.sum() >= _FEWEST_COLUMNS * rows and len(layout.columns) <= NARROW
+    is_mixed = len(layout.columns) <= NARROW and bool(others.uses.sum() >= _FEWEST_COLUMNS * rows)
     if is_mixed and has_few_labels:
         return layout._replace(is_mixed=True)
     numbers = others.where(others.are_numbers(rows))

@@ -22,21 +22,53 @@ _HOPELESS = 0.6
 _ALARM = 8.0
 # The share of its weights that a model with one for each label lets go at an alarm.
 LET_GO = 0.6
+# For a model that knows its own doubt: the odds of a mistake that it tests for, over the usual.
+_RAISED_ODDS, _LEAST_DOUBT = 8.0, 0.03
+_SHIFT_ALARM, _CHANGE_ALARM = 6.0, 12.0
+STEADY, SHIFTED, CHANGED = range(3)
+
+
+@kernel
+def _is_watched(watch: Array, is_wrong: bool) -> bool:
+    """Count an example, and say whether it can move the evidence."""
+    rate = watch[_ERROR_RATE]
+    watch[_EXAMPLES] = examples = min(watch[_EXAMPLES] + 1, _MEMORY)
+    watch[_ERROR_RATE] += (is_wrong - rate) / examples
+    return rate <= _HOPELESS and (is_wrong or watch[_EVIDENCE] > 0)
 
 
 @kernel
 def has_changed(watch: Array, is_wrong: bool) -> bool:
     """Count an example, and say whether it raises an alarm."""
-    rate, evidence = watch[_ERROR_RATE], float(watch[_EVIDENCE])
-    watch[_EXAMPLES] = examples = min(watch[_EXAMPLES] + 1, _MEMORY)
-    watch[_ERROR_RATE] += (is_wrong - rate) / examples
-    if rate > _HOPELESS or not (is_wrong or evidence):
+    usual = min(max(watch[_ERROR_RATE], _LEAST_RATE), _GREATEST_RATE)
+    if not _is_watched(watch, is_wrong):
         return False
-    usual = min(max(rate, _LEAST_RATE), _GREATEST_RATE)
     raised = 1.5 * usual + 0.17
-    evidence += math.log(raised / usual if is_wrong else (1 - raised) / (1 - usual))
+    ratio = raised / usual if is_wrong else (1 - raised) / (1 - usual)
+    evidence = float(watch[_EVIDENCE]) + math.log(ratio)
     watch[_EVIDENCE] = evidence if 0 < evidence <= _ALARM else 0
     return evidence > _ALARM
+
+
+@kernel
+def kind_of_change(watch: Array, log_odds: float) -> int:
+    """Count an example, from the log-odds that its true label had.
+
+    A mistake that the model half expected says little. Most bursts of others come of a passing
+    shift in how common the labels are, so only one that goes on is taken for a change.
+    """
+    rate, before = watch[_ERROR_RATE], float(watch[_EVIDENCE])
+    if not _is_watched(watch, log_odds <= 0):
+        return STEADY
+    # But a model that has lost its bearings expects mistakes everywhere.
+    doubt = min(1 / (1 + math.exp(min(abs(log_odds), 30.0))), 2 * rate)
+    usual = min(max(rate, doubt, _LEAST_DOUBT), _GREATEST_RATE)
+    ratio = (_RAISED_ODDS if log_odds <= 0 else 1.0) / (1 + (_RAISED_ODDS - 1) * usual)
+    evidence = before + math.log(ratio)
+    watch[_EVIDENCE] = evidence if 0 < evidence <= _CHANGE_ALARM else 0
+    if evidence > _CHANGE_ALARM:
+        return CHANGED
+    return SHIFTED if before <= _SHIFT_ALARM < evidence else STEADY
 
 
 @kernel

@@ -217,3 +217,24 @@ def test_knots_that_do_not_exist_are_refused(name):
     state["model"]["tables"][f"curves.knots.{name}"].flat[-1] = 99
     with pytest.raises(ValueError, match=name):
         PairwiseClassifier.__new__(PairwiseClassifier).__setstate__(state)
+
+
+def _weigh(state, log_odds):
+    return change.kind_of_change(state.watch[0], log_odds)
+
+
+@given(st.integers(0, 2**32), st.floats(0.5, 5))
+def test_a_burst_of_mistakes_is_a_shift_and_then_a_change(seed, lead):
+    state, random = VARIANTS[0]._new_state().resize(Shape(1, 1, 0)), np.random.default_rng(seed)
+    margins, evidence, found = random.normal(np.repeat([lead, -3], [340, 60])), 0, []
+    for seen, margin in enumerate(margins.tolist()):
+        rate = (margins[:seen] <= 0).mean() if seen else 0
+        low = np.clip(np.clip(1 / (1 + np.exp(abs(margin))), rate, 2 * rate), 0.03, 0.5)
+        high = 8 * low / (8 * low + 1 - low)
+        ratio, before = high / low if margin <= 0 else (1 - high) / (1 - low), evidence
+        evidence = max(evidence + np.log(ratio), 0) if rate <= 0.6 else evidence
+        found.append(call(_weigh, state, margin))
+        shift = change.SHIFTED if before <= 6 < evidence else change.STEADY
+        assert found[-1] == (change.CHANGED if evidence > 12 else shift)
+        evidence *= evidence <= 12
+    assert change.CHANGED in found[340:]

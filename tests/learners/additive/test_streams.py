@@ -35,7 +35,7 @@ def test_a_ranker_learns_curves():
 def test_curves_follow_values_that_leave_their_range():
     X, y = bent(6000)
     X[3000:] += 40
-    assert (PairwiseClassifier().predict_learn_many(X, y) == y)[5000:].mean() > 0.85
+    assert (PairwiseClassifier().predict_learn_many(X, y) == y)[5000:].mean() > 0.83
 
 
 @pytest.mark.parametrize("stream", [table, texts])

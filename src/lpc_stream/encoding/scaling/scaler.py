@@ -11,6 +11,7 @@ from lpc_stream.compiled.jit import kernel, method, run
 from lpc_stream.compiled.lanes import LANES, any_lane, clip, load, store, total, where, wide_splat
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table, work
+from lpc_stream.encoding.names import WORD
 from lpc_stream.encoding.row import CENTRE, GAIN, INVERSE, IS_NUMBER, MOMENTS, Row
 from lpc_stream.encoding.scaling import standardiser
 from lpc_stream.encoding.scaling.clocks import Clocks
@@ -89,11 +90,12 @@ class Scaler(Tables):
             standardiser.observe(statistics, slot, load(row.raw_dense, slot))
         self.stream.correlate(row, statistics, self.rows)
 
-        uses, peaks, ones, measured = self.sparse_uses, self.peaks, 0, 0
+        uses, peaks, ones, measured, words = self.sparse_uses, self.peaks, 0, 0, 0
         for entry in range(row.sparse_size):
             slot, value = row.slots[entry], row.raw_sparse[entry]
             uses[slot] += 1
             if row.has_text and self.term_kinds[slot]:
+                words += self.term_kinds[slot] == WORD
                 continue
             measured += 1
             peaks[slot] = max(peaks[slot], abs(value))
@@ -103,7 +105,8 @@ class Scaler(Tables):
                 self.sparse_has_varied[slot] = True
                 self.magnitudes[_bin_of(abs(value))] += 1
         self.magnitudes[_BIN_OF_ONE] += ones
-        self.stream.count(row, measured - ones, self.rows)
+        # Pairs and pieces are left out: they grow in number for as long as they start to recur.
+        self.stream.count(row, measured + words, measured - ones, self.rows)
 
         if standardiser.ends_block(self.rows):
             for slot in range(1, row.dense_size):

@@ -55,9 +55,9 @@ class StreamStatistics(Tables):
         )
 
     @method
-    def count(self, row: Row, sparse_numbers: int, rows: int) -> None:
+    def count(self, row: Row, entries: int, sparse_numbers: int, rows: int) -> None:
         sums = self.sums
-        sums[_IN_BLOCK] += row.sparse_size
+        sums[_IN_BLOCK] += entries
         sums[_IN_BLOCK + 1] += sparse_numbers
         sums[_IN_BLOCK + 2] += row.dense_size - 1
         if rows % _BLOCK == 0:
@@ -65,6 +65,9 @@ class StreamStatistics(Tables):
                 mean, sums[_IN_BLOCK + kind] = sums[_IN_BLOCK + kind] / _BLOCK, 0
                 if mean > 2 * sums[USUAL + kind] + _MORE[kind]:
                     sums[USUAL + kind], sums[_CHANGED_AT] = mean, rows
+                elif rows <= _LAST_ROW:
+                    # The first rows are still bringing their categories, which is no change.
+                    sums[USUAL + kind] = max(sums[USUAL + kind], mean)
 
     @method
     def is_changed(self) -> bool:

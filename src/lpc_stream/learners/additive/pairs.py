@@ -210,7 +210,10 @@ class LogisticFilter(SecondOrderPairs):
         if not math.isfinite(margin):
             return
         if not is_sorted:
-            if is_certain and change.has_changed(self.watch[pair], margin <= 0):
+            found = change.kind_of_change(self.watch[pair], margin) if is_certain else change.STEADY
+            if found == change.SHIFTED:
+                self.loosen_constant(pair, _DOUBT)
+            elif found == change.CHANGED:
                 doubt = _DOUBT
             if doubt:
                 self.loosen_pair(pair, doubt)
@@ -319,6 +322,10 @@ class FullFilter(LogisticFilter):
     diagonals = FullPairs.diagonals
 
     @method
+    def loosen_constant(self, pair: int, share: float) -> None:
+        self.roots[pair, 0, 0] += math.copysign(math.sqrt(share), self.roots[pair, 0, 0])
+
+    @method
     def loosen_dense(self, pair: int, share: float) -> None:
         """A root has no cheap way to take a multiple of I, so what it held is let go."""
         make_identity(self.roots, pair)
@@ -341,6 +348,10 @@ class FullFilter(LogisticFilter):
 class _DiagonalFilter(LogisticFilter):
     dense_variances: Array = table(np.float32, "pair", "dense", initial=1, for_learning=True)
     dense_spread, step_dense = DiagonalPairs.dense_spread, DiagonalPairs.step_dense
+
+    @method
+    def loosen_constant(self, pair: int, share: float) -> None:
+        self.dense_variances[pair, 0] += share * (1 - self.dense_variances[pair, 0])
 
     @method
     def loosen_dense(self, pair: int, share: float) -> None:
