@@ -6,16 +6,36 @@ import site
 import subprocess
 import sys
 import venv
+import zipfile
 
 import pytest
 
 from tests.support import ROOT
+
+FIRST_CALLS = """
+from lpc_stream import PairwiseClassifier, PairwiseLabelRanker, PairwiseMultiLabelClassifier
+for kind in (PairwiseClassifier, PairwiseMultiLabelClassifier, PairwiseLabelRanker):
+    for xs in ([{"a": n, "b": "c"} for n in range(9)], [{"t": f"a b {n}"} for n in range(9)]):
+        ys = [n % 2 if kind is PairwiseClassifier else [n % 2, 2] for n in range(9)]
+        model = kind()
+        model.learn_many(xs, ys)
+        model.learn_one(xs[0], ys[0])
+        model.predict_one(xs[0])
+        model.predict_proba_one(xs[0]) if hasattr(model, "predict_proba_one") else None
+"""
 
 
 def run(*command, cwd):
     result = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
+
+
+def copy_project(source):
+    for name in ("src", "building"):
+        shutil.copytree(ROOT / name, source / name, ignore=lambda *_: ["__pycache__"])
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
 
 
 def wheel(source):
@@ -33,13 +53,11 @@ def git_url(source):
 
 
 @pytest.mark.slow
-@pytest.mark.timeout(900)
+@pytest.mark.timeout(1800)
 @pytest.mark.parametrize("package_from", [wheel, git_url])
 def test_an_installed_package_runs_the_demo(package_from, tmp_path):
     source, home = tmp_path / "source", tmp_path / "environment"
-    shutil.copytree(ROOT / "src", source / "src", ignore=lambda *_: ["__pycache__"])
-    for name in ("pyproject.toml", "README.md"):
-        shutil.copy(ROOT / name, source)
+    copy_project(source)
     venv.create(home, with_pip=True)
     python = home / "bin" / "python"
     run(python, "-m", "pip", "install", "--no-deps", package_from(source), cwd=tmp_path)
@@ -50,7 +68,28 @@ def test_an_installed_package_runs_the_demo(package_from, tmp_path):
 
     where = run(python, "-c", "import lpc_stream; print(lpc_stream.__file__)", cwd=tmp_path)
     assert where.startswith(str(home))
+    run(python, "-c", FIRST_CALLS, cwd=tmp_path)
+    assert not list(home.rglob("__pycache__/*.nbc")), "the wheel lacks some usual kernels"
     assert "lpc-stream, default" in run(home / "bin" / "lpc-stream", "demo", cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("script", "tag", "entries"),
+    [("helper(probe)(3)", "-cp3", 1), ("raise SystemExit(1)", "-py3-none-any", 0)],
+)
+def test_a_wheel_is_tagged_by_whether_its_kernels_compiled(tmp_path, script, tag, entries):
+    copy_project(tmp_path)
+    # One small kernel stands for them all.
+    (tmp_path / "src/lpc_stream/cli/commands/precompile.py").write_text(
+        "from lpc_stream.compiled.jit import helper\nusual_models = list\n"
+        "def probe(n: int): return n\n"
+        f"def compile_in_processes(_): {script}\n"
+    )
+    run(sys.executable, "-m", "build", "--wheel", "--no-isolation", cwd=tmp_path)
+    [built] = tmp_path.glob("dist/*.whl")
+    with zipfile.ZipFile(built) as archive:
+        found = [name for name in archive.namelist() if "/compiled/built/" in name]
+    assert (tag in built.name, len(found)) == (True, entries)
 
 
 def test_importing_loads_no_frames_and_compiles_nothing(tmp_path):

@@ -137,3 +137,27 @@ def test_nowhere_to_write_is_no_error(package):
     blocked.write_text("")
     nowhere = {"HOME": str(blocked), "XDG_CACHE_HOME": str(blocked)}
     assert [run(package, **nowhere), run(package, **nowhere)] == ["8 compiled"] * 2
+
+
+def test_entries_that_came_in_the_wheel_serve_wherever_it_is_installed(package, tmp_path):
+    run(package)
+    [entry] = package.rglob("*.nbc")
+    (built := package / "compiled" / "built").mkdir()
+    entry.rename(built / entry.name)
+    (tmp_path / "elsewhere").mkdir()
+    moved = package.rename(tmp_path / "elsewhere" / "lpc_stream")
+    assert [run(moved), run(moved, NUMBA_CPU_NAME="generic")] == ["8 cached", "8 compiled"]
+
+
+def test_a_cache_that_cannot_be_written_is_read(package, tmp_path):
+    # Permissions would not stop the superuser.
+    refusing = """
+import os, sys
+def refuse(event, facts):
+    if event == "os.mkdir" or (event == "open" and facts[2] & (os.O_WRONLY | os.O_RDWR)):
+        raise PermissionError
+sys.addaudithook(refuse)
+"""
+    for place in ({}, {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}):
+        found = [run(package, script=start + SCRIPT, **place) for start in (refusing, "", refusing)]
+        assert found == ["8 compiled", "8 compiled", "8 cached"]

@@ -7,6 +7,7 @@ atomically and valid only for the source that it was compiled from.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
 import os
@@ -14,45 +15,57 @@ import pickle
 import sys
 import types
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numba
 
 _DIGEST_BYTES = 32
+# The entries that came in the wheel.
+BUILT = Path(__file__).with_name("built")
 # These hold no kernel, and no constant that a kernel reads, so an edit there recompiles nothing.
 WITHOUT_KERNELS = ("cli", "distributed", "files", "metrics", "persistence", "sklearn")
 
 
 class EntryFiles:
-    def __init__(self, folder: Path, function: Any, dumps: Callable[[Any], bytes]) -> None:
-        self._folder = folder
+    """It reads from `BUILT` and from all the `folders`, and writes to the first that lets it."""
+
+    def __init__(
+        self, folders: Sequence[Path], function: Any, dumps: Callable[[Any], bytes]
+    ) -> None:
+        self._folders = folders
         self._name = f"{function.__module__}.{function.__qualname__}"
         self._dumps = dumps
 
     def load(self, key: Any) -> Any:
-        try:
-            content = self._path(key).read_bytes()
-        except OSError:
-            return None
-        checksum, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
-        return pickle.loads(payload) if checksum == _checksum(key, payload) else None
+        for folder in (BUILT, *self._folders):
+            with contextlib.suppress(OSError):
+                content = (folder / self._file_name(key)).read_bytes()
+                checksum, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
+                if checksum == _checksum(key, payload):
+                    return pickle.loads(payload)
+        return None
 
     def save(self, key: Any, compiled: Any) -> None:
         payload = self._dumps(compiled)
-        draft = self._folder / f"{uuid.uuid4().hex}.tmp"
-        try:
-            draft.write_bytes(_checksum(key, payload) + payload)
-            os.replace(draft, self._path(key))
-        finally:
-            draft.unlink(missing_ok=True)
+        for folder in self._folders:
+            draft = folder / f"{uuid.uuid4().hex}.tmp"
+            # A full disk only costs the next process a compilation.
+            with contextlib.suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+                try:
+                    draft.write_bytes(_checksum(key, payload) + payload)
+                    os.replace(draft, folder / self._file_name(key))
+                finally:
+                    draft.unlink(missing_ok=True)
+                return
 
-    def _path(self, key: Any) -> Path:
+    def _file_name(self, key: Any) -> str:
         # The source is not part of the name, so a new version replaces the old one's files.
         signature, machine, _bytecode = key
         digest = _variant(self._name, signature, machine)
-        return self._folder / f"{self._name.rpartition('.')[2]}-{digest}.nbc"
+        return f"{self._name.rpartition('.')[2]}-{digest}.nbc"
 
 
 def with_unique_name(function: Any, arguments: tuple[Any, ...]) -> Any:

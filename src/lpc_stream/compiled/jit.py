@@ -16,6 +16,7 @@ from numba import config, types
 from numba.extending import intrinsic, register_jitable
 
 from lpc_stream.compiled.cpython import borrowed, call_address
+from lpc_stream.compiled.notice import announcing_a_wait
 from lpc_stream.compiled.numba_private import (
     INNER_OPTIONS,
     bind_in_kernels,
@@ -48,6 +49,7 @@ def without_gil(function: Function) -> Function:
 
 
 @functools.cache
+@announcing_a_wait()
 def entry_point(function: Callable[..., Any], *classes: type) -> Callable[..., Any]:
     """Compile a function for arguments of these classes, or load it from the disk cache.
 
@@ -69,6 +71,7 @@ _owners: list[Any] = []
 
 
 @functools.cache
+@announcing_a_wait()
 def routine(function: Callable[..., int], *leading: type) -> int:
     """Compile a function by its annotations, and give the address that `run` takes.
 

@@ -136,31 +136,38 @@ def _publicly(decorator: Any, function: Any, arguments: tuple[Any, ...], cache: 
 
 def _attach_cache(owner: Any, function: Any, cache: bool) -> None:
     if cache:
-        with contextlib.suppress(RuntimeError):
-            owner._cache = _SourceKeyedCache(function)
+        owner._cache = _SourceKeyedCache(function)
 
 
 if IS_TESTED:
-    from numba.core.caching import FunctionCache
+    from numba.core import caching
     from numba.core.ccallback import CFunc
     from numba.core.codegen import JITCodeLibrary
-    from numba.core.compiler import Compiler
+    from numba.core.compiler import Compiler, CompileResult
     from numba.core.serialize import dumps
 
-    class _SourceKeyedCache(FunctionCache):
+    class _SourceKeyedCache(caching.FunctionCache):
+        """Numba's own would pass over a folder that it cannot write to."""
+
         def __init__(self, function: Any) -> None:
-            super().__init__(function)
-            self._cache_file = EntryFiles(Path(self.cache_path), function, dumps)
+            is_given = numba.config.CACHE_DIR
+            own = caching.UserProvidedCacheLocator if is_given else caching.InTreeCacheLocator
+            folders = [
+                Path(locator(function, inspect.getfile(function)).get_cache_path())
+                for locator in (own, caching.UserWideCacheLocator)
+            ]
+            self._py_func, self._cache_path = function, folders[0]
+            self._files = EntryFiles(folders, function, dumps)
 
         def load_overload(self, signature: Any, context: Any) -> Any:
             # Numba would first import all that it can compile, and SciPy, for half a second.
-            with contextlib.suppress(OSError):
-                return self._load_overload(signature, context)
+            stored = self._files.load(self._index_key(signature, context.codegen()))
+            return stored and CompileResult._rebuild(context, *stored)
 
         def save_overload(self, signature: Any, compiled: Any) -> None:
-            # A full disk only costs the next process a compilation.
-            with contextlib.suppress(OSError):
-                super().save_overload(signature, compiled)
+            # Such code holds addresses of this process.
+            if not compiled.library.has_dynamic_globals:
+                self._files.save(self._index_key(signature, compiled.codegen), compiled._reduce())
 
     class _UncompiledLibrary(JITCodeLibrary):
         def _optimize_final_module(self) -> None:

@@ -2,12 +2,12 @@
 
 An *entry point* is called from Python, and is specialised to a task and a learner. A *routine* is
 called from a kernel by its address, and is the same for all. A `helper` is called from Python, and
-is the same for all too. Each is compiled at its first use, or by `compile_ahead`.
+is the same for all too. Each is compiled at its first use, or ahead by `precompile`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from lpc_stream.compiled.jit import compile_helpers, entry_point, parameter_classes, routine
@@ -68,12 +68,14 @@ class EntryPoints(dict[Function, Function]):
         return self[function]
 
 
-def compile_ahead(learners: Iterable[Learner], task: Task) -> None:
+def compile_shared() -> None:
     for kind in ROUTINES_FOR:
         load_routines(kind)
     compile_helpers()
-    for learner in learners:
-        entry_points = EntryPoints(learner._new_state(), task)
-        for function, is_used in ENTRY_POINTS.items():
-            if is_used(task):
-                entry_points[function]
+
+
+def compile_entry_points(learner: Learner, task: Task) -> None:
+    entry_points = EntryPoints(learner._new_state(), task)
+    for function, is_used in ENTRY_POINTS.items():
+        if is_used(task):
+            entry_points[function]

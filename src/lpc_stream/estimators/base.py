@@ -19,7 +19,7 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import check_label
 from lpc_stream.engine import storing
 from lpc_stream.engine.batch import batches, passes
-from lpc_stream.engine.compiling import compile_ahead
+from lpc_stream.engine.compiling import compile_entry_points, compile_shared
 from lpc_stream.engine.engine import Among, Engine, reusable
 from lpc_stream.engine.formats import FORMAT_VERSION, migrated
 from lpc_stream.engine.model import Setup
@@ -236,7 +236,9 @@ class StoredEstimator(base.Estimator):
         Call it as a service starts, so that no later call waits for the compiler.
         """
         setup = self._engine.model.setup
-        compile_ahead(setup.learners, setup.new_task())
+        compile_shared()
+        for learner in setup.learners:
+            compile_entry_points(learner, setup.new_task())
 
 
 class PairwiseEstimator(StoredEstimator):

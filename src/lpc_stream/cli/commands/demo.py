@@ -25,8 +25,7 @@ _PACKAGES = ("cluster", "datasets", "drift", "metrics", "optim", "stats", "strea
 
 
 def run(_flags: argparse.Namespace) -> None:
-    print("Each example is predicted, then learned.")
-    print("The first run compiles the kernels, which takes about a minute.", flush=True)
+    print("Each example is predicted, then learned.", flush=True)
     classifiers = {
         "default": PairwiseClassifier(),
         "Blend()": PairwiseClassifier(learners.Blend()),

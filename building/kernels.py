@@ -1,0 +1,38 @@
+"""Putting the usual models' compiled kernels in the wheel."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+_SCRIPT = (
+    "from lpc_stream.cli.commands import precompile;"
+    "precompile.compile_in_processes(precompile.usual_models())"
+)
+
+
+class KernelsHook(BuildHookInterface):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        self._cache = tempfile.TemporaryDirectory()
+        if version == "editable" or os.environ.get("LPC_STREAM_BUILD_KERNELS") == "0":
+            return
+        done = subprocess.run(
+            [sys.executable, "-B", "-c", _SCRIPT],
+            cwd=Path(self.root, "src"),
+            env=os.environ | {"NUMBA_CACHE_DIR": self._cache.name},
+        )
+        cache = Path(self._cache.name)
+        # An index means that Numba kept its own cache, which does not survive a move.
+        if done.returncode or any(cache.rglob("*.nbi")):
+            self.app.display_warning("lpc-stream's kernels will be compiled at their first use")
+            return
+        for entry in cache.rglob("*.nbc"):
+            build_data["force_include"][str(entry)] = f"lpc_stream/compiled/built/{entry.name}"
+            build_data["pure_python"], build_data["infer_tag"] = False, True
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        self._cache.cleanup()

@@ -1,0 +1,67 @@
+"""`lpc-stream precompile`: fill the disk cache, on all cores."""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import multiprocessing
+import time
+from collections.abc import Iterable
+from concurrent import futures
+from typing import Any
+
+import lpc_stream
+from lpc_stream.cli import models, output
+from lpc_stream.engine.compiling import compile_entry_points, compile_shared
+
+# Each takes some hundred megabytes.
+_MOST_PROCESSES = 8
+
+
+def usual_models() -> list[Any]:
+    """Those whose kernels come in the wheel."""
+    return [
+        lpc_stream.PairwiseClassifier(),
+        lpc_stream.PairwiseMultiLabelClassifier(),
+        lpc_stream.PairwiseLabelRanker(),
+    ]
+
+
+def _other_models() -> list[Any]:
+    return [
+        lpc_stream.PairwiseClassifier(lpc_stream.learners.Blend()),
+        lpc_stream.PlackettLuceClassifier(),
+        lpc_stream.PlackettLuceRanker(),
+        lpc_stream.ObjectRanker(),
+        lpc_stream.OrdinalClassifier(),
+        lpc_stream.HierarchicalClassifier({"leaf": "root", "root": None}),
+    ]
+
+
+def run(flags: argparse.Namespace) -> None:
+    given = [models.open_model(path)[0] for path in flags.models]
+    start = time.monotonic()
+    compile_in_processes(given or usual_models() + _other_models())
+    output.print_fields({"seconds": round(time.monotonic() - start)})
+
+
+def compile_in_processes(estimators: Iterable[Any]) -> None:
+    # A process types a learner's code once, for all the tasks that use it.
+    by_state = collections.defaultdict(list)
+    for setup in (each._engine.model.setup for each in estimators):
+        for learner in setup.learners:
+            by_state[learner._new_state().compiled_as()].append((learner, setup.new_task))
+    count = min(multiprocessing.cpu_count(), len(by_state) + 1, _MOST_PROCESSES)
+    with futures.ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool:
+        jobs = [pool.submit(compile_shared)]
+        jobs += [pool.submit(_compile, units) for units in by_state.values()]
+        try:
+            for job in jobs:
+                job.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _compile(units: list[tuple[Any, Any]]) -> None:
+    for learner, new_task in units:
+        compile_entry_points(learner, new_task())
