@@ -129,3 +129,9 @@ def test_sparks_vectors_are_one_column(read):
         {"0": 3, "8": 1},
         None,
     ]
+
+
+def test_a_null_object_of_tags_is_a_bad_row(read):
+    content = as_jsonl({"n": 1, "cats": each} for each in ({"a": 1, "b": 0}, None))
+    with pytest.raises(files.FileError, match="line 2: column 'cats' has no list of tags"):
+        read(content, target="cats")

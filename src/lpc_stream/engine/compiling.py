@@ -7,8 +7,8 @@ is the same for all too. Each is compiled at its first use, or ahead by `precomp
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 from lpc_stream.compiled.jit import compile_helpers, entry_point, parameter_classes, routine
 from lpc_stream.encoding.dicts import reading
@@ -57,8 +57,8 @@ def load_routines(kind: str) -> None:
 class EntryPoints(dict[Function, Function]):
     """Maps a function to its compiled form for one model's classes, going by its annotations."""
 
-    def __init__(self, state: LearnerState, task: Task) -> None:
-        self._classes: dict[type, type] = {LearnerState: state.compiled_as(), Task: type(task)}
+    def __init__(self, state: LearnerState, task: type[Task]) -> None:
+        self._classes: dict[type, type] = {LearnerState: state.compiled_as(), Task: task}
         self._guard = state.guard
 
     def __missing__(self, function: Function) -> Function:
@@ -74,8 +74,19 @@ def compile_shared() -> None:
     compile_helpers()
 
 
-def compile_entry_points(learner: Learner, task: Task) -> None:
-    entry_points = EntryPoints(learner._new_state(), task)
-    for function, is_used in ENTRY_POINTS.items():
-        if is_used(task):
+class Unit(NamedTuple):
+    """The entry points of one learner for one task. It can be sent to another process."""
+
+    learner: Learner
+    task: type[Task]
+    functions: list[Function]
+
+    def compile(self) -> None:
+        entry_points = EntryPoints(self.learner._new_state(), self.task)
+        for function in self.functions:
             entry_points[function]
+
+
+def units_of(learners: Iterable[Learner], task: Task) -> list[Unit]:
+    functions = [function for function, is_used in ENTRY_POINTS.items() if is_used(task)]
+    return [Unit(learner, type(task), functions) for learner in learners]

@@ -87,7 +87,7 @@ class Model:
         self.task.resize(self.capacity)
         self.task.import_tables(self.task.export_tables(self.shape) | tables)
         self.task.follow_labels(self.labels)
-        self.kernels = EntryPoints(self.state, self.task)
+        self.kernels = EntryPoints(self.state, type(self.task))
         self.reserve()
         if self.warm_up:
             stored = self.warm_up.export(before)
@@ -169,7 +169,7 @@ class Model:
     def adopt(self, learner: Learner, state: LearnerState) -> None:
         """Switch to a state. `reserve` must follow before it is used."""
         self.learner, self.state = learner, state
-        self.kernels = EntryPoints(state, self.task)
+        self.kernels = EntryPoints(state, type(self.task))
         state.attach(self.encoder)
         state.expect(self.task.kind)
         if isinstance(state, Shardable):

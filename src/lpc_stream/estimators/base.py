@@ -19,7 +19,7 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import check_label
 from lpc_stream.engine import storing
 from lpc_stream.engine.batch import batches, passes
-from lpc_stream.engine.compiling import compile_entry_points, compile_shared
+from lpc_stream.engine.compiling import compile_shared, units_of
 from lpc_stream.engine.engine import Among, Engine, reusable
 from lpc_stream.engine.formats import FORMAT_VERSION, migrated
 from lpc_stream.engine.model import Setup
@@ -237,8 +237,8 @@ class StoredEstimator(base.Estimator):
         """
         setup = self._engine.model.setup
         compile_shared()
-        for learner in setup.learners:
-            compile_entry_points(learner, setup.new_task())
+        for unit in units_of(setup.learners, setup.new_task()):
+            unit.compile()
 
 
 class PairwiseEstimator(StoredEstimator):

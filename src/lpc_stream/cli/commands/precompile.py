@@ -12,7 +12,7 @@ from typing import Any
 
 import lpc_stream
 from lpc_stream.cli import models, output
-from lpc_stream.engine.compiling import compile_entry_points, compile_shared
+from lpc_stream.engine.compiling import Unit, compile_shared, units_of
 
 # Each takes some hundred megabytes.
 _MOST_PROCESSES = 8
@@ -49,8 +49,8 @@ def compile_in_processes(estimators: Iterable[Any]) -> None:
     # A process types a learner's code once, for all the tasks that use it.
     by_state = collections.defaultdict(list)
     for setup in (each._engine.model.setup for each in estimators):
-        for learner in setup.learners:
-            by_state[learner._new_state().compiled_as()].append((learner, setup.new_task))
+        for unit in units_of(setup.learners, setup.new_task()):
+            by_state[unit.learner._new_state().compiled_as()].append(unit)
     count = min(multiprocessing.cpu_count(), len(by_state) + 1, _MOST_PROCESSES)
     with futures.ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool:
         jobs = [pool.submit(compile_shared)]
@@ -62,6 +62,6 @@ def compile_in_processes(estimators: Iterable[Any]) -> None:
             pool.shutdown(cancel_futures=True)
 
 
-def _compile(units: list[tuple[Any, Any]]) -> None:
-    for learner, new_task in units:
-        compile_entry_points(learner, new_task())
+def _compile(units: list[Unit]) -> None:
+    for unit in units:
+        unit.compile()

@@ -43,8 +43,11 @@ class Delimited(Table):
         self._places = [(self.has_names and cell) or place for place, cell in enumerate(first)]
         if self.has_names and first[:-1] == list(map(str, range(len(first) - 1))):
             self._places[:-1] = range(len(first) - 1)
-        self.names = list(dict.fromkeys(self._places))
-        self._lists = [name for name, n in collections.Counter(self._places).items() if n > 1]
+        by_name = collections.defaultdict(list)
+        for place, name in enumerate(self._places):
+            by_name[name].append(place)
+        self.names = list(by_name)
+        self._lists = {name: places for name, places in by_name.items() if len(places) > 1}
         check_width(self.name, line, len(self._places))
         self.check_names(line)
         self.delimiter = delimiter = self._dialect.delimiter
@@ -102,7 +105,7 @@ class Delimited(Table):
             p: IGNORED for p, name in enumerate(self._header or ()) if not name
         }
         for name in self._lists:
-            lists, length = self.sample[name], self._places.count(name)
+            lists, length = self.sample[name], len(self._lists[name])
             numbers = sum(looks_like_number(cell) for cells in lists for cell in cells)
             kinds |= {name: VECTOR} if 10 * numbers > 9 * length * len(lists) else {}
         return kinds
@@ -182,10 +185,8 @@ class Delimited(Table):
                 self.name, line, f"found {len(cells)} values, but the {first} has {width}"
             )
         row: dict[Any, Any] = dict(zip(self._places, cells, strict=False))
-        for name in self._lists:
-            row[name] = [
-                cell for own, cell in zip(self._places, cells, strict=False) if own == name
-            ]
+        for name, places in self._lists.items():
+            row[name] = [cells[place] for place in places]
         return line, row
 
 

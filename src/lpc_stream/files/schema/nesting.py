@@ -26,11 +26,12 @@ class NestedTarget:
             self.sources = [root]
             reached = (self._reach(cell) for cell in table.sample[root])
             table.sample[name] = [cell for cell in reached if cell is not None]
-        table.names.append(name)
+        table.names += [name] * (name not in table.names)
 
     @classmethod
     def find(cls, table: Table, name: Any) -> NestedTarget | None:
-        if not isinstance(name, str) or name in table.names:
+        # A null object is a column too.
+        if not isinstance(name, str) or (name in table.names and any(table.sample[name])):
             return None
         if members_of(table.names, name):
             return cls(table, name, None)

@@ -1,0 +1,23 @@
+import pickle
+
+import pytest
+
+from lpc_stream import PairwiseClassifier, learners, save
+from lpc_stream.cli.commands import precompile
+from lpc_stream.engine.compiling import units_of
+
+
+def test_every_defaults_work_can_be_sent_to_another_process():
+    for model in precompile.usual_models() + precompile._other_models():
+        setup = model._engine.model.setup
+        units = units_of(setup.learners, setup.new_task())
+        assert pickle.loads(pickle.dumps(units)) == units != []
+
+
+@pytest.mark.slow
+def test_the_command_fills_the_cache_for_a_model(command, tmp_path, monkeypatch):
+    save(PairwiseClassifier(learners.Perceptron()), tmp_path / "model")
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    assert command("precompile", tmp_path / "model")[::2] == (0, "")
+    compiled = {path.name.partition("-")[0] for path in tmp_path.rglob("*.nbc")}
+    assert compiled > {"run_dict", "run_batch", "score_dict", "read_terms"}
