@@ -42,7 +42,7 @@ def _costs(name: str, stream: Stream) -> list[object]:
 def measure_scaling() -> None:
     rows = [_costs("letter", datasets.classification("letter"))]
     rows += [_costs("synthetic", datasets.clusters(labels, _ROWS)) for labels in (10, 100, 1000)]
-    header = ["set", "labels", "AROW chosen", "pairs", "asked", "share", "µs"]
+    header = ["set", "labels", "covariance", "pairs", "asked", "share", "µs"]
     publish("labels", table([*header, "memory, MiB", "peak, MiB"], rows))
 
     stream = datasets.clusters(26, 10 * _ROWS)
