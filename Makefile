@@ -10,9 +10,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/has-package
 	$(BIN)/lpc-stream demo
 
-# Numba checks every array index.
+# Numba checks every array index, and optimises less, as compiling takes most of the time.
 test: .venv/has-dev
-	NUMBA_BOUNDSCHECK=1 $(PYTEST) -m "not slow"
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=1 NUMBA_LOOP_VECTORIZE=0 $(PYTEST) -m "not slow"
 
 # The slow tests too, on the kernels as they ship.
 test-all: .venv/has-dev

@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
@@ -38,6 +40,7 @@ def test_the_arena(capsys):
     assert names[:3] == ["atlas", "birch", "comet"]
 
 
+@pytest.mark.slow
 def test_training_on_a_cluster():
     script = [sys.executable, EXAMPLES / "train_on_cluster.py"]
     assert float(subprocess.check_output(script, text=True).split()[-1]) > 0.93

@@ -4,13 +4,12 @@ import pytest
 
 from lpc_stream import PairwiseClassifier, learners, save
 from lpc_stream.cli.commands import precompile
-from lpc_stream.engine.compiling import units_of
+from lpc_stream.estimators.contents import Contents
 
 
 def test_every_defaults_work_can_be_sent_to_another_process():
     for model in precompile.usual_models() + precompile._other_models():
-        setup = model._engine.model.setup
-        units = units_of(setup.learners, setup.new_task())
+        units = Contents(model).units()
         assert pickle.loads(pickle.dumps(units)) == units != []
 
 

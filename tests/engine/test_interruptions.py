@@ -170,6 +170,7 @@ def test_all_cores_are_those_that_the_process_may_use():
     assert run(script, "import os\n").stdout == "1\n"
 
 
+@pytest.mark.slow
 def test_nothing_compiles_after_precompile():
     script = """
         import numpy as np

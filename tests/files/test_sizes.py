@@ -89,6 +89,7 @@ def test_a_file_past_a_limit_is_refused_in_little_memory(tmp_path, case):
 
 @linux_only
 @pytest.mark.parametrize("case", READ)
+@pytest.mark.slow
 def test_rows_that_are_large_together_are_read_a_few_at_a_time(tmp_path, case):
     content, rows = READ[case]
     done = run_capped(tmp_path / "data", content)

@@ -123,6 +123,7 @@ def test_a_file_can_name_nothing_but_plain_data(path, document, reason):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.slow
 def test_a_hundred_kills_in_the_middle_of_saving_leave_the_old_or_the_new(path):
     models = [train(PairwiseClassifier(), *table(300, labels)) for labels in (20, 30)]
     states, moments = list(map(snapshot, models)), random.Random(0)

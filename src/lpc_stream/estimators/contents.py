@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.encoding.names import CATEGORY, describe, kind_of
+from lpc_stream.engine.compiling import Unit, units_of
 from lpc_stream.engine.model import Model
 from lpc_stream.estimators.explanation import member_shares
 from lpc_stream.learners.ratings.state import RatedState
@@ -33,6 +34,10 @@ class Contents:
         self.has_tag_columns = bool(self._model.labels.columns)
         # Those of the frames that were learned, or else the numbers of an array's.
         self.columns = self._model.header.names or range(self._model.encoder.width)
+
+    def units(self) -> list[Unit]:
+        """What it may come to need compiled."""
+        return units_of(self._model.setup.learners, self._model.setup.new_task())
 
     def knows(self, key: Hashable) -> bool:
         return self._model.matcher.knows(key)

@@ -106,6 +106,7 @@ def test_neighbours_score_a_label_by_its_two_nearest_recent_rows(seed, features,
         assert found == pytest.approx(-(24 * nearest[0] + 12 * nearest[-1]) / bits)
 
 
+@pytest.mark.slow
 def test_on_embeddings_it_asks_the_nearest_rows_and_its_choice_can_be_saved(tmp_path):
     X, y = clumps(500, 200)
     blend, default = PairwiseClassifier(learners.Blend()), PairwiseClassifier()
@@ -176,6 +177,7 @@ def test_under_a_ceiling_it_sheds_members_and_goes_on(tmp_path):
     assert snapshot(load(tmp_path / "model")) == snapshot(model)
 
 
+@pytest.mark.slow
 def test_any_compiled_learners_may_be_members():
     members = [learners.Perceptron(), learners.KernelPerceptron(budget=50)]
     xs, ys = table(600)

@@ -12,7 +12,8 @@ from typing import Any
 
 import lpc_stream
 from lpc_stream.cli import models, output
-from lpc_stream.engine.compiling import Unit, compile_shared, units_of
+from lpc_stream.engine.compiling import Unit, compile_shared
+from lpc_stream.estimators.contents import Contents
 
 # Each takes some hundred megabytes.
 _MOST_PROCESSES = 8
@@ -48,8 +49,8 @@ def run(flags: argparse.Namespace) -> None:
 def compile_in_processes(estimators: Iterable[Any]) -> None:
     # A process types a learner's code once, for all the tasks that use it.
     by_state = collections.defaultdict(list)
-    for setup in (each._engine.model.setup for each in estimators):
-        for unit in units_of(setup.learners, setup.new_task()):
+    for estimator in estimators:
+        for unit in Contents(estimator).units():
             by_state[unit.learner._new_state().compiled_as()].append(unit)
     count = min(multiprocessing.cpu_count(), len(by_state) + 1, _MOST_PROCESSES)
     with futures.ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool:
