@@ -54,6 +54,16 @@ def test_classes_of_unequal_size_get_their_probabilities(model):
     assert divergence(truth[10_000:], found) < 0.006
 
 
+@pytest.mark.parametrize(("classes", "columns", "rows"), [(60, 20, 1500), (26, 8, 4000)])
+def test_many_classes_with_few_examples_are_as_sure_as_they_are_right(classes, columns, rows):
+    random = np.random.default_rng(0)
+    y = np.append(np.arange(classes), random.integers(classes, size=rows - classes))
+    X = 1.2 * random.normal(size=(classes, columns))[y] + random.normal(size=(rows, columns))
+    found = on_second_half(PairwiseClassifier(), X, y)
+    accuracy = np.mean(found.argmax(axis=1) == y[rows // 2 :])
+    assert found.max(axis=1).mean() == pytest.approx(accuracy, abs=0.05)
+
+
 @pytest.mark.parametrize("enrich", [True, False])
 def test_grades_get_their_probabilities(enrich):
     X = np.random.default_rng(0).normal(size=(20_000, 6))

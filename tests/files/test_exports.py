@@ -135,3 +135,9 @@ def test_a_null_object_of_tags_is_a_bad_row(read):
     content = as_jsonl({"n": 1, "cats": each} for each in ({"a": 1, "b": 0}, None))
     with pytest.raises(files.FileError, match="line 2: column 'cats' has no list of tags"):
         read(content, target="cats")
+
+
+@pytest.mark.parametrize("value", [0, False])
+def test_a_target_that_is_all_zeros_is_no_object(read, value):
+    content = as_jsonl({"n": n, "y.k": n % 2, "y": value} for n in range(6))
+    assert [(x["y.k"], y) for x, y in read(content, target="y")][:2] == [(0, value), (1, value)]

@@ -26,14 +26,21 @@ _LEAST_SLOPE, _GREATEST_SLOPE = 1e-30, 1e30
 
 
 @kernel
-def calibrate_pair(slopes: Array, evidence: Array, pair: int, margin: float, weight: float) -> None:
+def calibrate_pair(
+    slopes: Array,
+    evidence: Array,
+    pair: int,
+    margin: float,
+    weight: float,
+    strongest_pull: float = _STRONGEST_PULL,
+) -> None:
     """Learn from the margin that the true winner had before its pair was updated."""
     if math.isnan(margin):
         return
     # No test for a certain vote: a mispredicted branch costs more than the arithmetic.
     logit = min(max(slopes[pair] * margin, -CERTAIN), CERTAIN)
     doubt = 1 / (1 + rough_exp(logit))
-    gradient = max(logit * doubt, -_STRONGEST_PULL)
+    gradient = max(logit * doubt, -strongest_pull)
     information = logit * logit * doubt * (1 - doubt)
     step_slope(slopes, evidence, pair, weight * gradient, weight * information)
 

@@ -87,7 +87,7 @@ class TableAndTextState(BlendMember, Composite):
 
     @method
     def slope(self, first: int, second: int) -> float:
-        return 1.0
+        return self.columns.slope(first, second)
 
     @method
     def member_slope(self, first: int, second: int) -> float:

@@ -171,6 +171,27 @@ def test_a_step_is_that_of_a_kalman_filter(learner, seed, weight):
         np.testing.assert_allclose(blocks[0], sigma[: ends[0], : ends[0]], atol=1e-4)
 
 
+@settings(max_examples=8)
+@given(st.integers(0, 2**32), st.sampled_from([0.5, 1, 4]))
+def test_a_slope_takes_a_newton_step_for_each_pair_of_its_label(seed, weight):
+    xs, _ = noisy_rows(601, seed)
+    ys = np.random.default_rng(seed).integers(4, size=601).tolist()
+    model = train(PairwiseClassifier(VARIANTS[0]), xs, ys)
+    state, names = model._engine.model.state, model._engine.model.labels.names
+    slopes, evidence = state.slopes[:4].astype(float), state.evidence[:4].astype(float)
+    chances = {
+        loser: model.predict_proba_one(xs[0], among=[names[2], names[loser]])[names[2]]
+        for loser in (0, 1, 3)
+    }
+    for loser, chance in chances.items():
+        logit, earlier = special.logit(chance), min(loser, 2)
+        evidence[earlier] += weight * logit**2 * chance * (1 - chance)
+        slopes[earlier] *= 1 + weight * logit * (1 - chance) / evidence[earlier]
+    before = state.slopes[:4].copy()
+    model.learn_one(xs[0], names[2], weight)
+    np.testing.assert_allclose(state.slopes[:4] - before, slopes - before, rtol=0.03, atol=1e-6)
+
+
 def test_a_sorted_pair_is_the_ridge_regression_though_its_frame_moves():
     random = np.random.default_rng(0)
     X = random.uniform(size=(500, 3))

@@ -30,8 +30,10 @@ class NestedTarget:
 
     @classmethod
     def find(cls, table: Table, name: Any) -> NestedTarget | None:
-        # A null object is a column too.
-        if not isinstance(name, str) or (name in table.names and any(table.sample[name])):
+        if not isinstance(name, str):
+            return None
+        # A null object is a column too, but has no value.
+        if name in table.names and any(cell is not None for cell in table.sample[name]):
             return None
         if members_of(table.names, name):
             return cls(table, name, None)

@@ -2,6 +2,9 @@
 
 The margin has three parts: the dense block's line, the curves and the sparse features. Each has a
 learned gain, which finds how far that part can be trusted for this pair.
+
+Among many classes a pair has too few examples to find its gains, and coupling adds up the doubt of
+all pairs. So those with the same earlier label also share a slope. One shard trains them all.
 """
 
 from __future__ import annotations
@@ -20,7 +23,8 @@ from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.learners import change
 from lpc_stream.learners.additive.curves import Curves, Lines
 from lpc_stream.learners.additive.frame import Frame
-from lpc_stream.learners.calibration import CERTAIN, rough_exp
+from lpc_stream.learners.base import CLASSES
+from lpc_stream.learners.calibration import CERTAIN, calibrate_pair, rough_exp
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.learners.linear.second_order import (
     DiagonalPairs,
@@ -44,6 +48,9 @@ _LEAST_PULL = 0.02
 _HEAVIEST = 1e12
 # At an alarm, variances go this share of the way back to the prior.
 _DOUBT = 0.3
+# A stray example loses to many classes at once, and should count once. So the more classes, the
+# tighter the bound on its pull at a slope: the first, plus the second over the number of rivals.
+_TIGHTEST_BOUND, _LOOSENING = 1.75, 6.0
 
 # The columns of `history`. The run has its winner's sign, or is `_MIXED`.
 _EXAMPLES, _RUN, _SAVED = range(3)
@@ -83,6 +90,9 @@ class LogisticFilter(SecondOrderPairs):
     watch: Array = table(np.float32, "pair", change.NUMBERS)
     gains: Array = table(np.float32, "pair", 3, initial=1)
     gain_variances: Array = table(np.float32, "pair", 3, initial=1, for_learning=True)
+    has_classes: bool
+    slopes: Array = table(np.float32, "label", initial=1)
+    evidence: Array = table(np.float32, "label", initial=3, for_learning=True)
 
     roles: ClassVar = ("frame", "curves")
     prior_weights: ClassVar = (0.7,)
@@ -124,7 +134,7 @@ class LogisticFilter(SecondOrderPairs):
 
     @method
     def slope(self, first: int, second: int) -> float:
-        return 1.0
+        return self.slopes[min(first, second)]
 
     @method
     def member_slope(self, first: int, second: int) -> float:
@@ -166,8 +176,7 @@ class LogisticFilter(SecondOrderPairs):
         for index in range(preferences.size):
             winner, loser = preferences.winners[index], preferences.losers[index]
             if self.owns(min(winner, loser)):
-                sign = 1.0 if winner < loser else -1.0
-                self.learn_outcome(row, pair_index(winner, loser), sign, weight, is_certain)
+                self.learn_outcome(row, winner, loser, weight, is_certain)
 
     @method
     def is_sorted(self, pair: int) -> bool:
@@ -194,8 +203,9 @@ class LogisticFilter(SecondOrderPairs):
 
     @method
     def learn_outcome(
-        self, row: Row, pair: int, sign: float, weight: float, is_certain: bool
+        self, row: Row, winner: int, loser: int, weight: float, is_certain: bool
     ) -> None:
+        pair, sign = pair_index(winner, loser), 1.0 if winner < loser else -1.0
         history, doubt = self.history[pair], self.follow_runs(pair, sign)
         self.pair_counts[pair] += weight
         is_sorted = self.is_sorted(pair)
@@ -224,6 +234,10 @@ class LogisticFilter(SecondOrderPairs):
                     return
                 history[_SAVED] -= _LEAST_PULL
                 weight *= _LEAST_PULL / pull
+            if self.has_classes and self.labels > 2 and is_certain and history[_RUN] == _MIXED:
+                earlier = min(winner, loser)
+                bound = _TIGHTEST_BOUND + _LOOSENING / (self.labels - 2)
+                calibrate_pair(self.slopes, self.evidence, earlier, margin, weight, bound)
         self.step(row, pair, sign, (sign * line, sign * curves, sign * terms), weight)
 
     @method
@@ -274,6 +288,9 @@ class LogisticFilter(SecondOrderPairs):
             factor = 1 + move * (1 + move / 2)
             gains[part] = min(max(gains[part] * factor, _LEAST_GAIN), _GREATEST_GAIN)
             gain_variances[part] *= remaining(beta * direction * parts[part])
+
+    def expect(self, kind: int) -> None:
+        self.has_classes = kind == CLASSES
 
     def attach(self, encoder: Encoder) -> None:
         self._encoder = encoder

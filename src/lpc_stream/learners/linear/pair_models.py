@@ -118,22 +118,26 @@ class PairModels(Shardable, IndependentPairs):
     dense_weights: Array = table(np.float32, "pair", "dense")
     sparse_weights: Array = table(np.float32, "sparse", "pair")
 
-    def _owners(self, shards: int) -> Array:
-        """A pair goes by its earlier label, so the template's copies keep their owners."""
-        return np.tril_indices(self.labels + 1, -1)[1] % shards
+    def _owners(self, shards: int) -> dict[str, Array]:
+        """By axis. A pair goes by its earlier label, so the template's copies keep their owners."""
+        labels = np.arange(self.labels + 1) % shards
+        return {"label": labels, "pair": labels[np.tril_indices(len(labels), -1)[1]]}
 
     def trained_share(self, tables: dict[str, Array]) -> dict[str, Array]:
-        is_own = self._owners(self.shards) == self.shard
-        axes = self.keys_along("pair").items()
-        return tables | {key: tables[key].compress(is_own, axis) for key, axis in axes}
+        return tables | {
+            key: tables[key].compress(owners == self.shard, place)
+            for axis, owners in self._owners(self.shards).items()
+            for key, place in self.keys_along(axis).items()
+        }
 
     def joined(self, shares: Sequence[dict[str, Array]]) -> dict[str, Array]:
-        """What is not a pair's is the same in every shard."""
-        places = np.argsort(np.argsort(self._owners(len(shares)), kind="stable"))
-        return shares[0] | {
-            key: np.concatenate([share[key] for share in shares], axis).take(places, axis)
-            for key, axis in self.keys_along("pair").items()
-        }
+        """What is neither a pair's nor a label's is the same in every shard."""
+        whole = dict(shares[0])
+        for axis, owners in self._owners(len(shares)).items():
+            order = np.argsort(np.argsort(owners, kind="stable"))
+            for key, place in self.keys_along(axis).items():
+                whole[key] = np.concatenate([s[key] for s in shares], place).take(order, place)
+        return whole
 
     @method
     def pair_margin(self, row: Row, pair: int) -> float:
