@@ -1,5 +1,6 @@
 """Faults at every point of a call in turn. `python -m tests.support.faults` tries them all."""
 
+import contextlib
 import itertools
 import os
 import pickle
@@ -31,6 +32,7 @@ from tests.support import (
     tickets,
     train,
 )
+from tests.support.large import endless_records, small_steps
 
 PACKAGE = os.path.dirname(lpc_stream.__file__)
 TASKS = {"classes": CLASSES, "tags": TAGS, "rankings": Task(PairwiseLabelRanker, rankings)}
@@ -87,6 +89,7 @@ class Case(NamedTuple):
     call: Callable
     steps: list
     later: tuple
+    context: Callable = contextlib.nullcontext
 
 
 def learning(model, xs, ys, at, count=1, **batch):
@@ -148,6 +151,15 @@ def _dropping(task):
     xs = [{"t": " ".join(map(str, x))} for x in xs]
     model = task.estimator(features=Features(text=["t"]), max_memory=150_000)
     return when_changing(model, xs, task.targets(ys), lambda m: id(m.encoder.code_of), 260)
+
+
+def _evicting(task):
+    xs, ys = endless_records(900)
+    learner = learners.NeutralAROW(sparse=True) if task is TAGS else None
+    model = task.estimator(learner, features=Features(text=["text"]), max_memory=900_000)
+    with small_steps():
+        case = when_changing(model, xs, task.targets(ys), lambda m: id(m.encoder.recent), 700)
+    return case._replace(context=small_steps)
 
 
 def _forgetting(learner):
@@ -248,6 +260,7 @@ SCENARIOS = {
     "to diagonal": _conversion("diagonal"),
     "to tied": _conversion("tied"),
     "dropping": _dropping,
+    "evicting": _evicting,
     "dual forgets": _forgetting(DUAL.clone({"budget": 24})),
     "kernel forgets": _forgetting(learners.KernelPerceptron(budget=24)),
     "second start": _second_look(120),
@@ -267,6 +280,11 @@ SCENARIOS = {
 
 def check(case, kind, most=None, twice=False):
     """Returns how many faults were tried. With `twice`, another strikes as one is handled."""
+    with case.context():
+        return _check(case, kind, most, twice)
+
+
+def _check(case, kind, most, twice):
     model = pickle.loads(case.stored)
     states = [pickle.dumps(model)]
     for step in case.steps:

@@ -18,7 +18,9 @@ import numpy as np
 
 from lpc_stream.cli import output
 from lpc_stream.cli.skipped import SkippedRows
+from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.engine.warnings import AbsenceWarning
+from lpc_stream.estimators.contents import Contents
 from lpc_stream.files.errors import BadRow
 from lpc_stream.files.options import Options
 from lpc_stream.files.schema.columns import CLASS
@@ -41,6 +43,8 @@ def open_source(flags: argparse.Namespace, **others: Any) -> Source:
 class Feed:
     """Iterates over blocks, while a thread reads the next ones.
 
+    model
+        One that will take whole blocks. The thread then also encodes them for it.
     on_idle
         Is called now and then while input is awaited. It may raise, to stop.
     on_skip
@@ -53,6 +57,7 @@ class Feed:
         flags: argparse.Namespace,
         *,
         by_columns: bool = True,
+        model: Any = None,
         on_idle: Callable[[], None] = lambda: None,
         on_skip: Callable[[BadRow], None] = lambda _fault: None,
     ) -> None:
@@ -62,6 +67,7 @@ class Feed:
         self._on_idle, self._on_skip = on_idle, on_skip
         self._seed = getattr(flags, "shuffle", None)
         self._from_line = getattr(flags, "from_line", 0)
+        self._contents = Contents(model) if model is not None and self._seed is None else None
         self._ready: queue.Queue[Any] = queue.Queue(2)
         self._is_closed = False
         parts = source.blocks(by_columns=by_columns and self._seed is None)
@@ -152,13 +158,20 @@ class Feed:
     def _read(self, parts: Iterator[Block | BadRow]) -> None:
         try:
             for part in parts:
-                self._ready.put(part)
+                self._ready.put(self._encoded(part) if isinstance(part, Block) else part)
                 if self._is_closed:
                     return
         except BaseException as error:
             self._ready.put(error)
         else:
             self._ready.put(_END)
+
+    def _encoded(self, block: Block) -> Block:
+        if self._contents and not isinstance(block.X, Batch):
+            # The model will refuse it again, in its turn.
+            with contextlib.suppress(TypeError, ValueError):
+                return block._replace(batch=self._contents.read_ahead(block.X))
+        return block
 
 
 _SAMPLE_ROWS = 100_000

@@ -33,7 +33,7 @@ class CommandTask(abc.ABC):
         model.learn_one(x, y, w)
 
     def learn_many(self, model: Any, block: Block) -> None:
-        model.learn_many(block.X, block.y, block.w)
+        model.learn_many(block.rows, block.y, block.w)
 
     def predict_one(self, model: Any, x: Any) -> Any:
         return model.predict_one(x)
@@ -43,12 +43,12 @@ class CommandTask(abc.ABC):
         return answer
 
     def predict_many(self, model: Any, block: Block) -> list[Any]:
-        return model.predict_many(block.X).tolist()
+        return model.predict_many(block.rows).tolist()
 
     def test_many(self, model: Any, block: Block, learns: bool) -> list[Any]:
         """Answers for the tally. If it `learns`, each row is learned once it is answered."""
         if learns:
-            return model.predict_learn_many(block.X, block.y, block.w).tolist()
+            return model.predict_learn_many(block.rows, block.y, block.w).tolist()
         return self.predict_many(model, block)
 
     def probabilities(
@@ -56,7 +56,7 @@ class CommandTask(abc.ABC):
     ) -> Iterator[dict[Any, float]]:
         """For each row, those of its top labels, or of all."""
         labels = model.labels
-        for top, row in zip(tops, model.predict_proba_many(block.X), strict=True):
+        for top, row in zip(tops, model.predict_proba_many(block.rows), strict=True):
             every = dict(zip(labels, row.tolist(), strict=True))
             yield {label: every[label] for label in top or every}
 
@@ -121,10 +121,10 @@ class Tagging(CommandTask):
         return answer, model.rank_one(x, top=BEST_FEW)
 
     def predict_many(self, model: Any, block: Block) -> list[Any]:
-        return [chosen for chosen, _ in model._list_many(block.X)]
+        return [chosen for chosen, _ in model._list_many(block.rows)]
 
     def test_many(self, model: Any, block: Block, learns: bool) -> list[Any]:
-        return model._list_many(block.X, block.y if learns else None, block.w)
+        return model._list_many(block.rows, block.y if learns else None, block.w)
 
     def probabilities(
         self, model: Any, block: Block, tops: list[Any]

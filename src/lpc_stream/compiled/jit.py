@@ -31,8 +31,10 @@ _SCALARS = {bool: types.boolean, int: types.int64, float: types.float64}
 
 
 def kernel(function: Function) -> Function:
-    """Let compiled code call a function."""
-    register_jitable(**INNER_OPTIONS)(function)
+    """Let compiled code call a function. It is inlined, unless its module sets `INLINED` off."""
+    register_jitable(forceinline=function.__globals__.get("INLINED", True), **INNER_OPTIONS)(
+        function
+    )
     return function
 
 

@@ -26,7 +26,7 @@ IS_TESTED = numba.version_info.short <= (0, 68)
 
 # Without Numba's runtime, kernels neither allocate nor count references.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-INNER_OPTIONS = OPTIONS | {"forceinline": True}
+INNER_OPTIONS = dict(OPTIONS)
 
 
 def return_pending_error(context: Any, builder: Any) -> None:

@@ -16,6 +16,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import numpy.typing as npt
 
+from lpc_stream.compiled.eviction import Eviction
 from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.packing import Packed
 from lpc_stream.compiled.structs import Array, ArrayField, Struct, address_of
@@ -56,6 +57,11 @@ class Shape(NamedTuple):
         )
 
 
+@functools.lru_cache(8)
+def _padded_lengths(shape: Shape) -> dict[str, int]:
+    return shape.lengths(pad=True)
+
+
 class _Table(ArrayField):
     def __init__(
         self,
@@ -79,12 +85,11 @@ class _Table(ArrayField):
     def shape(self, lengths: dict[str, int]) -> tuple[int, ...]:
         return tuple([lengths[axis] if isinstance(axis, str) else axis for axis in self.axes])
 
-    def allocate(self, shape: tuple[int, ...], old: Array | None = None) -> Array:
-        """With as much of an old array as fits."""
-        size = math.prod(shape) * self.dtype.itemsize
+    def allocate(self, shape: tuple[int, ...], old: Array | None = None, rows: int = 0) -> Array:
+        """With as much of an old array as fits, and address space for so many rows."""
+        size = math.prod((max(shape[0], rows), *shape[1:])) * self.dtype.itemsize
         block = (np.empty if self.initial else np.zeros)(size + _CACHE_LINE, np.uint8)
-        start = -address_of(block) % _CACHE_LINE
-        values = block[start : start + size].view(self.dtype).reshape(shape)
+        values = np.ndarray(shape, self.dtype, block, -address_of(block) % _CACHE_LINE)
         if self.initial:
             # Rows that are about to be copied whole need no filling.
             values[len(old) if old is not None and old.shape[1:] == shape[1:] else 0 :] = (
@@ -94,6 +99,19 @@ class _Table(ArrayField):
             np.einsum("...ii->...i", values)[...] = 1
         if old is not None:
             _copy_overlap(old, values)
+        return values
+
+    def stretched(self, old: Array, shape: tuple[int, ...]) -> Array | None:
+        """With more rows, or a few less, if they lie within its block: that copies nothing."""
+        block = old.base
+        if block is None or block.ndim > 1 or block.dtype != np.uint8 or old.shape[1:] != shape[1:]:
+            return None
+        start, size = address_of(old) - address_of(block), math.prod(shape) * self.dtype.itemsize
+        # Pages that were once written stay with the process.
+        if not min(old.nbytes, len(block) * 7 // 8) <= size <= len(block) - start:
+            return None
+        values = np.ndarray(shape, self.dtype, block, start)
+        values[len(old) :] = self.initial
         return values
 
     def compacted(self, values: Array, axis: str, kept: Array, shape: tuple[int, ...]) -> Array:
@@ -135,12 +153,15 @@ def work(dtype: npt.DTypeLike, *axes: str | int) -> Any:
 class Tables(Struct):
     """A struct with `table` fields. The methods here also reach the members that `roles` names.
 
-    A method that changes what is in use replaces the arrays, so that a checkpoint can undo it.
+    A method that changes what is in use replaces the arrays or keeps a journal, so that a
+    checkpoint can undo it.
     """
 
     roles: ClassVar[tuple[str, ...]] = ()
     # What stands before the keys of a member's tables, if that is not its role and a dot.
     prefixes: ClassVar[dict[str, str]] = {}
+    # Whether it also holds the slots of sparse features in a way that only `compact` can renumber.
+    stores_slots: ClassVar[bool] = False
     is_exported = False
 
     @property
@@ -181,6 +202,7 @@ class Tables(Struct):
         return {key: f.axes.index(axis) for key, f in cls.stored_fields().items() if axis in f.axes}
 
     @classmethod
+    @functools.cache
     def has_axis(cls, axis: str) -> bool:
         return bool(cls.keys_along(axis))
 
@@ -201,7 +223,7 @@ class Tables(Struct):
     @classmethod
     @functools.lru_cache(32)
     def bytes_for(cls, shape: Shape) -> int:
-        length = shape.lengths(pad=True).__getitem__
+        length = _padded_lengths(shape).__getitem__
         return sum([size * math.prod(map(length, axes)) for axes, size in cls._byte_terms()])
 
     def structs(self) -> list[Struct]:
@@ -216,10 +238,11 @@ class Tables(Struct):
         return shape
 
     def _shapes(self, capacity: Shape) -> dict[_Table, tuple[int, ...]]:
-        whole, held = capacity.lengths(pad=True), self.held_shape(capacity).lengths(pad=True)
+        whole, held = _padded_lengths(capacity), _padded_lengths(self.held_shape(capacity))
         shapes = {f: f.shape(held if f.is_stored else whole) for f in self._arrays()}
-        unused = (field for field in shapes if self.is_exported and field.for_learning)
-        return shapes | {field: (0,) * field.ndim for field in unused}
+        if self.is_exported:
+            shapes |= {field: (0,) * field.ndim for field in shapes if field.for_learning}
+        return shapes
 
     def resize(self, capacity: Shape) -> Self:
         """Give each table this capacity, and keep the entries that still fit."""
@@ -234,6 +257,18 @@ class Tables(Struct):
             if old is None or old.shape != shape:
                 setattr(self, field.name, field.allocate(shape, old))
 
+    def resize_in_place(self, capacity: Shape, features: int) -> None:
+        """Before `resize`: let tables grow without a copy, up to so many sparse features."""
+        for field, shape in self._shapes(capacity).items():
+            old = self.__dict__.get(field.name)
+            if field.axes[0] == "sparse" and shape[0] and old is not None and old.shape != shape:
+                values = field.stretched(old, shape)
+                if values is None:
+                    values = field.allocate(shape, old, features)
+                setattr(self, field.name, values)
+        for member in self.members:
+            member.resize_in_place(capacity, features)
+
     def tables(self) -> dict[str, Array]:
         return {field.key: getattr(self, field.name) for field in self._tables()}
 
@@ -247,17 +282,22 @@ class Tables(Struct):
             setattr(twin, role, member.for_thread(shares_tables=shares_tables))
         return twin
 
+    @classmethod
+    @functools.cache
+    def _places_of(cls, axis: str) -> list[tuple[str, tuple[slice, ...]]]:
+        """Its own tables that have an axis, each with an index for the axes before that."""
+        having = (field for field in cls._tables() if axis in field.axes)
+        return [(field.name, (slice(None),) * field.axes.index(axis)) for field in having]
+
     def copy_template(self, template: int) -> None:
         """The template becomes a label, and is copied to the next place, which must exist."""
-        for field in self._tables():
-            values = getattr(self, field.name)
-            if "label" in field.axes:
-                labels = values.swapaxes(0, field.axes.index("label"))
-                labels[template + 1] = labels[template]
-            elif "pair" in field.axes:
-                pairs = values.swapaxes(0, field.axes.index("pair"))
-                old, new = template * (template - 1) // 2, template * (template + 1) // 2
-                pairs[new : new + template] = pairs[old : old + template]
+        old, new = template * (template - 1) // 2, template * (template + 1) // 2
+        for name, before in self._places_of("label"):
+            values = getattr(self, name)
+            values[*before, template + 1] = values[*before, template]
+        for name, before in self._places_of("pair"):
+            values = getattr(self, name)
+            values[*before, new : new + template] = values[*before, old : old + template]
         for member in self.members:
             member.copy_template(template)
 
@@ -273,6 +313,16 @@ class Tables(Struct):
                 setattr(self, field.name, field.compacted(values, axis, kept, shape))
         for member in self.members:
             member.compact(axis, kept, capacity)
+
+    def can_evict(self) -> bool:
+        return not self.stores_slots and all(member.can_evict() for member in self.members)
+
+    def evict(self, features: Eviction) -> None:
+        for field in self._arrays():
+            if field.axes[0] == "sparse":
+                features.apply(getattr(self, field.name), field.initial)
+        for member in self.members:
+            member.evict(features)
 
     def tables_in_use(self, shape: Shape) -> dict[str, Array]:
         """Views of the part that is the same whatever the capacity."""

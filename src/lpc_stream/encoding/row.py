@@ -178,6 +178,13 @@ class Row(Struct):
             self.sparse_size += 1
 
     @method
+    def widen(self) -> None:
+        """By one dense feature, which is unknown so far."""
+        if self.dense_size % LANES == 0:
+            store(self.raw_dense, self.dense_size, math.nan)
+        self.dense_size += 1
+
+    @method
     def list_filled(self) -> None:
         self.filled_size = list_filled(self.dense, self.dense_size, self.filled)
 

@@ -35,6 +35,7 @@ class Changes:
     def begin(self, *, stands_if_learned: bool = True) -> None:
         """From here on, an exception undoes whatever is done to the model."""
         if self._open is None:
+            self._model.journal.clear()
             rows = self._model.rows if stands_if_learned else math.inf
             self._open = _Open(rows, self._model.checkpoint())
 
@@ -50,4 +51,5 @@ class Changes:
             elif change.before and self._model.rows <= change.rows:
                 change.before.restore()
                 self._model.encoder.forget_abandoned_names()
+            self._model.journal.clear()
             self._open = None

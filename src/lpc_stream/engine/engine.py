@@ -305,7 +305,7 @@ class Engine:
         if has_strings and not workspace.has_strings:
             load_routines("strings")
         workspace = workspace.fitting(
-            Shape(state.labels, self.model.encoder.dense_size, room), has_strings
+            Shape(state.labels, self.model.capacity.dense, room), has_strings
         )
         if self.model.task.needs_relation(state, is_scoring):
             workspace.reserve_relation(state.labels)

@@ -13,6 +13,7 @@ import numpy as np
 
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.names import bytes_of_all
+from lpc_stream.encoding.vocabulary import dropping
 from lpc_stream.encoding.vocabulary.flattener import FlatRow
 from lpc_stream.engine.memory import ModelFullError
 from lpc_stream.engine.model import Model
@@ -136,7 +137,8 @@ def admit(
             model.warnings.memory_is_full(model.budget.max_memory)
             model.encoder.widen_for(sparse)
             if row is not None and model.encoder.size:
-                _drop_rarest(model)
+                if dense or not _evict_rarest(model, len(sparse)):
+                    _drop_rarest(model)
                 # Some of the row's own features may have gone too.
                 return admit(model, *model.encoder.split(model.encoder.new_names(row())))
             while sparse and not _fits(model, *_with_features(model, dense, sparse)):
@@ -229,9 +231,21 @@ def shrink(model: Model) -> None:
 
 def _drop_rarest(model: Model) -> None:
     model.warnings.memory_is_full(model.budget.max_memory)
-    axis, kept = model.encoder.drop_rarest()
+    axis, kept = dropping.drop_rarest(model.encoder)
     earlier = model.kept.get(axis)
     model.kept = model.kept | {axis: kept if earlier is None else earlier[kept]}
+
+
+def _evict_rarest(model: Model, wanted: int) -> bool:
+    """A large model drops a few features at a time, in place, so that no one call takes long."""
+    shape, state = model.shape, model.state
+    sample = model.budget.features_at_once(type(state), shape)
+    if model.kept or shape.sparse < 2 * sample or 4 * wanted > sample or not state.can_evict():
+        return False
+    features = dropping.evict_rarest(model.encoder, sample, model.journal)
+    if features:
+        state.evict(features)
+    return features is not None
 
 
 def gains_room(model: Model, variant: Learner, following: Learner, shape: Shape) -> bool:

@@ -110,7 +110,7 @@ def _read(request: Request, learner: LearnerState, x: object, needs_relation: bo
     encoder, workspace = request.encoder, request.workspace
     if (
         learner.labels > workspace.labels
-        or encoder.dense_size > len(workspace.row.dense)
+        or encoder.scaler.statistics.shape[1] > len(workspace.row.dense)
         or (needs_relation and learner.labels > len(workspace.relation.losses))
     ):
         return NEEDS_SPACE

@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.tables import CHECKED_FEATURES, Shape, Tables
+from lpc_stream.encoding.names import ENTRY_BYTES
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.learners.base import LearnerState
 
 _LARGEST_WARM_UP, _BUFFERS = 32 << 20, 64 << 10
+# So many bytes take some milliseconds to copy. Larger tables grow and shrink in place, by about
+# that much at a time, within address space for at most so many times what they use.
+_STEP_BYTES, _RESERVE = 16 << 20, 32
+_FEWEST_AT_ONCE, _MOST_AT_ONCE = 1024, 16_384
+# Smaller tables take longer to allocate than to copy, and so are given more room to spare.
+_SMALL_BYTES = 1 << 20
 
 
 class ModelFullError(ValueError, MemoryError):
@@ -32,18 +40,48 @@ class Budget:
     def store_bytes(self, state: type[LearnerState]) -> int:
         return int(self._model_bytes * state.store_share)
 
+    def _table_bytes(self, state: type[LearnerState], shape: Shape) -> int:
+        return state.bytes_for(shape) + Scaler.bytes_for(shape) + self._task.bytes_for(shape)
+
+    def _feature_bytes(self, state: type[LearnerState], shape: Shape) -> int:
+        """Of one more sparse feature."""
+        more = shape._replace(sparse=shape.sparse + 1)
+        return self._table_bytes(state, more) - self._table_bytes(state, shape)
+
     def left_for_names(self, state: type[LearnerState], shape: Shape) -> int:
-        tables = sum(part.bytes_for(shape) for part in (state, Scaler, self._task))
-        return self._model_bytes - self.store_bytes(state) - tables
+        return self._model_bytes - self.store_bytes(state) - self._table_bytes(state, shape)
+
+    def features_at_once(self, state: type[LearnerState], shape: Shape) -> int:
+        fitting = _STEP_BYTES // self._feature_bytes(state, shape)
+        return min(max(fitting, _FEWEST_AT_ONCE), _MOST_AT_ONCE)
+
+    def reserved_features(self, state: type[LearnerState], capacity: Shape, name_bytes: int) -> int:
+        """How many sparse features a large model's tables get address space for; or else 0."""
+        each = self._feature_bytes(state, capacity)
+        if each * capacity.sparse < _STEP_BYTES:
+            return 0
+        more = max(self.left_for_names(state, capacity) - name_bytes, 0) // (each + ENTRY_BYTES)
+        return min((capacity.sparse + more) * 33 // 32, _RESERVE * capacity.sparse)
 
     def fits(self, state: type[LearnerState], shape: Shape, name_bytes: int) -> bool:
         return name_bytes <= self.left_for_names(state, shape)
 
     def capacity(
-        self, state: type[LearnerState], needed: Shape, current: Shape, name_bytes: int
+        self,
+        state: type[LearnerState],
+        needed: Shape,
+        current: Shape,
+        name_bytes: int,
+        likely_dense: int,
     ) -> Shape:
         """Grow geometrically, or as far as fits. Capacity never affects what a model learns."""
-        roomy = Shape(needed.labels * 5 // 4 + 7, needed.dense * 9 // 8, needed.sparse * 2)
+        is_large = self.reserved_features(state, needed, name_bytes) > 0
+        step = self.features_at_once(state, needed) if is_large else needed.sparse
+        # Seven more labels would give a model of two classes fifteen times its pairs.
+        labels = needed.labels * 5 // 4 + (min(needed.labels, 7) if state.has_axis("pair") else 7)
+        roomy = Shape(labels, needed.dense * 9 // 8, needed.sparse + step)
+        wider = roomy._replace(dense=max(likely_dense, roomy.dense))
+        roomy = wider if self._table_bytes(state, wider) < _SMALL_BYTES else roomy
         if needed.sparse <= CHECKED_FEATURES:
             roomy, current = (
                 s._replace(sparse=min(s.sparse, CHECKED_FEATURES)) for s in (roomy, current)
@@ -53,7 +91,8 @@ class Budget:
         bytes_a_name = -(-name_bytes // sum(needed))
 
         def with_share(share: float) -> Shape:
-            return Shape(*[n + int(share * more) for n, more in zip(needed, spare, strict=True)])
+            sizes = [n + int(share * more) for n, more in zip(needed, spare, strict=True)]
+            return Shape(sizes[0], padded(sizes[1]), sizes[2])
 
         def fits(share: float) -> bool:
             shape = with_share(share)
@@ -61,6 +100,9 @@ class Budget:
 
         if fits(1):
             return with_share(1)
+        if is_large:
+            # All at once, as each change in the length of a row copies the tables.
+            spare[:2] = 0, 0
         # To the last slot. Room that is left over would be taken by a copy for each new feature.
         share = 0.0
         for bit in range(1, max(spare).bit_length() + 2):

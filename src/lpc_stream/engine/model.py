@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lpc_stream.compiled.checkpoint import Checkpoint
+from lpc_stream.compiled.eviction import Journal
 from lpc_stream.compiled.structs import Array
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.batch.header import Header, Matcher
@@ -63,6 +64,7 @@ class Model:
         # By axis, the slots that a drop has kept. The learner's tables follow at `reserve`, so
         # that there are never three copies of them.
         self.kept: dict[str, Array] = {}
+        self.journal: Journal = []
         self.capacity = Shape(0, 0, 0)
         # The examples from before the last restart, which the scaler does not count.
         self.forgotten_rows = 0
@@ -77,7 +79,8 @@ class Model:
 
     def checkpoint(self) -> Checkpoint:
         structs = self.encoder.structs() + self.state.structs() + self.task.structs()
-        return Checkpoint([self, self.flattener, self.warnings, *self.state.held_objects], structs)
+        objects = [self, self.flattener, self.warnings, *self.state.held_objects]
+        return Checkpoint(objects, structs, self.journal)
 
     def adopt_rules(self, other: Model) -> None:
         """Go on under an untrained model's limits and task, with all that was learned."""
@@ -157,11 +160,15 @@ class Model:
         """Give all tables the capacity for this much, or for what is in use."""
         needed = needed or self.shape
         state, name_bytes = type(self.state), self.name_bytes + more_bytes
-        self.capacity = self.budget.capacity(state, needed, self.capacity, name_bytes)
+        likely = self.encoder.likely_dense_size(needed.dense)
+        self.capacity = self.budget.capacity(state, needed, self.capacity, name_bytes, likely)
         for axis, kept in self.kept.items():
             self.state.compact(axis, kept, self.capacity if len(self.kept) == 1 else None)
         self.kept = {}
+        reserved = self.budget.reserved_features(state, self.capacity, name_bytes)
         for part in (self.state, self.encoder.scaler, self.task):
+            if reserved:
+                part.resize_in_place(self.capacity, reserved)
             part.resize(self.capacity)
         left = self.budget.left_for_names(state, self.capacity)
         self.encoder.name_limit = left - self.labels.name_bytes

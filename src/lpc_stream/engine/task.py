@@ -38,7 +38,7 @@ class Task(Voting):
 
     def __init__(self, **rules: Any) -> None:
         codec = self._layout["codec"][1].struct_class()
-        super().__init__(codec=codec, name_index=NameIndex(), **rules)
+        super().__init__(codec=codec, merges=Merges({}), name_index=NameIndex(), **rules)
 
     def structs(self) -> list[Struct]:
         return [*super().structs(), self.codec]
@@ -61,7 +61,8 @@ class Task(Voting):
     def follow_labels(self, labels: Labels) -> None:
         """Derive whatever depends on what the labels are. It is called whenever they change."""
         self.codec.names, self.codec.indices = labels.names, labels.indices
-        self.merges = Merges(labels.merged)
+        if labels.merged or self.merges.size:
+            self.merges = Merges(labels.merged)
         if self.reads_names:
             self.name_index = self.name_index.following(labels)
 

@@ -60,7 +60,7 @@ class Workspace(Struct):
         if needed.within(self.shape) and has_strings <= self.has_strings:
             return self
         sizes = zip(needed, self.shape, strict=True)
-        shape = Shape(*(size if need <= size else need * 3 // 2 for need, size in sizes))
+        shape = Shape(*(size if need <= size else _roomy(need) for need, size in sizes))
         return Workspace(shape, has_strings or self.has_strings)
 
     def reserve_relation(self, labels: int) -> None:
@@ -71,3 +71,8 @@ class Workspace(Struct):
 
     def ranking(self) -> list[int]:
         return [i for i in self.tournament.ranking[: self.count].tolist() if i != NO_LABEL]
+
+
+def _roomy(need: int) -> int:
+    """Small buffers cost more in their number than in their size."""
+    return max(need * 3 // 2, min(need * 4, 256))

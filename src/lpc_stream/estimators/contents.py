@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from lpc_stream.encoding.batch.batch import Batch
+from lpc_stream.encoding.batch.containers import read_ahead
 from lpc_stream.encoding.names import CATEGORY, describe, kind_of
 from lpc_stream.engine.compiling import Unit, units_of
 from lpc_stream.engine.model import Model
@@ -34,6 +36,10 @@ class Contents:
         self.has_tag_columns = bool(self._model.labels.columns)
         # Those of the frames that were learned, or else the numbers of an array's.
         self.columns = self._model.header.names or range(self._model.encoder.width)
+
+    def read_ahead(self, X: Any) -> Batch:
+        """For the batch methods. This alone may be called while the model is in use."""
+        return read_ahead(X, self._model.flattener)
 
     def units(self) -> list[Unit]:
         """What it may come to need compiled."""

@@ -43,6 +43,12 @@ class Block(NamedTuple):
     X: Batch | Frame | list[dict[Any, Any]]
     y: list[Any]
     w: float | list[float] = 1.0
+    # X as the model has read it, if it has done so ahead.
+    batch: Batch | None = None
+
+    @property
+    def rows(self) -> Batch | Frame | list[dict[Any, Any]]:
+        return self.X if self.batch is None else self.batch
 
     def examples(self) -> Iterator[Example]:
         X = self.X

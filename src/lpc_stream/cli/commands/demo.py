@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import argparse
 import ast
+import functools
 import random
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import river
 from river import datasets
 
 from lpc_stream import Features, PairwiseClassifier, PairwiseMultiLabelClassifier, learners
+from lpc_stream.cli.commands.precompile import in_processes
 from lpc_stream.cli.evaluation.peers import river_runs
 from lpc_stream.cli.evaluation.validation import Validation
 from lpc_stream.cli.output import title
@@ -19,23 +21,44 @@ from lpc_stream.cli.tasks import task_for
 from lpc_stream.encoding.values import TextValue
 from lpc_stream.files.schema.columns import CLASS, TAG_LIST, Columns
 
-# The best of a few rounds leaves out compilation.
-_ROUNDS = 3
+# The better of two rounds leaves out the loading of kernels. River's models have none.
+_ROUNDS = 2
+# Enough examples for the default to choose its learner.
+_REHEARSED = 300
 _PACKAGES = ("cluster", "datasets", "drift", "metrics", "optim", "stats", "stream", "tree")
 
 
+class _Stream(NamedTuple):
+    heading: str
+    examples: list[Any]
+    kind: str
+    models: dict[str, Any]
+
+
 def run(_flags: argparse.Namespace) -> None:
-    print("Each example is predicted, then learned.", flush=True)
+    print("Each example is predicted, then learned. A first run compiles for a while.", flush=True)
     classifiers = {
         "default": PairwiseClassifier(),
         "Blend()": PairwiseClassifier(learners.Blend()),
         "Perceptron()": PairwiseClassifier(learners.Perceptron()),
     }
-    _compare("ImageSegments, 7 classes", list(datasets.ImageSegments()), CLASS, classifiers)
     readers = {"default": PairwiseClassifier(features=Features(text=["text"]))}
-    _compare("Raw text: River's docs, 8 topics", _paragraphs(), CLASS, readers)
     taggers = {"default": PairwiseMultiLabelClassifier()}
-    _compare("Yeast, 14 tags", list(datasets.Yeast()), TAG_LIST, taggers)
+    streams = [
+        _Stream("ImageSegments, 7 classes", list(datasets.ImageSegments()), CLASS, classifiers),
+        _Stream("Raw text: River's docs, 8 topics", _paragraphs(), CLASS, readers),
+        _Stream("Yeast, 14 tags", list(datasets.Yeast()), TAG_LIST, taggers),
+    ]
+    in_processes([functools.partial(_rehearse, stream) for stream in streams])
+    for stream in streams:
+        _compare(stream)
+
+
+def _rehearse(stream: _Stream) -> None:
+    for model in stream.models.values():
+        for x, y in stream.examples[:_REHEARSED]:
+            model.predict_one(x)
+            model.learn_one(x, y)
 
 
 def _paragraphs() -> list[tuple[dict[str, TextValue], str]]:
@@ -51,18 +74,21 @@ def _paragraphs() -> list[tuple[dict[str, TextValue], str]]:
     return random.Random(0).sample(examples, len(examples))
 
 
-def _compare(heading: str, examples: list[Any], kind: str, models: dict[str, Any]) -> None:
-    columns = Columns({"target": kind})
-    rounds: list[list[Any]] = []
-    for _ in range(_ROUNDS):
-        runs = [Validation(model.clone(), task_for(columns), columns) for model in models.values()]
-        is_table = "text" not in examples[0][0]
-        rounds.append(runs + river_runs(task_for(columns), columns, is_table))
-        for each in rounds[-1]:
-            for line, (x, y) in enumerate(examples):
-                each.predict(line, x, y)
-                each.learn_due()
-    results = [min(runs, key=lambda each: each.seconds) for runs in zip(*rounds, strict=True)]
+def _validated(run: Validation, examples: list[Any]) -> Validation:
+    for line, (x, y) in enumerate(examples):
+        run.predict(line, x, y)
+        run.learn_due()
+    return run
+
+
+def _compare(stream: _Stream) -> None:
+    heading, examples, kind, models = stream
+    task, results = task_for(columns := Columns({"target": kind})), []
+    for model in models.values():
+        runs = (Validation(model.clone(), task, columns) for _ in range(_ROUNDS))
+        results.append(min((_validated(run, examples) for run in runs), key=lambda r: r.seconds))
+    peers = river_runs(task, columns, is_table="text" not in examples[0][0])
+    results += [_validated(peer, examples) for peer in peers]
     usual = results[len(models)]
     names = [*(f"lpc-stream, {name}" for name in models)]
     names += [f"River, {peer.name}" for peer in results[len(models) :]]

@@ -88,7 +88,7 @@ def _validate(source: Source, flags: argparse.Namespace, runs: list[Validation])
         flags.delay or flags.compare or scores_probabilities
     )
     watch = OrderWatch(source.name, ours.task.has_classes and ours.learns)
-    with Feed(source, flags, by_columns=by_blocks) as feed:
+    with Feed(source, flags, by_columns=by_blocks, model=ours.model if by_blocks else None) as feed:
         for number, block in enumerate(feed):
             if number == 0:
                 trial = Validation(

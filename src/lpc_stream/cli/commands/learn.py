@@ -116,7 +116,8 @@ class _TrainingRun:
 
     def _pass_over(self, source: Source, flags: argparse.Namespace, watches_order: bool) -> None:
         watch = OrderWatch(source.name, watches_order)
-        with Feed(source, flags, on_idle=self._pause) as feed:
+        model = self._model if self._task.learns_blocks else None
+        with Feed(source, flags, model=model, on_idle=self._pause) as feed:
             for block in feed:
                 feed.attempt(self._learn, block)
                 watch.see(block.y)

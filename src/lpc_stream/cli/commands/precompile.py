@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import argparse
 import collections
+import functools
 import multiprocessing
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
 from typing import Any
 
@@ -52,12 +53,15 @@ def compile_in_processes(estimators: Iterable[Any]) -> None:
     for estimator in estimators:
         for unit in Contents(estimator).units():
             by_state[unit.learner._new_state().compiled_as()].append(unit)
-    count = min(multiprocessing.cpu_count(), len(by_state) + 1, _MOST_PROCESSES)
+    in_processes([compile_shared, *(functools.partial(_compile, u) for u in by_state.values())])
+
+
+def in_processes(jobs: Sequence[Callable[[], object]]) -> None:
+    """What they compile, the caller then finds in the disk cache."""
+    count = min(multiprocessing.cpu_count(), len(jobs), _MOST_PROCESSES)
     with futures.ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool:
-        jobs = [pool.submit(compile_shared)]
-        jobs += [pool.submit(_compile, units) for units in by_state.values()]
         try:
-            for job in jobs:
+            for job in list(map(pool.submit, jobs)):
                 job.result()
         finally:
             pool.shutdown(cancel_futures=True)

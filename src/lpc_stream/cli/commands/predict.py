@@ -37,7 +37,10 @@ def run(flags: argparse.Namespace) -> None:
         )
         # A skipped row gets an empty answer, so that the others stay beside their rows.
         with Feed(
-            source, flags, on_skip=lambda row: output.write([Answer(None, row.kept)])
+            source,
+            flags,
+            model=model if task.learns_blocks else None,
+            on_skip=lambda row: output.write([Answer(None, row.kept)]),
         ) as feed:
             for block in feed:
                 feed.attempt(

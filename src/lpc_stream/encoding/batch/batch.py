@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Container, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ from lpc_stream.encoding.vocabulary.fields import NO_FIELD
 from lpc_stream.encoding.vocabulary.flattener import Flattener, Lengths
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 from lpc_stream.encoding.vocabulary.objects import NO_OBJECT, Objects
+from lpc_stream.encoding.vocabulary.recent_keys import RecentKeys
 
 
 @struct
@@ -58,6 +59,8 @@ class Batch(Struct):
         self.lengths: Lengths = {}
         self.width = 0
         self.header = Header()
+        # The keys that were read as text without being declared to be.
+        self.texts: frozenset[Hashable] = frozenset()
         self.rows = len(starts) - 1
         # The most entries that a row can have, and the most terms that all can bring.
         self.longest_row, self.most_terms = int(np.diff(starts).max(initial=0)), 0
@@ -69,7 +72,7 @@ class Batch(Struct):
         self.codes = np.full(len(names), UNSEEN, np.int64)
         self.name_bytes = np.zeros(len(names), np.int64)
         self.admitted = np.zeros(len(names), np.int32)
-        self._looked_up_in: dict[Hashable, int] | None = None
+        self._looked_up_at: RecentKeys | None = None
         self._fields_known = 0
         self._objects_known: Objects | None = None
 
@@ -82,8 +85,11 @@ class Batch(Struct):
         most = (int(np.diff(each).max()) for each in (starts, ends[starts]))
         self.longest_row = self._most_numbers + room_for(*most)
 
-    def read_again(self, flattener: Flattener, keys: Container[Hashable]) -> None:
-        """The strings of some keys, which have turned out to be text, or not to be."""
+    def read_again(self, flattener: Flattener) -> None:
+        """The strings of those keys that have turned out to be text, or not to be."""
+        keys, self.texts = self.texts ^ flattener.texts, flattener.texts
+        if not keys:
+            return
         strings, is_changed = self.strings.twin(), np.array([key in keys for key in self.names])
         cells = np.flatnonzero(is_changed[strings.columns]) if strings.size else np.zeros(0, int)
         if not len(cells):
@@ -161,12 +167,12 @@ class Batch(Struct):
     def look_up(self, encoder: Encoder, changed_by: int | None = None) -> None:
         """Bring the codes up to date, after any change or one made by a row of this batch."""
         codes, fields = encoder.code_of, encoder.fields
-        if self._looked_up_in is codes and changed_by is not None:
+        if self._looked_up_at is encoder.recent and changed_by is not None:
             for column in self._columns_of(changed_by):
                 self.codes[column] = codes.get(self.names[column], UNSEEN)
         else:
             self.codes[:] = [codes.get(name, UNSEEN) for name in self.names]
-            self._looked_up_in, self._fields_known = codes, 0
+            self._looked_up_at, self._fields_known = encoder.recent, 0
         if (objects := encoder.objects) is not self._objects_known:
             names = self.names if objects.size else ()
             self.objects = np.array([objects.index_of.get(k, NO_OBJECT) for k in names], np.int64)

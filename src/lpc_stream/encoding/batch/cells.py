@@ -198,7 +198,7 @@ class Cells:
         rows, columns, values = map(np.concatenate, zip(*self._numbers, strict=True))
         order = np.argsort(rows * len(names) + ranks[columns], kind="stable")
         batch = Batch(names, self._starts(rows), ranks[columns[order]], values[order])
-        batch.lengths = self._lengths
+        batch.lengths, batch.texts = self._lengths, self._flattener.texts
         if self._strings:
             cells = _Strings(*map(np.concatenate, zip(*self._strings, strict=True)))
             self._check_lengths(cells)

@@ -5,6 +5,7 @@ None of those libraries is imported before the user passes one of its objects.
 
 from __future__ import annotations
 
+import copy
 import itertools
 import sys
 from collections.abc import Hashable, Sequence
@@ -44,6 +45,11 @@ def read_batch(X: Any, matcher: Matcher | None = None) -> Batch:
         index, name = batch.locate(int(infinite.argmax()))
         raise at_row(index, ValueError(infinite_message(name)))
     return batch
+
+
+def read_ahead(X: Frame | list[dict[Any, Any]], flattener: Flattener) -> Batch:
+    """Of named columns, which need nothing else of a model. So that may be learning meanwhile."""
+    return _read(X, None, copy.copy(flattener))
 
 
 def _read(X: Any, matcher: Matcher | None, flattener: Flattener) -> Batch:

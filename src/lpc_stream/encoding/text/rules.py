@@ -40,6 +40,7 @@ _PATTERNS = {
     _INVISIBLE: r"[[\p{Default_Ignorable_Code_Point}\p{Emoji_Modifier}]--\u200b]",
 }
 _KEEPS, _OPENS = 8, 16
+_CLASSES: dict[str, Array] = {}
 
 
 def _move(state: int, kind: int) -> int:
@@ -99,7 +100,8 @@ class TextRules(Struct):
 
     def load(self) -> None:
         if "classes" not in vars(self):
-            self.classes = _classes(self.splitting)
+            # Of two threads that find them at once, both take the first one's.
+            self.classes = _CLASSES.setdefault(self.splitting, _classes(self.splitting))
 
     @method
     def split(self, text: Array, words: Array, end: int, starts: Array) -> tuple[int, int]:

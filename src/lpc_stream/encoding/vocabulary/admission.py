@@ -8,17 +8,22 @@ from __future__ import annotations
 
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import kernel
+from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.names import CATEGORY, ENTRY_BYTES, TERM_BYTES
 from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.scaling.standardiser import COUNT, IS_MEASURED, IS_NEVER_ZERO
+from lpc_stream.encoding.text.prose import may_be_prose
 from lpc_stream.encoding.text.terms import Terms
 from lpc_stream.encoding.times import FIRST_HOUR, TIME_PARTS
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.fields import (
     CATEGORIES,
     HAS_IDS,
+    HAS_PROSE,
     KEY_BYTES,
     NO_FIELD,
     RANK,
+    SAMPLED_CATEGORIES,
     passes_check,
 )
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
@@ -26,29 +31,52 @@ from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 _TIME_PARTS = len(TIME_PARTS)
 
 
+@kernel
+def _suits_dense_block(encoder: Encoder, terms: Terms, term: int) -> bool:
+    return terms.kinds[term] == CATEGORY and not encoder.fields.facts[HAS_IDS, terms.fields[term]]
+
+
+@kernel
+def _dense_places(encoder: Encoder) -> int:
+    return max(encoder.dense_limit - encoder.dense_size, 0) * encoder.is_narrow
+
+
+@kernel
+def _may_change_role(facts: Array, terms: Terms, term: int) -> bool:
+    """Whether a new category may show that its key holds times, ids or text."""
+    field, text = terms.fields[term], terms.points[terms.spans[term, 0] : terms.spans[term, 1]]
+    known = facts[CATEGORIES, field]
+    if 0 <= terms.points[terms.spans[term, 0]] - FIRST_HOUR < _TIME_PARTS:
+        return True
+    return passes_check(known, terms.new_size) and (
+        known + terms.new_size >= SAMPLED_CATEGORIES
+        or facts[HAS_PROSE, field] > 0
+        or may_be_prose(text)
+    )
+
+
 def count_terms(encoder: Encoder, terms: Terms, others: int, other_bytes: int) -> int:
     """How many would enter, after so many other names; or −1 if only Python can admit them."""
-    facts, new = encoder.fields.facts, terms.new[: terms.new_size]
-    has_dense_place = encoder.is_narrow and encoder.dense_size < encoder.dense_limit
+    facts, new, places = encoder.fields.facts, terms.new[: terms.new_size], _dense_places(encoder)
+    if places and not encoder.rules.is_weighted:
+        return -1
     for term in new:
         field = terms.fields[term]
         if field == NO_FIELD or facts[RANK, field] < 0:
             return -1
-        if terms.kinds[term] == CATEGORY and not facts[HAS_IDS, field]:
-            is_time_part = 0 <= terms.points[terms.spans[term, 0]] - FIRST_HOUR < _TIME_PARTS
-            may_change_role = passes_check(facts[CATEGORIES, field], terms.new_size) or is_time_part
-            if has_dense_place or (encoder.rules.infers and may_change_role):
-                return -1
-        elif has_dense_place and not encoder.rules.is_weighted:
+        is_watched = encoder.rules.infers and _suits_dense_block(encoder, terms, term)
+        if is_watched and _may_change_role(facts, terms, term):
             return -1
     terms.sort_new(facts[RANK])
-    count, name_bytes = 0, encoder.name_bytes + other_bytes
+    count, dense, name_bytes = 0, 0, encoder.name_bytes + other_bytes
     for place, term in enumerate(new):
         if place == 0 or terms.fingerprints[term] != terms.fingerprints[new[place - 1]]:
             count += 1
+            dense += dense < places and _suits_dense_block(encoder, terms, term)
             name_bytes += TERM_BYTES + facts[KEY_BYTES, terms.fields[term]]
     fits = (
-        encoder.sparse_size + others + count <= len(encoder.scaler.peaks)
+        encoder.dense_size + dense <= encoder.scaler.statistics.shape[1]
+        and encoder.sparse_size + others + count - dense <= len(encoder.scaler.peaks)
         and name_bytes <= encoder.name_limit
         and encoder.lexicon.has_room(count)
     )
@@ -57,21 +85,32 @@ def count_terms(encoder: Encoder, terms: Terms, others: int, other_bytes: int) -
 
 def learn_terms(encoder: Encoder, terms: Terms, row: Row, is_new_example: int) -> int:
     """Add the terms that `count_terms` has allowed, and take note of all the others."""
-    facts, is_weighted, before = encoder.fields.facts, encoder.rules.is_weighted, -1
+    facts, is_weighted, before, code = encoder.fields.facts, encoder.rules.is_weighted, -1, 0
+    scaler = encoder.scaler
     for term in terms.new[: terms.new_size]:
-        kind, field, slot = terms.kinds[term], terms.fields[term], encoder.sparse_size
+        kind, field = terms.kinds[term], terms.fields[term]
         row.unseen[kind] = 0
         if before >= 0 and terms.fingerprints[term] == terms.fingerprints[before]:
-            row.raw_sparse[row.sparse_size - 1] += terms.values[term] * is_weighted
+            if code >= 0:
+                row.raw_sparse[row.sparse_size - 1] += terms.values[term] * is_weighted
             continue
+        if _dense_places(encoder) and _suits_dense_block(encoder, terms, term):
+            code = ~encoder.dense_size
+            # A change that was undone may have left a number's marks here.
+            for statistic in (IS_MEASURED, IS_NEVER_ZERO, COUNT):
+                scaler.statistics[statistic, ~code] = 0
+            encoder.dense_size += 1
+            row.widen()
+        else:
+            code = encoder.sparse_size
+            scaler.term_kinds[code] = kind * (is_weighted and kind != CATEGORY)
+            scaler.is_id[code] = kind == CATEGORY and facts[HAS_IDS, field]
+            encoder.sparse_size += 1
         before = term
-        encoder.lexicon.add(terms, term, slot)
-        encoder.scaler.term_kinds[slot] = kind * (is_weighted and kind != CATEGORY)
-        encoder.scaler.is_id[slot] = kind == CATEGORY and facts[HAS_IDS, field]
+        encoder.lexicon.add(terms, term, code)
         facts[CATEGORIES, field] += kind == CATEGORY
         encoder.name_bytes += TERM_BYTES + facts[KEY_BYTES, field]
-        encoder.sparse_size += 1
-        row.put(slot, terms.values[term])
+        row.put(code, terms.values[term])
     for term in terms.waiting[: terms.waiting_size]:
         encoder.doorkeeper.forget(encoder.lasting_mark(terms, term))
     for term in terms.waiting[: terms.waiting_size]:

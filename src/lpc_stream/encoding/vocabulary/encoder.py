@@ -63,8 +63,6 @@ from lpc_stream.encoding.vocabulary.recent_keys import RecentKeys
 
 # Rows after which a feature that was never zero is expected to stay.
 _SETTLED_ROWS = 50
-# Counts fade at each drop, so that features of the past give way to those of the present.
-_FADING = 0.98
 
 
 class Vocabulary(NamedTuple):
@@ -97,6 +95,7 @@ class Encoder(Struct):
     doorkeeper: Doorkeeper
     fields: Fields
     objects: Objects
+    # It is replaced whenever codes change, by which others can tell that theirs are out of date.
     recent: RecentKeys
     # `Flattener.unfolded`, for the records that a kernel cannot unfold itself.
     unfold: object
@@ -151,6 +150,16 @@ class Encoder(Struct):
     @property
     def width(self) -> int:
         return self.lengths[Element]
+
+    @property
+    def dense_names(self) -> list[Hashable]:
+        """The constant's is None. Categories that a kernel has admitted are named on demand."""
+        if len(self._dense_names) < self.dense_size:
+            codes = self.lexicon.codes[: self.lexicon.size]
+            new = np.flatnonzero(codes <= ~len(self._dense_names))
+            entries = self.lexicon.take(new[np.argsort(~codes[new])])
+            self._dense_names: list[Hashable] = [*self._dense_names, *self.names_of(entries)]
+        return self._dense_names
 
     def names(self) -> list[Hashable]:
         """The dense ones, then the sparse."""
@@ -221,7 +230,9 @@ class Encoder(Struct):
         scaler = self.scaler
         named = enumerate(self.dense_names)
         dense = [slot for slot, name in named if slot and not (is_far(name) or self.is_id(name))]
-        sparse = np.flatnonzero(~(self._are_ngrams() | scaler.is_id[: self.sparse_size]))
+        sparse = np.flatnonzero(
+            ~(self.are_ngrams(slice(self.sparse_size)) | scaler.is_id[: self.sparse_size])
+        )
         uses = [scaler.dense_uses[dense], scaler.sparse_uses[sparse]]
         has_varied = [scaler.statistics[HAS_VARIED, dense] > 0, scaler.sparse_has_varied[sparse]]
         names = [self.dense_names[slot] for slot in dense] + self.sparse_names(sparse)
@@ -234,8 +245,8 @@ class Encoder(Struct):
         sparse = self.scaler.sparse_uses[: self.sparse_size].sum(dtype=float)
         return sparse > ASIDE * (sparse + self.scaler.dense_uses[: self.dense_size].sum())
 
-    def _are_ngrams(self) -> Array:
-        kinds = self.scaler.term_kinds[: self.sparse_size]
+    def are_ngrams(self, slots: Array | slice) -> Array:
+        kinds = self.scaler.term_kinds[slots]
         return (kinds == PAIR) | (kinds == PIECE)
 
     def check_vectors(self, lengths: Lengths, has_number: Callable[[Hashable], bool]) -> None:
@@ -299,6 +310,11 @@ class Encoder(Struct):
     def may_be_dense(self, name: Hashable) -> bool:
         return not self.rules.is_weighted or (kind_of(name) <= CATEGORY and not self.is_id(name))
 
+    def likely_dense_size(self, size: int) -> int:
+        """Once a narrow table has categories, more will follow."""
+        has_categories = self.is_narrow and self.lexicon.size > 0
+        return min(3 * size, self.dense_limit) if has_categories else size
+
     def split(self, names: Sequence[Hashable]) -> tuple[list[Hashable], list[Hashable]]:
         """Which of these new features would be dense, and which sparse."""
         places = self.dense_limit - self.dense_size
@@ -333,8 +349,8 @@ class Encoder(Struct):
         if dense:
             names += dense
             codes += range(~self.dense_size, ~self.dense_size - len(dense), -1)
-            self.dense_names: list[Hashable] = [*self.dense_names, *dense]
-            self.dense_size = len(self.dense_names)
+            self._dense_names = [*self.dense_names, *dense]
+            self.dense_size = len(self._dense_names)
         if tuple in set(map(type, names)) and any(are_terms := list(map(is_term, names))):
             terms = list(itertools.compress(names, are_terms))
             self._enter_terms(terms, list(itertools.compress(codes, are_terms)))
@@ -346,8 +362,8 @@ class Encoder(Struct):
 
     def _follow_dense(self, dense: Sequence[Hashable]) -> None:
         """Derive what depends on the dense names, given the new ones."""
-        if self._time_keys:
-            codes = (self.code_of.get(key, 0) for key in self._time_keys)
+        if self.time_keys:
+            codes = (self.code_of.get(key, 0) for key in self.time_keys)
             self.scaler.clocks.slots = np.array([~code for code in codes if code < 0], np.int64)
         if self.rules.infers and any(any(parents_of(name)) for name in dense):
             self.objects = Objects(self.dense_names, self._flattener.roles)
@@ -376,7 +392,7 @@ class Encoder(Struct):
         if is_category.any():
             np.add.at(facts[CATEGORIES], terms.fields[is_category], 1)
             is_time = list(map(_time_digests().__contains__, terms.digests[is_category].tolist()))
-            self._time_keys |= {self.fields.keys[at] for at in terms.fields[is_category][is_time]}
+            self.time_keys |= {self.fields.keys[at] for at in terms.fields[is_category][is_time]}
 
     def take_captions(self, other: Encoder) -> None:
         """And the sightings that may lead to them, for the terms that both have."""
@@ -406,46 +422,32 @@ class Encoder(Struct):
             if self.fields.has_vectors and (has_numbers or any(map(is_derived, names))):
                 self.bind_vectors({})
 
-    def drop_rarest(self) -> tuple[str, Array]:
-        """Forget a quarter of the sparse features, or lacking those, of the dense ones.
-
-        Pairs and pieces go first, then the rarest, and among equals the latest. Returns the axis
-        and the slots kept.
-        """
-        scaler = self.scaler
-        if self.sparse_size:
-            by_use = np.lexsort((-scaler.sparse_uses[: self.sparse_size], self._are_ngrams()))
-            kept = np.sort(by_use[: 3 * len(by_use) // 4])
-            scaler.compact("sparse", kept)
-            scaler.sparse_uses[:] *= _FADING
-            self._keep(np.arange(self.dense_size), kept)
-            return "sparse", kept
-        by_use = np.argsort(-scaler.dense_uses[1 : self.dense_size], kind="stable")
-        kept = np.append(0, 1 + np.sort(by_use[: 3 * len(by_use) // 4]))
-        scaler.compact("dense", kept)
-        scaler.dense_uses[:] *= _FADING
-        self._keep(kept, np.arange(0))
-        return "dense", kept
-
     def drop_sparse(self, names: Container[Hashable]) -> Array:
         """Gives the slots kept."""
         sparse = self.sparse_names(np.arange(self.sparse_size))
         kept = np.flatnonzero([name not in names for name in sparse])
         self.scaler.compact("sparse", kept)
-        self._keep(np.arange(self.dense_size), kept)
+        self.keep(np.arange(self.dense_size), kept)
         return kept
+
+    def follow_slots(self) -> None:
+        """After sparse features have moved in place."""
+        self.recent = RecentKeys()
+        self.recent.reserve(self.dense_size + len(self.fields.keys))
+        if self.fields.has_vectors:
+            self.bind_vectors({})
 
     def follow_roles(self) -> None:
         """After the flattener's have changed."""
         self.scaler.is_id = self.scaler.is_id.copy()
-        self._keep(np.arange(self.dense_size), np.arange(self.sparse_size))
+        self.keep(np.arange(self.dense_size), np.arange(self.sparse_size))
 
     def forget_abandoned_names(self) -> None:
         """After a checkpoint is restored: names are added in place, beyond its sizes."""
         self.scaler.term_kinds[self.sparse_size :] = self.scaler.is_id[self.sparse_size :] = 0
         self.follow_roles()
 
-    def _keep(self, dense: Array, sparse: Array) -> None:
+    def keep(self, dense: Array, sparse: Array) -> None:
         self.rebuild(self.vocabulary(dense, sparse))
 
     def vocabulary(self, dense: Array, sparse: Array) -> Vocabulary:
@@ -482,27 +484,28 @@ class Encoder(Struct):
             self.name_bytes += TERM_BYTES * len(fields) + self.fields.facts[KEY_BYTES, fields].sum()
             entries = self.lexicon.take(np.flatnonzero(terms.codes < 0))
             named |= zip(entries.codes.tolist(), self.names_of(entries), strict=True)
-        self.dense_names = [None, *(named[~slot] for slot in range(1, self.dense_size))]
+        self._dense_names = [None, *(named[~slot] for slot in range(1, self.dense_size))]
         self.recent.reserve(self.dense_size + len(self.fields.keys))
         self._follow_dense(self.dense_names)
         if len(self.lengths) > 1:
             self.bind_vectors({})
 
     def _clear(self) -> None:
-        # A new dict, so that whoever holds codes can tell that they are out of date.
         self.code_of: dict[Hashable, int] = {}
         self._sparse_keys: list[Hashable] = []
         self.sparse_keys, self.name_bytes = self._sparse_keys, 0
-        self.codes, self.dense_names, self.dense_size, self.sparse_size = self.code_of, [None], 1, 0
+        self.codes, self._dense_names = self.code_of, [None]
+        self.dense_size, self.sparse_size = 1, 0
         flattener, scaler = self._flattener, self.scaler
-        self.fields = Fields(dict.fromkeys(flattener.texts, PROSE) | flattener.roles, flattener.ids)
+        roles = dict.fromkeys(flattener.texts, PROSE) | flattener.roles
+        self.fields = Fields(roles, flattener.ids, flattener.prose_counts)
         self.lexicon, self.recent, self.objects = Lexicon(), RecentKeys(), Objects((), ())
-        self._time_keys: frozenset[Hashable] = frozenset()
+        self.time_keys: frozenset[Hashable] = frozenset()
         scaler.has_ids, scaler.clocks.slots = bool(flattener.ids), np.zeros(0, np.int64)
         scaler.sentinels.flags = np.zeros(0, np.int32)
 
     def is_time(self, key: Hashable) -> bool:
-        return key in self._time_keys
+        return key in self.time_keys
 
 
 @functools.cache

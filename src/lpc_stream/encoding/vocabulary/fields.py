@@ -24,11 +24,11 @@ from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 
 NO_FIELD, BARE = -1, 0
 # The rows of `Fields.facts`: the role; the place in the canonical order, or −1; what the key adds
-# to a term's memory; how many categories it has, and whether they are ids; a hash of the key that
-# is the same in every process; and where its vector's codes lie.
-ROLE, RANK, KEY_BYTES, CATEGORIES, HAS_IDS, SALT, START, LENGTH = range(8)
+# to a term's memory; how many categories it has, whether they are ids, and whether any was prose; a
+# hash of the key that is the same in every process; and where its vector's codes lie.
+ROLE, RANK, KEY_BYTES, CATEGORIES, HAS_IDS, HAS_PROSE, SALT, START, LENGTH = range(9)
 
-# So many of a key's first categories are looked at for prose.
+# So many of a key's first categories are looked at for prose. Fewer are never taken for ids.
 SAMPLED_CATEGORIES = 32
 # Beyond so many fields, they are sorted again only at each doubling.
 _FEW = 1024
@@ -44,13 +44,15 @@ class Fields(Struct):
     has_roles: bool
     has_vectors: bool
 
-    def __init__(self, roles: Mapping[Hashable, int], ids: Container[Hashable]) -> None:
+    def __init__(
+        self, roles: Mapping[Hashable, int], ids: Container[Hashable], prose: Container[Hashable]
+    ) -> None:
         # The bare vector's key is not in the dict, which is quickest if all its keys are strings.
         self.keys: list[Hashable] = [Element]
         self.index_of: dict[Hashable, int] = {}
         self.indices, self.has_roles, self._roles = self.index_of, bool(roles), roles
         self.facts, self._ranked = np.zeros((LENGTH + 1, 1), np.int64), 0
-        self._ids = ids
+        self._ids, self._prose = ids, prose
         self.element_codes = np.zeros(0, np.int64)
         self.add(roles)
 
@@ -64,7 +66,8 @@ class Fields(Struct):
         for field, key in enumerate(new, start):
             role = self._roles.get(key, NUMBER)
             salt = zlib.crc32(stable_text(key).encode(errors="backslashreplace"))
-            self.facts[:, field] = role, -1, content_bytes(key), 0, key in self._ids, salt, 0, 0
+            has_ids, has_prose = key in self._ids, key in self._prose
+            self.facts[:, field] = role, -1, content_bytes(key), 0, has_ids, has_prose, salt, 0, 0
         self.keys += new
         self.index_of.update(zip(new, itertools.count(start)))
         if stop < _FEW or stop >= 2 * self._ranked:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lpc_stream.compiled.eviction import Eviction, Journal
 from lpc_stream.compiled.jit import helper, kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import resized
@@ -69,7 +70,7 @@ class Lexicon(Struct):
     shift: int
     places: Array = array(np.int64, 2)
 
-    # As in `Entries`, in order of arrival.
+    # As in `Entries`, in no order.
     size: int
     codes: Array = array(np.int32)
     kinds: Array = array(np.int8)
@@ -125,6 +126,20 @@ class Lexicon(Struct):
         place = self.place_of(mark)
         self.places[place, 0] = np.int64(mark)
         self.places[place, 1] = np.int64(self.codes[entry]) << 32 | entry
+
+    @method
+    def unindex(self, entry: int) -> None:
+        """Those that were pushed past its place move up, so that no search ends early."""
+        places, mask = self.places, len(self.places) - 1
+        mark = fingerprint(self.kinds[entry], self.fields[entry], self.digests[entry])
+        hole = np.int64(self.place_of(mark))
+        place = (hole + 1) & mask
+        while places[place, 0]:
+            home = np.int64(np.uint64(places[place, 0]) >> np.uint64(self.shift))
+            if (place - home) & mask >= (place - hole) & mask:
+                places[hole, 0], places[hole, 1], hole = places[place, 0], places[place, 1], place
+            place = (place + 1) & mask
+        places[hole, 0] = 0
 
     @method
     def count_sightings(self, terms: Terms) -> None:
@@ -186,6 +201,25 @@ class Lexicon(Struct):
         self.size, self.used = size, used
         _look_up(self, _Query(), first)
 
+    def evict(self, gone: Array, moved: Array, codes: Array, journal: Journal) -> None:
+        """Drop some ascending entries in place, and give others new codes.
+
+        The journal restores the entries, but not their index.
+        """
+        entries, had_captions = Eviction(gone, self.size, journal), self.lengths[gone].any()
+        entries.write(self.codes, moved, codes)
+        _index(self, _Query(marks=gone), False)
+        for name in (*COLUMN_TYPES, "starts"):
+            entries.apply(getattr(self, name))
+        self.size, changed = entries.size, np.append(entries.holes, moved[moved < entries.size])
+        _index(self, _Query(marks=changed), True)
+        if had_captions:
+            captioned = np.flatnonzero(self.lengths[: self.size])
+            kept, points = self.take(captioned), np.zeros(len(self.points), np.uint32)
+            points[: len(kept.points)] = kept.points
+            entries.write(self.starts, captioned, np.cumsum(kept.lengths, dtype=int) - kept.lengths)
+            self.points, self.used = points, len(kept.points)
+
     def copy(self) -> Lexicon:
         twin = self.twin()
         for name in (*COLUMN_TYPES, "starts", "places", "points"):
@@ -216,3 +250,12 @@ def _look_up(lexicon: Lexicon, query: _Query, first_new: int) -> None:
         lexicon.index(entry)
     for place in range(len(query.marks)):
         query.marks[place] = lexicon.entry_of(query.marks[place])
+
+
+@helper
+def _index(lexicon: Lexicon, entries: _Query, adds: bool) -> None:
+    for entry in entries.marks:
+        if adds:
+            lexicon.index(entry)
+        else:
+            lexicon.unindex(entry)

@@ -33,6 +33,8 @@ _LEARNED = "The model has learned the first"
 
 def read(engine: Engine, X: Any) -> Batch:
     batch = read_batch(X, matcher := engine.model.matcher)
+    # It may have been read ahead, on another thread.
+    batch.read_again(matcher.flattener)
     # Zeros and unknown values say nothing, under whatever names.
     if not batch.width and (batch.strings.size or (np.abs(batch.values) > 0).any()):
         is_frame = bool(batch.header.names and matcher.header.names)
@@ -134,7 +136,6 @@ def _learn_rows(
     has_shape &= model.header.joined(batch.header) == model.header
     has_shape &= model.labels.with_columns(targets.columns) is model.labels
     _look_up(engine, batch)
-    texts = model.flattener.texts
 
     def finish(start: int, kept: int) -> None:
         batch.name_admitted(model.encoder)
@@ -152,10 +153,10 @@ def _learn_rows(
         return answers.run(job, kernel, start, stop)
 
     while index < batch.rows:
-        if changed := texts ^ model.flattener.texts:
-            batch.read_again(model.flattener, changed)
+        if batch.texts != model.flattener.texts:
+            batch.read_again(model.flattener)
             batch.look_up(model.encoder)
-            texts, room = model.flattener.texts, max(room, batch.longest_row)
+            room = max(room, batch.longest_row)
             shards = Shards(engine, batch, job, threads, room)
         workspace = engine.fit_workspace(room, has_strings=batch.strings.size > 0)
         workspace.tournament.set_candidates(engine.candidates(None))

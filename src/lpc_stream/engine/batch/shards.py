@@ -56,7 +56,7 @@ class Shards:
 
     def _fit_workspaces(self, labels: int) -> list[Workspace]:
         engine, has_strings = self._engine, self._batch.strings.size > 0
-        needed = Shape(labels, engine.model.encoder.dense_size, self._room)
+        needed = Shape(labels, engine.model.capacity.dense, self._room)
         engine.workspace, *self._workspaces = every = [
             each.fitting(needed, has_strings) for each in (engine.workspace, *self._workspaces)
         ]

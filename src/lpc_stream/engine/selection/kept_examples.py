@@ -6,6 +6,7 @@ An undeclared string may yet turn out to be a category or a text, so it is seale
 from __future__ import annotations
 
 import collections
+import itertools
 from collections.abc import Container, Hashable, Iterable
 from typing import Any, NamedTuple
 
@@ -70,11 +71,13 @@ class StringColumns:
         return columns
 
     def add(self, flattener: Flattener, xs: Iterable[Any]) -> None:
-        columns, added = self._by_key(), []
+        columns, added = self._by_key(), list[Cells]()
         closed = {key for key, cells in columns.items() if _is_closed(key, cells, flattener)}
         for x in xs:
-            items = x.items() if isinstance(x, dict) else ()
-            strings = {k: v for k, v in items if isinstance(v, str) and k not in closed}
+            if not (isinstance(x, dict) and _has_strings(x, closed)):
+                added.append({})
+                continue
+            strings = {k: v for k, v in x.items() if isinstance(v, str) and k not in closed}
             strings = {k: v for k, v in strings.items() if flattener.is_open(k, v)}
             texts = list(strings.values())
             found = zip(digests_of(texts), map(is_prose, texts), strict=True)
@@ -91,6 +94,12 @@ class StringColumns:
                 prose = {digest for digest, is_own_prose in cells if is_own_prose}
                 (found.add if is_text(len(prose), len(cells)) else found.discard)(key)
         return frozenset(found)
+
+
+def _has_strings(x: dict[Any, Any], closed: set[Hashable]) -> bool:
+    """Under any key that is not closed. Most examples have none, and this is quick to tell."""
+    values = map(x.get, itertools.filterfalse(closed.__contains__, x)) if closed else x.values()
+    return any(issubclass(kind, str) for kind in set(map(type, values)))
 
 
 def _may_be_text(cells: list[tuple[int, bool]]) -> bool:

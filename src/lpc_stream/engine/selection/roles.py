@@ -6,10 +6,10 @@ from collections.abc import Hashable, Mapping
 from typing import Any
 
 from lpc_stream.encoding.text.prose import is_prose, is_text
-from lpc_stream.encoding.vocabulary.fields import SAMPLED_CATEGORIES, passes_check
+from lpc_stream.encoding.vocabulary.fields import HAS_PROSE, SAMPLED_CATEGORIES, passes_check
 from lpc_stream.engine.model import Model
 
-_FEWEST_TEXTS, _FEWEST_IDS = 4, 32
+_FEWEST_TEXTS, _FEWEST_IDS = 4, SAMPLED_CATEGORIES
 # Ids are a key's categories if there are so many for each of its cells.
 _ID_SHARE = 0.5
 
@@ -27,6 +27,7 @@ def infer_roles(model: Model, x: Any, before: Mapping[Hashable, int]) -> None:
         value, prose = x.get(key), flattener.prose_counts.get(key, 0)
         if earlier < SAMPLED_CATEGORIES and flattener.is_open(key, value) and is_prose(value):
             flattener.prose_counts = flattener.prose_counts | {key: (prose := prose + 1)}
+            encoder.fields.facts[HAS_PROSE, encoder.fields.index_of[key]] = True
         share = min(prose / min(count, SAMPLED_CATEGORIES), 1)
         if count < (_FEWEST_TEXTS if prose else _FEWEST_IDS) or encoder.is_time(key):
             continue

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from lpc_stream.compiled.draws import mixed
+from lpc_stream.compiled.eviction import GONE, Eviction
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, array, struct
@@ -146,6 +147,13 @@ class Urns(Runs):
             self.held = resized(is_held.sum(axis=1, dtype=np.int32), len(self.held))
             slots = np.searchsorted(kept, slots)
         super().compact(axis, kept, capacity)
+        self._fill(slots[is_held], self.values[is_held])
+
+    def evict(self, features: Eviction) -> None:
+        is_held = self._is_held()
+        slots = features.numbers.take(self.slots, mode="clip")
+        is_held &= slots != GONE
+        self.held = resized(is_held.sum(axis=1, dtype=np.int32), len(self.held))
         self._fill(slots[is_held], self.values[is_held])
 
     def export_tables(self, shape: Shape) -> dict[str, Array]:

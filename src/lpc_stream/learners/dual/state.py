@@ -50,6 +50,7 @@ class DualPerceptrons(IndependentPairs):
 
     store_share: ClassVar[float] = 0.6
     needs_rows: ClassVar = True
+    stores_slots: ClassVar = True
 
     def __init__(self, budget: int | None) -> None:
         self._budget = budget or _LARGEST_STORE

@@ -10,6 +10,9 @@ from lpc_stream.compiled.tables import Shape, check_array, check_range
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling.scaler import Scaler
 
+# Its methods are long and call each other often, so copies of them are slow to compile.
+INLINED = False
+
 # An unknown value lies below all others, so that a cut can set it apart.
 UNKNOWN, _LARGEST = -3e38, 1e38
 MOST_SPARSE, MOST_LABELS = 48, 30

@@ -13,6 +13,9 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table, work
 from lpc_stream.learners.forest.rows import LISTED, MOST_LABELS, WEIGHT, Rows
 
+# Its methods are long and call each other often, so copies of them are slow to compile.
+INLINED = False
+
 # Why a node has no cut: its rows have one target, or those that differ in it have the same values.
 PURE, INSEPARABLE, FOUND = -1, -2, 0
 _SAMPLE_ROWS, _MOST_ROUNDS, _GUESSES = 256, 4, 8

@@ -18,6 +18,9 @@ from lpc_stream.learners.forest.trees import TREE_BYTES_FOR_ROW, Trees
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.tags import NEUTRAL
 
+# Its methods are long and call each other often, so copies of them are slow to compile.
+INLINED = False
+
 FEWEST_ROWS = 8
 # What is added to a share before its logarithm is taken, for the leaves and the neighbourhoods.
 _SMOOTHING = (0.03, 0.01)
@@ -62,6 +65,7 @@ class ForestState(BlendMember, LearnerState):
 
     roles: ClassVar = ("trees",)
     store_share: ClassVar[float] = 0.3
+    stores_slots: ClassVar = True
     prior_weights: ClassVar = (0.9, 0.3)
 
     def __init__(self, trees: int, budget: int, seed: int, has_company: bool) -> None:

@@ -12,6 +12,9 @@ from lpc_stream.compiled.tables import Tables, check_array, check_range, work
 from lpc_stream.learners.forest.rows import LISTED, WEIGHT, Rows
 from lpc_stream.learners.forest.splitter import FOUND, PURE, Splitter
 
+# Its methods are long and call each other often, so copies of them are slow to compile.
+INLINED = False
+
 MOST_TREES = 256
 # A node's columns. Its children are `_CHILD` and the next, so node ^ 1 is a sibling. A leaf has no
 # child, and says in place of a feature whether it is pure.

@@ -76,6 +76,7 @@ class KernelPerceptrons(IndependentPairs):
 
     store_share: ClassVar[float] = 0.4
     needs_rows: ClassVar = True
+    stores_slots: ClassVar = True
 
     @method
     def sums_at(self, winner: int) -> int:

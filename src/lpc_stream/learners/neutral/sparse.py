@@ -164,7 +164,7 @@ class SparseTagModels(TagModels):
     @method
     def let_go_of_sparse(self, column: int) -> None:
         lists = self.lists
-        for block in range(1, lists.used):
+        for block in range(1, lists.used + lists.freed):
             for lane in range(LANES):
                 if lists.tags[block, lane] == column:
                     place = slice(lane, lane + 1)

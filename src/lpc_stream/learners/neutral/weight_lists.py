@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from lpc_stream.compiled.eviction import Eviction
 from lpc_stream.compiled.jit import helper, method
 from lpc_stream.compiled.lanes import LANES
 from lpc_stream.compiled.structs import Array, Struct, array, struct
@@ -25,7 +26,10 @@ class WeightLists(Tables):
 
     sizes: Array = table(np.int32, "sparse")
     heads: Array = work(np.uint32, "sparse")
+    # How many blocks are taken, the first included; and a chain of those that were given back.
     used: int
+    free: int
+    freed: int
     links: Array = array(np.uint32)
     tags: Array = array(np.uint32, 2)
     weights: Array = array(np.float32, 2)
@@ -35,7 +39,7 @@ class WeightLists(Tables):
         self._allocate(1)
 
     def _allocate(self, blocks: int) -> None:
-        self.used, self.links = 1, np.zeros(blocks, np.uint32)
+        self.used, self.free, self.freed, self.links = 1, 0, 0, np.zeros(blocks, np.uint32)
         self.tags = np.zeros((blocks, LANES), np.uint32)
         self.weights = np.zeros((blocks, LANES), np.float32)
         self.variances = np.zeros((blocks, LANES), np.float32)
@@ -48,12 +52,28 @@ class WeightLists(Tables):
     def append(self, feature: int, tag: int, weight: float, variance: float) -> None:
         lane = self.sizes[feature] & (LANES - 1)
         if not lane:
-            self.links[self.used], self.heads[feature] = self.heads[feature], self.used
+            new = self.used
+            if self.free:
+                new, self.free, self.freed = self.free, self.links[self.free], self.freed - 1
+            self.links[new], self.heads[feature] = self.heads[feature], new
             self.used += 1
         block = self.heads[feature]
         self.tags[block, lane], self.weights[block, lane] = tag, weight
         self.variances[block, lane] = variance
         self.sizes[feature] += 1
+
+    def evict(self, features: Eviction) -> None:
+        chains, blocks = [], self.heads[features.dropped]
+        while len(blocks := blocks[blocks > 0]):
+            chains.append(blocks)
+            blocks = self.links[blocks]
+        if chains:
+            freed = np.concatenate(chains)
+            features.write(self.tags, freed, 0)
+            features.write(self.links, freed, np.append(freed[1:], self.free))
+            self.free, self.used = int(freed[0]), self.used - len(freed)
+            self.freed += len(freed)
+        super().evict(features)
 
     def repack(self, blocks: int, numbers: Array, floor: float = -1.0) -> None:
         """Into so many blocks, each list in one piece. A tag whose new number is 0 is dropped."""
@@ -70,8 +90,9 @@ class WeightLists(Tables):
     def least_useful_quarter(self) -> float:
         """A floor that at least a quarter of the weights do not exceed."""
         counts = np.zeros(1 << 31 - _SHIFT, np.int64)
-        for start in range(1, self.used, step := max(_BLOCKS_AT_ONCE, self.used // 64)):
-            span = slice(start, min(start + step, self.used))
+        stop = self.used + self.freed
+        for start in range(1, stop, step := max(_BLOCKS_AT_ONCE, stop // 64)):
+            span = slice(start, min(start + step, stop))
             is_set = self.tags[span] > 0
             with np.errstate(all="ignore"):
                 useful = self.weights[span][is_set] ** 2 / self.variances[span][is_set]

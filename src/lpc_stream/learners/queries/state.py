@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from lpc_stream.compiled.eviction import Eviction
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Shape, resized
@@ -98,6 +99,10 @@ class QueryState(Scorer):
     def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
         """The slots of any candidates that wait would be wrong, so their query is passed over."""
         super().compact(axis, kept, capacity)
+        self.waiting = 0
+
+    def evict(self, features: Eviction) -> None:
+        super().evict(features)
         self.waiting = 0
 
     @method
