@@ -24,6 +24,7 @@ from benchmarks.sections import (
     scaling,
     service,
     sizes,
+    stalls,
     suites,
     tag_splits,
     tagging,
@@ -46,7 +47,10 @@ SECTIONS = {
     "sorted": changes.measure_sorted,
     "changes": changes.measure_changes,
     "frequencies": frequencies.measure_frequencies,
+    "log-loss": frequencies.measure_log_loss,
     "passes": order.measure_passes,
+    "stalls": stalls.measure_stalls,
+    "ceiling": stalls.measure_ceiling,
     "limits": scaling.measure_limits,
     "scaling": scaling.measure_scaling,
     "probabilities": probabilities.measure_probabilities,
@@ -86,7 +90,7 @@ def main(names: list[str]) -> None:
         sys.exit(f"no data sets in {datasets.FOLDER}; see docs/benchmarks/data.md")
     # Sparse sets leave out their zeros.
     warnings.filterwarnings("ignore", ".* was never absent or zero")
-    report.publish("machine", report.machine())
+    report.publish_versions()
     for name in names or SECTIONS:
         SECTIONS[name]()
 

@@ -106,18 +106,28 @@ def random_patches(examples: Examples) -> Result:
     return share_right(answers, y.tolist()), 1e6 * (time.perf_counter() - start) / len(y)
 
 
-def retrained_trees(examples: Examples) -> Result:
-    """It answers in batches, between one training and the next."""
-    X, y = _matrix(examples)
-    answers, known, start = np.full(len(y), -1), _FIRST_FIT, time.perf_counter()
+def _retrained(X: Any, y: Any) -> Any:
+    """Each row's probabilities. It answers in batches, between one training and the next."""
+    chances, known = np.zeros((len(y), y.max() + 1)), _FIRST_FIT
     while known < len(y):
         due = int(known * _GROWTH)
         model = lightgbm.LGBMClassifier(
             min_child_samples=5, reg_lambda=1, n_jobs=1, verbose=-1, random_state=0
-        )
-        answers[known:due] = model.fit(X[:known], y[:known]).predict(X[known:due])
+        ).fit(X[:known], y[:known])
+        found = model.predict_proba(X[known:due])
+        chances[known:due, model.classes_] = found[:, : len(model.classes_)]
         known = due
-    return np.mean(answers == y), 1e6 * (time.perf_counter() - start) / len(y)
+    return chances
+
+
+def retrained_chances(examples: Examples) -> Any:
+    return _retrained(*_matrix(examples))
+
+
+def retrained_trees(examples: Examples) -> Result:
+    (X, y), start = _matrix(examples), time.perf_counter()
+    hits = (_retrained(X, y).argmax(axis=1) == y)[_FIRST_FIT:]
+    return hits.sum() / len(y), 1e6 * (time.perf_counter() - start) / len(y)
 
 
 # As many trees as ours has.

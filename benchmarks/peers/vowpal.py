@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import itertools
+import json
 import math
 import re
 import tempfile
@@ -17,6 +19,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 from benchmarks.data.datasets import Stream
 from benchmarks.data.raw import Examples
+from benchmarks.harness.report import RERUNS_PEERS
 from benchmarks.harness.scores import share_right
 from benchmarks.harness.timing import Run
 
@@ -25,6 +28,8 @@ SETTINGS = [
     for loss in ("squared", "logistic")
     for rate in (0.1, 0.5, 2, 8)
 ]
+# The best setting and its score, by a hash of all that they depend on.
+_TUNED = Path(__file__).with_name("vowpal_tuned.json")
 
 
 class Vowpal:
@@ -53,9 +58,15 @@ class Vowpal:
 
     def tune(self, score: Any, settings: list[str] = SETTINGS) -> float:
         """Keep the setting whose predictions score best, and give that score."""
-        scores = {setting: score(self.run(setting).predictions) for setting in settings}
-        self.setting = max(scores, key=scores.get)
-        return scores[self.setting]
+        text = "\n".join([vowpalwabbit.__version__, self.arguments, *settings, *self.examples])
+        key, tuned = hashlib.sha256(text.encode()).hexdigest()[:16], json.loads(_TUNED.read_text())
+        if RERUNS_PEERS or key not in tuned:
+            scores = {setting: score(self.run(setting).predictions) for setting in settings}
+            tuned[key] = max(scores.items(), key=lambda each: each[1])
+            lines = (f'"{each}": {json.dumps(best)}' for each, best in sorted(tuned.items()))
+            _TUNED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        self.setting, best_score = tuned[key]
+        return best_score
 
     def run(self, setting: str | None = None) -> Run:
         workspace = vowpalwabbit.Workspace(f"{self.arguments} {setting or self.setting}")
@@ -78,7 +89,7 @@ class Vowpal:
         return predictions
 
     def raw_scores(self) -> Any:
-        """A rising function of each tag's score, before the example is learned."""
+        """Each class's probability, or a rising function of each tag's score, before learning."""
         workspace = vowpalwabbit.Workspace(f"{self.arguments} {self.setting} --probabilities")
         scores = np.empty((len(self._queries), self._labels))
         for row, query, example in zip(scores, self._queries, self.examples, strict=True):

@@ -11,7 +11,7 @@ import numpy as np
 from river import linear_model, multiclass, preprocessing
 
 from benchmarks.data import datasets
-from benchmarks.harness.report import figure, publish, ratio, score, table
+from benchmarks.harness.report import figure, peer_scores, publish, ratio, score, table
 from benchmarks.harness.timing import ROUNDS, SLOW_PEER_EXAMPLES, progressive, race, timed
 from benchmarks.peers.vowpal import Vowpal
 from lpc_stream import PairwiseClassifier, learners
@@ -40,20 +40,25 @@ def tuned_vowpal(name: str) -> Vowpal:
     return vowpal
 
 
+def _peers(name: str) -> list[str]:
+    stream = datasets.classification(name)
+    vowpal = score(accuracy(tuned_vowpal(name).run().predictions, stream.y + 1))
+    if name in TEXT:
+        return ["", vowpal]
+    run = progressive(river_one_vs_one(), stream.dicts(), stream.y.tolist())
+    return [score(accuracy(run.predictions, stream.y)), vowpal]
+
+
 def measure_accuracy() -> None:
     rows = []
     for name in datasets.CLASSIFICATION:
-        X, y = stream = datasets.classification(name)
+        X, y = datasets.classification(name)
         models = [PairwiseClassifier(), PairwiseClassifier(voting="weighted")]
         # A model for each pair of text's labels and words does not fit under the default ceiling.
         models += [] if name in TEXT else [perceptrons(), perceptrons(averaged=True)]
         scores = [score(accuracy(model.predict_learn_many(X, y), y)) for model in models]
-        if name in TEXT:
-            scores += ["", "", ""]
-        else:
-            run = progressive(river_one_vs_one(), stream.dicts(), y.tolist())
-            scores.append(score(accuracy(run.predictions, y)))
-        scores.append(score(accuracy(tuned_vowpal(name).run().predictions, y + 1)))
+        scores += ["", ""] * (name in TEXT)
+        scores += peer_scores("accuracy", [name], slice(7, 9), functools.partial(_peers, name))
         shape = f"{len(y):,} × {X.shape[1]:,} × {y.max() + 1}"
         rows.append([name, shape, models[0].chosen_learner.covariance, *scores])
     header = ["set", "rows × features × labels", "covariance", "default", "weighted votes"]
@@ -66,6 +71,7 @@ def _times(name: str) -> dict[str, float]:
     contenders = {"default": lambda: progressive(PairwiseClassifier(), xs, ys), "vw": vowpal.run}
     if name in DENSE:
         contenders |= {
+            "arow": lambda: progressive(PairwiseClassifier(learners.AROW("auto")), xs, ys),
             "perceptron": lambda: progressive(perceptrons(), xs, ys),
             "river": lambda: progressive(river_one_vs_one(), xs[:SLOW_PEER_EXAMPLES], ys),
         }
@@ -101,5 +107,6 @@ def measure_speed() -> None:
 
     publish_table("dense speed", DENSE, "default", {"river": "River", "vw": "VW"})
     publish_table("text speed", TEXT, "default", {"vw": "VW"})
+    publish_table("arow speed", DENSE, "arow", {"river": "River", "vw": "VW"})
     publish_table("perceptron speed", DENSE, "perceptron", {"river": "River", "vw": "VW"})
     publish_table("batch speed", DENSE, "batch", {"river": "River", "vw file": "VW on its file"})

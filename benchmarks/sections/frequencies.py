@@ -1,8 +1,9 @@
-"""Whether the probabilities of rare classes and tags add up to their counts."""
+"""Log loss, and whether the probabilities of rare classes and tags add up to their counts."""
 
 from __future__ import annotations
 
 import collections
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from scipy import special
 
 from benchmarks.data import raw, streams
 from benchmarks.data.raw import Examples
-from benchmarks.harness.report import publish, score, table
+from benchmarks.harness.report import peer_scores, publish, publish_rows, score, table
+from benchmarks.peers import strongest
+from benchmarks.peers.vowpal import SETTINGS, tuned_vowpal
 from benchmarks.sections.real_input import TEXT
 from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, learners
 
@@ -26,8 +29,39 @@ def _judged(model: Any, examples: Examples) -> tuple[float, float, float]:
         model.learn_one(x, y)
     chance, truth = np.array(chances), np.array(examples.ys) == rare
     known = slice(np.flatnonzero(truth)[_FIRST_SCORED], None)
-    losses = -np.log(np.maximum(np.where(truth, chance, 1 - chance), 1e-15))
-    return truth.mean(), chance[known].mean() / truth[known].mean(), losses[_FIRST_SCORED:].mean()
+    return truth.mean(), chance[known].mean() / truth[known].mean(), _log_loss(truth, chance)
+
+
+def _log_loss(truth: Any, chance: Any) -> float:
+    return -np.log(np.maximum(np.where(truth, chance, 1 - chance), 1e-15))[_FIRST_SCORED:].mean()
+
+
+def _binary_tables() -> dict[str, Examples]:
+    tables = {name: raw.table(name) for name in raw.table_names()}
+    return {name: examples for name, examples in tables.items() if len(set(examples.ys)) == 2}
+
+
+def _peers_losses(examples: Examples) -> list[str]:
+    vowpal, truth = tuned_vowpal(examples)[0], np.array(examples.ys) == min(examples.ys)
+    logistic = (setting for setting in SETTINGS if "logistic" in setting)
+    losses = [min(_log_loss(truth, vowpal.raw_scores()[:, 0]) for vowpal.setting in logistic)]
+    losses.append(_judged(strongest.FORESTS["AMF"](), strongest.as_numbers(examples))[2])
+    losses.append(_log_loss(truth, strongest.retrained_chances(examples)[:, 0]))
+    return list(map(score, losses))
+
+
+def measure_log_loss() -> None:
+    rows = {}
+    for name, examples in _binary_tables().items():
+        ours = (_judged(PairwiseClassifier(own), examples)[2] for own in (None, learners.Blend()))
+        theirs = peer_scores("log loss", [name], slice(3, 6), partial(_peers_losses, examples))
+        rows[name] = [*ours, *map(float, theirs)]
+    means = list(map(score, np.mean([*rows.values()], axis=0)))
+    shown = [*([name, *map(score, row)] for name, row in rows.items()), ["mean", *means]]
+    header = ["set", "default", "`Blend()`", "VW", "River's AMF", "LightGBM"]
+    publish("log loss", table(header, shown))
+    means[3] += ", AMF"
+    publish_rows("headline", f"log loss on the {len(rows)} with two classes", [means])
 
 
 def _logistic(offset: float) -> Examples:
@@ -59,8 +93,7 @@ def _tag_row(name: str) -> list[str]:
 
 
 def measure_frequencies() -> None:
-    tables = {name: raw.table(name) for name in raw.table_names()}
-    rows = [_row(name, e) for name, e in tables.items() if len(set(e.ys)) == 2]
+    rows = [_row(*each) for each in _binary_tables().items()]
     losses = np.mean([row[1:] for row in rows], axis=0)[[2, 4]]
     rows += [_row("logistic data", _logistic(offset)) for offset in (-7.5, -5.2, -3.6)]
     for name in ("stackoverflow", "banking77"):

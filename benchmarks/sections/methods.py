@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from river import forest, linear_model
 
 from benchmarks.data import datasets
 from benchmarks.data.datasets import Stream
-from benchmarks.harness.report import figure, publish, ratio, score, table
+from benchmarks.harness.report import figure, peer_scores, publish, ratio, score, table
 from benchmarks.harness.scores import delayed_accuracy
 from benchmarks.harness.timing import SLOW_PEER_EXAMPLES, progressive, race
 from benchmarks.sections import ranking
@@ -61,6 +61,10 @@ def measure_kernel() -> None:
     publish("kernel ranking", table(["set", "Kendall tau"], rows))
 
 
+def _delayed(models: Iterable[Any], xs: list[Any], ys: list[Any], delay: int) -> list[str]:
+    return [score(delayed_accuracy(model, xs, ys, delay)) for model in models]
+
+
 def measure_drift() -> None:
     streams = {name: datasets.drift(name) for name in datasets.DRIFT}
     streams["letter"] = datasets.classification("letter")
@@ -76,12 +80,10 @@ def measure_drift() -> None:
         xs, ys = streams[name].dicts(), streams[name].y.tolist()
         for delay in DELAYS:
             repeats = np.sum(np.equal(ys[delay + 1 :], ys[: -delay - 1])) / len(ys)
-            scores = [
-                repeats,
-                delayed_accuracy(arf(), xs, ys, delay),
-                *(delayed_accuracy(PairwiseClassifier(each), xs, ys, delay) for each in tried),
-            ]
-            rows.append([name, delay, *map(score, scores)])
+            peer = functools.partial(_delayed, [arf()], xs, ys, delay)
+            theirs = peer_scores("delays", [name, delay], slice(3, 4), peer)
+            ours = _delayed(map(PairwiseClassifier, tried), xs, ys, delay)
+            rows.append([name, delay, score(repeats), *theirs, *ours])
     header = ["set", "delay", "last label", "ARF", "default", "0.001", '"auto"', "kernel"]
     publish("delays", table([*header, 'kernel, "auto"', "`Blend()`", "default and a forest"], rows))
 

@@ -12,7 +12,7 @@ from river import linear_model, optim, preprocessing
 from sklearn.model_selection import KFold
 
 from benchmarks.data import datasets
-from benchmarks.harness.report import figure, publish, score, speed_table, table
+from benchmarks.harness.report import figure, peer_scores, publish, score, speed_table, table
 from benchmarks.harness.timing import SLOW_PEER_EXAMPLES, Run, race, timed
 from lpc_stream import PairwiseClassifier, PlackettLuceClassifier, learners, metrics
 
@@ -42,14 +42,22 @@ def _judge(model: Any, name: str) -> tuple[float, float]:
     return brier.get(), calibration.get()
 
 
+def _cell(brier: float, error: float) -> str:
+    return f"{score(brier)} ({score(error)})"
+
+
+def _river(name: str) -> list[str]:
+    if name in ("plants-margin", "clinc150"):
+        return [""]
+    return [_cell(*min(_judge(softmax(rate), name) for rate in (0.01, 0.03, 0.1, 0.3)))]
+
+
 def measure_probabilities() -> None:
     rows = []
     for name in ("letter", "pendigits", "satimage", "segment", "plants-margin", "clinc150"):
-        results = [_judge(PairwiseClassifier(), name), _judge(PlackettLuceClassifier(), name)]
-        if name not in ("plants-margin", "clinc150"):
-            results.append(min(_judge(softmax(rate), name) for rate in (0.01, 0.03, 0.1, 0.3)))
-        cells = [f"{score(brier)} ({score(error)})" for brier, error in results]
-        rows.append([name, *cells, *[""] * (3 - len(cells))])
+        ours = PairwiseClassifier(), PlackettLuceClassifier()
+        river = peer_scores("probabilities", [name], slice(3, 4), functools.partial(_river, name))
+        rows.append([name, *(_cell(*_judge(model, name)) for model in ours), *river])
     publish("probabilities", table(["set", "default", "PELARA", "River's softmax"], rows))
 
     stream = datasets.classification("letter")

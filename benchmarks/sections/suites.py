@@ -17,6 +17,7 @@ from benchmarks.harness.report import (
     PAGE,
     RERUNS_PEERS,
     figure,
+    peer_scores,
     publish,
     publish_rows,
     published,
@@ -93,10 +94,11 @@ def _measure(
 
 
 def _headline(means: dict[str, Result]) -> list[str]:
-    """The README's cells: ours, VW, and the most accurate of River's models."""
+    """The README's cells: ours, VW, the most accurate of River's models, and LightGBM."""
     cells = {name: f"{score(s)} at {figure(t)} µs" for name, (s, t) in means.items()}
     river = max((name for name in means if name.startswith("River's")), key=means.__getitem__)
-    return [*(cells[name] for name in _USUAL), cells[river] + river.replace("River's", ",")]
+    best = cells[river] + river.replace("River's", ",")
+    return [*(cells[name] for name in _USUAL), best, cells.get("LightGBM", "")]
 
 
 def _draw(means: dict[str, Result]) -> None:
@@ -123,15 +125,19 @@ def measure_drift() -> None:
     _measure("9 drifting streams", sets, _OURS | forgetting | _USUAL | _FORESTS)
 
 
+def _late_peers(examples: Examples) -> list[str]:
+    forest = delayed_accuracy(FORESTS["ARF"](), *strongest.as_numbers(examples), DELAY)
+    return [score(strongest.vowpal_with_delay(examples, DELAY)), score(forest)]
+
+
 def measure_late_labels() -> None:
     rows = []
     for name in raw.DRIFTING:
         examples = raw.drifting(name)
         ours = (PairwiseClassifier(learner) for learner in (None, learners.Blend()))
         scores = [delayed_accuracy(model, *examples, DELAY) for model in ours]
-        scores.append(strongest.vowpal_with_delay(examples, DELAY))
-        scores.append(delayed_accuracy(FORESTS["ARF"](), *strongest.as_numbers(examples), DELAY))
-        rows.append([name, *scores])
+        peers = peer_scores("late labels", [name], slice(3, 5), partial(_late_peers, examples))
+        rows.append([name, *scores, *map(float, peers)])
     rows.append(["mean", *np.mean([row[1:] for row in rows], axis=0)])
     header = ["set", *_USUAL, "River's ARF"]
     publish("late labels", table(header, [[row[0], *map(score, row[1:])] for row in rows]))

@@ -12,7 +12,7 @@ from river import linear_model, multioutput, optim, preprocessing
 from benchmarks.data import datasets
 from benchmarks.data.datasets import Stream
 from benchmarks.data.raw import Examples
-from benchmarks.harness.report import figure, publish, ratio, score, table
+from benchmarks.harness.report import figure, peer_scores, publish, ratio, score, table
 from benchmarks.harness.scores import as_matrix, by_cardinality, hamming, macro_f1, micro_f1
 from benchmarks.harness.timing import progressive, race
 from benchmarks.peers.vowpal import Vowpal
@@ -54,19 +54,27 @@ def vowpal_tagger(stream: Stream, scale: bool = True) -> Vowpal:
     return Vowpal.of(stream, targets, "--multilabel_oaa", stream.y.shape[1], scale)
 
 
+def _vowpals(name: str) -> list[Vowpal]:
+    stream = datasets.tagging(name)
+    return [vowpal_tagger(stream, scale) for scale in (True, False)[: 1 + stream.is_sparse]]
+
+
 @functools.cache
-def tuned_vowpal(name: str) -> tuple[Vowpal, float, float]:
-    """With its best micro-F1, and its best Hamming loss under any setting."""
-    stream, tried, losses = datasets.tagging(name), {}, []
-    for scale in (True, False) if stream.is_sparse else (True,):
-        vowpal = vowpal_tagger(stream, scale)
-        for setting in VOWPAL_SETTINGS:
-            chosen = as_matrix(vowpal.run(setting).predictions, stream.y)
-            tried[vowpal, setting] = micro_f1(chosen, stream.y)
-            losses.append(hamming(chosen, stream.y))
-    vowpal, setting = best = max(tried, key=tried.get)
-    vowpal.setting = setting
-    return vowpal, tried[best], min(losses)
+def tuned_vowpal(name: str) -> tuple[Vowpal, float]:
+    """With its best micro-F1."""
+    Y = datasets.tagging(name).y
+    tuned = (
+        (vowpal, vowpal.tune(lambda tags: micro_f1(as_matrix(tags, Y), Y), VOWPAL_SETTINGS))
+        for vowpal in _vowpals(name)
+    )
+    return max(tuned, key=lambda each: each[1])
+
+
+def _least_loss(name: str) -> list[str]:
+    """VW's best Hamming loss under any setting."""
+    Y = datasets.tagging(name).y
+    runs = (vowpal.run(setting) for vowpal in _vowpals(name) for setting in VOWPAL_SETTINGS)
+    return [f"{min(hamming(as_matrix(run.predictions, Y), Y) for run in runs):.4f}"]
 
 
 def river_tagger(stream: Stream, rate: float = 0.01) -> Any:
@@ -85,7 +93,7 @@ def _river_probabilities(stream: Stream, rate: float) -> Any:
 
 def _peers(name: str) -> list[str]:
     stream = datasets.tagging(name)
-    Y, (vowpal, vowpal_f1, _) = stream.y, tuned_vowpal(name)
+    Y, (vowpal, vowpal_f1) = stream.y, tuned_vowpal(name)
     cells = [score(vowpal_f1), score(micro_f1(by_cardinality(vowpal.raw_scores(), Y), Y))]
     if name not in SMALL:
         return [*cells, "", ""]
@@ -102,7 +110,8 @@ def measure_accuracy() -> None:
         default = ours(X, Y)
         shape = f"{len(Y):,} × {X.shape[1]:,} × {Y.shape[1]}"
         counts = f"{default.sum() / len(Y):.2f} of {Y.sum() / len(Y):.2f}"
-        peers.append([name, shape, counts, score(micro_f1(default, Y)), *_peers(name)])
+        theirs = peer_scores("tag accuracy", [name], slice(4, 8), functools.partial(_peers, name))
+        peers.append([name, shape, counts, score(micro_f1(default, Y)), *theirs])
 
         pairs = functools.partial(ours, X, Y, max_memory=_ROOM_FOR_PAIRS)
         variants = [default, ours(X, Y, learners.NeutralAROW(sparse=True)), _first_stage(X, Y)]
@@ -115,8 +124,10 @@ def measure_accuracy() -> None:
         )
 
         macro = [score(macro_f1(v, Y)) for v in (default, ours(X, Y, threshold="per_label"))]
-        losses = [hamming(default, Y), hamming(ours(X, Y, threshold=0.5), Y), tuned_vowpal(name)[2]]
-        thresholds.append([name, *macro, *(f"{loss:.4f}" for loss in losses)])
+        losses = [hamming(default, Y), hamming(ours(X, Y, threshold=0.5), Y)]
+        least = functools.partial(_least_loss, name)
+        theirs = peer_scores("tag thresholds", [name], slice(5, 6), least)
+        thresholds.append([name, *macro, *(f"{loss:.4f}" for loss in losses), *theirs])
 
     header = ["set", "rows × features × tags", "tags chosen", "default"]
     publish("tag accuracy", table([*header, "VW", "VW, cut", "River", "River, cut"], peers))
@@ -131,7 +142,7 @@ def measure_accuracy() -> None:
 
 
 def _times(name: str) -> list[str]:
-    stream, (vowpal, _, _) = datasets.tagging(name), tuned_vowpal(name)
+    stream, (vowpal, _) = datasets.tagging(name), tuned_vowpal(name)
     ys = [{f"t{tag}": own for tag, own in enumerate(y)} for y in stream.y.tolist()]
     xs, ys = stream.dicts(), Examples(ys, []).fresh()
     lists = [[tag for tag, own in y.items() if own] for y in ys]

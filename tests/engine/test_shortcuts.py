@@ -1,11 +1,14 @@
 """The paths that take no lock must still take turns, and never use parts that are out of date."""
 
+import pickle
 import threading
 
 import pytest
 
 from lpc_stream import PairwiseClassifier
 from lpc_stream.encoding.outcomes import IN_USE
+from lpc_stream.engine import growth
+from lpc_stream.estimators.contents import Contents
 from tests.support import TAGS, every_task, progressive, snapshot, table, train
 
 XS, YS = table()
@@ -97,3 +100,34 @@ def test_threads_that_learn_at_once_lose_no_example(task):
         thread.join()
     learn(twin, 300)
     assert snapshot(model) == snapshot(twin)
+
+
+def test_a_new_category_stays_in_the_kernel_and_enters_as_through_python(monkeypatch):
+    def records(start):
+        return [
+            {"n": n % 7, "a": f"a{n // 20}", "b": f"b{n // 40}"} for n in range(start, start + 300)
+        ]
+
+    ys = [n % 3 for n in range(300)]
+    model = train(PairwiseClassifier(), records(0), ys)
+    twin, trips, admit = pickle.loads(pickle.dumps(model)), [], growth.admit
+    monkeypatch.setattr(growth, "admit", lambda *a: trips.append(1) or admit(*a))
+    train(model, records(300), ys)
+    # Of 23 new categories, only those for which the tables must grow.
+    assert len(trips) <= 3
+    for x, y in zip(records(300), ys, strict=True):
+        inner = twin._engine.model
+        admit(inner, *inner.encoder.split(inner.encoder.new_names(inner.flattener.flatten(x))))
+        twin.learn_one(x, y)
+    assert model._engine.model.encoder.dense_size == 47
+    assert snapshot(model) == snapshot(twin)
+
+
+def test_rows_that_were_read_ahead_follow_a_key_that_has_since_proved_to_be_text():
+    xs = [{"note": f"my {['card', 'parcel'][n % 2]} is case {n}"} for n in range(60)]
+    ys, model, twin = [n % 2 for n in range(60)], PairwiseClassifier(), PairwiseClassifier()
+    later, asked = (Contents(model).read_ahead(xs[30:]) for _ in range(2))
+    model.learn_many(xs[:30], ys[:30])
+    assert model.predict_many(asked).tolist() == ys[30:]
+    model.learn_many(later, ys[30:])
+    assert snapshot(model) == snapshot(train(twin, xs, ys))

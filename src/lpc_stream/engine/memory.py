@@ -91,21 +91,21 @@ class Budget:
         bytes_a_name = -(-name_bytes // sum(needed))
 
         def with_share(share: float) -> Shape:
-            sizes = [n + int(share * more) for n, more in zip(needed, spare, strict=True)]
-            return Shape(sizes[0], padded(sizes[1]), sizes[2])
+            return Shape(*[n + int(share * more) for n, more in zip(needed, spare, strict=True)])
 
         def fits(share: float) -> bool:
             shape = with_share(share)
             return self.fits(state, shape, name_bytes + bytes_a_name * (sum(shape) - sum(needed)))
 
-        if fits(1):
-            return with_share(1)
-        if is_large:
-            # All at once, as each change in the length of a row copies the tables.
-            spare[:2] = 0, 0
-        # To the last slot. Room that is left over would be taken by a copy for each new feature.
-        share = 0.0
-        for bit in range(1, max(spare).bit_length() + 2):
-            if fits(share + 0.5**bit):
-                share += 0.5**bit
-        return with_share(share)
+        share = 1.0
+        if not fits(share):
+            if is_large:
+                # All at once, as each change in the length of a row copies the tables.
+                spare[:2] = 0, 0
+            # To the last slot. Room left over would be taken by a copy for each new feature.
+            share = 0.0
+            for bit in range(1, max(spare).bit_length() + 2):
+                if fits(share + 0.5**bit):
+                    share += 0.5**bit
+        # Kernels go by the padded length.
+        return (found := with_share(share))._replace(dense=padded(found.dense))

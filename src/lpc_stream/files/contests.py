@@ -32,6 +32,15 @@ class Duel(NamedTuple):
         return [set(names)] if score == 0.5 else names if score else names[::-1]
 
 
+def contest_of(keys: Sequence[Hashable], features: dict[Any, Any]) -> Duel | tuple[Hashable, Any]:
+    """Two keys are those of a duel, and one is a query's."""
+    if len(keys) == 1:
+        return keys[0], features
+    if keys[0] == keys[1]:
+        raise ValueError(f"has {shown(keys[0])}, who cannot meet themself")
+    return Duel(keys[0], keys[1], features)
+
+
 def _plain(text: Any) -> str:
     return folded(meaning(str(text)))
 

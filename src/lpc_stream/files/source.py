@@ -227,13 +227,8 @@ class Source:
                 keys = []
                 for kind in sorted(self._keys):
                     keys.append(self._cells.label(cells.get(name := self._keys[kind])))
-                if keys[1:] == keys[:1]:
-                    raise ValueError(f"has {shown(keys[0])}, who cannot meet themself")
-                x, name = (
-                    contests.Duel(keys[0], keys[1], x) if keys[1:] else (*keys, x),
-                    self._target,
-                )
-                if keys[1:] and name is not None:
+                x, name = contests.contest_of(keys, x), self._target
+                if isinstance(x, contests.Duel) and name is not None:
                     y = contests.score_of(y, keys, [self._keys[FIRST], self._keys[SECOND]])
         except ValueError as error:
             fault = BadRow(self.name, line, format_message("column {} {}", shown(name), error))

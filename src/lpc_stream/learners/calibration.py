@@ -85,6 +85,11 @@ def rough_exp(exponent: Any) -> Any:
 
 
 @kernel
+def chance_of(logit: float) -> float:
+    return 1 / (1 + math.exp(-min(max(logit, -30.0), 30.0)))
+
+
+@kernel
 def rough_chance(logit: float) -> float:
     return 1 / (1 + rough_exp(-min(max(logit, -CERTAIN), CERTAIN)))
 

@@ -9,6 +9,7 @@ import math
 
 from lpc_stream.compiled.jit import kernel
 from lpc_stream.compiled.structs import Array
+from lpc_stream.learners.calibration import chance_of
 
 # What is kept for each model watched.
 _EXAMPLES, _ERROR_RATE, _EVIDENCE = range(3)
@@ -61,7 +62,7 @@ def kind_of_change(watch: Array, log_odds: float) -> int:
     if not _is_watched(watch, log_odds <= 0):
         return STEADY
     # But a model that has lost its bearings expects mistakes everywhere.
-    doubt = min(1 / (1 + math.exp(min(abs(log_odds), 30.0))), 2 * rate)
+    doubt = min(chance_of(-abs(log_odds)), 2 * rate)
     usual = min(max(rate, doubt, _LEAST_DOUBT), _GREATEST_RATE)
     ratio = (_RAISED_ODDS if log_odds <= 0 else 1.0) / (1 + (_RAISED_ODDS - 1) * usual)
     evidence = before + math.log(ratio)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,6 +22,8 @@ from lpc_stream.files.schema.columns import Columns
 from lpc_stream.messages import Message
 
 _SAY_ORDER = Message("day_first=True or False", "--day-first or --no-day-first")
+
+_ONE_OR_MORE = re.compile(r"\s*[-+]?0*[1-9](?![\d.,]*[eE]-)")
 
 
 class Formats:
@@ -57,13 +60,22 @@ class Formats:
                 unit = unit or _usual_unit(amounts, len(numbers[name]))
                 columns.amounts[feature] = unit, decimal
                 self.amounts[name] = AmountFormat(unit, decimal)
-        # The columns that this file writes with the sign, and not as fractions.
-        self.percentages = {n for n, own in self.amounts.items() if own.unit == "%" and found[n]}
+        # The columns that this file should write with the sign, as they are no fractions.
+        self.percentages = {
+            name
+            for name, own in self.amounts.items()
+            if own.unit == "%" and (found[name] or not _are_fractions(numbers[name]))
+        }
         self.dates: dict[Any, str] = {}
         for name, cells in times.items():
             learned = columns.dates.get(feature := names.get(name, name))
             if format := _date_format(name, cells, options.day_first, learned):
                 columns.dates[feature] = self.dates[name] = format
+
+
+def _are_fractions(cells: Sequence[str]) -> bool:
+    """Most are under 1. A workbook holds percentages so, and some of its exports do."""
+    return 2 * sum(bool(_ONE_OR_MORE.match(cell)) for cell in cells) <= len(cells)
 
 
 def _amounts_among(cells: Sequence[str]) -> list[Amount]:

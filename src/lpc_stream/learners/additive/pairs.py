@@ -50,7 +50,7 @@ _HEAVIEST = 1e12
 _DOUBT = 0.3
 # A stray example loses to many classes at once, and should count once. So the more classes, the
 # tighter the bound on its pull at a slope: the first, plus the second over the number of rivals.
-_TIGHTEST_BOUND, _LOOSENING = 1.75, 6.0
+_TIGHTEST_BOUND, _LOOSENING = 2.2, 6.0
 
 # The columns of `history`. The run has its winner's sign, or is `_MIXED`.
 _EXAMPLES, _RUN, _SAVED = range(3)

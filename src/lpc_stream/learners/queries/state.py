@@ -17,6 +17,7 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Shape, resized
 from lpc_stream.encoding.context import NO_CONTEXT
 from lpc_stream.encoding.row import Row
+from lpc_stream.learners.calibration import chance_of
 from lpc_stream.learners.queries.products import Products
 from lpc_stream.learners.queries.scorer import DIRECTION, GATHER, SCORE, STEP, Scorer
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -185,7 +186,7 @@ class QueryState(Scorer):
         one, other = self.facts[first], self.facts[second]
         stake = math.sqrt(abs(one[_DISCOUNT] - other[_DISCOUNT]) + _LEAST_STAKE)
         weight = stake * math.sqrt(one[_WEIGHT] * other[_WEIGHT])
-        chance = 1 / (1 + math.exp(min(max(other[_SCORE] - one[_SCORE], -30.0), 30.0)))
+        chance = chance_of(one[_SCORE] - other[_SCORE])
         curvature = weight * chance * (1 - chance)
         if stage != GATHER:
             return curvature * (one[_MOVE] - other[_MOVE]) ** 2

@@ -12,10 +12,10 @@ from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
+from lpc_stream.learners.calibration import chance_of
 from lpc_stream.learners.linear.label_models import LabelModels
 from lpc_stream.learners.ratings.standings import (
     Standings,
-    chance_of,
     filter_step,
     moderation,
     pair_share,

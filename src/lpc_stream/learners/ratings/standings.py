@@ -11,6 +11,7 @@ from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import JOINT_LABELS, Shape, Tables, table, work
+from lpc_stream.learners.calibration import chance_of
 
 # The variances that a game may add to a rating, and the loss in nats that each starts with.
 _DRIFTS, _HANDICAPS = (0.0, 0.0005, 0.002, 0.008), (0.0, 3.0, 3.0, 3.0)
@@ -24,11 +25,6 @@ _LONGEST_STEP = 8.0
 def moderation(variance: float) -> float:
     """σ(moderation · m) is about the mean of σ over a Gaussian of mean m."""
     return 1 / math.sqrt(1 + math.pi / 8 * max(variance, 0.0))
-
-
-@kernel
-def chance_of(logit: float) -> float:
-    return 1 / (1 + math.exp(-min(max(logit, -30.0), 30.0)))
 
 
 @kernel
