@@ -141,7 +141,8 @@ def _conversion(kind):
         ys = task.targets([n % 3 if n < 260 else n - 257 for n in range(400)])
         learner = learners.AROW("auto") if task is TAGS else None
         model = task.estimator(learner, max_memory=150_000)
-        return when_changing(model, xs, ys, lambda m: m.learner.covariance == kind, 260)
+        aspect = lambda m: getattr(m.learner, "correction", m.learner).covariance == kind  # noqa: E731
+        return when_changing(model, xs, ys, aspect, 260)
 
     return build
 
