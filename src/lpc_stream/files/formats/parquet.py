@@ -205,8 +205,8 @@ def _leaves(field: Any, known: Container[Any]) -> Iterator[tuple[str, Any]]:
 
     A vector of Spark's is one column, unless a stored model has its members among those `known`.
     """
-    members = field.type.names if types.is_struct(field.type) else None
-    if members is not None and (members != _SPARK_VECTOR or f"{field.name}.values" in known):
+    members = set(field.type.names) if types.is_struct(field.type) else None
+    if members is not None and (members != set(_SPARK_VECTOR) or f"{field.name}.values" in known):
         for inner in field.flatten():
             yield from _leaves(inner, known)
     else:
