@@ -12,7 +12,7 @@ _LARGEST_WARM_UP, _BUFFERS = 32 << 20, 64 << 10
 # So many bytes take some milliseconds to copy. Larger tables grow and shrink in place, by about
 # that much at a time, within address space for at most so many times what they use.
 _STEP_BYTES, _RESERVE = 16 << 20, 32
-_FEWEST_AT_ONCE, _MOST_AT_ONCE = 1024, 16_384
+_FEWEST_AT_ONCE, _MOST_AT_ONCE = 1024, 32_768
 # Smaller tables take longer to allocate than to copy, and so are given more room to spare.
 _SMALL_BYTES = 1 << 20
 

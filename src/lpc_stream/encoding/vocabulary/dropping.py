@@ -10,9 +10,9 @@ import numpy as np
 
 from lpc_stream.compiled.eviction import Eviction, Journal
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.names import CATEGORY, TERM_BYTES, bytes_of_all
+from lpc_stream.encoding.names import CATEGORY, NUMBER, TERM_BYTES, bytes_of_all
 from lpc_stream.encoding.vocabulary.encoder import Encoder
-from lpc_stream.encoding.vocabulary.fields import CATEGORIES, KEY_BYTES
+from lpc_stream.encoding.vocabulary.fields import CATEGORIES, KEY_BYTES, ROLE
 
 # Counts fade at each drop, so that features of the past give way to those of the present.
 _FADING = 0.98
@@ -77,12 +77,13 @@ def evict_rarest(encoder: Encoder, sample_size: int, journal: Journal) -> Evicti
 
 
 def _are_needed(encoder: Encoder, entries: Array) -> Array:
-    """What is known of a key follows from its terms. So a time keeps all, and any key some."""
-    keys, fields = encoder.fields.keys, encoder.lexicon.fields[: encoder.lexicon.size]
-    left = np.bincount(fields, minlength=len(keys))
-    left -= np.bincount(fields[entries], minlength=len(keys))
-    left[[encoder.fields.index_of[key] for key in encoder.time_keys]] = 0
-    return left[fields[entries]] == 0
+    """A key without a role is known by its terms. So a time keeps all, and any other some."""
+    fields, every = encoder.fields, encoder.lexicon.fields[: encoder.lexicon.size]
+    own = every[entries]
+    is_needed = fields.facts[ROLE, own] == NUMBER
+    if is_needed.any():
+        is_needed &= np.bincount(every)[own] == np.bincount(own)[own]
+    return is_needed | np.isin(own, [fields.index_of[key] for key in encoder.time_keys])
 
 
 def _evict_keys(encoder: Encoder, features: Eviction, terms: Array) -> None:
