@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from lpc_stream import PairwiseClassifier
+from lpc_stream import PairwiseClassifier, learners
 from lpc_stream.encoding.outcomes import IN_USE
 from lpc_stream.engine import growth
 from lpc_stream.estimators.contents import Contents
@@ -102,19 +102,20 @@ def test_threads_that_learn_at_once_lose_no_example(task):
     assert snapshot(model) == snapshot(twin)
 
 
-def test_a_new_category_stays_in_the_kernel_and_enters_as_through_python(monkeypatch):
+@pytest.mark.parametrize("learner", [None, learners.Blend()], ids=["default", "blend"])
+def test_a_new_category_stays_in_the_kernel_and_enters_as_through_python(learner, monkeypatch):
     def records(start):
         return [
             {"n": n % 7, "a": f"a{n // 20}", "b": f"b{n // 40}"} for n in range(start, start + 300)
         ]
 
     ys = [n % 3 for n in range(300)]
-    model = train(PairwiseClassifier(), records(0), ys)
+    model = train(PairwiseClassifier(learner), records(0), ys)
     twin, trips, admit = pickle.loads(pickle.dumps(model)), [], growth.admit
     monkeypatch.setattr(growth, "admit", lambda *a: trips.append(1) or admit(*a))
     train(model, records(300), ys)
-    # Of 23 new categories, only those for which the tables must grow.
-    assert len(trips) <= 3
+    # Of 23 new categories, only those for which the tables must grow. A forest must for each.
+    assert len(trips) <= 3 if learner is None else len(trips) >= 15
     for x, y in zip(records(300), ys, strict=True):
         inner = twin._engine.model
         admit(inner, *inner.encoder.split(inner.encoder.new_names(inner.flattener.flatten(x))))

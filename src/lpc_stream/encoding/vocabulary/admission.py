@@ -75,7 +75,8 @@ def count_terms(encoder: Encoder, terms: Terms, others: int, other_bytes: int) -
             dense += dense < places and _suits_dense_block(encoder, terms, term)
             name_bytes += TERM_BYTES + facts[KEY_BYTES, terms.fields[term]]
     fits = (
-        encoder.dense_size + dense <= encoder.scaler.statistics.shape[1]
+        not (dense > 0 and encoder.widens_in_python)
+        and encoder.dense_size + dense <= encoder.scaler.statistics.shape[1]
         and encoder.sparse_size + others + count - dense <= len(encoder.scaler.peaks)
         and name_bytes <= encoder.name_limit
         and encoder.lexicon.has_room(count)

@@ -105,6 +105,8 @@ class Encoder(Struct):
     absent: float
     watches_columns: bool
     is_narrow: bool
+    # Whether the learner must make room for each dense feature, so that no kernel may add one.
+    widens_in_python: bool
 
     # Both sizes count the constant, which has dense slot 0.
     dense_size: int

@@ -279,6 +279,8 @@ class ForestState(BlendMember, LearnerState):
             self.query = Rows(1, dense)
 
     def attach(self, encoder: Encoder) -> None:
+        # Its rows must be made wider first.
+        encoder.widens_in_python = True
         self.encoder = encoder
 
     def expect(self, kind: int) -> None:
