@@ -100,9 +100,18 @@ def test_skipping_may_not_lose_a_class_or_most_rows(command, write, tmp_path, is
         assert (status, message in errors, model.exists()) == (1, True, False)
 
 
-@pytest.mark.parametrize(("cell", "is_read"), [("9.48%", True), ("0.0948", True), ("9.48", False)])
-def test_a_percentage_that_has_lost_its_sign_is_refused(command, write, tmp_path, cell, is_read):
+@pytest.mark.parametrize(
+    ("text", "is_read"),
+    [
+        ("rate\n9.48%", True),
+        ("rate\n0.0948", True),
+        ("rate\n9.48", False),
+        ('{"rate": 0.0948}', True),
+        ('{"rate": 9.48}', False),
+    ],
+)
+def test_a_percentage_that_has_lost_its_sign_is_refused(command, write, tmp_path, text, is_read):
     rows = "".join(f"{n}.5%,{'high' if n > 25 else 'low'}\n" for n in [*range(50)] * 4)
     command("learn", write(f"rate,y\n{rows}"), "--model", tmp_path / "m", "--shuffle", 0)
-    status, out, err = command("predict", write(f"rate\n{cell}\n"), "--model", tmp_path / "m")
+    status, out, err = command("predict", write(f"{text}\n"), "--model", tmp_path / "m")
     assert (status == 0, "low" in out, "add its % sign" in err) == (is_read, is_read, not is_read)

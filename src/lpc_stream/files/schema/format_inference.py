@@ -35,13 +35,14 @@ class Formats:
 
     def __init__(
         self,
-        numbers: Mapping[Any, Sequence[str]],
-        times: Mapping[Any, Sequence[str]],
+        number_cells: Mapping[Any, Sequence[Any]],
+        time_cells: Mapping[Any, Sequence[Any]],
         options: Options,
         delimiter: str | None,
         columns: Columns,
         names: Mapping[Any, Any],
     ) -> None:
+        numbers, times = _strings_of(number_cells), _strings_of(time_cells)
         found = {name: _amounts_among(cells) for name, cells in numbers.items()}
         is_alike = delimiter == columns.delimiter
         self.notation = _infer_notation(
@@ -64,7 +65,7 @@ class Formats:
         self.percentages = {
             name
             for name, own in self.amounts.items()
-            if own.unit == "%" and (found[name] or not _are_fractions(numbers[name]))
+            if own.unit == "%" and (found[name] or not _are_fractions(number_cells[name]))
         }
         self.dates: dict[Any, str] = {}
         for name, cells in times.items():
@@ -73,9 +74,13 @@ class Formats:
                 columns.dates[feature] = self.dates[name] = format
 
 
-def _are_fractions(cells: Sequence[str]) -> bool:
+def _strings_of(columns: Mapping[Any, Sequence[Any]]) -> dict[Any, list[str]]:
+    return {name: [c for c in cells if isinstance(c, str)] for name, cells in columns.items()}
+
+
+def _are_fractions(cells: Sequence[Any]) -> bool:
     """Most are under 1. A workbook holds percentages so, and some of its exports do."""
-    return 2 * sum(bool(_ONE_OR_MORE.match(cell)) for cell in cells) <= len(cells)
+    return 2 * sum(bool(_ONE_OR_MORE.match(str(cell))) for cell in cells) <= len(cells)
 
 
 def _amounts_among(cells: Sequence[str]) -> list[Amount]:

@@ -325,15 +325,14 @@ class ColumnPlan:
         return None
 
     def _infer_formats(self) -> format_inference.Formats:
-        def texts(kind: str) -> dict[Any, list[str]]:
-            known = {name: self._known(name) for name in self._named(kind) if name not in typed}
-            return {name: [c for c in cells if isinstance(c, str)] for name, cells in known.items()}
+        def known(kind: str) -> dict[Any, list[Any]]:
+            return {name: self._known(name) for name in self._named(kind) if name not in typed}
 
         table = self._table
         # These formats have one way to write a number.
         typed = table.declared_kinds() if table.omits_zeros else {}
         return format_inference.Formats(
-            texts(NUMBER), texts(TIME), self._options, table.delimiter, self.columns, self.names
+            known(NUMBER), known(TIME), self._options, table.delimiter, self.columns, self.names
         )
 
     def _settle_ranks(self, is_new: bool) -> None:
