@@ -34,8 +34,9 @@ def test_endless_words_stay_under_the_ceiling_with_one_warning(learner):
     most_labels = 100 if learner is None else 4
     with warnings.catch_warnings(record=True, action="always") as found:
         # Compile first, so that the compiler's own memory is not counted.
-        peak_and_hits(PairwiseClassifier(learner), endless_text(100, most_labels))
         model = PairwiseClassifier(learner, max_memory=1_000_000)
+        train(model.clone(), *zip(*endless_text(6000, most_labels), strict=True))
+        found.clear()
         peak, hits = peak_and_hits(model, endless_text(6000, most_labels))
     assert peak < 1_000_000
     assert hits[-500:].mean() > 0.93

@@ -19,12 +19,13 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import check_label
 from lpc_stream.engine import storing
 from lpc_stream.engine.batch import batches, passes
-from lpc_stream.engine.compiling import compile_shared, units_of
+from lpc_stream.engine.compiling import compile_shared
 from lpc_stream.engine.engine import Among, Engine, reusable
 from lpc_stream.engine.formats import FORMAT_VERSION, migrated
 from lpc_stream.engine.model import Setup
 from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import Workspace
+from lpc_stream.estimators.contents import Contents
 from lpc_stream.estimators.explanation import describe_winner, explain_winner
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.base import Learner
@@ -235,9 +236,8 @@ class StoredEstimator(base.Estimator):
 
         Call it as a service starts, so that no later call waits for the compiler.
         """
-        setup = self._engine.model.setup
         compile_shared()
-        for unit in units_of(setup.learners, setup.new_task()):
+        for unit in Contents(self).units():
             unit.compile()
 
 

@@ -15,7 +15,7 @@ from river import datasets
 from lpc_stream import Features, PairwiseClassifier, PairwiseMultiLabelClassifier, learners
 from lpc_stream.cli.commands.precompile import in_processes
 from lpc_stream.cli.evaluation.peers import river_runs
-from lpc_stream.cli.evaluation.validation import Validation
+from lpc_stream.cli.evaluation.validation import TRIAL_ROWS, Validation
 from lpc_stream.cli.output import title
 from lpc_stream.cli.tasks import task_for
 from lpc_stream.encoding.values import TextValue
@@ -23,8 +23,6 @@ from lpc_stream.files.schema.columns import CLASS, TAG_LIST, Columns
 
 # The better of two rounds leaves out the loading of kernels. River's models have none.
 _ROUNDS = 2
-# Enough examples for the default to choose its learner.
-_REHEARSED = 300
 _PACKAGES = ("cluster", "datasets", "drift", "metrics", "optim", "stats", "stream", "tree")
 
 
@@ -49,14 +47,14 @@ def run(_flags: argparse.Namespace) -> None:
         _Stream("Raw text: River's docs, 8 topics", _paragraphs(), CLASS, readers),
         _Stream("Yeast, 14 tags", list(datasets.Yeast()), TAG_LIST, taggers),
     ]
-    in_processes([functools.partial(_rehearse, stream) for stream in streams])
+    in_processes([functools.partial(_compile_for, stream) for stream in streams])
     for stream in streams:
         _compare(stream)
 
 
-def _rehearse(stream: _Stream) -> None:
+def _compile_for(stream: _Stream) -> None:
     for model in stream.models.values():
-        for x, y in stream.examples[:_REHEARSED]:
+        for x, y in stream.examples[:TRIAL_ROWS]:
             model.predict_one(x)
             model.learn_one(x, y)
 

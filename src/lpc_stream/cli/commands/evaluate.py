@@ -13,7 +13,7 @@ from river import base
 
 from lpc_stream.cli import models, output
 from lpc_stream.cli.evaluation import plots
-from lpc_stream.cli.evaluation.validation import Validation
+from lpc_stream.cli.evaluation.validation import TRIAL_ROWS, Validation
 from lpc_stream.cli.feed import Feed, OrderWatch
 from lpc_stream.cli.tasks import task_of
 from lpc_stream.files.errors import FileError
@@ -22,7 +22,6 @@ from lpc_stream.files.source import Source
 from lpc_stream.files.table import Block
 
 # Enough examples for the default learner to settle, and so for its kernels to be compiled.
-_REHEARSAL = 300
 
 
 def run(flags: argparse.Namespace) -> None:
@@ -98,7 +97,7 @@ def _validate(source: Source, flags: argparse.Namespace, runs: list[Validation])
                     learns=ours.learns,
                     probabilities=scores_probabilities,
                 )
-                _rehearse(trial, block, by_blocks)
+                _compile_for(trial, block, by_blocks)
             watch.see(block.y)
             if by_blocks:
                 feed.attempt(ours.take_block, block)
@@ -113,9 +112,9 @@ def _validate(source: Source, flags: argparse.Namespace, runs: list[Validation])
     return feed.skipped.count
 
 
-def _rehearse(trial: Validation, block: Block, by_blocks: bool) -> None:
+def _compile_for(trial: Validation, block: Block, by_blocks: bool) -> None:
     """Compile or load the kernels, so that the speed leaves that out."""
-    examples = list(itertools.islice(block.examples(), _REHEARSAL))
+    examples = list(itertools.islice(block.examples(), TRIAL_ROWS))
     with warnings.catch_warnings(action="ignore"), contextlib.suppress(TypeError, ValueError):
         if by_blocks:
             trial.take_block(Block.of(examples))

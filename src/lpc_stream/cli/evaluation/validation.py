@@ -14,6 +14,9 @@ from lpc_stream.files.table import Block
 
 _MOST_POINTS = 400
 
+# Enough examples for a default to choose its learner, and so to compile its kernels.
+TRIAL_ROWS = 300
+
 
 def _probability_tally() -> MetricTally:
     from lpc_stream import metrics
