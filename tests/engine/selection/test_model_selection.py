@@ -68,6 +68,14 @@ def test_columns_that_only_a_later_class_uses_cost_the_earlier_ones_nothing():
     assert model._engine.model.encoder.scaler.rows == 1200
 
 
+def test_a_run_of_long_texts_is_not_taken_for_a_table():
+    random, model = np.random.default_rng(0), PairwiseClassifier()
+    X = random.random((1600, 400)) < np.repeat([0.03, 0.4], [1200, 400])[:, None]
+    model.learn_many(X.astype(float), random.integers(3, size=1600))
+    encoder = model._engine.model.encoder
+    assert (encoder.kind, encoder.dense_size, encoder.scaler.rows) == ("text", 1, 1600)
+
+
 def test_many_labels_and_ids_get_tied_weights():
     model = train(PairwiseClassifier(), *streams.named_rows())._engine.model
     assert model.learner == learners.AROW("tied")

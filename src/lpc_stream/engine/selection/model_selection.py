@@ -110,6 +110,8 @@ def _after_change(model: Model, warm_up: WarmUp) -> ModelChoice | None:
     past, present = encoder.feature_counts().uses.sum(), feature_counts.uses.sum() / len(rows)
     has_grown = 2 * (past - present * len(rows)) < present * (encoder.scaler.rows - len(rows))
     was_text, is_text = encoder.kind == "text", layout.kind == "text"
+    if was_text and not is_text and _are_longer_texts(encoder, feature_counts, len(rows)):
+        return None
     # A few columns that one class favours are no reason to lose the other classes' examples.
     uses = dict(zip(feature_counts.names, feature_counts.uses.tolist(), strict=True))
     has_moved = sum(uses[name] for name in misplaced) > ASIDE * feature_counts.uses.sum()
@@ -119,6 +121,15 @@ def _after_change(model: Model, warm_up: WarmUp) -> ModelChoice | None:
         return ModelChoice(layout, variant_for(model, layout), texts)
     layout = Layout(encoder.kind, misplaced)
     return ModelChoice(layout, model.learner, texts, restarts=False) if misplaced else None
+
+
+def _are_longer_texts(encoder: Encoder, present: FeatureCounts, rows: int) -> bool:
+    """Long texts of a small vocabulary are as dense as a table, but have the same old words."""
+    every = encoder.feature_counts()
+    uses = dict(zip(every.names, every.uses.tolist(), strict=True))
+    is_old = np.array([uses.get(name, 0) for name in present.names]) > present.uses
+    others = present.uses[~is_old | present.are_numbers(rows)]
+    return bool(others.sum() <= ASIDE * present.uses.sum())
 
 
 _LEAST_ROWS, _HORIZON = 64, 10_000
