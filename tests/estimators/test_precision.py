@@ -97,7 +97,9 @@ def test_each_tag_has_the_wanted_precision():
     model = PairwiseMultiLabelClassifier(precision=0.8)
     chosen = model.predict_learn_many(XS, TAGS)
     truth = np.array([[tag in own for tag in model.labels] for own in TAGS])
-    often = chosen.sum(axis=0) >= 100
+    often = chosen.sum(axis=0) >= 300
+    # A tag that cannot reach it is given up after a few errors too many.
+    assert (0.8 * chosen.sum(axis=0) - (chosen & truth).sum(axis=0)).max() < 20
     assert often.sum() >= 5
     assert (chosen & truth).sum(axis=0)[often] / chosen.sum(axis=0)[often] == pytest.approx(
         0.8, abs=0.03

@@ -93,14 +93,14 @@ def _operands(context: Any, builder: Any, values: Any, given: Any) -> list[Any]:
 
 @intrinsic
 def load(_typing: Any, array: Any, index: Any) -> Any:
-    """The lanes that start at `array[index]`. An array of int8 gives float64."""
-    is_int8 = array.dtype == types.int8
+    """The lanes that start at `array[index]`. An array of integers gives float64."""
+    is_whole = array.dtype in types.signed_domain
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values = builder.load(_pointer(context, builder, signature, arguments), align=1)
-        return builder.sitofp(values, _vector(_WIDE)) if is_int8 else values
+        return builder.sitofp(values, _vector(_WIDE)) if is_whole else values
 
-    return (_WIDE if is_int8 else _Lanes(array.dtype))(array, index), generate
+    return (_WIDE if is_whole else _Lanes(array.dtype))(array, index), generate
 
 
 @intrinsic

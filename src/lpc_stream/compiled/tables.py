@@ -26,6 +26,8 @@ _CACHE_LINE = 64
 CHECKED_FEATURES = 4096
 # The axis "joint" has the first so many labels, for a matrix over them.
 JOINT_LABELS = 512
+# The axis "bent" has the first so many dense features.
+BENT_COLUMNS = 128
 
 Axes = tuple[str | int, ...]
 
@@ -45,6 +47,7 @@ class Shape(NamedTuple):
             "joint": min(padded(labels) if pad else labels, JOINT_LABELS),
             "pair": labels * self.labels // 2,
             "dense": padded(self.dense) if pad else self.dense,
+            "bent": min(padded(self.dense) if pad else self.dense, BENT_COLUMNS),
             "two dense": 2 * padded(self.dense),
             "sparse": self.sparse,
         }

@@ -13,9 +13,9 @@ from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.scaling.stream_statistics import USUAL
 from lpc_stream.encoding.text.rules import REGEX
 from lpc_stream.engine.text_removal import without_text
-from lpc_stream.learners import change
 from lpc_stream.learners.arow.runs import Runs
 from lpc_stream.learners.linear.borrowing import ENOUGH_EXAMPLES
+from lpc_stream.learners.neutral.tag_models import TagModels
 
 FORMAT_VERSION = 3
 
@@ -40,7 +40,7 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_second(model: dict[str, Any]) -> dict[str, Any]:
-    """It goes on as it was trained: with no flags, no base rates and no evidence from names."""
+    """It goes on as it was trained: with no flags, base rates, bends or evidence from names."""
     scaler = model["encoder"]["tables"] | {"sentinels.news": np.zeros(1, bool)}
     columns = Shape(0, 1 + len(model["encoder"]["dense_names"]), 0)
     scaler |= {f"clocks.{k}": v for k, v in Clocks().resize(columns).export_tables(columns).items()}
@@ -51,12 +51,11 @@ def _from_second(model: dict[str, Any]) -> dict[str, Any]:
     elif "counts" in aggregator:
         aggregator = aggregator | {"is_cumulative": np.zeros(1, bool)}
     # Only a tagger's models look for these.
-    watches = {
-        name.replace("dense_variances", "watch"): np.zeros(
-            (change.NUMBERS, shape.labels + 1), np.float32
-        )
+    added = {
+        name.replace("dense_variances", key): values
         for name in model["tables"]
         if "own_cuts" in aggregator and name.endswith("dense_variances")
+        for key, values in _newer_tag_tables(columns._replace(labels=shape.labels)).items()
     }
     limits = {
         name.replace("lists.sizes", key): np.array([value])
@@ -66,12 +65,18 @@ def _from_second(model: dict[str, Any]) -> dict[str, Any]:
     }
     return model | {
         "encoder": model["encoder"] | {"tables": scaler},
-        "tables": model["tables"] | watches | limits,
+        "tables": model["tables"] | added | limits,
         "aggregator": aggregator,
         "words": {
             at: ("", False) for at, name in enumerate(model["labels"]) if isinstance(name, str)
         },
     }
+
+
+def _newer_tag_tables(shape: Shape) -> dict[str, Any]:
+    fresh = TagModels(1.0).resize(shape).export_tables(shape)
+    newer = {key: t for key, t in fresh.items() if key.startswith(("watch", "bend", "rehearsal"))}
+    return newer | {"bends.is_used": np.zeros(1, bool), "rehearsal.size": np.zeros(1, np.int64)}
 
 
 def _from_first(model: dict[str, Any]) -> dict[str, Any]:

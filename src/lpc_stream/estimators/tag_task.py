@@ -82,12 +82,16 @@ class TagTask(Task):
     def begin(
         self, learner: LearnerState, workspace: Workspace, target: Array, weight: float
     ) -> None:
-        board = workspace.board
-        board.score(self.thresholds, learner, workspace.row)
-        relevance = workspace.preferences.relevance
-        compares, board.is_open = self.reranks(learner), relevance[target[0]] == tags.UNKNOWN
-        self.thresholds.learn(board, relevance, target[0], weight, compares)
-        self.track_precision(workspace, target[0], weight)
+        board, row, labels = workspace.board, workspace.row, target[0]
+        preferences, named = workspace.preferences, row.named.size
+        relevance = preferences.relevance
+        if learner.prepare_stand_in(row, preferences, labels, weight):
+            relevance, row.named.size = preferences.made_up, 0
+        board.score(self.thresholds, learner, row)
+        compares, board.is_open = self.reranks(learner), relevance[labels] == tags.UNKNOWN
+        self.thresholds.learn(board, relevance, labels, weight, compares)
+        self.track_precision(relevance, board.logits, labels, weight)
+        row.named.size = named
 
     @method
     def reranks(self, learner: LearnerState) -> bool:
@@ -95,7 +99,7 @@ class TagTask(Task):
         return not learner.has_all_pairs()
 
     @method
-    def track_precision(self, workspace: Workspace, labels: int, weight: float) -> None:
+    def track_precision(self, relevance: Array, logits: Array, labels: int, weight: float) -> None:
         """See the logits and the relevance of an example's tags."""
 
     @method
@@ -162,8 +166,7 @@ class RejectingTagTask(TagTask):
         return "a precision is tracked from every tag"
 
     @method
-    def track_precision(self, workspace: Workspace, labels: int, weight: float) -> None:
-        relevance, logits = workspace.preferences.relevance, workspace.board.logits
+    def track_precision(self, relevance: Array, logits: Array, labels: int, weight: float) -> None:
         self.reject_option.learn(relevance, logits, labels, self.given_cuts, weight)
 
     @method

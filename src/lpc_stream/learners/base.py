@@ -85,6 +85,16 @@ class LearnerState(Tables):
         raise NotImplementedError
 
     @method
+    def prepare_stand_in(
+        self, row: Row, preferences: PreferencePairs, labels: int, weight: float
+    ) -> bool:
+        """See a tagged example, after `prepare`. In a run of one tag it is no fair sample.
+
+        A learner may then prepare a made-up one in its place, and write its relevance in `made_up`.
+        """
+        return False
+
+    @method
     def begin(self, row: Row) -> None:
         """An example is learned by this, then `learn` for each of its rounds, then `finish`."""
 

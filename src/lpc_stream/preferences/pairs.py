@@ -33,6 +33,8 @@ class PreferencePairs(Struct):
     chances: Array = array(np.float64)
     # For tags: what the example says of each label and of the template.
     relevance: Array = array(np.int8)
+    # The same for an example that a learner has made up, to stand in for the real one.
+    made_up: Array = array(np.int8)
     # In a ranking: how many labels it compares, and how many of this round's first pairs are the
     # reverse of a draw that an earlier round had.
     compared: int
@@ -44,7 +46,7 @@ class PreferencePairs(Struct):
         self.saved_losers = np.zeros(capacity, np.int32)
         self.share, self.others, self.chances = 1, np.zeros(OTHERS, np.int32), np.zeros(OTHERS)
         self.marks = np.zeros(capacity + 1, np.int32)
-        self.relevance = np.zeros(padded(capacity + 1), np.int8)
+        self.relevance, self.made_up = np.zeros((2, padded(capacity + 1)), np.int8)
 
     @method
     def add(self, winner: int, loser: int) -> None:

@@ -153,3 +153,37 @@ def test_threads_equal_one_as_the_tags_become_many():
         model.learn_many(X, [y.tolist() for y in ys], n_jobs=n_jobs)
     assert len(one.labels) > 1300
     assert snapshot(one) == snapshot(two)
+
+
+@given(st.integers(0, 2**32), st.integers(1, 12))
+def test_a_bend_is_one_more_feature_of_each_number(seed, columns):
+    random, model = np.random.default_rng(seed), PairwiseMultiLabelClassifier()
+    twin, gains = naive.TagAROW([True] * (2 * columns + 1)), np.zeros(columns)
+    for n in range(25):
+        x = dict(enumerate(random.normal(size=columns) + 5))
+        model.learn_one(x, ["a"] if n % 2 == 0 else [])
+        inner, row = model._engine.model, model._engine.workspace.row
+        numbers, scaler = row.dense[1 : columns + 1], inner.encoder.scaler
+        bends = (np.abs(numbers) - 0.8 * gains) * (gains > 0)
+        twin.learn(np.r_[row.dense[0], numbers, bends], -1 if n % 2 else 1, 1)
+        gains = np.full(columns, scaler.gain(columns + 1) * (n > 0))
+    state = inner.state
+    found = np.r_[state.dense_weights[: columns + 1, 1], state.bend_weights[1 : columns + 1, 1]]
+    np.testing.assert_allclose(found, twin.w, atol=1e-3)
+
+
+def test_a_tag_for_the_middle_of_a_range_is_learned_and_explained():
+    X = np.random.default_rng(0).uniform(0, 40, (2000, 3))
+    Y = np.column_stack([np.abs(X[:, 0] - 20) < 10, X[:, 1] > 20])
+    model = PairwiseMultiLabelClassifier()
+    assert f1(model.predict_learn_many(X, Y, columns=Y)[1000:], Y[1000:]) > 0.93
+    for heat, sign in ((2, -1), (20, 1), (38, -1)):
+        (found,) = model.explain_one({0: heat, 1: 20, 2: 20}, among=[0])
+        assert sign * next(iter(found["features"].values())) > 2
+
+
+def test_a_row_as_wide_as_an_embedding_has_no_bends():
+    X = np.random.default_rng(0).normal(size=(50, 200))
+    model = PairwiseMultiLabelClassifier()
+    model.learn_many(X, X[:, :2] > 0)
+    assert not model._engine.model.state.bend_weights.any()

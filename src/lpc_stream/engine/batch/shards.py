@@ -96,6 +96,8 @@ class Shards:
         is_dense = isinstance(model.state, DenseTagModels)
         if self._threads.count < 2 or not (is_dense and is_shardable(model)):
             return False
+        if not model.state.has_room(0, 0):
+            return False
         entries = (len(batch.values) + batch.most_terms // 4) * (1 - start / batch.rows)
         features = model.encoder.size + int(np.count_nonzero(batch.codes == UNSEEN))
         # At the ceiling, features are dropped, and it matters when a tag comes.
@@ -162,6 +164,8 @@ class Shards:
         model.reserve()
         growth.add_labels(model, coming[:arrived])
         model.task.thresholds = thresholds.resize(model.capacity)
+        model.state.bends = states[0].bends.resize(model.capacity)
+        model.state.rehearsal = states[0].rehearsal.resize(model.capacity)
 
         def finish() -> None:
             for state in states:

@@ -57,12 +57,18 @@ def _teach(member: LearnerState, row: Row, preferences: PreferencePairs, weight:
     return 0
 
 
+def _show(
+    member: LearnerState, row: Row, preferences: PreferencePairs, labels: int, weight: float
+) -> int:
+    return int(member.prepare_stand_in(row, preferences, labels, weight))
+
+
 def _has_room(member: LearnerState, entries: int, preferences: int) -> int:
     return int(member.has_room(entries, preferences))
 
 
-_ROUTINES: tuple[Callable[..., int], ...] = _visit, _ask, _teach, _has_room
-_VISIT, _ASK, _TEACH, _HAS_ROOM = range(len(_ROUTINES))
+_ROUTINES: tuple[Callable[..., int], ...] = _visit, _ask, _teach, _show, _has_room
+_VISIT, _ASK, _TEACH, _SHOW, _HAS_ROOM = range(len(_ROUTINES))
 
 
 @struct
@@ -134,6 +140,14 @@ class Blended(Mixer):
     @method
     def slope(self, first: int, second: int) -> float:
         return 1.0
+
+    @method
+    def prepare_stand_in(
+        self, row: Row, preferences: PreferencePairs, labels: int, weight: float
+    ) -> bool:
+        """The first member then overrules the others, which have not seen it."""
+        arguments = self.addresses[0], row, preferences, np.int64(labels), weight
+        return self.is_active(0) and run(self.routines[0, _SHOW], arguments) > 0
 
     @method
     def begin(self, row: Row) -> None:

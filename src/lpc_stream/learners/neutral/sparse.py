@@ -15,7 +15,8 @@ from lpc_stream.compiled.tables import Shape, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners import change
 from lpc_stream.learners.linear.second_order import remaining
-from lpc_stream.learners.neutral.tag_models import DenseTagModels, TagModels
+from lpc_stream.learners.neutral.rehearsal import LONGEST
+from lpc_stream.learners.neutral.tag_models import REHEARSED, DenseTagModels, TagModels
 from lpc_stream.learners.neutral.weight_lists import (
     BLOCK_BYTES,
     WeightLists,
@@ -65,13 +66,13 @@ class SparseTagModels(TagModels):
     # For each feature of the row and each active column: where its weight lies, or 0.
     found: Array = array(np.uint32, 2)
 
-    roles: ClassVar = ("lists",)
+    roles: ClassVar = (*TagModels.roles, "lists")
     store_share: ClassVar[float] = 0.6
     when_full: ClassVar[str] = "prunes its least useful weights; {} to keep them"
 
     def __init__(self, regularization: float) -> None:
-        super().__init__(regularization=regularization, lists=WeightLists())
-        self.found = np.zeros((0, 0), np.uint32)
+        super().__init__(regularization)
+        self.lists, self.found = WeightLists(), np.zeros((0, 0), np.uint32)
 
     @method
     def add_sparse_scores(self, row: Row) -> None:
@@ -192,8 +193,18 @@ class SparseTagModels(TagModels):
         return min(entries, self.limit // (4 * self.blocks_for_feature()))
 
     @method
+    def longest_rehearsed(self) -> int:
+        return self.stepped_entries(REHEARSED * LONGEST) // REHEARSED
+
+    @method
+    def rehearsed_entries(self) -> int:
+        """The most that each made-up example after the next real one may have."""
+        return self.longest_rehearsed() if self.rehearsal.is_due() else 0
+
+    @method
     def allowance(self, entries: int) -> int:
-        return self.stepped_entries(entries) * self.blocks_for_feature()
+        every = self.stepped_entries(entries) + REHEARSED * self.rehearsed_entries()
+        return every * self.blocks_for_feature()
 
     @method
     def is_within_limit(self, entries: int) -> bool:
@@ -204,16 +215,17 @@ class SparseTagModels(TagModels):
     @method
     def has_room(self, entries: int, preferences: int) -> bool:
         has_blocks = self.lists.used + self.allowance(entries) <= len(self.lists.links)
-        has_rows = self.stepped_entries(entries) <= len(self.found)
+        has_rows = max(self.stepped_entries(entries), self.rehearsed_entries()) <= len(self.found)
         is_wide = LANES * self.blocks_for_feature() <= self.found.shape[1]
-        return has_blocks and has_rows and is_wide and self.is_within_limit(entries)
+        has_space = has_blocks and has_rows and is_wide and self.rehearsal.is_sized
+        return has_space and self.is_within_limit(entries)
 
     def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
         lists, every = self.lists, np.arange(self.columns())
         self.limit = limit = _limit_for(max_bytes)
-        self.found = np.zeros(
-            (self.stepped_entries(2 * entries), LANES * self.blocks_for_feature()), np.uint32
-        )
+        self.rehearsal.make_room(_rehearsal_bytes(max_bytes))
+        rows = max(self.stepped_entries(2 * entries), self.rehearsed_entries())
+        self.found = np.zeros((rows, LANES * self.blocks_for_feature()), np.uint32)
         if was_full := not self.is_within_limit(entries):
             if self.shards > 1:
                 raise ShardFullError
@@ -267,6 +279,7 @@ def convert_to_sparse(
     dense: DenseTagModels, sparse: SparseTagModels, shape: Shape, max_bytes: int
 ) -> None:
     """It takes the useful weights, or as many as leave room to go on."""
+    sparse.bends, sparse.rehearsal = dense.bends, dense.rehearsal
     sparse.resize(shape)
     sparse.shard, sparse.shards = dense.shard, dense.shards
     sparse.import_direct_tables(sparse.tables() | dense.tables())
@@ -279,8 +292,13 @@ def convert_to_sparse(
     sparse.lists.take_table(*tables, floor)
 
 
+def _rehearsal_bytes(max_bytes: int) -> int:
+    return int(max_bytes * TagModels.store_share / SparseTagModels.store_share)
+
+
 def _limit_for(max_bytes: int) -> int:
-    return max(min(max_bytes // (BLOCK_BYTES + _FOUND_BYTES), _MOST_BLOCKS), 1)
+    list_bytes = max_bytes - _rehearsal_bytes(max_bytes)
+    return max(min(list_bytes // (BLOCK_BYTES + _FOUND_BYTES), _MOST_BLOCKS), 1)
 
 
 def _as_member(lists: dict[str, Array]) -> dict[str, Array]:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, any_lane, load, padded, store, where, wide_splat
 from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.compiled.tables import Shape, table, work
+from lpc_stream.compiled.tables import BENT_COLUMNS, Shape, check_array, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners import change
 from lpc_stream.learners.base import LearnerState, Shardable
@@ -22,12 +22,16 @@ from lpc_stream.learners.linear.label_models import (
     add_rows,
 )
 from lpc_stream.learners.linear.second_order import damping
+from lpc_stream.learners.neutral.bends import Bends
+from lpc_stream.learners.neutral.rehearsal import LONGEST, Rehearsal
 from lpc_stream.preferences.pairs import PreferencePairs
-from lpc_stream.preferences.tags import NEUTRAL
+from lpc_stream.preferences.tags import IRRELEVANT, NEUTRAL, RELEVANT, UNKNOWN
 
 _FULL_DENSE_LOSS = 0.3
 # A relevant tag that scores below this would not have been near to being chosen.
 _MISSED = -0.7
+# In a run: how many examples are drawn for each real one, and what all their weights are times.
+REHEARSED, _RUN_SHARE = 3, 0.5
 
 
 @struct
@@ -44,6 +48,18 @@ class TagModels(Shardable, LabelScores):
     # Where those groups of `LANES` columns start in which some tag is stepped.
     stepped_size: int
     stepped: Array = work(np.uint32, "label")
+    bend_weights: Array = table(np.float32, "bent", "label")
+    bend_variances: Array = table(np.float32, "bent", "label", initial=1, for_learning=True)
+    # These are the same in every shard.
+    bends: Bends
+    rehearsal: Rehearsal
+
+    roles: ClassVar[tuple[str, ...]] = ("bends", "rehearsal")
+    # The part of a model's memory that is set aside for rehearsal.
+    store_share: ClassVar[float] = 0.03
+
+    def __init__(self, regularization: float) -> None:
+        super().__init__(regularization=regularization, bends=Bends(), rehearsal=Rehearsal())
 
     @method
     def has_all_pairs(self) -> bool:
@@ -73,6 +89,10 @@ class TagModels(Shardable, LabelScores):
     @method
     def prepare(self, row: Row) -> None:
         self.score(row)
+        bends = self.bends
+        bends.locate(row)
+        values = bends.values[: bends.size]
+        add_rows(self.scores, self.columns(), self.bend_weights, bends.slots, values)
         if self.shards > 1:
             self.unpack(self.scores)
 
@@ -83,23 +103,66 @@ class TagModels(Shardable, LabelScores):
     member_slope = slope
 
     @method
+    def overrules(self, first: int, second: int) -> bool:
+        return self.rehearsal.is_in_run or self.rehearsal.is_sorted()
+
+    @method
+    def prepare_stand_in(
+        self, row: Row, preferences: PreferencePairs, labels: int, weight: float
+    ) -> bool:
+        rehearsal = self.rehearsal
+        rehearsal.observe(row, preferences.relevance, labels, weight)
+        if not (rehearsal.is_in_run and rehearsal.make_up(row, LONGEST)):
+            return False
+        self.prepare(rehearsal.row)
+        rehearsal.write_tags(preferences.made_up, self.labels, RELEVANT, IRRELEVANT, UNKNOWN)
+        return True
+
+    @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
-        """All tags step at once. Every preference must involve the neutral label."""
-        steps, rates, spreads, scores = self.steps, self.rates, self.spreads, self.scores
-        for tag in range(padded(self.labels + 1)):
-            steps[tag] = 0
-        winners, losers = preferences.winners, preferences.losers
+        """Every preference must involve the neutral label. In a run, made-up examples follow."""
+        rehearsal, steps = self.rehearsal, self.steps
+        is_in_run, rehearsal.is_in_run = rehearsal.is_in_run, False
+        for turn in range(1 + REHEARSED * is_in_run):
+            for tag in range(padded(self.labels + 1)):
+                steps[tag] = 0
+            if turn:
+                weight = rehearsal.make_up(row, self.longest_rehearsed())
+                rehearsal.write_tags(steps, self.labels, 1, -1, 0)
+            else:
+                self.write_signs(preferences)
+            shown = rehearsal.row if turn else row
+            if weight > 0:
+                if is_in_run:
+                    self.prepare(shown)
+                self.step(shown, weight * (_RUN_SHARE if is_in_run else 1.0), turn == 0)
+        self.bends.follow(row)
+
+    @method
+    def longest_rehearsed(self) -> int:
+        return LONGEST
+
+    @method
+    def write_signs(self, preferences: PreferencePairs) -> None:
+        winners, losers, steps = preferences.winners, preferences.losers, self.steps
         for index in range(preferences.size):
             # The neutral label is 0.
             steps[np.uint32(winners[index] + losers[index])] = 1 if losers[index] == NEUTRAL else -1
+
+    @method
+    def step(self, row: Row, weight: float, is_real: bool) -> None:
+        """All tags step at once, by the signs in `steps`."""
+        steps, rates, spreads, scores = self.steps, self.rates, self.spreads, self.scores
         self.limit_signs()
         if self.shards > 1:
             self.pack(steps)
             self.pack(scores)
-        self.watch_relevant()
+        if is_real:
+            self.watch_relevant()
         self.list_stepped()
-        stepped = self.stepped[: self.stepped_size]
+        stepped, bends = self.stepped[: self.stepped_size], self.bends
         add_spreads(self, self.dense_variances, row.dense_slots, row.dense[: row.dense_size])
+        add_spreads(self, self.bend_variances, bends.slots, bends.values[: bends.size])
         self.add_sparse_spreads(row)
         rest = wide_splat(damping(self.regularization, weight))
         for tag in stepped:
@@ -113,6 +176,9 @@ class TagModels(Shardable, LabelScores):
             step_feature(
                 self, self.dense_weights, self.dense_variances, rates, slot, row.dense[slot]
             )
+        for entry in range(bends.size):
+            slot, value = bends.slots[entry], bends.values[entry]
+            step_feature(self, self.bend_weights, self.bend_variances, rates, slot, value)
         self.step_sparse_features(row)
 
     @method
@@ -128,6 +194,7 @@ class TagModels(Shardable, LabelScores):
                         change.let_go(
                             self.dense_weights[:, column], self.dense_variances[:, column]
                         )
+                        change.let_go(self.bend_weights[:, column], self.bend_variances[:, column])
                         self.let_go_of_sparse(column)
                         self.scores[column] *= 1 - change.LET_GO
 
@@ -168,6 +235,31 @@ class TagModels(Shardable, LabelScores):
     def step_sparse_features(self, row: Row) -> None:
         """By `steps`, and the rates in `spreads`."""
         raise NotImplementedError
+
+    @method
+    def has_room(self, entries: int, preferences: int) -> bool:
+        return self.rehearsal.is_sized
+
+    def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
+        self.rehearsal.make_room(max_bytes)
+        return False
+
+    def parts_of(self, row: Row, first: int, second: int) -> Array:
+        parts, bends = super().parts_of(row, first, second), self.bends
+        slots, weights = bends.slots[: bends.size], self.bend_weights
+        parts[slots] += (weights[slots, first] - weights[slots, second]) * bends.values[
+            : bends.size
+        ]
+        return parts
+
+    def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
+        super().compact(axis, kept, capacity)
+        if axis == "dense":
+            super().compact("bent", kept[kept < BENT_COLUMNS], capacity)
+
+    def import_tables(self, tables: dict[str, Array]) -> None:
+        check_array("counts", tables["rehearsal.counts"], np.int64, (self.labels + 1,))
+        super().import_tables(tables)
 
     def held_shape(self, shape: Shape) -> Shape:
         return shape._replace(labels=columns_of(shape.labels, self.shard, self.shards) - 1)
@@ -281,6 +373,8 @@ class DenseTagModels(TagModels):
         part = self.twin()
         part.shard, part.shards = shard, shards
         present, part.labels = part.shard_tags(), labels
+        part.bends = self.bends.for_thread(shares_tables=False)
+        part.rehearsal = self.rehearsal.for_shard(labels)
         first_absent = 1 + len(range(self.labels)[present])
         for field in self._arrays():
             if field.is_stored:
