@@ -10,7 +10,6 @@ from __future__ import annotations
 import collections
 import functools
 import math
-from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -19,17 +18,15 @@ import numpy.typing as npt
 from lpc_stream.compiled.eviction import Eviction
 from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.packing import Packed
-from lpc_stream.compiled.structs import Array, ArrayField, Struct, address_of
+from lpc_stream.compiled.structs import Array, Struct
+from lpc_stream.compiled.table_field import CACHE_LINE, TableField, copy_overlap, corner
 
-_CACHE_LINE = 64
 # No capacity reaches across so many sparse features, so that Python sees the example that does.
 CHECKED_FEATURES = 4096
 # The axis "joint" has the first so many labels, for a matrix over them.
 JOINT_LABELS = 512
 # The axis "bent" has the first so many dense features.
 BENT_COLUMNS = 128
-
-Axes = tuple[str | int, ...]
 
 
 class Shape(NamedTuple):
@@ -65,73 +62,6 @@ def _padded_lengths(shape: Shape) -> dict[str, int]:
     return shape.lengths(pad=True)
 
 
-class _Table(ArrayField):
-    def __init__(
-        self,
-        dtype: npt.DTypeLike,
-        axes: Axes,
-        initial: float,
-        identity: bool,
-        key: str | None,
-        for_learning: bool = False,
-    ) -> None:
-        super().__init__(dtype, len(axes))
-        self.axes, self.initial, self.identity = axes, initial, identity
-        self.is_stored, self._key = key is not None, key
-        self.for_learning = for_learning
-
-    @property
-    def key(self) -> str:
-        """Its name in a stored model."""
-        return self._key or self.name
-
-    def shape(self, lengths: dict[str, int]) -> tuple[int, ...]:
-        return tuple([lengths[axis] if isinstance(axis, str) else axis for axis in self.axes])
-
-    def allocate(self, shape: tuple[int, ...], old: Array | None = None, rows: int = 0) -> Array:
-        """With as much of an old array as fits, and address space for so many rows."""
-        size = math.prod((max(shape[0], rows), *shape[1:])) * self.dtype.itemsize
-        block = (np.empty if self.initial else np.zeros)(size + _CACHE_LINE, np.uint8)
-        values = np.ndarray(shape, self.dtype, block, -address_of(block) % _CACHE_LINE)
-        if self.initial:
-            # Rows that are about to be copied whole need no filling.
-            values[len(old) if old is not None and old.shape[1:] == shape[1:] else 0 :] = (
-                self.initial
-            )
-        if self.identity:
-            np.einsum("...ii->...i", values)[...] = 1
-        if old is not None:
-            _copy_overlap(old, values)
-        return values
-
-    def stretched(self, old: Array, shape: tuple[int, ...]) -> Array | None:
-        """With more rows, or a few less, if they lie within its block: that copies nothing."""
-        block = old.base
-        if block is None or block.ndim > 1 or block.dtype != np.uint8 or old.shape[1:] != shape[1:]:
-            return None
-        start, size = address_of(old) - address_of(block), math.prod(shape) * self.dtype.itemsize
-        # Pages that were once written stay with the process.
-        if not min(old.nbytes, len(block) * 7 // 8) <= size <= len(block) - start:
-            return None
-        values = np.ndarray(shape, self.dtype, block, start)
-        values[len(old) :] = self.initial
-        return values
-
-    def compacted(self, values: Array, axis: str, kept: Array, shape: tuple[int, ...]) -> Array:
-        new, first = self.allocate(shape), self.axes.index(axis)
-        source: list[Any] = [slice(min(sizes)) for sizes in zip(values.shape, shape, strict=True)]
-        target, is_square = source.copy(), self.axes.count(axis) == 2
-        if is_square:
-            source[first + 1], target[first + 1] = kept, slice(len(kept))
-        # In pieces, as NumPy gathers each into an array of its own first.
-        for start in range(0, len(kept), step := len(kept) // 16 + 1):
-            piece = kept[start : start + step]
-            source[first] = piece[:, None] if is_square else piece
-            target[first] = slice(start, start + len(piece))
-            new[*target] = values[*source]
-        return new
-
-
 def table(
     dtype: npt.DTypeLike,
     *axes: str | int,
@@ -145,12 +75,12 @@ def table(
     With `identity`, the last two axes start as identity matrices. `key` is its name in stored
     models, if that is not the field's. One that is only `for_learning` is empty in an export.
     """
-    return _Table(dtype, axes, initial, identity, key, for_learning)
+    return TableField(dtype, axes, initial, identity, key, for_learning)
 
 
 def work(dtype: npt.DTypeLike, *axes: str | int) -> Any:
     """Declare an array that grows as a table does, but holds nothing learned."""
-    return _Table(dtype, axes, 0, False, key=None)
+    return TableField(dtype, axes, 0, False, key=None)
 
 
 class Tables(Struct):
@@ -181,18 +111,18 @@ class Tables(Struct):
 
     @classmethod
     @functools.cache
-    def _arrays(cls) -> list[_Table]:
+    def _arrays(cls) -> list[TableField]:
         fields = (getattr(cls, name) for name in cls._layout)
-        return [field for field in fields if isinstance(field, _Table)]
+        return [field for field in fields if isinstance(field, TableField)]
 
     @classmethod
     @functools.cache
-    def _tables(cls) -> list[_Table]:
+    def _tables(cls) -> list[TableField]:
         return [field for field in cls._arrays() if field.is_stored]
 
     @classmethod
     @functools.cache
-    def stored_fields(cls) -> dict[str, _Table]:
+    def stored_fields(cls) -> dict[str, TableField]:
         """By key, with those of its members."""
         fields = {field.key: field for field in cls._tables()}
         for role, member in cls._member_classes().items():
@@ -220,7 +150,7 @@ class Tables(Struct):
             fixed = math.prod(axis for axis in field.axes if isinstance(axis, int))
             named = tuple(sorted(axis for axis in field.axes if isinstance(axis, str)))
             terms[named] += fixed * field.dtype.itemsize
-            terms[()] += _CACHE_LINE
+            terms[()] += CACHE_LINE
         return list(terms.items())
 
     @classmethod
@@ -240,7 +170,7 @@ class Tables(Struct):
         """As much of a model's shape as its tables hold. Its work area spans the whole."""
         return shape
 
-    def _shapes(self, capacity: Shape) -> dict[_Table, tuple[int, ...]]:
+    def _shapes(self, capacity: Shape) -> dict[TableField, tuple[int, ...]]:
         whole, held = _padded_lengths(capacity), _padded_lengths(self.held_shape(capacity))
         shapes = {f: f.shape(held if f.is_stored else whole) for f in self._arrays()}
         if self.is_exported:
@@ -331,7 +261,7 @@ class Tables(Struct):
         """Views of the part that is the same whatever the capacity."""
         lengths = self.held_shape(shape).lengths(pad=False)
         return {
-            field.key: getattr(self, field.name)[_corner(field.shape(lengths))]
+            field.key: getattr(self, field.name)[corner(field.shape(lengths))]
             for field in self._tables()
         }
 
@@ -357,7 +287,7 @@ class Tables(Struct):
 
     def import_direct_tables(self, tables: dict[str, Array]) -> None:
         for field in self._tables():
-            _copy_overlap(tables[field.key], getattr(self, field.name))
+            copy_overlap(tables[field.key], getattr(self, field.name))
 
     def mark_exported(self) -> None:
         """Before it is given its capacity."""
@@ -414,17 +344,5 @@ def resized(values: Array, *shape: int) -> Array:
     if values.shape[: len(shape)] == shape and values.flags.c_contiguous:
         return values
     new = np.zeros(shape + values.shape[len(shape) :], values.dtype)
-    _copy_overlap(values, new)
+    copy_overlap(values, new)
     return new
-
-
-def _corner(shape: Sequence[int]) -> tuple[slice, ...]:
-    return tuple([slice(length) for length in shape])
-
-
-def _copy_overlap(source: Array | Packed, target: Array) -> None:
-    if isinstance(source, Packed):
-        source.copy_into(target)
-        return
-    overlap = _corner(list(map(min, source.shape, target.shape)))
-    target[overlap] = source[overlap]

@@ -26,9 +26,10 @@ from lpc_stream.engine.engine import Among
 from lpc_stream.engine.kernels import iterate_ranked
 from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.estimators.base import Example, locked
+from lpc_stream.estimators.base import Example
 from lpc_stream.estimators.mixins import Classifier, Describable
 from lpc_stream.estimators.rejecting import Rejecting
+from lpc_stream.estimators.stored import locked
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.preferences.classes import prefer_class, prefer_listed, prefer_other

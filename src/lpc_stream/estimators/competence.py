@@ -14,9 +14,10 @@ from lpc_stream.compiled.structs import struct
 from lpc_stream.encoding.features import Features
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
-from lpc_stream.estimators.base import Example, locked
+from lpc_stream.estimators.base import Example
 from lpc_stream.estimators.classifier import ClassTask
 from lpc_stream.estimators.mixins import Classifier
+from lpc_stream.estimators.stored import locked
 from lpc_stream.learners.corrected import CorrectedLogistic
 from lpc_stream.learners.families import untied_family
 from lpc_stream.settings import check_positive

@@ -16,7 +16,8 @@ from lpc_stream.encoding.outcomes import COMPLETE
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Among, reusable
 from lpc_stream.engine.kernels import relate_ranked
-from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, locked
+from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator
+from lpc_stream.estimators.stored import locked
 from lpc_stream.learners.ratings.state import RatedState
 from lpc_stream.preferences.targets import known_duel, known_ranking
 from lpc_stream.settings import is_probability

@@ -12,7 +12,8 @@ from lpc_stream.encoding.text.label_names import MOST_WORDS, stems_of
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.workspace import NO_LABEL
-from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator, locked
+from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator
+from lpc_stream.estimators.stored import locked
 
 _LONGEST_DESCRIPTION = 1000
 

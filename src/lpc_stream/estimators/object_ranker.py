@@ -18,9 +18,10 @@ from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.values import CategoryValue
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Engine
-from lpc_stream.estimators.base import Example, StoredEstimator, locked
+from lpc_stream.estimators.base import Example
 from lpc_stream.estimators.differences import Candidates, Differences, DifferenceTask
 from lpc_stream.estimators.query_task import QueryTask
+from lpc_stream.estimators.stored import StoredEstimator, locked
 from lpc_stream.learners.base import Learner
 from lpc_stream.learners.families import DEFAULT_FAMILY
 from lpc_stream.learners.queries import QUERY_FAMILY, QueryFilter

@@ -17,9 +17,10 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import Labels, check_weight
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.estimators.base import Example, PairwiseEstimator, locked
+from lpc_stream.estimators.base import Example, PairwiseEstimator
 from lpc_stream.estimators.classifier import ClassTask
 from lpc_stream.estimators.mixins import Classifier
+from lpc_stream.estimators.stored import locked
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.families import PAIRS_FAMILY, untied_family
 from lpc_stream.learners.logistic import Logistic

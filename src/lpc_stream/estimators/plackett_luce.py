@@ -15,10 +15,11 @@ from lpc_stream.engine.codecs import RankingCodec
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.estimators.base import Example, locked
+from lpc_stream.estimators.base import Example
 from lpc_stream.estimators.label_ranking import Ranker
 from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.estimators.ranker import RankingTask
+from lpc_stream.estimators.stored import locked
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.learners.families import Family, untied_family
 from lpc_stream.learners.plackett_luce import PlackettLuce

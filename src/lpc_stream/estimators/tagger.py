@@ -24,9 +24,10 @@ from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Among, reusable
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL
-from lpc_stream.estimators.base import UNIT_WEIGHT, Example, locked
+from lpc_stream.estimators.base import UNIT_WEIGHT, Example
 from lpc_stream.estimators.explanation import describe_tags, explain_tags
 from lpc_stream.estimators.mixins import Describable
+from lpc_stream.estimators.stored import locked
 from lpc_stream.estimators.tag_codec import TagCodec
 from lpc_stream.estimators.tag_prediction import TagPrediction
 from lpc_stream.estimators.tag_tables import chosen_table, read_columns

@@ -26,7 +26,7 @@ from lpc_stream.engine.model import Model
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import Shardable
 from lpc_stream.learners.neutral import SPARSE_TAGS
-from lpc_stream.learners.neutral.tag_models import MANY_TAGS, DenseTagModels
+from lpc_stream.learners.neutral.dense import MANY_TAGS, DenseTagModels
 from lpc_stream.preferences.pairs import NOT
 
 # The threads of a tagger wait for each other after at most so many strengths.

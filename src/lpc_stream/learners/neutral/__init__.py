@@ -8,8 +8,8 @@ from lpc_stream.compiled.tables import CHECKED_FEATURES, Shape
 from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.families import Family
+from lpc_stream.learners.neutral.dense import DenseTagModels
 from lpc_stream.learners.neutral.sparse import SparseTagModels, convert_to_sparse
-from lpc_stream.learners.neutral.tag_models import DenseTagModels
 from lpc_stream.settings import check_choice, check_positive
 
 

@@ -15,8 +15,9 @@ from lpc_stream.compiled.tables import Shape, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners import change
 from lpc_stream.learners.linear.second_order import remaining
+from lpc_stream.learners.neutral.dense import DenseTagModels
 from lpc_stream.learners.neutral.rehearsal import LONGEST
-from lpc_stream.learners.neutral.tag_models import REHEARSED, DenseTagModels, TagModels
+from lpc_stream.learners.neutral.tag_models import REHEARSED, TagModels
 from lpc_stream.learners.neutral.weight_lists import (
     BLOCK_BYTES,
     WeightLists,
