@@ -173,6 +173,8 @@ def test_a_retired_tag_is_rehearsed_no_more(learner):
 def test_at_the_ceiling_a_sorted_stream_resumes_exactly(learner, max_memory):
     xs, ys = in_order(*tagged_bags())
     xs = [x | {f"new {n}": 1.0} for n, x in enumerate(xs)]
+    # A learner that was chosen refuses new tags at the ceiling.
+    ys[0] = [*range(6), 9]
     model = train(PairwiseMultiLabelClassifier(learner, max_memory=max_memory), xs[:900], ys[:900])
     twin = pickle.loads(pickle.dumps(model))
     twin.learn_many(xs[900:], ys[900:])
