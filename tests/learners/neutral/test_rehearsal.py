@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lpc_stream import Features, PairwiseMultiLabelClassifier, learners
+from lpc_stream import Features, PairwiseMultiLabelClassifier, export, learners, load
 from lpc_stream.compiled.eviction import GONE
 from lpc_stream.estimators import sharding
 from tests.support import allows_vanishing, as_matrix, snapshot, table, train
@@ -150,6 +150,19 @@ def test_threads_shards_and_resuming_are_exact(learner, stream):
     two = pickle.loads(pickle.dumps(two))
     two.learn_many(X[400:], ys[400:], n_jobs=2)
     assert snapshot(one) == snapshot(two) == snapshot(joined)
+
+
+@pytest.mark.parametrize("learner", [None, SPARSE, learners.Blend()], ids=str)
+@pytest.mark.parametrize("stream", [tagged_bags, tagged_table])
+def test_an_export_answers_as_the_model_that_learned_sorted_rows(learner, stream, tmp_path):
+    xs, ys = stream()
+    model = train(PairwiseMultiLabelClassifier(learner), *in_order(xs, ys))
+    export(model, tmp_path / "model")
+    slim = load(tmp_path / "model")
+    gaps = abs(slim.predict_proba_many(xs[2400:]) - model.predict_proba_many(xs[2400:]))
+    # An export leaves out the smallest weights.
+    assert gaps.max() < 0.1
+    assert gaps.mean() < 0.003
 
 
 @every_variant

@@ -281,7 +281,8 @@ class Rehearsal(Tables):
     @classmethod
     def slimmed(cls, tables: dict[str, Array]) -> dict[str, Array]:
         empty = {name: tables[name][:0] for name in (*_URN, *_SAMPLE)}
-        return super().slimmed(tables) | empty | {"totals": np.zeros_like(tables["totals"])}
+        # The totals stay, as a blend's answers depend on `is_sorted`.
+        return super().slimmed(tables) | empty | {"size": np.zeros_like(tables["size"])}
 
     def import_tables(self, tables: dict[str, Array]) -> None:
         super().import_tables(tables)
