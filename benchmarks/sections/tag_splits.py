@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import re
 import tempfile
 import time
@@ -77,16 +78,21 @@ _CONTENDERS: dict[str, tuple[Callable[..., list[Answers]], tuple[int, ...]]] = {
 }
 
 
-def measure_splits() -> None:
+def _timed(title: str, train: Examples, test: Examples, passes: int) -> tuple[list[Answers], float]:
     PairwiseMultiLabelClassifier(features=TEXT).precompile()
+    start = time.perf_counter()
+    return _CONTENDERS[title][0](train, test, passes), time.perf_counter() - start
+
+
+def measure_splits() -> None:
     rows = []
     for name in ("Reuters", "cooking"):
         train, test = raw.official_split(name)
-        for title, (run, tried) in _CONTENDERS.items():
+        for title, (_, tried) in _CONTENDERS.items():
             for passes in tried:
-                start = time.perf_counter()
-                answers = run(train.shuffled(), test, passes)
-                seconds = time.perf_counter() - start
+                # On one thread, fastText ends in NaN unless its process is fresh.
+                with multiprocessing.get_context("spawn").Pool(1) as pool:
+                    answers, seconds = pool.apply(_timed, (title, train.shuffled(), test, passes))
                 f1 = max(share_right(chosen, test.ys) for chosen, _ in answers)
                 first = np.mean([tag in y for tag, y in zip(answers[0][1], test.ys, strict=True)])
                 rows.append([name, title, passes, score(f1), score(first), figure(seconds)])
