@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from lpc_stream import Features, PairwiseClassifier, PairwiseMultiLabelClassifier, learners
 from lpc_stream.compiled.eviction import GONE, Eviction
 from lpc_stream.encoding.vocabulary import dropping
+from lpc_stream.encoding.vocabulary.captions import captioned
+from lpc_stream.encoding.vocabulary.rebuilding import keep
 from tests.support import snapshot, train
 from tests.support.large import endless_records, small_steps
 
@@ -59,14 +61,14 @@ def test_evicting_leaves_what_copying_the_same_features_would(name):
     inner.state.evict(features)
     kept = np.flatnonzero(features.numbers != GONE)
     slow.encoder.scaler.compact("sparse", kept)
-    slow.encoder.keep(np.arange(slow.encoder.dense_size), kept)
+    keep(slow.encoder, np.arange(slow.encoder.dense_size), kept)
     slow.state.compact("sparse", kept)
     assert len(features.holes) > 10
     assert inner.encoder.name_bytes == slow.encoder.name_bytes
     assert inner.encoder.sparse_names(features.numbers[kept]) == slow.encoder.sparse_names(
         np.arange(len(kept))
     )
-    assert set(inner.encoder.captioned().values()) == set(slow.encoder.captioned().values())
+    assert set(captioned(inner.encoder).values()) == set(captioned(slow.encoder).values())
     # The counts of the sample have faded, and they weigh the words.
     slow.encoder.scaler.sparse_uses[: len(kept)] = inner.encoder.scaler.sparse_uses[
         features.numbers[kept]

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from lpc_stream.compiled.checkpoint import Checkpoint
+from lpc_stream.encoding.vocabulary.rebuilding import forget_abandoned_names
 from lpc_stream.engine.model import Model
 
 
@@ -50,6 +51,6 @@ class Changes:
                 change.finish()
             elif change.before and self._model.rows <= change.rows:
                 change.before.restore()
-                self._model.encoder.forget_abandoned_names()
+                forget_abandoned_names(self._model.encoder)
             self._model.journal.clear()
             self._open = None

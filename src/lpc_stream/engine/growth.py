@@ -15,6 +15,7 @@ from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.names import bytes_of_all
 from lpc_stream.encoding.vocabulary import dropping
 from lpc_stream.encoding.vocabulary.flattener import FlatRow
+from lpc_stream.encoding.vocabulary.usage import is_mostly_sparse
 from lpc_stream.engine.memory import ModelFullError
 from lpc_stream.engine.model import Model
 from lpc_stream.learners.base import Learner, LearnerState
@@ -130,7 +131,7 @@ def admit(
                 model.warnings.memory_is_full(model.budget.max_memory)
         # Pairs are worth more than a column of ids, but not than the main input.
         while not _fits(model, *(wanted := _with_features(model, dense, sparse))):
-            if not (can_shrink(model, wanted[0]) and model.encoder.is_mostly_sparse()):
+            if not (can_shrink(model, wanted[0]) and is_mostly_sparse(model.encoder)):
                 break
             shrink(model)
         if not _fits(model, *_with_features(model, dense, sparse)):

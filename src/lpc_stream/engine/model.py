@@ -16,6 +16,7 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.flattener import Flattener
+from lpc_stream.encoding.vocabulary.rebuilding import follow_roles
 from lpc_stream.engine.compiling import EntryPoints
 from lpc_stream.engine.memory import Budget
 from lpc_stream.engine.selection.warm_up import WarmUp
@@ -105,7 +106,7 @@ class Model:
         self.header = self.header.joined(header)
         if header.categorical:
             self.flattener.roles = self.flattener.with_categorical(header.categorical).roles
-            self.encoder.follow_roles()
+            follow_roles(self.encoder)
 
     def new_warm_up(self) -> WarmUp:
         return WarmUp(self.budget.warm_up_bytes, self.flattener)

@@ -13,6 +13,7 @@ import numpy as np
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.batch.containers import read_ahead
 from lpc_stream.encoding.names import CATEGORY, describe, kind_of
+from lpc_stream.encoding.vocabulary.captions import captioned
 from lpc_stream.engine.compiling import Unit, units_of
 from lpc_stream.engine.model import Model
 from lpc_stream.estimators.explanation import member_shares
@@ -57,7 +58,7 @@ class Contents:
 
     @functools.cached_property
     def _captioned(self) -> dict[int, Any]:
-        return self._model.encoder.captioned()
+        return captioned(self._model.encoder)
 
     @contextlib.contextmanager
     def repeating(self) -> Iterator[None]:

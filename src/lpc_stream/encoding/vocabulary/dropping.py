@@ -1,9 +1,9 @@
-"""Forgetting the rarest features, at the memory ceiling."""
+"""Forgetting features: the rarest at the memory ceiling, or those that are named."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable
 from typing import Any, cast
 
 import numpy as np
@@ -13,6 +13,8 @@ from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.names import CATEGORY, NUMBER, TERM_BYTES, bytes_of_all
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.fields import CATEGORIES, KEY_BYTES, ROLE
+from lpc_stream.encoding.vocabulary.rebuilding import keep
+from lpc_stream.encoding.vocabulary.usage import are_ngrams
 
 # Counts fade at each drop, so that features of the past give way to those of the present.
 _FADING = 0.98
@@ -22,8 +24,17 @@ _is_among = functools.partial(np.isin, kind="table")
 
 def _rarest_quarter(encoder: Encoder, slots: Array) -> Array:
     """Of some ascending sparse slots: pairs and pieces, the rarest, and among equals the last."""
-    by_use = np.lexsort((-encoder.scaler.sparse_uses[slots], encoder.are_ngrams(slots)))
+    by_use = np.lexsort((-encoder.scaler.sparse_uses[slots], are_ngrams(encoder, slots)))
     return np.sort(slots[by_use[3 * len(slots) // 4 :]])
+
+
+def drop_sparse(encoder: Encoder, names: Container[Hashable]) -> Array:
+    """Gives the slots kept."""
+    sparse = encoder.sparse_names(np.arange(encoder.sparse_size))
+    kept = np.flatnonzero([name not in names for name in sparse])
+    encoder.scaler.compact("sparse", kept)
+    keep(encoder, np.arange(encoder.dense_size), kept)
+    return kept
 
 
 def drop_rarest(encoder: Encoder) -> tuple[str, Array]:
@@ -34,13 +45,13 @@ def drop_rarest(encoder: Encoder) -> tuple[str, Array]:
         kept = np.delete(every, _rarest_quarter(encoder, every))
         scaler.compact("sparse", kept)
         scaler.sparse_uses[:] *= _FADING
-        encoder.keep(np.arange(encoder.dense_size), kept)
+        keep(encoder, np.arange(encoder.dense_size), kept)
         return "sparse", kept
     by_use = np.argsort(-scaler.dense_uses[1 : encoder.dense_size], kind="stable")
     kept = np.append(0, 1 + np.sort(by_use[: 3 * len(by_use) // 4]))
     scaler.compact("dense", kept)
     scaler.dense_uses[:] *= _FADING
-    encoder.keep(kept, np.arange(0))
+    keep(encoder, kept, np.arange(0))
     return "dense", kept
 
 

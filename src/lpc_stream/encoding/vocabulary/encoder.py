@@ -6,25 +6,20 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, any_lane, load
 from lpc_stream.compiled.structs import Array, Struct, struct
-from lpc_stream.compiled.tables import Shape
-from lpc_stream.encoding.layout import ASIDE, FeatureCounts, Layout, Proportions
+from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.encoding.names import (
     CATEGORY,
     KINDS,
-    PAIR,
-    PIECE,
     PROSE,
-    TERM_BYTES,
     WORD,
     Element,
-    bytes_of_all,
     far_flag_of,
     in_canonical_order,
     is_derived,
@@ -34,7 +29,7 @@ from lpc_stream.encoding.names import (
 )
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling.scaler import Scaler
-from lpc_stream.encoding.scaling.standardiser import COUNT, HAS_VARIED, IS_MEASURED, IS_NEVER_ZERO
+from lpc_stream.encoding.scaling.standardiser import COUNT, IS_MEASURED, IS_NEVER_ZERO
 from lpc_stream.encoding.text.digests import digests_of, fingerprint, sealed
 from lpc_stream.encoding.text.rules import TextRules
 from lpc_stream.encoding.text.terms import Terms
@@ -44,7 +39,6 @@ from lpc_stream.encoding.vocabulary.fields import (
     BARE,
     CATEGORIES,
     HAS_IDS,
-    KEY_BYTES,
     LENGTH,
     NO_FIELD,
     SALT,
@@ -63,22 +57,6 @@ from lpc_stream.encoding.vocabulary.recent_keys import RecentKeys
 
 # Rows after which a feature that was never zero is expected to stay.
 _SETTLED_ROWS = 50
-
-
-class Vocabulary(NamedTuple):
-    """The names other than terms fill, in order, the slots that the terms leave."""
-
-    dense: list[Hashable]
-    sparse: list[Hashable]
-    # What the terms' fields stand for.
-    keys: list[Hashable]
-    terms: Entries
-
-    @property
-    def shape(self) -> Shape:
-        dense_terms = int(np.count_nonzero(self.terms.codes < 0))
-        sparse_terms = len(self.terms.codes) - dense_terms
-        return Shape(0, 1 + len(self.dense) + dense_terms, len(self.sparse) + sparse_terms)
 
 
 @struct
@@ -132,7 +110,7 @@ class Encoder(Struct):
         )
         # A bare vector's length is that of the widest array learned, or what the names imply.
         self.lengths: Lengths = {Element: 0}
-        self._clear()
+        self.clear()
 
     def structs(self) -> list[Struct]:
         return [self, *self.scaler.structs(), self.lexicon, self.fields]
@@ -180,24 +158,6 @@ class Encoder(Struct):
     def names_of(self, entries: Entries) -> list[Hashable]:
         return self.fields.term_names(entries.kinds, entries.fields, entries.digests.tolist())
 
-    def captioned(self) -> dict[int, Any]:
-        """By code, the frequent terms' names with their text."""
-        entries = self.lexicon.take(np.flatnonzero(self.lexicon.lengths[: self.lexicon.size]))
-        names = self.fields.term_names(entries.kinds, entries.fields, entries.captions())
-        return dict(zip(entries.codes.tolist(), names, strict=True))
-
-    def category_uses(self, key: Hashable) -> float:
-        """How many cells of a key have held the categories that it has."""
-        lexicon, scaler, used = self.lexicon, self.scaler, slice(self.lexicon.size)
-        is_own = (lexicon.fields[used] == self.fields.index_of[key]) & (
-            lexicon.kinds[used] == CATEGORY
-        )
-        codes = lexicon.codes[used][is_own]
-        uses = np.append(
-            scaler.sparse_uses[codes[codes >= 0]], scaler.dense_uses[~codes[codes < 0]]
-        )
-        return float(np.maximum(uses, 1).sum())
-
     @method
     def must_recur(self, kind: int, field: int) -> bool:
         """Whether such a term enters only at its second sighting."""
@@ -227,29 +187,6 @@ class Encoder(Struct):
         steady = np.flatnonzero(self.scaler.statistics[IS_NEVER_ZERO, : self.dense_size])
         absent = (name for slot in steady if (name := self.dense_names[slot]) not in present)
         return [name for name in absent if not any(map(present.__contains__, parents_of(name)))]
-
-    def feature_counts(self) -> FeatureCounts:
-        scaler = self.scaler
-        named = enumerate(self.dense_names)
-        dense = [slot for slot, name in named if slot and not (is_far(name) or self.is_id(name))]
-        sparse = np.flatnonzero(
-            ~(self.are_ngrams(slice(self.sparse_size)) | scaler.is_id[: self.sparse_size])
-        )
-        uses = [scaler.dense_uses[dense], scaler.sparse_uses[sparse]]
-        has_varied = [scaler.statistics[HAS_VARIED, dense] > 0, scaler.sparse_has_varied[sparse]]
-        names = [self.dense_names[slot] for slot in dense] + self.sparse_names(sparse)
-        return FeatureCounts(
-            names, np.concatenate(uses), np.concatenate(has_varied), scaler.stream.rank()
-        )
-
-    def is_mostly_sparse(self) -> bool:
-        """Whether sparse features are more than an aside, such as an id among the columns."""
-        sparse = self.scaler.sparse_uses[: self.sparse_size].sum(dtype=float)
-        return sparse > ASIDE * (sparse + self.scaler.dense_uses[: self.dense_size].sum())
-
-    def are_ngrams(self, slots: Array | slice) -> Array:
-        kinds = self.scaler.term_kinds[slots]
-        return (kinds == PAIR) | (kinds == PIECE)
 
     def check_vectors(self, lengths: Lengths, has_number: Callable[[Hashable], bool]) -> None:
         """Given the vectors of an example or a batch, and a test for a single number in it."""
@@ -362,6 +299,12 @@ class Encoder(Struct):
         self.name_keys(names, codes)
         self._follow_dense(dense)
 
+    def name_dense(self, names: Sequence[Hashable]) -> None:
+        """Name all dense slots but the constant's, which are taken already."""
+        self._dense_names = [None, *names]
+        self.recent.reserve(self.dense_size + len(self.fields.keys))
+        self._follow_dense(self._dense_names)
+
     def _follow_dense(self, dense: Sequence[Hashable]) -> None:
         """Derive what depends on the dense names, given the new ones."""
         if self.time_keys:
@@ -382,9 +325,9 @@ class Encoder(Struct):
         self.fields.add(name[1] for name in names)
         blank = np.zeros(len(names), np.uint8)
         columns = np.array(codes), *self._columns_of(names), blank, blank
-        self._add_terms(Entries(*columns, np.zeros(0, np.uint32)))
+        self.add_terms(Entries(*columns, np.zeros(0, np.uint32)))
 
-    def _add_terms(self, terms: Entries) -> None:
+    def add_terms(self, terms: Entries) -> None:
         self.lexicon.add_all(terms)
         facts, is_category, is_sparse = self.fields.facts, terms.kinds == CATEGORY, terms.codes >= 0
         if self.rules.is_weighted:
@@ -395,17 +338,6 @@ class Encoder(Struct):
             np.add.at(facts[CATEGORIES], terms.fields[is_category], 1)
             is_time = list(map(_time_digests().__contains__, terms.digests[is_category].tolist()))
             self.time_keys |= {self.fields.keys[at] for at in terms.fields[is_category][is_time]}
-
-    def take_captions(self, other: Encoder) -> None:
-        """And the sightings that may lead to them, for the terms that both have."""
-        own = self.lexicon.take(np.arange(self.lexicon.size))
-        fields = np.array([other.fields.index_of.get(key, NO_FIELD) for key in self.fields.keys])
-        found = other.lexicon.entries_of(own.kinds, fields[own.fields], own.digests)
-        if (is_shared := found >= 0).any():
-            theirs = other.lexicon.take(found[is_shared])
-            own.sightings[is_shared], own.lengths[is_shared] = theirs.sightings, theirs.lengths
-            self.lexicon = Lexicon()
-            self.lexicon.add_all(own._replace(points=theirs.points))
 
     def name_keys(self, names: Sequence[Any], codes: Iterable[int]) -> None:
         """Name slots that are taken already. Running it twice does no harm."""
@@ -424,14 +356,6 @@ class Encoder(Struct):
             if self.fields.has_vectors and (has_numbers or any(map(is_derived, names))):
                 self.bind_vectors({})
 
-    def drop_sparse(self, names: Container[Hashable]) -> Array:
-        """Gives the slots kept."""
-        sparse = self.sparse_names(np.arange(self.sparse_size))
-        kept = np.flatnonzero([name not in names for name in sparse])
-        self.scaler.compact("sparse", kept)
-        self.keep(np.arange(self.dense_size), kept)
-        return kept
-
     def follow_slots(self) -> None:
         """After sparse features have moved in place."""
         self.recent = RecentKeys()
@@ -439,60 +363,7 @@ class Encoder(Struct):
         if self.fields.has_vectors:
             self.bind_vectors({})
 
-    def follow_roles(self) -> None:
-        """After the flattener's have changed."""
-        self.scaler.is_id = self.scaler.is_id.copy()
-        self.keep(np.arange(self.dense_size), np.arange(self.sparse_size))
-
-    def forget_abandoned_names(self) -> None:
-        """After a checkpoint is restored: names are added in place, beyond its sizes."""
-        self.scaler.term_kinds[self.sparse_size :] = self.scaler.is_id[self.sparse_size :] = 0
-        self.follow_roles()
-
-    def keep(self, dense: Array, sparse: Array) -> None:
-        self.rebuild(self.vocabulary(dense, sparse))
-
-    def vocabulary(self, dense: Array, sparse: Array) -> Vocabulary:
-        """Of the features in these ascending slots, which are numbered anew."""
-        lexicon, codes = self.lexicon, np.concatenate([~dense[::-1], sparse])
-        chosen = lexicon.with_codes(codes)
-        terms = lexicon.take(chosen[np.argsort(lexicon.codes[chosen])])
-        places = np.searchsorted(codes, terms.codes)
-        used, fields = np.unique(terms.fields, return_inverse=True)
-        keys = in_canonical_order(self.fields.keys[field] for field in used.tolist())
-        ranks = np.argsort([self.fields.index_of[key] for key in keys]).astype(np.int32)
-        others = np.delete(codes, places).tolist()
-        return Vocabulary(
-            [self.dense_names[~code] for code in reversed(others) if code < ~0],
-            [self._sparse_keys[code] for code in others if code >= 0],
-            keys,
-            terms._replace(codes=(places - len(dense)).astype(np.int32), fields=ranks[fields]),
-        )
-
-    def rebuild(self, vocabulary: Vocabulary) -> None:
-        """Index these features anew. Terms stay in arrays, as their names take far more memory."""
-        dense, sparse, keys, terms = vocabulary
-        self._clear()
-        _, self.dense_size, self.sparse_size = vocabulary.shape
-        every = np.arange(-self.dense_size, self.sparse_size)
-        codes: list[int] = np.delete(every, np.append(terms.codes, ~0) + self.dense_size).tolist()
-        named = dict(zip(codes, [*reversed(dense), *sparse], strict=True))
-        self.name_bytes = bytes_of_all(dense + sparse)
-        self.name_keys(list(named.values()), codes)
-        if len(terms.codes):
-            self.fields.add(keys)
-            fields = np.array([*map(self.fields.index_of.get, keys)], np.int32)[terms.fields]
-            self._add_terms(terms._replace(fields=fields))
-            self.name_bytes += TERM_BYTES * len(fields) + self.fields.facts[KEY_BYTES, fields].sum()
-            entries = self.lexicon.take(np.flatnonzero(terms.codes < 0))
-            named |= zip(entries.codes.tolist(), self.names_of(entries), strict=True)
-        self._dense_names = [None, *(named[~slot] for slot in range(1, self.dense_size))]
-        self.recent.reserve(self.dense_size + len(self.fields.keys))
-        self._follow_dense(self.dense_names)
-        if len(self.lengths) > 1:
-            self.bind_vectors({})
-
-    def _clear(self) -> None:
+    def clear(self) -> None:
         self.code_of: dict[Hashable, int] = {}
         self._sparse_keys: list[Hashable] = []
         self.sparse_keys, self.name_bytes = self._sparse_keys, 0

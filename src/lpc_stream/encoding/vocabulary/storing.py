@@ -22,16 +22,19 @@ from lpc_stream.encoding.text.digests import fingerprint
 from lpc_stream.encoding.text.rules import from_code_points, to_code_points
 from lpc_stream.encoding.values import LONGEST_VECTOR
 from lpc_stream.encoding.vocabulary.doorkeeper import Doorkeeper
-from lpc_stream.encoding.vocabulary.encoder import Encoder, Vocabulary
+from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.flattener import Flattener
 from lpc_stream.encoding.vocabulary.lexicon import COLUMN_TYPES, FREQUENT, Entries
+from lpc_stream.encoding.vocabulary.rebuilding import Vocabulary, rebuild, vocabulary_of
 from lpc_stream.settings import check_choice, check_count
 
 _SCALARS = ("rows", "typical", "fence")
 
 
 def export_encoder(encoder: Encoder, flattener: Flattener, is_export: bool) -> dict[str, Any]:
-    vocabulary = encoder.vocabulary(np.arange(encoder.dense_size), np.arange(encoder.sparse_size))
+    vocabulary = vocabulary_of(
+        encoder, np.arange(encoder.dense_size), np.arange(encoder.sparse_size)
+    )
     terms, doorkeeper = vocabulary.terms, encoder.doorkeeper
     if is_export:
         none, doorkeeper = np.zeros_like(terms.lengths), Doorkeeper.within(0)
@@ -79,7 +82,7 @@ def restore_encoder(flattener: Flattener, stored: dict[str, Any]) -> Encoder:
         setattr(encoder.scaler, name, stored["scalars"][name])
     encoder.scaler.resize(shape)
     encoder.scaler.import_tables(stored["tables"])
-    encoder.rebuild(vocabulary)
+    rebuild(encoder, vocabulary)
     check_count("the width", stored["width"], least=0)
     encoder.widen(stored["width"])
     if lengths := dict(stored["vectors"]):

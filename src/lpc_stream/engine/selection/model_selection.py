@@ -31,9 +31,12 @@ from lpc_stream.encoding.names import (
 from lpc_stream.encoding.scaling.standardiser import COUNT
 from lpc_stream.encoding.text.digests import sealed_row
 from lpc_stream.encoding.text.prose import is_prose
+from lpc_stream.encoding.vocabulary.captions import take_captions
 from lpc_stream.encoding.vocabulary.doorkeeper import Doorkeeper
+from lpc_stream.encoding.vocabulary.dropping import drop_sparse
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.flattener import FlatRow
+from lpc_stream.encoding.vocabulary.usage import count_features
 from lpc_stream.engine import growth
 from lpc_stream.engine.growth import NO_FEATURES, state_class
 from lpc_stream.engine.model import Model, Setup
@@ -52,7 +55,7 @@ def better_choice(model: Model, warm_up: WarmUp) -> ModelChoice | None:
         return _after_change(model, warm_up) if warm_up.count >= _ENOUGH_ROWS else None
     texts = warm_up.find_texts()
     rows, has_roles = functools.partial(warm_up.flat_rows, texts), texts == model.flattener.texts
-    feature_counts = model.encoder.feature_counts() if has_roles else _counts(model, rows())
+    feature_counts = count_features(model.encoder) if has_roles else _counts(model, rows())
     layout = _layout(model, feature_counts, warm_up.count, rows)
     variant = variant_for(
         model, layout, expected_shape(feature_counts, layout, model.state.labels, warm_up.count)
@@ -107,7 +110,7 @@ def _after_change(model: Model, warm_up: WarmUp) -> ModelChoice | None:
     columns = layout.columns if layout.kind != "narrow" else feature_counts.columns(len(rows))
     dense = set(encoder.dense_names)
     misplaced = tuple(name for name in columns if name not in dense and not is_term(name))
-    past, present = encoder.feature_counts().uses.sum(), feature_counts.uses.sum() / len(rows)
+    past, present = count_features(encoder).uses.sum(), feature_counts.uses.sum() / len(rows)
     has_grown = 2 * (past - present * len(rows)) < present * (encoder.scaler.rows - len(rows))
     was_text, is_text = encoder.kind == "text", layout.kind == "text"
     if was_text and not is_text and _are_longer_texts(encoder, feature_counts, len(rows)):
@@ -125,7 +128,7 @@ def _after_change(model: Model, warm_up: WarmUp) -> ModelChoice | None:
 
 def _are_longer_texts(encoder: Encoder, present: FeatureCounts, rows: int) -> bool:
     """Long texts of a small vocabulary are as dense as a table, but have the same old words."""
-    every = encoder.feature_counts()
+    every = count_features(encoder)
     uses = dict(zip(every.names, every.uses.tolist(), strict=True))
     is_old = np.array([uses.get(name, 0) for name in present.names]) > present.uses
     others = present.uses[~is_old | present.are_numbers(rows)]
@@ -210,7 +213,7 @@ def restart(model: Model, choice: ModelChoice) -> None:
         names = [n for n, recurs in found if not is_far(n) and (recurs or not before.is_id(n))]
     model.forgotten_rows, model.task = model.rows - kept.count, model.setup.new_task()
     _start(model, choice, names, before.doorkeeper.copy())
-    model.encoder.take_captions(before)
+    take_captions(model.encoder, before)
     model.encoder.widen(before.width)
     if lengths := {key: n for key, n in before.lengths.items() if key is not Element}:
         model.encoder.bind_vectors(lengths)
@@ -238,7 +241,7 @@ def _start(
 def make_dense(model: Model, names: Sequence[Hashable]) -> None:
     """These features start again. The others keep all that was learned."""
     encoder, family = model.encoder, model.setup.family
-    model.kept = {"sparse": encoder.drop_sparse(set(names))}
+    model.kept = {"sparse": drop_sparse(encoder, set(names))}
     model.reserve()
     variant = variant_for(model, Layout("wide", (*encoder.dense_names[1:], *names)))
     while (

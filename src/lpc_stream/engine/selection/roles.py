@@ -7,6 +7,8 @@ from typing import Any
 
 from lpc_stream.encoding.text.prose import is_prose, is_text
 from lpc_stream.encoding.vocabulary.fields import HAS_PROSE, SAMPLED_CATEGORIES, passes_check
+from lpc_stream.encoding.vocabulary.rebuilding import follow_roles
+from lpc_stream.encoding.vocabulary.usage import category_uses
 from lpc_stream.engine.model import Model
 
 _FEWEST_TEXTS, _FEWEST_IDS = 4, SAMPLED_CATEGORIES
@@ -31,12 +33,12 @@ def infer_roles(model: Model, x: Any, before: Mapping[Hashable, int]) -> None:
         share = min(prose / min(count, SAMPLED_CATEGORIES), 1)
         if count < (_FEWEST_TEXTS if prose else _FEWEST_IDS) or encoder.is_time(key):
             continue
-        cells = encoder.category_uses(key)
+        cells = category_uses(encoder, key)
         if is_text(share * count, cells):
             # A warm-up decides this for itself, as it must be able to learn its examples again.
             if not model.warm_up and key not in flattener.texts:
                 flattener.texts |= {key}
-                encoder.follow_roles()
+                follow_roles(encoder)
         elif count >= _FEWEST_IDS and count >= _ID_SHARE * cells:
             flattener.ids |= {key}
-            encoder.follow_roles()
+            follow_roles(encoder)
