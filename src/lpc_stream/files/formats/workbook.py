@@ -30,7 +30,7 @@ def open_sheet(content: Bytes, wanted: str | None) -> tuple[str, Iterator[str]]:
     with _reporting(content.name):
         book = CalamineWorkbook.from_filelike(file)
         sheets = [
-            book.get_sheet_by_name(sheet.name)
+            book.get_sheet_by_name(sheet.name, load_merged_cells=False)
             for sheet in book.sheets_metadata
             if (wanted is None and sheet.visible == SheetVisibleEnum.Visible)
             or (wanted is not None and folded(sheet.name) == folded(wanted))
