@@ -185,7 +185,7 @@ def test_frames_of_raw_input_equal_their_dicts(task, frame, max_memory):
 
 
 @pytest.mark.filterwarnings("ignore:.*max_memory")
-@pytest.mark.parametrize("max_memory", [slow(80_000), 300_000])
+@pytest.mark.parametrize("max_memory", [slow(100_000), 300_000])
 @every_task
 def test_batches_and_pickles_agree_at_the_memory_ceiling(task, max_memory):
     xs, ys = texts(rows=1500, labels=30, vocabulary=10**5)
