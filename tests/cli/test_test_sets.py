@@ -87,6 +87,21 @@ def test_two_passes_are_two_runs(files, command, tmp_path, shuffles):
     assert snapshot(load(path)) == snapshot(load(tmp_path / "twice"))
 
 
+@pytest.mark.parametrize("flags", [[], ["--shuffle", 4]])
+def test_further_passes_teach_a_taggers_pairs_and_not_its_thresholds(files, command, flags):
+    train, _, path = files(TAGS)
+    learned = []
+    for passes in (1, 3):
+        path.unlink(missing_ok=True)
+        command("learn", train, "--model", path, "--passes", passes, *flags)
+        model = load(path)._engine.model
+        learned.append([part.export_tables(model.shape) for part in (model.task, model.state)])
+    (thresholds, pairs), (later_thresholds, later_pairs) = learned
+    np.testing.assert_equal(later_thresholds, thresholds)
+    assert not all(np.array_equal(later_pairs[key], pairs[key]) for key in pairs)
+    assert thresholds["shared"]["examples"] == 600
+
+
 def test_kept_columns_come_first_and_stay_text(files, command, write):
     train, _, path = files(YS)
     command("learn", train, "--model", path)

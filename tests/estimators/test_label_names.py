@@ -145,3 +145,20 @@ def test_a_tag_that_was_not_chosen_is_explained_by_the_words_that_weigh_most():
     assert 3 not in model.predict_tags_one(x)
     assert next(iter(chosen["features"])) == f"title: {WORDS[0]!r}"
     assert "3 (" in model.debug_one(x, among=[3])
+
+
+def test_examples_that_come_again_do_not_turn_a_name_against_its_tag():
+    random = np.random.default_rng(0)
+    ys = [[f"w{n}" for n in random.permutation(30)[:2]] for _ in range(600)]
+    xs = []
+    for y in ys:
+        words = [tag for tag in y if random.random() < 0.3]
+        words += [f"w{n}" for n in random.integers(30, size=3)]
+        xs.append({"body": " ".join(words + [f"z{n}" for n in random.integers(400, size=12)])})
+    model = train(PairwiseMultiLabelClassifier(features=TEXT), xs * 4, ys * 4)
+    boosts = []
+    for x in xs:
+        model.predict_one(x)
+        named = model._engine.workspace.row.named
+        boosts += named.boosts[: named.size].tolist()
+    assert min(boosts) == 0

@@ -27,6 +27,8 @@ class Task(Voting):
     codec: Codec
     merges: Merges
     name_index: NameIndex
+    # While a data set is passed over again, the pairs know its answers already.
+    is_repeating: bool
 
     kind: ClassVar[int] = CLASSES
     # Labels that it adds before any of the user's. They take part in every vote.

@@ -62,12 +62,16 @@ class Contents:
 
     @contextlib.contextmanager
     def repeating(self) -> Iterator[None]:
-        """The examples learned meanwhile may have come before, and so make no term frequent."""
-        self._model.encoder.doorkeeper.is_repeating = True
+        """The examples learned meanwhile may have come before, and so make no term frequent.
+
+        Nor do they move a tagger's thresholds, unless these have nothing else to learn from.
+        """
+        model = self._model
+        model.encoder.doorkeeper.is_repeating, model.task.is_repeating = True, model.rows > 0
         try:
             yield
         finally:
-            self._model.encoder.doorkeeper.is_repeating = False
+            model.encoder.doorkeeper.is_repeating = model.task.is_repeating = False
 
     def label_names(self) -> dict[Hashable, Hashable]:
         """Each name that a label has or had, and its present one."""

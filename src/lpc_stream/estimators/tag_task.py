@@ -89,8 +89,9 @@ class TagTask(Task):
             relevance, row.named.size = preferences.made_up, 0
         board.score(self.thresholds, learner, row)
         compares, board.is_open = self.reranks(learner), relevance[labels] == tags.UNKNOWN
-        self.thresholds.learn(board, relevance, labels, weight, compares)
-        self.track_precision(relevance, board.logits, labels, weight)
+        if not self.is_repeating:
+            self.thresholds.learn(board, relevance, labels, weight, compares)
+            self.track_precision(relevance, board.logits, labels, weight)
         row.named.size = named
 
     @method

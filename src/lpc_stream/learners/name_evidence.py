@@ -1,7 +1,8 @@
 """What it is worth that a text has the words of a label's name.
 
 The weights are shared by all labels, and follow Newton steps on the log loss. So names that mean
-nothing come to count for nothing.
+nothing come to count for nothing. They never count against their label: on examples that come
+again, which the label's own weights have learned by heart, the steps would turn them negative.
 """
 
 from __future__ import annotations
@@ -40,12 +41,12 @@ class NameEvidence(Tables):
             features[place], features[place + 1] = match, match * newness
             features[place + 2], features[place + 3] = match * doubt, match * newness * doubt
         prior = full * newness**4 * (4 * doubt + 0.5)
-        return prior + total(load(self.weights, 0) * load(features, 0))
+        return max(prior + total(load(self.weights, 0) * load(features, 0)), 0.0)
 
     @method
     def learn(self, named: Named, place: int, truth: int, chance: float, weight: float) -> None:
         """After `boost` has filled the features of a named label."""
-        if abs(truth - chance) <= _LEAST_ERROR:
+        if abs(truth - chance) <= _LEAST_ERROR or (not truth and named.boosts[place] <= 0):
             return
         features, direction, error = (
             named.features[place],
