@@ -11,8 +11,8 @@ from lpc_stream.compiled.cache import WITHOUT_KERNELS
 SOURCE = Path(__file__).parents[1] / "src" / "lpc_stream"
 # Each may import those before it.
 LAYERS = [
-    *("scores", "settings", "messages", "compiled", "encoding", "preferences", "learners"),
-    *("aggregation", "engine", "estimators", "persistence", "metrics", "files"),
+    *("scores", "pipelines", "settings", "messages", "compiled", "encoding", "preferences"),
+    *("learners", "aggregation", "engine", "estimators", "persistence", "metrics", "files"),
     *("distributed", "sklearn", "cli"),
 ]
 

@@ -10,6 +10,7 @@ from river import (
     ensemble,
     evaluate,
     feature_extraction,
+    linear_model,
     metrics,
     model_selection,
     preprocessing,
@@ -115,6 +116,7 @@ def test_rivers_checks_pass_for_the_rankers(estimator, convert, monkeypatch):
     monkeypatch.setattr(checks, "_yield_datasets", lambda _, scale=1: [data[: 60 * scale**2]])
     # A candidate that is gone cannot be in a ranking, and equal ones keep their order.
     skipped = ("disappearing", "emerging", "memory", "shuffle") if estimator is ObjectRanker else ()
+    skipped += tuple(estimator()._unit_test_skips())
     for check in checks.yield_checks(estimator()):
         if not any(word in check.__name__ for word in skipped):
             check(estimator())
@@ -138,6 +140,23 @@ def test_metrics_add_up_with_each_other_and_with_rivers():
             for metric in [*parts, parts[0] + parts[1]]
         )
         assert total == apart
+
+
+@pytest.mark.parametrize("name", ours.__all__)
+def test_a_metric_judges_a_pipeline_if_it_judges_the_last_step(name):
+    metric = getattr(ours, name)(*[{"leaf": "root"}] * (name == "TreeDistance"))
+    models = [
+        *(PairwiseClassifier(), PairwiseMultiLabelClassifier(), PairwiseLabelRanker()),
+        *(MultipartiteRanker(), ObjectRanker()),
+    ]
+    alone = [metric.works_with(model) for model in models]
+    assert set(alone) == {True, False}
+    assert [metric.works_with(preprocessing.StandardScaler() | each) for each in models] == alone
+
+
+def test_a_pipeline_may_be_the_learner():
+    learner = preprocessing.StandardScaler() | linear_model.LogisticRegression()
+    assert accuracy(PairwiseClassifier(learner), *table(rows=300, labels=3)) > 0.8
 
 
 def test_a_pipeline_passes_arrow_tables():

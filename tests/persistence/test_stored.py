@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from river import compose
 
 import lpc_stream
 from lpc_stream import estimators, files, learners, load, save
@@ -72,10 +73,21 @@ def unpickled(name):
     return pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
 
 
-@pytest.mark.parametrize("name", ["pipeline", "river-learner"])
-def test_a_pickle_that_holds_rivers_models_opens(name):
-    model, x, expected = unpickled(name)
+from_an_older_river = pytest.mark.filterwarnings("ignore:Trying to unpickle .* from River version")
+
+
+@from_an_older_river
+def test_a_pickle_with_a_river_learner_opens():
+    model, x, expected = unpickled("river-learner")
     assert model.predict_proba_one(x) == pytest.approx(expected, abs=1e-4)
+
+
+@from_an_older_river
+def test_the_steps_of_a_pickled_pipeline_open_whole():
+    """River 0.28 cannot run a pipeline that 0.27 pickled, so the changelog says to rebuild it."""
+    old, x, expected = unpickled("pipeline")
+    pipeline = compose.Pipeline(*vars(old)["steps"].items())
+    assert pipeline.predict_proba_one(x) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_pickled_prediction_of_tags_opens():

@@ -24,6 +24,10 @@ from lpc_stream.settings import is_probability
 
 
 class Ranker(PairwiseEstimator):
+    def _unit_test_skips(self) -> set[str]:
+        """This check of River's gives a number as the target."""
+        return {"check_learn_one_constant"}
+
     def learn_one(self, x: Example, y: Any, w: float = UNIT_WEIGHT) -> None:
         """Learn one example.
 

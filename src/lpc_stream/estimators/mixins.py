@@ -18,7 +18,7 @@ from lpc_stream.estimators.stored import locked
 _LONGEST_DESCRIPTION = 1000
 
 
-class Classifier(PairwiseEstimator, base.MiniBatchClassifier):
+class Classifier(PairwiseEstimator, base.Classifier):
     @property
     def _multiclass(self) -> bool:
         return True

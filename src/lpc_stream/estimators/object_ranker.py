@@ -91,6 +91,14 @@ class ObjectRanker(StoredEstimator):
         self.names = names
         self.ties = ties
 
+    def _unit_test_skips(self) -> set[str]:
+        """These checks of River's give a number as the target, or take a row for a whole query."""
+        return {
+            "check_learn_one_constant",
+            "check_learn_many_matches_learn_one",
+            "check_predict_many_matches_predict_one",
+        }
+
     def _open(self, state: dict[str, Any]) -> dict[str, Any]:
         state = super()._open(state)
         if self.learner is None and not QueryFilter()._has_description(*state["model"]["learner"]):

@@ -24,6 +24,7 @@ from lpc_stream.learners.blend import Blend, blend_family
 from lpc_stream.learners.families import DEFAULT_FAMILY, Family, arow_family
 from lpc_stream.learners.ratings import Rated
 from lpc_stream.learners.river_pairs import RiverLearner
+from lpc_stream.pipelines import last_step
 from lpc_stream.settings import Settings, check_positive
 
 # The arguments that may change after learning.
@@ -75,7 +76,7 @@ class StoredEstimator(base.Estimator):
         max_labels: int,
         family: Family = DEFAULT_FAMILY,
     ) -> None:
-        if isinstance(learner, base.Classifier):
+        if isinstance(last_step(learner), base.Classifier):
             learner = RiverLearner(learner)
         if learner is not None and not isinstance(learner, Learner):
             raise TypeError(

@@ -11,6 +11,7 @@ from river import base
 from lpc_stream.encoding.tag_targets import read_tags
 from lpc_stream.metrics.mean import Mean
 from lpc_stream.metrics.sums import Summable
+from lpc_stream.pipelines import last_step
 from lpc_stream.settings import check_choice
 
 Unlisted = Literal["irrelevant", "unknown"]
@@ -61,7 +62,7 @@ class TagMetric(Summable):
         bool
             Whether it is a multilabel classifier.
         """
-        return isinstance(model, base.MultiLabelClassifier)
+        return isinstance(last_step(model), base.MultiLabelClassifier)
 
     @property
     def bigger_is_better(self) -> bool:

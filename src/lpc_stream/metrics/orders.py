@@ -14,6 +14,7 @@ from river.metrics.base import ClassificationMetric, RegressionMetric
 from lpc_stream.estimators.ordinal import MultipartiteRanker
 from lpc_stream.metrics.mean import Mean
 from lpc_stream.metrics.sums import Summable
+from lpc_stream.pipelines import last_step
 from lpc_stream.preferences.orders import Order, Tree
 from lpc_stream.scores import share
 from lpc_stream.settings import check_count
@@ -36,7 +37,7 @@ class _Distance(Mean):
         bool
             Whether it is a classifier.
         """
-        return isinstance(model, base.Classifier)
+        return isinstance(last_step(model), base.Classifier)
 
 
 class GradeError(_Distance):
@@ -211,7 +212,7 @@ class CIndex(Summable):
         bool
             Whether it is a `MultipartiteRanker` or a regressor.
         """
-        return isinstance(model, MultipartiteRanker | base.Regressor)
+        return isinstance(last_step(model), MultipartiteRanker | base.Regressor)
 
     @property
     def bigger_is_better(self) -> bool:

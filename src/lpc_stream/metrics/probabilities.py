@@ -11,6 +11,7 @@ from river import base
 from river.metrics.base import ClassificationMetric
 
 from lpc_stream.metrics.mean import Mean
+from lpc_stream.pipelines import last_step
 from lpc_stream.scores import share
 from lpc_stream.settings import check_count
 
@@ -45,7 +46,7 @@ class _ProbabilityLoss(Mean):
         bool
             Whether it is a classifier.
         """
-        return isinstance(model, base.Classifier)
+        return isinstance(last_step(model), base.Classifier)
 
     @property
     def requires_labels(self) -> bool:

@@ -19,6 +19,7 @@ from river.metrics.base import ClassificationMetric
 from lpc_stream.estimators.label_ranking import Ranker
 from lpc_stream.estimators.object_ranker import ObjectRanker
 from lpc_stream.metrics.mean import Mean
+from lpc_stream.pipelines import last_step
 from lpc_stream.preferences.pairs import PAIRS
 from lpc_stream.preferences.queries import check_grade, read_graded
 from lpc_stream.preferences.targets import TopK, levels_of, pairs_of, read_ranking
@@ -77,7 +78,7 @@ class _RankingMetric(Mean):
         bool
             Whether it is a label ranker or an `ObjectRanker`.
         """
-        return isinstance(model, Ranker | ObjectRanker)
+        return isinstance(last_step(model), Ranker | ObjectRanker)
 
 
 class KendallTau(_RankingMetric):
@@ -211,7 +212,7 @@ class PositionError(_RankingMetric):
         bool
             Whether it is a classifier, a label ranker or an `ObjectRanker`.
         """
-        return isinstance(model, base.Classifier) or super().works_with(model)
+        return isinstance(last_step(model), base.Classifier) or super().works_with(model)
 
     @property
     def requires_labels(self) -> bool:
