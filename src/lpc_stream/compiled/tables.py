@@ -22,7 +22,7 @@ from lpc_stream.compiled.structs import Array, Struct
 from lpc_stream.compiled.table_field import CACHE_LINE, TableField, copy_overlap, corner
 
 # No capacity reaches across so many sparse features, so that Python sees the example that does.
-CHECKED_FEATURES = 4096
+CHECKED_FEATURES = 8192
 # The axis "joint" has the first so many labels, for a matrix over them.
 JOINT_LABELS = 512
 # The axis "bent" has the first so many dense features.

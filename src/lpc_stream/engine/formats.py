@@ -58,9 +58,8 @@ def _from_second(model: dict[str, Any]) -> dict[str, Any]:
         for key, values in _newer_tag_tables(columns._replace(labels=shape.labels)).items()
     }
     limits = {
-        name.replace("lists.sizes", key): np.array([value])
+        name.replace("lists.sizes", "least_pull"): np.zeros(1)
         for name in model["tables"]
-        for key, value in {"least_loss": 0.1, "least_pull": 0.0}.items()
         if name.endswith("lists.sizes")
     }
     return model | {

@@ -46,7 +46,7 @@ def naive_sparse_step(weights, variances, x, sign, weight):
     """The last feature is the constant, and the only dense one."""
     if (loss := 1 - sign * weights @ x) <= 0:
         return
-    is_active = sign > 0 or loss > 0.25
+    is_active = sign > 0 or loss > 0.1
     own = variances if is_active else np.append(np.ones(len(x) - 1), variances[-1])
     spread, direction = own @ x**2, variances * x
     # A tag that is irrelevant gets a new weight only where the pull is strong enough.
@@ -143,6 +143,15 @@ def test_a_stored_index_out_of_range_is_refused(name, wrong):
     state["model"]["tables"][f"lists.{name}"][0] = wrong
     with pytest.raises(ValueError, match=f"{name} has an index out of range"):
         PairwiseMultiLabelClassifier.__new__(PairwiseMultiLabelClassifier).__setstate__(state)
+
+
+@allows_vanishing
+@pytest.mark.parametrize(("words", "is_sparse"), [(5000, False), (10_000, True)])
+def test_many_tags_turn_sparse_only_with_a_large_vocabulary(words, is_sparse):
+    random, model = np.random.default_rng(0), PairwiseMultiLabelClassifier()
+    for tag in range(600):
+        model.learn_one(dict.fromkeys(random.integers(words, size=60).tolist(), 1.0), [tag])
+    assert model.chosen_learner == learners.NeutralAROW(sparse=is_sparse)
 
 
 def test_threads_equal_one_as_the_tags_become_many():

@@ -59,7 +59,10 @@ class NeutralAROW(Learner):
 
 
 def _is_better_sparse(shape: Shape, _state: object) -> bool:
-    """From here on the lists are far smaller, and growing the tables would cost what they save."""
+    """From here on the lists are far smaller, and growing the tables would cost what they save.
+
+    A small vocabulary fills its lists, which are then several times slower than a table.
+    """
     return shape.labels > SPARSE_TAGS and shape.sparse > CHECKED_FEATURES
 
 

@@ -33,7 +33,7 @@ MOST_RELEVANT = 256
 _MOST_ACTIVE = GROUPS + MOST_RELEVANT
 # The loss that an irrelevant tag may have without its sparse weights being stepped; and the least
 # loss, times a feature's value, that gives it a new weight.
-_SLACK, _LEAST_PULL = 0.25, 0.04
+_SLACK, _LEAST_PULL = 0.1, 0.04
 # A feature is common if the share of examples that have it, times the number of tags, exceeds this.
 _COMMON, _PRIOR_EXAMPLES = 48, 1000
 # The least w²/σ that is taken over from the dense variant.
@@ -53,8 +53,7 @@ class SparseTagModels(TagModels):
 
     lists: WeightLists
     examples: Array = table(np.int64, 1)
-    # They are stored, as formats 1 and 2 had others.
-    least_loss: Array = table(np.float64, 1, initial=_SLACK)
+    # It is stored, as formats 1 and 2 had none.
     least_pull: Array = table(np.float64, 1, initial=_LEAST_PULL)
     uses: Array = table(np.float64, "sparse")
     # The most blocks that fit, or 0 until `make_room` has said.
@@ -106,7 +105,7 @@ class SparseTagModels(TagModels):
             for column in range(start, min(start + LANES, template)):
                 if steps[column] > 0:
                     self.active[size], size = column, size + 1
-                elif (steps[column] < 0) & (scores[column] > self.least_loss[0] - 1):
+                elif (steps[column] < 0) & (scores[column] > _SLACK - 1):
                     group = (column - 1) % groups
                     if not worst[group] or scores[column] > scores[worst[group]]:
                         worst[group] = column
