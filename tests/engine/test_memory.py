@@ -130,5 +130,5 @@ def test_the_last_features_that_fit_do_not_each_cost_a_copy(max_memory, name):
         model.learn_one({name(n): 1.0, f"own {n % 20}": 1.0}, n % 20)
         copies += n > 256 and model._engine.model.state.sparse_weights is not before
     assert len(model._engine.model.encoder.code_of) < 20_000
-    # Each drop makes one too.
-    assert copies < 30
+    # Each drop makes one too, and another if it goes back below `CHECKED_FEATURES`.
+    assert copies < 40

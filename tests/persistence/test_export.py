@@ -108,7 +108,7 @@ def test_a_packed_table_must_have_what_it_claims():
 
 def test_a_tagger_with_many_tags_turns_sparse_at_the_same_example_on_every_path():
     random = np.random.default_rng(0)
-    xs = [dict.fromkeys(random.integers(50_000, size=8).tolist(), 1.0) for _ in range(700)]
+    xs = [dict.fromkeys(random.integers(90_000, size=15).tolist(), 1.0) for _ in range(700)]
     for ys in [[n] for n in range(700)], [[2 * n % 600, 2 * n % 600 + 1] for n in range(700)]:
         one, many = train(PairwiseMultiLabelClassifier(), xs, ys), PairwiseMultiLabelClassifier()
         many.learn_many(xs, ys, n_jobs=2)
