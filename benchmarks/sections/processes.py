@@ -58,13 +58,13 @@ def measure_parallel() -> None:
             *datasets.clusters(100, 250_000, 64, spread=0.25),
         ),
         _measure(
-            "default tagger, 2,000 tags, dense",
+            "default tagger, 2,000 tags, embeddings",
             PairwiseMultiLabelClassifier(),
             *datasets.embeddings(60_000),
         ),
     ]
     X, Y = datasets.like_eur_lex(rows=50_000)
-    name = "default tagger, 3,956 tags, sparse"
+    name = "default tagger, 3,956 tags, words"
     rows.append(_measure(name, PairwiseMultiLabelClassifier(), X, sparse.csr_matrix(Y)))
     header = ["job", "one core, s", "two threads, s", "speed", "two workers, s", "speed"]
     publish("parallel", table(header, rows))
