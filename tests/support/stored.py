@@ -197,7 +197,11 @@ GROWN = {
     "grown-grades": (MODELS["ordinal"][0], {}, lambda: _columns(4)),
 }
 # The same under the defaults of format 3.
-GROWN |= {f"grown-3-{name}": GROWN[f"grown-{name}"] for name in ("text", "table", "tags", "grades")}
+GROWN |= {
+    f"grown-3-{name}": GROWN[f"grown-{name}"]
+    for name in ("text", "table", "tags", "grades", "ranker", "blend-table")
+}
+GROWN["grown-3-precision"] = CLASSES, {"precision": 0.9}, lambda: _columns(4)
 GROWN["grown-3-records"] = CLASSES, {}, _records
 
 

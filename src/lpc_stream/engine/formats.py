@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.aggregation.thresholds import Thresholds
-from lpc_stream.compiled.tables import Shape
+from lpc_stream.compiled.tables import Shape, Tables
 from lpc_stream.encoding.scaling.clocks import Clocks
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.scaling.stream_statistics import USUAL
@@ -17,7 +17,7 @@ from lpc_stream.learners.arow.runs import Runs
 from lpc_stream.learners.linear.borrowing import ENOUGH_EXAMPLES
 from lpc_stream.learners.neutral.tag_models import TagModels
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def newer_format(version: int) -> str:
@@ -37,6 +37,15 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
         state = state | {"columns": columns, "model": _from_second(state["model"])}
         state = without_text(state)
     return state
+
+
+def with_newer_tables(
+    stored: dict[str, Any], owner: type[Tables], shape: Shape, version: int
+) -> dict[str, Any]:
+    """The tables that came after a model was stored start as those of a new model do."""
+    fields = owner.stored_fields() if version < FORMAT_VERSION else {}
+    lengths = shape.lengths(pad=False)
+    return stored | {k: f.allocate(f.shape(lengths)) for k, f in fields.items() if k not in stored}
 
 
 def _from_second(model: dict[str, Any]) -> dict[str, Any]:

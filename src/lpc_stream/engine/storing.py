@@ -9,6 +9,7 @@ from lpc_stream.encoding.batch.header import Header
 from lpc_stream.encoding.text.rules import SPLITTINGS
 from lpc_stream.encoding.vocabulary.flattener import Flattener
 from lpc_stream.encoding.vocabulary.storing import export_encoder, restore_encoder
+from lpc_stream.engine.formats import FORMAT_VERSION, with_newer_tables
 from lpc_stream.engine.model import Model
 from lpc_stream.engine.stored_tables import read_tables, stored_tables
 from lpc_stream.settings import check_choice, check_count
@@ -35,18 +36,18 @@ def export(model: Model, for_predicting: bool = False) -> dict[str, Any]:
 
 
 def restore(model: Model, whole: dict[str, Any]) -> None:
-    tables = check(model, whole)
+    tables, task_tables = check(model, whole)
     model.state.set_labels(len(model.labels.names))
     model.capacity = model.shape
     model.reserve()
     model.state.import_tables(tables)
-    model.task.import_tables(whole["model"]["aggregator"])
+    model.task.import_tables(task_tables)
     model.task.follow_labels(model.labels)
 
 
-def check(model: Model, whole: dict[str, Any]) -> dict[str, Any]:
-    """The start of `restore`: everything that a kernel will trust. Gives the learner's tables."""
-    stored, setup = whole["model"], model.setup
+def check(model: Model, whole: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The start of `restore`: all that a kernel will trust. Gives both sets of tables."""
+    stored, setup, version = whole["model"], model.setup, whole.get("format", FORMAT_VERSION)
     model.task = task = setup.new_task()
     model.labels = labels = task.first_labels().restored(stored, whole["columns"]["tags"])
     if labels.merged and task.fixed_names:
@@ -72,9 +73,12 @@ def check(model: Model, whole: dict[str, Any]) -> dict[str, Any]:
     if model.is_exported:
         model.state.mark_exported()
         tables = model.state.completed(tables, model.shape)
-    model.state.check_tables(tables, model.state.held_shape(model.shape))
-    task.check_tables(stored["aggregator"], model.shape)
+    held = model.state.held_shape(model.shape)
+    tables = with_newer_tables(tables, type(model.state), held, version)
+    task_tables = with_newer_tables(stored["aggregator"], type(task), model.shape, version)
+    model.state.check_tables(tables, held)
+    task.check_tables(task_tables, model.shape)
     model.warm_up = None
     if whole["warm_up"] is not None and not model.is_exported:
         model.warm_up = model.new_warm_up().restore(whole["warm_up"], task, len(labels.names))
-    return tables
+    return tables, task_tables
