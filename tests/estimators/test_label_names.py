@@ -82,6 +82,71 @@ def test_a_described_label_needs_no_example(estimator, names):
         assert "billing" not in answer(each, "w1 billing w2")
 
 
+def test_a_class_described_by_a_common_word_leaves_the_others_their_texts():
+    xs, ys = stream(PairwiseClassifier, 2000)
+    xs = [{"body": x["body"] + " card" * (n % 3 == 0)} for n, x in enumerate(xs)]
+    model = train(PairwiseClassifier(features=TEXT), xs[:1500], ys[:1500])
+    before = np.mean(model.predict_many(xs[1500:]) == ys[1500:])
+    model.describe("upgrade", "card upgrade")
+    assert np.mean(model.predict_many(xs[1500:]) == ys[1500:]) > before - 0.015
+    assert answer(model, "w1 upgrading my card w2") == ["upgrade"]
+
+
+def test_a_description_from_an_older_file_is_limited_only_once_the_model_learns():
+    xs, ys = stream(PairwiseClassifier)
+    model = train(PairwiseClassifier(features=TEXT), xs, ys)
+    model.describe("new", "w7")
+    stored, body = model.__getstate__(), "t0x1 w7"
+    del stored["model"]["aggregator"]["has_limits"]
+    model.__setstate__(stored | {"format": 3})
+    assert answer(model, body) == ["new"]
+    model.learn_one(xs[0], ys[0])
+    assert answer(model, body) == [WORDS[0]]
+
+
+def described(estimator, features=None):
+    model = estimator(features=features)
+    for label in ("card_arrival", "card_fee", "refund", "gone"):
+        model.describe(label, label)
+    model.retire("gone")
+    return model
+
+
+@both
+@pytest.mark.parametrize("features", [TEXT, None], ids=["declared", "undeclared"])
+def test_descriptions_alone_give_answers(estimator, features):
+    model = described(estimator, features)
+    xs = [{"body": "I want a refund", "age": 3}, {"body": "Fees"}, {"body": "Él arrival"}]
+    for each in (model, model, pickle.loads(pickle.dumps(model))):
+        found = [answer(each, x["body"]) for x in xs]
+        assert found == [["refund"], ["card_fee"], ["card_arrival"]]
+    assert model.rank_one({"subject": "refund"})[0] == "refund"
+    assert model.predict_proba_many(xs).argmax(axis=1).tolist() == [2, 1, 0]
+
+
+def test_a_word_that_many_descriptions_share_counts_for_less():
+    model = PairwiseClassifier()
+    for word in WORDS[:30]:
+        model.describe(word, f"card {word}")
+    model.describe("refund", "refund")
+    assert answer(model, f"my card is {WORDS[25]}") == [WORDS[25]]
+    assert answer(model, "a refund to my card") == ["refund"]
+
+
+@both
+@pytest.mark.parametrize("has_text", [True, False])
+def test_asking_before_the_first_example_changes_nothing_that_is_learned(estimator, has_text):
+    xs, ys = stream(estimator, 300)
+    xs = [{"size": n % 7, "city": f"c{n % 3}"} | (x if has_text else {}) for n, x in enumerate(xs)]
+    asked, batched = described(estimator), described(estimator)
+    for x, y in zip(xs, ys, strict=True):
+        asked.predict_one(x)
+        asked.learn_one(x, y)
+    batched.predict_learn_many(xs, ys)
+    assert snapshot(asked) == snapshot(batched) == snapshot(train(described(estimator), xs, ys))
+    assert asked.chosen_learner == train(estimator(), xs, ys).chosen_learner
+
+
 @both
 def test_misleading_names_do_no_harm(estimator):
     def right(names):

@@ -102,10 +102,9 @@ class Thresholds(Tables):
             self.reranker.correct(shortlist, logits, labels, self.shared[0].mean_relevant)
         self.base_rates.correct(shortlist, logits, labels)
         for place in range(named.size):
-            tag, share = named.labels[place], named.shares[place]
-            examples, features = self.reranker.counts[tag], named.features[place]
-            named.boosts[place] = self.names.boost(share, examples, logits[tag], features)
-            logits[tag] += named.boosts[place]
+            tag = named.labels[place]
+            examples = self.reranker.counts[tag]
+            logits[tag] += self.names.boost(named, place, examples, logits[tag], 1.0)
         self.reviews.steepen(logits, labels, self.shared[0].cut)
 
     @method

@@ -56,8 +56,11 @@ class Named(Struct):
     size: int
     labels: Array = array(np.int32)
     shares: Array = array(np.float32)
-    # What each adds to its label's log-odds, and the features that this came from.
+    # How rare those words are, in nats for each word of a full match; or infinity, for no limit.
+    rarities: Array = array(np.float64)
+    # What each adds to its label's log-odds, the most that it may, and the features it came from.
     boosts: Array = array(np.float64)
+    limits: Array = array(np.float64)
     features: Array = array(np.float64, 2)
     # Scratch space, for a step and for finding them.
     direction: Array = array(np.float64)
@@ -65,6 +68,7 @@ class Named(Struct):
 
     def __init__(self) -> None:
         self.labels, self.shares = np.zeros(MOST_NAMED, np.int32), np.zeros(MOST_NAMED, np.float32)
+        self.rarities, self.limits = np.zeros((2, MOST_NAMED))
         self.boosts, self.features = np.zeros(MOST_NAMED), np.zeros((MOST_NAMED, LANES))
         self.direction, self.touched = np.zeros(LANES), np.zeros(_MOST_TOUCHED, np.int32)
 
@@ -83,17 +87,19 @@ class Named(Struct):
         self.size = 0
         for place in range(MOST_NAMED):
             self.labels[place], self.shares[place] = labels[place], shares[place]
+            self.rarities[place] = math.inf
             self.size += shares[place] > 0
 
     @method
-    def is_weaker(self, place: int, share: float, label: int) -> bool:
-        own = self.shares[place]
-        return own < share or (own == share and self.labels[place] > label)
+    def strength(self, place: int) -> tuple[float, float, int]:
+        """Ties go to the earlier label, so that the order of the words does not matter."""
+        return float(self.shares[place]), self.rarities[place], -int(self.labels[place])
 
     @method
     def swap(self, one: int, other: int) -> None:
         self.labels[one], self.labels[other] = self.labels[other], self.labels[one]
         self.shares[one], self.shares[other] = self.shares[other], self.shares[one]
+        self.rarities[one], self.rarities[other] = self.rarities[other], self.rarities[one]
 
 
 @struct

@@ -18,6 +18,7 @@ from lpc_stream.encoding import outcomes
 from lpc_stream.encoding.names import CATEGORY, NOTHING, Element, kind_of
 from lpc_stream.encoding.values import LONGEST_TEXT, NUMBER_TYPES
 from lpc_stream.encoding.vocabulary.flattener import FlatRow, Lengths
+from lpc_stream.encoding.vocabulary.rebuilding import follow_roles
 from lpc_stream.engine import growth, warnings
 from lpc_stream.engine.access import CLOSED, Access, ModelInUseError
 from lpc_stream.engine.changes import Changes
@@ -196,6 +197,8 @@ class Engine:
             self.flatten(x)
             self.workspace.count = self.workspace.tournament.size = 0
             return self.workspace
+        if self.model.is_zero_shot and hasattr(x, "items"):
+            self.read_as_text(self.model.flattener.unfolded(x))
         request.has_candidates = among is not None
         while True:
             if request.has_candidates:
@@ -204,6 +207,14 @@ class Engine:
             if outcome >= NO_LABEL:
                 return self.workspace
             x = self._resolve_reading(x, outcome, is_scoring=scores is not None)
+
+    def read_as_text(self, keys: Iterable[Hashable]) -> None:
+        """A zero-shot model knows no categories. Its first example decides these roles anew."""
+        if (texts := frozenset(keys)) != self.model.flattener.texts:
+            self.changes.begin()
+            self.model.flattener.texts = texts
+            follow_roles(self.model.encoder)
+            self.changes.commit()
 
     def candidates(self, among: Among) -> Sequence[int]:
         """The ascending indices of the labels that take part in a vote."""
@@ -334,7 +345,8 @@ class Engine:
         """Let later calls of one kind go straight to their kernel."""
         model, access = self.model, self.access
         self._follow_parts()
-        if getattr(access, name) is CLOSED and model.has_labels and model.state.is_compiled:
+        is_ready = model.has_labels and model.state.is_compiled and not model.is_zero_shot
+        if getattr(access, name) is CLOSED and is_ready:
             request = Request(gate=access.gate, encoder=model.encoder, workspace=self.workspace)
             request.top = 1 if name == "to_score" else ANSWER
             request.ignores_new_names = name != "to_learn"

@@ -57,8 +57,8 @@ def learn_row(
     row = workspace.row
     workspace.reader.learn_terms(encoder, is_new_example)
     workspace.reader.forget()
+    task.match_names(workspace, encoder.scaler, task.labels_at(learner, target))
     run(row.routines.scale_row, (encoder.scaler, row, 1))
-    task.match_names(workspace, task.labels_at(learner, target))
     learner.prepare(row)
     if task.merges.size:
         task.codec.choose_parts(task.merges, learner, row, target)
@@ -78,7 +78,7 @@ def rank_row(
 ) -> int:
     """Rank the candidates, and return the winner."""
     run(workspace.row.routines.scale_row, (encoder.scaler, workspace.row, 0))
-    task.match_names(workspace, learner.labels)
+    task.match_names(workspace, encoder.scaler, learner.labels)
     learner.prepare(workspace.row)
     workspace.count = task.answer(learner, workspace, top)
     return workspace.tournament.ranking[0] if workspace.count else NO_LABEL

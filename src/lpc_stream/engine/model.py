@@ -117,6 +117,11 @@ class Model:
         return self.forgotten_rows + self.encoder.scaler.rows
 
     @property
+    def is_zero_shot(self) -> bool:
+        """Whether it answers from descriptions alone."""
+        return not self.rows and self.encoder.kind == "text"
+
+    @property
     def has_labels(self) -> bool:
         return len(self.labels.names) > len(self.task.hidden_labels)
 
@@ -142,7 +147,7 @@ class Model:
     def retire_label(self, label: Hashable) -> None:
         self.check_can_learn()
         # The first examples could not be learned again without it.
-        self.warm_up = None
+        self.warm_up = None if self.rows else self.warm_up
         is_kept = np.ones(self.state.labels + 1, bool)
         is_kept[self.labels.parts_of(label)] = False
         # Tied weights may have thousands of labels, and nothing stored for their pairs.

@@ -10,6 +10,7 @@ from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, struct
 from lpc_stream.encoding.labels import Labels
+from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.text.label_names import NameIndex
 from lpc_stream.engine.codecs import Codec
 from lpc_stream.engine.workspace import Workspace
@@ -68,13 +69,22 @@ class Task(Voting):
         if self.reads_names:
             self.name_index = self.name_index.following(labels)
 
+    def note_description(self) -> None:
+        """A label has been described."""
+
     @method
-    def match_names(self, workspace: Workspace, labels: int) -> None:
-        """Note in the row which of the first labels its text names."""
+    def limits_descriptions(self) -> bool:
+        """Whether a described label takes its texts from the others."""
+        return False
+
+    @method
+    def match_names(self, workspace: Workspace, scaler: Scaler, labels: int) -> None:
+        """Note in the row which of the first labels its text names, before the scaler counts it."""
         row, index = workspace.row, self.name_index
         # A row that is learned right after its prediction has been matched already.
         if row.has_text and len(index.stems) and not row.is_matched:
-            index.match(workspace.reader.terms, labels, row.named, workspace.found_words)
+            terms, found = workspace.reader.terms, workspace.found_words
+            index.match(terms, scaler, labels, row.named, found, self.limits_descriptions())
             row.is_matched = True
 
     @method

@@ -35,8 +35,8 @@ class Workspace(Struct):
     coupling: Coupling
     kemeny: Kemeny
     board: TagBoard
-    # For each label, a bit for each word of its name. It is all zeros between calls.
-    found_words: Array = array(np.uint32)
+    # For each label, what a text has of its words. It is all zeros between calls.
+    found_words: Array = array(np.uint32, 2)
 
     # Of the last example: its codes, or the labels of its answer; and what the learner must hold.
     count: int
@@ -50,7 +50,7 @@ class Workspace(Struct):
         self.labels, self.has_strings = labels, has_strings
         self.row = Row(dense, room)
         self.reader = Reader(self.row, has_strings)
-        self.target, self.found_words = np.zeros(room, np.int32), np.zeros(labels, np.uint32)
+        self.target, self.found_words = np.zeros(room, np.int32), np.zeros((labels, 2), np.uint32)
         self.preferences = PreferencePairs(max(labels, room))
         self.tournament, self.coupling = Tournament(labels), Coupling(labels)
         self.relation, self.board = Relation(), TagBoard(labels, self.row.named)

@@ -77,8 +77,17 @@ class ClassTask(Task):
 @struct
 class FeedbackTask(ClassTask):
     codec: FeedbackCodec
+    # Set by the first example or description, so that an older stored model keeps its answers.
+    has_limits: Array = table(np.bool_, 1)
 
     reads_names: ClassVar = True
+
+    def note_description(self) -> None:
+        self.has_limits = np.ones_like(self.has_limits)
+
+    @method
+    def limits_descriptions(self) -> bool:
+        return self.has_limits[0]
 
     @method
     def rounds(self, target: Array, labels: int) -> int:
@@ -89,6 +98,7 @@ class FeedbackTask(ClassTask):
         self, learner: LearnerState, workspace: Workspace, target: Array, weight: float
     ) -> None:
         """For a `Not`. If the model knows no other label, the template is the one."""
+        self.has_limits[0] = True
         if target[0] != NOT:
             return
         tournament, preferences = workspace.tournament, workspace.preferences

@@ -11,6 +11,7 @@ from lpc_stream.encoding.labels import check_label, check_weight
 from lpc_stream.encoding.text.label_names import MOST_WORDS, stems_of
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Among
+from lpc_stream.engine.selection.model_selection import expect_text
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator
 from lpc_stream.estimators.stored import locked
@@ -164,7 +165,8 @@ class Describable(PairwiseEstimator):
     def describe(self, label: Any, words: str) -> None:
         """Give a label other words than those of its name.
 
-        A text that has them counts for the label, most while it has few examples.
+        A text that has them counts for the label, most while it has few examples. For a
+        class, words that are common in the texts learned so far count for little.
 
         Parameters
         ----------
@@ -197,4 +199,7 @@ class Describable(PairwiseEstimator):
         engine.add_labels([label])
         engine.changes.begin()
         engine.model.relabel(engine.model.labels.described(label, str(words)))
+        if stems_of(words):
+            expect_text(engine.model)
+        engine.model.task.note_description()
         engine.changes.commit()

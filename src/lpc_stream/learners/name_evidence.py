@@ -7,6 +7,8 @@ again, which the label's own weights have learned by heart, the steps would turn
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from lpc_stream.compiled.jit import method
@@ -18,6 +20,9 @@ from lpc_stream.learners.linear import kalman
 
 # A label is half new after so many examples.
 _FEW_EXAMPLES = 3.0
+# Words of this rarity, in nats, are worth a margin of 1. With less, a described class finds more of
+# its own texts, and takes more of the others'.
+_RARITY_PER_MARGIN = 6.5
 _VARIANCE, _LOOSENING = 2.0, 1e-5
 _LARGEST_DOUBT, _LEAST_ERROR = 12.0, 3e-3
 
@@ -28,25 +33,32 @@ class NameEvidence(Tables):
     covariance: Array = table(np.float64, LANES, LANES, identity=True)
 
     @method
-    def boost(self, share: float, examples: float, logit: float, features: Array) -> float:
-        """The log-odds to add to a label's own, given the share of its words that the text has.
+    def boost(self, named: Named, place: int, examples: float, logit: float, slope: float) -> float:
+        """The log-odds to add to a named label's own, which are also noted in `named`.
 
         A new label's own log-odds say little. So before any evidence, a full match undoes them.
+        But a described class takes its texts from the others, so its words are worth what their
+        rarity allows, and no more. `slope` is the log-odds of a margin of 1.
         """
+        share, features = float(named.shares[place]), named.features[place]
+        named.limits[place] = limit = slope * named.rarities[place] / _RARITY_PER_MARGIN
         full, part = 1.0 * (share >= 1), share * (share < 1)
         newness = 1 / (1 + examples / _FEW_EXAMPLES)
         doubt = min(max(-logit, 0.0), _LARGEST_DOUBT) / 4
-        for place in range(0, LANES, LANES // 2):
-            match = part if place else full
-            features[place], features[place + 1] = match, match * newness
-            features[place + 2], features[place + 3] = match * doubt, match * newness * doubt
-        prior = full * newness**4 * (4 * doubt + 0.5)
-        return max(prior + total(load(self.weights, 0) * load(features, 0)), 0.0)
+        for lane in range(0, LANES, LANES // 2):
+            match = part if lane else full
+            features[lane], features[lane + 1] = match, match * newness
+            features[lane + 2], features[lane + 3] = match * doubt, match * newness * doubt
+        prior = newness**4 * (limit if limit < math.inf else full * (4 * doubt + 0.5))
+        learned = total(load(self.weights, 0) * load(features, 0))
+        named.boosts[place] = min(max(prior + learned, 0.0), limit)
+        return named.boosts[place]
 
     @method
     def learn(self, named: Named, place: int, truth: int, chance: float, weight: float) -> None:
         """After `boost` has filled the features of a named label."""
-        if abs(truth - chance) <= _LEAST_ERROR or (not truth and named.boosts[place] <= 0):
+        is_at_bound = named.boosts[place] == (named.limits[place] if truth else 0.0)
+        if abs(truth - chance) <= _LEAST_ERROR or is_at_bound:
             return
         features, direction, error = (
             named.features[place],

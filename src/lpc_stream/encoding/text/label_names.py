@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Hashable
 from typing import Any
@@ -14,6 +15,7 @@ from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.names import WORD
 from lpc_stream.encoding.row import MOST_NAMED, Named
+from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.text.rules import words_of
 from lpc_stream.encoding.text.terms import Terms
 
@@ -23,6 +25,12 @@ _MOST_SHARING = 64
 # A description is a list of hints, so a part of it is as good as the whole.
 _DESCRIPTION_PARTS = 3
 _LEAST_SHARE, _LONGEST_STEM = 0.3, 6
+# Rarities are summed as whole numbers, so that the order of the words does not matter.
+_STEPS_PER_NAT = 256
+# Added to the count of texts, as in the weights of terms, so that no word is common at first.
+_PRIOR_TEXTS = 20
+# The columns of a workspace's `found_words`: a bit for each of a label's words, and their rarity.
+_BITS, _RARITY = range(2)
 _FILTER_SIZE = 1 << 14
 _S, _E, _D, _I, _N, _G, _Y = map(ord, "sedingy")
 _BREAKS = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
@@ -68,13 +76,15 @@ class NameIndex(Struct):
     owners: Array = array(np.int64)
     # For each label, how many words make a full match.
     needed: Array = array(np.float32)
+    # For each label, whether its words are a description.
+    is_described: Array = array(np.bool_)
     # By the hash of a word's start, whether it may be here. Most words are turned away by that.
     may_be_here: Array = array(np.bool_)
 
     def __init__(self) -> None:
         self.stems, self.owners = np.zeros((2, 0), np.int64)
         self.needed, self.may_be_here = np.zeros(0, np.float32), np.zeros(0, bool)
-        self._labels = Labels()
+        self.is_described, self._labels = np.zeros(0, bool), Labels()
 
     def following(self, labels: Labels) -> NameIndex:
         """With thousands of labels, only the new ones are read."""
@@ -95,6 +105,8 @@ class NameIndex(Struct):
         order = stems.argsort(kind="stable")
         new.stems, new.owners = stems[order], owners[order]
         new.needed, new._labels = np.concatenate([old.needed, needed], dtype=np.float32), labels
+        new.is_described = np.zeros(len(labels.names), bool)
+        new.is_described[[label for label, words in labels.words.items() if words[1]]] = True
         if starts:
             if not len(old.stems):
                 new.may_be_here = np.zeros(_FILTER_SIZE, bool)
@@ -103,29 +115,52 @@ class NameIndex(Struct):
         return new
 
     @method
-    def match(self, terms: Terms, labels: int, named: Named, found: Array) -> None:
-        """List the best-matched of the first labels, in the order of their indices."""
+    def match(
+        self, terms: Terms, scaler: Scaler, labels: int, named: Named, found: Array, limits: bool
+    ) -> None:
+        """List the best-matched of the first labels, in the order of their indices.
+
+        With `limits`, it also notes how rare the words of each description are.
+        """
         touched = 0
         for term in range(terms.size):
-            start, stop = terms.spans[term, 0], terms.spans[term, 1]
-            is_word = terms.kinds[term] == WORD and start < stop and not terms.is_sealed(term)
-            if is_word and self.may_be_here[start_of(terms.points, start, stop)]:
-                touched = self.mark(
-                    stem_of(terms.points, start, stop), labels, named, found, touched
-                )
+            stem = self.stem_at(terms, term)
+            if stem < 0:
+                continue
+            (first, last), rarity = self.span_of(stem, labels), -1
+            for owner in self.owners[first:last]:
+                label, bit = owner // MOST_WORDS, 1 << owner % MOST_WORDS
+                if not found[label, _BITS]:
+                    named.touched[min(touched, len(named.touched) - 1)] = label
+                    touched += 1
+                if limits and self.is_described[label] and not found[label, _BITS] & bit:
+                    if rarity < 0:
+                        rarity = self.rarity_of(stem, terms, scaler, last - first, labels)
+                    found[label, _RARITY] += rarity
+                found[label, _BITS] |= bit
         if touched > len(named.touched):
             for label in range(labels):
-                self.offer(label, named, found)
+                self.offer(label, named, found, limits)
         else:
             for label in named.touched[:touched]:
-                self.offer(label, named, found)
+                self.offer(label, named, found, limits)
         for last in range(1, named.size):
             for place in range(last, 0, -1):
                 if named.labels[place - 1] > named.labels[place]:
                     named.swap(place - 1, place)
 
     @method
-    def mark(self, stem: int, labels: int, named: Named, found: Array, touched: int) -> int:
+    def stem_at(self, terms: Terms, term: int) -> int:
+        """−1 unless the term is a word that a label may have."""
+        start, stop = terms.spans[term, 0], terms.spans[term, 1]
+        is_word = terms.kinds[term] == WORD and start < stop and not terms.is_sealed(term)
+        if is_word and self.may_be_here[start_of(terms.points, start, stop)]:
+            return stem_of(terms.points, start, stop)
+        return -1
+
+    @method
+    def span_of(self, stem: int, labels: int) -> tuple[int, int]:
+        """Where its owners among the first labels lie."""
         stems, owners, first, last = self.stems, self.owners, 0, len(self.stems)
         while first < last:
             middle = (first + last) >> 1
@@ -133,28 +168,35 @@ class NameIndex(Struct):
         while last < len(stems) and stems[last] == stem and owners[last] < MOST_WORDS * labels:
             last += 1
             if last - first > _MOST_SHARING:
-                return touched
-        for owner in owners[first:last]:
-            label = owner // MOST_WORDS
-            if not found[label]:
-                named.touched[min(touched, len(named.touched) - 1)] = label
-                touched += 1
-            found[label] |= 1 << owner % MOST_WORDS
-        return touched
+                return first, first
+        return first, last
 
     @method
-    def offer(self, label: int, named: Named, found: Array) -> None:
-        """Ties go to the earlier label, so that the order of the words does not matter."""
-        share = float(np.float32(min(bit_count(np.int64(found[label])) / self.needed[label], 1.0)))
-        found[label], place = 0, named.size
+    def rarity_of(self, stem: int, terms: Terms, scaler: Scaler, sharing: int, labels: int) -> int:
+        """The inverse document frequency of its commonest form here. Names count as texts."""
+        uses = 0.0
+        for term in range(terms.size):
+            slot = terms.codes[term]
+            if 0 <= slot < len(scaler.sparse_uses) and self.stem_at(terms, term) == stem:
+                uses = max(uses, scaler.sparse_uses[slot])
+        texts = scaler.rows + labels + _PRIOR_TEXTS
+        return int(_STEPS_PER_NAT * max(math.log(texts / (uses + sharing)), 0.0))
+
+    @method
+    def offer(self, label: int, named: Named, found: Array, limits: bool) -> None:
+        needed, place, rarity = self.needed[label], named.size, math.inf
+        share = float(np.float32(min(bit_count(np.int64(found[label, _BITS])) / needed, 1.0)))
+        if limits and self.is_described[label]:
+            rarity = found[label, _RARITY] / (_STEPS_PER_NAT * float(needed))
+        found[label, _BITS] = found[label, _RARITY] = 0
         if share < _LEAST_SHARE:
             return
         if place == MOST_NAMED:
             place = 0
             for other in range(1, MOST_NAMED):
-                if named.is_weaker(other, named.shares[place], named.labels[place]):
+                if named.strength(other) < named.strength(place):
                     place = other
-            if not named.is_weaker(place, share, label):
+            if named.strength(place) > (share, rarity, -int(label)):
                 return
-        named.labels[place], named.shares[place], named.boosts[place] = label, share, 0
-        named.size = max(named.size, place + 1)
+        named.labels[place], named.shares[place], named.rarities[place] = label, share, rarity
+        named.boosts[place], named.size = 0, max(named.size, place + 1)

@@ -33,6 +33,8 @@ _LEARNED = "The model has learned the first"
 
 def read(engine: Engine, X: Any) -> Batch:
     batch = read_batch(X, matcher := engine.model.matcher)
+    if engine.model.is_zero_shot and batch.strings.size:
+        engine.read_as_text(batch.names)
     # It may have been read ahead, on another thread.
     batch.read_again(matcher.flattener)
     # Zeros and unknown values say nothing, under whatever names.

@@ -76,8 +76,14 @@ def first_choice(model: Model, x: Any) -> ModelChoice | None:
     texts = frozenset(k for k, v in items if model.flattener.is_open(k, v) and is_prose(v))
     row = sealed_row(model.flattener.with_texts(texts).flatten(x))
     layout = _layout(model, FeatureCounts.of([row]), 1, lambda: [row])
-    is_usual = layout.kind == "narrow" and not texts
+    is_usual = layout.kind == "narrow" and not texts and not model.is_zero_shot
     return None if is_usual else ModelChoice(layout, variant_for(model, layout), texts)
+
+
+def expect_text(model: Model) -> None:
+    """Until its first example, a model with descriptions takes the variant that reads them."""
+    if model.warm_up and not (model.rows or model.is_zero_shot):
+        restart(model, ModelChoice(Layout("text"), variant_for(model, Layout("text"))))
 
 
 def _counts(model: Model, rows: Sequence[FlatRow]) -> FeatureCounts:

@@ -55,12 +55,10 @@ class CalibratedAROW(RehearsingAROW):
             for label in range(self.labels):
                 best = max(best, self.logit(label))
             for place in range(named.size):
-                label, features = named.labels[place], named.features[place]
+                label = named.labels[place]
                 examples, behind = self.memory.counts[label], self.logit(label) - best
-                named.boosts[place] = self.names.boost(
-                    named.shares[place], examples, behind, features
-                )
-                self.shifts[label] += named.boosts[place]
+                slope = float(self.slopes[0])
+                self.shifts[label] += self.names.boost(named, place, examples, behind, slope)
 
     @method
     def margin(self, row: Row, first: int, second: int) -> float:
