@@ -6,7 +6,9 @@ import pickle
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
+from river import active
 
 from lpc_stream import (
     Not,
@@ -135,11 +137,61 @@ def test_reviews_alone_improve_a_tagger_and_keep_its_probabilities(unlisted, tar
     assert ratio == pytest.approx(1, abs=0.25)
 
 
-def test_a_tagger_learns_from_scratch_if_people_add_the_tags_that_it_misses():
-    (xs, ys), model = tagged(), Tagger()
-    for x, y in zip(xs[:6000], ys, strict=False):
+def review_fully(model, start, stop):
+    for x, y in zip(*(part[start:stop] for part in tagged()), strict=True):
         model.learn_one(x, Reviewed(y, set(model.predict_tags_one(x)) - set(y)))
-    assert judged(model)[0] > 0.85 * judged(train(Tagger(), xs[:6000], ys[:6000]))[0]
+    return model
+
+
+@pytest.mark.parametrize("precision", [None, 0.9])
+@pytest.mark.parametrize("labelled", [0, 800])
+def test_reviews_that_add_the_missed_tags_teach_as_much_as_complete_targets(labelled, precision):
+    xs, ys = tagged()
+    model = train(Tagger(precision=precision), xs[:labelled], ys[:labelled])
+    score, ratio = judged(review_fully(model, labelled, 6000))
+    assert score > 0.975 * judged(train(model.clone(), xs[:6000], ys[:6000]))[0]
+    assert ratio == pytest.approx(1, abs=0.1)
+
+
+def test_a_tagger_notices_when_people_stop_adding_tags():
+    (xs, ys), model = tagged(), review_fully(Tagger(), 0, 2000)
+    before = judged(model)[0]
+    for x, y in zip(xs[2000:6000], ys[2000:], strict=False):
+        model.learn_one(x, as_review(model.predict_tags_one(x), y))
+    score, ratio = judged(model)
+    assert score > 0.98 * before
+    assert ratio == pytest.approx(1, abs=0.25)
+
+
+def test_reviews_of_too_few_tags_are_not_filled_in():
+    xs, ys = tagged()
+    models = [train(Tagger(), xs[:800], ys[:800]) for _ in range(2)]
+    models[1].unlisted = "unknown"
+    for model in models:
+        train(model, xs[800:1500], [Reviewed(y[: n % 2]) for n, y in enumerate(ys[800:1500])])
+    np.testing.assert_allclose(*(judged(model) for model in models), rtol=0.02)
+
+
+def test_reviews_that_come_and_go_are_learned_alike_in_threads_and_shards():
+    xs, ys = (part[:4000] for part in tagged())
+    ys = ys[:600] + [
+        Reviewed(y[: n % 2] if n // 800 % 2 else y, {n % 60} - set(y))
+        for n, y in enumerate(ys[600:])
+    ]
+    start = train(Tagger(), xs[:700], ys[:700])
+    threaded, expected = copy.copy(start), snapshot(train(copy.copy(start), xs[700:], ys[700:]))
+    threaded.learn_many(xs[700:], ys[700:], n_jobs=2)
+    assert snapshot(threaded) == expected
+
+    shards = [sharding.split_off(start, shard, 2) for shard in range(2)]
+    thresholds = sharding.thresholds_of(start)
+    for rows in (slice(700, 2000), slice(2000, None)):
+        X = pd.DataFrame(xs[rows]).fillna(0.0)
+        shards, logs = zip(*(sharding.learn_shard(s, X, ys[rows], 0) for s in shards), strict=True)
+        thresholds = sharding.replay_logs(thresholds, *logs)
+        start.learn_many(X, ys[rows])
+    joined = sharding.join(shards[0], [sharding.trained_share(shards[1])], thresholds)
+    assert snapshot(joined) == snapshot(start)
 
 
 @pytest.mark.parametrize("stop", [100, 700])
@@ -151,10 +203,10 @@ def test_reviews_mix_with_complete_targets_in_batches_threads_and_pickles(stop):
     assert snapshot(resumed) == snapshot(train(Tagger(), xs, ys))
 
 
-def test_a_review_is_a_dict_whose_other_tags_are_unknown():
+def test_where_unlisted_tags_are_unknown_a_review_is_a_dict():
     xs, ys = (part[:500] for part in tagged())
     shown = [[*y[:1], n % 60] for n, y in enumerate(ys)]
-    reviewed = train(Tagger(), xs, map(as_review, shown, ys))
+    reviewed = train(Tagger(unlisted="unknown"), xs, map(as_review, shown, ys))
     listed = train(Tagger(unlisted="unknown"), xs, map(as_dict, shown, ys))
     assert snapshot(reviewed)["model"] == snapshot(listed)["model"]
 
@@ -202,3 +254,18 @@ def test_a_wanted_precision_keeps_most_of_the_recall_of_the_best_fixed_cut():
     hits = np.cumsum([is_right for _, is_right in sorted(scored, reverse=True)])
     assert np.mean(chosen) == pytest.approx(0.9, abs=0.015)
     assert sum(chosen) > 0.85 * hits[hits >= 0.9 * np.arange(1, len(hits) + 1)].max()
+
+
+def test_rivers_sampler_asks_a_fresh_model_whose_labels_are_declared():
+    (xs, ys), model = table(rows=2000), PairwiseClassifier()
+    for label in sorted(set(ys)):
+        model.describe(label, "")
+    sampler, asked = active.EntropySampler(model, seed=0), 0
+    for x, y in zip(xs[:1500], ys, strict=False):
+        if sampler.query_one(x)[1]:
+            sampler.learn_one(x, y)
+            asked += 1
+    taught = train(model.clone(), xs[:1500], ys[:1500])
+    right = [np.mean(each.predict_many(xs[1500:]) == ys[1500:]) for each in (model, taught)]
+    assert asked < 750
+    assert right[0] > right[1] - 0.05

@@ -22,6 +22,7 @@ class Log(Struct):
     relevance: Array = array(np.int8, 2)
     weights: Array = array(np.float64)
     is_open: Array = array(np.bool_)
+    may_be_complete: Array = array(np.bool_)
     named: Array = array(np.int32, 2)
     shares: Array = array(np.float32, 2)
 
@@ -29,7 +30,8 @@ class Log(Struct):
         self.strengths = np.full((rows, labels), -np.inf, np.float32)
         self.relevance = np.full((rows, padded(labels)), UNKNOWN, np.int8)
         self.weights, self.named = np.zeros(rows), np.zeros((rows, MOST_NAMED), np.int32)
-        self.shares, self.is_open = np.zeros((rows, MOST_NAMED), np.float32), np.zeros(rows, bool)
+        self.shares = np.zeros((rows, MOST_NAMED), np.float32)
+        self.is_open, self.may_be_complete = np.zeros((2, rows), bool)
 
     @method
     def append(self, board: Any, relevance: Array, labels: int, weight: float) -> None:
@@ -38,9 +40,10 @@ class Log(Struct):
         for tag in range(labels):
             self.strengths[row, tag], self.relevance[row, tag] = board.logits[tag], relevance[tag]
         named.write(self.named[row], self.shares[row])
-        self.weights[row], self.is_open[row], self.size = weight, board.is_open, row + 1
+        self.is_open[row], self.may_be_complete[row] = board.is_open, board.may_be_complete
+        self.weights[row], self.size = weight, row + 1
 
     @method
     def recall(self, row: int, board: Any) -> None:
-        board.is_open = self.is_open[row]
+        board.is_open, board.may_be_complete = self.is_open[row], self.may_be_complete[row]
         board.named.read(self.named[row], self.shares[row])

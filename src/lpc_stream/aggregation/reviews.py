@@ -1,7 +1,8 @@
 """Telling a review of the model's own suggestions from a fair sample of the tags.
 
 A review says much of the best tags and nothing of the rest. What is fitted to all tags must not
-learn from it, or it would take the best for the usual.
+learn from it, or it would take the best for the usual. But where people add about as many tags as
+the model expects to have missed, their reviews are complete examples.
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ from lpc_stream.preferences.tags import IRRELEVANT, RELEVANT, UNKNOWN
 # Fading sums over partial examples: of the chosen tags and of those known, of the other tags and
 # of those known to be irrelevant; of the examples, and of their relevant tags.
 _CHOSEN, _CHOSEN_KNOWN, _OTHERS, _OTHERS_KNOWN, _EXAMPLES, _ACCEPTED = range(6)
+_ADDED, _MISSED = range(2)
 _FADING = 1 - 1 / 100
 # An example that tells of this share of the tags is as good as complete. Among only a few
 # tags a review often does, but just when many are relevant.
@@ -28,6 +30,15 @@ _MOST, _MANY = 0.75, 16
 _FAIR = 0.4
 # With only a few fair examples to go by, so many tags are taken to be relevant for each accepted.
 _FEW_FAIR, _ASSUMED = 30.0, 1.25
+# Reviews are complete while they add this share of the tags that seem missing. With less, patchy
+# reviews would lower the probabilities; with more, complete ones would often fail by chance.
+_ENOUGH_ADDED = 0.7
+# In examples, how far back completeness is judged. Additions are few, but the calibration must be
+# the slower to follow when they stop.
+_MEMORY = 300
+# The learner fills in reviews that accept this share of a complete example's tags. With less, it
+# would learn more of the missed tags as irrelevant; with more, it would go short of negatives.
+_ENOUGH_ACCEPTED = 0.8
 _HOLDING_STEP, _FLATTEST, _STEEPEST, _DROP = 0.01, -0.5, 10.0, 0.5
 
 
@@ -35,11 +46,28 @@ _HOLDING_STEP, _FLATTEST, _STEEPEST, _DROP = 0.01, -0.5, 10.0, 0.5
 class Reviews(Tables):
     count: Array = table(np.int64, 1)
     sums: Array = table(np.float64, 6)
+    # Fading sums over the tags that were not suggested: of those added, and of the probabilities.
+    additions: Array = table(np.float64, 2)
+    # Of complete examples and of reviews: how many, and their mean number of relevant tags. It
+    # follows from the targets alone, so each shard keeps it too.
+    tally: Array = table(np.float64, 2, 2)
     # How much faster than they otherwise would the logits fall below the cut.
     steepening: Array = table(np.float64, 1)
     # Of the last review: the tags that passed the cut, and how many should be relevant.
     passed: int
     expected: float
+
+    @method
+    def count_relevant(self, relevance: Array, labels: int, is_open: bool) -> None:
+        tally, relevant = self.tally[int(is_open)], 0
+        for tag in range(labels):
+            relevant += relevance[tag] == RELEVANT
+        tally[0] = min(tally[0] + 1, _MEMORY)
+        tally[1] += (relevant - tally[1]) / tally[0]
+
+    @method
+    def accept_enough(self) -> bool:
+        return self.tally[1, 1] >= _ENOUGH_ACCEPTED * self.tally[0, 1]
 
     @method
     def is_partial(self, relevance: Array, logits: Array, labels: int, is_open: bool) -> bool:
@@ -114,9 +142,27 @@ class Reviews(Tables):
         self, relevance: Array, logits: Array, labels: int, cut: float, kept: Array
     ) -> None:
         """Copy the relevance, less the tags that a person added: their rivals are not known."""
-        lowest = cut
+        lowest, additions = cut, self.additions
         for tag in range(1, labels):
             if relevance[tag] == IRRELEVANT:
                 lowest = min(lowest, logits[tag])
+        additions[_ADDED] *= 1 - 1 / _MEMORY
+        additions[_MISSED] *= 1 - 1 / _MEMORY
+        # Flattened logits show only the count that was assumed.
+        flattening = 1 + min(self.steepening[0], 0.0)
         for tag in range(labels):
             kept[tag] = relevance[tag] if logits[tag] >= lowest else UNKNOWN
+            if tag and logits[tag] < lowest:
+                additions[_ADDED] += relevance[tag] == RELEVANT
+                logit = cut + (logits[tag] - cut) / flattening
+                if logit > -CERTAIN:
+                    additions[_MISSED] += rough_chance(logit)
+
+    @method
+    def complete(self, relevance: Array, logits: Array, labels: int, kept: Array) -> bool:
+        """If people add enough, copy the relevance with the unknown tags as irrelevant."""
+        if self.additions[_ADDED] <= _ENOUGH_ADDED * self.additions[_MISSED]:
+            return False
+        for tag in range(1, labels):
+            kept[tag] = max(relevance[tag], IRRELEVANT) if logits[tag] > -math.inf else UNKNOWN
+        return True

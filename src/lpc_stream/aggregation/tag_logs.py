@@ -16,7 +16,7 @@ from lpc_stream.learners.neutral.tag_models import TagModels
 
 # Logs are joined in pieces that stay in the cache.
 _JOINED_CELLS = 1 << 16
-_SHARED = "weights", "is_open", "named", "shares"
+_SHARED = "weights", "is_open", "may_be_complete", "named", "shares"
 
 
 class Excerpt(NamedTuple):
@@ -28,15 +28,17 @@ class Excerpt(NamedTuple):
     # These are the same in every shard.
     weights: Array
     is_open: Array
+    may_be_complete: Array
     named: Array
     shares: Array
     # Whether the thresholds start afresh with it.
     is_first: bool = False
 
 
-def new_log(rows: int, labels: int) -> Thresholds:
+def new_log(before: Thresholds, rows: int, labels: int) -> Thresholds:
+    """A shard's thresholds, which keep only the tally of those before."""
     thresholds = Thresholds().resize(Shape(labels, 0, 0))
-    thresholds.log = Log(rows, labels)
+    thresholds.log, thresholds.reviews.tally = Log(rows, labels), before.reviews.tally.copy()
     return thresholds
 
 

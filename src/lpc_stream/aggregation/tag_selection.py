@@ -32,10 +32,11 @@ class TagBoard(Struct):
     shortlist: Shortlist
     named: Named
     # While an example is learned: the logits before any correction, and a review's relevance;
-    # and whether it leaves new tags unknown.
+    # whether it leaves new tags unknown; and whether the tags that it omits may be irrelevant.
     first_logits: Array = array(np.float64)
     reviewed: Array = array(np.int8)
     is_open: bool
+    may_be_complete: bool
 
     def __init__(self, labels: int, named: Named) -> None:
         self.strengths = np.zeros(padded(labels + 1))

@@ -112,6 +112,7 @@ class Thresholds(Tables):
         self, board: Any, relevance: Array, labels: int, weight: float, compares: bool
     ) -> None:
         """After `calibrate`, and before the learner sees the example. The arrays are padded."""
+        self.reviews.count_relevant(relevance, labels, board.is_open)
         if len(self.log.weights):
             self.log.append(board, relevance, labels, weight)
             return
@@ -127,8 +128,11 @@ class Thresholds(Tables):
         is_review = is_review and reviews.is_review(relevance, logits, labels, shared.cut)
         judged = board.reviewed if is_review else relevance
         if is_review:
-            reviews.count[0] += 1
             reviews.keep_reviewed(relevance, logits, labels, shared.cut, judged)
+            if board.may_be_complete and reviews.complete(relevance, logits, labels, judged):
+                is_review, relevance = False, judged
+        if is_review:
+            reviews.count[0] += 1
             self.hold_cardinality(weight)
         else:
             reviews.release()

@@ -94,9 +94,9 @@ def learn_shard(before: Any, X: Any, y: Any, start: int) -> tuple[Any, Excerpt |
     setup, task = inner.setup, inner.task
 
     def logging(new_task: Any) -> Any:
-        new_task.thresholds = tag_logs.new_log(rows + WARM_UP_EXAMPLES, labels).resize(
-            inner.capacity
-        )
+        before = new_task.thresholds.resize(inner.capacity)
+        log = tag_logs.new_log(before, rows + WARM_UP_EXAMPLES, labels)
+        new_task.thresholds = log.resize(inner.capacity)
         return new_task
 
     # A model that starts again gets a new task, and learns its kept examples once more.
@@ -105,7 +105,8 @@ def learn_shard(before: Any, X: Any, y: Any, start: int) -> tuple[Any, Excerpt |
     model.learn_many(X, y)
     log = tag_logs.excerpt(inner.task.thresholds, inner.state)
     # The model outlives the log by far.
-    inner.setup, inner.task.thresholds = setup, Thresholds().resize(inner.capacity)
+    inner.setup = setup
+    inner.task.thresholds = tag_logs.new_log(inner.task.thresholds, 0, 1).resize(inner.capacity)
     return model, log._replace(is_first=inner.task is not task)
 
 

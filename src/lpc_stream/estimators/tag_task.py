@@ -28,6 +28,7 @@ from lpc_stream.learners.base import TAGS, LearnerState
 from lpc_stream.preferences import tags
 from lpc_stream.preferences.pairs import PreferencePairs
 
+# A review has less weight. More would learn faster, and follow its gaps further.
 _FEW_KNOWN, _REVIEW_SHARE = 4, 0.3
 
 
@@ -76,7 +77,14 @@ class TagTask(Task):
         tags.unpack(target, self.codec.unlisted, relevance)
         self.merges.share_relevance(relevance)
         relevant, preferences = tags.list_relevant(workspace.preferences, relevance)
+        if self.may_be_complete(relevance, target):
+            preferences = (relevant + 1) * len(relevance)
         return 1 + relevant * learner.has_all_pairs(), preferences
+
+    @method
+    def may_be_complete(self, relevance: Array, target: Array) -> bool:
+        """Whether it is a review, and the model was not told that unlisted tags are unknown."""
+        return relevance[target[0]] == tags.UNKNOWN and self.codec.unlisted == tags.IRRELEVANT
 
     @method
     def begin(
@@ -89,6 +97,7 @@ class TagTask(Task):
             relevance, row.named.size = preferences.made_up, 0
         board.score(self.thresholds, learner, row)
         compares, board.is_open = self.reranks(learner), relevance[labels] == tags.UNKNOWN
+        board.may_be_complete = self.may_be_complete(relevance, target)
         if not self.is_repeating:
             self.thresholds.learn(board, relevance, labels, weight, compares)
             self.track_precision(relevance, board.logits, labels, weight)
@@ -107,9 +116,15 @@ class TagTask(Task):
     def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
         relevance = preferences.relevance[: labels + 1]
         if turn == 0:
+            is_open = relevance[target[0]] == tags.UNKNOWN
+            is_filled = (
+                self.may_be_complete(relevance, target)
+                and self.thresholds.reviews.accept_enough()
+                and tags.fill_in(relevance)
+            )
             tags.prefer_around_neutral(preferences, relevance)
-            # The few tags of a review are borderline cases, which a hinge takes too much to heart.
-            if relevance[target[0]] == tags.UNKNOWN and _FEW_KNOWN * preferences.size < target[0]:
+            # A review's few tags are borderline cases, and those filled in may be wrong.
+            if is_filled or (is_open and _FEW_KNOWN * preferences.size < target[0]):
                 preferences.share = _REVIEW_SHARE
         else:
             tags.prefer_tag(preferences, preferences.marks[turn - 1], relevance)

@@ -76,7 +76,8 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
     min_tags
         If fewer are chosen, the most probable of the others are added.
     unlisted
-        What a tag is that a target leaves out: `"irrelevant"` or `"unknown"`.
+        What a tag is that a target leaves out: `"irrelevant"` or `"unknown"`. With `"unknown"`,
+        not even a review is ever taken as complete.
     search
         `"qweighted"` asks only the pairs that it must. `"all"` gives the same answers.
     features

@@ -43,6 +43,23 @@ def unpack(target: Array, unlisted: int, relevance: Array) -> None:
 
 
 @kernel
+def fill_in(relevance: Array) -> bool:
+    """Take a review's unknown tags for irrelevant, unless it rejects more tags than it accepts.
+
+    Suggestions that were mostly wrong have probably missed a tag. The rule reads no scores, so
+    that every shard decides alike.
+    """
+    accepted = rejected = 0
+    for said in relevance:
+        accepted, rejected = accepted + (said == RELEVANT), rejected + (said == IRRELEVANT)
+    if accepted < max(rejected, 1):
+        return False
+    for tag in range(NEUTRAL + 1, len(relevance)):
+        relevance[tag] = max(relevance[tag], IRRELEVANT)
+    return True
+
+
+@kernel
 def prefer_around_neutral(preferences: PreferencePairs, relevance: Array) -> None:
     """Each relevant tag beats the neutral label, which beats each irrelevant one."""
     preferences.size = 0

@@ -101,7 +101,9 @@ class Preferences:
 
 @dataclasses.dataclass
 class Reviewed:
-    """A tagger's target: what a person said of the model's suggestions. Other tags are unknown.
+    """A tagger's target: what a person said of the model's suggestions.
+
+    The other tags may be relevant too. The model learns how often people add those that are.
 
     Parameters
     ----------

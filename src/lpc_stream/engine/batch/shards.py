@@ -137,7 +137,7 @@ class Shards:
                 tag_logs.replay(thresholds, excerpts, labels)
 
         def run_shard(parts: Any, first: int, last: int) -> int:
-            parts[2].thresholds = tag_logs.new_log(last - first, labels)
+            parts[2].thresholds = tag_logs.new_log(parts[2].thresholds, last - first, labels)
             reached = entry(*parts, self._job, first, last)
             # The thread that ends first would only wait.
             catch_up()
