@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import copy
+import itertools
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from benchmarks.sections.real_input import TEXT
 from lpc_stream import Not, PairwiseClassifier, PairwiseMultiLabelClassifier, Reviewed, metrics
 
 _TAGGED = ("cooking", "Reuters")
+_MOST_ROWS = 15_500
 
 
 def _split(examples: Examples) -> tuple[Examples, Examples]:
@@ -63,6 +65,51 @@ def _review_row(name: str) -> list[str]:
             model.learn_one(x, Reviewed(shown & set(y) if start else y, shown - set(y)))
         row.append(_tested(model, test))
     return row
+
+
+def _full_review_row(name: str, precision: float | None) -> list[str]:
+    (xs, ys), test = _split(Examples(*(part[:_MOST_ROWS] for part in raw.text(name))))
+    row = [name, str(precision or "–")]
+    for labelled in (len(ys), len(ys) // 5, 0):
+        model = PairwiseMultiLabelClassifier(features=TEXT, precision=precision)
+        model.learn_many(xs[:labelled], ys[:labelled])
+        for x, y in zip(xs[labelled:], ys[labelled:], strict=True):
+            model.learn_one(x, Reviewed(y, set(model.predict_tags_one(x)) - set(y)))
+        row.append(_tested(model, test))
+    return row
+
+
+def _common_phrases(examples: Examples) -> list[str]:
+    """Of 1 to 12 words, from among the 20, 80 and 300 commonest."""
+    counts = collections.Counter(
+        word for x in examples.xs for word in dict.fromkeys(x["text"].lower().split())
+    )
+    words, random = [word for word, _ in counts.most_common(300)], np.random.default_rng(0)
+    sizes = itertools.product((20, 80, 300), (1, 2, 3, 6, 12))
+    return [" ".join(random.choice(words[:among], size, False)) for among, size in sizes]
+
+
+def _description_row(name: str) -> list[str]:
+    (xs, ys), test = _split(Examples(*(part[:_MOST_ROWS] for part in raw.text(name))))
+    truth, labels = np.array(test.ys, object), sorted(set(ys))
+
+    def is_right(model: PairwiseClassifier, *described: tuple[str, str]) -> Any:
+        model = copy.deepcopy(model)
+        for label, words in described:
+            model.describe(label, words)
+        return model.predict_many(test.xs) == truth
+
+    whole, lacking, new = PairwiseClassifier(), PairwiseClassifier(), labels[5::10]
+    whole.learn_many(xs, ys)
+    lacking.learn_many(xs, ys, [y not in new for y in ys])
+    phrases = ["card upgrade", *_common_phrases(Examples(xs, ys))]
+    scores = (
+        is_right(whole).mean(),
+        min(is_right(whole, ("another", words)).mean() for words in phrases),
+        np.mean([is_right(lacking, (label, label))[truth == label].mean() for label in new]),
+        is_right(whole.clone(), *zip(labels, labels, strict=True)).mean(),
+    )
+    return [name, *map(score, scores)]
 
 
 def _one_pass(examples: Examples) -> str:
@@ -111,6 +158,20 @@ def measure_feedback() -> None:
 
     header = ["set", "labelled rows", "frozen", "chosen tags reviewed", "best five reviewed"]
     publish("reviews", table([*header, "from scratch"], list(map(_review_row, _TAGGED))))
+
+    header = [
+        "set",
+        "precision",
+        "complete sets",
+        "a fifth complete, then reviews",
+        "reviews alone",
+    ]
+    cases = itertools.product((*_TAGGED, "go_emotions"), (None, 0.9))
+    publish("full-reviews", table(header, list(itertools.starmap(_full_review_row, cases))))
+
+    header = ["set", "accuracy", "after the worst description", "a described class's recall"]
+    rows = list(map(_description_row, ("banking77", "clinc150", "stackoverflow")))
+    publish("descriptions", table([*header, "descriptions alone"], rows))
 
     header = ["set", "micro-F1, macro-F1", "with numbers for names", "new tags: one example"]
     publish("names", table([*header, "described"], list(map(_name_row, _TAGGED))))
