@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.data.datasets import FOLDER, drift
+from lpc_stream import files
 
 TABLE_ROWS, DRIFT_ROWS = 10_000, 50_000
 DRIFTING = (
@@ -67,6 +68,12 @@ def drifting(name: str) -> Examples:
         stream = drift(name)
         return Examples(stream.dicts(), stream.y.tolist())
     return read_table(f"drift/{name}.csv.gz", DRIFT_ROWS)
+
+
+def eeg() -> Examples:
+    """A sensor whose two labels come in runs of some hundred rows."""
+    xs, ys = zip(*files.read(FOLDER / "events/eeg-eye-state.arff.gz"), strict=True)
+    return Examples(list(map(dict, xs)), list(ys))
 
 
 def _stories() -> list[dict[str, Any]]:

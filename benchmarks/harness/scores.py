@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -46,10 +46,18 @@ def share_right(answers: Sequence[Any], ys: Sequence[Any]) -> float:
     return 2 * hits / (sum(map(len, chosen)) + sum(map(len, ys)))
 
 
-def delayed_accuracy(model: Any, xs: list[Any], ys: list[Any], delay: int) -> float:
-    hits = 0
-    for index, (x, y) in enumerate(zip(xs, ys, strict=True)):
-        hits += model.predict_one(x) == y
+def delayed(
+    model: Any, ask: Callable[[Any], Any], xs: list[Any], ys: list[Any], delay: int
+) -> list[Any]:
+    """Each row's answer, where its label comes so many rows later."""
+    answers = []
+    for index, x in enumerate(xs):
+        answers.append(ask(x))
         if index >= delay:
             model.learn_one(xs[index - delay], ys[index - delay])
-    return hits / len(ys)
+    return answers
+
+
+def delayed_accuracy(model: Any, xs: list[Any], ys: list[Any], delay: int) -> float:
+    """Of the rows after the first label."""
+    return share_right(delayed(model, model.predict_one, xs, ys, delay)[delay:], ys[delay:])

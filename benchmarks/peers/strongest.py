@@ -44,7 +44,7 @@ def vowpal_with_delay(examples: Examples, delay: int) -> float:
     model, scores = tuned_vowpal(examples)[0], []
     truth = [int(example.split()[0]) for example in model.examples]
     for model.setting in SETTINGS:
-        scores.append(share_right(model.run_with_delay(delay), truth))
+        scores.append(share_right(model.run_with_delay(delay)[delay:], truth[delay:]))
     return max(scores)
 
 

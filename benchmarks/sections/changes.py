@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -63,25 +64,37 @@ def measure_sorted() -> None:
     publish("sorted others", table(["model", "set", "micro-F1 or Kendall tau"], rows))
 
 
-def after_swap(new: Callable[[], Any], examples: Examples) -> float:
-    """Recall on examples 50 to 300 of two labels that swap halfway, over a new model's."""
+def after_swap(new: Callable[[], Any], examples: Examples) -> tuple[float, float]:
+    """The recall of two labels that swap halfway, over a new model's.
+
+    First as served, on their examples 50 to 300. Then of a model that has learned 500 of them, or
+    else half, with no predictions, on the others.
+    """
     xs, ys = examples
     is_tagged, half = isinstance(ys[0], list), len(ys) // 2
     sets = ys if is_tagged else [[y] for y in ys]
     (one, _), (other, _) = collections.Counter(y for own in sets for y in own).most_common(2)
     swapped, recalls = {one: other, other: one}, []
+    truths = [[swapped.get(y, y) for y in own] for own in sets]
+    targets = truths if is_tagged else [truth[0] for truth in truths]
+    theirs = [n for n in range(half, len(ys)) if swapped.keys() & sets[n]]
+    stop = theirs[min(500, len(theirs) // 2)]
+
+    def hits(model: Any, n: int) -> list[bool]:
+        answer = model.predict_tags_one(xs[n]) if is_tagged else [model.predict_one(xs[n])]
+        return [y in answer for y in truths[n] if y in swapped]
+
     for start in (0, half):
-        model, hits = new(), []
+        model, served = new(), []
         model.learn_many(xs[start:half], ys[start:half])
-        for x, own in zip(xs[half:], sets[half:], strict=True):
-            answer = model.predict_tags_one(x) if is_tagged else [model.predict_one(x)]
-            hits += [swapped[y] in answer for y in own if y in swapped]
-            truth = [swapped.get(y, y) for y in own]
-            model.learn_one(x, truth if is_tagged else truth[0])
-            if len(hits) >= 300:
-                break
-        recalls.append(np.mean(hits[50:300]))
-    return recalls[0] / recalls[1]
+        silent = copy.deepcopy(model)
+        for n in range(half, theirs[:300][-1]):
+            served += hits(model, n)
+            model.learn_one(xs[n], targets[n])
+        silent.learn_many(xs[half:stop], targets[half:stop])
+        tested = [hit for n in theirs if n >= stop for hit in hits(silent, n)]
+        recalls.append([np.mean(served[50:300]), np.mean(tested)])
+    return tuple(np.divide(*recalls))
 
 
 def _far_value(learner: Any) -> float:
@@ -102,18 +115,19 @@ def measure_changes() -> None:
     texts = [raw.text(name) for name in raw.TEXTS if name != "clinc150"]
     tagged = [raw.text(name).shuffled() for name in raw.TAGGED_TEXTS]
 
-    def swaps(sets: list[Examples], estimator: Any, *learner: Any, **settings: Any) -> float:
-        return np.mean([after_swap(lambda: estimator(*learner, **settings), e) for e in sets])
+    def swaps(sets: list[Examples], estimator: Any, *learner: Any, **settings: Any) -> str:
+        found = [after_swap(lambda: estimator(*learner, **settings), each) for each in sets]
+        return ", ".join(map(score, np.mean(found, axis=0)))
 
     rows = [
-        [name, score(measure(None)), score(measure(_AROW))]
+        [name, measure(None), measure(_AROW)]
         for name, measure in {
             "a swap of labels, 8 tables": lambda own: swaps(tables, PairwiseClassifier, own),
             "6 sets of text": lambda own: swaps(texts, PairwiseClassifier, own, features=TEXT),
-            "a real far value": _far_value,
-            "a stuck feed": _stuck_feed,
+            "a real far value": lambda own: score(_far_value(own)),
+            "a stuck feed": lambda own: score(_stuck_feed(own)),
         }.items()
     ]
     tags = swaps(tagged, PairwiseMultiLabelClassifier, features=TEXT)
-    rows.insert(2, ["3 sets of tagged text", score(tags), "–"])
+    rows.insert(2, ["3 sets of tagged text", tags, "–"])
     publish("changes", table(["stream", "default", '`AROW("auto")`'], rows))
