@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lpc_stream import PairwiseClassifier, load
-from tests.support import snapshot
+from tests.support import slow_part
 from tests.support.samples import FASTTEXT, VW, XS, YS, as_jsonl, as_parquet
 
 
@@ -137,7 +137,7 @@ def test_vowpal_wabbits_weights_are_learned(learn, predict, command, write):
     content = "".join(line.replace(" |", f" {w} |") for line, w in lines)
     expected, xs = PairwiseClassifier(), [{f"f^{k}": v for k, v in x.items()} for x in XS]
     answers = expected.predict_learn_many(xs, ys := [int(y[-1]) + 1 for y in YS], weights)
-    assert snapshot(learn(content))["model"] == snapshot(expected)["model"]
+    assert slow_part(learn(content))["model"] == slow_part(expected)["model"]
     assert predict(VW.splitlines()[0][2:]) == [str(expected.predict_one(xs[0]))]
     for flags in ([], ["--probabilities"]):
         found = json.loads(command("evaluate", write(content), "--json", *flags)[1])

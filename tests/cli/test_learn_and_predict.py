@@ -227,7 +227,7 @@ def test_inspect(learn, command, path):
     learn("noise,size,y\n" + "1,1,small\n1,9,large\n2,2,small\n2,8,large\n" * 10)
     facts = json.loads(command("inspect", path, "--json", "--top", "1")[1])
     assert facts["labels"] == ["large", "small"]
-    assert (facts["bytes"], facts["format_version"]) == (path.stat().st_size, 3)
+    assert (facts["bytes"], facts["format_version"]) == (path.stat().st_size, 4)
     assert (facts["examples"], facts["next_line"]) == (40, 42)
     assert (
         facts["strongest_features"]["small"]["size"]

@@ -43,11 +43,11 @@ def test_frames_give_the_model_of_one_process_and_it_goes_on():
         model = distributed.learn(model, part.drop(columns="y"), part["y"])
     expected = alone(model, frame.drop(columns="y"), Y)
     assert snapshot(model) == snapshot(expected)
-    lazy = distributed.predict(model, second.drop(columns="y"))
-    assert lazy.compute().tolist() == expected.predict_many(frame[700:].drop(columns="y")).tolist()
     for each in (model, expected):
         each.learn_many(frame.drop(columns="y"), Y)
     assert snapshot(model) == snapshot(expected)
+    lazy = distributed.predict(model, second.drop(columns="y"))
+    assert lazy.compute().tolist() == expected.predict_many(frame[700:].drop(columns="y")).tolist()
 
 
 @pytest.mark.parametrize(("learner", "tags"), [(None, 301), (learners.Perceptron(), 12)], ids=str)

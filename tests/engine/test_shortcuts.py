@@ -131,4 +131,5 @@ def test_rows_that_were_read_ahead_follow_a_key_that_has_since_proved_to_be_text
     model.learn_many(xs[:30], ys[:30])
     assert model.predict_many(asked).tolist() == ys[30:]
     model.learn_many(later, ys[30:])
-    assert snapshot(model) == snapshot(train(twin, xs, ys))
+    train(twin, xs[:30], ys[:30]).predict_many(xs[30:])
+    assert snapshot(model) == snapshot(train(twin, xs[30:], ys[30:]))

@@ -5,7 +5,17 @@ import pickle
 import pytest
 
 from lpc_stream import Features, PairwiseClassifier, learners
-from tests.support import CLASSES, DIAGONAL, LOGISTIC, TAGS, progressive, snapshot, table, train
+from tests.support import (
+    CLASSES,
+    DIAGONAL,
+    LOGISTIC,
+    TAGS,
+    progressive,
+    slow_part,
+    snapshot,
+    table,
+    train,
+)
 
 XS, YS = table()
 
@@ -17,7 +27,8 @@ XS, YS = table()
 )
 def test_a_changed_rule_answers_as_if_it_had_always_been_so(task, name, value, rows):
     ys = task.targets(YS)
-    model, expected = task.estimator(), train(task.estimator(**{name: value}), XS[:rows], ys[:rows])
+    model, expected = task.estimator(), task.estimator(**{name: value})
+    progressive(expected, XS[:rows], ys[:rows])
     progressive(model, XS[:rows], ys[:rows])
     clone = model.clone({name: value}, include_attributes=True)
     setattr(model, name, value)
@@ -25,7 +36,7 @@ def test_a_changed_rule_answers_as_if_it_had_always_been_so(task, name, value, r
     answers = progressive(expected, XS[rows:], ys[rows:])
     for each in (model, clone, stored):
         assert progressive(each, XS[rows:], ys[rows:]) == answers
-        assert snapshot(each) == snapshot(expected)
+        assert slow_part(each) == slow_part(expected)
 
 
 def test_a_rule_that_learns_starts_afresh():

@@ -25,6 +25,7 @@ from tests.support import (
     model_case,
     progressive,
     questions,
+    slow_part,
     snapshot,
     table,
     train,
@@ -66,7 +67,8 @@ def test_renaming_changes_only_the_name_and_late_examples_count(task, learner, r
     assert progressive(model, XS[rows:], ys[rows:]) == expected
     assert progressive(stored, XS[rows:], ys[rows:]) == expected
     batched.learn_many(XS[rows:], ys[rows:])
-    assert snapshot(batched) == snapshot(model)
+    assert slow_part(batched) == slow_part(model)
+    assert snapshot(stored) == snapshot(model)
     assert model.rank_one(XS[0], among=[2]) == ["two"]
 
 
@@ -93,7 +95,7 @@ def test_a_merged_label_answers_wherever_either_did(task, learner, rows):
     batched, stored = copy.deepcopy(model), reopened(model)
     batched.learn_many(XS[rows:], ys[rows:], n_jobs=2)
     assert progressive(stored, XS[rows:], ys[rows:]) == progressive(model, XS[rows:], ys[rows:])
-    assert snapshot(batched) == snapshot(model) == snapshot(stored)
+    assert slow_part(batched) == slow_part(model) == slow_part(stored)
     if "predict_proba" in questions(model):
         one = model.predict_proba_one(XS[0])
         assert list(one) == model.labels

@@ -244,10 +244,10 @@ def test_a_retired_label_is_gone_and_may_come_again(task, learner, tmp_path):
     gone, *others = model.labels
     # A tagger's second stage compares tags with their rivals, but its pairs stand alone.
     ask = model.rank_one if model._engine.model.state.has_all_pairs() else model.trace_one
-    before = [ask(x, among=others) for x in xs]
+    before = [ask(x, among=others) for x in xs[:200]]
     model.retire(gone)
     assert model.labels == others
-    assert [ask(x) for x in xs] == before
+    assert [ask(x) for x in xs[:200]] == before
     save(model, tmp_path / "model")
     twin = train(load(tmp_path / "model"), xs[200:], ys[200:])
     assert snapshot(train(model, xs[200:], ys[200:])) == snapshot(twin)

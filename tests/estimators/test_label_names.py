@@ -12,7 +12,7 @@ from lpc_stream.encoding.names import Word
 from lpc_stream.encoding.text.label_names import stems_of
 from lpc_stream.encoding.text.rules import words_of
 from lpc_stream.encoding.vocabulary.flattener import Flattener
-from tests.support import snapshot, train
+from tests.support import slow_part, snapshot, train
 
 TEXT = Features(text=["body"])
 WORDS = [a + b + c for a in "bcdfghklmp" for b in "aou" for c in ("x", "z", "ck")]
@@ -143,7 +143,8 @@ def test_asking_before_the_first_example_changes_nothing_that_is_learned(estimat
         asked.predict_one(x)
         asked.learn_one(x, y)
     batched.predict_learn_many(xs, ys)
-    assert snapshot(asked) == snapshot(batched) == snapshot(train(described(estimator), xs, ys))
+    assert snapshot(asked) == snapshot(batched)
+    assert slow_part(asked) == slow_part(train(described(estimator), xs, ys))
     assert asked.chosen_learner == train(estimator(), xs, ys).chosen_learner
 
 

@@ -7,7 +7,16 @@ import numpy as np
 import pytest
 
 from lpc_stream import Not, PairwiseClassifier, PairwiseMultiLabelClassifier
-from tests.support import DIAGONAL, LEARNERS, progressive, snapshot, table, tag_sets, train
+from tests.support import (
+    DIAGONAL,
+    LEARNERS,
+    progressive,
+    slow_part,
+    snapshot,
+    table,
+    tag_sets,
+    train,
+)
 
 pytestmark = pytest.mark.xdist_group("precision")
 XS, YS = table(rows=12_000, labels=8, features=3)
@@ -50,8 +59,9 @@ def test_one_example_at_a_time_batches_threads_and_pickles_agree():
     model = pickle.loads(pickle.dumps(model))
     answers += progressive(model, XS[100:900], ys[100:])
     assert batched.predict_learn_many(XS[:900], ys).tolist() == answers
+    assert snapshot(model) == snapshot(batched)
     threaded.learn_many(XS[:900], ys, n_jobs=2)
-    assert snapshot(model) == snapshot(batched) == snapshot(threaded)
+    assert snapshot(threaded) == snapshot(train(classifier(0.9), XS[:900], ys))
     assert answers[:2] == [None, None]
 
 
@@ -83,7 +93,7 @@ def test_a_precision_can_come_change_and_go():
         assert judged(answers, YS[rows])[1] == pytest.approx(precision, abs=0.015)
     model.mutate({"precision": None})
     plain.learn_many(XS[3000:], YS[3000:])
-    assert snapshot(model) == snapshot(plain)
+    assert slow_part(model) == slow_part(plain)
 
 
 def test_doubt_between_merged_labels_is_no_doubt():

@@ -236,6 +236,16 @@ def learned(model):
     return snapshot(model) | {"columns": None}
 
 
+def slow_part(model):
+    """A snapshot, less what only served answers teach."""
+    state = snapshot(model)
+    for part in ("aggregator", "tables"):
+        tables = state["model"][part]
+        for key in [k for k in tables if k.startswith(("correction.", "promptness"))]:
+            del tables[key]
+    return state
+
+
 def tagged_words(rows, tags=150, words=1500):
     """Two tags a row, with three words of each one's own, and four of chance."""
     random = np.random.default_rng(0)

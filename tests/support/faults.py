@@ -318,7 +318,11 @@ def _check(case, kind, most, twice):
         done = wholes.index(found)
         assert said in (None, done), f"fault {n} says {said} rows, but {done} were learned"
         if done not in ends:
-            ends[done] = snapshot(train(pickle.loads(states[done]), *case.later))
+            twin = primed()
+            for step in case.steps[:done]:
+                step(twin)
+            twin.predict_one(case.later[0][0])
+            ends[done] = snapshot(train(twin, *case.later))
         assert snapshot(train(model, *case.later)) == ends[done], f"it strays after fault {n}"
         assert not model._engine.access.is_mine()
     return len(points)

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from lpc_stream.aggregation.qweighted import DRAWN, Tournament
-from lpc_stream.aggregation.voting import Voting
+from lpc_stream.aggregation.voting import Voting, margin_of
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.sorting import insert
 from lpc_stream.compiled.structs import Array, Struct, array, struct
@@ -31,7 +31,7 @@ def rank_by_dag(tournament: Tournament, learner: LearnerState, row: Row, top: in
             if not is_placed[player]:
                 if holder >= 0:
                     tournament.note(learner, row, labels[holder], labels[player])
-                if holder < 0 or learner.margin(row, labels[holder], labels[player]) < 0:
+                if holder < 0 or margin_of(learner, row, labels[holder], labels[player]) < 0:
                     holder = player
         tournament.ranking[place], is_placed[holder] = labels[holder], True
 

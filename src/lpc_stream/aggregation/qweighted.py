@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lpc_stream.aggregation.voting import VOTE, Voting, preference
+from lpc_stream.aggregation.voting import VOTE, Voting, margin_of, preference
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.sorting import insert
 from lpc_stream.compiled.structs import Array, Struct, array, struct
@@ -171,7 +171,7 @@ class Tournament(Struct):
     def note(self, learner: LearnerState, row: Row, first: int, second: int) -> None:
         """Count a pair as asked, and trace it if there is room."""
         if self.asked < len(self.trace):
-            logit = float(learner.margin(row, first, second)) * learner.slope(first, second)
+            logit = margin_of(learner, row, first, second) * learner.slope(first, second)
             self.trace[self.asked, 0] = first
             self.trace[self.asked, 1] = second
             self.trace[self.asked, 2] = preference(logit)
@@ -180,4 +180,4 @@ class Tournament(Struct):
 
 @kernel
 def _beats(asked: tuple[LearnerState, Row], one: int, other: int) -> bool:
-    return asked[0].margin(asked[1], one, other) > 0
+    return margin_of(asked[0], asked[1], one, other) > 0

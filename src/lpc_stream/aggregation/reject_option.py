@@ -10,18 +10,21 @@ import math
 
 import numpy as np
 
+from lpc_stream.aggregation.served import Note
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, any_lane, load, wide_splat
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table
-from lpc_stream.preferences.tags import RELEVANT, UNKNOWN
+from lpc_stream.learners.calibration import relative_weight
+from lpc_stream.preferences.tags import NEUTRAL, RELEVANT, UNKNOWN
 
 _BINS, _LOWEST, _BIN_WIDTH = 192, -4.0, 0.125
 # In allowed errors: how far back the bins look, how soon a debt is due, and the limits of a debt.
 _MEMORY, _TERM, _MOST_DEBT, _MOST_CREDIT = 20.0, 20.0, 15.0, 2.0
 # The examples in each bin that the model's own probabilities count for.
 _PRIOR = 0.5
-_HEAVIEST = 10.0
+# However high the debt, this share of the errors stays allowed, or it could never be paid.
+_LEAST_ALLOWED = 0.25
 
 # The log-odds by which an error of debt raises a tag's cut, and by which an error moves all cuts.
 _GAIN, _SHARED_STEP, _FARTHEST = 0.3, 0.05, 30.0
@@ -30,6 +33,11 @@ _FEW = 10.0
 _MOST_CHOICES = 500.0
 # A tag that is never chosen could not pay, so each miss forgives this share of its debt.
 _FORGIVEN = 0.005
+# Labels that are so many examples late move the cuts half as far, or these would swing.
+_HALVING_DELAY = 200.0
+# In a run the probabilities are fitted to made-up examples, and are too sure. So the shared cut
+# drifts this high, over so many examples, until fair ones bring it down.
+_RUN_SHIFT, _RUN_MEMORY = 4.0, 500.0
 
 
 @struct
@@ -39,20 +47,13 @@ class RejectOption(Tables):
     seen: Array = table(np.float64, 2)
 
     @method
-    def relative(self, weight: float) -> float:
-        seen = self.seen
-        seen[0] = min(seen[0] + 1, 500.0)
-        seen[1] += (weight - seen[1]) / seen[0]
-        return min(weight / seen[1], _HEAVIEST) if seen[1] > 0 else 1.0
-
-    @method
     def odds(self) -> float:
         return math.log(self.precision / (1 - self.precision))
 
 
 @struct
 class ClassRejectOption(RejectOption):
-    """Recent examples, by the log-odds that the model gave its winner before it learned them."""
+    """Recent examples, by the log-odds that the model gave its winner."""
 
     examples: Array = table(np.float64, _BINS)
     errors: Array = table(np.float64, _BINS)
@@ -61,7 +62,7 @@ class ClassRejectOption(RejectOption):
     @method
     def is_sure(self, confidence: float) -> bool:
         """Whether the examples from this confidence up, or from a lower one, were good enough."""
-        allowed = (1 - self.precision) * (1 - self.debt[0] / _TERM)
+        allowed = (1 - self.precision) * max(1 - self.debt[0] / _TERM, _LEAST_ALLOWED)
         its_bin, surplus, odds = _bin_of(confidence), 0.0, self.odds()
         for place in range(_BINS - 1, -1, -1):
             doubt = max(odds - _LOWEST - place * _BIN_WIDTH, 0.0)
@@ -72,11 +73,14 @@ class ClassRejectOption(RejectOption):
         return False
 
     @method
-    def learn(self, confidence: float, is_wrong: bool, weight: float) -> None:
-        allowed, weight = 1 - self.precision, self.relative(weight)
-        if self.is_sure(confidence):
+    def learn(
+        self, confidence: float, is_given: bool, is_wrong: bool, weight: float, delay: int
+    ) -> None:
+        """With a `delay`, as many more errors may be under way before any is known."""
+        allowed, weight = 1 - self.precision, relative_weight(self.seen, weight)
+        if is_given:
             debt = self.debt[0] + weight * (is_wrong - allowed)
-            self.debt[0] = min(max(debt, -_MOST_CREDIT), _MOST_DEBT)
+            self.debt[0] = min(max(debt, -_MOST_CREDIT), _MOST_DEBT + delay)
         fading = 1 - allowed / _MEMORY
         for place in range(_BINS):
             # The floor spares the slow arithmetic of numbers next to zero.
@@ -98,23 +102,55 @@ class TagRejectOption(RejectOption):
     shift: Array = table(np.float64, 1)
     choices: Array = table(np.float32, "label")
     offsets: Array = table(np.float32, "label")
+    silence: Array = table(np.int64, 1)
 
     @method
     def cut(self) -> float:
         return self.odds() + self.shift[0]
 
     @method
+    def describe(self, note: Note, tags: Array, logits: Array, given: Array, seed: int) -> None:
+        """Note those of an answer's tags that passed their cuts here, or a fair sample of them."""
+        size = 0
+        for place in range(len(tags)):
+            tag = tags[(seed + place) % len(tags)]
+            if size < LANES and self.is_chosen(tag, self.cut(), logits, given):
+                note.labels[size], size = tag, size + 1
+        for place in range(size, LANES):
+            note.labels[place] = NEUTRAL
+
+    @method
+    def is_chosen(self, tag: int, cut: float, logits: Array, given: Array) -> bool:
+        """Tags with a given cut take no part."""
+        is_given = len(given) > 0 and given[tag] < math.inf
+        return not is_given and logits[tag] > cut + self.offsets[tag]
+
+    @method
+    def pass_over_run(self) -> None:
+        self.shift[0] += max(_RUN_SHIFT - self.shift[0], 0.0) / _RUN_MEMORY
+
+    @method
+    def learn_served(self, note: Note, relevance: Array, relevant: Array, weight: float) -> None:
+        weight = relative_weight(self.seen, weight) / (1 + note.delay / _HALVING_DELAY)
+        for tag in note.labels:
+            if relevance[tag] != UNKNOWN:
+                self.note(tag, True, relevance[tag] == RELEVANT, weight)
+        for tag in relevant:
+            if not any_lane(load(note.labels, 0) == tag):
+                self.note(tag, False, True, weight)
+
+    @method
     def learn(
         self, relevance: Array, logits: Array, labels: int, given: Array, weight: float
     ) -> None:
-        """Tags with a given cut take no part. The arrays are padded."""
-        cut, weight = self.cut(), self.relative(weight)
+        """From the logits of an example that is about to be learned. The arrays are padded."""
+        cut, weight = self.cut(), relative_weight(self.seen, weight)
         for start in range(0, labels, LANES):
             passes = load(logits, start) > wide_splat(cut) + load(self.offsets, start)
             if any_lane(passes | (load(relevance, start) == RELEVANT)):
                 for tag in range(start, min(start + LANES, labels)):
-                    if relevance[tag] != UNKNOWN and not (len(given) and given[tag] < math.inf):
-                        is_chosen = logits[tag] > cut + self.offsets[tag]
+                    if relevance[tag] != UNKNOWN:
+                        is_chosen = self.is_chosen(tag, cut, logits, given)
                         self.note(tag, is_chosen, relevance[tag] == RELEVANT, weight)
 
     @method

@@ -31,9 +31,10 @@ from lpc_stream.compiled.lanes import (
 )
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table
+from lpc_stream.learners import change
 from lpc_stream.learners.calibration import CERTAIN, rough_chance, rough_exp
 from lpc_stream.learners.name_evidence import NameEvidence
-from lpc_stream.preferences.tags import RELEVANT, UNKNOWN
+from lpc_stream.preferences.tags import IRRELEVANT, RELEVANT, UNKNOWN
 
 _SHARED = np.dtype(
     [
@@ -75,6 +76,9 @@ class Thresholds(Tables):
     hits: Array = table(np.float32, "label", initial=_PRIOR_SIZE / 4)
     sizes: Array = table(np.float32, "label", initial=_PRIOR_SIZE)
     tag_cuts: Array = table(np.float32, "label", initial=-math.log(3), key="own_cuts")
+
+    # On the best tag of each example.
+    watch: Array = table(np.float32, change.NUMBERS)
 
     # A shard knows only its own tags' strengths. Given room here, it logs each example for
     # `replay` in place of learning from it.
@@ -124,6 +128,8 @@ class Thresholds(Tables):
         for tag in range(0, labels, LANES):
             store(board.first_logits, tag, load(logits, tag))
         self.correct(board, labels, compares)
+        if board.shortlist.size:
+            weight *= self.belief(board.shortlist.tags[0], relevance, logits)
         is_review = reviews.is_partial(relevance, logits, labels, board.is_open)
         is_review = is_review and reviews.is_review(relevance, logits, labels, shared.cut)
         judged = board.reviewed if is_review else relevance
@@ -159,6 +165,16 @@ class Thresholds(Tables):
             fair_examples = min(shared.examples - reviews.count[0], _MEMORY)
             shared.mean_relevant += 1 / max(fair_examples, 1) * (relevant - shared.mean_relevant)
             self.move_cut(passed - relevant, weight)
+
+    @method
+    def belief(self, best: int, relevance: Array, logits: Array) -> float:
+        """The chance that an example's tags are right. Calibration needs the usual upsets."""
+        is_upset = relevance[best] == IRRELEVANT
+        change.observe(self.watch, is_upset, change.TAG_ALARM)
+        if not (is_upset and change.is_mature(self.watch) and change.is_unusual(self.watch)):
+            return 1.0
+        chance = max(rough_chance(-logits[best]), change.error_rate(self.watch))
+        return 1 - change.set_aside(self.watch, chance, 0.5)
 
     @method
     def weigh_names(self, board: Any, relevance: Array, weight: float) -> None:
@@ -238,18 +254,18 @@ class Thresholds(Tables):
         )
         by_slope += _PRIOR_CURVATURE * math.exp(2 * min(shared.log_slope, 0.0))
         by_offset += _PRIOR_CURVATURE
-        change = (by_offset * slope_pull - by_both * offset_pull) / (
+        growth = (by_offset * slope_pull - by_both * offset_pull) / (
             by_slope * by_offset - by_both**2
         )
-        change = min(max(change, 0.0 if is_flat else -_LONGEST_STEP), _LONGEST_STEP)
+        growth = min(max(growth, 0.0 if is_flat else -_LONGEST_STEP), _LONGEST_STEP)
         # The second term keeps the logits' mean where it was as the slope changes.
-        offset_step = _clip(offset_pull / by_offset, _LONGEST_STEP) - change * by_both / by_offset
+        offset_step = _clip(offset_pull / by_offset, _LONGEST_STEP) - growth * by_both / by_offset
         shared.offset = _clip(shared.offset + offset_step, _LARGEST_OFFSET)
-        log_slope = shared.log_slope + math.log(1 + change)
+        log_slope = shared.log_slope + math.log(1 + growth)
         if abs(log_slope) < _LARGEST_LOG_SLOPE:
             shared.log_slope = log_slope
-            shared.by_slope *= (1 + change) ** 2
-            shared.by_both *= 1 + change
+            shared.by_slope *= (1 + growth) ** 2
+            shared.by_both *= 1 + growth
 
 
 @kernel

@@ -21,8 +21,18 @@ def preference(logit: float) -> float:
 
 
 @kernel
+def margin_of(learner: LearnerState, row: Row, first: int, second: int) -> float:
+    """The learner's, with any fast correction."""
+    margin = float(learner.margin(row, first, second))
+    if learner.is_slow() and row.is_corrected:
+        shift = (row.shifts[first] - row.shifts[second]) / learner.slope(first, second)
+        return row.gain * margin + shift
+    return margin
+
+
+@kernel
 def logit_of(learner: LearnerState, row: Row, first: int, second: int) -> float:
-    logit = learner.margin(row, first, second) * learner.slope(first, second)
+    logit = margin_of(learner, row, first, second) * learner.slope(first, second)
     return 0.0 if math.isnan(logit) else logit
 
 
@@ -38,7 +48,7 @@ class Voting(Tables):
         self, learner: LearnerState, row: Row, first: int, second: int
     ) -> tuple[int, int]:
         """What each of two labels loses by their pair."""
-        margin = learner.margin(row, first, second)
+        margin = margin_of(learner, row, first, second)
         upset = 0
         if self.weighted:
             # From the size of the margin alone, so that both labels' views agree exactly.

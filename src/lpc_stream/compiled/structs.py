@@ -81,11 +81,14 @@ class _Reference:
     def __set__(self, owner: Struct, value: Any) -> None:
         # Held first, so that no interrupt leaves the pointer dangling.
         owner.__dict__["_latest"] = value
-        setattr(owner, self.c_name, self._describe(value))
+        self._write(owner, self._describe(value))
         owner.__dict__[self.name] = value
 
     def _describe(self, value: Any) -> Any:
         raise NotImplementedError
+
+    def _write(self, owner: Struct, described: Any) -> None:
+        setattr(owner, self.c_name, described)
 
 
 class ArrayField(_Reference):
@@ -101,6 +104,10 @@ class ArrayField(_Reference):
         if value.dtype != self.dtype or value.ndim != self.ndim or not value.flags.c_contiguous:
             raise TypeError(f"{self.name} must be a contiguous {self.ndim}-D array of {self.dtype}")
         return (address_of(value), *value.shape)
+
+    def _write(self, owner: Struct, described: Any) -> None:
+        """In place, as ctypes would keep an object alive for each whole field assigned."""
+        getattr(owner, self.c_name)[:] = described
 
 
 class _StructField(_Reference):

@@ -8,7 +8,7 @@ import weakref
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.lanes import LANES, padded, store
+from lpc_stream.compiled.lanes import LANES, load, padded, store, where, wide_splat
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.names import WORD
 
@@ -142,6 +142,17 @@ class Row(Struct):
     text_squares: float
     is_matched: bool
     named: Named
+    # A hash of the raw values, and whether the example that was learned last had the same.
+    fingerprint: int
+    is_repeat: bool
+    # While it is learned: whether it was answered with no other example learned since.
+    is_prompt: bool
+    # While it is answered: whether a pair's log-odds is gain · the learner's + its labels' shifts.
+    is_corrected: bool
+    gain: float
+    shifts: Array = array(np.float64)
+    salts: Array = array(np.float64)
+    salted_sums: Array = array(np.float64)
     # A weak reference, for a learner that calls back into Python.
     itself: object
     routines: Routines
@@ -160,6 +171,7 @@ class Row(Struct):
         self.scratch_values = np.zeros(sparse)
         self.digit_starts = np.zeros(1 << _WIDEST_DIGIT, np.uint32)
         self.unseen = np.zeros(WORD + 1)
+        self.salts, self.salted_sums = np.sqrt(self.dense_slots + math.pi), np.zeros(LANES)
 
     @method
     def clear(self, dense_size: int, absent: float) -> None:
@@ -193,6 +205,25 @@ class Row(Struct):
     @method
     def list_filled(self) -> None:
         self.filled_size = list_filled(self.dense, self.dense_size, self.filled)
+
+    @method
+    def take_fingerprint(self) -> None:
+        """A sum over the entries, so that those which came since an answer can be taken off."""
+        sums = wide_splat(0)
+        for slot in range(0, self.dense_size, LANES):
+            raw = load(self.raw_dense, slot)
+            sums += where(raw == raw, raw, 0) * load(self.salts, slot)
+        store(self.salted_sums, 0, sums)
+        fingerprint = 0
+        for lane in range(LANES):
+            fingerprint += _hash(~lane, self.salted_sums[lane])
+        for entry in range(self.sparse_size):
+            fingerprint += self.entry_hash(entry)
+        self.fingerprint = fingerprint
+
+    @method
+    def entry_hash(self, entry: int) -> int:
+        return _hash(self.slots[entry], self.raw_sparse[entry])
 
     @method
     def squared_length(self) -> float:
@@ -238,6 +269,14 @@ class Row(Struct):
         for shift in range(0, passes * width, 2 * width):
             _sort_by_digit(slots, values, scratch_slots, scratch_values, self, shift, width)
             _sort_by_digit(scratch_slots, scratch_values, slots, values, self, shift + width, width)
+
+
+@kernel
+def _hash(slot: int, value: float) -> int:
+    """Of 40 bits, so that no sum overflows."""
+    bits = np.float64(value).view(np.uint64) + np.uint64(slot) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)
+    return int(np.int64(bits >> np.uint64(24)))
 
 
 @kernel

@@ -36,6 +36,8 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
         columns: dict[str, Any] = {"tags": [], "names": (), "categorical": ()}
         state = state | {"columns": columns, "model": _from_second(state["model"])}
         state = without_text(state)
+    if state["format"] <= 3:
+        state = state | {"model": _from_third(state["model"])}
     return state
 
 
@@ -46,6 +48,15 @@ def with_newer_tables(
     fields = owner.stored_fields() if version < FORMAT_VERSION else {}
     lengths = shape.lengths(pad=False)
     return stored | {k: f.allocate(f.shape(lengths)) for k, f in fields.items() if k not in stored}
+
+
+def _from_third(model: dict[str, Any]) -> dict[str, Any]:
+    """Its tests for a change counted in other units, and start again."""
+    scaler = model["encoder"]["tables"] | {"last_row": np.zeros(1, np.int32)}
+    return model | {
+        "encoder": model["encoder"] | {"tables": scaler},
+        "tables": {key: t for key, t in model["tables"].items() if not key.endswith("watch")},
+    }
 
 
 def _from_second(model: dict[str, Any]) -> dict[str, Any]:
@@ -83,7 +94,7 @@ def _from_second(model: dict[str, Any]) -> dict[str, Any]:
 
 def _newer_tag_tables(shape: Shape) -> dict[str, Any]:
     fresh = TagModels(1.0).resize(shape).export_tables(shape)
-    newer = {key: t for key, t in fresh.items() if key.startswith(("watch", "bend", "rehearsal"))}
+    newer = {key: t for key, t in fresh.items() if key.startswith(("bend", "rehearsal"))}
     return newer | {"bends.is_used": np.zeros(1, bool), "rehearsal.size": np.zeros(1, np.int64)}
 
 

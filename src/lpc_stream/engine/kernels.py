@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.aggregation.orderings import rank_by_iterated_choice
+from lpc_stream.aggregation.served import NEXT
+from lpc_stream.aggregation.voting import margin_of
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.jit import kernel, run, without_gil
@@ -59,14 +61,22 @@ def learn_row(
     workspace.reader.forget()
     task.match_names(workspace, encoder.scaler, task.labels_at(learner, target))
     run(row.routines.scale_row, (encoder.scaler, row, 1))
+    row.is_corrected, row.is_prompt = False, True
+    if task.notes_answers(learner):
+        note = workspace.note
+        note.is_found = is_new_example and task.served.take(note, row, encoder.scaler.rows - 1)
+        row.is_prompt = note.is_found and not note.delay
     learner.prepare(row)
     if task.merges.size:
         task.codec.choose_parts(task.merges, learner, row, target)
+    if task.notes_answers(learner):
+        task.judge(learner, workspace, target, weight)
     task.begin(learner, workspace, target, weight)
     learner.begin(row)
     for turn in range(rounds):
         workspace.preferences.share = 1
         task.prefer(workspace.preferences, target, turn, learner.labels)
+        task.judge_round(learner, workspace)
         task.observe(learner, workspace, weight)
         learner.learn(row, workspace.preferences, weight * workspace.preferences.share)
     learner.finish(row, weight)
@@ -77,10 +87,17 @@ def rank_row(
     encoder: Encoder, learner: LearnerState, task: Task, workspace: Workspace, top: int
 ) -> int:
     """Rank the candidates, and return the winner."""
-    run(workspace.row.routines.scale_row, (encoder.scaler, workspace.row, 0))
+    row = workspace.row
+    run(row.routines.scale_row, (encoder.scaler, row, 0))
     task.match_names(workspace, encoder.scaler, learner.labels)
-    learner.prepare(workspace.row)
-    workspace.count = task.answer(learner, workspace, top)
+    learner.prepare(row)
+    row.is_corrected = False
+    while True:
+        workspace.count = task.answer(learner, workspace, top)
+        if not top or row.is_corrected or not task.correct(learner, workspace):
+            break
+    if task.notes_answers(learner) and task.is_answer(top):
+        task.served.put(workspace.note, row, encoder.scaler.rows, encoder.sparse_size)
     return workspace.tournament.ranking[0] if workspace.count else NO_LABEL
 
 
@@ -239,7 +256,7 @@ def score_dict(
 
 
 def compare_dict(
-    request: Request, learner: LearnerState, _task: Task, x: object, duel: object, _weight: float
+    request: Request, learner: LearnerState, task: Task, x: object, duel: object, _weight: float
 ) -> tuple[int, float, float]:
     """An outcome, and the probability that each of two labels beats the other."""
     if not request.gate.enter():
@@ -252,9 +269,7 @@ def compare_dict(
     tournament.size = 2
     for player in range(2):
         tournament.labels[player] = cpython.as_int(cpython.tuple_item(duel, player))
-    run(row.routines.scale_row, (request.encoder.scaler, row, 0))
-    learner.prepare(row)
-    learner.borrow(row)
+    rank_row(request.encoder, learner, task, workspace, 1)
     workspace.reader.remember()
     workspace.relation.ask_all(tournament, learner, row)
     wins, defeats = losses[1, 0], losses[0, 1]
@@ -267,7 +282,7 @@ def relate_ranked(learner: LearnerState, workspace: Workspace) -> None:
 
 def weigh_ranked(learner: LearnerState, workspace: Workspace, first: int, second: int) -> Any:
     """A pair's margin, and its slope."""
-    return float(learner.margin(workspace.row, first, second)), float(learner.slope(first, second))
+    return margin_of(learner, workspace.row, first, second), float(learner.slope(first, second))
 
 
 def iterate_ranked(learner: LearnerState, task: Task, workspace: Workspace, top: int) -> None:
@@ -279,6 +294,8 @@ class Pass(Struct):
     """A pass over a batch. It fills each array of answers that has rows, and learns any weights."""
 
     top: int
+    # The serial number of the first row's answer, unless rows are learned between the answers.
+    first_serial: int
     rankings: Array = array(np.int32, 2)
     # How many labels each row has chosen; and those of this span of rows, one row after another.
     counts: Array = array(np.int32)
@@ -314,6 +331,7 @@ def run_batch(
     reader, tournament, reached = workspace.reader, workspace.tournament, stop
     for index in range(start, stop):
         has_new_names = batch.read(index, encoder, reader)
+        workspace.note.serial = NEXT if len(job.weights) else job.first_serial + index
         # First the chosen labels, and then the ranking, as far as each is wanted.
         for turn in range(int(not len(job.counts)), 1 + (len(job.rankings) > 0)):
             if tournament.size:
@@ -345,7 +363,7 @@ def run_batch(
             learn_row(encoder, learner, task, workspace, target, rounds, job.weights[index], True)
             if job.is_warming_up:
                 job.warm_up.keep(workspace.row)
-    workspace.reached = reached
+    workspace.reached, workspace.note.serial = reached, NEXT
     return reached
 
 
@@ -362,8 +380,10 @@ def score_batch(
 ) -> int:
     for index in range(start, stop):
         batch.read(index, encoder, workspace.reader)
+        workspace.note.serial = job.first_serial + index
         rank_row(encoder, learner, task, workspace, job.top)
         task.score(learner, workspace)
         for player in range(job.scores.shape[1]):
             job.scores[index, player] = workspace.coupling.probabilities[job.hidden_labels + player]
+    workspace.note.serial = NEXT
     return stop

@@ -34,6 +34,8 @@ class Budget:
         self.warm_up_bytes = min(max_memory // 8, _LARGEST_WARM_UP)
         # Of the model's share, the most that retired and former names of labels may take.
         self.history_bytes = max_memory // 64
+        # Beside the model, for the answers that wait for their labels.
+        self.served_bytes = max_memory // 256
         buffers = min(max_memory // 16, _BUFFERS)
         self._model_bytes = (max_memory - self.warm_up_bytes - buffers) // 2
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lpc_stream.aggregation.served import ServedAnswers
 from lpc_stream.compiled.checkpoint import Checkpoint
 from lpc_stream.compiled.eviction import Journal
 from lpc_stream.compiled.structs import Array
@@ -61,6 +62,7 @@ class Model:
         self.labels, self.shard = self.task.first_labels(), (0, 1)
         self.header = Header()
         self.budget = Budget(setup.max_memory, type(self.task))
+        self.served = ServedAnswers(self.budget.served_bytes)
         self.warm_up: WarmUp | None = self.new_warm_up()
         # By axis, the slots that a drop has kept. The learner's tables follow at `reserve`, so
         # that there are never three copies of them.
@@ -87,7 +89,7 @@ class Model:
         """Go on under an untrained model's limits and task, with all that was learned."""
         before, tables = self.task, self.task.export_tables(self.shape)
         self.setup = other.setup._replace(family=self.setup.family)
-        self.budget, self.task = other.budget, other.task
+        self.budget, self.task, self.served = other.budget, other.task, other.served
         self.task.resize(self.capacity)
         self.task.import_tables(self.task.export_tables(self.shape) | tables)
         self.task.follow_labels(self.labels)
@@ -148,6 +150,7 @@ class Model:
         self.check_can_learn()
         # The first examples could not be learned again without it.
         self.warm_up = None if self.rows else self.warm_up
+        self.served = ServedAnswers(self.budget.served_bytes)
         is_kept = np.ones(self.state.labels + 1, bool)
         is_kept[self.labels.parts_of(label)] = False
         # Tied weights may have thousands of labels, and nothing stored for their pairs.
@@ -164,7 +167,7 @@ class Model:
 
     def reserve(self, needed: Shape | None = None, more_bytes: int = 0) -> None:
         """Give all tables the capacity for this much, or for what is in use."""
-        needed = needed or self.shape
+        needed, self.task.served = needed or self.shape, self.served
         state, name_bytes = type(self.state), self.name_bytes + more_bytes
         likely = self.encoder.likely_dense_size(needed.dense)
         self.capacity = self.budget.capacity(state, needed, self.capacity, name_bytes, likely)

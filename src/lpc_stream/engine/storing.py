@@ -18,13 +18,14 @@ from lpc_stream.settings import check_choice, check_count
 def export(model: Model, for_predicting: bool = False) -> dict[str, Any]:
     """Plain containers and arrays, and the user's own names: nothing of this package."""
     is_export = for_predicting or model.is_exported
+    task_tables = model.task.export_tables(model.shape)
     learned = {
         **model.labels.export(),
         "forgotten_rows": model.forgotten_rows,
         "encoder": export_encoder(model.encoder, model.flattener, is_export),
         "learner": model.learner._description(),
         "tables": stored_tables(model, is_export),
-        "aggregator": model.task.export_tables(model.shape),
+        "aggregator": model.task.slimmed(task_tables) if is_export else task_tables,
     }
     if is_export:
         learned["is_exported"] = True

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar
 
 from lpc_stream.aggregation.merges import Merges
+from lpc_stream.aggregation.served import ServedAnswers
 from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, struct
@@ -28,6 +29,7 @@ class Task(Voting):
     codec: Codec
     merges: Merges
     name_index: NameIndex
+    served: ServedAnswers
     # While a data set is passed over again, the pairs know its answers already.
     is_repeating: bool
 
@@ -102,6 +104,31 @@ class Task(Voting):
     def rounds(self, target: Array, labels: int) -> int:
         """Preferences come in rounds, so that the workspace need not hold k² of them."""
         return 1
+
+    @method
+    def notes_answers(self, learner: LearnerState) -> bool:
+        """Whether it keeps the workspace's note of each answer, to have it back with the label."""
+        return False
+
+    @method
+    def is_answer(self, top: int) -> bool:
+        """Whether to rank so many labels is to serve an answer."""
+        return top != 0
+
+    @method
+    def correct(self, learner: LearnerState, workspace: Workspace) -> bool:
+        """After `answer`: whether it has corrected the row's margins, and must answer again."""
+        return False
+
+    @method
+    def judge(
+        self, learner: LearnerState, workspace: Workspace, target: Array, weight: float
+    ) -> None:
+        """See an example, and the note of its answer if one was found."""
+
+    @method
+    def judge_round(self, learner: LearnerState, workspace: Workspace) -> None:
+        """The same, for a round's preferences."""
 
     @method
     def begin(

@@ -8,6 +8,7 @@ from lpc_stream.aggregation.coupling import Coupling
 from lpc_stream.aggregation.orderings import Kemeny
 from lpc_stream.aggregation.qweighted import Tournament
 from lpc_stream.aggregation.relation import Relation
+from lpc_stream.aggregation.served import Note
 from lpc_stream.aggregation.tag_selection import TagBoard
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Shape
@@ -35,6 +36,7 @@ class Workspace(Struct):
     coupling: Coupling
     kemeny: Kemeny
     board: TagBoard
+    note: Note
     # For each label, what a text has of its words. It is all zeros between calls.
     found_words: Array = array(np.uint32, 2)
 
@@ -49,6 +51,7 @@ class Workspace(Struct):
         self.shape = labels, dense, room = Shape(*map(max, needed, _LEAST))
         self.labels, self.has_strings = labels, has_strings
         self.row = Row(dense, room)
+        self.row.shifts, self.note = np.zeros(labels + 1), Note()
         self.reader = Reader(self.row, has_strings)
         self.target, self.found_words = np.zeros(room, np.int32), np.zeros((labels, 2), np.uint32)
         self.preferences = PreferencePairs(max(labels, room))

@@ -22,9 +22,10 @@ from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.row import Row
 from lpc_stream.engine.codecs import FeedbackCodec
+from lpc_stream.engine.corrected_task import CorrectedTask
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.kernels import iterate_ranked
-from lpc_stream.engine.task import ANSWER, Task
+from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base import Example
 from lpc_stream.estimators.mixins import Classifier, Describable
@@ -38,7 +39,7 @@ from lpc_stream.settings import check_choice, check_precision
 
 
 @struct
-class ClassTask(Task):
+class ClassTask(CorrectedTask):
     uses_hastie: bool
     matches_vote: bool
     # How many examples each class has had.

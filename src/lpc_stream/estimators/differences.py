@@ -37,6 +37,11 @@ class DifferenceTask(ClassTask):
     hidden_labels = (_FIRST, _SECOND)
 
     @method
+    def notes_answers(self, learner: LearnerState) -> bool:
+        """It learns other rows than it is asked about."""
+        return False
+
+    @method
     def score(self, learner: LearnerState, workspace: Workspace) -> None:
         workspace.coupling.probabilities[0] = logit_of(learner, workspace.row, _FIRST, _SECOND)
 

@@ -10,7 +10,7 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.features import Features
 from lpc_stream.engine.codecs import RankingCodec
-from lpc_stream.engine.task import Task
+from lpc_stream.engine.corrected_task import CorrectedTask
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.label_ranking import Ranker
 from lpc_stream.learners.base import RANKS, Learner, LearnerState
@@ -22,7 +22,7 @@ from lpc_stream.settings import check_choice
 
 
 @struct
-class RankingTask(Task):
+class RankingTask(CorrectedTask):
     codec: RankingCodec
     has_draws: bool
 
@@ -31,6 +31,10 @@ class RankingTask(Task):
     @method
     def answer_size(self, candidates: int) -> int:
         return candidates
+
+    @method
+    def leader_of(self, target: Array) -> int:
+        return target[1] if len(target) > 1 else -1
 
     @method
     def answer(self, learner: LearnerState, workspace: Workspace, top: int) -> int:

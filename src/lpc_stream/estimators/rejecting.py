@@ -5,7 +5,10 @@ from __future__ import annotations
 import math
 from typing import Any, ClassVar
 
+import numpy as np
+
 from lpc_stream.aggregation.reject_option import ClassRejectOption
+from lpc_stream.aggregation.served import is_serving
 from lpc_stream.aggregation.voting import logit_of
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array
@@ -15,6 +18,10 @@ from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences.pairs import NOT
 
 _SUREST = 30.0
+# Places in a note that the correction leaves free.
+_WINNER, _IS_GIVEN, _CONFIDENCE = 3, 4, (2, 2)
+# A label is in a run once so many examples in a row have had it that their chance is below e⁻⁶.
+_SURPRISE = 6.0
 
 
 @kernel
@@ -34,7 +41,7 @@ class Rejecting:
     """Put it before a task among the bases, and declare the field `reject_option`."""
 
     reject_option: ClassRejectOption
-    roles: ClassVar[tuple[str, ...]] = ("reject_option",)
+    roles: ClassVar[tuple[str, ...]] = ("correction", "reject_option")
     prefixes: ClassVar[dict[str, str]] = {"reject_option": "caution."}
 
     def __init__(self, precision: float, **rules: Any) -> None:
@@ -44,26 +51,54 @@ class Rejecting:
         return "a precision is tracked from every pair"
 
     @method
+    def notes_answers(self, learner: LearnerState) -> bool:
+        return True
+
+    @method
     def answer(self: Any, learner: LearnerState, workspace: Workspace, top: int) -> int:
-        count = self.rank_candidates(learner, workspace, top)
-        if top != ANSWER:
-            return count
+        count, note = self.rank_candidates(learner, workspace, top), workspace.note
+        if top:
+            self.decide(learner, workspace)
+        return count * note.labels[_IS_GIVEN] if top == ANSWER else count
+
+    @method
+    def decide(self: Any, learner: LearnerState, workspace: Workspace) -> None:
+        """After a vote: note its winner, and whether that is sure enough to be given."""
+        note, confidence = workspace.note, np.float32(_confidence(self, learner, workspace))
+        note.labels[_WINNER] = workspace.tournament.ranking[0]
+        note.numbers[_CONFIDENCE] = confidence
         # A model that knows one label has no reason to be sure.
-        return count * (
-            learner.labels > 1 and self.reject_option.is_sure(_confidence(self, learner, workspace))
-        )
+        note.labels[_IS_GIVEN] = learner.labels > 1 and self.reject_option.is_sure(confidence)
+
+    @method
+    def is_fair_test(self: Any, learner: LearnerState, workspace: Workspace, label: int) -> bool:
+        """An example that was never served stands in only if no others are, and not in a run."""
+        correction, examples = self.correction, 1.0
+        has_alternated = label < 0 or correction.has_alternated(learner.labels)
+        if workspace.note.is_found or not has_alternated:
+            return has_alternated
+        for other in range(learner.labels):
+            examples += self.counts[other]
+        share = (self.counts[label] + 1) / examples if label >= 0 else 1.0
+        is_in_run = (correction.run() - 1) * -math.log(share) > _SURPRISE
+        is_copy = workspace.row.is_repeat and correction.run() > 1
+        return not (is_serving(correction.silence) or is_copy or is_in_run)
 
     @method
     def begin(
         self: Any, learner: LearnerState, workspace: Workspace, target: Array, weight: float
     ) -> None:
         """A class shows whether the model's answer was right. So does a `Not` of that answer."""
-        if learner.labels > 1 and target[0] >= NOT:
-            workspace.tournament.admit_all(learner.labels)
-            self.rank(learner, workspace, 1)
-            winner = self.merges.first_of(workspace.tournament.ranking[0])
+        note, says_enough = workspace.note, learner.labels > 1 and target[0] >= NOT
+        if says_enough and self.is_fair_test(learner, workspace, target[0]):
+            if not note.is_found:
+                workspace.tournament.admit_all(learner.labels)
+                self.rank(learner, workspace, 1)
+                self.decide(learner, workspace)
+            winner = self.merges.first_of(note.labels[_WINNER])
             is_named = winner == self.merges.first_of(target[-1])
             if is_named or target[0] != NOT:
-                is_wrong = target[0] == NOT or not is_named
-                self.reject_option.learn(_confidence(self, learner, workspace), is_wrong, weight)
+                confidence, is_given = note.numbers[_CONFIDENCE], note.labels[_IS_GIVEN] > 0
+                is_wrong, delay = target[0] == NOT or not is_named, note.delay * note.is_found
+                self.reject_option.learn(confidence, is_given, is_wrong, weight, delay)
         self.weigh_others(learner, workspace, target, weight)

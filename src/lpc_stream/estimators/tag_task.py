@@ -9,6 +9,7 @@ import numpy as np
 
 from lpc_stream.aggregation.qweighted import Tournament
 from lpc_stream.aggregation.reject_option import TagRejectOption
+from lpc_stream.aggregation.served import count_silence, is_serving
 from lpc_stream.aggregation.tag_selection import (
     BY_CARDINALITY,
     BY_GIVEN_CUTS,
@@ -93,14 +94,15 @@ class TagTask(Task):
         board, row, labels = workspace.board, workspace.row, target[0]
         preferences, named = workspace.preferences, row.named.size
         relevance = preferences.relevance
-        if learner.prepare_stand_in(row, preferences, labels, weight):
+        is_in_run = learner.prepare_stand_in(row, preferences, labels, weight)
+        if is_in_run:
             relevance, row.named.size = preferences.made_up, 0
         board.score(self.thresholds, learner, row)
         compares, board.is_open = self.reranks(learner), relevance[labels] == tags.UNKNOWN
         board.may_be_complete = self.may_be_complete(relevance, target)
-        if not self.is_repeating:
+        if not (self.is_repeating or row.is_repeat):
             self.thresholds.learn(board, relevance, labels, weight, compares)
-            self.track_precision(relevance, board.logits, labels, weight)
+            self.track_precision(workspace, labels, weight, is_in_run)
         row.named.size = named
 
     @method
@@ -109,7 +111,9 @@ class TagTask(Task):
         return not learner.has_all_pairs()
 
     @method
-    def track_precision(self, relevance: Array, logits: Array, labels: int, weight: float) -> None:
+    def track_precision(
+        self, workspace: Workspace, labels: int, weight: float, is_in_run: bool
+    ) -> None:
         """See the logits and the relevance of an example's tags."""
 
     @method
@@ -182,8 +186,35 @@ class RejectingTagTask(TagTask):
         return "a precision is tracked from every tag"
 
     @method
-    def track_precision(self, relevance: Array, logits: Array, labels: int, weight: float) -> None:
-        self.reject_option.learn(relevance, logits, labels, self.given_cuts, weight)
+    def notes_answers(self, learner: LearnerState) -> bool:
+        return True
+
+    @method
+    def is_answer(self, top: int) -> bool:
+        return top == ANSWER
+
+    @method
+    def correct(self, learner: LearnerState, workspace: Workspace) -> bool:
+        chosen, logits = workspace.tournament.ranking[: workspace.count], workspace.board.logits
+        seed = workspace.row.fingerprint
+        self.reject_option.describe(workspace.note, chosen, logits, self.given_cuts, seed)
+        return False
+
+    @method
+    def track_precision(
+        self, workspace: Workspace, labels: int, weight: float, is_in_run: bool
+    ) -> None:
+        """An example that was never served stands in only if no others are."""
+        option, note, preferences = self.reject_option, workspace.note, workspace.preferences
+        relevance = preferences.relevance
+        count_silence(option.silence, note)
+        if is_in_run:
+            option.pass_over_run()
+        elif note.is_found:
+            relevant = preferences.marks[: tags.list_relevant(preferences, relevance[:labels])[0]]
+            option.learn_served(note, relevance, relevant, weight)
+        elif not is_serving(option.silence):
+            option.learn(relevance, workspace.board.logits, labels, self.given_cuts, weight)
 
     @method
     def list_chosen(self, board: TagBoard, tournament: Tournament) -> int:

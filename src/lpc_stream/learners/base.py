@@ -63,6 +63,11 @@ class LearnerState(Tables):
         return False
 
     @method
+    def is_slow(self) -> bool:
+        """Whether it leaves passing changes to the fast correction, as the defaults do."""
+        return False
+
+    @method
     def prepare(self, row: Row) -> None:
         """Do the work that all of a row's margins share. Call it before any method below."""
 

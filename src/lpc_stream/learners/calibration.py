@@ -23,6 +23,7 @@ _STRONGEST_PULL = 0.9
 _MOST_EVIDENCE = 100.0
 _LONGEST_STEP = 0.25
 _LEAST_SLOPE, _GREATEST_SLOPE = 1e-30, 1e30
+_HEAVIEST = 10.0
 
 
 @kernel
@@ -92,6 +93,14 @@ def chance_of(logit: float) -> float:
 @kernel
 def rough_chance(logit: float) -> float:
     return 1 / (1 + rough_exp(-min(max(logit, -CERTAIN), CERTAIN)))
+
+
+@kernel
+def relative_weight(seen: Array, weight: float) -> float:
+    """An example's weight over the usual one. `seen` holds a count, and the mean so far."""
+    seen[0] = min(seen[0] + 1, 500.0)
+    seen[1] += (weight - seen[1]) / seen[0]
+    return min(weight / seen[1], _HEAVIEST) if seen[1] > 0 else 1.0
 
 
 @kernel

@@ -1,80 +1,98 @@
-"""Noticing that a model has gone wrong: a CUSUM on its own mistakes (Page, 1954).
+"""How slow weights follow a change, and withstand a few wrong labels.
 
-It sums the log-likelihood ratio of a much higher error rate against the usual one.
+A model has a *watch* on its own mistakes. They make old examples count for less, so a model that
+is right forgets nothing. And a CUSUM on them (Page, 1954) notices a change that lasts.
 """
 
 from __future__ import annotations
 
-import math
-
 from lpc_stream.compiled.jit import kernel
 from lpc_stream.compiled.structs import Array
-from lpc_stream.learners.calibration import chance_of
 
 # What is kept for each model watched.
-_EXAMPLES, _ERROR_RATE, _EVIDENCE = range(3)
-NUMBERS = 3
+_EXAMPLES, _ERROR_RATE, _EXCESS, _MISTAKES, _RESERVE = range(5)
+NUMBERS = 5
 
-# In examples: how far back the usual rate looks.
-_MEMORY = 500.0
-_LEAST_RATE, _GREATEST_RATE = 0.01, 0.5
-# A model that is usually wrong has nothing to lose.
-_HOPELESS = 0.6
-_ALARM = 8.0
-# The share of its weights that a model with one for each label lets go at an alarm.
-LET_GO = 0.6
-# For a model that knows its own doubt: the odds of a mistake that it tests for, over the usual.
-_RAISED_ODDS, _LEAST_DOUBT = 8.0, 0.03
-_SHIFT_ALARM, _CHANGE_ALARM = 6.0, 12.0
-STEADY, SHIFTED, CHANGED = range(3)
+# In examples: how far back the usual error rate looks.
+_MEMORY = 2000.0
+# A change is so many mistakes beyond the usual rate and the allowance. Fewer would follow it
+# sooner, but let a burst of wrong labels undo what was learned. A pair sees two labels' examples,
+# and a tag has no fast correction to bridge the wait.
+PAIR_ALARM, LABEL_ALARM, TAG_ALARM = 50.0, 40.0, 20.0
+_ALLOWANCE = 0.05
+# The share of what it has learned that a model lets go at a change.
+LET_GO = 0.8
+# The horizon: after so many mistakes, what was learned loses this share of its certainty. A
+# shorter one would follow a small change sooner, and leave the weights noisier.
+_PERIOD, FORGOTTEN = 256.0, 1 / 16
+STEADY, AGED, CHANGED = range(3)
+# The share of labels that is taken to be wrong. More would slow the learning of real exceptions.
+_WRONG_SHARE = 0.08
+# Wrong-looking labels that keep coming are right. So only so many can be set aside at once, and
+# this share of the examples in the long run.
+_MOST_ASIDE, _ASIDE_SHARE = 12.0, 0.2
+_YOUNG = 100
 
 
 @kernel
-def _is_watched(watch: Array, is_wrong: bool) -> bool:
-    """Count an example, and say whether it can move the evidence."""
-    rate = watch[_ERROR_RATE]
+def observe(watch: Array, mistake: float, alarm: float) -> int:
+    """Count an example that is yet to be learned, with a `mistake` from 0 to 1."""
     watch[_EXAMPLES] = examples = min(watch[_EXAMPLES] + 1, _MEMORY)
-    watch[_ERROR_RATE] += (is_wrong - rate) / examples
-    return rate <= _HOPELESS and (is_wrong or watch[_EVIDENCE] > 0)
-
-
-@kernel
-def has_changed(watch: Array, is_wrong: bool) -> bool:
-    """Count an example, and say whether it raises an alarm."""
-    usual = min(max(watch[_ERROR_RATE], _LEAST_RATE), _GREATEST_RATE)
-    if not _is_watched(watch, is_wrong):
-        return False
-    raised = 1.5 * usual + 0.17
-    ratio = raised / usual if is_wrong else (1 - raised) / (1 - usual)
-    evidence = float(watch[_EVIDENCE]) + math.log(ratio)
-    watch[_EVIDENCE] = evidence if 0 < evidence <= _ALARM else 0
-    return evidence > _ALARM
-
-
-@kernel
-def kind_of_change(watch: Array, log_odds: float) -> int:
-    """Count an example, from the log-odds that its true label had.
-
-    A mistake that the model half expected says little. Most bursts of others come of a passing
-    shift in how common the labels are, so only one that goes on is taken for a change.
-    """
-    rate, before = watch[_ERROR_RATE], float(watch[_EVIDENCE])
-    if not _is_watched(watch, log_odds <= 0):
-        return STEADY
-    # But a model that has lost its bearings expects mistakes everywhere.
-    doubt = min(chance_of(-abs(log_odds)), 2 * rate)
-    usual = min(max(rate, doubt, _LEAST_DOUBT), _GREATEST_RATE)
-    ratio = (_RAISED_ODDS if log_odds <= 0 else 1.0) / (1 + (_RAISED_ODDS - 1) * usual)
-    evidence = before + math.log(ratio)
-    watch[_EVIDENCE] = evidence if 0 < evidence <= _CHANGE_ALARM else 0
-    if evidence > _CHANGE_ALARM:
+    watch[_ERROR_RATE] += (mistake - watch[_ERROR_RATE]) / examples
+    watch[_EXCESS] = max(watch[_EXCESS] + mistake - watch[_ERROR_RATE] - _ALLOWANCE, 0)
+    watch[_MISTAKES] += mistake
+    watch[_RESERVE] = min(watch[_RESERVE] + _ASIDE_SHARE, _MOST_ASIDE)
+    if watch[_EXCESS] > alarm:
+        watch[_EXCESS] = watch[_RESERVE] = 0
         return CHANGED
-    return SHIFTED if before <= _SHIFT_ALARM < evidence else STEADY
+    if watch[_MISTAKES] >= _PERIOD:
+        watch[_MISTAKES] = 0
+        return AGED
+    return STEADY
 
 
 @kernel
-def let_go(weights: Array, variances: Array) -> None:
-    """For a hinge learner, whose steps are too short to undo much. Alarms go on if need be."""
+def error_rate(watch: Array) -> float:
+    return float(watch[_ERROR_RATE])
+
+
+@kernel
+def is_mature(watch: Array) -> bool:
+    """Before that, a model that finds a label very unlikely is likelier to be wrong itself."""
+    return watch[_EXAMPLES] > _YOUNG
+
+
+@kernel
+def is_unusual(watch: Array) -> bool:
+    """Whether the latest mistake has come soon after another, or where there are next to none."""
+    return watch[_EXCESS] > 1 or watch[_ERROR_RATE] < _WRONG_SHARE / 8
+
+
+@kernel
+def set_aside(watch: Array, chance: float, share: float) -> float:
+    """The chance that a label is wrong, given its `chance` by the model and its usual share."""
+    wrong = _WRONG_SHARE * share * max(1 - 2 * chance, 0.0)
+    aside = min(wrong / (chance + wrong), watch[_RESERVE], 0.9999)
+    watch[_RESERVE] -= aside
+    return aside
+
+
+@kernel
+def kept(found: int) -> float:
+    """The share of a weight that stays."""
+    return 1 - LET_GO * (found == CHANGED)
+
+
+@kernel
+def loosened(found: int, variance: float) -> float:
+    """With a prior of 1. Ageing lets a precision decay towards that."""
+    share = LET_GO if found == CHANGED else FORGOTTEN * variance
+    return variance + share * (1 - variance)
+
+
+@kernel
+def follow(found: int, weights: Array, variances: Array) -> None:
+    """For weights that each have a variance."""
     for slot in range(len(weights)):
-        weights[slot] *= 1 - LET_GO
-        variances[slot] += LET_GO * (1 - variances[slot])
+        weights[slot] *= kept(found)
+        variances[slot] = loosened(found, variances[slot])

@@ -60,15 +60,6 @@ class NameEvidence(Tables):
         is_at_bound = named.boosts[place] == (named.limits[place] if truth else 0.0)
         if abs(truth - chance) <= _LEAST_ERROR or is_at_bound:
             return
-        features, direction, error = (
-            named.features[place],
-            named.direction,
-            weight * (truth - chance),
-        )
-        # A gross error has next to no curvature, so its step needs a bound of its own.
-        curvature = max(weight * chance * (1 - chance), abs(error) / 4)
-        lanes = kalman.project(self.covariance, features, _VARIANCE, direction)
-        damping = 1 + curvature * total(lanes * load(features, 0))
-        step, shrink = error / damping, curvature / damping / _VARIANCE
-        kalman.step_shared(self.weights, self.covariance, direction, step, shrink)
+        belief = self.weights, self.covariance, _VARIANCE
+        kalman.newton_step(belief, named.features[place], named.direction, truth, chance, weight)
         kalman.add_noise(self.covariance, _LOOSENING)

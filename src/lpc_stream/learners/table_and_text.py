@@ -67,6 +67,10 @@ class TableAndTextState(BlendMember, Composite):
         row.dense_size, row.dense[0] = hidden
 
     @method
+    def is_slow(self) -> bool:
+        return True
+
+    @method
     def prepare(self, row: Row) -> None:
         hidden, text, pair = self.hide_columns(row), self.text, 0
         text.prepare(row)

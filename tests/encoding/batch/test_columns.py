@@ -42,6 +42,7 @@ def test_columns_are_matched_by_place_if_one_side_has_no_names(named, unnamed, s
     model = pickle.loads(pickle.dumps(taught(first)))
     assert probabilities(model, second) == probabilities(model, first)
     twin = taught(first)
+    probabilities(twin, first)
     model.learn_many(second, YS)
     twin.learn_many(first, YS)
     assert learned(model) == learned(twin)

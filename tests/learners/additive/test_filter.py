@@ -9,7 +9,6 @@ from scipy.linalg import block_diag
 
 from lpc_stream import PairwiseClassifier, learners
 from lpc_stream.compiled.tables import Shape
-from lpc_stream.learners import change
 from lpc_stream.learners.additive.knots import CELLS, MOST_KNOTS, Knots
 from lpc_stream.learners.additive.pairs import logistic_step
 from tests.support import call, train
@@ -63,26 +62,6 @@ def test_knots_count_every_value_and_carry_their_curve(seed, kind):
             expected = np.interp(places, before, heights[: len(before)])
             np.testing.assert_allclose(knots.bars[1, : len(places)], expected, atol=1e-9)
     assert len(places) == min(len(set(values)), MOST_KNOTS)
-
-
-def _watch(state, is_wrong):
-    return change.has_changed(state.watch[0], is_wrong)
-
-
-@given(st.integers(0, 2**32), st.floats(0, 0.3))
-def test_an_alarm_comes_when_the_likelihood_ratio_passes_eight(seed, rate):
-    state, random = VARIANTS[0]._new_state().resize(Shape(1, 1, 0)), np.random.default_rng(seed)
-    mistakes, evidence, alarms = random.random(400) < np.repeat([rate, 0.9], [340, 60]), 0, []
-    for seen, is_wrong in enumerate(mistakes.tolist()):
-        usual = mistakes[:seen].mean() if seen else 0
-        low = np.clip(usual, 0.01, 0.5)
-        high = 1.5 * low + 0.17
-        ratio = high / low if is_wrong else (1 - high) / (1 - low)
-        evidence = max(evidence + np.log(ratio), 0) if usual <= 0.6 else evidence
-        alarms.append(call(_watch, state, is_wrong))
-        assert alarms[-1] == (evidence > 8)
-        evidence *= not alarms[-1]
-    assert any(alarms[340:])
 
 
 def noisy_rows(rows, seed, columns=3):
@@ -152,8 +131,9 @@ def test_a_step_is_that_of_a_kalman_filter(learner, seed, weight):
     chance = model.predict_proba_one(x)[first]
     assert chance == pytest.approx(special.expit(parts.sum()), abs=1e-5)
 
-    # An alarm would loosen Σ first.
-    state.watch[0, 2] = 0
+    # No change is noticed, no label is set aside, and the example is in no run.
+    state.watch[0], state.order[0, 0] = 0, 0
+    state.watch[0, 4] = -0.2
     model.learn_one(x, not loser, weight)
     sign, features = -1 if loser == first else 1, np.concatenate([*groups, parts])
     fading = np.ones(len(mean))
@@ -187,7 +167,8 @@ def test_a_slope_takes_a_newton_step_for_each_pair_of_its_label(seed, weight):
         logit, earlier = special.logit(chance), min(loser, 2)
         evidence[earlier] += weight * logit**2 * chance * (1 - chance)
         slopes[earlier] *= 1 + weight * logit * (1 - chance) / evidence[earlier]
-    before = state.slopes[:4].copy()
+    # The example is in no run.
+    before, state.order[:, 0] = state.slopes[:4].copy(), 0
     model.learn_one(xs[0], names[2], weight)
     np.testing.assert_allclose(state.slopes[:4] - before, slopes - before, rtol=0.03, atol=1e-6)
 
@@ -238,24 +219,3 @@ def test_knots_that_do_not_exist_are_refused(name):
     state["model"]["tables"][f"curves.knots.{name}"].flat[-1] = 99
     with pytest.raises(ValueError, match=name):
         PairwiseClassifier.__new__(PairwiseClassifier).__setstate__(state)
-
-
-def _weigh(state, log_odds):
-    return change.kind_of_change(state.watch[0], log_odds)
-
-
-@given(st.integers(0, 2**32), st.floats(0.5, 5))
-def test_a_burst_of_mistakes_is_a_shift_and_then_a_change(seed, lead):
-    state, random = VARIANTS[0]._new_state().resize(Shape(1, 1, 0)), np.random.default_rng(seed)
-    margins, evidence, found = random.normal(np.repeat([lead, -3], [340, 60])), 0, []
-    for seen, margin in enumerate(margins.tolist()):
-        rate = (margins[:seen] <= 0).mean() if seen else 0
-        low = np.clip(np.clip(1 / (1 + np.exp(abs(margin))), rate, 2 * rate), 0.03, 0.5)
-        high = 8 * low / (8 * low + 1 - low)
-        ratio, before = high / low if margin <= 0 else (1 - high) / (1 - low), evidence
-        evidence = max(evidence + np.log(ratio), 0) if rate <= 0.6 else evidence
-        found.append(call(_weigh, state, margin))
-        shift = change.SHIFTED if before <= 6 < evidence else change.STEADY
-        assert found[-1] == (change.CHANGED if evidence > 12 else shift)
-        evidence *= evidence <= 12
-    assert change.CHANGED in found[340:]

@@ -53,6 +53,7 @@ def naive_step(weights, precisions, X, grades, has_draws):
     along = (curvatures * np.subtract.outer(X @ direction, X @ direction) ** 2).sum() / 2
     weights += direction * (gradient @ direction) / (gradient @ direction + along + 1e-300)
     each = curvatures.sum(axis=1)
+    precisions *= 1 - (each @ X > 0) / 20_000
     precisions += each @ (X - each @ X / each.sum()) ** 2
 
 

@@ -61,6 +61,8 @@ class Scaler(Tables):
 
     statistics: Array = table(np.float64, standardiser.ROWS, "dense")
 
+    # The end of the last row's fingerprint: too short to tell anything of the row.
+    last_row: Array = table(np.int32, 1)
     magnitudes: Array = table(np.int64, _BINS)
     peaks: Array = table(np.float64, "sparse")
     sparse_uses: Array = table(np.float32, "sparse")
@@ -83,6 +85,8 @@ class Scaler(Tables):
     def observe(self, row: Row) -> None:
         """Let a raw row into the statistics."""
         self.rows += 1
+        mark, has_features = row.fingerprint & 0xFFFF, row.dense_size > 1 or row.sparse_size > 0
+        row.is_repeat, self.last_row[0] = has_features and mark == self.last_row[0], mark
         statistics = self.statistics
         if self.enabled:
             self.sentinels.observe(row, statistics, self.rows)
@@ -231,6 +235,7 @@ def scale_row(scaler: Scaler, row: Row, learns: int) -> int:
         scaler.clocks.observe(row, scaler.statistics)
     scaler.clocks.hide(row)
     scaler.sentinels.hide(row)
+    row.take_fingerprint()
     if learns:
         scaler.observe(row)
     scaler.scale(row)

@@ -66,6 +66,7 @@ def answer(engine: Engine, X: Any, among: Among, kind: int, n_jobs: int = 1) -> 
         workspace.tournament.set_candidates(candidates)
         state = model.state if start == 0 else model.state.for_thread(shares_tables=True)
         job, chunks = answers.for_thread()
+        job.first_serial = first_serial
         kernel = functools.partial(entry, model.encoder, state, model.task, workspace, batch, job)
         run = functools.partial(answers.run, job, kernel)
         while start < stop and not threads.is_ending:
@@ -74,6 +75,7 @@ def answer(engine: Engine, X: Any, among: Among, kind: int, n_jobs: int = 1) -> 
     with Threads(n_jobs, model.state.is_compiled) as threads:
         _look_up(engine, batch)
         if candidates:
+            first_serial = model.served.issue(batch.rows)
             entry = model.kernels[score_batch if is_scoring else run_batch]
             threads.run([functools.partial(answer_rows, *s) for s in threads.row_spans(batch.rows)])
     return answers.result()

@@ -14,6 +14,7 @@ from typing import Any, cast
 import numpy as np
 
 from lpc_stream.aggregation import tag_logs
+from lpc_stream.aggregation.served import ServedAnswers
 from lpc_stream.compiled.structs import Array
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.batch.batch import Batch
@@ -77,6 +78,7 @@ class Shards:
             parts = [model.encoder, state, model.task, workspace, batch]
             if shard:
                 task = model.task.for_thread(shares_tables=False)
+                task.served = ServedAnswers(0)
                 parts = [model.encoder.for_thread(), state, task, workspace, batch.for_thread()]
             calls.append(
                 RunOnce(workspace, functools.partial(entry, *parts, self._job, start, stop))

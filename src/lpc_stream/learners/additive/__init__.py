@@ -16,9 +16,9 @@ from lpc_stream.settings import check_choice
 class AdditiveLogistic(Learner):
     """A pair's log-odds is the sum of a curve for each number and a weight for all else.
 
-    It keeps a Gaussian belief about its weights, so it needs no learning rate. A pair whose
-    mistakes rise becomes unsure again, and so follows a change. While its labels come in long
-    runs, it learns by least squares, which does not depend on their order.
+    It keeps a Gaussian belief about its weights, so it needs no learning rate. A pair's
+    mistakes make it less sure again, so it follows a change. While its labels come in long runs,
+    it learns by least squares, which depends less on their order.
 
     Parameters
     ----------

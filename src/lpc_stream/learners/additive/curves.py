@@ -27,6 +27,7 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Tables, table, work
 from lpc_stream.encoding.row import IS_NUMBER, Row
 from lpc_stream.encoding.scaling.standardiser import LARGEST
+from lpc_stream.learners import change
 from lpc_stream.learners.additive.knots import CELLS, UNKNOWN_CELL, Knots
 
 # With fewer knots a curve is a line, which the pair has already.
@@ -71,8 +72,8 @@ class Lines(Tables):
         """w += step · Σx, and the diagonal of Σ −= β(Σx)²."""
 
     @method
-    def loosen(self, pair: int, share: float) -> None:
-        """Move the variances this share of the way back to the prior."""
+    def follow_change(self, pair: int, found: int) -> None:
+        """As `change.follow` does."""
 
     def heights(self, pair: int, columns: int) -> Array:
         """Each column's part of `height`."""
@@ -185,14 +186,12 @@ class Curves(Lines):
                 store(deviations, at, load(deviations, at) * root(where(left > 1e-6, left, 1e-6)))
 
     @method
-    def loosen(self, pair: int, share: float) -> None:
+    def follow_change(self, pair: int, found: int) -> None:
         for column in range(self.deviations.shape[1]):
-            for half in range(0, CELLS, LANES):
-                deviations = load(self.deviations, (pair, column, half))
-                variances = deviations * deviations
-                store(
-                    self.deviations, (pair, column, half), root(variances + share * (1 - variances))
-                )
+            weights, deviations = self.weights[pair, column], self.deviations[pair, column]
+            for cell in range(CELLS):
+                weights[cell] *= change.kept(found)
+                deviations[cell] = math.sqrt(change.loosened(found, deviations[cell] ** 2))
 
     def heights(self, pair: int, columns: int) -> Array:
         cells, weights = self.cells[: self.size], self.weights[pair].ravel()

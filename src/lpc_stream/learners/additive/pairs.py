@@ -21,15 +21,18 @@ from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.learners import change
+from lpc_stream.learners.additive import runs
 from lpc_stream.learners.additive.curves import Curves, Lines
 from lpc_stream.learners.additive.frame import Frame
+from lpc_stream.learners.additive.runs import EXAMPLES, MIXED, RUN, SAVED
 from lpc_stream.learners.base import CLASSES
-from lpc_stream.learners.calibration import CERTAIN, calibrate_pair, rough_exp
+from lpc_stream.learners.calibration import CERTAIN, calibrate_pair, chance_of, rough_exp
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.learners.linear.second_order import (
     DiagonalPairs,
     FullPairs,
     SecondOrderPairs,
+    age_root,
     make_identity,
     remaining,
 )
@@ -46,17 +49,14 @@ _FIRST_CURVED_ROW, _FADE = 32, 40.0
 # Smaller pulls are saved up, and taken in one step.
 _LEAST_PULL = 0.02
 _HEAVIEST = 1e12
-# At an alarm, variances go this share of the way back to the prior.
-_DOUBT = 0.3
 # A stray example loses to many classes at once, and should count once. So the more classes, the
 # tighter the bound on its pull at a slope: the first, plus the second over the number of rivals.
 _TIGHTEST_BOUND, _LOOSENING = 2.2, 6.0
 
-# The columns of `history`. The run has its winner's sign, or is `_MIXED`.
-_EXAMPLES, _RUN, _SAVED = range(3)
-_FIRST_EXAMPLES, _LONG_RUN, _MIXED = 12, 24, 2.0**100
 # Least squares aims at this margin, with this noise. In a run it thins out by one for so many rows.
 _TARGET, _NOISE, _THINNING = 3.0, 3.0, 256
+# Curves do depend on the order. So among runs only the start of each teaches them, by this share.
+_CURVED_RUN, _RUN_FADE = 48, 0.01
 # No move of the frame takes a weight, or its deviation, past this.
 _LARGEST_WEIGHT, _LARGEST_DEVIATION = 1e4, 100.0
 
@@ -87,7 +87,8 @@ class LogisticFilter(SecondOrderPairs):
 
     frame: Frame
     history: Array = table(np.float32, "pair", 3)
-    watch: Array = table(np.float32, "pair", change.NUMBERS)
+    order: Array = table(np.float32, "pair", runs.NUMBERS)
+    watch: Array = table(np.float32, "pair", change.NUMBERS, for_learning=True)
     gains: Array = table(np.float32, "pair", 3, initial=1)
     gain_variances: Array = table(np.float32, "pair", 3, initial=1, for_learning=True)
     has_classes: bool
@@ -96,6 +97,10 @@ class LogisticFilter(SecondOrderPairs):
 
     roles: ClassVar = ("frame", "curves")
     prior_weights: ClassVar = (0.7,)
+
+    @method
+    def is_slow(self) -> bool:
+        return True
 
     @method
     def prepare(self, row: Row) -> None:
@@ -142,7 +147,8 @@ class LogisticFilter(SecondOrderPairs):
 
     @method
     def overrules(self, first: int, second: int) -> bool:
-        return self.is_sorted(pair_index(first, second))
+        pair = pair_index(first, second)
+        return runs.is_sorted(self.history[pair]) and not runs.has_alternated(self.order[pair])
 
     @method
     def begin(self, row: Row) -> None:
@@ -179,97 +185,99 @@ class LogisticFilter(SecondOrderPairs):
                 self.learn_outcome(row, winner, loser, weight, is_certain)
 
     @method
-    def is_sorted(self, pair: int) -> bool:
-        """Whether its two labels have only ever come in long runs."""
-        history = self.history[pair]
-        return history[_RUN] != _MIXED and history[_EXAMPLES] > _FIRST_EXAMPLES
-
-    @method
-    def follow_runs(self, pair: int, sign: float) -> float:
-        """Count an example. Gives the share by which Σ must go back to the prior."""
-        history, doubt = self.history[pair], 0.0
-        if history[_RUN] != _MIXED:
-            run, is_template = history[_RUN] * sign, pair >= pair_index(0, self.labels)
-            # Of two ranked labels, one may simply always win. That is no sorted stream.
-            if run >= 0 and (is_template or run < history[_EXAMPLES]):
-                history[_RUN] += sign
-            elif -run >= min(_LONG_RUN, max(history[_EXAMPLES], 1)):
-                history[_RUN] = sign
-            else:
-                # Least squares has left too little of Σ for a rare or late label to move the model.
-                doubt, history[_RUN], history[_SAVED] = 1.0 * self.is_sorted(pair), _MIXED, 0
-        history[_EXAMPLES] += 1
-        return doubt
-
-    @method
     def learn_outcome(
         self, row: Row, winner: int, loser: int, weight: float, is_certain: bool
     ) -> None:
         pair, sign = pair_index(winner, loser), 1.0 if winner < loser else -1.0
-        history, doubt = self.history[pair], self.follow_runs(pair, sign)
+        history, order = self.history[pair], self.order[pair]
+        is_template = max(winner, loser) == self.labels
+        if runs.count(history, order, sign, is_template):
+            self.reset_variances(pair)
         self.pair_counts[pair] += weight
-        is_sorted = self.is_sorted(pair)
+        is_sorted = runs.is_sorted(history)
         if is_sorted:
             # A long run says much the same again and again.
-            history[_SAVED] += 1
-            if history[_SAVED] <= abs(history[_RUN]) // _THINNING:
+            history[SAVED] += 1
+            if history[SAVED] <= abs(history[RUN]) // _THINNING:
                 return
-            weight, history[_SAVED] = weight * history[_SAVED], 0
+            weight, history[SAVED] = weight * history[SAVED], 0
         line, curves, terms = self.parts(row, pair)
         margin = sign * (line + curves + terms)
         if not math.isfinite(margin):
             return
         if not is_sorted:
-            found = change.kind_of_change(self.watch[pair], margin) if is_certain else change.STEADY
-            if found == change.SHIFTED:
-                self.loosen_constant(pair, _DOUBT)
-            elif found == change.CHANGED:
-                doubt = _DOUBT
-            if doubt:
-                self.loosen_pair(pair, doubt)
+            # A row that has just been learned is no test of the model.
+            is_test, found = is_certain and not row.is_repeat, change.STEADY
+            if is_test:
+                mistake = runs.novelty(order) if margin <= 0 else 0.0
+                found = change.observe(self.watch[pair], mistake, change.PAIR_ALARM)
+            if found != change.STEADY:
+                self.follow_change(pair, found)
+            if found == change.CHANGED:
+                return
             pull = weight / (1 + rough_exp(min(max(margin, -CERTAIN), 2 * CERTAIN)))
             if pull < _LEAST_PULL * min(weight, 1):
-                history[_SAVED] += pull
-                if history[_SAVED] < _LEAST_PULL:
+                history[SAVED] += pull
+                if history[SAVED] < _LEAST_PULL:
                     return
-                history[_SAVED] -= _LEAST_PULL
+                history[SAVED] -= _LEAST_PULL
                 weight *= _LEAST_PULL / pull
-            if self.has_classes and self.labels > 2 and is_certain and history[_RUN] == _MIXED:
+            weight *= runs.novelty(order)
+            if self.has_classes and self.labels > 2 and is_test and history[RUN] == MIXED:
                 earlier = min(winner, loser)
                 bound = _TIGHTEST_BOUND + _LOOSENING / (self.labels - 2)
                 calibrate_pair(self.slopes, self.evidence, earlier, margin, weight, bound)
         self.step(row, pair, sign, (sign * line, sign * curves, sign * terms), weight)
 
     @method
-    def loosen_pair(self, pair: int, share: float) -> None:
-        self.loosen_dense(pair, share)
-        self.curves.loosen(pair, share)
+    def follow_change(self, pair: int, found: int) -> None:
+        self.follow_dense(pair, found)
+        self.curves.follow_change(pair, found)
+        change.follow(found, self.sparse_weights[:, pair], self.sparse_variances[:, pair])
+        for part in range(len(_GAIN_VARIANCES)):
+            # Until a change was noticed, the gains could only answer it by falling.
+            self.gains[pair, part] = 1 if found == change.CHANGED else self.gains[pair, part]
+            self.gain_variances[pair, part] = change.loosened(
+                found, self.gain_variances[pair, part]
+            )
+
+    @method
+    def reset_variances(self, pair: int) -> None:
+        """Least squares has left too little of Σ for a rare or late label to move the model."""
+        self.reset_dense(pair)
         for slot in range(len(self.sparse_variances)):
-            self.sparse_variances[slot, pair] += share * (1 - self.sparse_variances[slot, pair])
+            self.sparse_variances[slot, pair] = 1
 
     @method
     def step(self, row: Row, pair: int, sign: float, parts: Any, weight: float) -> None:
         """While sorted, by least squares, whose result does not depend on the order."""
         gains, gain_variances = self.gains[pair], self.gain_variances[pair]
         line, curves, terms = float(gains[LINE]), float(gains[CURVES]), SPARSE * gains[TERMS]
-        is_sorted, examples = self.is_sorted(pair), self.history[pair, _EXAMPLES]
-        is_curved = not is_sorted and self.frame.rows[0] > _FIRST_CURVED_ROW
-        fade, variances, rest = examples / (examples + _FADE), self.sparse_variances, 0.0
+        history, order = self.history[pair], self.order[pair]
+        is_sorted, is_curved = runs.is_sorted(history), self.frame.rows[0] > _FIRST_CURVED_ROW
+        fade, variances = history[EXAMPLES] / (history[EXAMPLES] + _FADE), self.sparse_variances
+        if is_sorted:
+            is_curved &= runs.has_alternated(order) and abs(history[RUN]) <= _CURVED_RUN
+            fade *= _RUN_FADE
+        rest = 0.0
         for entry in range(self.entries_of(row)):
             rest += variances[row.slots[entry], pair] * row.sparse[entry] * row.sparse[entry]
         rest *= terms * terms
         if is_curved:
             rest += fade * curves * curves * self.curves.spread(pair)
-        learned_gains = len(parts) if self.history[pair, _RUN] == _MIXED else 0
+        learned_gains = len(parts) if history[RUN] == MIXED and not row.is_repeat else 0
         for part in range(learned_gains):
             rest += _GAIN_VARIANCES[part] * gain_variances[part] * parts[part] ** 2
         spread = line * line * self.dense_spread(self.frame, pair) + rest
         margin = parts[LINE] + parts[CURVES] + parts[TERMS]
+        aside = 0.0
+        if margin < 0 and not is_sorted and change.is_mature(self.watch[pair]):
+            aside = change.set_aside(self.watch[pair], chance_of(margin), runs.share(order))
         if is_sorted:
             noise = min(max(_NOISE / weight, 1e-20), 1e300)
             pull = (_TARGET - margin) / (spread + noise)
         else:
-            pull, noise = logistic_step(margin, spread, weight)
+            pull, noise = logistic_step(margin, spread, weight * (1 - aside))
         beta, step = 1 / (spread + noise), sign * pull
         if not math.isfinite(step * beta):
             return
@@ -282,6 +290,8 @@ class LogisticFilter(SecondOrderPairs):
             direction = variances[slot, pair] * value
             self.sparse_weights[slot, pair] += step * direction
             variances[slot, pair] *= remaining(beta * direction * value)
+        # The gains heed a lone label that may be wrong, as the probabilities must allow for those.
+        pull += aside * weight / runs.length(order)
         for part in range(learned_gains):
             direction = _GAIN_VARIANCES[part] * gain_variances[part] * parts[part]
             move = min(max(pull * direction, -_LONGEST_GAIN_STEP), _LONGEST_GAIN_STEP)
@@ -336,18 +346,17 @@ class FullFilter(LogisticFilter):
     curves: Curves
     roots: Array = table(np.float32, "pair", "dense", "dense", identity=True, for_learning=True)
     dense_spread, step_dense = FullPairs.dense_spread, FullPairs.step_dense
-    diagonals = FullPairs.diagonals
+    diagonals, reset_dense = FullPairs.diagonals, FullPairs.reset_dense
 
     @method
-    def loosen_constant(self, pair: int, share: float) -> None:
-        self.roots[pair, 0, 0] += math.copysign(math.sqrt(share), self.roots[pair, 0, 0])
-
-    @method
-    def loosen_dense(self, pair: int, share: float) -> None:
-        """A root has no cheap way to take a multiple of I, so what it held is let go."""
+    def follow_dense(self, pair: int, found: int) -> None:
+        if found == change.AGED:
+            age_root(self.roots[pair], self.frame.dense_size, change.FORGOTTEN, self.projection)
+            return
+        # A root has no cheap way to take a multiple of I, so what it held is let go.
         make_identity(self.roots, pair)
         for slot in range(self.frame.dense_size):
-            self.roots[pair, slot, slot] = math.sqrt(share)
+            self.dense_weights[pair, slot] *= change.kept(found)
 
     @method
     def move_covariance(self, pair: int, slot: int, stretch: float, shift: float) -> None:
@@ -365,16 +374,11 @@ class FullFilter(LogisticFilter):
 class _DiagonalFilter(LogisticFilter):
     dense_variances: Array = table(np.float32, "pair", "dense", initial=1, for_learning=True)
     dense_spread, step_dense = DiagonalPairs.dense_spread, DiagonalPairs.step_dense
+    reset_dense = DiagonalPairs.reset_dense
 
     @method
-    def loosen_constant(self, pair: int, share: float) -> None:
-        self.dense_variances[pair, 0] += share * (1 - self.dense_variances[pair, 0])
-
-    @method
-    def loosen_dense(self, pair: int, share: float) -> None:
-        variances = self.dense_variances[pair]
-        for slot in range(len(variances)):
-            variances[slot] += share * (1 - variances[slot])
+    def follow_dense(self, pair: int, found: int) -> None:
+        change.follow(found, self.dense_weights[pair], self.dense_variances[pair])
 
     @method
     def move_covariance(self, pair: int, slot: int, stretch: float, shift: float) -> None:

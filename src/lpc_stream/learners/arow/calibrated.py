@@ -19,7 +19,7 @@ from lpc_stream.encoding.row import Row
 from lpc_stream.learners import change
 from lpc_stream.learners.arow.rehearsal import RehearsingAROW
 from lpc_stream.learners.base import TAGS
-from lpc_stream.learners.calibration import CERTAIN, step_slope
+from lpc_stream.learners.calibration import CERTAIN, chance_of, step_slope
 from lpc_stream.learners.name_evidence import NameEvidence
 
 # The prior variances of all labels' offsets together; and what a unit of information adds to one.
@@ -33,7 +33,7 @@ class CalibratedAROW(RehearsingAROW):
     names: NameEvidence
     offsets: Array = table(np.float32, "label")
     offset_variances: Array = table(np.float32, "label", initial=1, for_learning=True)
-    watch: Array = table(np.float32, "label", change.NUMBERS)
+    watch: Array = table(np.float32, "label", change.NUMBERS, for_learning=True)
     chances: Array = work(np.float64, "label")
     # For the row at hand: each label's offset, and the evidence of its name.
     shifts: Array = work(np.float32, "label")
@@ -44,6 +44,10 @@ class CalibratedAROW(RehearsingAROW):
     def expect(self, kind: int) -> None:
         # A tagger weighs names itself.
         self.is_tagging = kind == TAGS
+
+    @method
+    def is_slow(self) -> bool:
+        return True
 
     @method
     def prepare(self, row: Row) -> None:
@@ -111,12 +115,19 @@ class CalibratedAROW(RehearsingAROW):
         self.offset_variances[label] = min((variance + _LOOSENING * curvature) / prior, 1)
 
     @method
-    def watch_leader(self) -> None:
-        label, is_wrong = self.leader, False
-        logit = self.logit(label)
+    def watch_leader(self, row: Row) -> tuple[float, float]:
+        label, best = self.leader, -math.inf
         for other in range(self.labels):
-            is_wrong |= self.logit(other) > logit
-        if not self.is_in_run and change.has_changed(self.watch[label], is_wrong):
-            change.let_go(self.dense_weights[:, label], self.dense_variances[:, label])
-            change.let_go(self.sparse_weights[:, label], self.sparse_variances[:, label])
-            self.scores[label] *= 1 - change.LET_GO
+            best = max(best, self.logit(other))
+        watch, log_odds = self.watch[label], self.logit(label) - best
+        is_test = not (self.is_in_run or row.is_repeat)
+        found = (
+            change.observe(watch, log_odds < 0, change.LABEL_ALARM) if is_test else change.STEADY
+        )
+        if found != change.STEADY:
+            change.follow(found, self.dense_weights[:, label], self.dense_variances[:, label])
+            change.follow(found, self.sparse_weights[:, label], self.sparse_variances[:, label])
+            self.scores[label] *= change.kept(found)
+        belief = 1 - change.set_aside(watch, chance_of(log_odds), 1 / self.labels)
+        # Probabilities must allow for the usual upsets, be their labels right or wrong.
+        return belief, belief if self.is_in_run or change.is_unusual(watch) else 1.0

@@ -41,16 +41,17 @@ class RehearsingAROW(TiedAROW):
 
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
-        winners, size = preferences.winners, preferences.size
+        winners, size, shares = preferences.winners, preferences.size, (1.0, 1.0)
         beats_all = size == self.labels and winners[0] == winners[size - 1]
         if beats_all and self.leader < 0 and preferences.losers[size - 1] == self.labels:
             self.leader, self.is_in_run = winners[0], self.memory.count(winners[0])
-            self.watch_leader()
-        self.learn_winners(row, preferences, weight)
+            shares = self.watch_leader(row)
+        self.learn_winners(row, preferences, weight * shares[0], weight * shares[1])
 
     @method
-    def watch_leader(self) -> None:
-        """Before its example is learned."""
+    def watch_leader(self, row: Row) -> tuple[float, float]:
+        """Before its example is learned. Gives its shares for the weights and the calibration."""
+        return 1.0, 1.0
 
     @method
     def finish(self, row: Row, weight: float) -> None:

@@ -32,18 +32,20 @@ class TiedAROW(LabelModels):
 
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
-        self.learn_winners(row, preferences, weight)
+        self.learn_winners(row, preferences, weight, weight)
 
     @method
-    def learn_winners(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
+    def learn_winners(
+        self, row: Row, preferences: PreferencePairs, weight: float, calibration_weight: float
+    ) -> None:
         start = 0
         while start < preferences.size:
             winner, stop = preferences.winners[start], start + 1
             while stop < preferences.size and preferences.winners[stop] == winner:
                 stop += 1
             losers = preferences.losers[start:stop]
-            if preferences.share > 0.5:
-                self.calibrate(row, winner, losers, weight)
+            if preferences.share > 0.5 and not row.is_repeat:
+                self.calibrate(row, winner, losers, calibration_weight)
             self.learn_rivals(row, winner, losers, weight)
             start = stop
 

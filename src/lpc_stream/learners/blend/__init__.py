@@ -48,7 +48,7 @@ class Blend(Learner):
         self.members = None if members is None else _checked(members)
 
     def _new_state(self) -> LearnerState:
-        return blended([member._new_member() for member in self.members or ()])
+        return blended([member._new_member() for member in self.members or ()], self._forgetful())
 
     def _stored_state(self, tables: Collection[str]) -> LearnerState:
         def stored(place: int, member: Learner) -> LearnerState:
@@ -56,7 +56,15 @@ class Blend(Learner):
                 return member._new_member()
             return member._stored_state([key.removeprefix(f"member{place}.") for key in tables])
 
-        return blended([stored(*each) for each in enumerate(self.members or ())])
+        return blended([stored(*each) for each in enumerate(self.members or ())], self._forgetful())
+
+    def _forgetful(self) -> list[int]:
+        """The first member always has its say."""
+        return [
+            place
+            for place, member in enumerate(self.members or ())
+            if place and (getattr(member, "forgetting", None) or member == _FORESTS[1])
+        ]
 
     def _description(self) -> tuple[str, dict[str, Any]]:
         return "Blend", {"members": [member._description() for member in self.members or ()]}

@@ -26,6 +26,7 @@ _PREPARE, _FOCUS, _BORROW, _BEGIN, _FINISH = range(5)
 _LARGEST_SCORE = 5.0
 # In examples: a member with little influence rests, and is then tried again.
 _TRIAL, _REST, _LEAST_INFLUENCE = 512, 7 * 512, 0.03
+_PROMPT_MEMORY = 64
 _MOST_STORE_SHARE = 0.4
 # So many members start with some stacking weight. The others must earn it.
 _TRUSTED = 2
@@ -81,6 +82,10 @@ class Blended(Mixer):
     addresses: Array = array(np.int64)
     routines: Array = array(np.int64, 2)
     starts: Array = array(np.int64)
+    # The share of recent examples whose labels came right after their answers. A test just before
+    # learning is fair to a member that forgets only then, so otherwise its scores are masked.
+    promptness: Array = table(np.float64, 1, initial=1)
+    is_lasting: Array = array(np.float32)
     examples: Array = table(np.int64, 1)
     rests_until: Array = table(np.int64, MOST_SCORES)
 
@@ -106,6 +111,10 @@ class Blended(Mixer):
                 )
 
     @method
+    def is_slow(self) -> bool:
+        return True
+
+    @method
     def prepare(self, row: Row) -> None:
         store(self.member_scores, 0, 0)
         self.visit(row, _PREPARE, 0, 0.0)
@@ -127,6 +136,12 @@ class Blended(Mixer):
                 self.is_overruled = True
                 return
         self.temper()
+        if not self.is_prompt():
+            store(self.member_scores, 0, load(self.member_scores, 0) * load(self.is_lasting, 0))
+
+    @method
+    def is_prompt(self) -> bool:
+        return self.promptness[0] > 0.5
 
     @method
     def temper(self) -> None:
@@ -161,7 +176,7 @@ class Blended(Mixer):
             # The template always loses, which says nothing of which member is better.
             if max(winners[index], losers[index]) < self.labels:
                 self.gather(row, winners[index], losers[index])
-                if not self.is_overruled:
+                if not (self.is_overruled or row.is_repeat):
                     self.learn_stacking(winners[index], losers[index], weight)
         for member, address in enumerate(self.addresses):
             if self.is_active(member):
@@ -174,6 +189,7 @@ class Blended(Mixer):
     def finish(self, row: Row, weight: float) -> None:
         self.visit(row, _FINISH, 0, weight)
         self.loosen()
+        self.promptness[0] += (row.is_prompt - self.promptness[0]) / _PROMPT_MEMORY
         if (self.examples[0] + 1) % _TRIAL == 0 and self.examples[0] > _TRIAL:
             self.rest_idle_members()
         self.examples[0] += 1
@@ -238,7 +254,10 @@ class Blended(Mixer):
 
     def _factors(self, first: int, second: int) -> list[float]:
         """What each linear member's margin is multiplied by."""
-        weights = self._stacking_weights(first, second)[self.starts[:-1]]
+        weights = self._stacking_weights(first, second) * (
+            1 if self.is_prompt() else self.is_lasting
+        )
+        weights = weights[self.starts[:-1]]
         if self.members[0].overrules(first, second):
             weights = _LOG_ODDS * (np.arange(len(weights)) == 0)
         return [
@@ -309,9 +328,13 @@ def _class_for(*members: type[LearnerState]) -> Any:
     )
 
 
-def blended(members: Sequence[Any]) -> Blended:
+def blended(members: Sequence[Any], forgetful: Sequence[int] = ()) -> Blended:
+    """`forgetful` has the places of the members that forget."""
     state_class = _class_for(*map(type, members))
     state = state_class(**dict(zip(state_class.roles, members, strict=True)))
     state.routines = np.zeros((len(members), len(_ROUTINES)), np.int64)
     state.starts = np.cumsum([0, *(len(member.prior_weights) for member in members)])
+    state.is_lasting = np.ones(MOST_SCORES, np.float32)
+    for place in forgetful:
+        state.is_lasting[state.starts[place] : state.starts[place + 1]] = 0
     return state

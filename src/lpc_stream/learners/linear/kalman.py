@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any
 
 from lpc_stream.compiled.jit import kernel
-from lpc_stream.compiled.lanes import LANES, load, store, wide_splat
+from lpc_stream.compiled.lanes import LANES, load, store, total, wide_splat
 from lpc_stream.compiled.structs import Array
 
 
@@ -28,6 +28,17 @@ def step_shared(weights: Array, covariance: Array, v: Array, step: float, shrink
     store(weights, 0, load(weights, 0) + load(v, 0) * step)
     for row in range(LANES):
         store(covariance, (row, 0), load(covariance, (row, 0)) - load(v, 0) * v[row] * shrink)
+
+
+@kernel
+def newton_step(belief: Any, x: Array, v: Array, truth: int, chance: float, weight: float) -> None:
+    """The whole step for shared weights alone. `belief` has them, Σ, and the unit of Σ."""
+    weights, covariance, variance = belief
+    error = weight * (truth - chance)
+    # A gross error has next to no curvature, so its step needs a bound of its own.
+    curvature = max(weight * chance * (1 - chance), abs(error) / 4)
+    damping = 1 + curvature * total(project(covariance, x, variance, v) * load(x, 0))
+    step_shared(weights, covariance, v, error / damping, curvature / damping / variance)
 
 
 @kernel

@@ -100,6 +100,27 @@ def step_with_root(
             store(roots, below, load(roots, below) - second * lanes)
 
 
+@kernel
+def age_root(root: Array, size: int, share: float, product: Array) -> None:
+    """Σ += share · (Σ − Σ²), by S += share/2 · (S − ΣS), a row at a time, at 2d³ products."""
+    for slot in range(size):
+        squares = 0.0
+        for at in range(0, size, LANES):
+            store(product, at, 0)
+        for other in range(size):
+            sums = splat(0.0)
+            for at in range(0, size, LANES):
+                sums += load(root, (slot, at)) * load(root, (other, at))
+            covariance = total(sums)
+            squares += covariance * covariance
+            for at in range(0, size, LANES):
+                store(product, at, load(product, at) + covariance * load(root, (other, at)))
+        # A change of scale may have left Σ far above its prior, where this would overshoot.
+        for at in range(0, size if squares < 2 else 0, LANES):
+            lanes = load(root, (slot, at))
+            store(root, (slot, at), lanes + share / 2 * (lanes - load(product, at)))
+
+
 @struct
 class SecondOrderPairs(PairModels):
     regularization: float

@@ -47,8 +47,8 @@ class DenseTagModels(TagModels):
             )
 
     @method
-    def let_go_of_sparse(self, column: int) -> None:
-        change.let_go(self.sparse_weights[:, column], self.sparse_variances[:, column])
+    def follow_sparse(self, found: int, column: int) -> None:
+        change.follow(found, self.sparse_weights[:, column], self.sparse_variances[:, column])
 
     def sparse_weights_of(self, label: int) -> Array:
         return self.sparse_weights[:, label]

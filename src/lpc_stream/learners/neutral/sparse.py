@@ -163,13 +163,13 @@ class SparseTagModels(TagModels):
         return (1 + self.scores[irrelevant]) * abs(value) >= self.least_pull[0]
 
     @method
-    def let_go_of_sparse(self, column: int) -> None:
+    def follow_sparse(self, found: int, column: int) -> None:
         lists = self.lists
         for block in range(1, lists.used + lists.freed):
             for lane in range(LANES):
                 if lists.tags[block, lane] == column:
                     place = slice(lane, lane + 1)
-                    change.let_go(lists.weights[block, place], lists.variances[block, place])
+                    change.follow(found, lists.weights[block, place], lists.variances[block, place])
 
     @method
     def admits(self, feature: int) -> bool:

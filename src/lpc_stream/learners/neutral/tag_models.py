@@ -15,6 +15,7 @@ from lpc_stream.compiled.tables import BENT_COLUMNS, Shape, check_array, table, 
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners import change
 from lpc_stream.learners.base import Shardable
+from lpc_stream.learners.calibration import chance_of
 from lpc_stream.learners.linear.label_models import (
     FIRMNESS,
     FULL_SPARSE_LOSS,
@@ -30,6 +31,8 @@ from lpc_stream.preferences.tags import IRRELEVANT, NEUTRAL, RELEVANT, UNKNOWN
 _FULL_DENSE_LOSS = 0.3
 # A relevant tag that scores below this would not have been near to being chosen.
 _MISSED = -0.7
+# About those of a margin of 1. A shard does not know the calibrated slope.
+_LOG_ODDS = 6.0
 # In a run: how many examples are drawn for each real one, and what all their weights are times.
 REHEARSED, _RUN_SHARE = 3, 0.5
 
@@ -44,7 +47,7 @@ class TagModels(Shardable, LabelScores):
 
     shard: int
     shards: int
-    watch: Array = table(np.float32, change.NUMBERS, "label")
+    watch: Array = table(np.float32, change.NUMBERS, "label", for_learning=True)
     # Where those groups of `LANES` columns start in which some tag is stepped.
     stepped_size: int
     stepped: Array = work(np.uint32, "label")
@@ -135,7 +138,7 @@ class TagModels(Shardable, LabelScores):
             if weight > 0:
                 if is_in_run:
                     self.prepare(shown)
-                self.step(shown, weight * (_RUN_SHARE if is_in_run else 1.0), turn == 0)
+                self.step(shown, weight * (_RUN_SHARE if is_in_run else 1.0), turn == 0, is_in_run)
         self.bends.follow(row)
 
     @method
@@ -150,15 +153,15 @@ class TagModels(Shardable, LabelScores):
             steps[np.uint32(winners[index] + losers[index])] = 1 if losers[index] == NEUTRAL else -1
 
     @method
-    def step(self, row: Row, weight: float, is_real: bool) -> None:
+    def step(self, row: Row, weight: float, is_real: bool, is_in_run: bool) -> None:
         """All tags step at once, by the signs in `steps`."""
         steps, rates, spreads, scores = self.steps, self.rates, self.spreads, self.scores
         self.limit_signs()
         if self.shards > 1:
             self.pack(steps)
             self.pack(scores)
-        if is_real:
-            self.watch_relevant()
+        if is_real and not row.is_repeat:
+            self.watch_relevant(is_in_run)
         self.list_stepped()
         stepped, bends = self.stepped[: self.stepped_size], self.bends
         add_spreads(self, self.dense_variances, row.dense_slots, row.dense[: row.dense_size])
@@ -182,24 +185,41 @@ class TagModels(Shardable, LabelScores):
         self.step_sparse_features(row)
 
     @method
-    def watch_relevant(self) -> None:
-        """A tag lets go of its weights when it starts to miss its own examples."""
+    def watch_relevant(self, is_in_run: bool) -> None:
+        """A tag's mistakes are the examples of its own that it misses."""
+        steps, scores = self.steps, self.scores
         for start in range(0, self.columns(), LANES):
-            if any_lane(load(self.steps, start) > 0):
+            signs = load(steps, start)
+            if any_lane((signs > 0) | (signs * load(scores, start) < 0)):
                 for column in range(start, start + LANES):
-                    is_missed = self.scores[column] < _MISSED
-                    if self.steps[column] > 0 and change.has_changed(
-                        self.watch[:, column], is_missed
-                    ):
-                        change.let_go(
-                            self.dense_weights[:, column], self.dense_variances[:, column]
-                        )
-                        change.let_go(self.bend_weights[:, column], self.bend_variances[:, column])
-                        self.let_go_of_sparse(column)
-                        self.scores[column] *= 1 - change.LET_GO
+                    if steps[column] > 0:
+                        self.watch_column(column)
+                    if steps[column] * scores[column] < 0 and not is_in_run:
+                        self.set_aside(column)
 
     @method
-    def let_go_of_sparse(self, column: int) -> None:
+    def set_aside(self, column: int) -> None:
+        """Lessen the loss of what may be a wrong label. A tag that is often missed doubts none."""
+        watch, sign = self.watch[:, column], self.steps[column]
+        if not change.is_mature(watch):
+            return
+        margin = sign * self.scores[column]
+        chance = max(chance_of(_LOG_ODDS * margin), change.error_rate(watch))
+        self.scores[column] += sign * (1 - margin) * change.set_aside(watch, chance, 0.5)
+
+    @method
+    def watch_column(self, column: int) -> None:
+        found = change.observe(
+            self.watch[:, column], self.scores[column] < _MISSED, change.TAG_ALARM
+        )
+        if found != change.STEADY:
+            change.follow(found, self.dense_weights[:, column], self.dense_variances[:, column])
+            change.follow(found, self.bend_weights[:, column], self.bend_variances[:, column])
+            self.follow_sparse(found, column)
+            self.scores[column] *= change.kept(found)
+
+    @method
+    def follow_sparse(self, found: int, column: int) -> None:
         raise NotImplementedError
 
     @method

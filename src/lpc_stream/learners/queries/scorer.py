@@ -32,6 +32,9 @@ _WEIGHTS = 1 + 2 * _PIECES
 # Prior variances. Those of numbers fall with their count, as many numbers repeat each other.
 _LINE, _PIECE, _MOST_PIECE, _CATEGORY, _SPARSE = 4.0, 1.0, 0.25, 1.0, 2.0
 _LARGEST = 1e15
+# In queries that have a feature: how far back its weight looks. Fewer would follow a change
+# sooner, and leave it noisier.
+_HORIZON = 20_000
 _PRODUCTS = "products."
 
 
@@ -51,6 +54,7 @@ def _visit(belief: Array, sums: Array, x: float, prior: float, job: Any) -> floa
     if stage == STEP:
         belief[WEIGHT] += first * direction
         # Only a feature's spread within the query tells anything.
+        belief[PRECISION] *= 1 - (sums[SECOND_MOMENT] > 0) / _HORIZON
         belief[PRECISION] += max(sums[SECOND_MOMENT] - sums[FIRST_MOMENT] ** 2 / second, 0.0)
         sums[GRADIENT] = sums[FIRST_MOMENT] = sums[SECOND_MOMENT] = 0
     return direction * x

@@ -43,6 +43,10 @@ class RatedState(Composite):
     roles: ClassVar = ("ratings", "correction")
 
     @method
+    def is_slow(self) -> bool:
+        return True
+
+    @method
     def prepare(self, row: Row) -> None:
         self.ratings.prepare(row)
         self.correction.prepare(row)
