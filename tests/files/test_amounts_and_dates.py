@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from lpc_stream import files
 from lpc_stream.files.cells import dates
 from lpc_stream.files.cells.numbers import AmountFormat, amount_in
+from tests.support.samples import as_jsonl, as_parquet, as_workbook
 
 
 @pytest.fixture
@@ -126,3 +127,51 @@ def test_a_printed_amount_is_read_back(cents, form, negative, marks):
     digits = f"{abs(cents) / 100:,.2f}".translate(str.maketrans(",.", marks))
     amount = amount_in((negative if cents < 0 else "{}").format(form.format(digits)))
     assert AmountFormat(amount.unit, marks[1]).value(amount) == cents / 100
+
+
+@pytest.mark.parametrize("form", ["%H:%M:%S", "%H:%M", "%I:%M %p", "%H:%M:%S.%f"])
+def test_a_time_of_day_is_its_seconds_in_every_format(read, form):
+    times = [datetime.time(9, 40), datetime.time(0, 0), datetime.time(21, 5)]
+    for content in (
+        "at,y\n" + "".join(f"{time:{form}},p\n" for time in times),
+        as_jsonl({"at": f"{time:{form}}", "y": "p"} for time in times),
+        as_parquet([{"at": time, "y": "p"} for time in times]),
+        as_workbook({"a": [["at", "y"], *([time, "p"] for time in times)]}),
+    ):
+        assert [x["at"] for x, _ in read(content)] == [34_800, 0, 75_900]
+
+
+def test_ratios_are_no_times_of_day(column):
+    assert column(cells := ["16:10", "16:10", "16:10", "4:3"]) == cells
+
+
+@pytest.mark.parametrize(
+    ("declared", "cell", "time"),
+    [
+        ("", "2024-04-03T09:40:00", "2024-04-03T09:40:00"),
+        ("dd/MM/yy % a comment", "03/04/24", "2024-04-03T00:00:00"),
+        ("yyyyMMddHHmm", "202404030940", "2024-04-03T09:40:00"),
+        ("'EEE, MMMM d, yyyy h:mm a'", "'Wed, April 3, 2024 9:40 PM'", "2024-04-03T21:40:00"),
+        ("\"yyyy-MM-dd'T'HH:mmXXX\"", "2024-04-03T09:40+02:00", "2024-04-03T09:40:00+02:00"),
+        ("HH:mm", "09:40", 34_800),
+    ],
+)
+def test_arffs_dates_are_read_in_their_declared_format(read, declared, cell, time):
+    header = f"@relation r\n@attribute at date {declared}\n@attribute y {{p,q}}\n@data\n"
+    assert read(f"{header}{cell},p\n?,q\n") == [({"at": time}, "p"), ({"at": None}, "q")]
+    with pytest.raises(files.FileError, match=r"line 6: .*'soon'"):
+        read(f"{header}{cell},p\nsoon,q\n")
+
+
+@pytest.mark.parametrize("form", ["C{}", "EXP-{}", "B/2 {}", "{}A", "{}-0042"])
+@pytest.mark.parametrize("every", [4, 30])
+def test_codes_of_which_most_are_digits_are_categories(column, form, every):
+    cells = [("{}" if n % every else form).format(10_000 + n * 37 % 91) for n in range(1, 121)]
+    assert column(cells) == cells
+
+
+@pytest.mark.parametrize("form", ["{}kg", "{}K", "over {}"])
+def test_numbers_with_units_or_remarks_are_not_taken_for_codes(column, form):
+    cells = [("{}" if n % 9 else form).format(n * 37 % 91) for n in range(1, 121)]
+    with pytest.raises(files.FileError, match=r"line 10: .* categorical= if they are all codes"):
+        column(cells)

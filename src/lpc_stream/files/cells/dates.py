@@ -1,4 +1,4 @@
-"""Dates as people write them, turned into ISO 8601, which the model reads."""
+"""Dates and times of day as people write them, turned into what the model reads."""
 
 from __future__ import annotations
 
@@ -9,12 +9,15 @@ from collections.abc import Iterable
 
 from lpc_stream.encoding.times import time_of
 
+_CLOCK = (
+    r"(?P<hour>\d{1,4}):(?P<rest>[0-5]\d(?::[0-6]\d)?)(?:[.,]\d+)?(?:\s?(?P<half>[ap])\.?m\.?)?"
+)
+_TIME_OF_DAY = re.compile(_CLOCK, re.IGNORECASE)
 _TIME = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
     r"(?P<date>(?:\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-./ ]{1,2}"
     r"(?:\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?[-./, ]{1,3}\d{1,4})\.?"
-    r"(?:(?:[T:]|,? +(?:at )?)(?P<clock>\d\d?:\d\d(?::\d\d)?)(?:[.,]\d+)?"
-    r"(?:\s?(?P<half>[ap])\.?m\.?)?(?: ?[a-z]{1,5})?(?: ?(?P<zone>[+-]\d\d(?::?\d\d)?))?)?",
+    rf"(?:(?:[T:]|,? +(?:at )?){_CLOCK}(?: ?[a-z]{{1,5}})?(?: ?(?P<zone>[+-]\d\d(?::?\d\d)?))?)?",
     re.IGNORECASE,
 )
 _NAMED = "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y"
@@ -26,12 +29,24 @@ def as_iso(text: str, format: str) -> str | None:
     """`format` is that of the date. A clock may follow it, in any usual form."""
     if not ((match := _TIME.fullmatch(text)) and (day := _day(match["date"], format))):
         return None
-    if not (clock := match["clock"]):
+    if not match["hour"]:
         return day
-    hour, rest = clock.split(":", 1)
-    hours = int(hour) % 12 + 12 * (match["half"] in "pP") if match["half"] else int(hour)
-    text = f"{day}T{hours:02}:{rest}{':00' * (':' not in rest)}{match['zone'] or ''}"
+    hours, minutes, seconds = _clock(match)
+    text = f"{day}T{hours:02}:{minutes:02}:{seconds:02}{match['zone'] or ''}"
     return text if time_of(text) else None
+
+
+def as_seconds(text: str) -> float | None:
+    """Of a time of day, or of a duration that is written like one."""
+    if not (match := _TIME_OF_DAY.fullmatch(text)):
+        return None
+    hours, minutes, seconds = _clock(match)
+    return 3600.0 * hours + 60 * minutes + seconds
+
+
+def _clock(match: re.Match[str]) -> tuple[int, int, int]:
+    hours, half, rest = int(match["hour"]), match["half"], match["rest"]
+    return hours % 12 + 12 * (half in "pP") if half else hours, int(rest[:2]), int(rest[3:] or 0)
 
 
 @functools.lru_cache(1 << 12)

@@ -13,7 +13,7 @@ from lpc_stream.encoding.records import plain
 from lpc_stream.encoding.tag_targets import is_multi_hot
 from lpc_stream.encoding.times import time_of
 from lpc_stream.encoding.values import CategoryValue, TextValue, to_text
-from lpc_stream.files.cells.dates import as_iso
+from lpc_stream.files.cells.dates import as_iso, as_seconds
 from lpc_stream.files.cells.lists import parse_list
 from lpc_stream.files.cells.numbers import (
     NOT_A_NUMBER,
@@ -93,12 +93,15 @@ class CellReader:
             return number
         if text.lower() in _BOOLEANS or text.lower() in NOT_A_NUMBER:
             return _BOOLEANS.get(text.lower())
+        # A model holds times of day as numbers.
+        if not self._is_new and (seconds := as_seconds(text)) is not None:
+            return seconds
         remedy = ""
         if text.startswith("#") or not re.search(r"\d", text):
             remedy = ", or pass {--unknown} if it means that the number is unknown"
         elif looks_like_number(text) and not self._notation._replace(groups=True).reads(text):
             remedy = ", or pass {--decimal} if the whole file is written so"
-        elif self._is_new and re.fullmatch(r"[A-Za-z]+-?\d\w*|\d+[A-Z]", text):
+        elif self._is_new and text[0].isalnum() and not looks_like_number(text):
             remedy = ", or pass {--categorical} if they are all codes"
         raise refusal("holds numbers, but here has {}; correct it" + remedy, shown(text))
 
@@ -143,6 +146,8 @@ class CellReader:
             return text
         if format and (iso := as_iso(text, format)):
             return iso
+        if not format and (seconds := as_seconds(text)) is not None:
+            return seconds
         form = f"times of the form {format}" if format else "times"
         remedy = "correct it, or pass {--unknown} if it means that the time is unknown"
         raise refusal("holds {}, but here has {}; " + remedy, form, shown(cell))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import datetime
 import os
+import re
 from typing import Any
 
 from lpc_stream.files.errors import refusal, shown
@@ -15,7 +17,7 @@ from lpc_stream.files.formats.arff_header import (
     unquote,
 )
 from lpc_stream.files.io.text import Text
-from lpc_stream.files.schema.columns import CATEGORY, CLASS, NUMBER, TAG
+from lpc_stream.files.schema.columns import CATEGORY, CLASS, NUMBER, TAG, TIME
 from lpc_stream.files.table import Cells, LineTable
 
 _WEIGHTS = "the row has a weight in braces, which cannot be read; remove it"
@@ -25,12 +27,20 @@ class Arff(LineTable):
     format, description = "arff", "ARFF"
     omits_zeros = has_nulls = True
 
-    def __init__(self, text: Text, path: str | None, xml: str | os.PathLike[str] | None) -> None:
+    def __init__(
+        self,
+        text: Text,
+        path: str | None,
+        xml: str | os.PathLike[str] | None,
+        known: dict[Any, str],
+    ) -> None:
         super().__init__(text)
         self._relation, self._attributes = arff_header.read_header(text)
         self._xml = xml or (path and arff_header.find_xml(path))
         self.names = [attribute.name for attribute in self._attributes]
         self.check_names(None)
+        # A stored model may have read them as categories.
+        self._times = {name for name in self.names if known.get(name, TIME) == TIME}
         nominal = [a for a in self._attributes if a.type == "nominal" and a.values]
         self._allowed = {a.name: frozenset(a.values) for a in nominal}
         # In a sparse row, a nominal attribute that is left out has its first value.
@@ -38,8 +48,9 @@ class Arff(LineTable):
 
     def declared_kinds(self) -> dict[Any, str]:
         """`{0,1}` is an indicator already, and a category for each 0 would drown sparse rows."""
+        kinds = {"numeric": NUMBER, "date": TIME}
         return {
-            a.name: NUMBER if a.type == "numeric" or _is_binary(a) else CATEGORY
+            a.name: NUMBER if _is_binary(a) else kinds.get(a.type, CATEGORY)
             for a in self._attributes
             if a.type != "string"
         }
@@ -124,11 +135,21 @@ class Arff(LineTable):
         value = unquote(text)
         if attribute.type == "nominal" and value not in self._allowed.get(attribute.name, ()):
             raise ValueError(f"{shown(value)} is not a declared value of {shown(attribute.name)}")
+        if attribute.date_format and attribute.name in self._times:
+            return _as_iso(value, attribute.date_format)
         if attribute.type == "hierarchical":
             *ancestors, value = sorted(value.split("@"), key=len)
             if not all(value.startswith(f"{ancestor}/") for ancestor in ancestors):
                 raise ValueError(f"{shown(text)} is on several branches, where one is expected")
         return value
+
+
+def _as_iso(text: str, format: str) -> str:
+    try:
+        time = datetime.datetime.strptime(text, format)
+    except (ValueError, re.error):
+        raise ValueError(f"{shown(text)} is not a date of the form {shown(format)}") from None
+    return (time if re.search("%[YymbBdj]", format) else time.time()).isoformat()
 
 
 def _is_binary(attribute: Attribute) -> bool:

@@ -19,6 +19,10 @@ _VALUE = re.compile(rf"""\s*+((?:{_QUOTED}|[^,%'"]|(?<=\w)['"])*+)(,|%.*|$)""")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _NUMERIC = ("numeric", "real", "integer")
+# Java's patterns of dates, and Python's. Only the name of a month or a day depends on the length.
+_FIELD = re.compile(r"'([^']*)'|(yy(?!y)|MMMM?|EEEE|[A-Za-z])(?:(?<=(.))\3*)")
+_FIELDS = {"yy": "y", "MMM": "b", "MMMM": "B", "EEEE": "A"}
+_FIELDS |= dict(zip("yMdDEHhmsSaZXz", "YmdjaHIMSfpzzZ", strict=True))
 
 
 class Attribute(NamedTuple):
@@ -26,6 +30,7 @@ class Attribute(NamedTuple):
     # "numeric", "nominal", "string", "date" or "hierarchical".
     type: str
     values: tuple[str, ...] = ()
+    date_format: str = ""
 
 
 def unquote(text: str) -> str:
@@ -86,11 +91,19 @@ def _attribute(line: str) -> Attribute:
     kind, *rest = definition.split(maxsplit=1)
     if (kind := kind.lower().partition("%")[0]) == "hierarchical":
         return Attribute(name, kind, tuple(map(unquote, split_values("".join(rest)))))
-    if kind not in (*_NUMERIC, "string", "date"):
+    if kind == "date":
+        pattern = unquote(",".join(split_values("".join(rest))))
+        return Attribute(name, kind, (), _FIELD.sub(_directive, pattern))
+    if kind not in (*_NUMERIC, "string"):
         raise ValueError(
             f"attribute {shown(name)} has the type {shown(kind)}, which cannot be read"
         )
     return Attribute(name, "numeric" if kind in _NUMERIC else kind)
+
+
+def _directive(field: re.Match[str]) -> str:
+    """`strptime` refuses a field that it does not know."""
+    return "%" + _FIELDS.get(field[2], "?") if field[2] else field[1] or "'"
 
 
 def split_braces(text: str) -> list[str]:

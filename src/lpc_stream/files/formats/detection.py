@@ -57,7 +57,7 @@ def open_table(content: Bytes, options: Options, learned: Columns | None) -> Tab
     text = Text(content, pieces, patient=learned is None)
     match format or _infer_format(text, learned):
         case "arff":
-            return Arff(text, content.path, options.xml)
+            return Arff(text, content.path, options.xml, learned.kinds if learned else {})
         case "json" | "jsonl":
             return JsonLines(text)
         case "libsvm":

@@ -10,13 +10,15 @@ from typing import Any
 from lpc_stream.encoding.text.prose import is_prose, is_text
 from lpc_stream.encoding.times import time_of
 from lpc_stream.encoding.values import is_missing
-from lpc_stream.files.cells.dates import best_formats
+from lpc_stream.files.cells.dates import as_seconds, best_formats
 from lpc_stream.files.cells.lists import parse_list
 from lpc_stream.files.cells.numbers import NOT_A_NUMBER, looks_like_number
 from lpc_stream.files.cells.readers import NUMBERS, TIMES
 from lpc_stream.files.schema.columns import CATEGORY, LIST, NUMBER, TEXT, TIME, VECTOR
 
 _CODE = re.compile(r"0\d+")
+# Not a number with a unit or a remark, such as 12kg, 5K or "over 10".
+_LETTERED = re.compile(r"[A-Za-z]\S*\d.*|[A-Z][^a-z]*\d.*|\d{4,}[-A-Z]\w*|\d+[A-Za-z]+\d\w*")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index))|.*[a-z]I[dD]")
 FEWEST_ROWS = 30
 MOST_LEVELS = 10
@@ -62,12 +64,13 @@ def infer_kind(cells: Sequence[Any]) -> str:
         return VECTOR if are_vectors(lists) else LIST
     words = [cell for cell in cells if not is_number(cell)]
     _, dates = best_formats(cell for cell in words if isinstance(cell, str))
-    if 2 * (dates + sum(map(is_time, words))) > len(cells):
+    clocks = sum(as_seconds(cell) is not None for cell in words if isinstance(cell, str))
+    if 2 * (dates + sum(map(is_time, words))) > len(cells) or 10 * clocks > 9 * len(cells):
         return TIME
     strings = {cell for cell in words if isinstance(cell, str)}
     if is_text(sum(map(is_prose, strings)), len(cells)):
         return TEXT
-    if _are_codes([cell for cell in cells if isinstance(cell, str)], bool(strings)):
+    if _are_codes([cell for cell in cells if isinstance(cell, str)], strings):
         return CATEGORY
     # A few words among many numbers get an error, where categories would hide the loss.
     levels = len({cell for cell in cells if is_number(cell)})
@@ -75,10 +78,12 @@ def infer_kind(cells: Sequence[Any]) -> str:
     return NUMBER if is_numeric else CATEGORY
 
 
-def _are_codes(texts: list[str], has_words: bool) -> bool:
-    """Leading zeros mark codes. One or two among measurements are slips."""
+def _are_codes(texts: list[str], words: set[str]) -> bool:
+    """Letters among the digits mark codes, as do leading zeros. One or two are slips."""
+    if sum(1 for word in words if _LETTERED.fullmatch(word[:100])) > 2:
+        return True
     zeros = sum(1 for text in texts if _CODE.fullmatch(text))
-    if not zeros or has_words:
+    if not zeros or words:
         return bool(zeros)
     if not all(map(str.isdecimal, texts)):
         return 2 * zeros > len(texts)
