@@ -10,7 +10,6 @@ import operator
 import queue
 import sys
 import threading
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
@@ -21,7 +20,7 @@ from lpc_stream.cli.skipped import SkippedRows
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.engine.warnings import AbsenceWarning
 from lpc_stream.estimators.contents import Contents
-from lpc_stream.files.errors import BadRow
+from lpc_stream.files.errors import WARN, BadRow
 from lpc_stream.files.options import Options
 from lpc_stream.files.schema.columns import CLASS
 from lpc_stream.files.source import BLOCK_ROWS, Source
@@ -36,7 +35,7 @@ def open_source(flags: argparse.Namespace, **others: Any) -> Source:
     options = Options(**{name: value for name, value in vars(flags).items() if name in names})
     source = Source(flags.file, options, **others)
     if source.table.omits_zeros:
-        warnings.filterwarnings("ignore", category=AbsenceWarning)
+        flags.warnings.muted = (AbsenceWarning,)
     return source
 
 
@@ -137,6 +136,8 @@ class Feed:
             if isinstance(part, BadRow):
                 if (part.line or 0) >= self._from_line:
                     self._refuse(part)
+            elif isinstance(part, Warning):
+                self._flags.warnings.show(part)
             elif isinstance(part, BaseException):
                 raise part
             else:
@@ -156,6 +157,7 @@ class Feed:
                 self._on_idle()
 
     def _read(self, parts: Iterator[Block | BadRow]) -> None:
+        WARN.set(lambda warning: None if self._is_closed else self._ready.put(warning))
         try:
             for part in parts:
                 self._ready.put(self._encoded(part) if isinstance(part, Block) else part)

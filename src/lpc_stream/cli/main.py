@@ -19,6 +19,7 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     flags = parser().parse_args(arguments)
+    flags.warnings = output.Warnings()
     # Otherwise Python would end by searching all of Numba's objects for garbage.
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -27,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings(action="default", category=UserWarning):
             # Some libraries' notes to each other's developers are user warnings too.
             warnings.simplefilter("ignore", DeprecationWarning)
-            warnings.showwarning = output.show_warning
+            warnings.showwarning = flags.warnings.show
             # Each command loads only what it needs: River's models take a second to import.
             status = importlib.import_module(f"lpc_stream.cli.commands.{flags.command}").run(flags)
             sys.stdout.flush()

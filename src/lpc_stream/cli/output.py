@@ -23,8 +23,18 @@ def say(kind: str, text: str) -> None:
     print(f"{start}lpc-stream: {kind}: {line}", file=sys.stderr, flush=True)
 
 
-def show_warning(message: Warning | str, *_context: Any, **_more: Any) -> None:
-    say("warning", message_of(message).for_command)
+class Warnings:
+    """Shows each warning once, unless its class is `muted`."""
+
+    def __init__(self) -> None:
+        self.muted: tuple[type[Warning], ...] = ()
+        self._shown: set[str] = set()
+
+    def show(self, warning: Warning | str, *_context: Any, **_more: Any) -> None:
+        text = message_of(warning).for_command
+        if text not in self._shown and not isinstance(warning, self.muted):
+            self._shown.add(text)
+            say("warning", text)
 
 
 def describe(error: BaseException) -> str:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import reprlib
 import warnings
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from lpc_stream.messages import Message, format_message, message_of
@@ -55,16 +58,26 @@ class BadRow(FileError):
     label = ""
 
 
-class FileWarning(UserWarning):
-    """A doubt about a file. `column` is the one that it speaks of, if any."""
-
-    def __init__(self, message: str, column: Any = None) -> None:
-        super().__init__(message)
-        self.column = column
+# Where warnings go. A thread that reads ahead hands them on, as all threads share the filters.
+WARN: contextvars.ContextVar[Callable[[Warning], None]] = contextvars.ContextVar("warn")
 
 
-def warn(template: str, *facts: object, column: Any = None) -> None:
-    warnings.warn(FileWarning(format_message(template, *facts), column), stacklevel=2)
+def warn(template: str, *facts: object) -> None:
+    WARN.get(warnings.warn)(UserWarning(format_message(template, *facts)))
+
+
+@contextlib.contextmanager
+def reporting(name: str, cause: str, *kinds: type[BaseException]) -> Iterator[None]:
+    """Turns a library's errors into the file's. Their own words go in the braces of `cause`."""
+    try:
+        yield
+    except BaseException as error:
+        # A panic in Rust is no `Exception`, and its class cannot be imported.
+        is_fault = isinstance(error, kinds) or type(error).__name__ == "PanicException"
+        if isinstance(error, FileError) or not is_fault:
+            raise
+        cause = getattr(error, "strerror", "") or cause.format(" ".join(str(error).split()))
+        raise FileError(name, None, cause) from None
 
 
 def refusal(template: str, *facts: object) -> ValueError:

@@ -46,7 +46,7 @@ class LabelWatch:
         )
 
     def _warn(self, template: str, *facts: object) -> bool:
-        warn("the target {} " + template, shown(self._name), *facts, column=self._name)
+        warn("the target {} " + template, shown(self._name), *facts)
         return True
 
     def _warns_of_header(self, classes: list[str]) -> bool:

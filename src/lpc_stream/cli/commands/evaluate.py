@@ -6,7 +6,6 @@ import argparse
 import contextlib
 import itertools
 import json
-import warnings
 from typing import Any
 
 from river import base
@@ -20,8 +19,6 @@ from lpc_stream.files.errors import FileError
 from lpc_stream.files.schema.columns import TEXT
 from lpc_stream.files.source import Source
 from lpc_stream.files.table import Block
-
-# Enough examples for the default learner to settle, and so for its kernels to be compiled.
 
 
 def run(flags: argparse.Namespace) -> None:
@@ -113,9 +110,9 @@ def _validate(source: Source, flags: argparse.Namespace, runs: list[Validation])
 
 
 def _compile_for(trial: Validation, block: Block, by_blocks: bool) -> None:
-    """Compile or load the kernels, so that the speed leaves that out."""
+    """Compile or load the kernels, so that the speed leaves that out. Its warnings hold too."""
     examples = list(itertools.islice(block.examples(), TRIAL_ROWS))
-    with warnings.catch_warnings(action="ignore"), contextlib.suppress(TypeError, ValueError):
+    with contextlib.suppress(TypeError, ValueError):
         if by_blocks:
             trial.take_block(Block.of(examples))
             return

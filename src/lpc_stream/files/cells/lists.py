@@ -6,7 +6,6 @@ import ast
 import contextlib
 import json
 import re
-import warnings
 from typing import Any
 
 _WRAPPED = re.compile(r"(?:array|frozenset|set|list)\((.*?)(?:,\s*dtype=[\w'<>|]+)?\)", re.DOTALL)
@@ -21,6 +20,8 @@ _WORDS = {
     **dict.fromkeys(("None", "null", "NULL", "nan", "NaN"), None),
 }
 _LITERAL = "|".join([_QUOTED, _NUMBER, *map(re.escape, _WORDS), r"\.\.\."])
+# Python warns of a backslash before anything else.
+_ESCAPE = re.compile(r"""(\\[\\'"abfnrtvxuU0-3])|\\""")
 _ITEMS = (
     # NumPy parts them by blanks. Between commas, a name needs no quotes.
     re.compile(rf"(?:np\.\w++\()?({_LITERAL})\)?(?:\s*+,\s*+|\s++|\Z)", re.DOTALL),
@@ -56,8 +57,7 @@ def _value(item: str) -> Any:
     if re.fullmatch(_QUOTED, item, re.DOTALL):
         if "\\" not in item:
             return item[1:-1]
-        with warnings.catch_warnings(action="ignore"):
-            return ast.literal_eval(item)
+        return ast.literal_eval(_ESCAPE.sub(lambda escape: escape[1] or r"\\", item))
     if re.fullmatch(r"[+-]?0\d+", item) or not re.fullmatch(_NUMBER, item):
         return ... if item == "..." else _WORDS.get(item, item)
     return int(item) if item.lstrip("+-").isdecimal() else float(item)

@@ -24,7 +24,6 @@ from lpc_stream.files.cells.numbers import (
 )
 from lpc_stream.files.cells.spellings import Spellings
 from lpc_stream.files.errors import refusal, shown
-from lpc_stream.files.io.decoding import UNDECODED
 from lpc_stream.preferences.targets import TopK, as_ranking
 
 UNKNOWN = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"})
@@ -175,7 +174,7 @@ class CellReader:
         return read
 
     def texts(self, cells: list[Any]) -> Iterable[str]:
-        """`text` for each cell of a column of Arrow's, whose strings are all well decoded."""
+        """`text` for each cell of a column."""
         if {str}.issuperset(map(type, cells)):
             stripped, marks = list(map(str.strip, cells)), self._text_marks
             return map(TextValue, ["" if text in marks else text for text in stripped])
@@ -295,8 +294,6 @@ class CellReader:
             if isinstance(cell, datetime.date | datetime.time):
                 return cell.isoformat()
             return to_text("", self.number(cell) and cell)
-        if not cell.isascii() and UNDECODED.search(cell):
-            raise refusal("has bytes that are not text in the file's encoding; pass {--encoding}")
         text = cell.strip()
         return "" if text in marks else text
 

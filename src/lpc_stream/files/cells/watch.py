@@ -46,7 +46,6 @@ class CategoryWatch:
                 shown(name),
                 listing(map(str, new)),
                 listing(spellings.known),
-                column=name,
             )
         return is_new
 
@@ -62,7 +61,6 @@ class CategoryWatch:
                 shown(name),
                 shown(words[0]),
                 flag("--unknown", shown(words[0])),
-                column=name,
             )
         return is_numeric
 
@@ -70,5 +68,5 @@ class CategoryWatch:
 def warns_of_lookalikes(name: Any, spellings: Spellings) -> bool:
     if pair := spellings.lookalikes():
         template = "column {} has both {} and {}, which are taken for different values"
-        warn(template, *map(shown, (name, *pair)), column=name)
+        warn(template, *map(shown, (name, *pair)))
     return bool(pair)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import functools
 import re
 import urllib.parse
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
@@ -14,7 +15,7 @@ import pyarrow
 from pyarrow import compute, parquet, types
 
 from lpc_stream.encoding.batch.frames import index_columns
-from lpc_stream.files.errors import BadRow, FileError, shown
+from lpc_stream.files.errors import BadRow, FileError, reporting, shown
 from lpc_stream.files.formats.columnar import to_block
 from lpc_stream.files.io.streams import CHUNK_BYTES, Bytes
 from lpc_stream.files.io.text import SAMPLE_LINES
@@ -26,6 +27,7 @@ _BATCH_BYTES, _VALUE_BYTES, _MOST_ROWS = 1 << 23, 64, 4096
 _LARGEST_ROW = 1 << 28
 _SPARK_VECTOR = ["type", "size", "indices", "values"]
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_FAULTS = pyarrow.ArrowException, OSError, ValueError, OverflowError
 
 # A file, and the cells that its folders' names give to all its rows.
 Part = tuple[Any, dict[str, Any]]
@@ -47,6 +49,8 @@ class Parquet(Table):
 
     def __init__(self, content: Bytes, parts: Sequence[Part], learned: Columns | None) -> None:
         self.name, self._parts = content.name, parts
+        cause = "the Parquet data cannot be read ({})"
+        self._reporting = functools.partial(reporting, self.name, cause, *_FAULTS)
         self._open: tuple[Any, Any] = (None, None)
         # By a stored column's name, the numbers of its leaves in the open file.
         self._leaves: dict[str, list[int]] = {}
@@ -151,16 +155,6 @@ class Parquet(Table):
             cells = [column.to_pylist() for column in columns.values()]
         rows = zip(lines, *cells, strict=True)
         return [(line, dict(zip(columns, row, strict=True))) for line, *row in rows]
-
-    @contextlib.contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except FileError:
-            raise
-        except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
-            cause = f"the Parquet data cannot be read ({' '.join(str(error).split())})"
-            raise FileError(self.name, None, cause) from None
 
 
 def _opened(place: Any, **options: Any) -> Any:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import codecs
 import itertools
-import re
 from collections.abc import Iterator
 
 from lpc_stream.files.errors import FileError, warn
 from lpc_stream.messages import format_message
 
-# What "surrogateescape" leaves of a byte that it cannot decode.
-UNDECODED = re.compile("[\udc80-\udcff]")
+# Those in which people save files.
+_ENCODINGS = (
+    "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1250 cp1251 "
+    "cp1252 cp1253 cp1254 cp1255 cp1256 cp1257 cp1258 cp874 cp932 cp949 gb18030 big5 euc-jp "
+    "koi8-r iso8859-2 mac-roman cp850"
+)
 
 
 def decode(name: str, chunks: Iterator[bytes], encoding: str | None) -> Iterator[str]:
@@ -19,16 +22,25 @@ def decode(name: str, chunks: Iterator[bytes], encoding: str | None) -> Iterator
     if encoding is None:
         import chardet
 
-        found = chardet.detect(first, max_bytes=max(len(first), 1))["encoding"]
-        encoding = "utf-8" if found is None or found == "ascii" else found
-        if not encoding.lower().startswith("utf"):
-            warn("{} is not UTF-8, and is read as {}; pass {--encoding} to settle it", name, found)
+        found = chardet.detect(
+            first, max_bytes=len(first) + 1, include_encodings=_ENCODINGS.split()
+        )
+        encoding = found["encoding"] or "ascii"
+        if not encoding.lower().startswith(("utf", "ascii")):
+            warn(
+                "{} is not UTF-8, and is read as {}; pass {--encoding} to settle it", name, encoding
+            )
+        encoding = encoding.replace("ascii", "utf-8")
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     try:
-        for text in codecs.iterdecode(
-            itertools.chain([first], chunks), encoding, "surrogateescape"
-        ):
-            yield text.removeprefix("\ufeff") if line == 1 else text
+        for text in codecs.iterdecode(itertools.chain([first], chunks), codec):
+            yield text
             line += text.count("\n")
-    except UnicodeError:
-        cause = format_message("the text from here on is not all {}; pass {--encoding}", encoding)
+    except UnicodeError as error:
+        line += (
+            error.object.count(b"\n", 0, error.start)
+            if isinstance(error, UnicodeDecodeError)
+            else 0
+        )
+        cause = format_message("the text is not all {}; pass {--encoding}", encoding)
         raise FileError(name, line, cause) from None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bz2
 import contextlib
+import functools
 import gzip
 import io
 import lzma
@@ -18,7 +19,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-from lpc_stream.files.errors import FileError
+from lpc_stream.files.errors import FileError, reporting
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -72,6 +73,8 @@ class Bytes:
         # Set by `open`, if it is one.
         self.workbook: str | IO[bytes] | None = None
         self._stored = _Counted(None)
+        cause = "the compressed data is damaged or cut short"
+        self._reporting = functools.partial(reporting, self.name, cause, *_DAMAGE)
 
     @property
     def bytes_read(self) -> int:
@@ -156,11 +159,3 @@ class Bytes:
             yield b"".join(pieces)
             raise
         yield b"".join(pieces)
-
-    @contextlib.contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except _DAMAGE as error:
-            cause = getattr(error, "strerror", "") or "the compressed data is damaged or cut short"
-            raise FileError(self.name, None, cause) from None

@@ -226,7 +226,6 @@ class ColumnPlan:
                 "column {} is read as classes; if its cells are joined tags, pass {}",
                 shown(name),
                 flag("--tag-separator", repr(joining.separator)),
-                column=name,
             )
         return CLASS
 
@@ -305,7 +304,7 @@ class ColumnPlan:
             # A model finds strings that are ids by itself.
             if kind == NUMBER and type_inference.looks_like_id(name, cells):
                 remedy = "leave it out with {--ignore}"
-                warn("column {} looks like an id; " + remedy, repr(name), column=name)
+                warn("column {} looks like an id; " + remedy, repr(name))
             elif kind == CATEGORY and name not in stated:
                 words = {str(cell) for cell in cells if not type_inference.is_number(cell)}
                 self.doubtful |= {name: set(map(str, cells))} if 0 < len(words) <= 3 else {}
