@@ -2,6 +2,7 @@
 
 import pickle
 
+import narwhals
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -136,6 +137,20 @@ def test_the_index_of_a_pandas_frame_is_no_feature_and_no_tag(index):
     tagger = PairwiseMultiLabelClassifier()
     tagger.learn_many(arrow, pa.Table.from_pandas(frame > 0))
     assert tagger.labels == list(frame)
+
+
+@pytest.mark.parametrize("frame", [FRAME, NAMED["polars"], pa.Table.from_pandas(FRAME)])
+def test_a_narwhals_frame_is_the_frame_that_it_wraps(frame):
+    model = taught(wrapped := narwhals.from_native(frame))
+    assert snapshot(model) == snapshot(taught(frame))
+    for method in (model.predict_many, model.predict_proba_many):
+        assert method(wrapped).equals(method(frame))
+
+
+@pytest.mark.parametrize("dtype", [pl.Int128, pl.UInt128])
+def test_integers_of_128_bits_are_numbers(dtype):
+    counts = pl.DataFrame({"n": range(len(YS))})
+    assert learned(taught(counts.cast(dtype))) == learned(taught(counts))
 
 
 def test_an_index_that_features_names_is_read():

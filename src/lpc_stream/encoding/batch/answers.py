@@ -10,7 +10,7 @@ import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch.cells import naming_row
-from lpc_stream.encoding.batch.frames import is_arrow, is_frame, is_instance, read_column
+from lpc_stream.encoding.batch.frames import is_arrow, is_frame, is_instance, read_column, unwrapped
 from lpc_stream.encoding.labels import MAX_WEIGHT, check_weight
 
 
@@ -28,7 +28,7 @@ def read_weights(w: Any, rows: int, name: str = "w") -> Array:
 
 def labels_like(X: Any, indices: Array, names: Sequence[Any]) -> Any:
     """A Series for a frame, otherwise an array. Index −1 is None."""
-    choices = np.fromiter([*names, None], object)
+    X, choices = unwrapped(X), np.fromiter([*names, None], object)
     kinds = set(map(type, names))
     if is_frame(X) and not is_instance(X, "pandas", "DataFrame"):
         return _series(X, choices[indices], _are_plain(names))
@@ -42,7 +42,7 @@ def labels_like(X: Any, indices: Array, names: Sequence[Any]) -> Any:
 
 def column_like(X: Any, values: Array) -> Any:
     """A Series for a frame, otherwise the array itself."""
-    if is_instance(X, "pandas", "DataFrame"):
+    if is_instance(X := unwrapped(X), "pandas", "DataFrame"):
         return sys.modules["pandas"].Series(values, X.index, values.dtype)
     return _series(X, values, values.dtype != object) if is_frame(X) else values
 
@@ -63,13 +63,13 @@ def _series(X: Any, values: Array, are_plain: bool) -> Any:
 def rankings_like(X: Any, indices: Array, names: Sequence[Any]) -> Any:
     """A list of labels for each row, or None. Index −1 is no label."""
     rankings = ([names[index] for index in row if index >= 0] or None for row in indices.tolist())
-    lists = np.fromiter(rankings, object, len(indices))
+    X, lists = unwrapped(X), np.fromiter(rankings, object, len(indices))
     return _series(X, lists, _are_plain(names)) if is_arrow(X) else column_like(X, lists)
 
 
 def table_like(X: Any, values: Array, names: Sequence[Any]) -> Any:
     """A frame with a column for each label if X is a frame, otherwise the array itself."""
-    if is_instance(X, "pandas", "DataFrame"):
+    if is_instance(X := unwrapped(X), "pandas", "DataFrame"):
         pandas = sys.modules["pandas"]
         return pandas.DataFrame(values, X.index, pandas.Index(names, tupleize_cols=False))
     if is_frame(X):

@@ -26,6 +26,7 @@ from lpc_stream.encoding.batch.frames import (
     is_instance,
     is_series,
     read_frame,
+    unwrapped,
 )
 from lpc_stream.encoding.batch.header import Header, Matcher
 from lpc_stream.encoding.features import Features
@@ -55,7 +56,7 @@ def read_ahead(X: Frame | list[dict[Any, Any]], flattener: Flattener) -> Batch:
 def _read(X: Any, matcher: Matcher | None, flattener: Flattener) -> Batch:
     if isinstance(X, Batch):
         return X
-    check_not_texts(X)
+    check_not_texts(X := unwrapped(X))
     if isinstance(X, Sequence) and not isinstance(X, str | bytes | Frame):
         if not X or (hasattr(X[0], "items") and not _are_aligned_series(X)):
             return _from_dicts(X, flattener)

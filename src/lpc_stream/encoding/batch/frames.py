@@ -63,12 +63,19 @@ def has_named_index(value: Any) -> bool:
     return is_series(value) and value.index.dtype.kind not in "iu"
 
 
+def unwrapped(value: Any) -> Any:
+    """A narwhals frame is read, and answered, as the frame that it wraps."""
+    return value.to_native() if is_instance(value, "narwhals", "DataFrame") else value
+
+
 def is_frame(value: Any) -> bool:
+    value = unwrapped(value)
     return any(is_instance(value, *each) for each in _FRAMES)
 
 
 def column_names(frame: Any, is_wanted: Callable[[Any], bool] | None = None) -> list[Any]:
     """Without those that hold the index of a pandas frame, unless they are wanted."""
+    frame = unwrapped(frame)
     names = check_distinct(frame.schema.names if is_arrow(frame) else frame.columns)
     if is_instance(frame, "pandas", "DataFrame"):
         return names
@@ -94,7 +101,7 @@ def is_arrow(frame: Any) -> bool:
 
 
 def read_frame(frame: Any, is_wanted: Callable[[Any], bool] | None = None) -> Frame:
-    names = column_names(frame, is_wanted)
+    names = column_names(frame := unwrapped(frame), is_wanted)
     if is_instance(frame, "pandas", "DataFrame"):
         columns = [_pandas_column(column) for _, column in frame.items()]
     else:
@@ -125,9 +132,11 @@ def _is_dictionary(dtype: Any) -> bool:
 
 
 def _column(column: Any) -> Array | Coded:
-    if column.dtype.is_float() or (column.dtype.is_integer() and not column.null_count()):
-        return column.to_numpy()
     narwhals = sys.modules["narwhals"]
+    # NumPy has no integers of 128 bits.
+    fits = column.dtype.is_integer() and column.dtype not in (narwhals.Int128, narwhals.UInt128)
+    if column.dtype.is_float() or (fits and not column.null_count()):
+        return column.to_numpy()
     if column.dtype in (narwhals.Categorical, narwhals.Enum):
         return _from_dictionary(column.to_arrow())
     return np.fromiter(column.to_list(), object, len(column))
