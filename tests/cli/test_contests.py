@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -33,6 +34,91 @@ def log(header="left,right", results=lambda a, b: (b, "tie", a)):
 def test_a_winner_is_a_name_a_side_or_a_tie(read, header, results):
     expected = [[{a, b}] if s == 0.5 else [a, b] if s else [b, a] for a, b, s in DUELS]
     assert read(log(header, results), pair=header) == [({}, y) for y in expected]
+
+
+def table(header, cells):
+    """`cells` gives a duel's further cells from the first's score, and a number that varies."""
+    rows = (f"{a},{b},{cells(score, n % 3)}\n" for n, (a, b, score) in enumerate(DUELS))
+    return f"{header}\n{''.join(rows)}"
+
+
+def goals(score, more, between=","):
+    return f"{more + (score == 1)}{between}{more + 2 * (score == 0)}"
+
+
+def flags(score, _more):
+    return f"{int(score == 1)},{int(score == 0)},{int(score == 0.5)}"
+
+
+RESULTS = [
+    ("White,Black,Result", lambda s, _: {1: "1-0", 0: "0-1", 0.5: "1/2-1/2"}[s], None),
+    ("White,Black,end", lambda s, _: {1: "1–0", 0: "0–1", 0.5: "½–½"}[s], None),
+    ("home,away,score", lambda s, n: goals(s, n, " : "), None),
+    ("team,opponent,result", lambda s, _: "LDW"[int(2 * s)], None),
+    ("home_team,away_team,home_score,away_score", goals, None),
+    ("team1,team2,score2,score1", lambda s, n: goals(1 - s, n), "score2,score1"),
+    ("HomeTeam,AwayTeam,FTAG,FTHG", lambda s, n: goals(1 - s, n), "FTHG,FTAG"),
+    ("HomeTeam,AwayTeam,FTHG,FTAG,FTR", lambda s, n: f"{goals(s, n)},{'ADH'[int(2 * s)]}", None),
+    ("model_a,model_b,winner_model_a,winner_model_b,winner_tie", flags, None),
+    ("model_a,model_b,winner_model_a,winner_model_b,winner_tie", flags, "winner_model_b"),
+    ("a,b,a_won,b_won,draw", lambda s, n: flags(s, n).replace("0", ""), "a_won,b_won"),
+    ("white,black,white_score", lambda s, _: s, None),
+    ("left,right,winner,loser", lambda s, _: ["b,a", "tie,tie", "a,b"][int(2 * s)], "loser"),
+]
+
+
+@pytest.mark.parametrize(("header", "cells", "target"), RESULTS)
+def test_any_form_of_a_result_gives_the_same_duels(command, read, write, header, cells, target):
+    content, pair = table(header, cells), ",".join(header.split(",")[:2])
+    assert read(content, pair=pair, target=target) == read(log(), pair="left,right")
+    path, named = write(content), ["--pair", pair, *["--target", target] * bool(target)]
+    for arguments in (["learn", *named], ["learn", *named], ["evaluate"], ["predict"]):
+        assert command(*arguments, path, "--model", path.with_name("model"))[::2] == (0, "")
+
+
+@pytest.mark.parametrize("target", [None, "winner_name", "loser_name"])
+def test_the_pair_may_be_the_winner_and_the_loser(command, read, write, target):
+    won = [[a, b] if score else [b, a] for a, b, score in DUELS]
+    path = write(
+        "tier,loser_name,winner_name,winner_age\n"
+        + "".join(f"A,{b},{a},{len(a)}\n" for a, b in won)
+    )
+    found = files.read(path, pair="loser_name,winner_name", target=target, raw=True)
+    assert list(found) == [({"tier": "A"}, y) for y in won]
+    for arguments in (["learn", "--pair", "loser_name,winner_name"], ["learn"], ["predict"]):
+        assert command(*arguments, path, "--model", path.with_name("model"))[::2] == (0, "")
+    assert load(path.with_name("model")).leaderboard()[0]["label"] == NAMES[0]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "message"),
+    [
+        ("host", lambda *_: "home", "no column plainly has the result"),
+        ("tier", lambda s, n: "ABC"[n], "no column plainly has the result"),
+        (
+            "winner,toss_winner",
+            lambda s, n: f"{'ADH'[int(2 * s)]},{'HAA'[n]}",
+            "'winner' or in 'toss",
+        ),
+    ],
+)
+def test_a_doubtful_result_is_not_guessed(read, header, cells, message):
+    with pytest.raises(files.FileError, match=message):
+        read(table(f"home,away,{header}", cells), pair="home,away")
+
+
+@pytest.mark.parametrize(
+    ("row", "target", "message"),
+    [("x,z,3,", "p,q", "not both sides' points"), ("x,z,1,0", "p", "name the column a_won")],
+)
+def test_half_a_result_is_refused(read, row, target, message):
+    with pytest.raises(files.FileError, match=f"line 2: .*{message}"):
+        read(f"a,b,p,q\n{row}\n", pair="a,b", target=target)
+
+
+def test_teams_are_refused_with_what_can_be_done(read):
+    with pytest.raises(files.FileError, match="to rate a team as a whole, join its names"):
+        read('{"a": ["w", "x"], "b": ["y", "z"], "winner": "b"}\n', pair="a,b")
 
 
 def test_the_command_scores_learns_predicts_and_shows_a_leaderboard(command, write, tmp_path):
@@ -107,3 +193,19 @@ def test_a_query_is_read_whole_unless_its_column_is_ignored(read):
 def test_rows_that_are_not_grouped_by_query_are_refused(read):
     with pytest.raises(files.FileError, match="sort the file by that column"):
         read("".join(RANDOM.permutation(LIBSVM.splitlines(keepends=True))))
+
+
+@pytest.mark.parametrize("ending", [".query", ".group"])
+def test_the_sizes_of_queries_may_lie_beside_the_file(read, write, ending):
+    expected, content = read(LIBSVM), re.sub(r"qid:\d+ ", "", LIBSVM)
+    write("7\r\n" * 200, f"data{ending}")
+    assert read(content) == expected
+    assert len(read(content, ignore="qid")) == 1400
+    for sizes, message in [
+        ("7\n" * 199, "more rows"),
+        ("7\n" * 201, "fewer rows"),
+        ("7\nx", "line 2"),
+    ]:
+        write(sizes, f"data{ending}")
+        with pytest.raises(files.FileError, match=message):
+            read(content)

@@ -131,10 +131,25 @@ def test_sparks_vectors_are_one_column(read):
     ]
 
 
-def test_a_null_object_of_tags_is_a_bad_row(read):
+def test_a_null_object_of_tags_is_no_label(read):
     content = as_jsonl({"n": 1, "cats": each} for each in ({"a": 1, "b": 0}, None))
-    with pytest.raises(files.FileError, match="line 2: column 'cats' has no list of tags"):
-        read(content, target="cats")
+    with pytest.warns(UserWarning, match="no label are left out: 1 of 2"):
+        assert relevant(read(content, target="cats")) == [["a"]]
+
+
+@pytest.mark.parametrize("name", ["label", "topic"])
+def test_a_key_may_hold_one_name_or_an_object_of_several(read, name):
+    cells = [{"choices": own} if own[1:] else own[0] for own in NAMED]
+    examples = read(json.dumps([{"text": t, name: c} for t, c in zip(TEXTS, cells, strict=True)]))
+    assert (relevant(examples), examples[1][0]) == (list(map(sorted, NAMED)), {"text": TEXTS[1]})
+
+
+def test_blanks_among_ticks_are_irrelevant_tags(read):
+    assert [y for _, y in read("n,a,b\n1,x,\n2,NA,x\n3,,\n", tags="a,b")] == [
+        {"a": True, "b": False},
+        {"a": None, "b": True},
+        {"a": False, "b": False},
+    ]
 
 
 @pytest.mark.parametrize("value", [0, False])

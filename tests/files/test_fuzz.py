@@ -36,6 +36,15 @@ SEEDS = {
     "repeated": b"n,t,t,v,v\n" + b"1,a,b,1,2\n2,b,,3,4\n" * 5,
     "object of tags": b'{"n": 1, "cats": {"a": 1, "b": 0}}\n' * 5,
     "lists of objects": b'{"a": [{"b": [{"c": "x"}]}], "n": 1}\n' * 5,
+    "brackets": b"n,tags\n" + b"1,<a><b>\n2,<b>\n3,[a][c]\n4,\n" * 4,
+    "clocks and codes": b"at,code,y\n" + b"09:40,123,x\n9:05 pm,C53,\n23:00:01,inf,z\n" * 4,
+    "weights": b"1:0.5 1:2 3:1\n0:2 2:1\n1 cost:3 1:1\n" * 4,
+    "prefix": b"class__a one two\nclass__b three\n" * 5,
+    "name or object": b'{"n": 1, "y": "a"}\n{"n": 2, "y": {"of": ["a", "b"]}}\n' * 4,
+    "dates": b"@relation r\n@attribute t date \"d MMM yy 'at' H:mm\"\n@attribute y {p,q}\n@data\n"
+    + b"'3 May 24 at 9:40',p\n" * 3,
+    "duels": b"a,b,result,a_goals,b_goals,a_won,b_won,tie\n"
+    + "x,z,2-1,2,1,1,0,0\nz,x,½-½,0,0,0,0,1\nx,z,z,0,3,,1,\n".encode() * 3,
     "xlsx": samples.as_workbook({"a": [samples.HEADER, *samples.ROWS[:5]]}),
     "zip": samples.as_zip({"a": "a,y\n1,x\n2,z\n"}),
     "arff": "".join(samples.ARFF.splitlines(True)[:14]).encode(),
@@ -66,19 +75,20 @@ EDITS = st.lists(
 )
 
 
-def outcome(content, by_columns):
+def outcome(content, by_columns, pair=()):
     """Each row's line with its example or its fault, and whether any was read by columns."""
     rows, was_quick = [], False
     stdin = io.TextIOWrapper(io.BytesIO(content))
     with unittest.mock.patch("sys.stdin", stdin), warnings.catch_warnings(action="ignore"):
         try:
-            with Source("-", Options()) as source:
+            with Source("-", Options(pair=pair)) as source:
                 for block in source.blocks(by_columns=by_columns):
                     if isinstance(block, BadRow):
                         rows.append(str(block))
                         continue
                     was_quick |= not isinstance(block.X, list)
                     for line, x, y, _ in block.examples():
+                        x = getattr(x, "features", x)
                         known = {n: v for n, v in x.items() if v is not None and v == v}
                         rows.append((line, known, y, type(y)))
         except FileError as error:
@@ -94,8 +104,9 @@ def test_a_damaged_file_gives_examples_or_clear_errors(seed, edits):
     for place, length, inserted in edits:
         place %= len(content) + 1
         content = content[:place] + inserted + content[place + length * (length % 2) :]
-    rows, _ = outcome(content, by_columns=False)
-    assert outcome(content, by_columns=True)[0] == rows
+    pair = (0, 1) if seed == "duels" else ()
+    rows, _ = outcome(content, False, pair)
+    assert outcome(content, True, pair)[0] == rows
     for message in (row for row in rows if isinstance(row, str)):
         assert message.startswith("standard input")
         assert "\n" not in message

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import math
 import os
 import tracemalloc
 
@@ -14,6 +15,8 @@ from river import evaluate, linear_model, metrics, multioutput, preprocessing, t
 from lpc_stream import Features, PairwiseMultiLabelClassifier, files
 from lpc_stream.files import table
 from lpc_stream.files.io import streams, text
+from lpc_stream.files.options import Options
+from lpc_stream.files.source import Source
 from tests.support import snapshot, train
 from tests.support.samples import (
     ARFF,
@@ -124,7 +127,11 @@ def test_where_the_chunks_end_changes_nothing(read, monkeypatch, size):
 
 @pytest.mark.parametrize(
     ("encoding", "words"),
-    [("cp1252", "Le café coûte très cher à Genève"), ("cp1251", "Привет, как ваши дела сегодня")],
+    [
+        ("cp1252", "Le café coûte très cher à Genève"),
+        ("cp1252", "3,50 € each"),
+        ("cp1251", "Привет, как ваши дела сегодня"),
+    ],
 )
 def test_an_older_encoding_is_read_with_a_warning(read, encoding, words):
     with pytest.warns(UserWarning, match="is not UTF-8, and is read as .*; pass encoding="):
@@ -152,13 +159,61 @@ def test_a_pipe_that_falls_silent_gives_what_has_come(monkeypatch):
         assert list(examples) == [({"a": 3}, "p")]
 
 
-@pytest.mark.parametrize("mark", ["", "?", "NA", "N/A", "#N/A", "null", "nan"])
+@pytest.mark.parametrize("mark", ["", "?", "NA", "N/A", "#N/A", "#DIV/0!", "null", "nan"])
 def test_unknown_values(read, mark):
     assert read(f"a,b,y\n1,u,x\n{mark},{mark},z\n")[1] == ({"a": None, "b": None}, "z")
 
 
-def test_unknown_replaces_the_usual_marks(read):
-    assert read("a,y\n1,EU\n-999,NA\n", unknown="-999")[1] == ({"a": None}, "NA")
+def test_unknown_adds_to_the_usual_marks_unless_an_empty_one_drops_them(read):
+    content = "a,b,y\n1,u,p\n-999,NA,q\n"
+    assert read(content, unknown="-999")[1][0] == {"a": None, "b": None}
+    assert read(content, unknown=["-999", ""])[1][0] == {"a": None, "b": "NA"}
+    records = [{"b": "NA", "c": "N/A", "y": 1}]
+    assert read(as_jsonl(records), unknown="NA")[0][0] == {"b": None, "c": "N/A"}
+
+
+@pytest.mark.parametrize("cell", ["inf", "-Inf", "Infinity", "-infinity", "+∞", "1e999"])
+def test_an_infinity_is_a_number(read, cell):
+    infinity = -math.inf if cell[0] == "-" else math.inf
+    assert read(f"a,y\n1,p\n{cell},q\n")[1][0] == {"a": infinity}
+    records = [{"a": a, "v": [0.5, a], "y": "p"} for a in (1.5, infinity)]
+    for content in (as_jsonl(records), as_parquet(records)):
+        assert read(content)[1][0] == {"a": infinity, "v": [0.5, infinity]}
+
+
+@pytest.mark.parametrize(
+    ("content", "unlabelled", "options"),
+    [
+        (CSV, "1,2,3,\n", {}),
+        (CSV, "1,2,3,NA\n", {}),
+        (JSONL, '{"c0": 1}\n', {}),
+        (JSONL, '{"c0": 1, "kind": null}\n', {}),
+        (ARFF, "1,2,3,?\n", {}),
+        (LIBSVM, " 1:2\n", {}),
+        (VW, "|f c0:1\n", {}),
+        (FASTTEXT, "no label\n", {}),
+        ('{"n": 1, "tags": ["a", "b"]}\n', '{"n": 1, "tags": null}\n', {}),
+        ("n,a,b\n1,0,1\n1,0,0\n", "2,,\n", {"tags": "a,b"}),
+        ("n,a,b\n1,2,1\n", "2,,\n", {"ranks": "a,b"}),
+        ("n,y\n1,a>b\n1,b>a\n", "2,\n", {}),
+        ("a,b,result\nx,z,1-0\n", "x,z,*\n", {"pair": "a,b"}),
+        ("q,n,grade\n1,5,2\n1,6,0\n", "1,7,\n", {"query": "q"}),
+    ],
+    ids=range(14),
+)
+def test_rows_with_no_label_yet_are_counted_and_left_out(read, content, unlabelled, options):
+    with pytest.warns(UserWarning, match="rows with no label are left out: 1 of"):
+        examples = read(content + unlabelled, **options)
+    assert examples == read(content, **options)
+
+
+@pytest.mark.parametrize("label", ["BA+MBA", "~{ab~}", "+AGE-"])
+def test_ascii_is_read_as_it_is(read, label):
+    assert read("a,y\n" + f"1,{label}\n2,BA\n" * 9)[0][1] == label
+
+
+def test_a_mark_is_dropped_if_the_encoding_is_given(read):
+    assert read(CSV.encode("utf-8-sig"), encoding="utf8") == read(CSV)
 
 
 @pytest.mark.parametrize(
@@ -286,10 +341,7 @@ FAULTS = [
     ("a,b\n", {}, "no examples"),
     ("just\nwords\n", {}, "one column only"),
     (CSV + "1,2\n", {}, "line 122: found 2 values, but the header has 4"),
-    (CSV + "1,2,3,\n", {}, "line 122: column 'kind' is empty"),
-    (CSV + "1,2,3,NA\n", {}, "line 122: .* if that is a label, pass unknown=''"),
     (CSV + "1,two,3,x\n", {}, "line 122: column 'c1' holds numbers, but here has 'two'"),
-    (CSV + "1,1e999,3,x\n", {}, "line 122: column 'c1' is infinite"),
     (CSV + '1,2,3,"open\n1,2,3,x\n', {}, "line 122: a quote opens here"),
     (CSV.encode() + b"1,2,3,\xe9\n", {"encoding": "utf-8"}, "line 122: .* pass encoding="),
     (CSV, {"target": "label"}, "no column 'label' for target=; found 'c0', 'c1', 'c2', 'kind'"),
@@ -298,15 +350,13 @@ FAULTS = [
     ("a;y\n1.234;x\n7;z\n", {}, "'1.234' may have decimals or thousands; pass decimal="),
     (as_csv([["2019", "2020", "2021", "kind"], *ROWS]), {}, "line 1: .* pass header="),
     (MEASURED, {}, "'c2', holds measurements, not classes; name the target"),
-    ("n,a,b\n1,x,\n2,,x\n", {"tags": "a,b"}, "blanks mean that a tag is irrelevant"),
     ("n,a\n1,2\n", {"tags": "a"}, "line 2: column 'a' is a tag, but has '2'"),
     (LIBSVM + "1 2:x\n", {}, "line 121: '2:x' is not of the form"),
     (LIBSVM + "1 2:1 2:3\n", {}, "line 121: feature 2 appears twice"),
     (LIBSVM * 9 + "1,2 2:1\n", {}, "line 1081: .* for tags, pass tag_separator=','"),
     (JSONL + "{]\n", {}, "line 121: this is not JSON"),
     (JSONL + '{"c0": [1], "kind": 1}\n', {}, "line 121: column 'c0' holds a list"),
-    ('{"v": [1, 2], "y": 1}\n{"v": [1e999, 2], "y": 2}\n', {}, "line 2: column 'v' is infinite"),
-    (JSONL + '{"c0": 1}\n', {}, "line 121: column 'kind' is empty"),
+    ("1 qid:1 1:2\ninf qid:1 1:3\n", {}, "line 2: column 'label' is infinite"),
     (JSONL + "[" * 100_000, {}, "line 121: the JSON is nested too deeply"),
     ("// a note\n" + JSONL, {}, "line 1: this is not JSON"),
     ('{\n "a": 1\n}\n', {}, "line 1: .* a whole object on each line"),
@@ -335,7 +385,7 @@ FAULTS = [
     (VW + "1:0.5 2:1 | a\n", {}, "line 121: this has costs or actions"),
     (VW + "1 -2 | a\n", {}, "line 121: the weight -2.0 is negative"),
     (VW + "1 a b\n", {}, "line 121: there is no . before"),
-    (FASTTEXT + "no label\n", {}, "line 121: .* has no label"),
+    (LIBSVM + "1 cost:-2 1:3\n", {}, "line 121: the weight -2.0 is negative"),
     (CSV.encode() + b"\x01\x00\x02", {"encoding": "utf-8"}, "line 122: this is not text"),
 ]
 
@@ -381,6 +431,27 @@ def test_fasttexts_labels_may_stand_anywhere(read):
         ({"text": "x y"}, {"a": True, "b": True}),
         ({"text": "z"}, {"a": False, "b": False}),
     ]
+
+
+@pytest.mark.parametrize("prefix", ["class__", "__tag__", "label_", "topic:"])
+@pytest.mark.parametrize("more", ["", " too"])
+def test_fasttexts_labels_may_have_another_prefix(read, prefix, more):
+    content = f"__label__cat it purrs{more}\n__label__cow it moos\n" * 3
+    assert read(content.replace("__label__", prefix)) == read(content)
+
+
+def test_a_no_break_space_is_part_of_fasttexts_label(read):
+    assert read("__label__New\u00a0York a city\n") == [({"text": "a city"}, "New\u00a0York")]
+
+
+@pytest.mark.parametrize("form", ["{} cost:{}", "{}:{}"])
+@pytest.mark.parametrize(("labels", "first"), [((0, 1), 1), ((-1, 1), 7), ((0, 1), 7)])
+def test_libsvms_rows_may_have_weights(write, form, labels, first):
+    rows = [(labels[n % 2], 0.5 + n % 3) for n in range(12)]
+    path = write("".join(f"{form.format(*row)} {first}:2 9:1\n" for row in rows))
+    with Source(path, Options()) as source:
+        examples = [e[1:] for block in source.blocks(by_columns=True) for e in block.examples()]
+    assert examples == [({first: 2, 9: 1}, y, w) for y, w in rows]
 
 
 @pytest.mark.parametrize("between", [", __label__", ",__label__", "; __label__", ","])

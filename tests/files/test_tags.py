@@ -43,6 +43,11 @@ SPELLINGS = {
     "r": lambda tags: f"c({json.dumps(tags)[1:-1]})",
     "spark": lambda tags: f"[{', '.join(tags)}]",
     "postgres": lambda tags: "{" + ",".join(f'"{t}"' if " " in t else t for t in tags) + "}",
+    **{
+        f"each as {f}": lambda tags, f=f: "".join(map(f.format, tags))
+        for f in ("<{}>", "[{}]", "[{}] ")
+    },
+    "between bars": lambda tags: f"|{'|'.join(tags)}|",
     **{f"joined by {mark!r}": mark.join for mark in (",", ", ", ";", "|", " | ")},
 }
 
@@ -87,6 +92,8 @@ def test_a_separator_that_names_may_hold_is_only_suggested(read, mark):
     "classes",
     [
         ["[MASK]", "[CLS]"],
+        ["<none>", "<some>"],
+        ["<5", "5-9", ">9"],
         ["(0, 5]", "(5, 10]"],
         ["[1, 5]", "[6, 9]"],
         ["Smith, Jo", "Smith, Al", "Wu, Li"],
@@ -105,3 +112,8 @@ def test_classes_that_look_like_tags_stay_classes(read, classes):
 def test_a_faulty_list_is_a_bad_row(read, cell, message):
     with pytest.raises(files.FileError, match=f"line 37: .*{message}"):
         read(with_texts([["a"], ["a", "b"]] * 17 + [[], cell]))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_stray_backslash_in_a_list_is_kept():
+    assert parse_list(r"['a\d', 'b\n', '\\d']") == ["a\\d", "b\n", "\\d"]

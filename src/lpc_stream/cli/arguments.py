@@ -89,12 +89,12 @@ def _add_training(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group(
         "columns", "COLUMNS are names, numbers from 0, patterns with *, or first..last, with commas"
     ).add_argument
-    add("--target", metavar="COLUMN", help="the column to predict")
+    add("--target", metavar="COLUMN", help="the column to predict; or with --pair, two of scores")
     add("--tag-separator", metavar="TEXT", help="what stands between the tags of the target")
     purposes = {
         "--tags": "one column for each tag",
         "--ranks": "one column for each label of a ranking, or one of cells like a>b>c",
-        "--pair": "the two names of a duel; the target is its winner",
+        "--pair": "the two names of a duel; the target is its result",
         "--text": "free text",
         "--categorical": "categories, even if they look like numbers",
         "--ignore": "to leave out",
@@ -131,7 +131,12 @@ def _add_file(command: argparse.ArgumentParser) -> None:
     add("--day-first", action=argparse.BooleanOptionalAction, help="03/04/2024 is in April, or not")
     add("--sheet", metavar="NAME", help="of a workbook")
     add("--header", action=argparse.BooleanOptionalAction)
-    add("--unknown", action="append", metavar="TEXT", help="a cell for an unknown value")
+    add(
+        "--unknown",
+        action="append",
+        metavar="TEXT",
+        help="another mark of an unknown value; '' drops the usual ones",
+    )
     command.add_argument(
         "--skip-bad-rows", action="store_true", help="count and report them, and do not stop"
     )

@@ -19,9 +19,22 @@ from lpc_stream.encoding.names import Category, Element, is_derived, is_far
 from lpc_stream.encoding.values import CategoryValue
 from lpc_stream.estimators.contents import Contents
 from lpc_stream.estimators.stored import StoredEstimator
+from lpc_stream.files.cells import dates
 from lpc_stream.files.errors import FileError
-from lpc_stream.files.schema.columns import CATEGORY, IGNORED, NUMBER, TEXT, TIME, VECTOR, Columns
+from lpc_stream.files.schema.columns import (
+    CATEGORY,
+    FEATURES,
+    IGNORED,
+    KEYS,
+    NUMBER,
+    TARGETS,
+    TEXT,
+    TIME,
+    VECTOR,
+    Columns,
+)
 from lpc_stream.files.source import Source, Vocabulary
+from lpc_stream.files.table import MOST_COLUMNS
 from lpc_stream.persistence.models import ModelFileError, load_with_version
 
 LEARNERS = {
@@ -87,7 +100,9 @@ def _build(flags: argparse.Namespace, columns: Columns) -> Any:
     try:
         of_estimator |= {"learner": learner(**of_learner)} if learner else {}
         of_estimator = task.arguments(columns) | of_estimator
-        return estimator(features=columns.features(**of_features), **of_estimator)
+        text, categorical, ignore = map(columns.named, (TEXT, CATEGORY, IGNORED))
+        features = Features(text=text, categorical=categorical, ignore=ignore, **of_features)
+        return estimator(features=features, **of_estimator)
     except TypeError as error:
         raise ValueError(error) from None
 
@@ -139,9 +154,34 @@ def open_model(path: Path) -> tuple[Any, Columns, int]:
     if not hasattr(model, "_columns"):
         return model, _infer_columns(model), version
     try:
-        return model, Columns(**model._columns).checked(), version
+        return model, _checked(Columns(**model._columns)), version
     except (AttributeError, TypeError, ValueError):
         raise ModelFileError(f"{path} has an invalid description of its columns") from None
+
+
+def _checked(columns: Columns) -> Columns:
+    """For fields that come from a model file."""
+    texts = [*columns.missing, columns.tag_separator or "", columns.delimiter or ""]
+    texts += [cell for row in columns.headers for cell in row]
+    texts += [unit for unit, _ in columns.amounts.values()]
+    if not (
+        {*FEATURES, IGNORED, *TARGETS, *KEYS}.issuperset(columns.kinds.values())
+        and {type(columns.unknown), type(columns.also_unknown)} == {frozenset}
+        and all(isinstance(text, str) for text in texts)
+        and isinstance(columns.order, list | None)
+        and isinstance(columns.parents, dict | None)
+        and isinstance(columns.is_open, bool)
+        and isinstance(columns.tag_count, int)
+        and 0 <= columns.tag_count <= MOST_COLUMNS
+        and columns.decimal in (None, ".", ",")
+        and all(decimal in (".", ",") for _, decimal in columns.amounts.values())
+        and all(format in dates.FORMATS for format in columns.dates.values())
+        and isinstance(columns.results, list)
+        and columns.kinds.keys() >= {*columns.results}
+        and len(columns.results) <= 3 * (len(columns.pair) == 2)
+    ):
+        raise ValueError("invalid columns")
+    return columns
 
 
 def remember_columns(model: Any, columns: Columns) -> None:

@@ -13,6 +13,9 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.files.errors import FileError
+from lpc_stream.files.schema import columns as kinds
+from lpc_stream.files.schema.columns import Columns
+from lpc_stream.files.schema.selectors import listing
 from lpc_stream.messages import escaped, message_of
 
 
@@ -47,6 +50,15 @@ def describe(error: BaseException) -> str:
 _SPELLINGS = {
     word: word.capitalize() for word in ("brier", "c", "f1", "hamming", "kendall", "spearman")
 } | {"ndcg": "NDCG"}
+_KINDS = {
+    "text": kinds.TEXT,
+    "categories": kinds.CATEGORY,
+    "times": kinds.TIME,
+    "lists": kinds.LIST,
+    "vectors": kinds.VECTOR,
+    "sparse vectors": kinds.SPARSE,
+    "ignored": kinds.IGNORED,
+}
 
 
 def print_fields(fields: dict[str, Any]) -> None:
@@ -62,10 +74,28 @@ def print_reading(source: Any, task: str) -> None:
         {
             "file": f"{source.name} ({source.table.description})",
             "task": task,
-            "target": columns.describe_target(),
-            "features": columns.describe_features(),
+            "target": describe_target(columns)
+            + " (a guess; --target sets it)" * source.plan.is_guess,
+            "features": _describe_features(columns),
         }
     )
+
+
+def describe_target(columns: Columns) -> str:
+    targets, queries = columns.targets, columns.named(kinds.QUERY)
+    count = f"{len(targets)} columns: " if len(targets) > 1 else "column "
+    split = f", split at {columns.tag_separator!r}" if columns.tag_separator else ""
+    rows = f", {columns.tag_count:,} tags by position" * bool(columns.tag_count)
+    pair = f", between {listing(columns.pair)}" if columns.pair else ""
+    query = f", within each {listing(queries)}" if queries else ""
+    return f"{count}{listing(targets)}{split}{rows}{pair}{query}"
+
+
+def _describe_features(columns: Columns) -> str:
+    parts = [f"{name} {listing(n)}" for name, kind in _KINDS.items() if (n := columns.named(kind))]
+    if count := len(columns.named(kinds.NUMBER)):
+        parts.insert(0, f"numbers in {count:,} column{'s' * (count > 1)}")
+    return "; ".join(parts) or "numbers"
 
 
 def title(metric: str) -> str:

@@ -3,21 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from lpc_stream.files.cells.spellings import meaning
-from lpc_stream.files.errors import BadRow, FileError, refusal, shown
-from lpc_stream.files.schema.selectors import folded
+from lpc_stream.files.errors import BadRow, FileError, shown
 from lpc_stream.files.table import Block, Example
 from lpc_stream.preferences.queries import MOST_CANDIDATES
-
-_SIDES = {
-    **dict.fromkeys(("left", "a", "model_a", "first", "home", "h"), 1.0),
-    **dict.fromkeys(("right", "b", "model_b", "second", "away"), 0.0),
-}
-_TIE = re.compile(r"(tie|draw|both)([\W_].*|d|n|bad)?|neither|equal|d|=")
 
 
 class Duel(NamedTuple):
@@ -39,44 +30,6 @@ def contest_of(keys: Sequence[Hashable], features: dict[Any, Any]) -> Duel | tup
     if keys[0] == keys[1]:
         raise ValueError(f"has {shown(keys[0])}, who cannot meet themself")
     return Duel(keys[0], keys[1], features)
-
-
-def _plain(text: Any) -> str:
-    return folded(meaning(str(text)))
-
-
-def score_of(winner: Any, names: Sequence[Any], columns: Sequence[Any]) -> float:
-    """A winner is one of the names, or else a column's name, a side or a tie."""
-    text = _plain(winner)
-    for pair, form in ((names, str), (names, _plain), (columns, _plain)):
-        if (own := form(winner)) in (found := list(map(form, pair))):
-            return float(own == found[0])
-    if _TIE.fullmatch(text):
-        return 0.5
-    # In football's results, "a" is away; in an arena's it is the first.
-    is_home = "home" in _plain(columns[0])
-    if text in _SIDES:
-        return 0.0 if is_home and text == "a" else _SIDES[text]
-    template = "has {}, which is neither {} nor {}, nor a side such as {}, nor 'tie'"
-    raise refusal(template, *map(shown, (winner, *names, columns[0])))
-
-
-def find_winner(sample: dict[Any, list[Any]], pair: Sequence[Any], free: Sequence[Any]) -> Any:
-    """The column whose first cells best read as results."""
-
-    def is_result(winner: Any, *names: Any) -> bool:
-        try:
-            return score_of(winner, names, pair) >= 0
-        except ValueError:
-            return False
-
-    def fit(name: Any) -> int:
-        return sum(map(is_result, sample[name][:100], *(sample[each] for each in pair)))
-
-    fitting = [name for name in free if 2 * fit(name) > len(sample[name][:100])]
-    if len(fitting) != 1:
-        raise refusal("it is not clear which column has the winner; name it with {--target}")
-    return fitting[0]
 
 
 def check_grouped(name: Any, ids: Sequence[Any]) -> None:

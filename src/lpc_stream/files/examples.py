@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import os
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, Literal
@@ -60,6 +61,7 @@ def read(
     target
         The column of the class, of the list of tags, or of the ranking, as in `a>b=c`. It may be
         an object of tags, or a path through lists of objects, such as `notes.label`.
+        For duels, the result: one column, or those of each side's points, joined by commas.
     tags
         The columns of tags, one for each tag.
     tag_separator
@@ -77,7 +79,7 @@ def read(
     text, categorical, ignore
         Columns as in `Features`.
     unknown
-        The cells that mean "unknown", in place of the usual ones.
+        The cells that mean "unknown", besides the usual ones. With "" among them, in their place.
     format
         "csv", "libsvm", "arff", "jsonl", "json", "parquet", "fasttext" or "vw".
     encoding, delimiter, decimal, header
@@ -148,7 +150,8 @@ class RiverExamples:
         return self._features(x), self._target(y)
 
     def _features(self, x: dict[Any, Any]) -> dict[Any, Any]:
-        if not self._raw and not {float}.issuperset(map(type, x.values())):
+        is_ready = {float}.issuperset(map(type, x.values())) and math.isfinite(sum(x.values()))
+        if not (self._raw or is_ready):
             flat = _FLATTENER.flatten(x)
             if len(flat) * LONGEST_NAME > LONGEST_LINE:
                 keys = [str(name[1]) for name in flat if is_derived(name)]

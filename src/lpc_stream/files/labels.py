@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from lpc_stream.files.cells.readers import RELEVANCE
 from lpc_stream.files.cells.spellings import Spellings, meaning
 from lpc_stream.files.cells.watch import warns_of_lookalikes
 from lpc_stream.files.errors import shown, warn
-from lpc_stream.files.schema.columns import CATEGORY, CLASS, NUMBER, TAG_LIST
+from lpc_stream.files.schema.columns import (
+    CATEGORY,
+    CLASS,
+    LIST,
+    MULTI_HOT,
+    NUMBER,
+    TAG,
+    TAG_LIST,
+    VECTOR,
+)
 from lpc_stream.files.schema.selectors import folded, listing
 from lpc_stream.files.schema.type_inference import FEWEST_ROWS, MOST_LEVELS
 from lpc_stream.files.table import Table
@@ -30,10 +41,7 @@ class LabelWatch:
     ) -> None:
         self._name, self._labels, self._is_new = name, labels, is_new
         self._table, self._kinds = table, kinds
-        self._has_warned = False
-        if is_new and kinds[name] == CLASS:
-            classes = list(map(str, table.sample[name]))
-            self._has_warned = self._warns_of_header(classes) or self._warns_of_copy(classes)
+        self._has_warned = is_new and kinds[name] == CLASS and self._warns_of_header()
 
     def check(self, rows: int, is_end: bool) -> None:
         # A sorted file has one class for a long while.
@@ -49,9 +57,9 @@ class LabelWatch:
         warn("the target {} " + template, shown(self._name), *facts)
         return True
 
-    def _warns_of_header(self, classes: list[str]) -> bool:
+    def _warns_of_header(self) -> bool:
         """In the first row alone, a question or the column's own name is no class."""
-        counts = collections.Counter(classes)
+        counts = collections.Counter(classes := list(map(str, self._table.sample[self._name])))
         if len(classes) < FEWEST_ROWS or [c for c in counts if counts[c] < 3] != classes[:1]:
             return False
         words, *others = (len(name.split()) for name in counts)
@@ -60,30 +68,6 @@ class LabelWatch:
             "has {} in its first row alone; if that row belongs to the header, delete it",
             shown(classes[0]),
         )
-
-    def _warns_of_copy(self, classes: list[str]) -> bool:
-        count = len(set(classes))
-        if count < 2 or len(classes) < max(FEWEST_ROWS, 4 * count):
-            return False
-
-        def is_copy(cells: list[Any], rows: int) -> bool:
-            pairs = set(zip(map(str, cells[:rows]), classes, strict=False))
-            sides = [set(map(meaning, side)) for side in zip(*pairs, strict=True)]
-            # With two classes, that may be only a very good feature.
-            is_code = count > 2 or sides[0] == sides[1] or any(s <= {"0", "1"} for s in sides)
-            return all(len(side) == len(pairs) for side in sides) and (
-                is_code or rows < FEWEST_ROWS
-            )
-
-        for name, kind in self._kinds.items():
-            cells = self._table.sample[name] if kind in (NUMBER, CATEGORY) else []
-            if len(cells) == len(classes) and is_copy(cells, 9) and is_copy(cells, len(cells)):
-                return self._warn(
-                    "is given away by column {}, which says the same in other words; pass {}",
-                    shown(name),
-                    flag("--ignore", repr(name)),
-                )
-        return False
 
     def _warns_of_json(self) -> bool:
         found = [text for text in self._labels.met if _JSON.fullmatch(text)]
@@ -109,3 +93,42 @@ class LabelWatch:
             f"the one value {listing(found)}" if found else "no labels",
             f", such as {listing(others[::-1][:3])}" * bool(others),
         )
+
+
+def warn_of_copies(
+    sample: Mapping[Any, list[Any]], kinds: Mapping[Any, str], read: Callable[[Any], Any]
+) -> None:
+    """Of features that say the same as the target, or as one of its tags. `read` reads a target."""
+    names = [name for name, kind in kinds.items() if kind in (CLASS, TAG, TAG_LIST, MULTI_HOT)]
+    if not names or len({len(sample[name]) for name in names}) > 1:
+        return
+    rows = zip(*(map(str, sample[name]) for name in names), strict=True)
+    classes, tagged = list(map(" ".join, rows)), collections.defaultdict(set)
+    for row, cell in enumerate(
+        sample[names[0]] if kinds[names[0]] in (TAG_LIST, MULTI_HOT) else ()
+    ):
+        with contextlib.suppress(ValueError):
+            for tag in read(cell) or ():
+                tagged[tag].add(row)
+    tags = {frozenset(rows) for rows in tagged.values() if 2 < len(rows) < len(classes) - 2}
+    count = len(set(classes))
+
+    def is_recoded(cells: list[Any], rows: int) -> bool:
+        pairs = set(zip(map(str, cells[:rows]), classes, strict=False))
+        sides = [set(map(meaning, side)) for side in zip(*pairs, strict=True)]
+        # With two classes, that may be only a very good feature.
+        is_code = count > 2 or sides[0] == sides[1] or any(s <= {"0", "1"} for s in sides)
+        return all(len(side) == len(pairs) for side in sides) and (is_code or rows < FEWEST_ROWS)
+
+    def is_copy(cells: list[Any]) -> bool:
+        if len(cells) != len(classes) or len(cells) < FEWEST_ROWS or count < 2:
+            return False
+        if tags and {n for n, c in enumerate(cells) if RELEVANCE.get(str(c).lower())} in tags:
+            return True
+        return len(cells) >= 4 * count and is_recoded(cells, 9) and is_recoded(cells, len(cells))
+
+    features = [name for name, kind in kinds.items() if kind in (NUMBER, CATEGORY, LIST, VECTOR)]
+    if copies := [name for name in features if is_copy(sample[name])]:
+        template = "the target {} is given away in other words by {}; pass {}"
+        given = flag("--ignore", repr(",".join(map(str, copies))))
+        warn(template, listing(names), listing(copies), given)

@@ -8,21 +8,21 @@ import types
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
-from lpc_stream.encoding.names import bytes_of
 from lpc_stream.files import contests
 from lpc_stream.files.cells.readers import CellReader
 from lpc_stream.files.cells.spellings import Spellings
 from lpc_stream.files.cells.watch import CategoryWatch
-from lpc_stream.files.errors import BadRow, FileError, shown
+from lpc_stream.files.errors import BadRow, FileError, shown, warn
 from lpc_stream.files.formats.detection import open_table
 from lpc_stream.files.io.streams import Bytes
 from lpc_stream.files.io.text import LONGEST_LINE
-from lpc_stream.files.labels import LabelWatch
+from lpc_stream.files.labels import LabelWatch, warn_of_copies
 from lpc_stream.files.options import Options, Selectors
+from lpc_stream.files.results import Result
 from lpc_stream.files.schema.columns import (
     CATEGORY,
     CLASS,
-    FIRST,
+    FEATURES,
     GRADE,
     IGNORED,
     KEYS,
@@ -32,7 +32,6 @@ from lpc_stream.files.schema.columns import (
     QUERY,
     RANK,
     RANKING,
-    SECOND,
     SPARSE,
     TAG,
     TAG_LIST,
@@ -52,6 +51,7 @@ from lpc_stream.files.table import (
     NAME_COLUMN,
     WEIGHT,
     Block,
+    Cache,
     Cells,
     ColumnReaders,
     Example,
@@ -61,7 +61,7 @@ from lpc_stream.messages import format_message
 from lpc_stream.preferences.targets import from_ranks
 
 BLOCK_ROWS = 1024
-_CACHE_BYTES, _FIRST_LOOK = 24 << 20, 1000
+_FIRST_LOOK = 1000
 
 _Reader = Callable[[Any], Any]
 
@@ -73,20 +73,6 @@ class Vocabulary(NamedTuple):
     labels: Mapping[Hashable, Hashable] = types.MappingProxyType({})
     # By column.
     categories: Mapping[Hashable, Mapping[str, Hashable]] = types.MappingProxyType({})
-
-
-class _Roles(dict[Any, Any]):
-    """A cache of what each name stands for, of a bounded size."""
-
-    def __init__(self, find: Callable[[Any], Any]) -> None:
-        self._find, self._bytes = find, 0
-
-    def __missing__(self, name: Any) -> Any:
-        if self._bytes > _CACHE_BYTES:
-            self.clear()
-            self._bytes = 0
-        self._bytes += bytes_of(name)
-        return self.setdefault(name, self._find(name))
 
 
 class Source:
@@ -111,47 +97,46 @@ class Source:
         self.name = self.bytes.name
         try:
             self.table = table = open_table(self.bytes, options, learned)
-            self._plan = plan = ColumnPlan(table, options, learned, with_target)
+            self.plan = plan = ColumnPlan(table, options, learned, with_target)
             self.kept = list(dict.fromkeys(select(table, "--keep", keep)))
         except BaseException as error:
             self.bytes.closing.close()
             if isinstance(error, FileError) or not isinstance(error, ValueError):
                 raise
             raise FileError(self.name, None, error) from None
-        table.unneeded = {n for n, kind in plan.kinds.items() if kind == IGNORED} - {*self.kept}
+        table.unneeded = {*plan.named(IGNORED)} - {*self.kept}
         if plan.nested:
             table.unneeded = table.unneeded - {*plan.nested.sources} | {plan.nested.name}
-        table.keeps_empty_rows = not with_target
+        table.numeric, table.keeps_empty_rows = {*plan.named(NUMBER)}, not with_target
         self.columns = columns = plan.columns
         vocabulary, decimal = vocabulary or Vocabulary(), plan.formats.notation.decimal
         labels = {str(name): label for name, label in vocabulary.labels.items()}
         labels |= {str(grade): grade for grade in columns.order or ()}
+        spellings, is_new = Spellings(labels, decimal), learned is None
         self._cells = CellReader(
-            plan.formats.notation,
-            columns.unknown,
-            plan.tag_separator,
-            spelled_labels := Spellings(labels, decimal),
-            columns.order or (),
-            has_nulls=table.has_nulls,
-            is_new=learned is None,
+            columns, plan.formats.notation, plan.tag_separator, spellings, table.has_nulls, is_new
         )
         self._categories = {
             name: Spellings(vocabulary.categories.get(plan.names.get(name, name), {}), decimal)
-            for name, kind in plan.kinds.items()
-            if kind == CATEGORY
+            for name in plan.named(CATEGORY)
         }
-        single = (CLASS, TAG_LIST, MULTI_HOT, RANKING, WINNER, GRADE)
-        self._target = next((name for name, kind in plan.kinds.items() if kind in single), None)
+        self._target = next(iter(plan.named(CLASS, TAG_LIST, MULTI_HOT, RANKING, GRADE)), None)
+        self._tags, self._ranks, self._needs_labels = plan.named(TAG), plan.named(RANK), with_target
+        self._keys = [name for kind in KEYS for name in plan.named(kind)[-1:]]
+        self._result = None
+        if with_target and columns.pair:
+            own = {feature: name for name, feature in plan.names.items()}
+            results = [own.get(name, name) for name in columns.targets]
+            self._result = Result(results, self._keys, columns.missing)
         self._watches: list[CategoryWatch | LabelWatch] = [
             CategoryWatch(self._categories, plan.doubtful, only_answers)
         ]
         if self._target is not None and not columns.named(*KEYS):
-            watch = LabelWatch(self._target, spelled_labels, table, plan.kinds, learned is None)
-            self._watches.append(watch)
-        self._has_tags, self._has_ranks = (kind in plan.kinds.values() for kind in (TAG, RANK))
-        self._keys = {kind: name for name, kind in plan.kinds.items() if kind in KEYS}
+            self._watches.append(LabelWatch(self._target, spellings, table, plan.kinds, is_new))
+        if is_new and not self._keys:
+            warn_of_copies(table.sample, plan.kinds, self._role(self._target)[2])
         self._by_folded = {folded(name): name for name in plan.kinds if isinstance(name, str)}
-        self._roles = _Roles(self._role)
+        self._roles = Cache(self._role)
 
     def __enter__(self) -> Self:
         return self
@@ -162,12 +147,17 @@ class Source:
     def blocks(self, *, by_columns: bool = False) -> Iterator[Block | BadRow]:
         """All rows in order. `by_columns` allows blocks that hold no dicts, which are quicker."""
         blocks = self._blocks(by_columns)
-        return contests.by_query(self.name, blocks) if QUERY in self._keys else blocks
+        return contests.by_query(self.name, blocks) if self.plan.named(QUERY) else blocks
 
     def _blocks(self, by_columns: bool) -> Iterator[Block | BadRow]:
-        rows, next_look = 0, _FIRST_LOOK
+        rows, unlabelled, next_look = 0, 0, _FIRST_LOOK
         for part in self.table.parts(self._column_readers() if by_columns else None):
             for block in [part] if isinstance(part, Block) else self._gather(part):
+                if self._needs_labels and isinstance(block, Block) and None in block.y:
+                    unlabelled += block.y.count(None)
+                    if not (labelled := [e for e in block.examples() if e.y is not None]):
+                        continue
+                    block = Block.of(labelled)
                 # Doubts are looked for at each doubling of the rows.
                 if (rows := rows + (len(block.y) if isinstance(block, Block) else 0)) >= next_look:
                     next_look = 2 * rows
@@ -176,6 +166,11 @@ class Source:
                 yield block
         for watch in self._watches:
             watch.check(rows, is_end=True)
+        if unlabelled:
+            mark = self._cells.lost_label
+            template = "{}: rows with no label are left out: {} of {}"
+            template += "; if {} is a label, pass {--unknown:''}" * bool(mark)
+            warn(template, self.name, f"{unlabelled:,}", f"{rows + unlabelled:,}", shown(mark))
 
     def _gather(self, rows: Iterable[RawRow | BadRow]) -> Iterator[Block | BadRow]:
         examples: list[Any] = []
@@ -200,16 +195,16 @@ class Source:
 
     def _example(self, line: int, cells: Cells) -> Example | BadRow:
         x: Any = {}
-        y: Any = {} if self._has_tags or self._has_ranks else None
+        y: Any = {} if self._tags or self._ranks else None
         roles, name, weight = self._roles, None, cells.pop(WEIGHT, 1.0)
         own_name, kept = cells.pop(NAME, None), None
         if self.kept:
             named = cells if own_name is None else cells | {NAME_COLUMN: own_name}
             kept = {name: named.get(name) for name in self.kept}
         try:
-            if self._plan.nested:
-                name = self._plan.nested.name
-                self._plan.nested.gather(cells)
+            if self.plan.nested:
+                name = self.plan.nested.name
+                self.plan.nested.gather(cells)
             for name, cell in cells.items():
                 feature, kind, read = roles[name]
                 if kind is None:
@@ -219,28 +214,33 @@ class Source:
                         y[feature] = value
                 elif kind in TARGETS:
                     y = read(cell)
-            if y is None and (name := self._target) is not None:
+            if y is None and (name := self._target) is not None and name not in cells:
                 _, kind, read = roles[name]
                 is_left_out = kind == TAG_LIST and self.table.is_open
                 y = read([] if is_left_out else "0" if self.table.omits_zeros else None)
             if self._keys:
                 keys = []
-                for kind in sorted(self._keys):
-                    keys.append(self._cells.label(cells.get(name := self._keys[kind])))
-                x, name = contests.contest_of(keys, x), self._target
-                if isinstance(x, contests.Duel) and name is not None:
-                    y = contests.score_of(y, keys, [self._keys[FIRST], self._keys[SECOND]])
+                for name in self._keys:
+                    keys.append(self._cells.key(cells.get(name)))
+                x = contests.contest_of(keys, x)
+                if self._result:
+                    name = self._result.names[0]
+                    y = self._result.score([*map(cells.get, self._result.names)], keys)
         except ValueError as error:
             fault = BadRow(self.name, line, format_message("column {} {}", shown(name), error))
             fault.kept, fault.label = kept, self._cells.name_in(cells.get(self._target))
             return fault
         if kept:
             return Example(line, x, kept)
-        return Example(line, x, from_ranks(y) if self._has_ranks else y, weight)
+        if self._ranks:
+            y = from_ranks(y) or None
+        elif self._tags and len(y) == len(self._tags) and not any(y.values()):
+            y = None
+        return Example(line, x, y, weight)
 
     def _role(self, name: Any) -> tuple[Hashable, str | None, _Reader]:
         """A column's name in the examples, its kind unless it is a feature, and its reader."""
-        plan, cells = self._plan, self._cells
+        plan, cells = self.plan, self._cells
         if isinstance(name, str) and len(name) > LONGEST_NAME:
             raise ValueError(LONG_NAME)
         if isinstance(name, str) and name not in plan.kinds:
@@ -256,7 +256,6 @@ class Source:
             TIME: functools.partial(cells.time, plan.formats.dates.get(name)),
             LIST: cells.listed,
             CLASS: cells.label,
-            WINNER: cells.label,
             GRADE: cells.grade,
             RANK: functools.partial(cells.rank, self.columns.zero_is_unranked),
             RANKING: cells.ranking,
@@ -270,33 +269,23 @@ class Source:
             readers[kind] = functools.partial(cells.number, amounts=plan.formats.amounts[name])
         elif kind == CATEGORY:
             readers[kind] = cells.category_reader(self._categories[name])
-        is_feature = kind not in (*TARGETS, *KEYS, IGNORED)
-        return (
-            plan.names.get(name, name),
-            None if is_feature else kind,
-            readers.get(kind, cells.any_value),
-        )
+        role = None if kind in FEATURES else IGNORED if kind == WINNER else kind
+        return plan.names.get(name, name), role, readers.get(kind, cells.any_value)
 
     def _column_readers(self) -> ColumnReaders | None:
-        plan, is_open = self._plan, self.table.is_open
-        if (
-            plan.formats.notation.groups
-            or plan.formats.percentages
-            or plan.nested
-            or self.kept
-            or {TAG, RANK, VECTOR, SPARSE, LIST, *KEYS} & {*plan.kinds.values()}
-        ):
+        plan, is_open = self.plan, self.table.is_open
+        is_special = plan.formats.notation.groups or plan.formats.percentages or plan.nested
+        if is_special or self.kept or plan.named(TAG, RANK, VECTOR, SPARSE, LIST, *KEYS):
             return None
-        numbers = {n: plan.names.get(n, n) for n, kind in plan.kinds.items() if kind == NUMBER}
+        numbers = {n: plan.names.get(n, n) for n in plan.named(NUMBER)}
         others = [kind for kind in plan.kinds.values() if kind != NUMBER]
         if is_open and others not in ([], [CLASS], [IGNORED]):
             return None
         strings: dict[Any, Any] = {
             n: (plan.names.get(n, n), functools.partial(map, self._role(n)[2]))
-            for n, kind in plan.kinds.items()
-            if kind in (CATEGORY, TEXT, TIME)
+            for n in plan.named(CATEGORY, TEXT, TIME)
         }
-        strings |= {n: (strings[n][0], self._cells.texts) for n in strings if plan.kinds[n] == TEXT}
+        strings |= {n: (strings[n][0], self._cells.texts) for n in plan.named(TEXT)}
         read_target = self._role(self._target)[2]
-        unknown, decimal = self.columns.unknown, plan.formats.notation.decimal
+        unknown, decimal = self.columns.missing, plan.formats.notation.decimal
         return ColumnReaders(numbers, strings, self._target, read_target, unknown, decimal)

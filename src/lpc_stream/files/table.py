@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.batch.frames import Frame
+from lpc_stream.encoding.names import bytes_of
 from lpc_stream.files.errors import BadRow, FileError, shown
 from lpc_stream.files.io.text import LONGEST_LINE, Chunk, Text
 
-MOST_COLUMNS, LONGEST_NAME = 1_000_000, 10_000
+MOST_COLUMNS, LONGEST_NAME, _CACHE_BYTES = 1_000_000, 10_000, 24 << 20
 
 LONG_NAME = f"has a name over the limit of {LONGEST_NAME:,} characters; shorten it"
 
@@ -27,6 +28,20 @@ RawRow = tuple[int, Cells]
 # but can be kept as a column.
 WEIGHT, NAME = object(), object()
 NAME_COLUMN = "tag"
+
+
+class Cache(dict[Any, Any]):
+    """What `find` gives for each name, found when it is first asked for. Its size is bounded."""
+
+    def __init__(self, find: Callable[[Any], Any]) -> None:
+        self._find, self._bytes = find, 0
+
+    def __missing__(self, name: Any) -> Any:
+        if self._bytes > _CACHE_BYTES:
+            self.clear()
+            self._bytes = 0
+        self._bytes += bytes_of(name)
+        return self.setdefault(name, self._find(name))
 
 
 class Example(NamedTuple):
@@ -96,8 +111,10 @@ class Table(abc.ABC):
     delimiter: str | None = None
     # The rows of a header that has several.
     headers: Sequence[list[str]] = ()
-    # The reader's wishes: the columns that it has no use for, and whether empty rows count.
+    # The reader's wishes: the columns that it has no use for, those that it takes as numbers, and
+    # whether empty rows count.
     unneeded: Collection[Any] = ()
+    numeric: Collection[Any] = ()
     keeps_empty_rows = False
     # The characters so far in names that repeat a prefix, which the file has only once.
     repeated = 0

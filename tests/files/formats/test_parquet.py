@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -68,3 +69,20 @@ def test_half_precision_numbers_are_read(tmp_path):
     table = pyarrow.table({"size": np.array([0.5, 2], np.float16), "y": ["a", "b"]})
     parquet.write_table(table, tmp_path / "data")
     assert list(files.read(tmp_path / "data")) == [({"size": 0.5}, "a"), ({"size": 2.0}, "b")]
+
+
+def test_uuids_and_maps_are_what_a_dict_would_hold(path):
+    ids, maps = [uuid.UUID(int=n) for n in range(3)], [{"unit": "a", "zone": "b"}, {}, None]
+    columns = {"id": pyarrow.array([each.bytes for each in ids], pyarrow.uuid()), "y": [*"pqp"]}
+    columns["more"] = pyarrow.array(maps, pyarrow.map_(pyarrow.string(), pyarrow.string()))
+    parquet.write_table(pyarrow.table(columns), path)
+    expected = zip(map(str, ids), maps, "pqp", strict=True)
+    assert list(files.read(path, raw=True)) == [({"id": n, "more": m}, y) for n, m, y in expected]
+    assert next(files.read(path))[0] == {f"id={ids[0]}": 1, "more.unit=a": 1, "more.zone=b": 1}
+
+
+def test_a_folder_with_a_log_of_removed_files_is_refused(path):
+    parquet.write_to_dataset(pyarrow.table({"a": [1], "y": [2]}), path)
+    (path / "_delta_log").mkdir()
+    with pytest.raises(files.FileError, match=r"_delta_log, so .* rows were removed"):
+        next(files.read(path))

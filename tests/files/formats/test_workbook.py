@@ -1,6 +1,7 @@
 import datetime
 import io
 
+import openpyxl
 import pytest
 
 from lpc_stream import files
@@ -42,8 +43,8 @@ def test_one_of_several_tables_must_be_chosen(read):
 
 
 def test_a_fault_has_the_number_of_its_row(read):
-    with pytest.raises(files.FileError, match="line 5: column 'kind' is empty"):
-        read(as_workbook({"a": [[], *ROWS, [2.5, *ROWS[1][1:4]]]}))
+    with pytest.raises(files.FileError, match="line 5: column 'born' holds times"):
+        read(as_workbook({"a": [[], *ROWS, [2.5, "soon", *ROWS[1][2:]]]}))
 
 
 def test_a_workbook_over_the_limit_is_refused(read, monkeypatch):
@@ -51,3 +52,19 @@ def test_a_workbook_over_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr(streams, "LARGEST_WORKBOOK", 2 * len(book))
     with pytest.raises(files.FileError, match="unpacks to more than the limit"):
         read(book)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\u2028"])
+def test_cells_are_handed_over_as_they_are(read, ending):
+    name, note = f"a{ending}b", f'"one,{ending}two'
+    book = as_workbook({"a": [[name, "n", "y"], [note, 0.1 + 0.7, 1], ["", 0, 0]]}, "xls")
+    assert read(book) == [({name: note, "n": 0.1 + 0.7}, "1"), ({name: None, "n": 0}, "0")]
+
+
+def test_a_merged_cell_has_its_value_in_its_first_row_and_an_error_has_none(read):
+    book = openpyxl.Workbook()
+    for row in (["n", "team", "y"], [1, "red", "p"], ["#DIV/0!", None, "q"]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save(buffer := io.BytesIO())
+    assert read(buffer.getvalue()) == read("n,team,y\n1,red,p\n#DIV/0!,,q\n")

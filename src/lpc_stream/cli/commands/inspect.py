@@ -51,7 +51,7 @@ def run(flags: argparse.Namespace) -> None:
 
     fields = {name.replace("_version", "").replace("_", " "): fact for name, fact in facts.items()}
     if columns.targets:
-        fields["target"] = columns.describe_target()
+        fields["target"] = output.describe_target(columns)
     output.print_fields(
         fields | ({"labels": f"{len(labels):,}: {listing(labels)}"} if labels else {})
     )

@@ -11,7 +11,9 @@ import regex
 
 from lpc_stream.files.errors import shown
 
-NOT_A_NUMBER = ("nan", "-nan", "+nan")
+# Numbers without digits, in lower case.
+SPELLED = {sign + word: float(sign + word) for sign in ("", "+", "-") for word in ("nan", "inf")}
+SPELLED |= {w.replace("inf", s): SPELLED[w] for w in SPELLED for s in ("infinity", "∞")}
 
 
 def _pattern(point: str, group: str) -> re.Pattern[str]:

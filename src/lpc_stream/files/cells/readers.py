@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import datetime
 import decimal
+import functools
 import math
 import re
+import uuid
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
@@ -15,92 +17,80 @@ from lpc_stream.encoding.times import time_of
 from lpc_stream.encoding.values import CategoryValue, TextValue, to_text
 from lpc_stream.files.cells.dates import as_iso, as_seconds
 from lpc_stream.files.cells.lists import parse_list
-from lpc_stream.files.cells.numbers import (
-    NOT_A_NUMBER,
-    AmountFormat,
-    Notation,
-    amount_in,
-    looks_like_number,
-)
+from lpc_stream.files.cells.numbers import SPELLED, AmountFormat, Notation, amount_in, is_plain
 from lpc_stream.files.cells.spellings import Spellings
 from lpc_stream.files.errors import refusal, shown
+from lpc_stream.files.schema.columns import Columns
 from lpc_stream.preferences.targets import TopK, as_ranking
 
-UNKNOWN = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"})
 # What ends the top of a ranking.
 TOP_MARKS = ("...", "…")
 NUMBERS = (bool, int, float, decimal.Decimal)
 TIMES = (datetime.date, datetime.time, datetime.timedelta)
-_RELEVANCE = {
+RELEVANCE = {
     **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "x"), True),
     **dict.fromkeys(("0", "0.0", "0,0", "false", "f", "no", "n", ""), False),
 }
-_BOOLEANS = {"true": 1.0, "false": 0.0}
+_WORDS = SPELLED | {"true": 1.0, "false": 0.0}
 _NO_MARKS: frozenset[str] = frozenset()
 
 
 class CellReader:
-    """`unknown` are the marks of an unknown value. Unless they are the user's own, they do not
-    hold for a name that the model knows, nor for any name in a file that `has_nulls`.
+    """A target's reader gives None if the row has no label yet.
 
     A model that `is_new` can still be told what its columns are.
     """
 
     def __init__(
         self,
+        columns: Columns,
         notation: Notation,
-        unknown: frozenset[str],
         separator: str | None,
         labels: Spellings,
-        grades: Iterable[Hashable],
-        *,
         has_nulls: bool,
         is_new: bool,
     ) -> None:
-        self._notation, self._unknown, self._separator = notation, unknown, separator
-        self._labels, self._grades = labels, set(grades)
-        self._has_nulls, self._is_new = has_nulls, is_new
+        self._notation, self._separator = notation, separator
+        self._unknown, self._grades = columns.missing, set(columns.order or ())
+        self._labels, self._is_new = labels, is_new
+        # The latest mark, such as NA, that stood in place of a label.
+        self.lost_label = ""
+        self._marks = functools.partial(columns.missing_names, has_nulls)
         self._label_marks, self._text_marks = self._marks(labels.known), self._marks(())
 
-    def _marks(self, known: Iterable[str]) -> frozenset[str]:
-        if self._unknown != UNKNOWN:
-            return self._unknown
-        return _NO_MARKS if self._has_nulls else UNKNOWN.difference(known)
-
     def number(self, cell: Any, amounts: AmountFormat | None = None) -> float | None:
-        if type(cell) is float and math.isfinite(cell):
-            return cell
+        if type(cell) is float:
+            return cell if cell == cell else None
         if isinstance(cell, str):
-            text = cell.strip()
-            if not text or text in self._unknown:
+            if not (text := cell.strip()) or text in self._unknown:
                 return None
             if (number := self._notation.parse(text)) is None:
                 return self._odd_number(text, amounts or AmountFormat("", self._notation.decimal))
-        elif cell is None or cell != cell:
+            return number
+        if cell is None or cell != cell:
             return None
-        else:
-            try:
-                number = float(self._scalar(cell))
-            except (OverflowError, TypeError):
-                raise ValueError(f"has {shown(cell)}, which is not a finite number") from None
-        if math.isinf(number):
-            raise ValueError("is infinite; clip it, or leave it empty if it is unknown")
-        return number
+        if not isinstance(cell, NUMBERS):
+            remedy = "; leave it out with {--ignore}" * self._is_new
+            raise refusal("holds a {}" + remedy, type(cell).__name__)
+        try:
+            return float(cell)
+        except OverflowError:
+            return math.inf if cell > 0 else -math.inf
 
     def _odd_number(self, text: str, amounts: AmountFormat) -> float | None:
         if (amount := amount_in(text)) and (number := amounts.value(amount)) is not None:
             return number
-        if text.lower() in _BOOLEANS or text.lower() in NOT_A_NUMBER:
-            return _BOOLEANS.get(text.lower())
+        if (number := _WORDS.get(text.lower())) is not None:
+            return self.number(number)
         # A model holds times of day as numbers.
         if not self._is_new and (seconds := as_seconds(text)) is not None:
             return seconds
-        remedy = ""
+        remedy, digits = "", amount.digits if amount else text
         if text.startswith("#") or not re.search(r"\d", text):
             remedy = ", or pass {--unknown} if it means that the number is unknown"
-        elif looks_like_number(text) and not self._notation._replace(groups=True).reads(text):
+        elif is_plain(digits) and not self._notation._replace(groups=True).reads(text):
             remedy = ", or pass {--decimal} if the whole file is written so"
-        elif self._is_new and text[0].isalnum() and not looks_like_number(text):
+        elif self._is_new and text[0].isalnum() and not is_plain(digits):
             remedy = ", or pass {--categorical} if they are all codes"
         raise refusal("holds numbers, but here has {}; correct it" + remedy, shown(text))
 
@@ -120,10 +110,8 @@ class CellReader:
         numbers = self._listed(cell)
         if numbers is None or any(isinstance(each, list | dict) for each in numbers):
             raise ValueError(f"holds lists of numbers, but here has {shown(cell)}")
-        is_plain = {int, float}.issuperset(map(type, numbers))
-        if is_plain and max(map(abs, numbers), default=0) < 1e308:
-            return numbers or None
-        return list(map(self.number, numbers))
+        is_ready = {int, float}.issuperset(map(type, numbers))
+        return (numbers or None) if is_ready else list(map(self.number, numbers))
 
     def sparse_vector(self, cell: Any) -> dict[str, float | None] | None:
         """Spark's: its indices and values, or all its values alone."""
@@ -151,10 +139,12 @@ class CellReader:
         remedy = "correct it, or pass {--unknown} if it means that the time is unknown"
         raise refusal("holds {}, but here has {}; " + remedy, form, shown(cell))
 
-    def listed(self, cell: Any) -> list[Any] | None:
+    def listed(self, cell: Any) -> list[Any] | dict[Any, Any] | None:
         """Numbers in it are ids, as lists of measurements would all have one length."""
         if self._is_unknown(cell):
             return None
+        if isinstance(cell, dict):
+            return cell
         items = self._listed(cell)
         return [
             item if isinstance(item, list | dict) else self._string(item, _NO_MARKS)
@@ -187,58 +177,69 @@ class CellReader:
 
     def any_value(self, cell: Any) -> Any:
         """For a column that was not in the sample."""
-        if type(cell) is float and math.isfinite(cell):
+        if type(cell) is float and cell == cell:
             return cell
         if isinstance(cell, str):
             return self._string(cell, self._text_marks) or None
         if isinstance(cell, list):
-            return self.vector(cell) if all(map(_is_measurement, cell)) else cell
+            are_numbers = all(each is None or isinstance(each, NUMBERS) for each in cell)
+            return self.vector(cell) if are_numbers else cell
         return self.number(cell)
 
     def label(self, cell: Any) -> Hashable:
-        cell = cell[0] if isinstance(cell, list) and len(cell) == 1 else cell
         if isinstance(cell, list):
-            remedy = "; for tags, pass {--tag-separator:','}" * self._is_new
-            raise refusal("has {} labels, where one is expected" + remedy, len(cell))
+            if len(cell) > 1:
+                remedy = "; for tags, pass {--tag-separator:','}" * self._is_new
+                raise refusal("has {} labels, where one is expected" + remedy, len(cell))
+            cell = cell[0] if cell else None
         if not self._string(cell, self._label_marks):
-            if isinstance(cell, str) and cell.strip():
-                raise refusal(
-                    "is {}, so unknown; if that is a label, pass {--unknown:''}", repr(cell)
-                )
-            raise ValueError("is empty, so the example has no label")
+            self.lost_label = self._string(cell, _NO_MARKS) or self.lost_label
+            return None
         label = self._label(cell)
         if self._grades and label not in self._grades:
             raise refusal("has the grade {}, which {--order} does not list", shown(label))
         return label
+
+    def key(self, cell: Any) -> Hashable:
+        """A name in a duel, or a query's."""
+        if isinstance(cell, list) and len(cell) > 1:
+            raise ValueError(
+                f"has {len(cell)} names, where one is expected; to rate a team as a whole, join "
+                "its names into one. Its members cannot be rated"
+            )
+        if (key := self.label(cell)) is None:
+            if isinstance(cell, str) and cell.strip():
+                raise refusal(
+                    "is {}, so unknown; if that is a name, pass {--unknown:''}", repr(cell)
+                )
+            raise ValueError("is empty")
+        return key
 
     def name_in(self, cell: Any) -> str:
         """A label as it is written, or nothing if the cell has no single one."""
         text = str(cell).strip() if isinstance(cell, str | int | float) else ""
         return "" if text in self._label_marks else text
 
-    def grade(self, cell: Any) -> float:
-        if (grade := self.number(cell)) is None:
-            raise ValueError("is empty, so the candidate has no grade")
+    def grade(self, cell: Any) -> float | None:
+        if (grade := self.number(cell)) and math.isinf(grade):
+            raise ValueError("is infinite, which no grade can be")
         return grade
 
     def relevance(self, cell: Any) -> bool | None:
-        if isinstance(cell, str):
-            if cell.strip() in self._unknown:
-                return None
-            if (relevance := _RELEVANCE.get(cell.strip().lower())) is not None:
-                return relevance
-        elif cell is None or cell != cell:
+        if cell is None or cell != cell or (text := str(cell).strip()) in self._unknown:
             return None
-        elif cell in (0, 1):
+        if (relevance := RELEVANCE.get(text.lower())) is not None:
+            return relevance
+        if cell in (0, 1):
             return bool(cell)
         raise ValueError(f"is a tag, but has {shown(cell)}; use 1 or 0, true or false, yes or no")
 
-    def tags(self, cell: Any) -> dict[Hashable, bool | None]:
+    def tags(self, cell: Any) -> dict[Hashable, bool | None] | None:
         if isinstance(cell, dict):
             marks = ((self._label(tag), self.relevance(own)) for tag, own in cell.items())
             return {tag: relevance for tag, relevance in marks if relevance is not False}
         if cell is None or (isinstance(cell, str) and cell.strip() in self._label_marks - {""}):
-            raise ValueError("has no list of tags; give an empty one if the example has none")
+            return None
         if isinstance(cell, str) and self._separator:
             listed = cell.split(self._separator)
         elif (found := self._listed(cell)) is not None:
@@ -251,19 +252,19 @@ class CellReader:
             raise ValueError(f"holds lists of tags, but here has the multi-hot row {shown(cell)}")
         return {self._label(tag): True for tag in listed if self._string(tag, _NO_MARKS)}
 
-    def multi_hot(self, count: int, cell: Any) -> dict[Hashable, bool | None]:
+    def multi_hot(self, count: int, cell: Any) -> dict[Hashable, bool | None] | None:
+        if self._is_unknown(cell):
+            return None
         listed = self._listed(cell)
         if listed is None or len(listed) != count:
             raise ValueError(f"holds rows of {count} zeros and ones, but here has {shown(cell)}")
         found = enumerate(map(self.relevance, listed))
-        return {
-            self._label(place): relevance for place, relevance in found if relevance is not False
-        }
+        return {self._label(place): mark for place, mark in found if mark is not False}
 
     def ranking(self, cell: Any) -> Any:
         """`a>b=c` has a tie, and `a>b>...` is the top of a ranking."""
         if not (text := self._string(cell, self._label_marks)):
-            raise ValueError("is empty, so the example has no ranking")
+            return None
         *places, last = text.split(">")
         is_top = last.strip() in TOP_MARKS
         tied = [[label.strip() for label in p.split("=")] for p in places + [last] * (not is_top)]
@@ -293,16 +294,9 @@ class CellReader:
         if not isinstance(cell, str):
             if isinstance(cell, datetime.date | datetime.time):
                 return cell.isoformat()
-            return to_text("", self.number(cell) and cell)
+            if isinstance(cell, uuid.UUID):
+                return str(cell)
+            number = self.number(cell)
+            return str(number) if number and math.isinf(number) else to_text("", number and cell)
         text = cell.strip()
         return "" if text in marks else text
-
-    def _scalar(self, cell: Any) -> Any:
-        if not isinstance(cell, NUMBERS):
-            remedy = "; leave it out with {--ignore}" * self._is_new
-            raise refusal("holds a {}" + remedy, type(cell).__name__)
-        return cell
-
-
-def _is_measurement(cell: Any) -> bool:
-    return cell is None or isinstance(cell, NUMBERS)

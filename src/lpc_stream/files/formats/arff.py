@@ -9,13 +9,7 @@ from typing import Any
 
 from lpc_stream.files.errors import refusal, shown
 from lpc_stream.files.formats import arff_header
-from lpc_stream.files.formats.arff_header import (
-    Attribute,
-    split_blanks,
-    split_braces,
-    split_values,
-    unquote,
-)
+from lpc_stream.files.formats.arff_header import Attribute, split_blanks, split_values, unquote
 from lpc_stream.files.io.text import Text
 from lpc_stream.files.schema.columns import CATEGORY, CLASS, NUMBER, TAG, TIME
 from lpc_stream.files.table import Cells, LineTable
@@ -36,7 +30,7 @@ class Arff(LineTable):
     ) -> None:
         super().__init__(text)
         self._relation, self._attributes = arff_header.read_header(text)
-        self._xml = xml or (path and arff_header.find_xml(path))
+        self._xml = xml or arff_header.find_xml(path)
         self.names = [attribute.name for attribute in self._attributes]
         self.check_names(None)
         # A stored model may have read them as categories.
@@ -58,7 +52,7 @@ class Arff(LineTable):
     def declared_targets(self) -> dict[Any, str]:
         # The XML comes first: filters that reorder the attributes leave a stale -C behind.
         if self._xml:
-            tags = list(arff_header.read_xml(self._xml))
+            tags = arff_header.read_xml(self._xml)
             self.description += f", with the tags of {self._xml}"
             if (missing := set(tags).difference(self.names)) or not tags:
                 fault = (
@@ -115,7 +109,7 @@ class Arff(LineTable):
 
     def _parse_sparse(self, line: str) -> Cells:
         cells: Cells = {}
-        entries = split_braces(line)
+        entries = arff_header.split_braces(line)
         if len(entries) == 1 and len(words := split_blanks(entries[0])) % 2 == 0:
             entries = list(map(" ".join, zip(words[::2], words[1::2], strict=True)))
         for entry in entries:

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from lpc_stream.files.errors import FileError, shown
-from lpc_stream.files.io.streams import Bytes
-from lpc_stream.files.io.text import LONGEST_LINE, Text
+from lpc_stream.files.cells.lists import QUOTED
+from lpc_stream.files.errors import FileError, reporting, shown
+from lpc_stream.files.io.streams import beside, read_whole
+from lpc_stream.files.io.text import Text
 from lpc_stream.files.table import check_width
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_VALUE = re.compile(rf"""\s*+((?:{_QUOTED}|[^,%'"]|(?<=\w)['"])*+)(,|%.*|$)""")
-_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
+_VALUE = re.compile(rf"""\s*+((?:{QUOTED}|[^,%'"]|(?<=\w)['"])*+)(,|%.*|$)""")
+_ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _NUMERIC = ("numeric", "real", "integer")
 # Java's patterns of dates, and Python's. Only the name of a month or a day depends on the length.
@@ -55,7 +53,7 @@ def split_values(text: str) -> list[str]:
 
 def split_blanks(text: str) -> list[str]:
     """Weka parts values by blanks too."""
-    return re.findall(rf"{_QUOTED}|\S+", text)
+    return re.findall(rf"{QUOTED}|\S+", text)
 
 
 def read_header(text: Text) -> tuple[str, list[Attribute]]:
@@ -124,29 +122,14 @@ def meka_tag_count(relation: str) -> int:
     return int(match[1]) if match else 0
 
 
-def find_xml(path: str) -> Path | None:
+def find_xml(path: str | None) -> str | None:
     """Mulan's list of tags lies beside the data, and serves its training and test parts."""
-    stem = re.sub(
-        r"(\.arff)?(\.gz|\.bz2|\.xz|\.zst|\.zip)?$", "", path, count=1, flags=re.IGNORECASE
-    )
-    for name in (stem, re.sub(r"[-_.](train|test)$", "", stem, flags=re.IGNORECASE)):
-        for suffix in ("", ".gz", ".bz2", ".xz", ".zst"):
-            if os.path.isfile(candidate := f"{name}.xml{suffix}"):
-                return Path(candidate)
-    return None
+    own = beside(path, ".xml", without=r"(\.arff)?")
+    return own or beside(path, ".xml", without=r"([-_.](train|test))?(\.arff)?")
 
 
-def read_xml(path: str | os.PathLike[str]) -> Iterator[str]:
-    content, data = Bytes(path), b""
-    with content.closing:
-        for chunk in content.open()[1]:
-            if len(data := data + chunk) > LONGEST_LINE:
-                raise FileError(
-                    content.name, None, f"it is over the limit of {LONGEST_LINE:,} bytes"
-                )
-    try:
+def read_xml(path: str | os.PathLike[str]) -> list[str]:
+    data = read_whole(path)
+    with reporting(os.fspath(path), "this is not XML ({})", SyntaxError, LookupError, ValueError):
         root = ElementTree.fromstring(data)
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise FileError(content.name, None, f"this is not XML ({error})") from None
-    for element in root.iterfind(".//{*}label"):
-        yield element.get("name", "")
+    return [element.get("name", "") for element in root.iterfind(".//{*}label")]

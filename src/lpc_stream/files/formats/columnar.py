@@ -112,7 +112,7 @@ def to_block(lines: range, columns: dict[Any, Any], readers: ColumnReaders) -> B
     is_blank = np.isnan(matrix).all(0)
     for distinct, indices in strings.values():
         is_blank &= ~distinct.astype(bool)[indices]
-    if is_blank.any() or np.isinf(matrix).any():
+    if is_blank.any():
         return None
     if strings:
         return Block(lines, Frame(len(lines), dict(zip(names, matrix, strict=True)) | strings), y)
@@ -127,13 +127,6 @@ def _coded(column: Any, read: Callable[[list[Any]], Iterable[Any]]) -> Coded:
         column = column.dictionary_encode("encode")
     distinct = np.fromiter(read(column.dictionary.to_pylist()), object)
     return Coded(distinct, _values(column.indices, np.int32))
-
-
-def _labels(distinct: list[Any], indices: Array, readers: ColumnReaders) -> list[Any] | None:
-    try:
-        return np.fromiter(map(readers.read_label, distinct), object)[indices].tolist()
-    except ValueError:
-        return None
 
 
 def parse_libsvm(chunk: Chunk, readers: ColumnReaders) -> Block | None:
@@ -154,14 +147,18 @@ def parse_libsvm(chunk: Chunk, readers: ColumnReaders) -> Block | None:
     if len(label_places) != chunk.line_count or not (ascends.all() and np.isfinite(values).all()):
         return None
 
-    y: list[Any] | None = [None] * chunk.line_count
+    y = [None] * chunk.line_count
     if readers.target is not None:
         distinct, places = np.unique(values[label_places], return_inverse=True)
         if np.abs(distinct).max() >= 2**53:
             return None
-        y = _labels([int(n) if n.is_integer() else n for n in distinct.tolist()], places, readers)
+        labels = [int(n) if n.is_integer() else n for n in distinct.tolist()]
+        try:
+            y = np.fromiter(map(readers.read_label, labels), object)[places].tolist()
+        except ValueError:
+            return None
     indices, values = indices[is_feature], values[is_feature]
-    if y is None or not len(indices):
+    if not len(indices):
         return None
     columns: Array
     if indices.max() < len(indices):

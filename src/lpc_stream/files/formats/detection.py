@@ -34,34 +34,36 @@ _OTHER_FORMATS = {
 
 
 def open_table(content: Bytes, options: Options, learned: Columns | None) -> Table:
+    known = learned.kinds if learned else {}
     if content.path and os.path.isdir(content.path):
         from lpc_stream.files.formats.parquet import Parquet
 
-        return Parquet.of_folder(content, learned)
+        return Parquet.of_folder(content, known)
     start, chunks = content.open()
     if content.workbook:
-        from lpc_stream.files.formats.workbook import open_sheet
+        from lpc_stream.files.formats.workbook import Sheet
 
-        sheet, pieces = open_sheet(content, options.sheet)
-        return Delimited(Text(content, pieces, patient=True), options, learned, sheet)
+        return Sheet(content, options, learned)
     if options.sheet is not None:
         raise refusal("{--sheet} is for a workbook, which this is not")
     if options.format == "parquet" or (options.format is None and start.startswith(b"PAR1\x15")):
         from lpc_stream.files.formats.parquet import Parquet
 
-        return Parquet(content, [(content.seekable(chunks), {})], learned)
+        return Parquet(content, [(content.seekable(chunks), {})], known)
     format = options.format or ("csv" if options.delimiter else None)
     opening, pieces = _opening(decode(content.name, chunks, options.encoding))
     if format in (None, "json", "jsonl") and _JSON_ARRAY.match(opening):
-        return JsonLines(Text(content, as_lines(content.name, pieces), learned is None), "json")
+        return JsonLines(
+            Text(content, as_lines(content.name, pieces), learned is None), known, "json"
+        )
     text = Text(content, pieces, patient=learned is None)
     match format or _infer_format(text, learned):
         case "arff":
-            return Arff(text, content.path, options.xml, learned.kinds if learned else {})
+            return Arff(text, content.path, options.xml, known)
         case "json" | "jsonl":
-            return JsonLines(text)
+            return JsonLines(text, known)
         case "libsvm":
-            return Libsvm(text)
+            return Libsvm(text, content.path, learned is None)
         case "fasttext":
             return FastText(text)
         case "vw":

@@ -10,14 +10,12 @@ from typing import Any, NamedTuple
 
 from lpc_stream.encoding.text.prose import is_prose
 from lpc_stream.files.cells.numbers import looks_like_number
-from lpc_stream.files.cells.readers import UNKNOWN
 from lpc_stream.files.errors import refusal, shown
 from lpc_stream.files.io.text import LONGEST_LINE, Chunk
+from lpc_stream.files.schema.columns import UNKNOWN
 from lpc_stream.messages import Message
 
-_SAMPLE_LINES = 200
-# It stands for one within a workbook's cell, so that lines are numbered as rows are.
-LINE_BREAK = "\uffff"
+FIRST_RECORDS = 200
 _SAY_WHICH = Message("header=True or False", "--header or --no-header")
 _NUMBER_LIST = re.compile(r"\d+([,;| ] ?\d+)+")
 
@@ -25,7 +23,6 @@ _NUMBER_LIST = re.compile(r"\d+([,;| ] ?\d+)+")
 class Dialect(NamedTuple):
     delimiter: str
     quoting: Any = csv.QUOTE_MINIMAL
-    is_sheet: bool = False
 
     @property
     def has_quotes(self) -> bool:
@@ -33,7 +30,6 @@ class Dialect(NamedTuple):
 
     def reader(self, lines: Iterable[str], strict: bool = True) -> Any:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-        lines = (line.replace(LINE_BREAK, "\n") for line in lines) if self.is_sheet else lines
         settings = {"delimiter": self.delimiter, "quoting": self.quoting, "strict": strict}
         return csv.reader(lines, **settings, skipinitialspace=True)
 
@@ -49,7 +45,7 @@ def first_records(sample: Chunk, dialect: Dialect) -> Iterator[Record]:
     reader = dialect.reader((f"{line}\n" for _, line in sample.numbered()), strict=False)
     line = sample.first_line
     try:
-        while reader.line_num < _SAMPLE_LINES and (row := next(reader, None)) is not None:
+        while reader.line_num < FIRST_RECORDS and (row := next(reader, None)) is not None:
             cells, next_line = [cell.strip() for cell in row], sample.first_line + reader.line_num
             if any(cells):
                 yield Record(line, next_line, cells)

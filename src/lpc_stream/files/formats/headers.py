@@ -6,7 +6,7 @@ import collections
 from collections.abc import Sequence
 
 from lpc_stream.files.cells.numbers import looks_like_number
-from lpc_stream.files.cells.readers import UNKNOWN
+from lpc_stream.files.schema.columns import UNKNOWN
 
 MOST_ROWS = 4
 # The chance that an example would be as unlike the others as a header's row must be.

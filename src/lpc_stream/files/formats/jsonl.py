@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from lpc_stream.encoding.records import DEEPEST
@@ -16,15 +16,21 @@ from lpc_stream.files.table import Cells, LineTable
 class JsonLines(LineTable):
     is_open = has_nulls = True
 
-    def __init__(self, text: Text, format: str = "jsonl") -> None:
+    def __init__(self, text: Text, known: Container[Any], format: str = "jsonl") -> None:
         super().__init__(text)
         self.format = format
         self.description = "JSON Lines" if format == "jsonl" else "a JSON array"
+        self._wrapped: set[str] = set()
         text.sample()
         first = next(iter(self.sample_rows()), None)
         if isinstance(first, BadRow) and not self.sample:
             cause = f"{first.cause}; write a whole object on each line, or an array of objects"
             raise FileError(self.name, first.line, cause)
+        # A key may have one name as it is, and several as the only member of an object.
+        plain = {name for name, cells in self.sample.items() if str in map(type, cells)}
+        self._wrapped = {n for n in self.sample if n.rpartition(".")[0] in plain and n not in known}
+        if self._wrapped:
+            del self.sample
         self.names = list(self.sample)
         if self._is_whole_table():
             raise ValueError(
@@ -66,6 +72,8 @@ class JsonLines(LineTable):
                     prefix + key, len(prefix + key) * len(value) + sum(map(len, value))
                 )
                 yield from self._flattened(value, f"{prefix}{key}.", depth + 1)
+            elif type(value) is list and len(row) == 1 and depth and prefix + key in self._wrapped:
+                yield prefix[:-1], value
             else:
                 yield prefix + key, value
 

@@ -7,7 +7,7 @@ import contextlib
 import functools
 import re
 import urllib.parse
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,35 +19,26 @@ from lpc_stream.files.errors import BadRow, FileError, reporting, shown
 from lpc_stream.files.formats.columnar import to_block
 from lpc_stream.files.io.streams import CHUNK_BYTES, Bytes
 from lpc_stream.files.io.text import SAMPLE_LINES
-from lpc_stream.files.schema.columns import CATEGORY, IGNORED, SPARSE, Columns
-from lpc_stream.files.table import Block, ColumnReaders, RawRow, Table
+from lpc_stream.files.schema.columns import CATEGORY, IGNORED, LIST, SPARSE
+from lpc_stream.files.table import Block, Cache, ColumnReaders, RawRow, Table
 
 # A batch takes about so many bytes, with each value as a Python object. So does a column's sample.
 _BATCH_BYTES, _VALUE_BYTES, _MOST_ROWS = 1 << 23, 64, 4096
 _LARGEST_ROW = 1 << 28
 _SPARK_VECTOR = ["type", "size", "indices", "values"]
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-_FAULTS = pyarrow.ArrowException, OSError, ValueError, OverflowError
+_TABLE_LOGS = "_delta_log", ".hoodie"
+_FAULTS = pyarrow.ArrowException, OSError, KeyError, ValueError, OverflowError
 
 # A file, and the cells that its folders' names give to all its rows.
 Part = tuple[Any, dict[str, Any]]
-
-
-class _Sample(dict[Any, list[Any]]):
-    """A column is read when it is first asked for."""
-
-    def __init__(self, read: Callable[[Any], list[Any]]) -> None:
-        self._read = read
-
-    def __missing__(self, name: Any) -> list[Any]:
-        return self.setdefault(name, self._read(name))
 
 
 class Parquet(Table):
     format, description = "parquet", "Parquet"
     reads_in_order, has_nulls = False, True
 
-    def __init__(self, content: Bytes, parts: Sequence[Part], learned: Columns | None) -> None:
+    def __init__(self, content: Bytes, parts: Sequence[Part], known: Container[Any]) -> None:
         self.name, self._parts = content.name, parts
         cause = "the Parquet data cannot be read ({})"
         self._reporting = functools.partial(reporting, self.name, cause, *_FAULTS)
@@ -58,7 +49,6 @@ class Parquet(Table):
         with self._reporting():
             schema = self._file(parts[0][0]).schema_arrow
             index = index_columns(schema.names, schema.pandas_metadata)
-        known = learned.kinds if learned else {}
         # The stored column that each is, or is within.
         leaves = [(*leaf, field.name) for field in schema for leaf in _leaves(field, known)]
         self._stored = {name: stored for name, _, stored in leaves}
@@ -67,22 +57,28 @@ class Parquet(Table):
         self.check_names(None)
         self._kinds = {name: CATEGORY for name, kind, _ in leaves if types.is_dictionary(kind)}
         self._kinds |= {name: SPARSE for name, kind, _ in leaves if types.is_struct(kind)}
+        self._kinds |= {name: LIST for name, kind, _ in leaves if types.is_map(kind)}
         self._kinds |= {name: IGNORED for name, stored in self._stored.items() if stored in index}
-        self.sample = _Sample(self._first_cells)
+        self.sample = Cache(self._first_cells)
 
     @classmethod
-    def of_folder(cls, content: Bytes, learned: Columns | None) -> Parquet:
+    def of_folder(cls, content: Bytes, known: Container[Any]) -> Parquet:
         """Its files in the order of their numbers. A folder named `key=value` gives a column."""
         folder, parts = Path(content.name), []
         for path in sorted(folder.rglob("*"), key=_in_number_order):
             steps = path.relative_to(folder).parts
+            if path.name in _TABLE_LOGS:
+                raise ValueError(
+                    f"this table has a log, {path.name}, so its folder may hold files whose rows "
+                    "were removed; export the table as plain Parquet"
+                )
             if path.is_file() and not any(step.startswith((".", "_")) for step in steps):
                 pairs = (urllib.parse.unquote(step).partition("=") for step in steps[:-1])
                 cells = {k: None if v == _NO_PARTITION else v for k, equals, v in pairs if equals}
                 parts.append((path, cells))
         if not parts:
             raise FileError(content.name, None, "this folder has no Parquet files")
-        return cls(content, parts, learned)
+        return cls(content, parts, known)
 
     def declared_kinds(self) -> dict[Any, str]:
         return self._kinds
@@ -152,7 +148,7 @@ class Parquet(Table):
 
     def _rows(self, lines: range, columns: dict[Any, Any]) -> list[RawRow]:
         with self._reporting():
-            cells = [column.to_pylist() for column in columns.values()]
+            cells = [column.to_pylist(maps_as_pydicts="strict") for column in columns.values()]
         rows = zip(lines, *cells, strict=True)
         return [(line, dict(zip(columns, row, strict=True))) for line, *row in rows]
 

@@ -1,33 +1,62 @@
-"""A sheet of an xlsx, xls or ods file. It is read as the CSV that it would be saved as."""
+"""A sheet of an xlsx, xls or ods file. Its rows are numbered as lines."""
 
 from __future__ import annotations
 
-import contextlib
-import csv
 import datetime
 import io
 import itertools
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-from lpc_stream.files.errors import FileError, refusal, shown
-from lpc_stream.files.formats.dialect import LINE_BREAK
+from lpc_stream.files.errors import BadRow, refusal, reporting, shown
+from lpc_stream.files.formats.dialect import FIRST_RECORDS, Record
+from lpc_stream.files.formats.grid import Grid
 from lpc_stream.files.io.streams import Bytes
 from lpc_stream.files.io.text import SAMPLE_LINES
+from lpc_stream.files.options import Options
+from lpc_stream.files.schema.columns import Columns
 from lpc_stream.files.schema.selectors import folded, listing
+from lpc_stream.files.table import ColumnReaders, RawRow
 
-_ENDING = re.compile(r"\r\n?|\n")
+_FAULT = "this cannot be read as a workbook ({})"
 
 
-def open_sheet(content: Bytes, wanted: str | None) -> tuple[str, Iterator[str]]:
-    """Its name, and its text, with a line for each row."""
+class Sheet(Grid):
+    reads_in_order, delimiter = False, ","
+
+    def __init__(self, content: Bytes, options: Options, learned: Columns | None) -> None:
+        self.name, self._sheet = content.name, _find_sheet(content, options.sheet)
+        self.description = f"the sheet {self._sheet.name!r}"
+        first = itertools.islice(self._lines(1), FIRST_RECORDS)
+        records = (Record(line, line + 1, list(map(_as_text, row))) for line, row in first)
+        super().__init__([record for record in records if any(record.cells)], options, learned)
+
+    def sample_rows(self) -> Iterable[RawRow | BadRow]:
+        return itertools.islice(self._rows(), SAMPLE_LINES)
+
+    def parts(self, readers: ColumnReaders | None) -> Iterator[Iterable[RawRow | BadRow]]:
+        yield self._rows()
+
+    def _lines(self, start: int) -> Iterator[tuple[int, list[Any]]]:
+        with reporting(self.name, _FAULT, Exception):
+            yield from itertools.islice(enumerate(self._sheet.iter_rows(), 1), start - 1, None)
+
+    def _rows(self) -> Iterator[RawRow | BadRow]:
+        """In other columns than those of numbers, 7 is the label or the code that a CSV has."""
+        kept = [float if name in self.numeric else None for name in self._places]
+        for line, values in self._lines(self.start):
+            cells = [v if type(v) is k else _as_text(v) for v, k in zip(values, kept, strict=True)]
+            if row := self._row(line, cells, is_blank_line=False):
+                yield row
+
+
+def _find_sheet(content: Bytes, wanted: str | None) -> Any:
     stored: Any = content.workbook
     file = content.closing.enter_context(io.FileIO(stored)) if isinstance(stored, str) else stored
     file.seek(0)
-    with _reporting(content.name):
+    with reporting(content.name, _FAULT, Exception):
         book = CalamineWorkbook.from_filelike(file)
         sheets = [
             book.get_sheet_by_name(sheet.name, load_merged_cells=False)
@@ -45,36 +74,11 @@ def open_sheet(content: Bytes, wanted: str | None) -> tuple[str, Iterator[str]]:
         raise refusal("the sheets {} each hold a table; choose one with {--sheet}", found)
     if not tables:
         raise ValueError("there are no examples")
-    return tables[0].name, _as_csv(content.name, tables[0])
-
-
-def _as_csv(name: str, sheet: Any) -> Iterator[str]:
-    with _reporting(name):
-        rows = sheet.iter_rows()
-    while True:
-        with _reporting(name):
-            some = [list(map(_as_text, row)) for row in itertools.islice(rows, SAMPLE_LINES)]
-        if not some:
-            return
-        csv.writer(text := io.StringIO()).writerows(some)
-        yield text.getvalue()
+    return tables[0]
 
 
 def _as_text(cell: Any) -> str:
     if isinstance(cell, str):
-        return _ENDING.sub(LINE_BREAK, cell)
-    if isinstance(cell, datetime.timedelta):
-        cell = cell.total_seconds()
+        return cell.strip()
+    cell = cell.total_seconds() if isinstance(cell, datetime.timedelta) else cell
     return str(cell).removesuffix(".0")
-
-
-@contextlib.contextmanager
-def _reporting(name: str) -> Iterator[None]:
-    try:
-        yield
-    except BaseException as error:
-        # A panic in the reader is no `Exception`, and its class cannot be imported.
-        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
-            raise
-        cause = f"this cannot be read as a workbook ({' '.join(str(error).split())})"
-        raise FileError(name, None, cause) from None

@@ -29,6 +29,7 @@ else:
 CHUNK_BYTES = 1 << 20
 # Unpacked. A workbook cannot be streamed.
 LARGEST_WORKBOOK = 1 << 29
+_LARGEST_SIDE_FILE = 1 << 24
 
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -159,3 +160,20 @@ class Bytes:
             yield b"".join(pieces)
             raise
         yield b"".join(pieces)
+
+
+def beside(path: str | None, *endings: str, without: str = "") -> str | None:
+    """A file whose name is this one's and an ending. Either may be compressed."""
+    stem = re.sub(rf"(?i){without}(\.gz|\.bz2|\.xz|\.zst|\.zip)?$", "", path or "", count=1)
+    names = (stem + end + more for end in endings for more in ("", ".gz", ".bz2", ".xz", ".zst"))
+    return next(filter(os.path.isfile, names), None) if path else None
+
+
+def read_whole(path: str | os.PathLike[str]) -> bytes:
+    content, data = Bytes(path), b""
+    with content.closing:
+        for chunk in content.open()[1]:
+            if len(data := data + chunk) > _LARGEST_SIDE_FILE:
+                cause = f"it is over the limit of {_LARGEST_SIDE_FILE:,} bytes"
+                raise FileError(content.name, None, cause)
+    return data

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
-from lpc_stream.encoding.features import Features
-from lpc_stream.files.cells import dates
-from lpc_stream.files.cells.readers import UNKNOWN
-from lpc_stream.files.schema.selectors import listing
-from lpc_stream.files.table import MOST_COLUMNS
+# Stored models hold this set where the usual marks of an unknown value apply.
+_USUAL = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"})
+UNKNOWN = _USUAL | {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!"}
 
 # The kinds of column. Stored models hold these names.
 NUMBER, CATEGORY, TEXT, VECTOR, IGNORED = "number", "category", "text", "vector", "ignored"
@@ -20,13 +18,8 @@ CLASS, TAG, TAG_LIST, MULTI_HOT = "class", "tag", "tag list", "multi-hot"
 RANK, RANKING = "rank", "ranking"
 FEATURES = (NUMBER, CATEGORY, TEXT, VECTOR, TIME, LIST, SPARSE)
 # The two names of a duel, and its result; and a candidate's query, and its grade.
-FIRST, SECOND, WINNER, QUERY, GRADE = (
-    "first of a pair",
-    "second of a pair",
-    "winner",
-    "query",
-    "grade",
-)
+FIRST, SECOND, WINNER = "first of a pair", "second of a pair", "winner"
+QUERY, GRADE = "query", "grade"
 TARGETS = (CLASS, TAG, TAG_LIST, MULTI_HOT, RANK, RANKING, WINNER, GRADE)
 # They say what a row is about.
 KEYS = (FIRST, SECOND, QUERY)
@@ -49,7 +42,9 @@ class Columns:
     # Whether a file may lack some of them.
     is_open: bool = False
     tag_separator: str | None = None
-    unknown: frozenset[str] = UNKNOWN
+    unknown: frozenset[str] = _USUAL
+    # The user's own marks.
+    also_unknown: frozenset[str] = frozenset()
     delimiter: str | None = None
     decimal: str | None = None
     order: list[Any] | None = None
@@ -63,34 +58,26 @@ class Columns:
     # The rows of a header that has several.
     headers: list[list[str]] = dataclasses.field(default_factory=list)
     zero_is_unranked: bool = False
+    # The columns of a duel's result, in the order given. One may be of the pair.
+    results: list[Any] = dataclasses.field(default_factory=list)
 
     def named(self, *kinds: str) -> list[Any]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
 
-    def checked(self) -> Columns:
-        """For fields that come from a model file."""
-        texts = [*self.unknown, self.tag_separator or "", self.delimiter or ""]
-        texts += [cell for row in self.headers for cell in row]
-        texts += [unit for unit, _ in self.amounts.values()]
-        if not (
-            {*FEATURES, IGNORED, *TARGETS, *KEYS}.issuperset(self.kinds.values())
-            and isinstance(self.unknown, frozenset)
-            and all(isinstance(text, str) for text in texts)
-            and isinstance(self.order, list | None)
-            and isinstance(self.parents, dict | None)
-            and isinstance(self.is_open, bool)
-            and isinstance(self.tag_count, int)
-            and 0 <= self.tag_count <= MOST_COLUMNS
-            and self.decimal in (None, ".", ",")
-            and all(decimal in (".", ",") for _, decimal in self.amounts.values())
-            and all(format in dates.FORMATS for format in self.dates.values())
-        ):
-            raise ValueError("invalid columns")
-        return self
+    @property
+    def missing(self) -> frozenset[str]:
+        """The marks of an unknown value."""
+        return (UNKNOWN if self.unknown == _USUAL else self.unknown) | self.also_unknown
+
+    def missing_names(self, has_nulls: bool, known: Iterable[str] = ()) -> frozenset[str]:
+        """The usual ones are names if the model knows them, or the format has nulls."""
+        if self.unknown != _USUAL:
+            return self.missing
+        return self.also_unknown.union(() if has_nulls else UNKNOWN.difference(known))
 
     @property
     def targets(self) -> list[Any]:
-        return self.named(*TARGETS)
+        return self.results or self.named(*TARGETS)
 
     @property
     def pair(self) -> list[Any]:
@@ -103,37 +90,7 @@ class Columns:
 
     @property
     def task(self) -> str:
-        if not self.targets:
-            return ""
+        if self.results or not self.targets:
+            return "duels" if self.results else ""
         kind = "ordinal " if self.order else "hierarchical " if self.parents else ""
         return _TASKS.get(self.kinds[self.targets[0]], f"{kind}classification")
-
-    def features(self, **others: Any) -> Features:
-        text, categorical, ignore = map(self.named, (TEXT, CATEGORY, IGNORED))
-        return Features(text=text, categorical=categorical, ignore=ignore, **others)
-
-    def describe_target(self) -> str:
-        targets = self.targets
-        count = f"{len(targets)} columns: " if len(targets) > 1 else "column "
-        split = f", split at {self.tag_separator!r}" if self.tag_separator else ""
-        rows = f", {self.tag_count:,} tags by position" * bool(self.tag_count)
-        pair = f", between {listing(self.pair)}" if self.pair else ""
-        query = f", within each {listing(self.named(QUERY))}" if self.named(QUERY) else ""
-        return f"{count}{listing(targets)}{split}{rows}{pair}{query}"
-
-    def describe_features(self) -> str:
-        kinds = {
-            "text": TEXT,
-            "categories": CATEGORY,
-            "times": TIME,
-            "lists": LIST,
-            "vectors": VECTOR,
-            "sparse vectors": SPARSE,
-            "ignored": IGNORED,
-        }
-        parts = [
-            f"{title} {listing(n)}" for title, kind in kinds.items() if (n := self.named(kind))
-        ]
-        if count := len(self.named(NUMBER)):
-            parts.insert(0, f"numbers in {count:,} column{'s' * (count > 1)}")
-        return "; ".join(parts) or "numbers"

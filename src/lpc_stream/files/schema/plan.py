@@ -8,9 +8,10 @@ from typing import Any
 
 from lpc_stream.encoding.vocabulary.objects import parents_of
 from lpc_stream.files import contests
-from lpc_stream.files.cells.readers import UNKNOWN
+from lpc_stream.files.cells.readers import RELEVANCE
 from lpc_stream.files.errors import refusal, shown, warn
 from lpc_stream.files.options import Options
+from lpc_stream.files.results import ResultFinder
 from lpc_stream.files.schema import format_inference, nesting, target_inference, type_inference
 from lpc_stream.files.schema.columns import (
     CATEGORY,
@@ -20,6 +21,7 @@ from lpc_stream.files.schema.columns import (
     GRADE,
     IGNORED,
     KEYS,
+    LIST,
     MULTI_HOT,
     NUMBER,
     QUERY,
@@ -41,6 +43,8 @@ from lpc_stream.files.table import Table
 from lpc_stream.messages import flag
 from lpc_stream.preferences.orders import Order
 
+_ARGUMENTS = {"tags": TAG, "ranks": RANK, "text": TEXT, "categorical": CATEGORY, "ignore": IGNORED}
+
 
 class ColumnPlan:
     """The columns of one table. It raises ValueError if it cannot tell what they mean.
@@ -55,9 +59,10 @@ class ColumnPlan:
         self._table, self._options = table, options
         self.columns = columns = copy.deepcopy(learned) or Columns(is_open=table.is_open)
         columns.tag_separator = options.tag_separator or columns.tag_separator
-        if options.unknown is not None:
-            marks = options.unknown
-            columns.unknown = frozenset([marks] if isinstance(marks, str) else marks)
+        marks = [options.unknown] if isinstance(options.unknown, str) else options.unknown or ()
+        columns.also_unknown = columns.also_unknown.union(filter(None, marks))
+        columns.unknown = frozenset([""]) if "" in marks else columns.unknown
+        self.is_guess = False
         self.nested = self._find_nested_target() if with_target else None
         # The model's name for each of the file's columns.
         self.names: dict[Any, Hashable] = self._match_names(learned) if learned else {}
@@ -67,11 +72,13 @@ class ColumnPlan:
         self.doubtful: dict[Any, set[Any]] = {}
         self._find_keys(is_new=learned is None)
         self._follow_flags()
+        if with_target and self.named(FIRST):
+            self._find_result()
         if self.nested:
             # They would give the target away.
             self.kinds |= dict.fromkeys(self.nested.sources, IGNORED)
             self.kinds.setdefault(self.nested.name, TAG_LIST)
-        if with_target and not columns.targets:
+        if with_target and not (columns.targets or self.named(*TARGETS)):
             self._find_target()
         if learned:
             self._check_present(with_target)
@@ -85,22 +92,17 @@ class ColumnPlan:
         kinds = columns.kinds | {self.names.get(n, n): kind for n, kind in self.kinds.items()}
         columns.kinds = {name: kinds[name] for name in order | kinds}
         if with_target:
-            self._check_tags()
+            self._settle_ticks()
             self._settle_ranks(is_new=learned is None)
             self._settle_structure(is_new=learned is None)
         else:
-            unread = (*TARGETS, QUERY)
-            self.kinds |= {name: IGNORED for name, kind in self.kinds.items() if kind in unread}
+            self.kinds |= dict.fromkeys(self.named(*TARGETS, QUERY), IGNORED)
 
     def _known(self, name: Any) -> list[Any]:
-        cells, marks = self._table.sample[name], self.columns.unknown
-        known = type_inference.known_cells(cells, marks)
-        if (
-            self._table.has_nulls
-            and marks == UNKNOWN
-            and not any(map(type_inference.is_number, known))
-        ):
-            return type_inference.known_cells(cells, frozenset())
+        cells, columns = self._table.sample[name], self.columns
+        known = type_inference.known_cells(cells, columns.missing)
+        if self._table.has_nulls and not any(map(type_inference.is_number, known)):
+            return type_inference.known_cells(cells, columns.missing_names(has_nulls=True))
         return known
 
     def _find_nested_target(self) -> nesting.NestedTarget | None:
@@ -109,7 +111,7 @@ class ColumnPlan:
         named = [options.target] * (options.target is not None) + tags + self.columns.targets
         is_free = not (named or options.ranks or options.pair or options.query is not None)
         if is_free and table.format in ("json", "jsonl", "parquet"):
-            unwanted = select(table, "--ignore", options.ignore)
+            unwanted = self._select("ignore")
             names = [name for name in table.names if name not in unwanted]
             named = [target_inference.find_tag_object(names, table.sample)]
         return nesting.NestedTarget.find(table, named[0]) if len(set(named)) == 1 else None
@@ -145,40 +147,60 @@ class ColumnPlan:
 
     def _find_keys(self, is_new: bool) -> None:
         options, table = self._options, self._table
-        if pair := select(table, "--pair", options.pair):
+        if pair := self._select("pair"):
             if len(set(pair)) != 2:
                 raise refusal("{--pair} must name two columns, such as left,right")
             self._set("--pair", pair[0], FIRST)
             self._set("--pair", pair[1], SECOND)
         queries = [name for name, kind in table.declared_kinds().items() if kind == QUERY]
         if options.query is not None:
-            if len(queries := select(table, "--query", options.query)) > 1:
+            if len(queries := self._select("query")) > 1:
                 raise refusal("{--query} names several columns; name one")
-        elif not is_new or {*queries} & {*select(table, "--ignore", options.ignore)}:
+        elif not is_new or {*queries} & {*self._select("ignore")}:
             self.kinds |= {name: IGNORED for name in queries if name not in self.kinds}
             return
         for name in queries:
             self._set("--query", name, QUERY)
             contests.check_grouped(name, table.sample[name])
 
-    def _named(self, kind: str) -> list[Any]:
-        return [name for name, own in self.kinds.items() if own == kind]
+    def named(self, *kinds: str) -> list[Any]:
+        return [name for name, kind in self.kinds.items() if kind in kinds]
+
+    def _select(self, argument: str) -> list[Any]:
+        selectors = getattr(self._options, argument)
+        return select(self._table, f"--{argument}", () if selectors is None else selectors)
+
+    def _free(self) -> list[Any]:
+        """The columns that might be a target."""
+        stated = self._table.declared_kinds()
+        fit = [n for n in self._table.names if stated.get(n) not in (IGNORED, VECTOR, SPARSE, LIST)]
+        return [name for name in fit if name not in self.kinds]
+
+    def _find_result(self) -> None:
+        columns, names = self.columns, [*dict.fromkeys(self._select("target"))]
+        pair = self.named(FIRST) + self.named(SECOND)
+        if len(names) > 3:
+            raise refusal("{--target} names more columns than one for each side and for a draw")
+        finder = ResultFinder(self._table.sample, pair, self._free(), columns.missing)
+        self.is_guess = not (names or columns.targets)
+        names = finder.guess() if self.is_guess else finder.completed(names)
+        for name in names:
+            if name not in pair or (columns.targets and self.names[name] not in columns.targets):
+                self._set("--target", name, WINNER)
+        if not columns.targets:
+            columns.results = [self.names.get(name, name) for name in names]
+            self.kinds = dict.fromkeys(finder.giveaways(names), IGNORED) | self.kinds
 
     def _follow_flags(self) -> None:
-        options, table = self._options, self._table
-        flags = {
-            "--tags": (options.tags, TAG),
-            "--ranks": (options.ranks, RANK),
-            "--text": (options.text, TEXT),
-            "--categorical": (options.categorical, CATEGORY),
-            "--ignore": (options.ignore, IGNORED),
-        }
-        if options.target is not None:
-            if len(targets := select(table, "--target", options.target)) > 1:
+        if not self.named(FIRST) and (targets := self._select("target")):
+            if len(targets) > 1:
                 raise refusal("{--target} names several columns; for tags, use {--tags}")
-            self._set("--target", targets[0], self._named_target_kind(targets[0]))
-        for given, (selectors, kind) in flags.items():
-            names = select(table, given, selectors)
+            is_category = targets[0] in self._select("categorical")
+            self._set(
+                "--target", targets[0], CLASS if is_category else self._target_kind(targets[0])
+            )
+        for argument, kind in _ARGUMENTS.items():
+            names = self._select(argument)
             if kind == RANK and len(names) == 1:
                 kind = RANKING
             if kind == TAG and len(names) == 1:
@@ -186,31 +208,30 @@ class ColumnPlan:
                 kind = inferred if inferred in (TAG_LIST, MULTI_HOT) else TAG
             for name in names:
                 if (kind, self.kinds.get(name)) != (CATEGORY, CLASS):
-                    self._set(given, name, kind)
+                    self._set(f"--{argument}", name, kind)
 
     def _set(self, given: str, name: Any, kind: str) -> None:
         if self.kinds.setdefault(name, kind) != kind:
             source = "the model has it" if name in self.names else "another flag gives it"
             conflict = f"{source} as {self.kinds[name]}"
         elif kind in TARGETS and name not in self.names and self.columns.targets:
-            conflict = f"the model's target is {self.columns.describe_target()}"
+            conflict = f"the model's target is {listing(self.columns.targets)}"
         else:
             return
         raise refusal("{} names {}, but {}", flag(given), shown(name), conflict)
 
-    def _named_target_kind(self, name: Any) -> str:
-        is_category = name in select(self._table, "--categorical", self._options.categorical)
-        return CLASS if is_category and not self._named(FIRST) else self._target_kind(name)
-
     def _target_kind(self, name: Any) -> str:
-        if self._named(FIRST) or self._named(QUERY):
-            return WINNER if self._named(FIRST) else GRADE
+        if self.named(QUERY):
+            return GRADE
         cells, learned = self._known(name), self.kinds.get(name)
         if learned in (TAG_LIST, MULTI_HOT):
             return learned
         if nesting.holds_objects(cells):
             raise nesting.offer_paths(name, cells)
-        is_listed = any(isinstance(cell, list) for cell in cells) or self.columns.tag_separator
+        # Among single labels, an empty list is no label yet.
+        if not any(isinstance(cell, list) and cell for cell in cells):
+            cells = [cell for cell in cells if cell != []] or cells
+        is_listed = any(isinstance(c, list | dict) for c in cells) or self.columns.tag_separator
         if not is_listed and (learned in (CLASS, RANKING) or self._options.order):
             return learned or CLASS
         if lists := type_inference.as_lists(cells):
@@ -230,44 +251,33 @@ class ColumnPlan:
         return CLASS
 
     def _find_target(self) -> None:
-        if any(kind in TARGETS for kind in self.kinds.values()):
-            return
         if declared := self._table.declared_targets():
             for name, kind in declared.items():
                 self.kinds.setdefault(name, self._target_kind(name) if kind == CLASS else kind)
-            if not any(kind in TARGETS for kind in self.kinds.values()):
+            if not self.named(*TARGETS):
                 raise refusal("the flags leave no target; name one with {--target} or {--tags}")
             return
-        stated = self._table.declared_kinds()
-        unfit = {name for name, kind in stated.items() if kind in (IGNORED, VECTOR, SPARSE)}
-        free = [name for name in self._table.names if name not in self.kinds and name not in unfit]
         if len(self._table.names) == 1:
             raise ValueError("there is one column only, where features and a target are needed")
-        if pair := self._named(FIRST) + self._named(SECOND):
-            self.kinds[contests.find_winner(self._table.sample, pair, free)] = WINNER
-            return
-        known = {name: self._known(name) for name in free}
-        if self._named(QUERY):
-            self.kinds[target_inference.choose_target(known)] = GRADE
-            return
-        if ranks := target_inference.find_rank_columns(known):
-            self.kinds |= dict.fromkeys(ranks, RANK)
-            return
-        texts = {name: self._known(name) for name, kind in self.kinds.items() if kind == TEXT}
+        known, self.is_guess = {name: self._known(name) for name in self._free()}, True
+        texts = {name: self._known(name) for name in self.named(TEXT)}
         tags, are_clear = target_inference.find_tag_columns(texts | known)
-        if are_clear:
-            self.kinds |= dict.fromkeys(tags, TAG)
+        ranks = target_inference.find_rank_columns(known)
+        if (ranks or are_clear) and not self.named(QUERY):
+            self.kinds |= dict.fromkeys(ranks or tags, RANK if ranks else TAG)
             return
         target = target_inference.choose_target(known)
         self.kinds[target] = self._target_kind(target)
-        if target in tags:
-            warn(
-                "the last {} columns are all 0 or 1; if they are tags, pass {}, and if {} is the "
-                "class, say so with {--target}",
-                len(tags),
-                flag("--tags", repr(f"{tags[0]}..{tags[-1]}")),
-                shown(target),
+        if target in tags and not self.named(QUERY):
+            template = (
+                "the last {} columns are all 0 or 1; if they are tags, pass {}, and if {} is "
             )
+            given = flag("--tags", repr(f"{tags[0]}..{tags[-1]}"))
+            warn(template + "the class, say so with {--target}", len(tags), given, shown(target))
+        elif rivals := target_inference.rivals_of(target, known):
+            template = "the target {} is a guess, as {} would do as well; pass {} or {}"
+            flags = (flag("--target", repr(name)) for name in (target, rivals[0]))
+            warn(template, shown(target), listing(rivals), *flags)
 
     def _check_present(self, with_target: bool) -> None:
         columns, table = self.columns, self._table
@@ -312,20 +322,19 @@ class ColumnPlan:
     def _settle_tags(self) -> str | None:
         """What stands between the tags in this file's cells, if they are not lists."""
         columns = self.columns
-        for name, kind in self.kinds.items():
-            if kind in (TAG_LIST, MULTI_HOT):
-                lists = type_inference.as_lists(cells := self._known(name))
-                if kind == MULTI_HOT:
-                    columns.tag_count = columns.tag_count or len(lists[0])
-                elif not lists and (joining := target_inference.find_joining(cells)).is_clear:
-                    columns.tag_separator = columns.tag_separator or joining.separator
-                is_printed = lists and not any(isinstance(cell, list) for cell in cells)
-                return None if is_printed else columns.tag_separator
+        for name in self.named(TAG_LIST, MULTI_HOT):
+            lists = type_inference.as_lists(cells := self._known(name))
+            if self.kinds[name] == MULTI_HOT:
+                columns.tag_count = columns.tag_count or len(lists[0])
+            elif not lists and (joining := target_inference.find_joining(cells)).is_clear:
+                columns.tag_separator = columns.tag_separator or joining.separator
+            is_printed = lists and not any(isinstance(cell, list) for cell in cells)
+            return None if is_printed else columns.tag_separator
         return None
 
     def _infer_formats(self) -> format_inference.Formats:
         def known(kind: str) -> dict[Any, list[Any]]:
-            return {name: self._known(name) for name in self._named(kind) if name not in typed}
+            return {name: self._known(name) for name in self.named(kind) if name not in typed}
 
         table = self._table
         # These formats have one way to write a number.
@@ -335,8 +344,8 @@ class ColumnPlan:
         )
 
     def _settle_ranks(self, is_new: bool) -> None:
-        ranks = [self._table.sample[name] for name in self._named(RANK)]
-        if not is_new or self._options.unknown is not None:
+        ranks = [self._table.sample[name] for name in self.named(RANK)]
+        if not is_new or "0" in self.columns.missing:
             return
         if (is_unranked := target_inference.is_zero_unranked(ranks)) is None:
             warn("a rank of 0 is read as first place; if it means unranked, pass {--unknown:'0'}")
@@ -344,7 +353,7 @@ class ColumnPlan:
 
     def _settle_structure(self, is_new: bool) -> None:
         columns, order = self.columns, self._options.order
-        classes = [name for name, kind in self.kinds.items() if kind == CLASS]
+        classes = self.named(CLASS)
         if order is not None:
             grades = Order(order).listed
             if not classes or not (
@@ -355,12 +364,10 @@ class ColumnPlan:
         elif classes and is_new:
             columns.parents = self._table.declared_parents(classes[0])
 
-    def _check_tags(self) -> None:
-        tags = [name for name, kind in self.kinds.items() if kind == TAG]
-        if self._table.delimiter and "" in self.columns.unknown and not self.names:
-            cells = {cell.lower() for name in tags for cell in self._table.sample[name]}
-            if "" in cells and len(cells - self.columns.unknown) == 1:
-                raise refusal(
-                    "the tag columns have one value and blanks, and a blank means unknown; pass "
-                    "{--unknown:'?'} if blanks mean that a tag is irrelevant"
-                )
+    def _settle_ticks(self) -> None:
+        """Where tag columns have only ticks and blanks, a blank is no unknown value."""
+        missing, sample = self.columns.missing, self._table.sample
+        if self._table.delimiter and not self.names and "NA" in self.columns.unknown:
+            cells = {str(cell) for name in self.named(TAG) for cell in sample[name]}
+            if "" in cells and {RELEVANCE.get(cell.lower()) for cell in cells - missing} == {True}:
+                self.columns.unknown = missing - {""}

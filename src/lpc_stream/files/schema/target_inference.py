@@ -47,9 +47,12 @@ def choose_target(columns: dict[Any, list[Any]]) -> Any:
             return found[0]
     if not filled:
         raise ValueError("there are no examples")
+    # Most rows may have no label yet.
+    if _are_classes(columns[last := [*columns][-1]]) and not _are_classes(columns[filled[-1]]):
+        return last
     flaw = _unlike_targets(columns[filled[-1]])
     objects = [name for name in filled if holds_objects(columns[name])]
-    if objects and (flaw or len(set(map(str, columns[filled[-1]]))) < 2):
+    if objects and (flaw or _levels(columns[filled[-1]]) < 2):
         raise offer_paths(objects[0], columns[objects[0]])
     if flaw is None:
         return filled[-1]
@@ -69,9 +72,37 @@ def choose_target(columns: dict[Any, list[Any]]) -> Any:
     )
 
 
+def rivals_of(target: Any, columns: dict[Any, list[Any]]) -> list[Any]:
+    """The other columns that another of the rules would have chosen."""
+    if (named := named_targets([*columns])) == [target]:
+        return []
+    # A last column of whole numbers may be a count, and one that is mostly empty a remark.
+    cells, rows = columns[target], max(map(len, columns.values()))
+    is_weak = 2 * len(cells) <= rows or (
+        all(map(is_number, cells)) and _levels(cells) > MOST_LEVELS
+    )
+    classes = [
+        name for name in [*columns][0 if is_weak else -1 :] if _are_classes(columns[name], is_weak)
+    ]
+    lists = [name for name in columns if _are_tag_lists(mostly_lists(columns[name]))]
+    return [name for name in dict.fromkeys(named + classes + lists) if name != target]
+
+
+def _levels(cells: list[Any]) -> int:
+    return len(set(map(str, cells)))
+
+
+def _are_classes(cells: list[Any], are_names: bool = False) -> bool:
+    if not 2 < 2 * _levels(cells) <= len(cells):
+        return False
+    return infer_kind(cells) == CATEGORY or (_levels(cells) <= MOST_LEVELS and not are_names)
+
+
 def _are_tag_lists(lists: list[list[Any]]) -> bool:
     items = list(itertools.chain(*lists))
-    if any(isinstance(n, list | dict) or (isinstance(n, float) and n % 1 > 0) for n in items):
+    if any(
+        isinstance(n, list | dict) or (isinstance(n, float) and n == n and n % 1) for n in items
+    ):
         return False
     return bool(lists) and (len(items) < FEWEST_ROWS or infer_kind(items[:1000]) != TEXT)
 
@@ -125,15 +156,18 @@ def find_joining(cells: Sequence[Any]) -> Joining:
     """Joined tags come in many mixes of a few names, most of which also stand alone."""
     distinct = {cell for cell in cells if isinstance(cell, str)}
     # A tool may print one tag as it is, and several as a list.
-    printed = [parse_list(cell) or () for cell in distinct if cell.endswith(("]", "}"))]
+    printed = [parse_list(cell) or () for cell in distinct if cell.endswith(("]", "}", ">"))]
     if any(len(tags) > 1 and distinct.intersection(map(str, tags)) for tags in printed):
         return Joining(None, True)
     for separator in _CLEAR_SEPARATORS + _OTHER_SEPARATORS:
-        joined = [cell.split(separator) for cell in distinct if separator in cell]
+        # It may stand on both sides of each tag.
+        is_framed = all(cell[1:] and cell[0] == cell[-1] == separator for cell in distinct)
+        inner = {cell[1:-1] for cell in distinct} if is_framed else distinct
+        joined = [cell.split(separator) for cell in inner if separator in cell]
         # C# is one name.
         joined = [parts for parts in joined if separator != "#" or all(parts)]
         parts = {part.strip() for part in itertools.chain(*joined)} - {""}
-        alone = {cell for cell in distinct if separator not in cell}
+        alone = {cell for cell in inner if separator not in cell}
         shared, names = len(parts & alone), len(parts | alone)
         if separator in _CLEAR_SEPARATORS:
             # 1,5 may be one number.
@@ -154,7 +188,7 @@ def find_tag_columns(columns: dict[Any, list[Any]]) -> tuple[list[Any], bool]:
     others = [cells for name, cells in columns.items() if name not in tags]
     kinds = [infer_kind(cells) for cells in others]
     are_texts_or_ids = TEXT in kinds and all(
-        kind == TEXT or len(set(map(str, cells))) == len(cells) >= FEWEST_ROWS
+        kind == TEXT or _levels(cells) == len(cells) >= FEWEST_ROWS
         for kind, cells in zip(kinds, others, strict=True)
     )
     return (tags if are_texts_or_ids or len(tags) > 2 else []), are_texts_or_ids and len(tags) > 2

@@ -12,7 +12,7 @@ from lpc_stream.encoding.times import time_of
 from lpc_stream.encoding.values import is_missing
 from lpc_stream.files.cells.dates import as_seconds, best_formats
 from lpc_stream.files.cells.lists import parse_list
-from lpc_stream.files.cells.numbers import NOT_A_NUMBER, looks_like_number
+from lpc_stream.files.cells.numbers import SPELLED, looks_like_number
 from lpc_stream.files.cells.readers import NUMBERS, TIMES
 from lpc_stream.files.schema.columns import CATEGORY, LIST, NUMBER, TEXT, TIME, VECTOR
 
@@ -37,12 +37,12 @@ def as_lists(cells: Sequence[Any]) -> list[list[Any]]:
     """A column's lists, if it is one of lists. `[MASK]` and `(1, 5)` are names."""
     if typed := [cell for cell in cells if isinstance(cell, list)]:
         return [[item for item in cell if item != ""] for cell in typed]
-    closed = [cell for cell in cells if isinstance(cell, str) and cell[-1] in ")]}"]
+    closed = [cell for cell in cells if isinstance(cell, str) and cell[-1] in ")]}>"]
     lists = [each for each in map(parse_list, closed) if each is not None]
     if not lists or 10 * len(lists) < 9 * len(cells):
         return []
     lengths, first = set(map(len, lists)), lists[0]
-    is_plain = len(lengths) > 1 or len(first) > 2 or any(q in closed[0] for q in "'\"")
+    is_plain = len(lengths) > 1 or len(first) > 2 or re.search(r"""['"]|>\s*<|\]\s*\[""", closed[0])
     is_pair = len(first) == 2 and (len(set(cells)) > MOST_LEVELS or set(first) <= {0, 1})
     return lists if is_plain or is_pair else []
 
@@ -97,7 +97,7 @@ def is_time(cell: Any) -> bool:
 
 def is_number(cell: Any) -> bool:
     if isinstance(cell, str):
-        return looks_like_number(cell) or cell.lower() in NOT_A_NUMBER
+        return looks_like_number(cell) or cell.lower() in SPELLED
     return isinstance(cell, NUMBERS)
 
 
