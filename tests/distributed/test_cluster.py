@@ -131,10 +131,10 @@ def test_tied_weights_predict_in_parallel_but_name_another_learner_for_learning(
 
 
 def test_a_bad_row_or_partitioning_is_named():
-    dirty = X.copy()
-    dirty[1210, 2] = np.inf
-    with pytest.raises(ValueError, match="row 10: feature 2 is infinite"):
-        distributed.learn(PairwiseClassifier(), da.from_array(dirty, 300), da.from_array(Y, 300))
+    dirty = Y.astype(float)
+    dirty[1210] = np.nan
+    with pytest.raises(ValueError, match="row 10: the label is nan"):
+        distributed.learn(PairwiseClassifier(), da.from_array(X, 300), da.from_array(dirty, 300))
     with pytest.raises(ValueError, match="X has 5 partitions but y has 3"):
         distributed.learn(PairwiseClassifier(), da.from_array(X, 300), da.from_array(Y, 500))
 

@@ -1,4 +1,5 @@
 import math
+import sys
 
 import numpy as np
 import pandas as pd
@@ -25,10 +26,6 @@ def model(request):
 @pytest.mark.parametrize(
     ("x", "message"),
     [
-        (GOOD | {"price": math.inf}, "feature 'price' is infinite; clip it"),
-        (GOOD | {2: -math.inf}, "feature 2 is infinite"),
-        (GOOD | {2: np.float32("inf")}, "feature 2 is infinite"),
-        (XS[0] | {2: 10**400}, "feature 2 is infinite"),
         (GOOD | {"tags": b"a"}, "feature 'tags' is a bytes"),
         (["a", "b"], "x is a list that holds a str"),
         (np.ones((2, 6)), r"x has the shape \(2, 6\)"),
@@ -51,6 +48,7 @@ def test_a_bad_example_is_named(model, x, message):
         (math.nan, 1.0, "label is nan"),
         (pd.NA, 1.0, "label is <NA>"),
         (["a"], 1.0, r"label \['a'\] is a list"),
+        (["a", "b"], 1.0, "A tuple is one label too, whose members are not rated"),
         ({"a"}, 1.0, "is a set"),
         (0, -1.0, "weight -1.0 is negative"),
         (0, math.nan, "weight is nan"),
@@ -66,13 +64,21 @@ def test_a_bad_label_or_weight_is_named(model, y, w, message):
 
 
 @pytest.mark.parametrize("container", [np.array, sparse.csr_array, pd.DataFrame, pl.DataFrame])
-def test_a_batch_with_an_infinity_names_its_row(model, container):
-    X = as_matrix(XS)
-    X[280, 3] = np.inf
-    with pytest.raises(ValueError, match=r"row 280: feature \S*3'? is infinite"):
-        model.predict_learn_many(container(X), YS)
-    with pytest.raises(ValueError, match="row 280"):
-        model.predict_many(container(X))
+def test_an_infinity_is_the_largest_number(container):
+    X, given, clipped = as_matrix(XS), PairwiseClassifier(), PairwiseClassifier()
+    X[::7, 3], X[::11, 2] = np.inf, -np.inf
+    given.learn_many(container(X), YS)
+    clipped.learn_many(container(np.nan_to_num(X)), YS)
+    assert snapshot(given) == snapshot(clipped)
+
+
+@pytest.mark.parametrize("value", [math.inf, np.float32("inf"), 10**400], ids=range(3))
+def test_an_infinity_in_a_dict_is_the_largest_number(value):
+    models = [
+        train(PairwiseClassifier(), [x | {2: -far, "v": [far, 1]} for x in XS[:9]], YS[:9])
+        for far in (value, sys.float_info.max)
+    ]
+    assert snapshot(models[0]) == snapshot(models[1])
 
 
 @pytest.mark.parametrize(

@@ -220,12 +220,12 @@ def test_a_bad_target_is_named_and_nothing_is_lost(model, good, bad, message):
         (lambda: HierarchicalClassifier({"a": "b", "b": "c", "c": "b"}), "cycle: 'b' is its own"),
         (lambda: OrdinalClassifier([1, 2, 1]), "grade 1 is in order twice"),
         (lambda: ObjectRanker().learn_one({"a": {}}, ["a", "z"]), "'z', which is not a candidate"),
-        (lambda: ObjectRanker().predict_one({"a": {"p": np.inf}}), "candidate 'a': feature 'p'"),
+        (lambda: ObjectRanker().predict_one({"a": {"p": b"x"}}), "candidate 'a': feature 'p'"),
         (lambda: ObjectRanker(DIAGONAL, features=Features(absent="unknown")), "absent feature"),
     ],
 )
 def test_bad_arguments_are_named(build, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((TypeError, ValueError), match=message):
         build()
 
 

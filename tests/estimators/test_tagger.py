@@ -299,7 +299,7 @@ def test_a_bad_target_is_named_and_changes_nothing(rows, y, message):
     [
         (np.array([[0, 1], [2, 0]]), "row 1: tag 0 has the value 2"),
         (pd.DataFrame({"a": [True, "yes"]}), "row 1: tag 'a' has the value 'yes'"),
-        (np.array([[0], [np.inf]]), "row 1: tag 0 is infinite"),
+        (np.array([[0], [np.inf]]), "row 1: tag 0 has the value"),
         (np.ones((3, 1)), "X has 2 rows but y has 3"),
     ],
 )

@@ -105,8 +105,8 @@ def test_fit_depends_neither_on_the_order_of_rows_nor_on_the_container(container
 
 
 def test_fit_names_a_bad_row_as_it_was_given():
-    frame = pd.DataFrame({"a": [1.0] * 30 + [np.inf] + [2.0] * 9})
-    with pytest.raises(ValueError, match="row 30: feature 'a' is infinite"):
+    frame = pd.DataFrame({"a": [1.0] * 30 + [b"x"] + [2.0] * 9})
+    with pytest.raises(TypeError, match="row 30: feature 'a' is a bytes"):
         as_sklearn(PairwiseClassifier()).fit(frame, [0, 1] * 20)
 
 

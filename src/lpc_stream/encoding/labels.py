@@ -224,7 +224,8 @@ def check_label(label: Any) -> None:
     except TypeError:
         raise TypeError(
             f"the label {reprlib.repr(label)} is a {type(label).__name__}, which is not "
-            "hashable; pass one label, such as a string, a number or a tuple"
+            "hashable; pass one label, such as a string or a number. A tuple is one label too, "
+            "whose members are not rated"
         ) from None
 
 

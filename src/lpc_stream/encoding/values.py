@@ -7,6 +7,7 @@ import math
 import numbers
 import re
 import reprlib
+import sys
 from collections.abc import Hashable
 from typing import Any
 
@@ -21,6 +22,8 @@ NUMBER_TYPES = frozenset(
     {bool, int, float, *(np.dtype(code).type for code in "?bhilqBHILQefd")},
 )
 
+# An infinity is read as this, and so becomes a far value.
+LARGEST = sys.float_info.max
 LONGEST_VECTOR = 1_000_000
 # Characters in all the texts and categories of an example. Reading takes some 200 bytes for each.
 LONGEST_TEXT = 2_000_000
@@ -66,10 +69,8 @@ def to_number(feature: Hashable, value: Any) -> float | None:
     try:
         number = float(value)
     except OverflowError:
-        number = math.inf
-    if math.isinf(number):
-        raise ValueError(infinite_message(feature))
-    return number
+        number = math.inf if value > 0 else -math.inf
+    return math.copysign(LARGEST, number) if math.isinf(number) else number
 
 
 def looks_numeric(value: Any) -> bool:
@@ -83,10 +84,6 @@ def _refusal(feature: Hashable, value: Any) -> TypeError:
     found = f"feature {feature!r} is a {type(value).__name__} ({reprlib.repr(value)})"
     remedy = "convert it to a number or a string, or leave it out with"
     return TypeError(format_message("{}; {} {}", found, remedy, declare("ignore", feature)))
-
-
-def infinite_message(feature: Hashable) -> str:
-    return f"feature {feature!r} is infinite; clip it, or pass None for an unknown value"
 
 
 def too_long(feature: Hashable) -> ValueError:
@@ -105,7 +102,7 @@ def to_text(feature: Hashable, value: Any) -> str:
     number = to_number(feature, value)
     if number is None or math.isnan(number):
         return ""
-    return str(int(value)) if number.is_integer() else repr(number)
+    return str(int(value)) if number.is_integer() and abs(number) < LARGEST else repr(number)
 
 
 def is_vector(value: Any) -> bool:
@@ -141,6 +138,4 @@ def to_vector(feature: Hashable, value: Any) -> Array:
                     "dict of feature names and values, or one row of numbers"
                 )
         cells = np.array([to_number(name_of(n), cell) for n, cell in enumerate(listed)], float)
-    if np.isinf(cells).any():
-        raise ValueError(infinite_message(name_of(int(np.isinf(cells).argmax()))))
-    return cells.astype(float)
+    return cells.astype(float).clip(-LARGEST, LARGEST)

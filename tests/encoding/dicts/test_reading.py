@@ -176,8 +176,6 @@ def test_a_batch_names_the_row_of_a_wrong_vector(frame):
         ValueError, match="row 1: feature 'v' has 1 numbers, but earlier ones had 2"
     ):
         model.learn_many(frame([{"v": [1.0, 2.0]}, {"v": [1.0]}]), [0, 1])
-    with pytest.raises(ValueError, match=r"row 1: feature 'v\[0\]' is infinite"):
-        model.learn_many(frame([{"v": [1.0]}, {"v": [math.inf]}]), [0, 1])
     model.learn_many(frame([{"v": [1.0]}]), [0])
     with pytest.raises(ValueError, match="'v' has 2 numbers, but earlier ones had 1"):
         model.predict_many(frame([{"v": [1.0, 2.0]}]))

@@ -163,7 +163,7 @@ def test_no_finite_input_gives_nan(stream):
 @pytest.mark.parametrize(
     ("x", "y", "context", "message"),
     [
-        ({"a": {"new": 1}, "b": {"p": np.inf}}, ["a", "b"], None, "candidate 'b': feature 'p'"),
+        ({"a": {"new": 1}, "b": {"p": b"x"}}, ["a", "b"], None, "candidate 'b': feature 'p'"),
         ({"a": {"v": [1, 2]}, "b": {"v": [1, 2, 3]}}, ["a", "b"], None, "feature 'v'"),
         ({"a": {}, "b": 3}, ["a"], None, "candidate 'b': its features are a int"),
         ({"a": {}, "b": {}}, {"a": "good"}, None, "the grade 'good' is not a finite number"),

@@ -15,7 +15,7 @@ import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch.batch import Batch
-from lpc_stream.encoding.batch.cells import Cells, at_row, naming_row
+from lpc_stream.encoding.batch.cells import Cells, naming_row
 from lpc_stream.encoding.batch.frames import (
     NUMERIC_KINDS,
     Categorical,
@@ -31,7 +31,7 @@ from lpc_stream.encoding.batch.frames import (
 from lpc_stream.encoding.batch.header import Header, Matcher
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.names import NOTHING, in_canonical_order
-from lpc_stream.encoding.values import infinite_message, looks_numeric
+from lpc_stream.encoding.values import LARGEST, looks_numeric
 from lpc_stream.encoding.vocabulary.flattener import Flattener, as_dict
 
 
@@ -41,10 +41,8 @@ def read_batch(X: Any, matcher: Matcher | None = None) -> Batch:
     Those of an array are otherwise named 0, 1, 2 and so on.
     """
     batch = _read(X, matcher, matcher.flattener if matcher else Flattener(Features()))
-    infinite = np.isinf(batch.values)
-    if infinite.any():
-        index, name = batch.locate(int(infinite.argmax()))
-        raise at_row(index, ValueError(infinite_message(name)))
+    if np.isinf(batch.values).any():
+        batch.values = batch.values.clip(-LARGEST, LARGEST)
     return batch
 
 
