@@ -54,6 +54,7 @@ RESULTS = [
     ("White,Black,Result", lambda s, _: {1: "1-0", 0: "0-1", 0.5: "1/2-1/2"}[s], None),
     ("White,Black,end", lambda s, _: {1: "1–0", 0: "0–1", 0.5: "½–½"}[s], None),
     ("home,away,score", lambda s, n: goals(s, n, " : "), None),
+    ("white,black,end", lambda s, _: ["Black wins", "Draw", "White wins"][int(2 * s)], None),
     ("team,opponent,result", lambda s, _: "LDW"[int(2 * s)], None),
     ("home_team,away_team,home_score,away_score", goals, None),
     ("team1,team2,score2,score1", lambda s, n: goals(1 - s, n), "score2,score1"),
@@ -105,6 +106,14 @@ def test_the_pair_may_be_the_winner_and_the_loser(command, read, write, target):
 def test_a_doubtful_result_is_not_guessed(read, header, cells, message):
     with pytest.raises(files.FileError, match=message):
         read(table(f"home,away,{header}", cells), pair="home,away")
+
+
+def test_a_side_that_never_ties_may_be_a_host(read):
+    hosts = table("home,away,host", lambda _, n: "HHA"[n])
+    with pytest.warns(UserWarning, match="'host' is a guess; name the result with target="):
+        read(hosts, pair="home,away")
+    both = table("home,away,host,home_goals,away_goals", lambda s, n: f"{'HHA'[n]},{goals(s, n)}")
+    assert [y for _, y in read(both, pair="home,away")] == [y for _, y in read(log(), pair=(0, 1))]
 
 
 @pytest.mark.parametrize(

@@ -117,3 +117,9 @@ def test_a_faulty_list_is_a_bad_row(read, cell, message):
 @pytest.mark.filterwarnings("error")
 def test_a_stray_backslash_in_a_list_is_kept():
     assert parse_list(r"['a\d', 'b\n', '\\d']") == ["a\\d", "b\n", "\\d"]
+
+
+def test_tags_that_are_also_keys_are_named_in_a_warning(read):
+    rows = [[NAMES[tag] for tag in own] for own in TAGS]
+    with pytest.warns(UserWarning, match=f"given away in other words by .*'{NAMES[0]}'.*ignore="):
+        read("\n".join(json.dumps({"tags": own} | dict.fromkeys(own, 1)) for own in rows))

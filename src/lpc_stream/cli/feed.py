@@ -6,6 +6,7 @@ import argparse
 import collections
 import contextlib
 import dataclasses
+import functools
 import operator
 import queue
 import sys
@@ -20,9 +21,11 @@ from lpc_stream.cli.skipped import SkippedRows
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.engine.warnings import AbsenceWarning
 from lpc_stream.estimators.contents import Contents
-from lpc_stream.files.errors import WARN, BadRow
+from lpc_stream.files.cells.spellings import Spellings
+from lpc_stream.files.errors import WARN, BadRow, shown, warn
 from lpc_stream.files.options import Options
-from lpc_stream.files.schema.columns import CLASS
+from lpc_stream.files.schema.kinds import CLASS
+from lpc_stream.files.schema.selectors import listing
 from lpc_stream.files.source import BLOCK_ROWS, Source
 from lpc_stream.files.table import Block
 
@@ -30,13 +33,25 @@ _WAKE_SECONDS = 0.1
 _END = object()
 
 
-def open_source(flags: argparse.Namespace, **others: Any) -> Source:
+def open_source(flags: argparse.Namespace, only_answers: bool = False, **others: Any) -> Source:
+    """A model that `only_answers` is expected to know most of the categories."""
     names = {field.name for field in dataclasses.fields(Options)}
     options = Options(**{name: value for name, value in vars(flags).items() if name in names})
     source = Source(flags.file, options, **others)
     if source.table.omits_zeros:
         flags.warnings.muted = (AbsenceWarning,)
+    for name, categories in source.categories.items():
+        if only_answers and categories.known:
+            source.checks.append(functools.partial(_warns_of_new, name, categories))
     return source
+
+
+def _warns_of_new(name: Any, categories: Spellings) -> bool:
+    known, met = set(categories.known.values()), dict.fromkeys(categories.met.values())
+    if is_new := 2 * len(new := [str(value) for value in met if value not in known]) > len(met):
+        template = "most categories in column {} are new to the model, and so count for nothing: {}"
+        warn(template + "; it knows {}", shown(name), listing(new), listing(categories.known))
+    return is_new
 
 
 class Feed:
@@ -147,7 +162,8 @@ class Feed:
                 elif part.lines[-1] >= self._from_line:
                     yield Block.of([e for e in part.examples() if e.line >= self._from_line])
                 if (bar := self._bar) is not None:
-                    bar.update(self._source.bytes.bytes_read - bar.n if bar.total else len(part.y))
+                    done = self._source.bytes.stored.tell() if bar.total else bar.n + len(part.y)
+                    bar.update(done - bar.n)
 
     def _next_part(self) -> Any:
         while True:

@@ -21,7 +21,8 @@ from lpc_stream.estimators.contents import Contents
 from lpc_stream.estimators.stored import StoredEstimator
 from lpc_stream.files.cells import dates
 from lpc_stream.files.errors import FileError
-from lpc_stream.files.schema.columns import (
+from lpc_stream.files.schema.columns import Columns
+from lpc_stream.files.schema.kinds import (
     CATEGORY,
     FEATURES,
     IGNORED,
@@ -31,7 +32,6 @@ from lpc_stream.files.schema.columns import (
     TEXT,
     TIME,
     VECTOR,
-    Columns,
 )
 from lpc_stream.files.source import Source, Vocabulary
 from lpc_stream.files.table import MOST_COLUMNS

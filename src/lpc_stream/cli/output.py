@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.files.errors import FileError
-from lpc_stream.files.schema import columns as kinds
+from lpc_stream.files.schema import kinds
 from lpc_stream.files.schema.columns import Columns
 from lpc_stream.files.schema.selectors import listing
 from lpc_stream.messages import escaped, message_of

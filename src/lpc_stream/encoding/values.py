@@ -69,7 +69,7 @@ def to_number(feature: Hashable, value: Any) -> float | None:
     try:
         number = float(value)
     except OverflowError:
-        number = math.inf if value > 0 else -math.inf
+        number = -math.inf if value < 0 else math.inf
     return math.copysign(LARGEST, number) if math.isinf(number) else number
 
 

@@ -35,10 +35,8 @@ def contest_of(keys: Sequence[Hashable], features: dict[Any, Any]) -> Duel | tup
 def check_grouped(name: Any, ids: Sequence[Any]) -> None:
     runs = [str(key) for key, _ in itertools.groupby(ids)]
     if len(ids) >= 10 and (2 * len(set(runs)) <= len(runs) or len(runs) == len(ids)):
-        raise ValueError(
-            f"the rows of one query must stand together, and by {shown(name)} they do not; sort "
-            "the file by that column"
-        )
+        cause = f"the rows of one query must stand together, and by {shown(name)} they do not"
+        raise ValueError(f"{cause}; sort the file by that column")
 
 
 def by_query(name: str, parts: Iterable[Block | BadRow]) -> Iterator[Block | BadRow]:

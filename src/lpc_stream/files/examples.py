@@ -16,7 +16,8 @@ from lpc_stream.files.contests import Duel
 from lpc_stream.files.errors import BadRow, warn
 from lpc_stream.files.io.text import LONGEST_LINE
 from lpc_stream.files.options import Format, Options, Selectors
-from lpc_stream.files.schema.columns import QUERY, Columns
+from lpc_stream.files.schema.columns import Columns
+from lpc_stream.files.schema.kinds import QUERY
 from lpc_stream.files.source import Source
 from lpc_stream.files.table import LONGEST_NAME, long_names
 

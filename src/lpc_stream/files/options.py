@@ -49,9 +49,7 @@ class Options:
         check_choice("decimal", self.decimal, None, ".", ",")
         check_choice("day_first", self.day_first, None, True, False)
         check_choice("header", self.header, None, True, False)
-        if (self.target is not None) + (self.tags not in ((), [])) + (
-            self.ranks not in ((), [])
-        ) > 1:
+        if sum(each not in (None, (), []) for each in (self.target, self.tags, self.ranks)) > 1:
             raise ValueError("more than one of target, tags and ranks is given; keep one")
         kinds = self.pair, self.query is not None, self.tags or self.ranks or self.order
         if sum(map(bool, kinds)) > 1:
@@ -59,9 +57,7 @@ class Options:
         if self.tag_separator == "":
             raise ValueError("the tag separator is empty; pass a string such as '|'")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
-            raise ValueError(
-                f"the delimiter is {self.delimiter!r}; pass one character, such as ';'"
-            )
+            raise ValueError(f"the delimiter is {self.delimiter!r}; pass one character, as in ';'")
         if self.encoding is not None:
             try:
                 codecs.getincrementaldecoder(self.encoding)

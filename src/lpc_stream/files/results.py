@@ -5,13 +5,14 @@ from __future__ import annotations
 import collections
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 from lpc_stream.files.cells.readers import RELEVANCE
 from lpc_stream.files.cells.spellings import meaning
 from lpc_stream.files.errors import refusal, shown, warn
 from lpc_stream.files.schema.selectors import folded, listing
+from lpc_stream.files.table import Table
 
 _SIDES = {
     **dict.fromkeys(("left", "a", "model_a", "first", "home", "h", "w", "win", "won"), 1.0),
@@ -24,7 +25,7 @@ _SCORES = re.compile(rf"{_POINTS.pattern} ?[-–—:] ?{_POINTS.pattern}(?: ?\(.
 _WON, _LOST = {"winner", "winning", "win", "wins", "won"}, {"loser", "losing", "loss", "lost"}
 _RESULT = _WON | _LOST | {"result", "outcome", "score", "goals", "points", "pts", "runs"}
 _DRAWN, _DRAW = {"tie", "tied", "draw", "drawn"}, 2
-_ROWS, _FEWEST_DECIDED = 200, 15
+_ROWS, _FEWEST_DECIDED, _UNNAMED = 200, 15, 2
 
 
 def _words(name: Any) -> set[str]:
@@ -51,7 +52,7 @@ def _points(text: str) -> float | None:
 class Result:
     """Columns whose names tell no side are the first's, the second's and a draw's, in turn."""
 
-    def __init__(self, names: Sequence[Any], pair: Sequence[Any], missing: frozenset[str]) -> None:
+    def __init__(self, names: Sequence[Any], pair: Sequence[Any], missing: Set[str]) -> None:
         self.names, self._pair, self._missing = names, pair, missing | {"", "*", "-"}
         self._sides = sides = [None if name in pair else _side(name, pair) for name in names]
         if len(names) > 1:
@@ -69,16 +70,13 @@ class Result:
         if self._sides == [None] or (len(cells) == 1 and _points(_plain(cells[0])) is None):
             score = self._of_text(cells[0], players)
         else:
-            texts = [
-                _plain(c) if is_known else "" for c, is_known in zip(cells, known, strict=True)
-            ]
+            texts = (_plain(cell) * is_known for cell, is_known in zip(cells, known, strict=True))
             points: dict[Any, Any] = dict(zip(self._sides, map(_points, texts), strict=True))
             # A flag may be left blank, or out, where another is set. A score may not.
             are_flags = not all(known) or len(points.keys() - {_DRAW}) < 2
             if None in points.values() or (are_flags and max(points.values()) > 1):
-                raise ValueError(
-                    f"gives {listing(cells)}, which are not both sides' points or flags"
-                )
+                template = "gives {}, which are not both sides' points or flags"
+                raise refusal(template, listing(cells))
             first, second = (points.get(side, 1 - points.get(1 - side, 0)) for side in (0, 1))
             if len(points) > _DRAW and not any(points.values()):
                 return None
@@ -94,6 +92,8 @@ class Result:
         if scores := _SCORES.fullmatch(text):
             first, second = (_points(each) or 0 for each in scores.groups())
             return 0.5 if first == second else float(first > second)
+        if _words(text) & _WON and (side := _side(text, self._pair)) in (0, 1):
+            return float(side == 0)
         if text in _SIDES:
             # In football's results, "a" is away; in an arena's it is the first.
             return 0.0 if text == "a" and "home" in _plain(self._pair[0]) else _SIDES[text]
@@ -106,14 +106,8 @@ class Result:
 class ResultFinder:
     """From a table's first cells. `free` are the columns that have no meaning yet."""
 
-    def __init__(
-        self,
-        sample: Mapping[Any, list[Any]],
-        pair: list[Any],
-        free: list[Any],
-        missing: frozenset[str],
-    ) -> None:
-        self._sample, self._pair, self._free, self._missing = sample, pair, free, missing
+    def __init__(self, table: Table, pair: list[Any], free: list[Any], missing: Set[str]) -> None:
+        self._sample, self._pair, self._free, self._missing = table.sample, pair, free, missing
         self._groups = [*self._find_groups()]
 
     def _find_groups(self) -> Iterator[list[Any]]:
@@ -130,18 +124,12 @@ class ResultFinder:
             yield from [names + flags[:1]] * (len(names) < 3)
 
     def completed(self, names: list[Any]) -> list[Any]:
-        return (
-            next((group for group in self._groups if names[0] in group), names)
-            if len(names) == 1
-            else names
-        )
+        return next((group for group in self._groups if names[0] in group and not names[1:]), names)
 
     def _scores(self, names: list[Any]) -> list[float | None]:
         """Of the first rows, or none if many cannot be read."""
         result, scores, faults = Result(names, self._pair, self._missing), [], 0
-        for row in itertools.islice(
-            zip(*(self._sample[n] for n in self._pair + names), strict=False), _ROWS
-        ):
+        for row in zip(*(self._sample[name][:_ROWS] for name in self._pair + names), strict=False):
             try:
                 scores.append(result.score(row[2:], row[:2]))
             except ValueError:
@@ -160,7 +148,7 @@ class ResultFinder:
         groups = [names for names in self._groups if _RESULT & _words(names[0])]
         singles = [[name] for name in self._free if not any(name in names for names in groups)]
         found = [
-            (len(names) > 1 if _RESULT & _words(names[0]) else 2, names, scores)
+            (len(names) > 1 if _RESULT & _words(names[0]) else _UNNAMED, names, scores)
             for names in singles + groups
             if (_RESULT & _words(names[0]) or _side(names[0], self._pair) is None)
             and (scores := self._scores(names))
@@ -168,18 +156,22 @@ class ResultFinder:
         if not found:
             raise refusal("no column plainly has the result; name one, or two, with {--target}")
         rank, best, own = min(found, key=lambda each: each[0])
-        for other_rank, names, scores in found:
-            if _agreement(own, scores)[0] < 0.98:
-                doubt = "the result may be in {} or in {}; name it with {--target}"
-                if other_rank == rank:
-                    raise refusal(doubt, listing(best), listing(names))
+        rivals = [(r, names) for r, names, scores in found if _agreement(own, scores)[0] < 0.98]
+        doubt = "the result may be in {} or in {}; name it with {--target}"
+        for other_rank, names in sorted(rivals, key=lambda each: each[0])[:1]:
+            if other_rank == rank:
+                raise refusal(doubt, listing(best), listing(names))
+            if other_rank < _UNNAMED:
                 warn(f"the target is a guess, as {doubt}", listing(best), listing(names))
+        # A host is one of the sides too, but never a tie.
+        if rank == _UNNAMED and 0.5 not in own:
+            warn("the target {} is a guess; name the result with {--target}", listing(best))
         return best
 
     def giveaways(self, names: list[Any]) -> list[Any]:
         """The other columns that tell the same result, or say who won by their very names."""
         if names[0] in self._pair and _words(names[0]) & (_WON | _LOST):
-            return [name for name in self._free if _words(name) & (_WON | _LOST)]
+            return [name for name in self._free if _words(name) & _RESULT]
         own, found = self._scores(names), []
         # Results repeat, and measurements may be very many.
         few = [n for n in self._free if 2 * len(set(map(str, self._sample[n][:_ROWS]))) < _ROWS]

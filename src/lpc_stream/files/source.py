@@ -4,82 +4,39 @@ from __future__ import annotations
 
 import functools
 import os
-import types
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
-from lpc_stream.files import contests
+from lpc_stream.files import contests, doubts
 from lpc_stream.files.cells.readers import CellReader
 from lpc_stream.files.cells.spellings import Spellings
-from lpc_stream.files.cells.watch import CategoryWatch
 from lpc_stream.files.errors import BadRow, FileError, shown, warn
 from lpc_stream.files.formats.detection import open_table
 from lpc_stream.files.io.streams import Bytes
 from lpc_stream.files.io.text import LONGEST_LINE
-from lpc_stream.files.labels import LabelWatch, warn_of_copies
 from lpc_stream.files.options import Options, Selectors
-from lpc_stream.files.results import Result
-from lpc_stream.files.schema.columns import (
-    CATEGORY,
-    CLASS,
-    FEATURES,
-    GRADE,
-    IGNORED,
-    KEYS,
-    LIST,
-    MULTI_HOT,
-    NUMBER,
-    QUERY,
-    RANK,
-    RANKING,
-    SPARSE,
-    TAG,
-    TAG_LIST,
-    TARGETS,
-    TEXT,
-    TIME,
-    VECTOR,
-    WINNER,
-    Columns,
-)
+from lpc_stream.files.schema import kinds
+from lpc_stream.files.schema.columns import Columns
 from lpc_stream.files.schema.plan import ColumnPlan
 from lpc_stream.files.schema.selectors import folded, select
-from lpc_stream.files.table import (
-    LONG_NAME,
-    LONGEST_NAME,
-    NAME,
-    NAME_COLUMN,
-    WEIGHT,
-    Block,
-    Cache,
-    Cells,
-    ColumnReaders,
-    Example,
-    RawRow,
-)
+from lpc_stream.files.table import NAME, NAME_COLUMN, WEIGHT, Block, Cache, ColumnReaders, Example
 from lpc_stream.messages import format_message
 from lpc_stream.preferences.targets import from_ranks
 
-BLOCK_ROWS = 1024
-_FIRST_LOOK = 1000
-
-_Reader = Callable[[Any], Any]
+BLOCK_ROWS, _FIRST_LOOK, _FEWEST_LABELS = 1024, 1000, 10
 
 
 class Vocabulary(NamedTuple):
-    """How a model spells things."""
+    """How a model spells things: each name that a label has had, and categories by column."""
 
-    # Each name that a label has had, and its present one.
-    labels: Mapping[Hashable, Hashable] = types.MappingProxyType({})
-    # By column.
-    categories: Mapping[Hashable, Mapping[str, Hashable]] = types.MappingProxyType({})
+    labels: Mapping[Hashable, Hashable]
+    categories: Mapping[Hashable, Mapping[str, Hashable]]
 
 
 class Source:
     """An open file. A target of tags is `{tag: True or None}`, without the irrelevant ones.
 
-    In place of a target, `y` may hold the cells to `keep`. A model that `only_answers` is
-    expected to know most of the categories.
+    In place of a target, `y` may hold the cells to `keep`.
     """
 
     def __init__(
@@ -89,7 +46,6 @@ class Source:
         *,
         learned: Columns | None = None,
         vocabulary: Vocabulary | None = None,
-        only_answers: bool = False,
         with_target: bool = True,
         keep: Selectors = (),
     ) -> None:
@@ -104,39 +60,39 @@ class Source:
             if isinstance(error, FileError) or not isinstance(error, ValueError):
                 raise
             raise FileError(self.name, None, error) from None
-        table.unneeded = {*plan.named(IGNORED)} - {*self.kept}
+        table.unneeded = {*plan.named(kinds.IGNORED)} - {*self.kept}
         if plan.nested:
             table.unneeded = table.unneeded - {*plan.nested.sources} | {plan.nested.name}
-        table.numeric, table.keeps_empty_rows = {*plan.named(NUMBER)}, not with_target
+        table.numeric, table.keeps_empty_rows = {*plan.named(kinds.NUMBER)}, not with_target
         self.columns = columns = plan.columns
-        vocabulary, decimal = vocabulary or Vocabulary(), plan.formats.notation.decimal
-        labels = {str(name): label for name, label in vocabulary.labels.items()}
-        labels |= {str(grade): grade for grade in columns.order or ()}
-        spellings, is_new = Spellings(labels, decimal), learned is None
-        self._cells = CellReader(
-            columns, plan.formats.notation, plan.tag_separator, spellings, table.has_nulls, is_new
-        )
-        self._categories = {
-            name: Spellings(vocabulary.categories.get(plan.names.get(name, name), {}), decimal)
-            for name in plan.named(CATEGORY)
+        (labels, categories), decimal = vocabulary or ({}, {}), plan.formats.notation.decimal
+        known = {str(name): label for name, label in labels.items()}
+        self._labels = Spellings(known | {str(n): n for n in columns.order or ()}, decimal)
+        self._cells = CellReader(plan, self._labels)
+        self.categories = {
+            name: Spellings(categories.get(plan.names.get(name, name), {}), decimal)
+            for name in plan.named(kinds.CATEGORY)
         }
-        self._target = next(iter(plan.named(CLASS, TAG_LIST, MULTI_HOT, RANKING, GRADE)), None)
-        self._tags, self._ranks, self._needs_labels = plan.named(TAG), plan.named(RANK), with_target
-        self._keys = [name for kind in KEYS for name in plan.named(kind)[-1:]]
-        self._result = None
-        if with_target and columns.pair:
-            own = {feature: name for name, feature in plan.names.items()}
-            results = [own.get(name, name) for name in columns.targets]
-            self._result = Result(results, self._keys, columns.missing)
-        self._watches: list[CategoryWatch | LabelWatch] = [
-            CategoryWatch(self._categories, plan.doubtful, only_answers)
-        ]
-        if self._target is not None and not columns.named(*KEYS):
-            self._watches.append(LabelWatch(self._target, spellings, table, plan.kinds, is_new))
-        if is_new and not self._keys:
-            warn_of_copies(table.sample, plan.kinds, self._role(self._target)[2])
+        self._target = next(iter(plan.named(*kinds.IN_ONE_CELL)), None)
+        self._tags, self._ranks = plan.named(kinds.TAG), plan.named(kinds.RANK)
+        self._keys = [name for kind in kinds.KEYS for name in plan.named(kind)[-1:]]
         self._by_folded = {folded(name): name for name in plan.kinds if isinstance(name, str)}
         self._roles = Cache(self._role)
+        self.checks = [*self._checks()]
+
+    def _checks(self) -> Iterator[Callable[[], bool]]:
+        """It warns of what the first rows show, and gives the checks for later ones."""
+        plan, target = self.plan, self._target
+        for name, first in plan.doubtful.items():
+            yield functools.partial(doubts.warns_of_numbers, name, self.categories[name], first)
+        for name, categories in self.categories.items():
+            yield functools.partial(doubts.warns_of_lookalikes, name, categories)
+        if target is not None and not self._keys:
+            yield functools.partial(doubts.warns_of_labels, target, self._labels)
+        if plan.is_new and plan.named(kinds.CLASS):
+            doubts.warn_of_header(target, self.table.sample[target])
+        if plan.is_new and not self._keys:
+            doubts.warn_of_copies(plan, self._role(target)[2])
 
     def __enter__(self) -> Self:
         return self
@@ -147,43 +103,42 @@ class Source:
     def blocks(self, *, by_columns: bool = False) -> Iterator[Block | BadRow]:
         """All rows in order. `by_columns` allows blocks that hold no dicts, which are quicker."""
         blocks = self._blocks(by_columns)
-        return contests.by_query(self.name, blocks) if self.plan.named(QUERY) else blocks
+        return contests.by_query(self.name, blocks) if self.plan.named(kinds.QUERY) else blocks
 
     def _blocks(self, by_columns: bool) -> Iterator[Block | BadRow]:
         rows, unlabelled, next_look = 0, 0, _FIRST_LOOK
         for part in self.table.parts(self._column_readers() if by_columns else None):
             for block in [part] if isinstance(part, Block) else self._gather(part):
-                if self._needs_labels and isinstance(block, Block) and None in block.y:
+                if self.plan.with_target and isinstance(block, Block) and None in block.y:
                     unlabelled += block.y.count(None)
                     if not (labelled := [e for e in block.examples() if e.y is not None]):
                         continue
                     block = Block.of(labelled)
                 # Doubts are looked for at each doubling of the rows.
                 if (rows := rows + (len(block.y) if isinstance(block, Block) else 0)) >= next_look:
-                    next_look = 2 * rows
-                    for watch in self._watches:
-                        watch.check(rows, is_end=False)
+                    next_look, self.checks = 2 * rows, [c for c in self.checks if not c()]
                 yield block
-        for watch in self._watches:
-            watch.check(rows, is_end=True)
+        self.checks = [check for check in self.checks if not check()]
+        if self.plan.is_new and self._target is not None and rows >= _FEWEST_LABELS:
+            doubts.warn_of_one_value(self._target, self._labels, self.plan)
         if unlabelled:
             mark = self._cells.lost_label
             template = "{}: rows with no label are left out: {} of {}"
             template += "; if {} is a label, pass {--unknown:''}" * bool(mark)
             warn(template, self.name, f"{unlabelled:,}", f"{rows + unlabelled:,}", shown(mark))
 
-    def _gather(self, rows: Iterable[RawRow | BadRow]) -> Iterator[Block | BadRow]:
+    def _gather(self, rows: Iterable[Any]) -> Iterator[Block | BadRow]:
         examples: list[Any] = []
         table, start = self.table, self.table.repeated
         try:
             for row in rows:
-                example = row if isinstance(row, BadRow) else self._example(*row)
+                example: Any = row if isinstance(row, BadRow) else self._example(*row)
                 is_bad = isinstance(example, BadRow)
                 is_full = len(examples) == BLOCK_ROWS or table.repeated - start > LONGEST_LINE
                 if examples and (is_bad or is_full):
                     yield Block.of(examples)
                     examples, start = [], table.repeated
-                if isinstance(example, BadRow):
+                if is_bad:
                     yield example
                 else:
                     examples.append(example)
@@ -193,7 +148,7 @@ class Source:
         if examples:
             yield Block.of(examples)
 
-    def _example(self, line: int, cells: Cells) -> Example | BadRow:
+    def _example(self, line: int, cells: dict[Any, Any]) -> Example | BadRow:
         x: Any = {}
         y: Any = {} if self._tags or self._ranks else None
         roles, name, weight = self._roles, None, cells.pop(WEIGHT, 1.0)
@@ -209,23 +164,21 @@ class Source:
                 feature, kind, read = roles[name]
                 if kind is None:
                     x[feature] = read(cell)
-                elif kind in (TAG, RANK):
+                elif kind in (kinds.TAG, kinds.RANK):
                     if (value := read(cell)) is not False:
                         y[feature] = value
-                elif kind in TARGETS:
+                elif kind in kinds.TARGETS:
                     y = read(cell)
             if y is None and (name := self._target) is not None and name not in cells:
                 _, kind, read = roles[name]
-                is_left_out = kind == TAG_LIST and self.table.is_open
+                is_left_out = kind == kinds.TAG_LIST and self.table.is_open
                 y = read([] if is_left_out else "0" if self.table.omits_zeros else None)
             if self._keys:
-                keys = []
-                for name in self._keys:
-                    keys.append(self._cells.key(cells.get(name)))
+                keys = [self._cells.key(cells.get(name := key)) for key in self._keys]
                 x = contests.contest_of(keys, x)
-                if self._result:
-                    name = self._result.names[0]
-                    y = self._result.score([*map(cells.get, self._result.names)], keys)
+                if result := self.plan.result:
+                    name = result.names[0]
+                    y = result.score([*map(cells.get, result.names)], keys)
         except ValueError as error:
             fault = BadRow(self.name, line, format_message("column {} {}", shown(name), error))
             fault.kept, fault.label = kept, self._cells.name_in(cells.get(self._target))
@@ -238,54 +191,54 @@ class Source:
             y = None
         return Example(line, x, y, weight)
 
-    def _role(self, name: Any) -> tuple[Hashable, str | None, _Reader]:
+    def _role(self, name: Any) -> tuple[Hashable, str | None, Callable[[Any], Any]]:
         """A column's name in the examples, its kind unless it is a feature, and its reader."""
         plan, cells = self.plan, self._cells
-        if isinstance(name, str) and len(name) > LONGEST_NAME:
-            raise ValueError(LONG_NAME)
+        self.table.check_name(name)
         if isinstance(name, str) and name not in plan.kinds:
             # A key that the sample lacked may be a column in another letter case.
             name = self._by_folded.get(folded(name), name)
         if (kind := plan.kinds.get(name)) is None:
             return name, None, cells.any_value
-        readers: dict[str, _Reader] = {
-            NUMBER: cells.number,
-            VECTOR: cells.vector,
-            SPARSE: cells.sparse_vector,
-            TEXT: cells.text,
-            TIME: functools.partial(cells.time, plan.formats.dates.get(name)),
-            LIST: cells.listed,
-            CLASS: cells.label,
-            GRADE: cells.grade,
-            RANK: functools.partial(cells.rank, self.columns.zero_is_unranked),
-            RANKING: cells.ranking,
-            TAG: cells.relevance,
-            TAG_LIST: cells.tags,
-            MULTI_HOT: functools.partial(cells.multi_hot, self.columns.tag_count),
+        readers: dict[str, Callable[[Any], Any]] = {
+            kinds.NUMBER: cells.number,
+            kinds.VECTOR: cells.vector,
+            kinds.SPARSE: cells.sparse_vector,
+            kinds.TEXT: cells.text,
+            kinds.TIME: functools.partial(cells.time, plan.formats.dates.get(name)),
+            kinds.LIST: cells.listed,
+            kinds.CLASS: cells.label,
+            kinds.GRADE: cells.grade,
+            kinds.RANK: functools.partial(cells.rank, self.columns.zero_is_unranked),
+            kinds.RANKING: cells.ranking,
+            kinds.TAG: cells.relevance,
+            kinds.TAG_LIST: cells.tags,
+            kinds.MULTI_HOT: functools.partial(cells.multi_hot, self.columns.tag_count),
         }
         if name in plan.formats.percentages:
             readers[kind] = functools.partial(cells.percentage, plan.formats.amounts[name])
         elif name in plan.formats.amounts:
             readers[kind] = functools.partial(cells.number, amounts=plan.formats.amounts[name])
-        elif kind == CATEGORY:
-            readers[kind] = cells.category_reader(self._categories[name])
-        role = None if kind in FEATURES else IGNORED if kind == WINNER else kind
+        elif kind == kinds.CATEGORY:
+            readers[kind] = cells.category_reader(self.categories[name])
+        role = None if kind in kinds.FEATURES else kinds.IGNORED if kind == kinds.WINNER else kind
         return plan.names.get(name, name), role, readers.get(kind, cells.any_value)
 
     def _column_readers(self) -> ColumnReaders | None:
         plan, is_open = self.plan, self.table.is_open
-        is_special = plan.formats.notation.groups or plan.formats.percentages or plan.nested
-        if is_special or self.kept or plan.named(TAG, RANK, VECTOR, SPARSE, LIST, *KEYS):
+        is_formatted = plan.formats.notation.groups or plan.formats.percentages
+        has_lists = plan.nested or plan.named(kinds.VECTOR, kinds.SPARSE, kinds.LIST)
+        if is_formatted or has_lists or self.kept or self._tags or self._ranks or self._keys:
             return None
-        numbers = {n: plan.names.get(n, n) for n in plan.named(NUMBER)}
-        others = [kind for kind in plan.kinds.values() if kind != NUMBER]
-        if is_open and others not in ([], [CLASS], [IGNORED]):
+        numbers = {n: plan.names.get(n, n) for n in plan.named(kinds.NUMBER)}
+        others = [kind for kind in plan.kinds.values() if kind != kinds.NUMBER]
+        if is_open and others not in ([], [kinds.CLASS], [kinds.IGNORED]):
             return None
         strings: dict[Any, Any] = {
             n: (plan.names.get(n, n), functools.partial(map, self._role(n)[2]))
-            for n in plan.named(CATEGORY, TEXT, TIME)
+            for n in plan.named(kinds.CATEGORY, kinds.TEXT, kinds.TIME)
         }
-        strings |= {n: (strings[n][0], self._cells.texts) for n in plan.named(TEXT)}
+        strings |= {n: (strings[n][0], self._cells.texts) for n in plan.named(kinds.TEXT)}
         read_target = self._role(self._target)[2]
         unknown, decimal = self.columns.missing, plan.formats.notation.decimal
         return ColumnReaders(numbers, strings, self._target, read_target, unknown, decimal)

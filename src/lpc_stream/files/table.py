@@ -6,7 +6,8 @@ import abc
 import collections
 import functools
 import itertools
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+import types
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lpc_stream.encoding.batch.batch import Batch
@@ -16,18 +17,14 @@ from lpc_stream.files.errors import BadRow, FileError, shown
 from lpc_stream.files.io.text import LONGEST_LINE, Chunk, Text
 
 MOST_COLUMNS, LONGEST_NAME, _CACHE_BYTES = 1_000_000, 10_000, 24 << 20
-
-LONG_NAME = f"has a name over the limit of {LONGEST_NAME:,} characters; shorten it"
+_LONG_NAME = f"has a name over the limit of {LONGEST_NAME:,} characters; shorten it"
 
 Cells = dict[Any, Any]
 # A row's line, and its cells by the file's names for its columns.
 RawRow = tuple[int, Cells]
-
-
 # The keys under which a row's cells may hold its weight, and its own name. That is no feature,
 # but can be kept as a column.
-WEIGHT, NAME = object(), object()
-NAME_COLUMN = "tag"
+WEIGHT, NAME, NAME_COLUMN = object(), object(), "tag"
 
 
 class Cache(dict[Any, Any]):
@@ -100,6 +97,8 @@ class Table(abc.ABC):
     # The columns that are known from the start. If the table `is_open`, a row may have others.
     names: list[Any]
     is_open = False
+    # What the file itself says that its columns are.
+    kinds: Mapping[Any, str] = types.MappingProxyType({})
     # False if the columns are only numbered.
     has_names = True
     # Whether a row leaves out the cells that are 0.
@@ -119,12 +118,8 @@ class Table(abc.ABC):
     # The characters so far in names that repeat a prefix, which the file has only once.
     repeated = 0
 
-    def declared_kinds(self) -> dict[Any, str]:
-        """What the file itself says that its columns are."""
-        return {}
-
     def declared_targets(self) -> dict[Any, str]:
-        """The same for its targets. It is asked only if the user names none."""
+        """The kinds of its targets. It is asked only if the user names none."""
         return {}
 
     def declared_parents(self, name: Any) -> dict[Any, Any] | None:
@@ -155,10 +150,14 @@ class Table(abc.ABC):
                 break
         return columns
 
+    def check_name(self, name: Any) -> None:
+        if isinstance(name, str) and len(name) > LONGEST_NAME:
+            raise ValueError(_LONG_NAME)
+
     def check_names(self, line: int | None) -> None:
         check_width(self.name, line, len(self.names))
         if any(isinstance(name, str) and len(name) > LONGEST_NAME for name in self.names):
-            raise FileError(self.name, line, f"a column {LONG_NAME}")
+            raise FileError(self.name, line, f"a column {_LONG_NAME}")
         for name, count in collections.Counter(self.names).most_common(1):
             if count > 1:
                 raise FileError(self.name, line, f"{count} columns are named {name!r}; rename them")
@@ -174,7 +173,7 @@ class LineTable(Table):
         """Call it before `parse` builds so many characters of names that start alike."""
         self.repeated += characters
         if len(prefix) > LONGEST_NAME:
-            raise ValueError(f"column {shown(prefix)} {LONG_NAME}")
+            raise ValueError(f"column {shown(prefix)} {_LONG_NAME}")
         if self.repeated - self._repeated_before > LONGEST_LINE:
             raise long_names(prefix)
 
@@ -207,10 +206,8 @@ class LineTable(Table):
 
 
 def long_names(prefix: Any) -> ValueError:
-    return ValueError(
-        f"with {shown(prefix)} before each of its parts, the row's names are over the limit of "
-        f"{LONGEST_LINE:,} characters; shorten it"
-    )
+    cause = f"with {shown(prefix)} before each of its parts, the row's names are over the limit"
+    return ValueError(f"{cause} of {LONGEST_LINE:,} characters; shorten it")
 
 
 def check_width(name: str, line: int | None, columns: int) -> None:

@@ -19,7 +19,8 @@ from lpc_stream.cli.evaluation.validation import TRIAL_ROWS, Validation
 from lpc_stream.cli.output import title
 from lpc_stream.cli.tasks import task_for
 from lpc_stream.encoding.values import TextValue
-from lpc_stream.files.schema.columns import CLASS, TAG_LIST, Columns
+from lpc_stream.files.schema.columns import Columns
+from lpc_stream.files.schema.kinds import CLASS, TAG_LIST
 
 # The better of two rounds leaves out the loading of kernels. River's models have none.
 _ROUNDS = 2

@@ -16,7 +16,7 @@ from lpc_stream.cli.evaluation.validation import TRIAL_ROWS, Validation
 from lpc_stream.cli.feed import Feed, OrderWatch
 from lpc_stream.cli.tasks import task_of
 from lpc_stream.files.errors import FileError
-from lpc_stream.files.schema.columns import TEXT
+from lpc_stream.files.schema.kinds import TEXT
 from lpc_stream.files.source import Source
 from lpc_stream.files.table import Block
 

@@ -26,8 +26,10 @@ def run(flags: argparse.Namespace) -> None:
         )
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    known = {"learned": learned, "vocabulary": models.vocabulary_of(model), "only_answers": True}
-    with open_source(flags, **known, with_target=False, keep=flags.keep) as source:
+    known: dict[str, Any] = {"learned": learned, "vocabulary": models.vocabulary_of(model)}
+    with open_source(
+        flags, only_answers=True, **known, with_target=False, keep=flags.keep
+    ) as source:
         top, separator = min(flags.top, len(labels)), task.separator(learned)
         probabilities = flags.probabilities or bool(learned.pair)
         output: JsonOutput | CsvOutput = (

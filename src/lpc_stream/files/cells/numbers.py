@@ -81,6 +81,10 @@ def amount_in(text: str) -> Amount | None:
     return Amount(unit, digits, signs not in ("", "+"), match.start("unit") < match.start("digits"))
 
 
+def amounts_among(cells: Iterable[str]) -> list[Amount]:
+    return list(filter(None, (amount_in(cell) for cell in cells if not is_plain(cell))))
+
+
 class AmountFormat(NamedTuple):
     """How one column writes its amounts."""
 
@@ -109,8 +113,6 @@ def looks_like_number(text: str) -> bool:
 
 def decimal_of(cells: Iterable[str]) -> str | None:
     """The mark that more of them can be read with, if either."""
-    votes = sum(
-        bool(_PATTERNS["."].fullmatch(cell)) - bool(_PATTERNS[","].fullmatch(cell))
-        for cell in set(cells)
-    )
+    point, comma = _PATTERNS["."].fullmatch, _PATTERNS[","].fullmatch
+    votes = sum(bool(point(cell)) - bool(comma(cell)) for cell in set(cells))
     return "." if votes > 0 else "," if votes else None

@@ -9,7 +9,7 @@ import math
 import re
 import uuid
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lpc_stream.encoding.records import plain
 from lpc_stream.encoding.tag_targets import is_multi_hot
@@ -17,11 +17,13 @@ from lpc_stream.encoding.times import time_of
 from lpc_stream.encoding.values import CategoryValue, TextValue, to_text
 from lpc_stream.files.cells.dates import as_iso, as_seconds
 from lpc_stream.files.cells.lists import parse_list
-from lpc_stream.files.cells.numbers import SPELLED, AmountFormat, Notation, amount_in, is_plain
+from lpc_stream.files.cells.numbers import SPELLED, AmountFormat, amount_in, is_plain
 from lpc_stream.files.cells.spellings import Spellings
 from lpc_stream.files.errors import refusal, shown
-from lpc_stream.files.schema.columns import Columns
 from lpc_stream.preferences.targets import TopK, as_ranking
+
+if TYPE_CHECKING:
+    from lpc_stream.files.schema.plan import ColumnPlan
 
 # What ends the top of a ranking.
 TOP_MARKS = ("...", "…")
@@ -36,26 +38,15 @@ _NO_MARKS: frozenset[str] = frozenset()
 
 
 class CellReader:
-    """A target's reader gives None if the row has no label yet.
+    """A target's reader gives None if the row has no label yet."""
 
-    A model that `is_new` can still be told what its columns are.
-    """
-
-    def __init__(
-        self,
-        columns: Columns,
-        notation: Notation,
-        separator: str | None,
-        labels: Spellings,
-        has_nulls: bool,
-        is_new: bool,
-    ) -> None:
-        self._notation, self._separator = notation, separator
-        self._unknown, self._grades = columns.missing, set(columns.order or ())
-        self._labels, self._is_new = labels, is_new
+    def __init__(self, plan: ColumnPlan, labels: Spellings) -> None:
+        self._notation, self._separator = plan.formats.notation, plan.tag_separator
+        self._unknown, self._grades = plan.columns.missing, set(plan.columns.order or ())
+        self._labels, self._is_new = labels, plan.is_new
         # The latest mark, such as NA, that stood in place of a label.
         self.lost_label = ""
-        self._marks = functools.partial(columns.missing_names, has_nulls)
+        self._marks = functools.partial(plan.columns.missing_names, plan.table.has_nulls)
         self._label_marks, self._text_marks = self._marks(labels.known), self._marks(())
 
     def number(self, cell: Any, amounts: AmountFormat | None = None) -> float | None:
@@ -72,10 +63,8 @@ class CellReader:
         if not isinstance(cell, NUMBERS):
             remedy = "; leave it out with {--ignore}" * self._is_new
             raise refusal("holds a {}" + remedy, type(cell).__name__)
-        try:
-            return float(cell)
-        except OverflowError:
-            return math.inf if cell > 0 else -math.inf
+        # `float` refuses an integer that is too large, but not a decimal.
+        return float(cell if -1e308 < cell < 1e308 else decimal.Decimal(cell))
 
     def _odd_number(self, text: str, amounts: AmountFormat) -> float | None:
         if (amount := amount_in(text)) and (number := amounts.value(amount)) is not None:
@@ -203,16 +192,11 @@ class CellReader:
     def key(self, cell: Any) -> Hashable:
         """A name in a duel, or a query's."""
         if isinstance(cell, list) and len(cell) > 1:
-            raise ValueError(
-                f"has {len(cell)} names, where one is expected; to rate a team as a whole, join "
-                "its names into one. Its members cannot be rated"
-            )
+            remedy = "to rate a team as a whole, join its names into one. Members cannot be rated"
+            raise ValueError(f"has {len(cell)} names, where one is expected; {remedy}")
         if (key := self.label(cell)) is None:
-            if isinstance(cell, str) and cell.strip():
-                raise refusal(
-                    "is {}, so unknown; if that is a name, pass {--unknown:''}", repr(cell)
-                )
-            raise ValueError("is empty")
+            template = "is {}, so unknown; if that is a name, pass {--unknown:''}"
+            raise refusal(template if str(cell) in self._unknown - {""} else "is empty", repr(cell))
         return key
 
     def name_in(self, cell: Any) -> str:
@@ -292,10 +276,8 @@ class CellReader:
     def _string(self, cell: Any, marks: frozenset[str]) -> str:
         """Empty if the value is unknown."""
         if not isinstance(cell, str):
-            if isinstance(cell, datetime.date | datetime.time):
-                return cell.isoformat()
-            if isinstance(cell, uuid.UUID):
-                return str(cell)
+            if isinstance(cell, datetime.date | datetime.time | uuid.UUID):
+                return str(cell).replace(" ", "T")
             number = self.number(cell)
             return str(number) if number and math.isinf(number) else to_text("", number and cell)
         text = cell.strip()

@@ -59,11 +59,6 @@ class Spellings:
             self.met[text] = value
         return value
 
-    def new_values(self) -> list[Hashable]:
-        """Those that have come, and that the model lacks."""
-        known = set(self.known.values())
-        return [value for value in dict.fromkeys(self.met.values()) if value not in known]
-
     def lookalikes(self) -> tuple[str, str] | None:
         """Two values that may be one, mistyped. Single letters may well come in both cases."""
         first: dict[str, str] = {}

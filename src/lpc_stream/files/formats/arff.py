@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import os
 import re
 from typing import Any
 
@@ -11,9 +10,12 @@ from lpc_stream.files.errors import refusal, shown
 from lpc_stream.files.formats import arff_header
 from lpc_stream.files.formats.arff_header import Attribute, split_blanks, split_values, unquote
 from lpc_stream.files.io.text import Text
-from lpc_stream.files.schema.columns import CATEGORY, CLASS, NUMBER, TAG, TIME
+from lpc_stream.files.options import Options
+from lpc_stream.files.schema.kinds import CATEGORY, CLASS, NUMBER, TAG, TIME
 from lpc_stream.files.table import Cells, LineTable
 
+_SAY_TAGS = "pass {--xml}, {--tags} or {--target}"
+_KINDS = {"numeric": NUMBER, "date": TIME, "nominal": CATEGORY, "hierarchical": CATEGORY}
 _WEIGHTS = "the row has a weight in braces, which cannot be read; remove it"
 
 
@@ -21,16 +23,10 @@ class Arff(LineTable):
     format, description = "arff", "ARFF"
     omits_zeros = has_nulls = True
 
-    def __init__(
-        self,
-        text: Text,
-        path: str | None,
-        xml: str | os.PathLike[str] | None,
-        known: dict[Any, str],
-    ) -> None:
+    def __init__(self, text: Text, options: Options, known: dict[Any, str]) -> None:
         super().__init__(text)
         self._relation, self._attributes = arff_header.read_header(text)
-        self._xml = xml or arff_header.find_xml(path)
+        self._xml = options.xml or arff_header.find_xml(text.content.path)
         self.names = [attribute.name for attribute in self._attributes]
         self.check_names(None)
         # A stored model may have read them as categories.
@@ -39,15 +35,9 @@ class Arff(LineTable):
         self._allowed = {a.name: frozenset(a.values) for a in nominal}
         # In a sparse row, a nominal attribute that is left out has its first value.
         self._omitted = {a.name: a.values[0] for a in nominal if a.values != ("0", "1")}
-
-    def declared_kinds(self) -> dict[Any, str]:
-        """`{0,1}` is an indicator already, and a category for each 0 would drown sparse rows."""
-        kinds = {"numeric": NUMBER, "date": TIME}
-        return {
-            a.name: NUMBER if _is_binary(a) else kinds.get(a.type, CATEGORY)
-            for a in self._attributes
-            if a.type != "string"
-        }
+        # `{0,1}` is an indicator already, and a category for each 0 would drown sparse rows.
+        typed = [a for a in self._attributes if a.type != "string"]
+        self.kinds = {a.name: NUMBER if _is_binary(a) else _KINDS[a.type] for a in typed}
 
     def declared_targets(self) -> dict[Any, str]:
         # The XML comes first: filters that reorder the attributes leave a stale -C behind.
@@ -55,10 +45,8 @@ class Arff(LineTable):
             tags = arff_header.read_xml(self._xml)
             self.description += f", with the tags of {self._xml}"
             if (missing := set(tags).difference(self.names)) or not tags:
-                fault = (
-                    f"names the tag {shown(min(missing))}, which is not" if tags else "has no tag"
-                )
-                raise refusal("{} {} here; pass {--xml}, {--tags} or {--target}", self._xml, fault)
+                fault = "{} names the tag {}, which is not here; " if tags else "{} has no tag; "
+                raise refusal(fault + _SAY_TAGS, self._xml, shown(min(missing, default="")))
             return dict.fromkeys(tags, TAG)
         if count := arff_header.meka_tag_count(self._relation):
             self.description += f", with -C {count}"
@@ -69,10 +57,7 @@ class Arff(LineTable):
             return {attribute.name: CLASS if is_class else TAG for attribute in first}
         *others, last = self._attributes or [Attribute("", "numeric")]
         if others and _is_binary(others[-1]) and _is_binary(last) and last.name.lower() != "class":
-            raise refusal(
-                "the last attributes are all 0 or 1, so they may be tags; pass {--xml}, {--tags} "
-                "or {--target}"
-            )
+            raise refusal("the last attributes are all 0 or 1, so they may be tags; " + _SAY_TAGS)
         is_named = any(attribute.name.lower() == "class" for attribute in others)
         return {last.name: CLASS} if last.values and not is_named else {}
 
@@ -92,19 +77,17 @@ class Arff(LineTable):
             return None
         if line.startswith("{"):
             return self._parse_sparse(line)
-        values = split_values(line)
+        values, count = split_values(line), len(self.names)
         if len(values) == 1 and "\t" in line:
             values = line.split("\t")
-        if len(values) != len(self.names):
+        if len(values) != count:
             values = [value for value in values if value.strip()] or [""]
-        if len(values) != len(self.names):
+        if len(values) != count:
             values = [word for value in values for word in split_blanks(value)] or [""]
         if values[-1].strip().startswith("{"):
             raise ValueError(_WEIGHTS)
-        if len(values) != len(self.names):
-            raise ValueError(
-                f"found {len(values)} values, but there are {len(self.names)} attributes"
-            )
+        if len(values) != count:
+            raise refusal("found {} values, but there are {} attributes", len(values), count)
         return {a.name: self._value(a, v) for a, v in zip(self._attributes, values, strict=True)}
 
     def _parse_sparse(self, line: str) -> Cells:

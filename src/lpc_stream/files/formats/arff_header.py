@@ -93,9 +93,7 @@ def _attribute(line: str) -> Attribute:
         pattern = unquote(",".join(split_values("".join(rest))))
         return Attribute(name, kind, (), _FIELD.sub(_directive, pattern))
     if kind not in (*_NUMERIC, "string"):
-        raise ValueError(
-            f"attribute {shown(name)} has the type {shown(kind)}, which cannot be read"
-        )
+        raise ValueError(f"{shown(name)} has the type {shown(kind)}, which cannot be read")
     return Attribute(name, "numeric" if kind in _NUMERIC else kind)
 
 

@@ -46,7 +46,7 @@ def _values(column: Any, dtype: Any) -> Array:
 def parse_delimited(
     chunk: Chunk, names: Sequence[Any], dialect: Dialect, readers: ColumnReaders
 ) -> Block | None:
-    delimiter, quote = dialect.delimiter, dialect.has_quotes and '"'
+    delimiter, quote = dialect
     if not delimiter.isascii() or delimiter == " ":
         return None
     places = {name: str(place) for place, name in enumerate(names)}
@@ -59,7 +59,7 @@ def parse_delimited(
         null_values=["", *readers.unknown],
         decimal_point=readers.decimal,
     )
-    parse = csv.ParseOptions(delimiter=delimiter, quote_char=quote)
+    parse = csv.ParseOptions(delimiter=delimiter, quote_char=quote or False)
     try:
         data = chunk.text.encode()
         if quote and not _is_plainly_quoted(data, delimiter):
@@ -99,9 +99,7 @@ def to_block(lines: range, columns: dict[Any, Any], readers: ColumnReaders) -> B
             column = column.cast(pyarrow.float64(), safe=False)
         values[:] = _values(column, np.float64)
     try:
-        strings = {
-            feature: _coded(columns[n], read) for n, (feature, read) in readers.strings.items()
-        }
+        strings = {own: _coded(columns[n], read) for n, (own, read) in readers.strings.items()}
         y = [None] * len(lines)
         if readers.target is not None:
             labels = _coded(columns[readers.target], functools.partial(map, readers.read_label))
@@ -144,7 +142,8 @@ def parse_libsvm(chunk: Chunk, readers: ColumnReaders) -> Block | None:
     is_feature = indices >= 0
     label_places = np.flatnonzero(~is_feature)
     ascends = (indices[1:] > indices[:-1]) | ~is_feature[1:]
-    if len(label_places) != chunk.line_count or not (ascends.all() and np.isfinite(values).all()):
+    is_usual = ascends.all() and is_feature.any() and np.isfinite(values).all()
+    if len(label_places) != chunk.line_count or not is_usual:
         return None
 
     y = [None] * chunk.line_count
@@ -158,8 +157,6 @@ def parse_libsvm(chunk: Chunk, readers: ColumnReaders) -> Block | None:
         except ValueError:
             return None
     indices, values = indices[is_feature], values[is_feature]
-    if not len(indices):
-        return None
     columns: Array
     if indices.max() < len(indices):
         is_used = np.bincount(indices) > 0

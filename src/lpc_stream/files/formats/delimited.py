@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from lpc_stream.files.errors import BadRow, FileError
+from lpc_stream.files.errors import BadRow, FileError, refusal
 from lpc_stream.files.formats import dialect
 from lpc_stream.files.formats.dialect import Record
 from lpc_stream.files.formats.grid import LONGEST_TITLE, Grid, find_learned
 from lpc_stream.files.io.text import LONGEST_LINE, Chunk, Text
 from lpc_stream.files.options import FORMAT_NAMES, Options
-from lpc_stream.files.schema.columns import FEATURES, Columns
+from lpc_stream.files.schema.columns import Columns
+from lpc_stream.files.schema.kinds import FEATURES
 from lpc_stream.files.table import Block, ColumnReaders, RawRow
-from lpc_stream.messages import flag, format_message
+from lpc_stream.messages import flag
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 
@@ -35,17 +37,15 @@ class Delimited(Grid):
                 break
         is_stated = learned or options.format or options.delimiter
         if records and not (is_stated or dialect.is_table(records)):
-            raise ValueError(_not_a_table(sample, records))
+            raise _not_a_table(sample, records)
         self.delimiter = delimiter = self._dialect.delimiter
         self.description = f"CSV with {_DELIMITERS.get(delimiter, repr(delimiter))}"
         super().__init__(records, options, learned)
         text.skip_to(self.start)
 
     def sample_rows(self) -> Iterable[RawRow | BadRow]:
-        try:
+        with contextlib.suppress(FileError):
             yield from self._rows(self._text.sample(0), iter(()))
-        except FileError:
-            return
 
     def parts(self, readers: ColumnReaders | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:
         for chunk in self._text:
@@ -92,21 +92,16 @@ class Delimited(Grid):
     def _read_leniently(self, line: int, taken: list[str]) -> list[str]:
         """Allow text after a closing quote, but not a quote that swallows lines."""
         if len(taken) > 1 or taken[0].count('"') % 2:
-            raise FileError(
-                self.name,
-                line,
-                f"a quote opens here and is not closed properly within {LONGEST_LINE:,} "
-                'characters; write a quote inside a cell as ""',
-            )
+            cause = f"a quote opens here and is not closed properly within {LONGEST_LINE:,} "
+            raise FileError(self.name, line, cause + 'characters; write one inside a cell as ""')
         return next(self._dialect.reader(taken, strict=False))
 
 
-def _not_a_table(sample: Chunk, records: Sequence[Record]) -> str:
+def _not_a_table(sample: Chunk, records: list[Record]) -> ValueError:
     lines = [line for _, line in sample.numbered() if line.strip()]
     for mark in " ~^:\x01\x1f":
         if len(counts := {line.count(mark) for line in lines}) == 1 and counts != {0}:
-            return format_message(
-                "there is one column only; pass {}", flag("--delimiter", repr(mark))
-            )
+            return refusal("there is one column only; pass {}", flag("--delimiter", repr(mark)))
     found = "one column only" if dialect.usual_width(records)[0] == 1 else "rows of many lengths"
-    return f"this is in no format that can be read, and as CSV it has {found}; use {FORMAT_NAMES}"
+    cause = f"this is in no format that can be read, and as CSV it has {found}"
+    return ValueError(f"{cause}; use {FORMAT_NAMES}")

@@ -18,7 +18,8 @@ from lpc_stream.files.io.decoding import decode
 from lpc_stream.files.io.streams import Bytes
 from lpc_stream.files.io.text import SAMPLE_LINES, Text
 from lpc_stream.files.options import FORMAT_NAMES, Options
-from lpc_stream.files.schema.columns import TEXT, Columns
+from lpc_stream.files.schema.columns import Columns
+from lpc_stream.files.schema.kinds import TEXT
 from lpc_stream.files.schema.selectors import folded
 from lpc_stream.files.table import Table
 
@@ -53,17 +54,16 @@ def open_table(content: Bytes, options: Options, learned: Columns | None) -> Tab
     format = options.format or ("csv" if options.delimiter else None)
     opening, pieces = _opening(decode(content.name, chunks, options.encoding))
     if format in (None, "json", "jsonl") and _JSON_ARRAY.match(opening):
-        return JsonLines(
-            Text(content, as_lines(content.name, pieces), learned is None), known, "json"
-        )
+        text = Text(content, as_lines(content.name, pieces), patient=learned is None)
+        return JsonLines(text, known, "json")
     text = Text(content, pieces, patient=learned is None)
     match format or _infer_format(text, learned):
         case "arff":
-            return Arff(text, content.path, options.xml, known)
+            return Arff(text, options, known)
         case "json" | "jsonl":
             return JsonLines(text, known)
         case "libsvm":
-            return Libsvm(text, content.path, learned is None)
+            return Libsvm(text, learned is None)
         case "fasttext":
             return FastText(text)
         case "vw":

@@ -22,15 +22,11 @@ _NUMBER_LIST = re.compile(r"\d+([,;| ] ?\d+)+")
 
 class Dialect(NamedTuple):
     delimiter: str
-    quoting: Any = csv.QUOTE_MINIMAL
-
-    @property
-    def has_quotes(self) -> bool:
-        return self.quoting != csv.QUOTE_NONE
+    quote: str | None = '"'
 
     def reader(self, lines: Iterable[str], strict: bool = True) -> Any:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-        settings = {"delimiter": self.delimiter, "quoting": self.quoting, "strict": strict}
+        settings: Any = {"delimiter": self.delimiter, "quotechar": self.quote, "strict": strict}
         return csv.reader(lines, **settings, skipinitialspace=True)
 
 
@@ -54,7 +50,7 @@ def first_records(sample: Chunk, dialect: Dialect) -> Iterator[Record]:
         return
 
 
-def usual_width(records: Sequence[Record]) -> tuple[int, int]:
+def usual_width(records: list[Record]) -> tuple[int, int]:
     """The commonest number of cells, and how many records have it. The latest wins a draw."""
     return collections.Counter(len(r.cells) for r in reversed(records)).most_common(1)[0]
 
@@ -63,7 +59,7 @@ def infer_dialect(sample: Chunk, delimiter: str | None) -> Dialect:
     """The one that splits most rows alike. A comma loses a draw, as it may be a decimal one."""
     dialects = [Dialect(candidate) for candidate in delimiter or "\t;,|"]
     # Tab-separated text often has quotes that are only text.
-    dialects += [Dialect("\t", csv.QUOTE_NONE)] if delimiter in (None, "\t") else []
+    dialects += [Dialect("\t", None)] if delimiter in (None, "\t") else []
 
     def fit(dialect: Dialect) -> tuple[float, bool]:
         records = list(first_records(sample, dialect))
@@ -84,13 +80,13 @@ def _has_spaced_cells(sample: Chunk) -> bool:
     return '" "' in sample.text or any(map(_is_numeric, zip(*rows[1:], strict=True)))
 
 
-def is_table(records: Sequence[Record]) -> bool:
+def is_table(records: list[Record]) -> bool:
     """Whether most rows are of one length."""
     width, count = usual_width(records)
     return width > 1 and (2 * count > len(records) or len(records) < 10)
 
 
-def has_row_names(records: Sequence[Record]) -> bool:
+def has_row_names(records: list[Record]) -> bool:
     """R's header is one cell short, as it does not name the rows' names."""
     header, *rows = (record.cells for record in records)
     if not (rows and all(header) and all(len(row) == len(header) + 1 for row in rows)):
@@ -99,12 +95,8 @@ def has_row_names(records: Sequence[Record]) -> bool:
     if len(names) < len(rows) or not any(row[-1] for row in rows):
         return False
     # It may be a title, above the real header.
-    columns = zip(*rows, strict=True)
-    has_header = any(
-        _is_numeric(first_cells[1:]) and not _is_numeric(first_cells[:1]) for first_cells in columns
-    )
-    is_numbered = all(map(str.isdecimal, names))
-    return not has_header and (len(header) > 1 or is_numbered)
+    has_header = any(_is_numeric(c[1:]) and not _is_numeric(c[:1]) for c in zip(*rows, strict=True))
+    return not has_header and (len(header) > 1 or all(map(str.isdecimal, names)))
 
 
 def _splits_cleanly(sample: Chunk, dialect: Dialect) -> bool:
@@ -119,7 +111,7 @@ def _splits_cleanly(sample: Chunk, dialect: Dialect) -> bool:
         return "end of data" in str(error) and not are_whole
 
 
-def below_title(records: Sequence[Record]) -> Sequence[Record]:
+def below_title(records: list[Record]) -> list[Record]:
     """Leave out the first rows if they are words that do not fill the columns."""
     width, _ = usual_width(records)
     left = min(list(map(bool, record.cells)).index(True) for record in records)
@@ -133,13 +125,13 @@ def below_title(records: Sequence[Record]) -> Sequence[Record]:
     return records[-1:]
 
 
-def _is_short_header(records: Sequence[Record]) -> bool:
+def _is_short_header(records: list[Record]) -> bool:
     """Several names right above data are a header that does not fit, and not a title."""
     first, second = records[0].cells, records[1].cells
     return sum(map(bool, first)) > 1 and any(map(looks_like_number, second))
 
 
-def starts_with_header(records: Sequence[Record], named: Sequence[Any]) -> bool:
+def starts_with_header(records: list[Record], named: Sequence[Any]) -> bool:
     """`named` are columns that the user has named. Raises ValueError if it cannot be told."""
     first = records[0].cells
     if any(cell.casefold() == str(name).casefold() for cell in first for name in named):
@@ -157,11 +149,8 @@ def starts_with_header(records: Sequence[Record], named: Sequence[Any]) -> bool:
     numeric = [first[place] for place, cells in columns.items() if _is_numeric(cells)]
     if not numeric:
         return _names_strings(first, columns)
-    names = [
-        top
-        for top in numeric
-        if top not in UNKNOWN and not (looks_like_number(top) or _NUMBER_LIST.fullmatch(top))
-    ]
+    known = (top for top in numeric if top not in UNKNOWN)
+    names = [top for top in known if not (looks_like_number(top) or _NUMBER_LIST.fullmatch(top))]
     if 2 * len(names) >= len(numeric):
         return True
     names += [
@@ -170,11 +159,8 @@ def starts_with_header(records: Sequence[Record], named: Sequence[Any]) -> bool:
         if first[place] not in (*cells, *numeric, *UNKNOWN) and 10 * len(set(cells)) <= len(cells)
     ]
     if names:
-        raise refusal(
-            "the first row has numbers, but also {}, which may name a column; pass {}",
-            shown(names[0]),
-            _SAY_WHICH,
-        )
+        template = "the first row has numbers, but also {}, which may name a column; pass {}"
+        raise refusal(template, shown(names[0]), _SAY_WHICH)
     return False
 
 

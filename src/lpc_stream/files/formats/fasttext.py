@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from lpc_stream.files.io.text import Text
-from lpc_stream.files.schema.columns import CLASS, TEXT
+from lpc_stream.files.schema.kinds import CLASS, TEXT
 from lpc_stream.files.table import Cells, LineTable
 
 _USUAL_PREFIX = "__label__"
@@ -42,17 +42,13 @@ def looks_like_fasttext(lines: Sequence[str]) -> bool:
 
 
 class FastText(LineTable):
-    format, description = "fasttext", "fastText"
-    has_nulls = True
+    format, description, has_nulls = "fasttext", "fastText", True
 
     def __init__(self, text: Text) -> None:
         super().__init__(text)
-        self.names = ["label", "text"]
+        self.names, self.kinds = ["label", "text"], {"text": TEXT}
         prefix = _prefix_of([*filter(None, text.sample().text.split("\n"))])
         self._label, self._between = _label_pattern(prefix), re.compile(f"[,;](?:{prefix}|$)")
-
-    def declared_kinds(self) -> dict[Any, str]:
-        return {"text": TEXT}
 
     def declared_targets(self) -> dict[Any, str]:
         return {"label": CLASS}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Sequence
+import functools
 from typing import Any
 
 from lpc_stream.files.cells.numbers import looks_like_number
@@ -11,7 +11,8 @@ from lpc_stream.files.errors import BadRow, FileError
 from lpc_stream.files.formats import dialect, headers
 from lpc_stream.files.formats.dialect import Record
 from lpc_stream.files.options import Options
-from lpc_stream.files.schema.columns import IGNORED, NUMBER, TARGETS, VECTOR, Columns
+from lpc_stream.files.schema.columns import Columns
+from lpc_stream.files.schema.kinds import IGNORED, NUMBER, TARGETS, VECTOR
 from lpc_stream.files.schema.selectors import folded
 from lpc_stream.files.table import RawRow, Table, check_width
 
@@ -23,9 +24,7 @@ class Grid(Table):
 
     format = "csv"
 
-    def __init__(
-        self, records: Sequence[Record], options: Options, learned: Columns | None
-    ) -> None:
+    def __init__(self, records: list[Record], options: Options, learned: Columns | None) -> None:
         if not records:
             raise FileError(self.name, None, "there are no examples")
         top = records[0].line
@@ -34,13 +33,12 @@ class Grid(Table):
         self.has_names = has_names if options.header is None else options.header
         line, _, first = records[0]
         rows = [record.cells for record in records]
-        count = self.has_names and headers.count_header_rows(
-            rows, learned.headers if learned else []
-        )
+        known = learned.headers if learned else []
+        count = headers.count_header_rows(rows, known) if self.has_names else 0
         self._header_rows, self.headers = rows[:count], rows[:count] if count > 1 else []
         if self.has_names:
             first = [""] * dialect.has_row_names(records) + headers.column_names(rows[:count])
-        self._header = first if self.has_names else None
+        self._header = first if self.has_names else []
         # A name for each cell of a row. Those of one name are a list.
         self._places = [(self.has_names and cell) or place for place, cell in enumerate(first)]
         if self.has_names and first[:-1] == list(map(str, range(len(first) - 1))):
@@ -52,16 +50,12 @@ class Grid(Table):
         self._lists = {name: places for name, places in by_name.items() if len(places) > 1}
         check_width(self.name, line, len(self._places))
         self.check_names(line)
-        self.description += (
-            f", header on line {line}" if count else f", no header, from line {line}"
-        )
+        self.description += f", {'header on' if count else 'no header, from'} line {line}"
         self.description += f" to {records[count - 1].line}" * (count > 1)
         # Rows of empty cells may come before the first that has a value.
         self.start = records[count - 1].next_line if count else line if top < line else 1
 
-    def _find_header(
-        self, records: Sequence[Record], options: Options
-    ) -> tuple[Sequence[Record], bool]:
+    def _find_header(self, records: list[Record], options: Options) -> tuple[list[Record], bool]:
         """The first records under any title, and whether the first of them is a header."""
         if options.header is not False and dialect.has_row_names(records):
             return records, True
@@ -74,11 +68,10 @@ class Grid(Table):
         except ValueError as error:
             raise FileError(self.name, rows[0].line, error) from None
 
-    def declared_kinds(self) -> dict[Any, str]:
+    @functools.cached_property
+    def kinds(self) -> dict[Any, str]:  # type: ignore[override]
         """A column without a name is a frame's index, or follows a last delimiter."""
-        kinds: dict[Any, str] = {
-            p: IGNORED for p, name in enumerate(self._header or ()) if not name
-        }
+        kinds: dict[Any, str] = {p: IGNORED for p, name in enumerate(self._header) if not name}
         for name in self._lists:
             lists, length = self.sample[name], len(self._lists[name])
             numbers = sum(looks_like_number(cell) for cells in lists for cell in cells)
@@ -97,18 +90,15 @@ class Grid(Table):
         is_short = len(cells) < width and (not self._header or any(self._header[len(cells) :]))
         if is_short or any(cells[width:]):
             first = "header" if self._header else "first row"
-            return BadRow(
-                self.name, line, f"found {len(cells)} values, but the {first} has {width}"
-            )
+            cause = f"found {len(cells)} values, but the {first} has {width}"
+            return BadRow(self.name, line, cause)
         row: dict[Any, Any] = dict(zip(self._places, cells, strict=False))
         for name, places in self._lists.items():
             row[name] = [cells[place] for place in places]
         return line, row
 
 
-def find_learned(
-    records: Sequence[Record], learned: Columns
-) -> tuple[Sequence[Record], bool] | None:
+def find_learned(records: list[Record], learned: Columns) -> tuple[list[Record], bool] | None:
     """A model's columns tell a header from a first row, so that a pipe need not wait for more."""
     names = {folded(name) for name in learned.kinds if isinstance(name, str)}
     names |= {folded(cell) for row in learned.headers[:1] for cell in row if cell}

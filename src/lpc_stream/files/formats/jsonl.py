@@ -33,10 +33,8 @@ class JsonLines(LineTable):
             del self.sample
         self.names = list(self.sample)
         if self._is_whole_table():
-            raise ValueError(
-                "this one JSON object holds a whole table; write an object for each example, as "
-                "pandas does with orient='records'"
-            )
+            remedy = "write an object for each example, as pandas does with orient='records'"
+            raise ValueError(f"this one JSON object holds a whole table; {remedy}")
 
     def _is_whole_table(self) -> bool:
         """As an object for each column, or as a list of rows within an object."""
@@ -44,9 +42,7 @@ class JsonLines(LineTable):
             return False
         cells = [column[0] for column in self.sample.values()]
         has_rows = any(isinstance(c, list) and c and isinstance(c[0], list | dict) for c in cells)
-        are_numbered = all(
-            name.rpartition(".")[2].isdecimal() and "." in name for name in self.names
-        )
+        are_numbered = all(re.search(r"\.\d+\Z", name) for name in self.names)
         return self.text.sample(0).line_count == 1 and (has_rows or are_numbered)
 
     def parse(self, line: str) -> Cells | None:
@@ -67,15 +63,14 @@ class JsonLines(LineTable):
         if depth > DEEPEST:
             raise ValueError(f"the JSON is nested deeper than the limit of {DEEPEST} levels")
         for key, value in row.items():
+            name = prefix + key
             if type(value) is dict:
-                self.count_prefix(
-                    prefix + key, len(prefix + key) * len(value) + sum(map(len, value))
-                )
-                yield from self._flattened(value, f"{prefix}{key}.", depth + 1)
-            elif type(value) is list and len(row) == 1 and depth and prefix + key in self._wrapped:
+                self.count_prefix(name, len(name) * len(value) + sum(map(len, value)))
+                yield from self._flattened(value, f"{name}.", depth + 1)
+            elif type(value) is list and len(row) == 1 and depth and name in self._wrapped:
                 yield prefix[:-1], value
             else:
-                yield prefix + key, value
+                yield name, value
 
 
 def _object(members: Iterable[tuple[str, Any]]) -> Cells:

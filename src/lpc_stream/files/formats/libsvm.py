@@ -12,7 +12,7 @@ from lpc_stream.encoding.labels import check_weight
 from lpc_stream.files.errors import BadRow, FileError, shown
 from lpc_stream.files.io.streams import beside, read_whole
 from lpc_stream.files.io.text import Chunk, Text
-from lpc_stream.files.schema.columns import CLASS, QUERY, TAG_LIST
+from lpc_stream.files.schema.kinds import CLASS, QUERY, TAG_LIST
 from lpc_stream.files.table import WEIGHT, Block, Cells, ColumnReaders, LineTable, RawRow
 
 _LABEL, _QUERY = "label", "qid"
@@ -39,14 +39,13 @@ def _content(line: str) -> str:
 
 def _has_weights(lines: Sequence[str], is_new: bool) -> bool:
     """Whether rows start with label:weight, and not with the first feature of an unlabelled row."""
-    rows = [re.findall(r"(\S+):(\S+)", _content(n)) for n in lines if re.match(r"[+-]?\d+:", n)]
-    places = [
-        [int(name) if _WHOLE.fullmatch(name) else -1 for name, _ in row] for row in rows if row
-    ]
+    found = (re.findall(r"(\S+):(\S+)", _content(n)) for n in lines if re.match(r"[+-]?\d+:", n))
+    rows = list(filter(None, found))
+    places = [[int(name) if _WHOLE.fullmatch(name) else -1 for name, _ in row] for row in rows]
     if any(row[0] < 0 or (row[1:] and row[0] >= row[1]) for row in places):
         return all(row[1:] == sorted(row[1:]) for row in places)
     # A file to learn from has labels.
-    labels, weights = ({row[0][part] for row in rows if row} for part in (0, 1))
+    labels, weights = ({row[0][part] for row in rows} for part in (0, 1))
     return is_new and len(rows) == len(lines) >= 4 * len(labels) > 4 and weights != {"1"}
 
 
@@ -54,21 +53,19 @@ class Libsvm(LineTable):
     format, description = "libsvm", "LIBSVM"
     is_open = omits_zeros = True
 
-    def __init__(self, text: Text, path: str | None, is_new: bool) -> None:
+    def __init__(self, text: Text, is_new: bool) -> None:
         super().__init__(text)
         lines = {number: line for number, line in text.sample().numbered() if _content(line)}
         number, first = next(((n, _content(line)) for n, line in lines.items()), (0, ""))
         has_ids = f" {_QUERY}:" in " ".join(["", *first.split()])
-        self._sizes = None if has_ids else beside(path, ".query", ".group")
+        self._sizes = None if has_ids else beside(text.content.path, ".query", ".group")
         self.description += f", with the queries of {self._sizes}" * bool(self._sizes)
-        self.names = [_LABEL, _QUERY] if has_ids or self._sizes else [_LABEL]
+        self.kinds = {_QUERY: QUERY} if has_ids or self._sizes else {}
+        self.names = [_LABEL, *self.kinds]
         self._has_weights = _has_weights([*lines.values()], is_new)
         self._has_counts = bool(_COUNTS.fullmatch(first))
         if self._has_counts:
             text.skip_to(number + 1)
-
-    def declared_kinds(self) -> dict[Any, str]:
-        return dict.fromkeys(self.names[1:], QUERY)
 
     def declared_targets(self) -> dict[Any, str]:
         cells = self.sample[_LABEL]
@@ -116,7 +113,7 @@ class Libsvm(LineTable):
         for field in fields:
             name, _, value = field.partition(":")
             if name == _QUERY:
-                cells |= dict.fromkeys(self.names[1:], value)
+                cells |= dict.fromkeys(self.kinds, value)
                 continue
             try:
                 number = math.nan if value in ("?", "NA") else float(value)

@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow
-from pyarrow import compute, parquet, types
+from pyarrow import compute, lib, parquet, types
 
 from lpc_stream.encoding.batch.frames import index_columns
 from lpc_stream.files.errors import BadRow, FileError, reporting, shown
 from lpc_stream.files.formats.columnar import to_block
 from lpc_stream.files.io.streams import CHUNK_BYTES, Bytes
 from lpc_stream.files.io.text import SAMPLE_LINES
-from lpc_stream.files.schema.columns import CATEGORY, IGNORED, LIST, SPARSE
+from lpc_stream.files.schema.kinds import CATEGORY, IGNORED, LIST, SPARSE
 from lpc_stream.files.table import Block, Cache, ColumnReaders, RawRow, Table
 
 # A batch takes about so many bytes, with each value as a Python object. So does a column's sample.
@@ -27,6 +27,7 @@ _BATCH_BYTES, _VALUE_BYTES, _MOST_ROWS = 1 << 23, 64, 4096
 _LARGEST_ROW = 1 << 28
 _SPARK_VECTOR = ["type", "size", "indices", "values"]
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_KINDS = {lib.Type_DICTIONARY: CATEGORY, lib.Type_STRUCT: SPARSE, lib.Type_MAP: LIST}
 _TABLE_LOGS = "_delta_log", ".hoodie"
 _FAULTS = pyarrow.ArrowException, OSError, KeyError, ValueError, OverflowError
 
@@ -52,13 +53,10 @@ class Parquet(Table):
         # The stored column that each is, or is within.
         leaves = [(*leaf, field.name) for field in schema for leaf in _leaves(field, known)]
         self._stored = {name: stored for name, _, stored in leaves}
-        self.names = [*(key for key in parts[0][1] if key not in self._stored)]
-        self.names += [name for name, _, _ in leaves]
+        self.names = [k for k in parts[0][1] if k not in self._stored] + [n for n, _, _ in leaves]
         self.check_names(None)
-        self._kinds = {name: CATEGORY for name, kind, _ in leaves if types.is_dictionary(kind)}
-        self._kinds |= {name: SPARSE for name, kind, _ in leaves if types.is_struct(kind)}
-        self._kinds |= {name: LIST for name, kind, _ in leaves if types.is_map(kind)}
-        self._kinds |= {name: IGNORED for name, stored in self._stored.items() if stored in index}
+        declared = {name: _KINDS[kind.id] for name, kind, _ in leaves if kind.id in _KINDS}
+        self.kinds = declared | {name: IGNORED for name, _, stored in leaves if stored in index}
         self.sample = Cache(self._first_cells)
 
     @classmethod
@@ -68,20 +66,15 @@ class Parquet(Table):
         for path in sorted(folder.rglob("*"), key=_in_number_order):
             steps = path.relative_to(folder).parts
             if path.name in _TABLE_LOGS:
-                raise ValueError(
-                    f"this table has a log, {path.name}, so its folder may hold files whose rows "
-                    "were removed; export the table as plain Parquet"
-                )
+                cause = f"this table has a log, {path.name}, so it may keep files whose rows were"
+                raise ValueError(f"{cause} removed; export the table as plain Parquet")
             if path.is_file() and not any(step.startswith((".", "_")) for step in steps):
                 pairs = (urllib.parse.unquote(step).partition("=") for step in steps[:-1])
                 cells = {k: None if v == _NO_PARTITION else v for k, equals, v in pairs if equals}
                 parts.append((path, cells))
         if not parts:
-            raise FileError(content.name, None, "this folder has no Parquet files")
+            raise ValueError("this folder has no Parquet files")
         return cls(content, parts, known)
-
-    def declared_kinds(self) -> dict[Any, str]:
-        return self._kinds
 
     def parts(self, readers: ColumnReaders | None) -> Iterator[Block | Iterable[RawRow | BadRow]]:
         names = [name for name in self.names if name not in self.unneeded]
@@ -126,12 +119,9 @@ class Parquet(Table):
                     rows = max(min(_BATCH_BYTES // (size + 1), most), 1)
                     for batch in file.iter_batches(rows, [group], stored, use_threads=False):
                         batch.validate(full=True)
-                        if count := batch.num_rows:
-                            yield (
-                                range(line, line + count),
-                                self._columns(names, batch, cells, place),
-                            )
-                        line += count
+                        if lines := range(line, line + batch.num_rows):
+                            yield lines, self._columns(names, batch, cells, place)
+                        line += batch.num_rows
 
     def _columns(self, names: list[Any], batch: Any, cells: Any, place: Any) -> dict[Any, Any]:
         found = {key: pyarrow.repeat(cell, batch.num_rows) for key, cell in cells.items()}

@@ -11,7 +11,7 @@ from lpc_stream.files.cells.numbers import looks_like_number
 from lpc_stream.files.errors import shown
 from lpc_stream.files.formats.libsvm import read_label
 from lpc_stream.files.io.text import Text
-from lpc_stream.files.schema.columns import CLASS
+from lpc_stream.files.schema.kinds import CLASS
 from lpc_stream.files.table import NAME, NAME_COLUMN, WEIGHT, Cells, LineTable
 
 _LABEL = "label"
@@ -27,9 +27,7 @@ def looks_like_vowpal(lines: Sequence[str]) -> bool:
     """A table with bars has a header, or the same number of plain cells in each row."""
     lines = [_LONG_WORD.sub(r"\1", line)[:1000] for line in lines[:200]]
     lines = [re.sub(r"\A[^|\t]*\t(?=[-\d,. ]+\|)", "", line) for line in lines]
-    fitting = [
-        line for line in lines if _NUMBERED.match(line) or (" |" in line and _NAMED.match(line))
-    ]
+    fitting = [n for n in lines if _NUMBERED.match(n) or (" |" in n and _NAMED.match(n))]
     # Bars on both sides frame a table.
     fitting = [line for line in fitting if not line[0] == line[-1] == "|"]
     if fitting[:1] != lines[:1] or 2 * len(fitting) <= len(lines):
@@ -42,10 +40,8 @@ def looks_like_vowpal(lines: Sequence[str]) -> bool:
     labels = {row[0] for row in rows}
     are_few = len(labels) <= _MOST_CLASSES and (widths == {2} or len(labels) < len(rows))
     has_numbers = any(all(map(looks_like_number, c)) for c in [*zip(*rows, strict=True)][1:])
-    are_classes = (are_few or 4 * len(labels) <= len(rows) * (widths == {2})) and not any(
-        "." in label.split(" ")[0] for label in labels
-    )
-    return are_classes and not has_numbers
+    are_classes = are_few or 4 * len(labels) <= len(rows) * (widths == {2})
+    return are_classes and not (has_numbers or any("." in n.split(" ")[0] for n in labels))
 
 
 class Vowpal(LineTable):

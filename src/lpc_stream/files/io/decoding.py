@@ -22,25 +22,19 @@ def decode(name: str, chunks: Iterator[bytes], encoding: str | None) -> Iterator
     if encoding is None:
         import chardet
 
-        found = chardet.detect(
-            first, max_bytes=len(first) + 1, include_encodings=_ENCODINGS.split()
-        )
-        encoding = found["encoding"] or "ascii"
-        if not encoding.lower().startswith(("utf", "ascii")):
-            warn(
-                "{} is not UTF-8, and is read as {}; pass {--encoding} to settle it", name, encoding
-            )
-        encoding = encoding.replace("ascii", "utf-8")
+        size, usual = len(first) + 1, _ENCODINGS.split()
+        encoding = chardet.detect(first, max_bytes=size, include_encodings=usual)["encoding"]
+        encoding = "utf-8" if encoding in (None, "ascii") else str(encoding)
+        if not encoding.lower().startswith("utf"):
+            template = "{} is not UTF-8, and is read as {}; pass {--encoding} to settle it"
+            warn(template, name, encoding)
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
     try:
         for text in codecs.iterdecode(itertools.chain([first], chunks), codec):
             yield text
             line += text.count("\n")
     except UnicodeError as error:
-        line += (
-            error.object.count(b"\n", 0, error.start)
-            if isinstance(error, UnicodeDecodeError)
-            else 0
-        )
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object.count(b"\n", 0, error.start)
         cause = format_message("the text is not all {}; pass {--encoding}", encoding)
         raise FileError(name, line, cause) from None

@@ -46,19 +46,14 @@ _UNSUPPORTED = {
 }
 
 
-class _Counted(io.RawIOBase):
-    """It counts what is read, and leaves the file open."""
+class _Borrowed(io.RawIOBase):
+    """It leaves the file open."""
 
     def __init__(self, file: Any) -> None:
-        self.file, self.count = file, 0
+        self.readinto = file.readinto  # type: ignore[method-assign]
 
     def readable(self) -> bool:
         return True
-
-    def readinto(self, buffer: Any) -> int:
-        count = self.file.readinto(buffer)
-        self.count += count
-        return count
 
 
 class Bytes:
@@ -67,29 +62,23 @@ class Bytes:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = None if path == "-" else os.fspath(path)
         self.name = "standard input" if self.path is None else self.path
-        self.is_compressed = False
-        self.closing = contextlib.ExitStack()
+        self.is_compressed, self.closing = False, contextlib.ExitStack()
         # Of a regular file.
         self.size: int | None = None
         # Set by `open`, if it is one.
         self.workbook: str | IO[bytes] | None = None
-        self._stored = _Counted(None)
         cause = "the compressed data is damaged or cut short"
         self._reporting = functools.partial(reporting, self.name, cause, *_DAMAGE)
-
-    @property
-    def bytes_read(self) -> int:
-        return self._stored.count
 
     def open(self) -> tuple[bytes, Iterator[bytes]]:
         """The first bytes, and all of them in chunks. A pipe's come as soon as they arrive."""
         with self._reporting():
-            file: Any = io.BufferedReader(self._open_stored())
+            self.stored = self._open_stored()
+            file: Any = io.BufferedReader(_Borrowed(self.stored))
             start = file.peek()
             if start.startswith(_XLS):
-                return self._as_workbook(
-                    self.seekable(self._chunks(file)), self.size or self.bytes_read
-                )
+                stored: Any = self.seekable(self._chunks(file))
+                return self._as_workbook(stored, self.size or stored.tell())
             if start.startswith(_ZIP):
                 stored = self.seekable(self._chunks(file))
                 archive = self.closing.enter_context(zipfile.ZipFile(stored))
@@ -115,15 +104,14 @@ class Bytes:
         copy.writelines(chunks)
         return copy
 
-    def _open_stored(self) -> _Counted:
+    def _open_stored(self) -> Any:
         if self.path is None:
             # A thread that waits for input must not hold the lock of Python's own buffer at exit.
-            self._stored.file = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
-        else:
-            self._stored.file = self.closing.enter_context(io.FileIO(self.path))
-            status = os.fstat(self._stored.file.fileno())
-            self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
-        return self._stored
+            return getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+        file = self.closing.enter_context(io.FileIO(self.path))
+        status = os.fstat(file.fileno())
+        self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
+        return file
 
     def _as_workbook(self, stored: str | IO[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
         if size > LARGEST_WORKBOOK:

@@ -38,8 +38,7 @@ class Text:
     """
 
     def __init__(self, content: Bytes, pieces: Iterator[str], patient: bool) -> None:
-        self.name, self._content = content.name, content
-        self._patient = patient
+        self.name, self.content, self._patient = content.name, content, patient
         self._ahead: collections.deque[Chunk] = collections.deque()
         self._fault: FileError | None = None
         self._chunks = self._cut(pieces)
@@ -68,7 +67,7 @@ class Text:
             except Exception as error:
                 awaited.set_exception(error)
 
-        if self._content.size:
+        if self.content.size:
             return False
         if self._awaited is None:
             self._awaited = futures.Future()

@@ -6,31 +6,11 @@ import dataclasses
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+from lpc_stream.files.schema.kinds import FIRST, SECOND, TAG, TARGETS, TASKS
+
 # Stored models hold this set where the usual marks of an unknown value apply.
 _USUAL = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"})
 UNKNOWN = _USUAL | {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!"}
-
-# The kinds of column. Stored models hold these names.
-NUMBER, CATEGORY, TEXT, VECTOR, IGNORED = "number", "category", "text", "vector", "ignored"
-# The model reads these as it would in a dict: times and durations; and other lists than vectors.
-TIME, LIST, SPARSE = "time", "list", "sparse vector"
-CLASS, TAG, TAG_LIST, MULTI_HOT = "class", "tag", "tag list", "multi-hot"
-RANK, RANKING = "rank", "ranking"
-FEATURES = (NUMBER, CATEGORY, TEXT, VECTOR, TIME, LIST, SPARSE)
-# The two names of a duel, and its result; and a candidate's query, and its grade.
-FIRST, SECOND, WINNER = "first of a pair", "second of a pair", "winner"
-QUERY, GRADE = "query", "grade"
-TARGETS = (CLASS, TAG, TAG_LIST, MULTI_HOT, RANK, RANKING, WINNER, GRADE)
-# They say what a row is about.
-KEYS = (FIRST, SECOND, QUERY)
-
-
-_TASKS = {
-    **dict.fromkeys((TAG, TAG_LIST, MULTI_HOT), "tagging"),
-    **dict.fromkeys((RANK, RANKING), "label ranking"),
-    WINNER: "duels",
-    GRADE: "object ranking",
-}
 
 
 @dataclasses.dataclass
@@ -93,4 +73,4 @@ class Columns:
         if self.results or not self.targets:
             return "duels" if self.results else ""
         kind = "ordinal " if self.order else "hierarchical " if self.parents else ""
-        return _TASKS.get(self.kinds[self.targets[0]], f"{kind}classification")
+        return TASKS.get(self.kinds[self.targets[0]], f"{kind}classification")

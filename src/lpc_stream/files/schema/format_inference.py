@@ -3,26 +3,19 @@
 from __future__ import annotations
 
 import collections
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lpc_stream.files.cells import dates
-from lpc_stream.files.cells.numbers import (
-    Amount,
-    AmountFormat,
-    Notation,
-    amount_in,
-    decimal_of,
-    is_plain,
-)
+from lpc_stream.files.cells.numbers import Amount, AmountFormat, Notation, amounts_among, decimal_of
 from lpc_stream.files.errors import refusal, shown
 from lpc_stream.files.options import Options
 from lpc_stream.files.schema.columns import Columns
 from lpc_stream.messages import Message
 
 _SAY_ORDER = Message("day_first=True or False", "--day-first or --no-day-first")
-
 _ONE_OR_MORE = re.compile(r"\s*[-+]?0*[1-9](?![\d.,]*[eE]-)")
 
 
@@ -43,15 +36,14 @@ class Formats:
         names: Mapping[Any, Any],
     ) -> None:
         numbers, times = _strings_of(number_cells), _strings_of(time_cells)
-        found = {name: _amounts_among(cells) for name, cells in numbers.items()}
+        found = {name: amounts_among(cells) for name, cells in numbers.items()}
         is_alike = delimiter == columns.delimiter
-        self.notation = _infer_notation(
-            [cell for cells in numbers.values() for cell in cells],
-            [amount for amounts in found.values() for amount in amounts],
-            options.decimal,
-            columns.decimal if is_alike else None,
-            delimiter,
-        )
+        texts, sums = itertools.chain(*numbers.values()), [*itertools.chain(*found.values())]
+        cells = [cell for cell in dict.fromkeys(texts) if not cell.isdecimal()]
+        usual = columns.decimal if is_alike else None
+        mark = options.decimal or _infer_decimal(cells, sums, usual, delimiter)
+        loose, strict = Notation(mark, True), Notation(mark)
+        self.notation = Notation(mark, any(loose.reads(c) and not strict.reads(c) for c in cells))
         self.amounts: dict[Any, AmountFormat] = {}
         for name, amounts in found.items():
             unit, decimal = columns.amounts.get(feature := names.get(name, name), ("", None))
@@ -83,41 +75,25 @@ def _are_fractions(cells: Sequence[Any]) -> bool:
     return 2 * sum(bool(_ONE_OR_MORE.match(str(cell))) for cell in cells) <= len(cells)
 
 
-def _amounts_among(cells: Sequence[str]) -> list[Amount]:
-    return list(filter(None, (amount_in(cell) for cell in cells if not is_plain(cell))))
-
-
-def _infer_notation(
-    cells: Sequence[str],
-    sums: Sequence[Amount],
-    given: str | None,
-    usual: str | None,
-    delimiter: str | None,
-) -> Notation:
-    """The file's. It raises ValueError if a decimal mark cannot be told from a thousands' one."""
-    cells = [cell for cell in dict.fromkeys(cells) if not cell.isdecimal()]
+def _infer_decimal(
+    cells: list[str], sums: list[Amount], usual: str | None, delimiter: str | None
+) -> str:
+    """It raises ValueError if the decimal mark cannot be told from a thousands' one."""
     digits = [amount.digits for amount in sums]
-    decimal = given or decimal_of(cells) or decimal_of(digits)
-    if decimal is None:
-        readable = [cell for cell in cells + digits if Notation(".", True).reads(cell)]
-        money = {amount.digits for amount in sums if amount.unit != "%"}
-        # Those who write 1.234 for a thousand separate their columns by semicolons.
-        doubtful = [
-            cell
-            for cell in readable
-            if "," in cell or ("." in cell and (delimiter == ";" or cell in money))
-        ]
-        # No one writes $1,234 for a little over a dollar.
-        if any(a.is_unit_first and a.unit != "%" and "," in a.digits for a in sums):
-            decimal = "."
-        elif doubtful and usual is None:
-            remedy = "pass {--decimal:'.'} or ','"
-            raise refusal("{} may have decimals or thousands; " + remedy, repr(doubtful[0]))
-        else:
-            has_point = not doubtful and any("." in cell for cell in readable)
-            decimal = "." if has_point or usual is None else usual
-    loose, strict = Notation(decimal, True), Notation(decimal)
-    return Notation(decimal, any(loose.reads(cell) and not strict.reads(cell) for cell in cells))
+    if decimal := decimal_of(cells) or decimal_of(digits):
+        return decimal
+    # No one writes $1,234 for a little over a dollar.
+    if any(a.is_unit_first and a.unit != "%" and "," in a.digits for a in sums):
+        return "."
+    readable = [cell for cell in cells + digits if Notation(".", True).reads(cell)]
+    money = {amount.digits for amount in sums if amount.unit != "%"}
+    # Those who write 1.234 for a thousand separate their columns by semicolons.
+    doubtful = [c for c in readable if "," in c or ("." in c and (delimiter == ";" or c in money))]
+    if doubtful and usual is None:
+        remedy = "pass {--decimal:'.'} or ','"
+        raise refusal("{} may have decimals or thousands; " + remedy, repr(doubtful[0]))
+    has_point = not doubtful and any("." in cell for cell in readable)
+    return "." if has_point or usual is None else usual
 
 
 def _usual_unit(amounts: Sequence[Amount], cells: int) -> str:
@@ -127,9 +103,7 @@ def _usual_unit(amounts: Sequence[Amount], cells: int) -> str:
     return "" if unit == "%" and 2 * count < cells else unit
 
 
-def _date_format(
-    name: Any, cells: Sequence[str], day_first: bool | None, learned: str | None
-) -> str | None:
+def _date_format(name: Any, cells: list[str], day_first: bool | None, learned: Any) -> str | None:
     formats, _ = dates.best_formats(cells)
     if len(formats) < 2:
         return formats[0] if formats else learned

@@ -75,12 +75,9 @@ def offer_paths(name: Any, cells: Sequence[Any]) -> ValueError:
 
     values = _values_by_path(str(name), cells)
     best, *others = sorted(values, key=unlikeness) or [str(name)]
-    return refusal(
-        "column {} holds lists of objects; name the target within them, as in {}{}",
-        shown(name),
-        flag("--target", repr(best)),
-        f"; there are also {listing(others)}" * bool(others),
-    )
+    template = "column {} holds lists of objects; name the target within them, as in {}"
+    template += "; there are also {}" * bool(others)
+    return refusal(template, shown(name), flag("--target", repr(best)), listing(others))
 
 
 def _values_by_path(root: str, cells: Sequence[Any]) -> dict[str, list[Any]]:

@@ -12,7 +12,7 @@ from lpc_stream.files.cells.lists import parse_list
 from lpc_stream.files.cells.readers import TOP_MARKS
 from lpc_stream.files.cells.spellings import meaning
 from lpc_stream.files.errors import refusal, shown
-from lpc_stream.files.schema.columns import CATEGORY, NUMBER, TEXT, TIME
+from lpc_stream.files.schema.kinds import CATEGORY, NUMBER, TEXT, TIME
 from lpc_stream.files.schema.nesting import holds_objects, members_of, offer_paths
 from lpc_stream.files.schema.type_inference import (
     FEWEST_ROWS,
@@ -65,11 +65,8 @@ def choose_target(columns: dict[Any, list[Any]]) -> Any:
     # Most rows may leave out a list that would be empty.
     if len(rare := [n for n in columns if _are_tag_lists(mostly_lists(columns[n]))]) == 1:
         return rare[0]
-    raise refusal(
-        "the last column, {}, holds {}, not classes; name the target with {--target} or {--tags}",
-        shown(filled[-1]),
-        flaw,
-    )
+    remedy = "name the target with {--target} or {--tags}"
+    raise refusal("the last column, {}, holds {}, not classes; " + remedy, shown(filled[-1]), flaw)
 
 
 def rivals_of(target: Any, columns: dict[Any, list[Any]]) -> list[Any]:
@@ -78,12 +75,9 @@ def rivals_of(target: Any, columns: dict[Any, list[Any]]) -> list[Any]:
         return []
     # A last column of whole numbers may be a count, and one that is mostly empty a remark.
     cells, rows = columns[target], max(map(len, columns.values()))
-    is_weak = 2 * len(cells) <= rows or (
-        all(map(is_number, cells)) and _levels(cells) > MOST_LEVELS
-    )
-    classes = [
-        name for name in [*columns][0 if is_weak else -1 :] if _are_classes(columns[name], is_weak)
-    ]
+    is_count = all(map(is_number, cells)) and _levels(cells) > MOST_LEVELS
+    is_weak = is_count or 2 * len(cells) <= rows
+    classes = [n for n in [*columns][0 if is_weak else -1 :] if _are_classes(columns[n], is_weak)]
     lists = [name for name in columns if _are_tag_lists(mostly_lists(columns[name]))]
     return [name for name in dict.fromkeys(named + classes + lists) if name != target]
 
@@ -100,9 +94,7 @@ def _are_classes(cells: list[Any], are_names: bool = False) -> bool:
 
 def _are_tag_lists(lists: list[list[Any]]) -> bool:
     items = list(itertools.chain(*lists))
-    if any(
-        isinstance(n, list | dict) or (isinstance(n, float) and n == n and n % 1) for n in items
-    ):
+    if any(isinstance(n, list | dict) or (isinstance(n, float) and n % 1 > 0) for n in items):
         return False
     return bool(lists) and (len(items) < FEWEST_ROWS or infer_kind(items[:1000]) != TEXT)
 
@@ -121,9 +113,7 @@ def find_tag_object(names: Sequence[Any], sample: dict[Any, list[Any]]) -> str |
 
 
 def _is_binary(cells: list[Any]) -> bool:
-    return bool(cells) and all(
-        meaning(str(cell)) in ("0", "1") for cell in cells if cell is not None
-    )
+    return bool(cells) and all(cell is None or meaning(str(cell)) in ("0", "1") for cell in cells)
 
 
 def _unlike_targets(cells: list[Any]) -> str | None:

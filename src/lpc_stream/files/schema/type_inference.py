@@ -14,7 +14,7 @@ from lpc_stream.files.cells.dates import as_seconds, best_formats
 from lpc_stream.files.cells.lists import parse_list
 from lpc_stream.files.cells.numbers import SPELLED, looks_like_number
 from lpc_stream.files.cells.readers import NUMBERS, TIMES
-from lpc_stream.files.schema.columns import CATEGORY, LIST, NUMBER, TEXT, TIME, VECTOR
+from lpc_stream.files.schema.kinds import CATEGORY, LIST, NUMBER, TEXT, TIME, VECTOR
 
 _CODE = re.compile(r"0\d+")
 # Not a number with a unit or a remark, such as 12kg, 5K or "over 10".
