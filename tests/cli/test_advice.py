@@ -7,6 +7,7 @@ import warnings
 
 import pytest
 
+from lpc_stream import files
 from lpc_stream.files.source import Source
 from tests.files.test_tags import HOT, NAMES, TAGS, TEXTS, as_table
 from tests.support.samples import as_jsonl, as_workbook
@@ -98,9 +99,101 @@ def test_following_a_messages_flag_gives_the_right_result(command, write, case):
     }
 
 
+ARFF = "@relation '{}'\n" + "@attribute {} {{0,1}}\n" * 3 + "@data\n1,0,1\n"
+MANY = "a,y\n" + "1.5,p\n2.5,q\n" * 500
+TAGGED = ({"n": 1}, {"a": False, "b": True})
+DUEL, PAIR = ({}, ["z", "x"]), {"pair": "a,b"}
+
+# A file and its arguments; those that its message must name; and then its last example.
+READINGS = {
+    "a rank of 0": (
+        "n,a,b,c\n1,0,2,1\n",
+        {"ranks": "a..c"},
+        {"unknown": "0"},
+        ({"n": 1}, ["c", "b"]),
+    ),
+    "late numbers": (
+        "a,y\n" + "none,p\nnone,q\n" * 500 + "1,p\n2,q\n",
+        {},
+        {"unknown": "none"},
+        ({"a": 2}, "q"),
+    ),
+    "a word for no time": (
+        "t,y\n" + "2024-01-02,p\n" * 3 + "never,q\n",
+        {},
+        {"unknown": "never"},
+        ({"t": None}, "q"),
+    ),
+    "a late decimal comma": (
+        "a;y\n" + "1;p\n2;q\n" * 500 + "2,5;p\n",
+        {},
+        {"decimal": ","},
+        ({"a": 2.5}, "p"),
+    ),
+    "a late accent": (
+        MANY.replace(",", " " * 1100 + ",").encode() + b"1,\xe9\n",
+        {},
+        {"encoding": "cp1252"},
+        ({"a": 1}, "é"),
+    ),
+    "late tags": (
+        "a 1:1\nb 1:1\n" * 500 + "b,c 1:1\n",
+        {},
+        {"tag_separator": ","},
+        ({1: 1}, {"a": False, "b": True, "c": True}),
+    ),
+    "a stray list": (
+        records(a=[*range(11), [3]], y="qp" * 6),
+        {},
+        {"ignore": "a"},
+        ({}, "p"),
+    ),
+    "measurements last": (
+        table(a="pq" * 6, b="rs" * 6, c=[n + 0.5 for n in range(12)]),
+        {},
+        {"target": "a"},
+        ({"b": "s", "c": 11.5}, "q"),
+    ),
+    "an unlisted grade": ("n,y\n1,3\n", {"order": [1, 2]}, {"order": [1, 2, 3]}, ({"n": 1}, 3)),
+    "two targets": ("n,a,b\n1,0,1\n", {"target": "a,b"}, {"target": None, "tags": "a,b"}, TAGGED),
+    "binary attributes": (ARFF.format("r", *"nab"), {}, {"tags": "a,b"}, TAGGED),
+    "too many tags": (ARFF.format("r: -C 3", *"nab"), {}, {"tags": "a,b"}, TAGGED),
+    "no such sheet": (
+        as_workbook({"s": [["n", "y"], [1, "p"]]}),
+        {"sheet": "t"},
+        {"sheet": "s"},
+        ({"n": 1}, "p"),
+    ),
+    "half a pair": ("a,b,winner\nx,z,z\n", {"pair": "a"}, PAIR, DUEL),
+    "a player like a mark": ("a,b,winner\nNA,z,z\nx,z,z\n", PAIR, {"unknown": ""}, DUEL),
+    "unnamed scores": ("a,b,p,q\nx,z,2,3\n", PAIR, {"target": "p,q"}, DUEL),
+    "two results": (
+        "a,b,toss_won,winner\nx,z,x,z\n",
+        PAIR,
+        {"target": "winner"},
+        ({"toss_won": "x"}, ["z", "x"]),
+    ),
+    "a guessed result": ("a,b,pick\nx,z,x\nx,z,z\n", PAIR, {"target": "pick"}, DUEL),
+    "two queries": (
+        "q,n,y\n1,5,2\n",
+        {"query": "q,n"},
+        {"query": "q"},
+        ({2: {"n": 5}}, {2: 2}),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", READINGS)
+def test_following_a_messages_argument_gives_the_right_example(read, case):
+    content, given, advice, expected = READINGS[case]
+    with pytest.raises((files.FileError, UserWarning), match=f"{[*advice][-1]}="):
+        read(content, **given)
+    assert read(content, **given | advice)[-1] == expected
+
+
 def test_a_guessed_target_is_said_to_be_a_guess(command, write):
     path = write(table(colour="rg" * 18, y=CLASSES))
-    assert "(a guess; --target sets it)" in command("evaluate", path)[1]
+    assert "the target is a guess; --target sets it" in command("evaluate", path)[1]
     assert "guess" not in command("evaluate", path, "--target", "y")[1].split("\n", 1)[1]
 
 

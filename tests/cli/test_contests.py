@@ -54,7 +54,7 @@ RESULTS = [
     ("White,Black,Result", lambda s, _: {1: "1-0", 0: "0-1", 0.5: "1/2-1/2"}[s], None),
     ("White,Black,end", lambda s, _: {1: "1–0", 0: "0–1", 0.5: "½–½"}[s], None),
     ("home,away,score", lambda s, n: goals(s, n, " : "), None),
-    ("white,black,end", lambda s, _: ["Black wins", "Draw", "White wins"][int(2 * s)], None),
+    ("white,black,end", lambda s, _: ["Black wins", "Drawn", "White wins"][int(2 * s)], None),
     ("team,opponent,result", lambda s, _: "LDW"[int(2 * s)], None),
     ("home_team,away_team,home_score,away_score", goals, None),
     ("team1,team2,score2,score1", lambda s, n: goals(1 - s, n), "score2,score1"),

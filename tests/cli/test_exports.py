@@ -91,12 +91,12 @@ def test_an_examples_name_is_kept_as_its_tag(command, write, tmp_path):
 )
 def test_skipping_may_not_lose_a_class_or_most_rows(command, write, tmp_path, is_bad, message):
     rows = [
-        ["many" if is_bad(n) else n % 9, "r" if n % 50 > 45 else row[3]]
+        ["1,5" if is_bad(n) else n % 9, "r" if n % 50 > 45 else row[3]]
         for n, row in enumerate(ROWS)
     ]
     path, model = write(as_table("ay", rows)), tmp_path / "model"
     for arguments in (["learn", "--model", model], ["evaluate"]):
-        status, _, errors = command(*arguments, path, "--skip-bad-rows")
+        status, _, errors = command(*arguments, path, "--skip-bad-rows", "--decimal", ".")
         assert (status, message in errors, model.exists()) == (1, True, False)
 
 

@@ -74,10 +74,10 @@ def print_reading(source: Any, task: str) -> None:
         {
             "file": f"{source.name} ({source.table.description})",
             "task": task,
-            "target": describe_target(columns)
-            + " (a guess; --target sets it)" * source.plan.is_guess,
+            "target": describe_target(columns),
             "features": _describe_features(columns),
         }
+        | ({"note": "the target is a guess; --target sets it"} if source.plan.is_guess else {})
     )
 
 

@@ -124,7 +124,7 @@ class ResultFinder:
             yield from [names + flags[:1]] * (len(names) < 3)
 
     def completed(self, names: list[Any]) -> list[Any]:
-        return next((group for group in self._groups if names[0] in group and not names[1:]), names)
+        return next((group for group in self._groups if names and {*names} < {*group}), names)
 
     def _scores(self, names: list[Any]) -> list[float | None]:
         """Of the first rows, or none if many cannot be read."""

@@ -138,7 +138,7 @@ class Parquet(Table):
 
     def _rows(self, lines: range, columns: dict[Any, Any]) -> list[RawRow]:
         with self._reporting():
-            cells = [column.to_pylist(maps_as_pydicts="strict") for column in columns.values()]
+            cells = [_as_list(column) for column in columns.values()]
         rows = zip(lines, *cells, strict=True)
         return [(line, dict(zip(columns, row, strict=True))) for line, *row in rows]
 
@@ -203,6 +203,11 @@ def _plain(column: Any) -> Any:
         return column.cast(pyarrow.timestamp("us", kind.tz), safe=False)
     coarser = pyarrow.time64 if types.is_time(kind) else pyarrow.duration
     return column.cast(coarser("us"), safe=False)
+
+
+def _as_list(column: Any) -> list[Any]:
+    """Arrow is slower if it is asked for dicts."""
+    return column.to_pylist(maps_as_pydicts="strict" if "map<" in str(column.type) else None)
 
 
 def _is_plain(kind: Any) -> bool:
