@@ -166,6 +166,7 @@ READINGS = {
     ),
     "half a pair": ("a,b,winner\nx,z,z\n", {"pair": "a"}, PAIR, DUEL),
     "a player like a mark": ("a,b,winner\nNA,z,z\nx,z,z\n", PAIR, {"unknown": ""}, DUEL),
+    "one score": ("a,b,p,b_p\nx,z,2,3\n", PAIR | {"target": "b_p"}, {"target": "p,b_p"}, DUEL),
     "unnamed scores": ("a,b,p,q\nx,z,2,3\n", PAIR, {"target": "p,q"}, DUEL),
     "two results": (
         "a,b,toss_won,winner\nx,z,x,z\n",

@@ -55,6 +55,7 @@ RESULTS = [
     ("White,Black,end", lambda s, _: {1: "1–0", 0: "0–1", 0.5: "½–½"}[s], None),
     ("home,away,score", lambda s, n: goals(s, n, " : "), None),
     ("white,black,end", lambda s, _: ["Black wins", "Drawn", "White wins"][int(2 * s)], None),
+    ("one,two,outcome", lambda s, _: s, None),
     ("team,opponent,result", lambda s, _: "LDW"[int(2 * s)], None),
     ("home_team,away_team,home_score,away_score", goals, None),
     ("team1,team2,score2,score1", lambda s, n: goals(1 - s, n), "score2,score1"),
@@ -63,6 +64,7 @@ RESULTS = [
     ("model_a,model_b,winner_model_a,winner_model_b,winner_tie", flags, None),
     ("model_a,model_b,winner_model_a,winner_model_b,winner_tie", flags, "winner_model_b"),
     ("a,b,a_won,b_won,draw", lambda s, n: flags(s, n).replace("0", ""), "a_won,b_won"),
+    ("white,black,white_score", lambda s, _: f"{s:e}", None),
     ("white,black,white_score", lambda s, _: s, None),
     ("left,right,winner,loser", lambda s, _: ["b,a", "tie,tie", "a,b"][int(2 * s)], "loser"),
 ]
@@ -123,6 +125,11 @@ def test_a_side_that_never_ties_may_be_a_host(read):
 def test_half_a_result_is_refused(read, row, target, message):
     with pytest.raises(files.FileError, match=f"line 2: .*{message}"):
         read(f"a,b,p,q\n{row}\n", pair="a,b", target=target)
+
+
+def test_a_name_in_two_spellings_gets_a_warning(read):
+    with pytest.warns(UserWarning, match="has both 'Ann' and 'ANN'"):
+        read("a,b,winner\nAnn,Bob,a\nBob,ANN,a\n", pair="a,b")
 
 
 def test_teams_are_refused_with_what_can_be_done(read):

@@ -436,7 +436,7 @@ def test_fasttexts_labels_may_stand_anywhere(read):
 @pytest.mark.parametrize("prefix", ["class__", "__tag__", "label_", "topic:"])
 @pytest.mark.parametrize("more", ["", " too"])
 def test_fasttexts_labels_may_have_another_prefix(read, prefix, more):
-    content = f"__label__cat it purrs{more}\n__label__cow it moos\n" * 3
+    content = f"__label__cat it purrs{more}\n__label__cow it moos\n \n" * 3
     assert read(content.replace("__label__", prefix)) == read(content)
 
 

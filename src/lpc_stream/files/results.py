@@ -19,11 +19,12 @@ _SIDES = {
     **dict.fromkeys(("right", "b", "model_b", "second", "away", "l", "loss", "lost"), 0.0),
 }
 _TIE = re.compile(r"(tie|draw|both)([\W_].*|d|n|bad)?|neither|equal|d|=")
-_POINTS = re.compile(r"(1/2|½|\d+(?:[.,]\d+)?)")
+_POINTS = re.compile(r"(1/2|½|\d+(?:[.,]\d+)?(?:e[+-]\d+)?)")
 _SCORES = re.compile(rf"{_POINTS.pattern} ?[-–—:] ?{_POINTS.pattern}(?: ?\(.*\)| [a-z. ]+)?")
 # Words in the names of columns.
 _WON, _LOST = {"winner", "winning", "win", "wins", "won"}, {"loser", "losing", "loss", "lost"}
-_RESULT = _WON | _LOST | {"result", "outcome", "score", "goals", "points", "pts", "runs"}
+_SHARE = {"result", "outcome", "score"}
+_RESULT = _WON | _LOST | _SHARE | {"goals", "points", "pts", "runs"}
 _DRAWN, _DRAW = {"tie", "tied", "draw", "drawn"}, 2
 _ROWS, _FEWEST_DECIDED, _UNNAMED = 200, 15, 2
 
@@ -61,6 +62,7 @@ class Result:
             self._sides = [next(free) if side is None else side for side in named]
         words = set().union(*map(_words, names))
         self.is_named, self._is_loss = bool(words & _RESULT), words & _LOST and not words & _WON
+        self._is_share = bool(words & _SHARE)
 
     def score(self, cells: Sequence[Any], players: Sequence[Any]) -> float | None:
         """The first's: 1, ½ or 0. None if the duel has no result yet."""
@@ -75,7 +77,7 @@ class Result:
             # A flag may be left blank, or out, where another is set. A score may not.
             are_flags = not all(known) or len(points.keys() - {_DRAW}) < 2
             if None in points.values() or (are_flags and max(points.values()) > 1):
-                template = "gives {}, which are not both sides' points or flags"
+                template = "gives {}, not both sides' points or flags; name those with {--target}"
                 raise refusal(template, listing(cells))
             first, second = (points.get(side, 1 - points.get(1 - side, 0)) for side in (0, 1))
             if len(points) > _DRAW and not any(points.values()):
@@ -92,6 +94,10 @@ class Result:
         if scores := _SCORES.fullmatch(text):
             first, second = (_points(each) or 0 for each in scores.groups())
             return 0.5 if first == second else float(first > second)
+        # Under `winner`, or between numbered players, 0 and 1 might be places or names.
+        is_share = self._is_share and not any(str(name).isdecimal() for name in players)
+        if is_share and _POINTS.fullmatch(text) and (share := _points(text)) in (0, 0.5, 1):
+            return float(share)
         if _words(text) & _WON and (side := _side(text, self._pair)) in (0, 1):
             return float(side == 0)
         if text in _SIDES:

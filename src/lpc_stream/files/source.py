@@ -89,6 +89,8 @@ class Source:
             yield functools.partial(doubts.warns_of_lookalikes, name, categories)
         if target is not None and not self._keys:
             yield functools.partial(doubts.warns_of_labels, target, self._labels)
+        if plan.result:
+            yield functools.partial(doubts.warns_of_lookalikes, self._keys[0], self._labels)
         if plan.is_new and plan.named(kinds.CLASS):
             doubts.warn_of_header(target, self.table.sample[target])
         if plan.is_new and not self._keys:
@@ -164,7 +166,7 @@ class Source:
                 feature, kind, read = roles[name]
                 if kind is None:
                     x[feature] = read(cell)
-                elif kind in (kinds.TAG, kinds.RANK):
+                elif kind in kinds.ONE_PER_LABEL:
                     if (value := read(cell)) is not False:
                         y[feature] = value
                 elif kind in kinds.TARGETS:

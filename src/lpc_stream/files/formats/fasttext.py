@@ -47,7 +47,7 @@ class FastText(LineTable):
     def __init__(self, text: Text) -> None:
         super().__init__(text)
         self.names, self.kinds = ["label", "text"], {"text": TEXT}
-        prefix = _prefix_of([*filter(None, text.sample().text.split("\n"))])
+        prefix = _prefix_of([*filter(None, map(str.strip, text.sample().text.split("\n")))])
         self._label, self._between = _label_pattern(prefix), re.compile(f"[,;](?:{prefix}|$)")
 
     def declared_targets(self) -> dict[Any, str]:
