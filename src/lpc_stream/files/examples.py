@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 import os
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, Literal
@@ -151,8 +150,7 @@ class RiverExamples:
         return self._features(x), self._target(y)
 
     def _features(self, x: dict[Any, Any]) -> dict[Any, Any]:
-        is_ready = {float}.issuperset(map(type, x.values())) and math.isfinite(sum(x.values()))
-        if not (self._raw or is_ready):
+        if not self._raw and not {float}.issuperset(map(type, x.values())):
             flat = _FLATTENER.flatten(x)
             if len(flat) * LONGEST_NAME > LONGEST_LINE:
                 keys = [str(name[1]) for name in flat if is_derived(name)]

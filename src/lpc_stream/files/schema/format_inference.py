@@ -43,7 +43,7 @@ class Formats:
         usual = columns.decimal if is_alike else None
         mark = options.decimal or _infer_decimal(cells, sums, usual, delimiter)
         loose, strict = Notation(mark, True), Notation(mark)
-        self.notation = Notation(mark, any(loose.reads(c) and not strict.reads(c) for c in cells))
+        self.notation = Notation(mark, any(not strict.reads(c) and loose.reads(c) for c in cells))
         self.amounts: dict[Any, AmountFormat] = {}
         for name, amounts in found.items():
             unit, decimal = columns.amounts.get(feature := names.get(name, name), ("", None))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 from collections.abc import Hashable
 from typing import Any
 
@@ -47,6 +48,7 @@ class ColumnPlan:
         columns.unknown = frozenset([""]) if "" in marks else columns.unknown
         self.is_guess, self.is_new, self.with_target = False, learned is None, with_target
         self.result: Result | None = None
+        self._known = functools.cache(self._known_cells)
         self.nested = self._find_nested_target() if with_target else None
         # The model's name for each of the file's columns.
         self.names: dict[Any, Hashable] = self._match_names(learned) if learned else {}
@@ -83,7 +85,7 @@ class ColumnPlan:
         else:
             self.kinds |= dict.fromkeys(self.named(*kinds.TARGETS, kinds.QUERY), kinds.IGNORED)
 
-    def _known(self, name: Any) -> list[Any]:
+    def _known_cells(self, name: Any) -> list[Any]:
         cells, columns = self.table.sample[name], self.columns
         known = type_inference.known_cells(cells, columns.missing)
         if self.table.has_nulls and not any(map(type_inference.is_number, known)):

@@ -89,7 +89,7 @@ def _levels(cells: list[Any]) -> int:
 def _are_classes(cells: list[Any], are_names: bool = False) -> bool:
     if not 2 < 2 * _levels(cells) <= len(cells):
         return False
-    return infer_kind(cells) == CATEGORY or (_levels(cells) <= MOST_LEVELS and not are_names)
+    return (_levels(cells) <= MOST_LEVELS and not are_names) or infer_kind(cells) == CATEGORY
 
 
 def _are_tag_lists(lists: list[list[Any]]) -> bool:
