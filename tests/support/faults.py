@@ -163,6 +163,17 @@ def _evicting(task):
     return case._replace(context=small_steps)
 
 
+def _widening(task):
+    """A new label lengthens the rows of large tables where they lie."""
+    xs, _ = endless_records(900)
+    ys = task.targets([n % 3 if n < 300 else n // 6 for n in range(900)])
+    learner = None if task is TAGS else learners.AROW("tied")
+    model = task.estimator(learner, features=Features(text=["text"]))
+    with small_steps():
+        case = when_changing(model, xs, ys, lambda m: m.capacity.labels, 400)
+    return case._replace(context=small_steps)
+
+
 def _forgetting(learner):
     def build(task):
         xs, ys = table(300)
@@ -262,6 +273,7 @@ SCENARIOS = {
     "to tied": _conversion("tied"),
     "dropping": _dropping,
     "evicting": _evicting,
+    "widening": _widening,
     "dual forgets": _forgetting(DUAL.clone({"budget": 24})),
     "kernel forgets": _forgetting(learners.KernelPerceptron(budget=24)),
     "second start": _second_look(120),

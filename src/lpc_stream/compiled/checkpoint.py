@@ -24,8 +24,10 @@ class Checkpoint:
 
     def restore(self) -> None:
         """If it is interrupted, it may be run again."""
-        for undo in reversed(self._journal):
-            undo()
+        while self._journal:
+            self._journal[-1]()
+            # Once an earlier one has moved the rows back, it would write to the wrong places.
+            self._journal.pop()
         for each, attributes in zip(self._objects, self._attributes, strict=True):
             vars(each).update(attributes)
         for each, fields in zip(self._structs, self._fields, strict=True):

@@ -88,6 +88,8 @@ type_flags = _function("PyType_GetFlags", types.ulong, borrowed)
 copy_string = _function(
     "PyUnicode_AsUCS4", types.intp, borrowed, types.uintp, types.intp, types.intc
 )
+# (target, source, bytes), which may overlap.
+move_bytes = _function("memmove", types.uintp, types.uintp, types.uintp, types.uintp)
 # (object, address of a Py_buffer, flags), and the same address.
 get_buffer = _function("PyObject_GetBuffer", types.intc, borrowed, types.uintp, types.intc)
 release_buffer = _function("PyBuffer_Release", types.void, types.uintp)

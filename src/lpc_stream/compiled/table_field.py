@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from lpc_stream.compiled.eviction import Journal
 from lpc_stream.compiled.packing import Packed
 from lpc_stream.compiled.structs import Array, ArrayField, address_of
+from lpc_stream.compiled.widening import widen
 
 CACHE_LINE = 64
 
@@ -41,9 +43,14 @@ class TableField(ArrayField):
         return tuple([lengths[axis] if isinstance(axis, str) else axis for axis in self.axes])
 
     def allocate(self, shape: tuple[int, ...], old: Array | None = None, rows: int = 0) -> Array:
-        """With as much of an old array as fits, and address space for so many rows."""
+        """With as much of an old array as fits, and address space for up to so many rows."""
         size = math.prod((max(shape[0], rows), *shape[1:])) * self.dtype.itemsize
-        block = (np.empty if self.initial else np.zeros)(size + CACHE_LINE, np.uint8)
+        try:
+            block = (np.empty if self.initial else np.zeros)(size + CACHE_LINE, np.uint8)
+        except MemoryError:
+            if rows <= shape[0]:
+                raise
+            return self.allocate(shape, old, rows // 4)
         values = np.ndarray(shape, self.dtype, block, -address_of(block) % CACHE_LINE)
         if self.initial:
             # Rows that are about to be copied whole need no filling.
@@ -56,17 +63,23 @@ class TableField(ArrayField):
             copy_overlap(old, values)
         return values
 
-    def stretched(self, old: Array, shape: tuple[int, ...]) -> Array | None:
-        """With more rows, or a few less, if they lie within its block: that copies nothing."""
+    def stretched(self, old: Array, shape: tuple[int, ...], journal: Journal) -> Array | None:
+        """With more rows or longer ones, or a few less, if they lie within its block."""
         block = old.base
-        if block is None or block.ndim > 1 or block.dtype != np.uint8 or old.shape[1:] != shape[1:]:
+        if block is None or block.ndim > 1 or block.dtype != np.uint8:
+            return None
+        if old.shape[2:] != shape[2:] or old.shape[1:] > shape[1:] or not old.size:
             return None
         start, size = address_of(old) - address_of(block), math.prod(shape) * self.dtype.itemsize
         # Pages that were once written stay with the process.
-        if not min(old.nbytes, len(block) * 7 // 8) <= size <= len(block) - start:
+        if not min(old.nbytes, len(block) * 4 // 5) <= size <= len(block) - start:
             return None
         values = np.ndarray(shape, self.dtype, block, start)
+        if old.shape[1:] != shape[1:]:
+            widen(old, values, self.initial, journal)
         values[len(old) :] = self.initial
+        if self.identity:
+            np.einsum("...ii->...i", values[len(old) :])[...] = 1
         return values
 
     def compacted(self, values: Array, axis: str, kept: Array, shape: tuple[int, ...]) -> Array:

@@ -15,7 +15,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import numpy.typing as npt
 
-from lpc_stream.compiled.eviction import Eviction
+from lpc_stream.compiled.eviction import Eviction, Journal
 from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.packing import Packed
 from lpc_stream.compiled.structs import Array, Struct
@@ -190,17 +190,17 @@ class Tables(Struct):
             if old is None or old.shape != shape:
                 setattr(self, field.name, field.allocate(shape, old))
 
-    def resize_in_place(self, capacity: Shape, features: int) -> None:
-        """Before `resize`: let tables grow without a copy, up to so many sparse features."""
+    def resize_in_place(self, capacity: Shape, rows: dict[str, int], journal: Journal) -> None:
+        """Before `resize`: let tables grow without a copy, up to so many rows on a first axis."""
         for field, shape in self._shapes(capacity).items():
-            old = self.__dict__.get(field.name)
-            if field.axes[0] == "sparse" and shape[0] and old is not None and old.shape != shape:
-                values = field.stretched(old, shape)
+            old, reserved = self.__dict__.get(field.name), rows.get(str(field.axes[0]))
+            if reserved and shape[0] and old is not None and old.shape != shape:
+                values = field.stretched(old, shape, journal)
                 if values is None:
-                    values = field.allocate(shape, old, features)
+                    values = field.allocate(shape, old, reserved)
                 setattr(self, field.name, values)
         for member in self.members:
-            member.resize_in_place(capacity, features)
+            member.resize_in_place(capacity, rows, journal)
 
     def tables(self) -> dict[str, Array]:
         return {field.key: getattr(self, field.name) for field in self._tables()}

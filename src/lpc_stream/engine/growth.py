@@ -60,11 +60,14 @@ def reserve_labels(model: Model, new: Sequence[Hashable]) -> None:
         shrink(model)
     if _has_room(model, *_with_labels(new, model.shape)):
         return
-    while not _fits(model, *_with_labels(new, model.shape)):
+    while not _fits(model, *(wanted := _with_labels(new, model.shape))):
+        over = model.budget.features_over(
+            type(model.state), wanted[0], model.name_bytes + wanted[1]
+        )
         # A last variant that sets room aside may hold fewer labels than this one.
-        if can_shrink(model, _with_labels(new, model.shape)[0]) and _default_fits(model, new):
+        if can_shrink(model, wanted[0]) and _default_fits(model, new):
             shrink(model)
-        else:
+        elif not _evict_rarest(model, over):
             _drop_rarest(model)
     model.reserve(*_with_labels(new, model.shape))
 

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import sys
+from pathlib import Path
+
 from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.tables import CHECKED_FEATURES, Shape, Tables
 from lpc_stream.encoding.names import ENTRY_BYTES
@@ -12,6 +16,8 @@ _LARGEST_WARM_UP, _BUFFERS = 32 << 20, 64 << 10
 # So many bytes take some milliseconds to copy. Larger tables grow and shrink in place, by about
 # that much at a time, within address space for at most so many times what they use.
 _STEP_BYTES, _RESERVE = 16 << 20, 32
+# Where address space is limited, one table's reserve could leave none for the next.
+_CHARGED_RESERVE = 5 / 4
 _FEWEST_AT_ONCE, _MOST_AT_ONCE = 1024, 32_768
 # Smaller tables take longer to allocate than to copy, and so are given more room to spare.
 _SMALL_BYTES = 1 << 20
@@ -19,6 +25,19 @@ _SMALL_BYTES = 1 << 20
 
 class ModelFullError(ValueError, MemoryError):
     """A new label does not fit under `max_memory`."""
+
+
+def _is_reserve_charged() -> bool:
+    """Whether address space that is never used still counts against some limit."""
+    if sys.platform == "win32":
+        return True
+    import resource
+
+    with contextlib.suppress(OSError):
+        if Path("/proc/sys/vm/overcommit_memory").read_text().strip() == "2":
+            return True
+    limits = map(resource.getrlimit, (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+    return any(soft != resource.RLIM_INFINITY for soft, _ in limits)
 
 
 class Budget:
@@ -57,13 +76,33 @@ class Budget:
         fitting = _STEP_BYTES // self._feature_bytes(state, shape)
         return min(max(fitting, _FEWEST_AT_ONCE), _MOST_AT_ONCE)
 
-    def reserved_features(self, state: type[LearnerState], capacity: Shape, name_bytes: int) -> int:
-        """How many sparse features a large model's tables get address space for; or else 0."""
-        each = self._feature_bytes(state, capacity)
-        if each * capacity.sparse < _STEP_BYTES:
-            return 0
-        more = max(self.left_for_names(state, capacity) - name_bytes, 0) // (each + ENTRY_BYTES)
-        return min((capacity.sparse + more) * 33 // 32, _RESERVE * capacity.sparse)
+    def features_over(self, state: type[LearnerState], shape: Shape, name_bytes: int) -> int:
+        """About how many sparse features must go for it to fit."""
+        return (name_bytes - self.left_for_names(state, shape)) // self._feature_bytes(state, shape)
+
+    def _is_large(self, state: type[LearnerState], shape: Shape) -> bool:
+        return self._feature_bytes(state, shape) * shape.sparse >= _STEP_BYTES
+
+    def reserved_rows(
+        self, state: type[LearnerState], capacity: Shape, name_bytes: int
+    ) -> dict[str, int]:
+        """For each axis along which the tables are large, the rows that get address space."""
+        # The rows that there are, those that would fit, and an allowance beyond that: a feature's
+        # name weighs less as labels come, and a smaller variant has more pairs.
+        axes: dict[str, tuple[int, int, float]] = {}
+        if self._is_large(state, capacity):
+            each = self._feature_bytes(state, capacity) + ENTRY_BYTES
+            more = max(self.left_for_names(state, capacity) - name_bytes, 0) // each
+            axes["sparse"] = capacity.sparse, capacity.sparse + more, 9 / 8
+        size = self._table_bytes(state, capacity._replace(sparse=0))
+        if size >= _STEP_BYTES and state.has_axis("pair"):
+            pairs = capacity.lengths(pad=True)["pair"]
+            axes["pair"] = pairs, pairs * self._model_bytes // size, 3 / 2
+        times = _CHARGED_RESERVE if axes and _is_reserve_charged() else _RESERVE
+        return {
+            axis: int(min(most * allowance, times * rows))
+            for axis, (rows, most, allowance) in axes.items()
+        }
 
     def fits(self, state: type[LearnerState], shape: Shape, name_bytes: int) -> bool:
         return name_bytes <= self.left_for_names(state, shape)
@@ -77,7 +116,7 @@ class Budget:
         likely_dense: int,
     ) -> Shape:
         """Grow geometrically, or as far as fits. Capacity never affects what a model learns."""
-        is_large = self.reserved_features(state, needed, name_bytes) > 0
+        is_large = self._is_large(state, needed)
         step = self.features_at_once(state, needed) if is_large else needed.sparse
         # Seven more labels would give a model of two classes fifteen times its pairs.
         labels = needed.labels * 5 // 4 + (min(needed.labels, 7) if state.has_axis("pair") else 7)

@@ -174,10 +174,10 @@ class Model:
         for axis, kept in self.kept.items():
             self.state.compact(axis, kept, self.capacity if len(self.kept) == 1 else None)
         self.kept = {}
-        reserved = self.budget.reserved_features(state, self.capacity, name_bytes)
+        reserved = self.budget.reserved_rows(state, self.capacity, name_bytes)
         for part in (self.state, self.encoder.scaler, self.task):
             if reserved:
-                part.resize_in_place(self.capacity, reserved)
+                part.resize_in_place(self.capacity, reserved, self.journal)
             part.resize(self.capacity)
         left = self.budget.left_for_names(state, self.capacity)
         self.encoder.name_limit = left - self.labels.name_bytes
