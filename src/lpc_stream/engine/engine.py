@@ -6,6 +6,7 @@ what is lacking. The loop resolves it, and tries again.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -51,6 +52,8 @@ class Engine:
         self.model, self.access = model_selection.new_model(setup), Access()
         self.workspace, self.changes = Workspace(), Changes(self.model)
         self._request = Request(gate=Gate(), is_locked=True)
+        # It learns what an exception has left of an example of several rows, and may be run again.
+        self.remainder: Callable[[], None] | None = None
 
     def call(self, function: Callable[..., Result], *arguments: Any, **named: Any) -> Result:
         """Run a function with the model to itself, and then give any warnings."""
@@ -72,10 +75,23 @@ class Engine:
     def _run_settled(self, function: Callable[..., Result], arguments: Any, named: Any) -> Result:
         self.access.shut()
         try:
+            if self.remainder:
+                # It has failed once, and must not keep the model from being used.
+                with contextlib.suppress(Exception):
+                    self._learn_remainder()
+                self.remainder = None
             self.settle()
             return function(*arguments, **named)
         finally:
             self._end_change()
+            self._learn_remainder()
+
+    def _learn_remainder(self) -> None:
+        if self.remainder:
+            self.settle()
+            self.remainder()
+            self._end_change()
+            self.remainder = None
 
     def _reopen(self) -> tuple[warnings.StreamWarning, ...]:
         most = max(self.model.setup.max_memory // _MEMORY_FOR_ROOM, _ALWAYS_KEPT)

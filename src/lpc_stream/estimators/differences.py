@@ -16,6 +16,7 @@ from lpc_stream.encoding.batch.cells import Cells
 from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, export_name, kind_of
 from lpc_stream.encoding.text.digests import sealed_row
 from lpc_stream.encoding.vocabulary.flattener import FlatRow, Lengths, check_lengths
+from lpc_stream.encoding.vocabulary.lexicon import SIGHTED
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Engine
 from lpc_stream.engine.workspace import Workspace
@@ -35,6 +36,14 @@ Candidates = Mapping[Any, Mapping[Any, Any]]
 @struct
 class DifferenceTask(ClassTask):
     hidden_labels = (_FIRST, _SECOND)
+
+    @method
+    def plan(self, learner: LearnerState, workspace: Workspace, target: Array) -> tuple[int, int]:
+        """One candidate is in many rows, so no term counts as sighted, and none keeps its text."""
+        terms = workspace.reader.terms
+        for term in range(terms.size):
+            terms.codes[term] = SIGHTED
+        return 1, learner.labels
 
     @method
     def notes_answers(self, learner: LearnerState) -> bool:
@@ -60,7 +69,14 @@ class Differences:
         sides = (self._engine.model.rows + np.arange(len(pairs))) % 2
         pairs[sides == _SECOND] = pairs[sides == _SECOND, ::-1]
         differences = self._batch(names, matrix[pairs[:, 0]] - matrix[pairs[:, 1]], lengths)
-        batches.learn(self._engine, differences, sides, w)
+        engine, before = self._engine, self._engine.model.rows
+
+        def learn_remainder() -> None:
+            if 0 < (done := engine.model.rows - before) < len(pairs):
+                batches.learn(engine, differences, sides, w * (np.arange(len(pairs)) >= done))
+
+        engine.remainder = learn_remainder
+        batches.learn(engine, differences, sides, w)
 
     def scores(self, x: Candidates, context: Example | None) -> Array:
         names, matrix, lengths = self._describe(x, context)

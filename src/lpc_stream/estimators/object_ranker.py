@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -26,12 +26,14 @@ from lpc_stream.learners.base import Learner
 from lpc_stream.learners.families import DEFAULT_FAMILY
 from lpc_stream.learners.queries import QUERY_FAMILY, QueryFilter
 from lpc_stream.learners.queries.state import QueryState
-from lpc_stream.preferences.queries import code_queries, code_query, read_graded
+from lpc_stream.preferences.queries import PLACE, code_queries, code_query, read_graded
 from lpc_stream.settings import check_choice
 
 _NAME = "(name)"
 # Other values may be vectors, whose lengths must agree among the candidates.
 _SCALARS = frozenset({float, int, bool, str, CategoryValue, type(None)})
+# A candidate's features, the codes of its target, and its weight.
+_Row = tuple[Any, tuple[int, ...], float]
 
 
 class ObjectRanker(StoredEstimator):
@@ -153,8 +155,10 @@ class ObjectRanker(StoredEstimator):
         self._scores(x, None)
         if not _SCALARS.issuperset(map(type, itertools.chain(*(c.values() for c in x.values())))):
             batches.read(engine, list(x.values()))
-        for name, codes in targets.items() if w else ():
-            engine.learn_coded(engine.model.matcher.named(x[name]), codes, w, watches=False)
+        rows = [(engine.model.matcher.named(x[name]), codes, w) for name, codes in targets.items()]
+        _keep_queries_whole(engine, len(rows), rows.__getitem__)
+        for row in rows if w else ():
+            engine.learn_coded(*row, watches=False)
 
     @locked
     def learn_many(self, X: Any, y: Any, w: Any = 1.0, *, query: Any) -> None:
@@ -178,12 +182,20 @@ class ObjectRanker(StoredEstimator):
         batch = batches.read(self._engine, X)
         grades, ids = read_column("y", y, batch.rows), read_column("query", query, batch.rows)
         targets, firsts = code_queries(grades, ids, weights := read_weights(w, batch.rows))
+        taught = np.flatnonzero(weights)
+
+        def row_at(place: int) -> _Row:
+            index = int(taught[place])
+            return batch.example(index), targets.code_of(index), float(weights[index])
+
+        _keep_queries_whole(self._engine, len(taught), row_at)
         try:
             batches.learn(self._engine, batch, targets, weights)
         except BaseException as error:
-            # A query that was cut short has taught nothing.
-            if 0 < (rows := getattr(error, "rows_learned", 0)) < batch.rows:
-                batches.note_rows_learned(error, int(firsts[firsts <= rows][-1]))
+            if rows := getattr(error, "rows_learned", 0):
+                batches.note_rows_learned(
+                    error, int(firsts[firsts >= rows].min(initial=batch.rows))
+                )
             raise
 
     @locked
@@ -273,6 +285,17 @@ class ObjectRanker(StoredEstimator):
             except (TypeError, ValueError) as error:
                 raise type(error)(f"candidate {name!r}: {error}") from None
         return scores - scores.sum() / max(len(x), 1)
+
+
+def _keep_queries_whole(engine: Engine, count: int, row_at: Callable[[int], _Row]) -> None:
+    """Before so many rows are learned. A row cannot be undone, so a query once begun is ended."""
+    before = engine.model.rows
+
+    def learn_remainder() -> None:
+        while (done := engine.model.rows - before) < count and (row := row_at(done))[1][PLACE]:
+            engine.learn_coded(*row, watches=False)
+
+    engine.remainder = learn_remainder
 
 
 def _needs_default(action: str) -> ValueError:

@@ -11,7 +11,7 @@ from lpc_stream.engine.codecs import Codec
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.preferences.pairs import PreferencePairs
-from lpc_stream.preferences.queries import HEAD, PAIR_CODES, SIZE, is_query_code
+from lpc_stream.preferences.queries import HEAD, PAIR_CODES, PLACE, SIZE, is_query_code
 from lpc_stream.preferences.target_batch import TargetBatch
 
 
@@ -38,6 +38,7 @@ class QueryTask(Task):
     @method
     def plan(self, learner: Any, workspace: Workspace, target: Array) -> tuple[int, int]:
         learner.wanted_context = (len(target) - HEAD - target[PAIR_CODES]) // 2
+        learner.mark_sighted(workspace.reader.terms, target[PLACE])
         return 0, target[SIZE]
 
     @method

@@ -22,6 +22,8 @@ from lpc_stream.encoding.text.terms import Terms
 # The code of a name that is not in the vocabulary. A dense feature's code is ~slot, which is
 # negative, and a sparse feature's is its slot.
 UNSEEN = 2**31 - 1
+# In place of a term's code: the example has had it in an earlier row.
+SIGHTED = UNSEEN - 1
 FREQUENT, LONGEST_CAPTION = 5, 80
 # Added to a term's sightings while one example is counted, so that it counts once.
 _COUNTED = 128
@@ -146,7 +148,7 @@ class Lexicon(Struct):
         """Of an example that is being learned. It overwrites the lists of new terms."""
         sightings, rare = self.sightings, 0
         for term in range(terms.size):
-            if terms.kinds[term] == WORD or terms.kinds[term] == CATEGORY:
+            if terms.kinds[term] in (WORD, CATEGORY) and terms.codes[term] != SIGHTED:
                 entry = self.entry_of(terms.fingerprints[term])
                 if entry >= 0 and sightings[entry] < FREQUENT:
                     sightings[entry] += _COUNTED

@@ -9,13 +9,14 @@ import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import check_array, check_range
+from lpc_stream.compiled.tables import check_array
+from lpc_stream.learners.queries.hashed_rows import HashedRows
 from lpc_stream.settings import check_count
 
 # The columns of a weight's belief, and of what a query's step gathers for it.
-WEIGHT, PRECISION = range(2)
+WEIGHT, PRECISION, SUMS = range(3)
 GRADIENT, FIRST_MOMENT, SECOND_MOMENT = range(3)
-_COUNT, _MEAN, _SQUARES, _HAS_VARIED = range(4)
+_COUNT, _MEAN, _SQUARES, _HAS_VARIED, _MOMENTS = range(5)
 _FEWEST_BITS, _MOST_BITS, _CELL_BYTES = 6, 20, 44
 # A context's numbers have an eighth as many cells for their moments.
 _FEWER_BITS = 3
@@ -31,30 +32,22 @@ def softened(deviations: float) -> float:
     return math.copysign(_LINEAR_RANGE + math.log1p(min(beyond, 1e30)), deviations)
 
 
-@kernel
-def _cell(key: int, bits: int) -> int:
-    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xC2B2AE3D27D4EB4F)
-    return int(mixed >> np.uint64(64 - bits))
-
-
 @struct
 class Products(Struct):
     """It has no cells until the first context is learned."""
 
     bits: int
-    beliefs: Array = array(np.float64, 2)
-    sums: Array = array(np.float64, 2)
-    moments: Array = array(np.float64, 2)
+    # Each row has a belief, and from `SUMS` on what is gathered.
+    weights: HashedRows
+    moments: HashedRows
     # The context at hand, scaled.
     size: int
     keys: Array = array(np.int64)
     values: Array = array(np.float64)
 
     def __init__(self, bits: int = 0) -> None:
-        self.bits, cells = bits, (1 << bits) * (bits > 0)
-        self.beliefs, self.sums = np.zeros((cells, 2)), np.zeros((cells, 3))
-        self.moments = np.zeros((cells >> _FEWER_BITS, 4))
+        self.bits, self.weights = bits, HashedRows(bits, SUMS + 3)
+        self.moments = HashedRows(max(bits - _FEWER_BITS, 0), _MOMENTS)
         self.reserve(0)
 
     @classmethod
@@ -66,6 +59,17 @@ class Products(Struct):
             self.keys, self.values = np.zeros(size, np.int64), np.zeros(size)
 
     @method
+    def has_room(self, context: int, features: int) -> bool:
+        """To learn a context of this size, with so many features of all its candidates."""
+        has_cells = self.weights.has_room(context * features) and self.moments.has_room(context)
+        return not context or (self.bits > 0 and context <= len(self.keys) and has_cells)
+
+    def make_room(self, context: int, features: int) -> None:
+        self.weights = self.weights.with_room(context * features)
+        self.moments = self.moments.with_room(context)
+        self.reserve(context)
+
+    @method
     def read(self, codes: Array, learns: bool) -> None:
         """Numbers are standardised, unless they have only ever been 1, as in a bag of words."""
         self.size, numbers = len(codes) // 2 if self.bits else 0, 0
@@ -74,7 +78,7 @@ class Products(Struct):
         for entry in range(self.size):
             key, value = codes[2 * entry], float(np.int32(codes[2 * entry + 1]).view(np.float32))
             if key & 1:
-                moments = self.moments[_cell(key, self.bits - _FEWER_BITS)]
+                moments = self.moments.rows[self.moments.row_of(key, learns)]
                 if learns:
                     offset = value - moments[_MEAN]
                     moments[_COUNT] += 1
@@ -88,15 +92,12 @@ class Products(Struct):
             self.keys[entry], self.values[entry] = key, value
 
     @method
-    def cell_of(self, entry: int, serial: int) -> int:
-        return _cell(self.keys[entry] << 32 | serial, self.bits)
+    def row_of(self, entry: int, serial: int, claims: bool) -> int:
+        return self.weights.row_of(self.keys[entry] << 32 | serial, claims)
 
     def export(self) -> dict[str, Array]:
-        stored = {"bits": np.array([self.bits])}
-        for name in ("beliefs", "moments"):
-            used = np.flatnonzero(getattr(self, name).any(axis=1))
-            stored |= {name: getattr(self, name)[used], f"{name}_used": used}
-        return stored
+        stored = self.weights.export("beliefs", SUMS) | self.moments.export("moments", _MOMENTS)
+        return {"bits": np.array([self.bits])} | stored
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Products:
@@ -104,10 +105,6 @@ class Products(Struct):
         if bits := int(stored["bits"][0]):
             check_count("bits", bits, least=_FEWEST_BITS, most=_MOST_BITS)
         products = cls(bits)
-        for name in ("beliefs", "moments"):
-            table, used = getattr(products, name), stored[f"{name}_used"]
-            check_array(f"{name}_used", used, np.int64, (len(used),))
-            check_array(name, stored[name], np.float64, (len(used), table.shape[1]))
-            check_range(f"{name}_used", used, 0, len(table))
-            table[used] = stored[name]
+        products.weights = products.weights.restored(stored, "beliefs", SUMS)
+        products.moments = products.moments.restored(stored, "moments", _MOMENTS)
         return products

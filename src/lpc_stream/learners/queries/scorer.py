@@ -19,6 +19,7 @@ from lpc_stream.learners.queries.products import (
     GRADIENT,
     PRECISION,
     SECOND_MOMENT,
+    SUMS,
     WEIGHT,
     Products,
     softened,
@@ -127,8 +128,8 @@ class Scorer(LearnerState):
         if job[0] == GATHER and not serials[slot]:
             serials[slot] = self.last_serial[0] = self.last_serial[0] % (2**31 - 1) + 1
         for entry in range(products.size if serials[slot] else 0):
-            cell, product = products.cell_of(entry, serials[slot]), x * products.values[entry]
-            result += _visit(products.beliefs[cell], products.sums[cell], product, prior, job)
+            row = products.weights.rows[products.row_of(entry, serials[slot], job[0] == GATHER)]
+            result += _visit(row, row[SUMS:], x * products.values[entry], prior, job)
         return result
 
     def structs(self) -> list[Any]:
