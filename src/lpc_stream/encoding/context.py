@@ -16,7 +16,6 @@ import numpy as np
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.names import CATEGORY, WORD, export_name, kind_of
 from lpc_stream.encoding.text.prose import is_prose
-from lpc_stream.encoding.values import TextValue
 from lpc_stream.encoding.vocabulary.flattener import Flattener
 
 NO_CONTEXT = np.zeros(0, np.int32)
@@ -31,8 +30,8 @@ def read_context(flattener: Flattener, context: Any) -> Array:
     if not isinstance(context, Mapping):
         raise TypeError(f"its features are a {type(context).__name__}; pass a dict")
     cells = flattener.unfolded(dict(context))
-    texts = {k: TextValue(v) for k, v in cells.items() if flattener.is_open(k, v) and is_prose(v)}
-    row = flattener.flatten(cells | texts)
+    texts = {key for key, v in cells.items() if flattener.is_open(key, v) and is_prose(v)}
+    row = (flattener.with_texts(flattener.texts | texts) if texts else flattener).flatten(cells)
     # Pairs and pieces would make too many products.
     kinds = {
         n: kind for n, v in row.items() if (kind := kind_of(n)) in (0, CATEGORY, WORD) and v == v

@@ -38,6 +38,10 @@ from lpc_stream.encoding.values import (
 DEEPEST = 32
 # Of the values within a record's objects and lists; and of the characters in all their paths.
 _MOST_VALUES, _LONGEST_PATHS = LONGEST_VECTOR, 16_000_000
+# Past so many values, the rest are counted before they are unfolded.
+_MANY_VALUES = 4096
+# A string up to this length may be a number or a time, which is not counted as text.
+_SHORT = 64
 _PLAIN = frozenset({*NUMBER_TYPES, str, CategoryValue, TextValue, type(None)})
 
 Roles = Mapping[Hashable, int]
@@ -45,13 +49,7 @@ Roles = Mapping[Hashable, int]
 
 def unfolded(x: dict[Any, Any], roles: Roles) -> dict[Any, Any]:
     """`roles` has what `Features` declares. A dict that is flat already is given back."""
-    if _PLAIN.issuperset(map(type, x.values())):
-        return x
-    flat: dict[Any, Any] = {}
-    unfolding = _Unfolding(roles, x)
-    for key, value in list(x.items()):
-        unfolding.add(flat, key, value, NUMBER)
-    return flat
+    return x if _PLAIN.issuperset(map(type, x.values())) else Unfolding(roles).unfold(x)
 
 
 def plain(value: Any) -> Any:
@@ -91,10 +89,44 @@ def _items_of(value: Any) -> list[Any] | None:
     return list(value) if is_listed or (is_vector(value) and not len(value)) else None
 
 
-class _Unfolding:
-    def __init__(self, roles: Roles, record: Any) -> None:
-        self._roles, self._open = roles, [id(record)]
-        self._values = self._path_characters = self._characters = 0
+def _least_values(
+    path: Hashable, value: Any, ignored: list[Hashable], known: dict[Any, int], depth: int = 0
+) -> int:
+    """At least how many nested values it has. One that is shared is gone through only once."""
+    if not isinstance(value, dict | list | tuple) or path in ignored or depth > DEEPEST:
+        return 0
+    ignored = ignored and [key for key in ignored if str(key).startswith(f"{path}.")]
+    if (mark := (id(value), path if ignored else None)) not in known:
+        known[mark], count, is_dict = 0, len(value), isinstance(value, dict)
+        for key, item in list(value.items()) if isinstance(value, dict) else enumerate(value):
+            if count > _MOST_VALUES:
+                break
+            if not (is_dict and _is_numbers(item)):
+                inner = f"{path}.{key}" if ignored and is_dict else path
+                count += _least_values(inner, item, ignored, known, depth + 1)
+        known[mark] = count
+    return known[mark]
+
+
+def _is_numbers(value: Any) -> bool:
+    """Such a vector counts as one value, unless it is pooled with others."""
+    return type(value) is list and len(value) > 0 and NUMBER_TYPES.issuperset(map(type, value))
+
+
+class Unfolding:
+    """One example, which may come in parts. It is refused as soon as it passes a limit."""
+
+    def __init__(self, roles: Roles) -> None:
+        self._roles = roles
+        self._values = self._path_characters = self._bag_characters = self._characters = 0
+
+    def unfold(self, x: dict[Any, Any]) -> dict[Any, Any]:
+        flat: dict[Any, Any] = {}
+        self._open, self._uncounted, self._earlier = [id(x)], list(x.items()), self._values
+        self._pools = 0
+        for key, value in self._uncounted:
+            self.add(flat, key, value, NUMBER)
+        return flat
 
     def add(self, flat: dict[Any, Any], path: Hashable, value: Any, inherited: int) -> None:
         """What is declared of an object holds for its members too."""
@@ -106,37 +138,55 @@ class _Unfolding:
             self._enter(path, value, len(value))
             for key, item in list(value.items()):
                 self._path_characters += len(inner := f"{path}.{key}")
+                if self._path_characters > _LONGEST_PATHS:
+                    raise _too_many(path)
                 self.add(flat, inner, item, role)
             self._open.pop()
         elif type(value) not in _PLAIN and (items := self._listed(value, role)) is not None:
             self._enter(path, value, len(items))
             self._add_list(flat, path, items, role, is_ordered=not isinstance(value, Set))
             self._open.pop()
-        elif role == NUMBER or path in self._roles:
-            _put(flat, path, value)
         else:
-            _put(flat, path, (TextValue if role == TEXT else CategoryValue)(to_text(path, value)))
+            if isinstance(value, str) and len(value) > _SHORT:
+                self._count_characters(path, [value])
+            elif self._pools and type(value) not in _PLAIN and is_vector(value):
+                self._count_values(path, len(value))
+            if role != NUMBER and path not in self._roles:
+                value = (TextValue if role == TEXT else CategoryValue)(to_text(path, value))
+            _put(flat, path, value)
 
     def _listed(self, value: Any, role: int) -> list[Any] | None:
         """None if it is no list, or plainly a vector."""
         if role != NUMBER and is_vector(value):
             return list(value)
-        is_numbers = type(value) is list and value and NUMBER_TYPES.issuperset(map(type, value))
-        return None if is_numbers else _items_of(value)
+        return None if _is_numbers(value) else _items_of(value)
 
     def _enter(self, path: Hashable, container: Any, size: int) -> None:
-        self._values += size
-        subject = f"feature {reprlib.repr(path)}"
         if id(container) in self._open:
-            raise ValueError(f"{subject} contains itself; pass a record without cycles")
+            raise _refusal(path, "contains itself; pass a record without cycles")
         if len(self._open) > DEEPEST:
-            raise ValueError(f"{subject} is nested deeper than the limit of {DEEPEST} levels")
-        if self._values > _MOST_VALUES or self._path_characters > _LONGEST_PATHS:
-            raise ValueError(
-                f"{subject} takes the example over the limit of {_MOST_VALUES:,} nested values, "
-                f"with paths of {_LONGEST_PATHS:,} characters in all; leave some out"
-            )
+            raise _refusal(path, f"is nested deeper than the limit of {DEEPEST} levels")
+        self._count_values(path, size)
         self._open.append(id(container))
+
+    def _count_values(self, path: Hashable, size: int) -> None:
+        self._values += size
+        if self._values > _MOST_VALUES:
+            raise _too_many(path)
+        if self._values > _MANY_VALUES and self._uncounted:
+            ignored = [key for key, role in self._roles.items() if role == NOTHING]
+            count, known = self._earlier, dict[Any, int]()
+            for key, value in self._uncounted:
+                count += 0 if _is_numbers(value) else _least_values(key, value, ignored, known)
+                if count > _MOST_VALUES:
+                    raise _too_many(key)
+            self._uncounted = []
+
+    def _count_characters(self, path: Hashable, items: list[Any]) -> None:
+        """Before strings are copied or joined."""
+        self._characters += sum(len(item) for item in items if isinstance(item, str))
+        if self._characters > LONGEST_TEXT:
+            raise too_long(path)
 
     def _add_list(
         self, flat: dict[Any, Any], path: Hashable, items: list[Any], role: int, is_ordered: bool
@@ -147,14 +197,17 @@ class _Unfolding:
             _put(flat, path, None)
         elif any(isinstance(item, Mapping | Set) or is_vector(item) for item in known):
             members = collections.defaultdict(list)
+            self._pools += 1
             for item in known:
                 own: dict[Any, Any] = {}
                 self.add(own, path, item, role)
                 for name, value in own.items():
                     members[name].append(value)
+            self._pools -= 1
             for name, values in members.items():
                 self._pool(flat, name, values)
         elif role == TEXT:
+            self._count_characters(path, known)
             words = [to_text(path, item) for item in known]
             _put(flat, path, TextValue(" ".join(words if is_ordered else sorted(words))))
         elif role == NUMBER and is_ordered and all(isinstance(i, NUMBER_LIKE) for i in known):
@@ -165,9 +218,9 @@ class _Unfolding:
     def _add_bag(self, flat: dict[Any, Any], path: Hashable, items: list[Any]) -> None:
         for text in filter(None, (to_text(path, item) for item in items)):
             flat[Category, path, text] = 1.0
-            self._characters += len(text)
-        if self._characters > LONGEST_TEXT:
-            raise too_long(path)
+            self._bag_characters += len(text)
+            if self._bag_characters > LONGEST_TEXT:
+                raise too_long(path)
 
     def _pool(self, flat: dict[Any, Any], name: Hashable, values: list[Any]) -> None:
         """Numbers add up, texts are joined, the latest time stands, and categories make a bag."""
@@ -214,4 +267,16 @@ def _put(flat: dict[Any, Any], path: Hashable, value: Any) -> None:
 
 
 def two_values(path: Hashable) -> ValueError:
-    return ValueError(f"feature {reprlib.repr(path)} is both a key and a nested path; rename one")
+    return _refusal(path, "is both a key and a nested path; rename one")
+
+
+def _too_many(path: Hashable) -> ValueError:
+    return _refusal(
+        path,
+        f"takes the example over the limit of {_MOST_VALUES:,} nested values, with paths of "
+        f"{_LONGEST_PATHS:,} characters in all; leave some out",
+    )
+
+
+def _refusal(path: Hashable, cause: str) -> ValueError:
+    return ValueError(f"feature {reprlib.repr(path)} {cause}")

@@ -17,6 +17,7 @@ from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding import outcomes
 from lpc_stream.encoding.names import CATEGORY, NOTHING, Element, kind_of
+from lpc_stream.encoding.text.normalising import normalised
 from lpc_stream.encoding.values import LONGEST_TEXT, NUMBER_TYPES
 from lpc_stream.encoding.vocabulary.flattener import FlatRow, Lengths
 from lpc_stream.encoding.vocabulary.rebuilding import follow_roles
@@ -276,8 +277,9 @@ class Engine:
             if self.fit_workspace(is_scoring=is_scoring).relation.losses is losses:
                 items = model.flattener.unfolded(x).items() if isinstance(x, dict) else ()
                 roles = model.flattener.roles
-                texts = (v for k, v in items if isinstance(v, str) and roles.get(k) != NOTHING)
-                if (characters := sum(map(len, texts))) > LONGEST_TEXT:
+                texts = [v for k, v in items if isinstance(v, str) and roles.get(k) != NOTHING]
+                characters = sum(map(len, texts))
+                if characters > LONGEST_TEXT or len(normalised("".join(texts))) > LONGEST_TEXT:
                     self.flatten(x)
                 room = max(2 * workspace.shape.sparse, characters)
                 self.fit_workspace(room, is_scoring=is_scoring)

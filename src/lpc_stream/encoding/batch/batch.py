@@ -13,16 +13,21 @@ from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.batch.frames import Coded
 from lpc_stream.encoding.batch.header import Header
 from lpc_stream.encoding.dicts.reader import Reader
-from lpc_stream.encoding.names import TERM_BYTES, Element, bytes_of, is_term
+from lpc_stream.encoding.names import CATEGORY, TERM_BYTES, TEXT, Element, bytes_of, is_term
 from lpc_stream.encoding.text.strings import TOO_LONG, Strings, read_cells
 from lpc_stream.encoding.text.terms import room_for
-from lpc_stream.encoding.values import too_long
+from lpc_stream.encoding.values import LONGEST_TEXT, too_long
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.fields import NO_FIELD
 from lpc_stream.encoding.vocabulary.flattener import Flattener, Lengths
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 from lpc_stream.encoding.vocabulary.objects import NO_OBJECT, Objects
 from lpc_stream.encoding.vocabulary.recent_keys import RecentKeys
+
+
+def counted_lengths(kinds: Array, spans: Array) -> Array:
+    """What each string adds to its example's characters."""
+    return (spans[:, 1] - spans[:, 0]) * ((kinds == CATEGORY) | (kinds == TEXT))
 
 
 @struct
@@ -95,11 +100,14 @@ class Batch(Struct):
         if not len(cells):
             return
         roles = np.array([*map(flattener.role_of, self.names)], np.int8)[strings.columns[cells]]
-        read = read_cells(flattener.rules, self._given.distinct[self._given.indices[cells]], roles)
-        if len(too_much := np.flatnonzero(read.kinds == TOO_LONG)):
-            raise too_long(self.names[strings.columns[cells[too_much[0]]]])
-        flattener.rules.load()
+        rows = np.repeat(np.arange(self.rows), np.diff(self.string_starts))
+        given = self._given.distinct[self._given.indices[cells]]
+        read = read_cells(flattener.rules, given, roles, rows[cells])
         strings.kinds[cells], strings.spans[cells] = read.kinds, read.spans + len(strings.points)
+        characters = np.bincount(rows, counted_lengths(strings.kinds, strings.spans))
+        for cell in cells[(read.kinds == TOO_LONG) | (characters[rows[cells]] > LONGEST_TEXT)][:1]:
+            raise too_long(self.names[strings.columns[cell]])
+        flattener.rules.load()
         strings.points = np.concatenate([strings.points, read.points[: read.used]])
         self.add_strings(self.string_starts, strings, self._given)
 

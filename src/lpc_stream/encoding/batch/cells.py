@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -9,10 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.batch.batch import Batch
+from lpc_stream.encoding.batch.batch import Batch, counted_lengths
 from lpc_stream.encoding.batch.frames import Coded
 from lpc_stream.encoding.names import (
-    CATEGORY,
     NOTHING,
     NUMBER,
     TEXT,
@@ -20,7 +20,7 @@ from lpc_stream.encoding.names import (
     in_canonical_order,
     kind_of,
 )
-from lpc_stream.encoding.records import two_values, unfolded
+from lpc_stream.encoding.records import Unfolding, two_values
 from lpc_stream.encoding.text.digests import spans_of
 from lpc_stream.encoding.text.rules import to_code_points
 from lpc_stream.encoding.text.strings import TOO_LONG, UNREAD, Strings, read_cells
@@ -80,6 +80,11 @@ class Cells:
         self._given: list[Array] = []
         self._lengths: Lengths = {}
         self._has_paths = False
+        # The limits are on a whole row, whose cells may come one column at a time.
+        self._characters = np.zeros(rows)
+        self._unfoldings: dict[int, Unfolding] = collections.defaultdict(
+            lambda: Unfolding(flattener.roles)
+        )
 
     def add_numbers(self, names: Sequence[Any], rows: Array, places: Array, values: Array) -> None:
         columns = self._number(names)[places]
@@ -103,13 +108,14 @@ class Cells:
 
     def add_objects(self, names: Sequence[Any], rows: Array, places: Array, values: Array) -> None:
         roles = np.array([*map(self._flattener.role_of, names)], np.int8)
-        read = read_cells(self._flattener.rules, values, roles[places])
+        read = read_cells(self._flattener.rules, values, roles[places], rows)
         self._add_read(names, rows, places, np.arange(len(values)), read, values)
 
     def add_coded(self, name: Hashable, distinct: Array, indices: Array) -> None:
         """A column, as each row's index into its distinct values."""
-        role = self._flattener.role_of(name)
-        read = read_cells(self._flattener.rules, distinct, np.full(len(distinct), role, np.int8))
+        roles = np.full(len(distinct), NOTHING, np.int8)
+        roles[indices] = self._flattener.role_of(name)
+        read = read_cells(self._flattener.rules, distinct, roles)
         rows, places = np.arange(self._rows), np.zeros(self._rows, int)
         self._add_read([name], rows, places, np.arange(len(distinct))[indices], read, distinct)
 
@@ -148,7 +154,7 @@ class Cells:
         roles = self._flattener.roles
         for row, place, cell in zip(rows.tolist(), places.tolist(), given, strict=True):
             try:
-                for key, value in unfolded({names[place]: cell}, roles).items():
+                for key, value in self._unfoldings[row].unfold({names[place]: cell}).items():
                     self._has_paths |= key is not names[place]
                     if key not in roles and is_vector(value):
                         vectors.setdefault(key, {})[row] = vector = to_vector(key, value)
@@ -171,6 +177,7 @@ class Cells:
             self.add_numbers(list(element_names(key, length)), *cells, values)
 
     def _add_strings(self, strings: _Strings, points: Array, given: Array) -> None:
+        self._count_characters(strings)
         strings.spans[:] += sum(map(len, self._points))
         strings.sources[:] += sum(map(len, self._given))
         self._strings.append(strings)
@@ -201,7 +208,6 @@ class Cells:
         batch.lengths, batch.texts = self._lengths, self._flattener.texts
         if self._strings:
             cells = _Strings(*map(np.concatenate, zip(*self._strings, strict=True)))
-            self._check_lengths(cells)
             order = np.argsort(cells.rows, kind="stable")
             strings = Strings(
                 size=len(order),
@@ -218,12 +224,12 @@ class Cells:
                 batch.add_strings(self._starts(cells.rows), strings, given)
         return batch
 
-    def _check_lengths(self, cells: _Strings) -> None:
-        if (lengths := cells.spans[:, 1] - cells.spans[:, 0]).sum() > LONGEST_TEXT:
-            lengths *= np.isin(cells.kinds, (CATEGORY, TEXT))
-            for row in np.flatnonzero(np.bincount(cells.rows, lengths) > LONGEST_TEXT)[:1]:
-                column = cells.columns[np.argmax(lengths * (cells.rows == row))]
-                raise at_row(int(row), too_long(list(self._columns)[column]))
+    def _count_characters(self, cells: _Strings) -> None:
+        lengths = counted_lengths(cells.kinds, cells.spans)
+        self._characters += np.bincount(cells.rows, lengths, self._rows)
+        for row in np.flatnonzero(self._characters > LONGEST_TEXT)[:1]:
+            column = cells.columns[np.argmax(lengths * (cells.rows == row))]
+            raise at_row(int(row), too_long(list(self._columns)[column]))
 
     def _starts(self, rows: Array) -> Array:
         return np.append(0, np.cumsum(np.bincount(rows, minlength=self._rows)))

@@ -58,6 +58,7 @@ def _read(X: Any, matcher: Matcher | None, flattener: Flattener) -> Batch:
     if isinstance(X, Sequence) and not isinstance(X, str | bytes | Frame):
         if not X or (hasattr(X[0], "items") and not _are_aligned_series(X)):
             return _from_dicts(X, flattener)
+        _check_depth(X)
         X = sys.modules["pandas"].DataFrame(X) if hasattr(X[0], "items") else np.array(X, object)
     if is_frame(X) and not _is_sparse_frame(X):
         X = read_frame(X, matcher.knows if matcher else None)
@@ -85,6 +86,15 @@ def check_not_texts(X: Any) -> None:
             'X is a list of strings; pass [{"text": text} for text in X], or a frame with that '
             "column"
         )
+
+
+def _check_depth(rows: Any) -> None:
+    """NumPy would go through every level before the shape could be refused."""
+    for _ in range(4):
+        if not (isinstance(rows, list | tuple) and rows):
+            return
+        rows = rows[0]
+    raise ValueError("X has lists nested four deep; it needs a row of values for each example")
 
 
 def _are_aligned_series(rows: Sequence[Any]) -> bool:

@@ -24,9 +24,11 @@ def unfold_dict(
 ) -> int:
     """Add the members of a private dict to `flat`. Gives how many values it met, or `GIVEN_UP`."""
     position, count = 0, cpython.dict_size(x)
+    if depth and count > _MOST_VALUES:
+        return GIVEN_UP
     for _ in range(cpython.dict_size(x)):
         _, position, key, item = cpython.next_item(x, position)
-        if depth and not cpython.is_str(key):
+        if depth and not (cpython.is_str(key) and cpython.string_size(key) <= _LONGEST_PREFIX):
             return GIVEN_UP
         path = cpython.joined(prefix, key) if depth else key
         if not cpython.identity(path):
@@ -72,6 +74,8 @@ def _add(routines: Routines, encoder: Encoder, flat: Any, path: Any, item: Any, 
 
 @kernel
 def _add_bag(encoder: Encoder, flat: Any, path: Any, bag: Any) -> int:
+    if cpython.list_size(bag) > _MOST_VALUES:
+        return GIVEN_UP
     rules, items = encoder.rules, cpython.copy_list(bag)
     count = cpython.list_size(items) if cpython.identity(items) else GIVEN_UP
     for place in range(count):

@@ -11,7 +11,6 @@ import collections
 import functools
 import re
 import sys
-import unicodedata
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.names import KINDS, MARKERS, Category
+from lpc_stream.encoding.text.normalising import normalised
 from lpc_stream.encoding.values import NUMBER_TYPES, CategoryValue, TextValue
 
 # "regex" is `\w+` in lower case, each word once and unweighted. Models of format 1 have it.
@@ -66,7 +66,7 @@ class TextRules(Struct):
     # Each code point's class. It is empty until `load`, which takes a tenth of a second.
     classes: Array = array(np.uint8)
     moves: Array = array(np.uint8, 2)
-    # Functions written in C, for text that is not ASCII.
+    # For text that is not ASCII.
     normalise: object
     fold: object
 
@@ -88,7 +88,7 @@ class TextRules(Struct):
         self.splitting, self.is_weighted = splitting, splitting != REGEX
         self.infers = splitting == RECORDS
         self.has_ngrams = ngrams and self.is_weighted
-        self.normalise, self.fold = functools.partial(unicodedata.normalize, "NFKC"), str.casefold
+        self.normalise, self.fold = normalised, str.casefold
         if splitting == REGEX:
             self.normalise, self.fold = str.__str__, str.lower
         self.moves = np.array([[_move(s, kind) for kind in range(8)] for s in range(8)], np.uint8)
@@ -134,7 +134,7 @@ def rules_for(splitting: str, ngrams: bool) -> TextRules:
 def words_of(text: str) -> list[str]:
     """What `split` gives, for the few short texts that do not pay for loading its table."""
     invisible, word = _word_patterns()
-    return word.findall(invisible.sub("", unicodedata.normalize("NFKC", text).casefold()))
+    return word.findall(invisible.sub("", normalised(text).casefold()))
 
 
 @functools.cache

@@ -21,6 +21,8 @@ UNREAD, TOO_LONG = NOTHING + 1, NOTHING + 2
 
 # So that an interrupt is soon seen.
 _CELLS_AT_A_TIME = 1 << 14
+# A string of this length is read once, however many cells have it.
+_SHARED_LENGTH = 10_000
 _IS_STRING = 1 << 28
 _PLUS, _MINUS, _POINT, _ZERO, _E = map(ord, "+-.0e")
 # A float holds these exactly, so one product or quotient of two of them is rounded rightly.
@@ -144,12 +146,27 @@ class Strings(Struct):
         self.used = self.end
 
 
-def read_cells(rules: TextRules, values: Array, roles: Array) -> Strings:
-    """Each value's kind, and its number or its span."""
-    read, cells = Strings.with_room(len(values), 8 * len(values)), values.tolist()
+@struct
+class _Cells(Struct):
+    values: object
+    rows: Array = array(np.int64)
+    # In the texts and categories of the row at hand.
+    characters: int
+    # For each role, the long strings that were read, each with its cell.
+    firsts: object
+
+
+def read_cells(rules: TextRules, values: Array, roles: Array, rows: Array | None = None) -> Strings:
+    """Each value's kind, and its number or its span. Without `rows`, each is in a row of its own.
+
+    It stops at the cell that takes a row over the limit, whose kind is `TOO_LONG`.
+    """
+    read = Strings.with_room(len(values), 8 * len(values))
+    rows = np.arange(len(values)) if rows is None else np.ascontiguousarray(rows, np.int64)
+    cells = _Cells(values=values.tolist(), rows=rows, firsts=[{} for _ in range(NOTHING + 1)])
     read.kinds[:] = roles
-    while read.size < len(cells):
-        stop = min(read.size + _CELLS_AT_A_TIME, len(cells))
+    while read.size < len(values) and cells.characters <= LONGEST_TEXT:
+        stop = min(read.size + _CELLS_AT_A_TIME, len(values))
         if not _read_cells(read, rules, cells, stop):
             more = np.zeros(max(read.end, len(read.points)), np.uint32)
             read.points = np.concatenate([read.points, more])
@@ -157,18 +174,34 @@ def read_cells(rules: TextRules, values: Array, roles: Array) -> Strings:
 
 
 @helper
-def _read_cells(read: Strings, rules: TextRules, cells: object, stop: int) -> bool:
+def _read_cells(read: Strings, rules: TextRules, cells: _Cells, stop: int) -> bool:
     """Replace each cell's role by its kind. False if it must go on with more room."""
-    while read.size < stop:
-        read.end = read.used
-        kind = read.read(rules, cpython.list_item(cells, read.size), read.kinds[read.size])
-        if kind == TOO_LONG and read.end - read.used <= LONGEST_TEXT:
-            return False
-        if kind == UNREAD:
-            cpython.raise_pending()
-        if kind in (NUMBER, TOO_LONG):
-            read.end = read.used
-        read.keep(kind, read.number)
+    while read.size < stop and cells.characters <= LONGEST_TEXT:
+        at, read.end = read.size, read.used
+        value, role = cpython.list_item(cells.values, at), read.kinds[at]
+        is_long = cpython.is_str(value) and cpython.string_size(value) >= _SHARED_LENGTH
+        first = cpython.get_int(cpython.list_item(cells.firsts, role), value, -1) if is_long else -1
+        if first >= 0:
+            kind = read.kinds[first]
+            read.keep(kind, read.values[first])
+            read.spans[at, 0], read.spans[at, 1] = read.spans[first, 0], read.spans[first, 1]
+        else:
+            kind = read.read(rules, value, role)
+            if kind == TOO_LONG and read.end - read.used <= LONGEST_TEXT:
+                return False
+            if kind == UNREAD or (
+                is_long and not cpython.put_number(cpython.list_item(cells.firsts, role), value, at)
+            ):
+                cpython.raise_pending()
+            if kind in (NUMBER, TOO_LONG):
+                read.end = read.used
+            read.keep(kind, read.number)
+        if at and cells.rows[at] != cells.rows[at - 1]:
+            cells.characters = 0
+        if kind in (CATEGORY, TEXT):
+            cells.characters += read.spans[at, 1] - read.spans[at, 0]
+        if kind == TOO_LONG or cells.characters > LONGEST_TEXT:
+            read.kinds[at], cells.characters = TOO_LONG, LONGEST_TEXT + 1
     return True
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import datetime
 import re
-import unicodedata
 from collections.abc import Hashable, Mapping
+
+from lpc_stream.encoding.text.normalising import normalised
 
 # A column of ids must not fill the memory.
 _MOST_REMEMBERED, _LONGEST_REMEMBERED = 50_000, 1000
@@ -19,7 +20,7 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:.*)?")
 
 def meaning(text: str, decimal: str = ".") -> str:
     """What all the spellings of a value have in common."""
-    text = " ".join(unicodedata.normalize("NFC", text).split())
+    text = " ".join(normalised(text, "NFC").split())
     if text[:1].isalpha():
         return _BOOLEANS.get(text.lower(), text)
     if decimal == "," and _DECIMAL_COMMA.fullmatch(text):
@@ -52,7 +53,7 @@ class Spellings:
             return value
         key = meaning(text, self._decimal)
         if isinstance(value, str):
-            value = type(value)(unicodedata.normalize("NFC", value))
+            value = type(value)(normalised(value, "NFC"))
         value = self.known[text] if text in self.known else self._by_meaning.get(key, value)
         if len(self.met) < _MOST_REMEMBERED:
             self._by_meaning.setdefault(key, value)
@@ -64,7 +65,7 @@ class Spellings:
         first: dict[str, str] = {}
         for value in dict.fromkeys([*self.known.values(), *self.met.values()]):
             if isinstance(value, str) and len(value) > 2:
-                plain = unicodedata.normalize("NFKC", value).casefold().strip("\"'").rstrip(".,;")
+                plain = normalised(value).casefold().strip("\"'").rstrip(".,;")
                 if first.setdefault(plain, value) != value and value not in self.known:
                     return first[plain], value
         return None

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import fnmatch
 import re
-import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
+from lpc_stream.encoding.text.normalising import normalised
 from lpc_stream.files.errors import refusal, shown
 from lpc_stream.files.options import Selectors
 from lpc_stream.files.table import Table
@@ -16,7 +16,7 @@ from lpc_stream.messages import flag
 
 def folded(name: Any) -> str:
     """What stays of a name when its case, accents' form and spacing change."""
-    return " ".join(unicodedata.normalize("NFC", str(name)).casefold().split())
+    return " ".join(normalised(str(name), "NFC").casefold().split())
 
 
 def listing(names: Iterable[Any]) -> str:
