@@ -30,7 +30,8 @@ def stored_tables(model: Model, is_export: bool) -> dict[str, Any]:
     rounds = is_export and model.encoder.scaler.enabled
     prunes = rounds and not model.is_exported
     for key, field in state.stored_fields().items():
-        if key in tables and field.axes[0] == "sparse" and field.ndim == 2:
+        is_matrix = field.ndim == 2 and field.dtype == np.float32
+        if key in tables and field.axes[0] == "sparse" and is_matrix:
             is_weights = key.endswith("sparse_weights")
             if is_weights and prunes:
                 tables[key][_are_negligible(tables[key])] = 0
