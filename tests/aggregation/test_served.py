@@ -77,6 +77,7 @@ def test_of_very_late_labels_a_sample_is_found():
             if step >= delay:
                 answer = rings.take(step - delay + 0.5, step)
                 assert answer in (None, (step - delay, delay))
+                assert not answer or rings.note.stands_for == {50: 1, 400: 8, 3000: 64}[delay]
                 found.append(answer is not None)
         return np.mean(found)
 

@@ -122,7 +122,9 @@ class Correction(Tables):
     @method
     def count(self, label: int, note: Note, weight: float) -> None:
         """Every example, with its label or −1."""
-        counts, self.weight = self.counts, relative_weight(self.mean_weight, weight)
+        counts = self.counts
+        if note.is_found:
+            self.weight = relative_weight(self.mean_weight, note.weigh(weight))
         count_silence(self.silence, note)
         if label >= 0:
             if label + 1 != counts[_LATEST]:

@@ -131,7 +131,7 @@ class TagRejectOption(RejectOption):
 
     @method
     def learn_served(self, note: Note, relevance: Array, relevant: Array, weight: float) -> None:
-        weight = relative_weight(self.seen, weight) / (1 + note.delay / _HALVING_DELAY)
+        weight = relative_weight(self.seen, note.weigh(weight)) / (1 + note.delay / _HALVING_DELAY)
         for tag in note.labels:
             if relevance[tag] != UNKNOWN:
                 self.note(tag, True, relevance[tag] == RELEVANT, weight)

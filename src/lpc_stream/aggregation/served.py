@@ -48,12 +48,18 @@ class Note(Struct):
     # how many others were learned since.
     is_found: bool
     delay: int
+    # How many answers of its age it is a sample of. One kind of label may come sooner than another.
+    stands_for: int
     # While threads answer a batch: the row's own serial number, so that their order is no matter.
     serial: int
 
     def __init__(self) -> None:
         self.labels, self.serial = np.zeros(LANES, np.int32), NEXT
         self.numbers = np.zeros((_NOTE_ROWS, LANES), np.float32)
+
+    @method
+    def weigh(self, weight: float) -> float:
+        return weight * self.stands_for if self.is_found else weight
 
 
 @struct
@@ -135,10 +141,12 @@ class ServedAnswers(Struct):
                     note.labels[lane] = self.labels[place, lane]
                 for at in range(_NOTE_ROWS):
                     store(note.numbers, (at, 0), load(self.numbers, (place, at, 0)))
-                self.keys[place, _FINGERPRINT] = 0
+                self.keys[place, _FINGERPRINT], note.stands_for = 0, 1
+                while self.issued - self.keys[place, _SERIAL] > self.length * note.stands_for:
+                    note.stands_for <<= _THINNING_BITS
                 # So a stream without delay uses one place, which stays in the cache.
                 self.issued -= place == latest and self.indexed < self.issued
-                # A model that has started again counts its examples anew.
+                # A warm-up may have had to leave some examples out.
                 note.delay = max(examples - self.keys[place, _EXAMPLES], 0)
                 return True
             fingerprint -= row.entry_hash(size - 1) if size else 0

@@ -100,5 +100,5 @@ class Rejecting:
             if is_named or target[0] != NOT:
                 confidence, is_given = note.numbers[_CONFIDENCE], note.labels[_IS_GIVEN] > 0
                 is_wrong, delay = target[0] == NOT or not is_named, note.delay * note.is_found
-                self.reject_option.learn(confidence, is_given, is_wrong, weight, delay)
+                self.reject_option.learn(confidence, is_given, is_wrong, note.weigh(weight), delay)
         self.weigh_others(learner, workspace, target, weight)
