@@ -4,7 +4,6 @@ import datetime as dt
 import decimal
 import enum
 import json
-import pickle
 import uuid
 
 import numpy as np
@@ -19,7 +18,7 @@ from lpc_stream import Features, PairwiseClassifier, files
 from lpc_stream.encoding.names import describe
 from lpc_stream.encoding.records import DEEPEST
 from lpc_stream.encoding.vocabulary.flattener import Flattener
-from tests.support import accuracy, every_task, learned, scaled, snapshot, table, train
+from tests.support import accuracy, every_task, exact_copy, learned, scaled, snapshot, table, train
 
 Colour = enum.Enum("Colour", ["RED", "GREEN"])
 Size = enum.Enum("Size", {"SMALL": "s"})
@@ -180,7 +179,7 @@ def test_a_record_that_changes_in_place_is_read_anew():
 def test_records_resume_exactly_in_dicts_and_in_frames(task, stop):
     xs, ys = events()
     ys = task.targets(ys)
-    resumed = pickle.loads(pickle.dumps(train(task.estimator(), xs[:stop], ys[:stop])))
+    resumed = exact_copy(train(task.estimator(), xs[:stop], ys[:stop]))
     resumed.learn_many(pd.DataFrame(xs[stop:]), ys[stop:])
     assert learned(resumed) == learned(train(task.estimator(), xs, ys))
 

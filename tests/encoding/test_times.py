@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from lpc_stream import Features, PairwiseClassifier
 from lpc_stream.encoding.names import describe
-from lpc_stream.encoding.text.rules import RECORDS, rules_for
+from lpc_stream.encoding.text.rules import PROFILE, rules_for
 from lpc_stream.encoding.text.strings import read_cells
 from lpc_stream.encoding.times import time_of
 from lpc_stream.encoding.vocabulary.flattener import Flattener
@@ -28,7 +28,7 @@ def shown(value):
 
 
 def in_kernel(text):
-    read = read_cells(rules_for(RECORDS, True), np.array([text], object), np.zeros(1, np.int8))
+    read = read_cells(rules_for(PROFILE, True), np.array([text], object), np.zeros(1, np.int8))
     start, stop = read.spans[0]
     return read.values[0], *map(chr, read.points[start:stop])
 
@@ -50,12 +50,22 @@ def test_a_time_gives_its_instant_and_the_hour_and_weekday_on_its_own_clock(mome
     [
         *("2024-02-29T17:30", "2024-02-29 17:30:00,5Z", "2024-02-29t17:30:00 +0000"),
         *("2024-02-29T17:30:00-00", np.datetime64(MOMENT, "ns"), pd.Timestamp(MOMENT)),
+        *("20240229T173000Z", "20240229T1730", "2024-02-29T17:30:00Z[Europe/London]"),
+        *("2024-02-29 17:30:00 UTC", "2024-02-29 17:30:00.25 +0000 UTC"),
         pyarrow.scalar(MOMENT),
     ],
     ids=str,
 )
 def test_every_spelling_is_the_same_time(value):
     assert shown(value) == shown(MOMENT)
+    assert not isinstance(value, str) or in_kernel(value) == time_of(MOMENT.isoformat())
+
+
+@given(st.times())
+def test_a_time_of_day_is_its_seconds(moment):
+    seconds = 3600 * moment.hour + 60 * moment.minute + moment.second
+    assert shown(moment.isoformat()) == shown(moment.replace(microsecond=0)) == {"at": seconds}
+    assert in_kernel(moment.isoformat())[0] == seconds
 
 
 @pytest.mark.parametrize(
@@ -63,7 +73,8 @@ def test_every_spelling_is_the_same_time(value):
     [
         *("2023-02-29", "2024-13-01", "0000-01-01", "2024-01-01T", "2024-01-01T24:00"),
         *("2024-01-01T10:00:00.", "2024-01-01T10:00+1", "2024-01-01 10:00 ", "2024-01-01-7"),
-        *("1234-56-789", "2024-01-01T10:00:00Zx", "２０２４-01-01"),
+        *("1234-56-789", "2024-01-01T10:00:00Zx", "２０２４-01-01", "24:00", "9:4", "20240229T17"),
+        "2024-01-01 10:00 PM",
     ],
 )
 def test_what_only_resembles_a_time_is_a_category(text):

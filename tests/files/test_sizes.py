@@ -58,7 +58,7 @@ REFUSED = {
     "namespace": (f"1 |{'n' * 100_000} {' '.join(MEMBERS)}\n", "limit of 10,000 characters"),
     "shorter namespace": (f"1 |{'n' * 9000} {' '.join(MEMBERS)}\n", "names are over the limit"),
     "text": ("t,y\n" + "a b " * 4_000_000 + ",x\n", "limit of 2,000,000 characters"),
-    "ligatures": (f"t,y\n{LIGATURES} a b,x\n", "limit of 2,000,000 characters"),
+    "ligatures": (f"t,y\na b {LIGATURES},x\n", "limit of 2,000,000 characters"),
     "lists of a shared cell": (shared_cell("x" * 10**6, 5000, in_lists=True), "may unpack to"),
 }
 READ = {

@@ -62,22 +62,8 @@ def put(name, index, value):
         (lambda s: s["model"]["encoder"]["dense_names"].append(("number", 0)), "listed twice"),
         (lambda s: s["model"]["encoder"].update(dense_limit=-1), "more dense features"),
         (lambda s: s["model"].update(learner=("NeutralAROW", {})), "not one that the model can"),
-        (
-            lambda s: s["warm_up"].append(([], (10**6,), 1.0, 0, [], [])),
-            "a label that the model lacks",
-        ),
-        (
-            lambda s: s["warm_up"].append(([], (-1,), 1.0, 0, [], [])),
-            "a label that the model lacks",
-        ),
-        (
-            lambda s: s["warm_up"].append(([(("number", 0), np.inf)], (0,), 1.0, 0, [], [])),
-            "an infinite value",
-        ),
-        (
-            lambda s: s["warm_up"].append(([], (-2, 1, 1), 1.0, 0, [], [])),
-            "a label that the model lacks",
-        ),
+        (lambda s: s["model"]["encoder"]["counted_keys"].append("new"), "counts has the shape"),
+        (lambda s: s["model"]["encoder"]["numbering"].update(used=np.int32([-1])), "the shape"),
         (lambda s: s["others"].update(_engine=0), "would replace one of the model's"),
         (put("latest_mistakes", 0, 10**6), "latest_mistakes has an index out of range"),
         (put("mistakes", (3, 0), 10**6), "mistakes has an index out of range"),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -229,6 +231,12 @@ def snapshot(model):
         return "nan" if value != value else value
 
     return freeze(model.__getstate__())
+
+
+def exact_copy(model):
+    """Through a pickle, unless the examples of a warm-up are needed."""
+    is_young = model._engine.model.warm_up is not None
+    return copy.deepcopy(model) if is_young else pickle.loads(pickle.dumps(model))
 
 
 def learned(model):

@@ -31,8 +31,6 @@ class Excerpt(NamedTuple):
     may_be_complete: Array
     named: Array
     shares: Array
-    # Whether the thresholds start afresh with it.
-    is_first: bool = False
 
 
 def new_log(before: Thresholds, rows: int, labels: int) -> Thresholds:

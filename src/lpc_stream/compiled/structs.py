@@ -18,6 +18,7 @@ from __future__ import annotations
 
 import ctypes
 import inspect
+from struct import Struct as Packer
 from typing import Any, ClassVar, Self, TypeVar
 
 import numba
@@ -47,11 +48,16 @@ _SCALARS = {
 }
 
 
+# An array and a ctypes object both hold the address of their data right after their header.
+_ADDRESS_OFFSET, _pointer_at = object.__basicsize__, ctypes.c_void_p.from_address
+_probes = (_array := np.zeros(1)), ctypes.c_double.from_buffer(_array)  # type: ignore[arg-type]
+if any(_pointer_at(id(each) + _ADDRESS_OFFSET).value != _array.ctypes.data for each in _probes):
+    raise ImportError("lpc-stream does not know how this Python lays out ctypes objects")
+
+
 def address_of(values: Array) -> int:
-    if values.size and values.flags.writeable:
-        # A fifth of the time of `values.ctypes`.
-        return ctypes.addressof(ctypes.c_char.from_buffer(values))  # type: ignore[arg-type]
-    return values.ctypes.data
+    """In a tenth of the time of `values.ctypes`."""
+    return _pointer_at(id(values) + _ADDRESS_OFFSET).value or 0
 
 
 class Struct(ctypes.Structure):
@@ -74,21 +80,20 @@ class _Reference:
     """
 
     name: str
-    c_name: str
-    c_type: Any
+    offset: int
+    c_type: Any = ctypes.c_void_p
     numba_type: Any
+    # It writes in place, whereas ctypes would keep an object alive for each field assigned.
+    _pack_into: Any = Packer("P").pack_into
 
     def __set__(self, owner: Struct, value: Any) -> None:
         # Held first, so that no interrupt leaves the pointer dangling.
-        owner.__dict__["_latest"] = value
-        self._write(owner, self._describe(value))
-        owner.__dict__[self.name] = value
+        (held := owner.__dict__)["_latest"] = value
+        self._pack_into(owner, self.offset, *self._describe(value))
+        held[self.name] = value
 
-    def _describe(self, value: Any) -> Any:
+    def _describe(self, value: Any) -> tuple[int, ...]:
         raise NotImplementedError
-
-    def _write(self, owner: Struct, described: Any) -> None:
-        setattr(owner, self.c_name, described)
 
 
 class ArrayField(_Reference):
@@ -99,31 +104,27 @@ class ArrayField(_Reference):
         self.ndim = ndim
         self.c_type = ctypes.c_ssize_t * (1 + ndim)
         self.numba_type = types.Array(numba.from_dtype(self.dtype), ndim, "C")
+        self._pack_into = Packer(f"P{ndim}n").pack_into
 
-    def _describe(self, value: Array) -> Any:
+    def _describe(self, value: Array) -> tuple[int, ...]:
         if value.dtype != self.dtype or value.ndim != self.ndim or not value.flags.c_contiguous:
             raise TypeError(f"{self.name} must be a contiguous {self.ndim}-D array of {self.dtype}")
         return (address_of(value), *value.shape)
 
-    def _write(self, owner: Struct, described: Any) -> None:
-        """In place, as ctypes would keep an object alive for each whole field assigned."""
-        getattr(owner, self.c_name)[:] = described
-
 
 class _StructField(_Reference):
     def __init__(self, struct_class: type[Struct]) -> None:
-        self.c_type = ctypes.c_void_p
         self.numba_type = StructType(struct_class)
 
-    def _describe(self, value: Struct) -> Any:
-        return ctypes.addressof(value)
+    def _describe(self, value: Struct) -> tuple[int, ...]:
+        return (ctypes.addressof(value),)
 
 
 class _ObjectField(_Reference):
-    c_type, numba_type = ctypes.c_void_p, borrowed
+    numba_type = borrowed
 
-    def _describe(self, value: Any) -> Any:
-        return id(value)
+    def _describe(self, value: Any) -> tuple[int, ...]:
+        return (id(value),)
 
 
 def array(dtype: npt.DTypeLike, ndim: int = 1) -> Any:
@@ -143,8 +144,7 @@ def struct(cls: StructClass) -> StructClass:
             field = _ObjectField()
             setattr(cls, name, field)
         if isinstance(field, _Reference):
-            field.name, field.c_name = name, f"_c_{name}"
-            fields[name] = (field.c_name, field.c_type, field.numba_type)
+            field.name, fields[name] = name, (f"_c_{name}", field.c_type, field.numba_type)
         elif annotation in _SCALARS:
             fields[name] = (name, *_SCALARS[annotation])
     cls._fields_ = [(c_name, c_type) for c_name, c_type, _ in fields.values()]
@@ -152,6 +152,9 @@ def struct(cls: StructClass) -> StructClass:
         name: (getattr(cls, c_name).offset, numba_type)
         for name, (c_name, _, numba_type) in fields.items()
     }
+    for name, field in vars(cls).items():
+        if isinstance(field, _Reference):
+            field.offset = cls._layout[name][0]
     return cls
 
 
@@ -168,13 +171,6 @@ class StructType(types.Type):
 
 
 register_model(StructType)(models.OpaqueModel)
-
-
-# A ctypes object holds the address of its data right after its header.
-_ADDRESS_OFFSET = object.__basicsize__
-_probe = ctypes.c_int()
-if ctypes.c_void_p.from_address(id(_probe) + _ADDRESS_OFFSET).value != ctypes.addressof(_probe):
-    raise ImportError("lpc-stream does not know how this Python lays out ctypes objects")
 
 
 @unbox(StructType)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,7 @@ class TableField(ArrayField):
         return self._key or self.name
 
     def shape(self, lengths: dict[str, int]) -> tuple[int, ...]:
-        return tuple([lengths[axis] if isinstance(axis, str) else axis for axis in self.axes])
+        return tuple(map(lengths.get, self.axes, self.axes))  # type: ignore[arg-type]
 
     def allocate(self, shape: tuple[int, ...], old: Array | None = None, rows: int = 0) -> Array:
         """With as much of an old array as fits, and address space for up to so many rows."""
@@ -59,7 +59,7 @@ class TableField(ArrayField):
             )
         if self.identity:
             np.einsum("...ii->...i", values)[...] = 1
-        if old is not None:
+        if old is not None and old.size:
             copy_overlap(old, values)
         return values
 
@@ -97,13 +97,13 @@ class TableField(ArrayField):
         return new
 
 
-def corner(shape: Sequence[int]) -> tuple[slice, ...]:
-    return tuple([slice(length) for length in shape])
+def corner(shape: Iterable[int]) -> tuple[slice, ...]:
+    return tuple(map(slice, shape))
 
 
 def copy_overlap(source: Array | Packed, target: Array) -> None:
     if isinstance(source, Packed):
         source.copy_into(target)
         return
-    overlap = corner(list(map(min, source.shape, target.shape)))
+    overlap = corner(map(min, source.shape, target.shape))
     target[overlap] = source[overlap]

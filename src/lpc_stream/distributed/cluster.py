@@ -74,17 +74,18 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
         return client.submit(*task, pure=False, **place)
 
     parts = partitions(client, X, y, model.features)
-    settled: Any = pickle.dumps(model)
+    settled: Any = pickle.dumps(sharding.Young(model))
     start = WARM_UP_EXAMPLES if sharding.is_warming_up(model) else 0
     settling = 0
     for part in parts:
         settled = submit(0, sharding.warm_up, settled, *part)
-        if submit(0, sharding.is_settled, settled, part[0]).result():
+        if submit(0, sharding.is_settled, settled).result():
             break
         settling += 1
     else:
-        return settled.result()
+        return settled.result().model
 
+    settled = submit(0, operator.attrgetter("model"), settled)
     count = sharding.count_for(model, len(workers))
     try:
         return _learn_shards(submit, settled, itertools.chain([part], parts), start, count)

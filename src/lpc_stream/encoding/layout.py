@@ -195,6 +195,9 @@ def _larger_than_words(names: list[Hashable], rows: Sequence[FlatRow]) -> list[H
         found = np.abs(np.array(list(values), float))
         return found[found > 0]
 
+    def median(found: Array) -> float:
+        return float(np.median(found)) if len(found) else 0.0
+
     filled = (found for row in reversed(rows) if len(found := sizes(row.values())))
-    word = np.median(np.concatenate(list(itertools.islice(filled, 32))))
-    return [name for name in names if np.median(sizes(row.get(name) for row in rows)) > 2 * word]
+    word = median(np.concatenate([np.zeros(0), *itertools.islice(filled, 32)]))
+    return [name for name in names if median(sizes(row.get(name) for row in rows)) > 2 * word]

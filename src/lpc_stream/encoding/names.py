@@ -40,9 +40,12 @@ class Far:
     """Marks `(Far, key, index)`, the flag of a far value. Outside a vector the index is −1."""
 
 
-# What a value may turn out to be. The kinds of term are in the order in which they sort. `PROSE` is
-# the role of a key whose strings were found to be text, unless they are numbers or times.
-NUMBER, CATEGORY, PAIR, PIECE, WORD, TEXT, TIME, PROSE, NOTHING = range(9)
+# What a value may turn out to be. The kinds of term are in the order in which they sort. An
+# undeclared string that is no number or time is `PROSE` if its key was found to hold text, and else
+# `OPEN`: a category for now. `PROSE` is that key's role too.
+NUMBER, CATEGORY, PAIR, PIECE, WORD, TEXT, TIME, PROSE, OPEN, NOTHING = range(10)
+# The strings that count towards the limit on an example's characters.
+WRITTEN = CATEGORY, OPEN, TEXT, PROSE
 MARKERS: dict[int, type] = {CATEGORY: Category, PAIR: Pair, PIECE: Piece, WORD: Word}
 KINDS = {marker: kind for kind, marker in MARKERS.items()}
 
@@ -120,7 +123,7 @@ def bytes_of(name: Hashable) -> int:
 
 
 def bytes_of_all(names: Collection[Any]) -> int:
-    if set(map(type, names)) == {str} and (joined := "".join(names)).isascii():
+    if len(names) > 1 and set(map(type, names)) == {str} and (joined := "".join(names)).isascii():
         return ENTRY_BYTES * len(names) + len(joined)
     return sum(map(bytes_of, names))
 

@@ -47,6 +47,9 @@ _WIDEST_DIGIT = 9
 
 
 MOST_NAMED, _MOST_TOUCHED = 16, 256
+# Labels share so many marks. The last lane is left for a count.
+MARKS = LANES - 1
+MOST_CYCLES = 16
 
 
 @struct
@@ -142,6 +145,16 @@ class Row(Struct):
     text_squares: float
     is_matched: bool
     named: Named
+    # The raw values of clocks, which are hidden; and each hour or weekday as its code, its date's
+    # slot, and the days of its cycle.
+    withheld_size: int
+    withheld_slots: Array = array(np.int32)
+    withheld: Array = array(np.float64)
+    cycle_size: int
+    cycles: Array = array(np.int64, 2)
+    # While it is learned: 1 for each of its labels, for the profile.
+    has_marks: bool
+    marks: Array = array(np.float32)
     # A hash of the raw values, and whether the example that was learned last had the same.
     fingerprint: int
     is_repeat: bool
@@ -170,7 +183,9 @@ class Row(Struct):
         self.scratch_slots = np.zeros(sparse, np.int32)
         self.scratch_values = np.zeros(sparse)
         self.digit_starts = np.zeros(1 << _WIDEST_DIGIT, np.uint32)
-        self.unseen = np.zeros(WORD + 1)
+        self.unseen, self.marks = np.zeros(WORD + 1), np.zeros(LANES, np.float32)
+        self.withheld_slots, self.withheld = self.dense_slots.copy(), np.zeros(padded(dense))
+        self.cycles = np.zeros((MOST_CYCLES, 3), np.int64)
         self.salts, self.salted_sums = np.sqrt(self.dense_slots + math.pi), np.zeros(LANES)
 
     @method
@@ -178,6 +193,7 @@ class Row(Struct):
         self.dense_size = dense_size
         self.sparse_size, self.has_text, self.is_sorted = 0, False, False
         self.named.size, self.is_matched = 0, False
+        self.withheld_size = self.cycle_size = 0
         raw = self.raw_dense
         for slot in range(0, dense_size, LANES):
             store(raw, slot, absent)
@@ -194,6 +210,18 @@ class Row(Struct):
             self.slots[self.sparse_size] = code
             self.raw_sparse[self.sparse_size] = value
             self.sparse_size += 1
+
+    @method
+    def withhold(self, slot: int) -> None:
+        self.withheld_slots[self.withheld_size], self.withheld_size = slot, self.withheld_size + 1
+        self.withheld[slot], self.raw_dense[slot] = self.raw_dense[slot], math.nan
+
+    @method
+    def put_back(self) -> None:
+        """A row that has been answered may then be learned."""
+        for slot in self.withheld_slots[: self.withheld_size]:
+            self.raw_dense[slot] = self.withheld[slot]
+        self.withheld_size = 0
 
     @method
     def widen(self) -> None:

@@ -102,7 +102,8 @@ def to_text(feature: Hashable, value: Any) -> str:
     number = to_number(feature, value)
     if number is None or math.isnan(number):
         return ""
-    return str(int(value)) if number.is_integer() and abs(number) < LARGEST else repr(number)
+    was_cut = abs(number) == LARGEST and not (isinstance(value, float) and value == number)
+    return str(int(value)) if number.is_integer() and not was_cut else repr(number)
 
 
 def is_vector(value: Any) -> bool:

@@ -11,13 +11,12 @@ from lpc_stream.compiled.structs import Array, Struct, struct
 from lpc_stream.encoding.batch.frames import is_frame, read_column, read_frame
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.outcomes import NEEDS_SPACE
-from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.row import MARKS, Row
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences.pairs import NOT, PAIRS, RANKING, TOP_K
 from lpc_stream.preferences.target_batch import TargetBatch, code_targets
 from lpc_stream.preferences.targets import (
-    is_code,
     known_ranking,
     orderings_of,
     rankings_of,
@@ -66,13 +65,15 @@ class Codec(Struct):
         """An earlier target, to be learned again now that there are so many labels."""
         return codes
 
-    def export_target(self, codes: tuple[int, ...]) -> Any:
-        """In the one form that is the same however the target was given."""
-        return codes
+    @method
+    def mark(self, target: Array, marks: Array) -> bool:
+        """Set the marks of a target's labels. False if it has none that rows could share.
 
-    def import_target(self, stored: Any, labels: int) -> tuple[int, ...] | None:
-        """None unless a kernel can be given it."""
-        return stored if is_code(stored, labels, self.kinds) else None
+        A ranking is marked by its first label, unless it is a duel, which mostly tells who played.
+        """
+        if target[0] >= 0 or (target[0] <= RANKING and len(target) > 3):
+            marks[target[int(target[0] < 0)] % MARKS] = 1
+        return True
 
     @method
     def target_bytes(self, codes: Array) -> int:

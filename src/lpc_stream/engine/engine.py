@@ -16,7 +16,8 @@ import numpy as np
 from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding import outcomes
-from lpc_stream.encoding.names import CATEGORY, NOTHING, Element, kind_of
+from lpc_stream.encoding.names import NOTHING, Element
+from lpc_stream.encoding.text.digests import sealed_row
 from lpc_stream.encoding.text.normalising import normalised
 from lpc_stream.encoding.values import LONGEST_TEXT, NUMBER_TYPES
 from lpc_stream.encoding.vocabulary.flattener import FlatRow, Lengths
@@ -27,9 +28,9 @@ from lpc_stream.engine.changes import Changes
 from lpc_stream.engine.compiling import load_routines
 from lpc_stream.engine.kernels import Request, compare_dict, run_dict, score_dict
 from lpc_stream.engine.model import Setup
-from lpc_stream.engine.selection import model_selection
-from lpc_stream.engine.selection.model_selection import better_choice
-from lpc_stream.engine.selection.roles import infer_roles
+from lpc_stream.engine.selection import adapting, model_selection
+from lpc_stream.engine.selection.model_selection import ModelChoice, better_choice
+from lpc_stream.engine.selection.warm_up import WarmUp
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
 
@@ -152,9 +153,13 @@ class Engine:
         if model.encoder.scaler.sentinels.news[0]:
             self.changes.begin()
             growth.add_flags(model)
-        if not warm_up and model.encoder.scaler.stream.is_changed():
+        if model.encoder.has_news():
             self.changes.begin()
-            model.warm_up = model.new_warm_up()
+            self._follow_profile()
+        if not warm_up and model.encoder.scaler.stream.is_due():
+            row = sealed_row(self.flatten(x))
+            self.changes.begin()
+            adapting.follow_change(model, lambda: [row])
         elif warm_up and not model.rows:
             self.flatten(x)
             if choice := model_selection.first_choice(model, x):
@@ -163,6 +168,17 @@ class Engine:
         outcome = self._retry(x, target, weight, watches=watches)
         self.settle()
         return outcome
+
+    def _follow_profile(self) -> None:
+        model, warm_up = self.model, self.model.warm_up
+        before = model.flattener.texts
+        texts = model.encoder.find_texts(is_young=False)
+        is_replayed = texts != before and warm_up and warm_up.can_replay
+        adapting.follow_profile(model, before if is_replayed else texts)
+        if is_replayed and warm_up and (choice := better_choice(model, warm_up)):
+            self._relearn(choice, warm_up)
+        elif texts != before:
+            model.encoder.scaler.stream.start_watch(model.encoder.scaler.rows)
 
     def _retry(
         self, x: Any, target: Any, weight: float, *, watches: bool, replayed: int = 0
@@ -196,11 +212,8 @@ class Engine:
             return x if is_plain else self.flatten(x)
 
         new = reader.new_terms(encoder.fields) or encoder.new_names(flat())
-        keys: Any = (name[1] for name in new if kind_of(name) == CATEGORY)  # type: ignore[index]
-        before = {key: encoder.fields.count_categories(key) for key in keys if encoder.rules.infers}
         self.changes.begin()
         growth.admit(self.model, *encoder.split(new), flat)
-        infer_roles(self.model, x, before)
         if is_plain and encoder.sparse_size and {str}.issuperset(map(type, new)):
             load_routines("new keys")
 
@@ -298,22 +311,13 @@ class Engine:
         return x
 
     def _simplified(self, x: Any, lengths: Lengths) -> dict[Any, Any]:
-        """With only what every kernel can read. Strings stay, as their roles may yet change."""
-        row = self.flatten(x, lengths)
-        if not isinstance(x, dict):
-            return row
-        if (
+        self.flatten(x, lengths)
+        if isinstance(x, dict) and (
             not {str, list, np.ndarray, *NUMBER_TYPES}.issuperset(map(type, x.values()))
             or not lengths
         ):
             load_routines("records")
-        flat = self.model.flattener.unfolded(x)
-        strings = {key: value for key, value in flat.items() if isinstance(value, str)}
-        return (
-            self.flatten({k: v for k, v in flat.items() if k not in strings}) | strings
-            if strings
-            else row
-        )
+        return self.model.flattener.simplified(x)
 
     def flatten(self, x: Any, lengths: Lengths | None = None) -> FlatRow:
         """It raises the error for an example that cannot be read."""
@@ -330,7 +334,8 @@ class Engine:
     def fitted(
         self, workspace: Workspace, room: int, has_strings: bool, is_scoring: bool
     ) -> Workspace:
-        state = self.model.state
+        state, for_ids = self.model.state, self.model.encoder.room_for_ids()
+        room, has_strings = room + for_ids, has_strings or for_ids > 0
         if has_strings and not workspace.has_strings:
             load_routines("strings")
         workspace = workspace.fitting(
@@ -347,17 +352,21 @@ class Engine:
         choice = better_choice(model, warm_up)
         if choice:
             self.changes.begin(stands_if_learned=False)
-        if choice and not choice.restarts:
-            model_selection.make_dense(model, choice.layout.columns)
+        if choice and warm_up.can_replay:
+            self._relearn(choice, warm_up)
         elif choice:
-            model_selection.restart(model, choice)
-            for count, (x, codes, weight) in enumerate(warm_up.examples(), 1):
-                target = model.task.codec.updated(codes, model.state.labels)
-                self._retry(x, target, weight, watches=False, replayed=count)
+            adapting.follow_young(model, warm_up, choice.texts)
         self.changes.commit(functools.partial(model_selection.end_selection, model))
-        # It would keep the examples alive.
-        self._request = Request(gate=Gate(), is_locked=True)
         self.settle()
+        if not model.warm_up:
+            # It would keep the examples alive.
+            self._request = Request(gate=Gate(), is_locked=True)
+
+    def _relearn(self, choice: ModelChoice, warm_up: WarmUp) -> None:
+        model_selection.restart(self.model, choice)
+        for count, (x, codes, weight) in enumerate(warm_up.examples(), 1):
+            target = self.model.task.codec.updated(codes, self.model.state.labels)
+            self._retry(x, target, weight, watches=False, replayed=count)
 
     def open_fast_path(self, name: str) -> None:
         """Let later calls of one kind go straight to their kernel."""

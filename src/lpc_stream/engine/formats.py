@@ -8,7 +8,8 @@ import numpy as np
 
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled.tables import Shape, Tables
-from lpc_stream.encoding.scaling.clocks import Clocks
+from lpc_stream.encoding.profile.numbering import Numbering
+from lpc_stream.encoding.profile.strings import CELLS, COUNTS
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.scaling.stream_statistics import USUAL
 from lpc_stream.encoding.text.rules import REGEX
@@ -38,6 +39,7 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
         state = without_text(state)
     if state["format"] <= 3:
         state = state | {"model": _from_third(state["model"])}
+        state |= {"warm_up": state["warm_up"] is not None}
     return state
 
 
@@ -52,9 +54,18 @@ def with_newer_tables(
 
 def _from_third(model: dict[str, Any]) -> dict[str, Any]:
     """Its tests for a change counted in other units, and start again."""
-    scaler = model["encoder"]["tables"] | {"last_row": np.zeros(1, np.int32)}
+    encoder, counts = model["encoder"], np.zeros((len(model["encoder"]["term_keys"]), COUNTS), int)
+    shape = Shape(0, encoder["tables"]["statistics"].shape[1], len(encoder["tables"]["peaks"]))
+    # What it has made of its keys so far stands.
+    counts[:, CELLS] = encoder["scalars"]["rows"]
+    newer = {
+        "tables": with_newer_tables(encoder["tables"], Scaler, shape, 3),
+        "counted_keys": encoder["term_keys"],
+        "counts": counts,
+        "numbering": Numbering(0).export_cells(),
+    }
     return model | {
-        "encoder": model["encoder"] | {"tables": scaler},
+        "encoder": encoder | newer,
         "tables": {key: t for key, t in model["tables"].items() if not key.endswith("watch")},
     }
 
@@ -63,7 +74,6 @@ def _from_second(model: dict[str, Any]) -> dict[str, Any]:
     """It goes on as it was trained: with no flags, base rates, bends or evidence from names."""
     scaler = model["encoder"]["tables"] | {"sentinels.news": np.zeros(1, bool)}
     columns = Shape(0, 1 + len(model["encoder"]["dense_names"]), 0)
-    scaler |= {f"clocks.{k}": v for k, v in Clocks().resize(columns).export_tables(columns).items()}
     aggregator, shape = model["aggregator"], Shape(len(model["labels"]), 0, 0)
     if "own_cuts" in aggregator:
         fresh = Thresholds().resize(shape).export_tables(shape)
@@ -108,7 +118,8 @@ def _from_first(model: dict[str, Any]) -> dict[str, Any]:
 
 def _encoder_from_first(encoder: dict[str, Any]) -> dict[str, Any]:
     shape, scalars = Shape(0, 1 + len(encoder["dense_names"]), 0), encoder["scalars"]
-    tables = Scaler(True).resize(shape).export_tables(shape) | encoder["tables"]
+    tables = Scaler(True).resize(shape).export_tables(shape)
+    tables = {k: t for k, t in tables.items() if "recent_sparse" not in k} | encoder["tables"]
     # Its rows so far are the usual ones.
     uses, rows = tables["sparse_uses"], max(scalars["rows"], 1)
     tables["survey.sums"][USUAL:] = (

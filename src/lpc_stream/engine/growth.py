@@ -223,14 +223,24 @@ def _next_variant(model: Model) -> Learner:
 
 
 def shrink(model: Model) -> None:
+    _take_variant(model, _next_variant(model))
+
+
+def convert(model: Model, variant: Learner) -> None:
+    """To a variant that may be larger, if it fits."""
+    if _fits(model, model.shape, 0, variant):
+        _take_variant(model, variant)
+        model.reserve()
+
+
+def _take_variant(model: Model, variant: Learner) -> None:
     if model.kept:
         model.reserve()
-    learner, convert = _next_variant(model), model.setup.family.convert
-    smaller = learner._new_state()
-    smaller.set_labels(model.state.labels)
-    assert convert is not None
-    convert(model.state, smaller, model.shape, model.budget.store_bytes(type(smaller)))
-    model.adopt(learner, smaller)
+    state, carry_over = variant._new_state(), model.setup.family.convert
+    state.set_labels(model.state.labels)
+    assert carry_over is not None
+    carry_over(model.state, state, model.shape, model.budget.store_bytes(type(state)))
+    model.adopt(variant, state)
 
 
 def _drop_rarest(model: Model) -> None:

@@ -15,6 +15,7 @@ from lpc_stream.aggregation.voting import margin_of
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.jit import kernel, run, without_gil
+from lpc_stream.compiled.lanes import store
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.outcomes import (
@@ -59,6 +60,8 @@ def learn_row(
     row = workspace.row
     workspace.reader.learn_terms(encoder, is_new_example)
     workspace.reader.forget()
+    store(row.marks, 0, 0)
+    row.has_marks = task.codec.mark(target, row.marks)
     task.match_names(workspace, encoder.scaler, task.labels_at(learner, target))
     run(row.routines.scale_row, (encoder.scaler, row, 1))
     row.is_corrected, row.is_prompt = False, True
@@ -177,16 +180,15 @@ def _learn(
 
 @kernel
 def _needs_look(encoder: Encoder, is_warming_up: bool) -> bool:
-    """Whether the next example must open a warm-up, or bring a far value's flag."""
-    scaler = encoder.scaler
-    return scaler.sentinels.news[0] or (scaler.stream.is_changed() and not is_warming_up)
+    """Whether the next example must bring a far value's flag, a column's role or a layout."""
+    is_due = encoder.scaler.stream.is_due() and not is_warming_up
+    return is_due or encoder.scaler.sentinels.news[0] or encoder.has_news()
 
 
 @kernel
 def _hold(request: Request, task: Task, x: object, target: Array, weight: float) -> bool:
     warm_up, fields, workspace = request.warm_up, request.encoder.fields, request.workspace
-    bulk = workspace.reader.strings.used // 16 + len(fields.element_codes)
-    bulk += cpython.dict_size(x) if cpython.is_dict(x) else 0
+    bulk = len(fields.element_codes) + (cpython.dict_size(x) if cpython.is_dict(x) else 0)
     if not warm_up.note(task, workspace, target, weight, bulk):
         return False
     needs_tidying = warm_up.is_bulky[warm_up.count] or fields.has_vectors or not cpython.is_dict(x)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,13 +63,13 @@ class Model:
         self.header = Header()
         self.budget = Budget(setup.max_memory, type(self.task))
         self.served = ServedAnswers(self.budget.served_bytes)
-        self.warm_up: WarmUp | None = self.new_warm_up()
+        self.warm_up: WarmUp | None = WarmUp(self.budget.warm_up_bytes, self.flattener, 0)
         # By axis, the slots that a drop has kept. The learner's tables follow at `reserve`, so
         # that there are never three copies of them.
         self.kept: dict[str, Array] = {}
         self.journal: Journal = []
         self.capacity = Shape(0, 0, 0)
-        # The examples from before the last restart, which the scaler does not count.
+        # The examples that a warm-up could not learn again, which the scaler does not count.
         self.forgotten_rows = 0
         self.is_exported = False
 
@@ -85,9 +85,9 @@ class Model:
         objects = [self, self.flattener, self.warnings, *self.state.held_objects]
         return Checkpoint(objects, structs, self.journal)
 
-    def adopt_rules(self, other: Model) -> None:
+    def adopt_rules(self, other: Model, reads_targets_alike: bool) -> None:
         """Go on under an untrained model's limits and task, with all that was learned."""
-        before, tables = self.task, self.task.export_tables(self.shape)
+        tables = self.task.export_tables(self.shape)
         self.setup = other.setup._replace(family=self.setup.family)
         self.budget, self.task, self.served = other.budget, other.task, other.served
         self.task.resize(self.capacity)
@@ -96,8 +96,7 @@ class Model:
         self.kernels = EntryPoints(self.state, type(self.task))
         self.reserve()
         if self.warm_up:
-            stored = self.warm_up.export(before)
-            self.warm_up = self.new_warm_up().restore(stored, self.task, self.state.labels)
+            self.resume_warm_up(self.kept_examples() if reads_targets_alike else None)
 
     @property
     def matcher(self) -> Matcher:
@@ -110,8 +109,14 @@ class Model:
             self.flattener.roles = self.flattener.with_categorical(header.categorical).roles
             follow_roles(self.encoder)
 
-    def new_warm_up(self) -> WarmUp:
-        return WarmUp(self.budget.warm_up_bytes, self.flattener)
+    def kept_examples(self) -> dict[str, Any] | None:
+        return self.warm_up.handed_over() if self.warm_up else None
+
+    def resume_warm_up(self, kept: dict[str, Any] | None) -> None:
+        """With the examples that a copy of this model had, or else without."""
+        self.warm_up = WarmUp(self.budget.warm_up_bytes, self.flattener, self.rows)
+        if kept:
+            self.warm_up.take_over(kept)
 
     @property
     def rows(self) -> int:

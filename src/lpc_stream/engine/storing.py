@@ -11,6 +11,7 @@ from lpc_stream.encoding.vocabulary.flattener import Flattener
 from lpc_stream.encoding.vocabulary.storing import export_encoder, restore_encoder
 from lpc_stream.engine.formats import FORMAT_VERSION, with_newer_tables
 from lpc_stream.engine.model import Model
+from lpc_stream.engine.selection.warm_up import WARM_UP_EXAMPLES
 from lpc_stream.engine.stored_tables import read_tables, stored_tables
 from lpc_stream.settings import check_choice, check_count
 
@@ -31,9 +32,8 @@ def export(model: Model, for_predicting: bool = False) -> dict[str, Any]:
         learned["is_exported"] = True
     if model.shard[1] > 1:
         learned["shard"] = model.shard
-    warm_up = model.warm_up.export(model.task) if model.warm_up and not is_export else None
     columns = {"tags": list(model.labels.columns), **model.header._asdict()}
-    return {"model": learned, "warm_up": warm_up, "columns": columns}
+    return {"model": learned, "warm_up": bool(model.warm_up) and not is_export, "columns": columns}
 
 
 def restore(model: Model, whole: dict[str, Any]) -> None:
@@ -80,6 +80,6 @@ def check(model: Model, whole: dict[str, Any]) -> tuple[dict[str, Any], dict[str
     model.state.check_tables(tables, held)
     task.check_tables(task_tables, model.shape)
     model.warm_up = None
-    if whole["warm_up"] is not None and not model.is_exported:
-        model.warm_up = model.new_warm_up().restore(whole["warm_up"], task, len(labels.names))
+    if whole["warm_up"] and model.rows < WARM_UP_EXAMPLES and not model.is_exported:
+        model.resume_warm_up(None)
     return tables, task_tables

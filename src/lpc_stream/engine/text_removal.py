@@ -21,7 +21,7 @@ _KINDS = {marker.__name__.lower(): kind for kind, marker in MARKERS.items()}
 
 
 def without_text(state: dict[str, Any]) -> dict[str, Any]:
-    model, examples = state["model"], state["warm_up"]
+    model = state["model"]
     encoder, tables = model["encoder"], dict(model["tables"])
     # Only `ObjectRanker` lacks this argument. It names a product by its two factors.
     seal = _sealed if "max_labels" in state["arguments"] else _with_sealed_factors
@@ -38,18 +38,8 @@ def without_text(state: dict[str, Any]) -> dict[str, Any]:
             for old, new in zip(names, seal(names), strict=True)
             if old[0] in _KINDS
         }
-    if examples is not None:
-        examples = [
-            (
-                list(zip(seal([n for n, _ in entries]), (v for _, v in entries), strict=True)),
-                *rest,
-                [],
-                [],
-            )
-            for entries, *rest in examples
-        ]
     encoder = encoder | _vocabulary(names, seal(names), encoder["tables"], shape)
-    return state | {"model": model | {"encoder": encoder, "tables": tables}, "warm_up": examples}
+    return state | {"model": model | {"encoder": encoder, "tables": tables}}
 
 
 def _sealed(names: list[Any]) -> list[Any]:
@@ -91,7 +81,6 @@ def _vocabulary(names: list[Any], sealed: list[Any], scaler: Any, shape: Shape) 
         "doorkeeper": Doorkeeper.within(0).export(),
         "texts": [],
         "ids": [],
-        "prose_counts": [],
     }
 
 

@@ -64,7 +64,9 @@ class _Weighing:
         self._engine, encoder, row = engine, engine.model.encoder, engine.workspace.row
         x = engine.model.matcher.named(x)
         # The model has no text of its terms, but the example has.
-        flat = list(engine.flatten(x))
+        flat = [*(values := engine.flatten(x)), *encoder.numbered_ids(values)]
+        cells = engine.model.flattener.unfolded(x).items() if isinstance(x, dict) else ()
+        flat += [(Category, key, v) for key, v in cells if isinstance(v, str)]
         with_text = dict(zip(sealed(flat), flat, strict=True))
         names = [*encoder.dense_names[1:], *encoder.sparse_names(row.slots[: row.sparse_size])]
         self._names = list(map(with_text.get, names, names))

@@ -11,7 +11,7 @@ from lpc_stream.engine.codecs import Codec
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.preferences.pairs import PreferencePairs
-from lpc_stream.preferences.queries import HEAD, PAIR_CODES, PLACE, SIZE, is_query_code
+from lpc_stream.preferences.queries import HEAD, PAIR_CODES, PLACE, SIZE
 from lpc_stream.preferences.target_batch import TargetBatch
 
 
@@ -23,8 +23,10 @@ class QueryCodec(Codec):
         """A row's target depends on its whole query, so the estimator has coded them."""
         return y
 
-    def import_target(self, stored: Any, labels: int) -> tuple[int, ...] | None:
-        return stored if is_query_code(stored) else None
+    @method
+    def mark(self, target: Array, marks: Array) -> bool:
+        """A candidate is only better or worse than the others, and a clock may tell them apart."""
+        return False
 
 
 @struct

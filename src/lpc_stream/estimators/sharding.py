@@ -52,19 +52,32 @@ def check_shardable(model: Any) -> None:
         )
 
 
-def warm_up(stored: Any, X: Any, y: Any) -> Any:
+class Young:
+    """A model that keeps the examples of its warm-up as it travels between workers."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    def __reduce__(self) -> Any:
+        return _young, (type(self.model), *self.model._state_and_examples())
+
+
+def _young(cls: Any, state: Any, kept: Any) -> Young:
+    return Young(cls._restored(state, kept))
+
+
+def warm_up(stored: bytes | Young, X: Any, y: Any) -> Young:
     """A model's first examples settle its learner, so they are learned in one piece."""
-    model = pickle.loads(stored) if isinstance(stored, bytes) else copy.deepcopy(stored)
+    model = pickle.loads(stored).model if isinstance(stored, bytes) else copy.deepcopy(stored.model)
     if is_warming_up(model):
         first = slice(WARM_UP_EXAMPLES)
         model.learn_many(_rows(X, first), _rows(y, first))
-    return model
+    return Young(model)
 
 
-def is_settled(model: Any, X: Any) -> bool:
-    """A warm-up that a change in the stream opens later is gone through by each shard."""
-    if settled := not is_warming_up(model) or X.shape[0] > WARM_UP_EXAMPLES:
-        check_shardable(model)
+def is_settled(young: Young) -> bool:
+    if settled := not is_warming_up(young.model):
+        check_shardable(young.model)
     return settled
 
 
@@ -91,23 +104,13 @@ def learn_shard(before: Any, X: Any, y: Any, start: int) -> tuple[Any, Excerpt |
     rows = X.shape[0]
     new = inner.task.codec.read_targets(y, np.ones(rows), inner.labels).new_labels
     labels = inner.state.labels + len(new)
-    setup, task = inner.setup, inner.task
-
-    def logging(new_task: Any) -> Any:
-        before = new_task.thresholds.resize(inner.capacity)
-        log = tag_logs.new_log(before, rows + WARM_UP_EXAMPLES, labels)
-        new_task.thresholds = log.resize(inner.capacity)
-        return new_task
-
-    # A model that starts again gets a new task, and learns its kept examples once more.
-    inner.setup = setup._replace(new_task=lambda: logging(setup.new_task()))
-    logging(task)
+    log = tag_logs.new_log(inner.task.thresholds.resize(inner.capacity), rows, labels)
+    inner.task.thresholds = log.resize(inner.capacity)
     model.learn_many(X, y)
-    log = tag_logs.excerpt(inner.task.thresholds, inner.state)
+    excerpt = tag_logs.excerpt(inner.task.thresholds, inner.state)
     # The model outlives the log by far.
-    inner.setup = setup
     inner.task.thresholds = tag_logs.new_log(inner.task.thresholds, 0, 1).resize(inner.capacity)
-    return model, log._replace(is_first=inner.task is not task)
+    return model, excerpt
 
 
 def thresholds_of(model: Any) -> dict[str, Array]:
@@ -120,8 +123,7 @@ def replay_logs(before: dict[str, Array], *logs: Excerpt | None) -> dict[str, Ar
         return before
     shape = Shape(1 + sum(part.strengths.shape[1] for part in parts), 0, 0)
     thresholds = Thresholds().resize(shape)
-    if not parts[0].is_first:
-        thresholds.import_tables(before)
+    thresholds.import_tables(before)
     tag_logs.replay(thresholds, parts, shape.labels)
     return thresholds.export_tables(shape)
 

@@ -115,11 +115,11 @@ class StoredEstimator(base.Estimator):
         return _unwrapped(self._engine.model.learner.clone())
 
     def __getstate__(self) -> dict[str, Any]:
-        return self._state(for_predicting=False)
+        return self._engine.call(self._state, for_predicting=False)
 
     def _state(self, for_predicting: bool) -> dict[str, Any]:
         engine = self._engine
-        learned = engine.call(storing.export, engine.model, for_predicting)
+        learned = storing.export(engine.model, for_predicting)
         arguments = {name: getattr(self, name) for name in self._get_params()}
         # As they were when the model was built.
         arguments |= {"learner": self._given_learner} if "learner" in arguments else {}
@@ -134,6 +134,26 @@ class StoredEstimator(base.Estimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = self._open(state)
         storing.restore(self._engine.model, state)
+
+    def __copy__(self) -> Self:
+        return self._restored(*self._state_and_examples())
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        state, kept = self._state_and_examples()
+        return self._restored(copy.deepcopy(state, memo), kept)
+
+    @locked
+    def _state_and_examples(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
+        """Unlike a pickle, a copy has the examples of the warm-up, and so goes on exactly."""
+        return self._state(for_predicting=False), self._engine.model.kept_examples()
+
+    @classmethod
+    def _restored(cls, state: dict[str, Any], kept: dict[str, Any] | None) -> Self:
+        twin = cls.__new__(cls)
+        twin.__setstate__(state)
+        if kept:
+            twin._engine.model.resume_warm_up(kept)
+        return twin
 
     def _open(self, state: dict[str, Any]) -> dict[str, Any]:
         """Take a stored model's arguments and attributes. Gives its state in today's format."""
@@ -190,7 +210,7 @@ class StoredEstimator(base.Estimator):
         if is_untrained:
             vars(engine.model).update(vars(changed._engine.model))
         else:
-            engine.model.adopt_rules(changed._engine.model)
+            engine.model.adopt_rules(changed._engine.model, name != "unlisted")
         engine.changes.commit(functools.partial(vars(self).update, attributes))
 
     def clone(

@@ -7,8 +7,6 @@ import math
 from collections.abc import Hashable
 from typing import Any, cast
 
-import numpy as np
-
 from lpc_stream.aggregation.merges import Merges
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
@@ -16,7 +14,7 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.batch.frames import Frame, read_column
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.outcomes import NEEDS_SPACE, NEEDS_TARGET
-from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.row import MARKS, Row
 from lpc_stream.encoding.tag_targets import as_multi_hot, is_multi_hot, read_tags, refuse_multi_hot
 from lpc_stream.encoding.values import NUMBER_TYPES
 from lpc_stream.engine.codecs import Codec
@@ -24,7 +22,7 @@ from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences import tags
 from lpc_stream.preferences.tag_codes import TagCodes, code_matrix, read_review
-from lpc_stream.preferences.tags import IRRELEVANT, NEUTRAL, OTHER_TAG, PARTIAL, RELEVANT, UNKNOWN
+from lpc_stream.preferences.tags import IRRELEVANT, NEUTRAL, OTHER_TAG, RELEVANT, UNKNOWN
 from lpc_stream.preferences.target_batch import TargetBatch, code_targets
 from lpc_stream.preferences.targets import Reviewed
 
@@ -130,23 +128,12 @@ class TagCodec(Codec):
             known += [tags.code_of(tag, IRRELEVANT) for tag in range(seen, labels + 1)]
         return labels, *known
 
-    def export_target(self, codes: tuple[int, ...]) -> bytes:
-        """What the example said of each label and of the template."""
-        tags.unpack(np.array(codes), self.unlisted, relevance := np.zeros(codes[0] + 1, np.int8))
-        return relevance.tobytes()
-
-    def import_target(self, stored: Any, labels: int) -> tuple[int, ...] | None:
-        if type(stored) is not bytes or not 2 <= len(stored) <= labels + 1:
-            return None
-        neutral, *relevance = np.frombuffer(stored, np.int8).tolist()
-        is_known = {UNKNOWN, IRRELEVANT, RELEVANT}.issuperset(relevance)
-        if not is_known or neutral != UNKNOWN or relevance[-1] == RELEVANT:
-            return None
-        unlisted = UNKNOWN if relevance[-1] == UNKNOWN else self.unlisted
-        codes = [
-            tags.code_of(tag, said) for tag, said in enumerate(relevance, 1) if said != unlisted
-        ]
-        return len(relevance), *[PARTIAL] * (unlisted == UNKNOWN), *codes
+    @method
+    def mark(self, target: Array, marks: Array) -> bool:
+        for code in target[1:]:
+            if code == tags.code_of(code >> 2, RELEVANT):
+                marks[(code >> 2) % MARKS] = 1
+        return True
 
     @method
     def target_bytes(self, codes: Array) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.layout import NARROW, Layout
 from lpc_stream.learners.additive import AdditiveLogistic
-from lpc_stream.learners.additive.pairs import LogisticFilter
+from lpc_stream.learners.additive.pairs import TERMS, LogisticFilter
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.arow.tied import TiedAROW
 from lpc_stream.learners.base import Composite, Learner
@@ -71,6 +71,8 @@ def _convert(state: Any, smaller: Any, shape: Shape, max_bytes: int) -> None:
     smaller.resize_direct_tables(shape)
     if isinstance(state, TableAndTextState):
         smaller.resize(shape).import_tables(state.text.export_tables(shape))
+    elif isinstance(smaller, TableAndTextState):
+        _to_mixed(state, smaller.resize(shape), shape)
     elif isinstance(state, Composite):
         smaller.import_direct_tables(state.tables())
         for member, smaller_member in zip(state.members, smaller.members, strict=True):
@@ -84,6 +86,17 @@ def _convert(state: Any, smaller: Any, shape: Shape, max_bytes: int) -> None:
             smaller.curves = state.curves if smaller.curves.roles else smaller.curves
 
 
+def _to_mixed(state: Any, mixed: TableAndTextState, shape: Shape) -> None:
+    """A model of a text or of a table becomes that half of one for both."""
+    if isinstance(state, TiedAROW):
+        mixed.text.import_tables(state.export_tables(shape))
+        return
+    _to_tied(state, mixed.text, shape)
+    mixed.text.dense_weights[:] = 0
+    mixed.columns.import_tables(state.export_tables(shape))
+    mixed.columns.gains[:, TERMS] = 1
+
+
 def _to_tied(pairs: Any, tied: TiedAROW, shape: Shape) -> None:
     """uᵢ is the mean of wᵢⱼ, with wᵢᵢ = 0: the least-squares fit of uᵢ − uⱼ to wᵢⱼ."""
     count = pairs.labels + 1
@@ -93,10 +106,11 @@ def _to_tied(pairs: Any, tied: TiedAROW, shape: Shape) -> None:
     if isinstance(pairs, LogisticFilter):
         # Its margins are log-odds, and those of tied weights become so through their slope.
         sizes, line, terms = pairs.row_sizes() / tied.slopes[0], *pairs.linear_gains()
-        terms = terms / tied.slopes[0]
+        terms, variances = terms / tied.slopes[0], pairs.diagonals()
     else:
         sizes, line, terms = 1, *np.ones((2, len(pairs.slopes)), np.float32)
         tied.slopes[0] = np.median(pairs.slopes[: pair_index(0, count)])
+        variances = pairs.dense_variances
     for label in range(count):
         rivals = [rival for rival in range(count) if rival != label]
         its_pairs = [pair_index(label, rival) for rival in rivals]
@@ -106,9 +120,7 @@ def _to_tied(pairs: Any, tied: TiedAROW, shape: Shape) -> None:
         weights = pairs.sparse_weights[sparse, its_pairs] * (shares * terms[its_pairs])
         tied.sparse_weights[:, label] = weights.sum(axis=1)
         # A pair's variance is the sum of its two labels'.
-        tied.dense_variances[dense, label] = (
-            pairs.dense_variances[its_pairs, dense].mean(axis=0) / 2
-        )
+        tied.dense_variances[dense, label] = variances[its_pairs, dense].mean(axis=0) / 2
         tied.sparse_variances[:, label] = pairs.sparse_variances[sparse, its_pairs].mean(axis=1) / 2
 
 

@@ -122,7 +122,7 @@ def _write(model: Any, path: Place, verb: str) -> None:
             "pickle a pipeline or a subclass instead"
         )
     if isinstance(model, StoredEstimator):
-        state = model._state(for_predicting=is_export)
+        state = model._engine.call(model._state, for_predicting=is_export)
         document = {"class": name, "state": packer.pack(state)}
         _check_opens(type(model), state, _name_of(path))
     else:

@@ -99,16 +99,3 @@ def code_queries(
         codes[rows, LEVEL] = np.unique(values[rows], return_inverse=True)[1]
     starts, needs = HEAD * np.arange(len(grades) + 1), np.zeros(len(grades), np.int32)
     return TargetBatch(starts, codes.ravel(), needs, {}), np.array(firsts)
-
-
-def is_query_code(code: Any) -> bool:
-    if type(code) is not tuple or len(code) < HEAD or set(map(type, code)) != {int}:
-        return False
-    place, size, _, count = code[:HEAD]
-    return (
-        0 <= place < size <= MOST_CANDIDATES
-        and 0 <= count <= len(code) - HEAD
-        and count % 2 == (len(code) - HEAD) % 2 == 0
-        and all(0 <= each < size for each in code[HEAD : HEAD + count])
-        and all(abs(each + 0.5) < 2**31 for each in code)
-    )

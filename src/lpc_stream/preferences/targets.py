@@ -177,21 +177,6 @@ def pairs_of(ranking: Target, others: Iterable[Hashable]) -> Iterator[tuple[Hash
     return ((a, b) for a, b in itertools.combinations(levels, 2) if levels[a] < levels[b])
 
 
-def is_code(code: Any, labels: int, kinds: Sequence[int | None]) -> bool:
-    """Whether this is what `Target.code` gives for one of the kinds."""
-    if type(code) is not tuple or set(map(type, code)) != {int}:
-        return False
-    kind, listed = (None, code) if code[0] >= 0 else (code[0], code[1:])
-    if kind in (RANKING, TOP_K):
-        listed = tuple(max(each, ~each) for each in listed)
-        is_sound = len(set(listed)) == len(listed)
-    elif kind == PAIRS:
-        is_sound = len(listed) % 2 == 0 and all(map(int.__ne__, listed[::2], listed[1::2]))
-    else:
-        is_sound = len(listed) == 1
-    return kind in kinds and is_sound and all(0 <= each < labels for each in listed)
-
-
 def read_class(y: Any) -> Target:
     check_label(y)
     return Target(None, [y])

@@ -75,8 +75,11 @@ def test_any_values_teach_what_their_flat_rows_do(xs):
     train(flat, [Flattener(features).flatten(x) for x in xs], ys)
     batch.learn_many(xs, ys)
     assert snapshot(train(raw, xs, ys)) == snapshot(batch)
-    # The warm-up keeps a raw string both as a category and as text.
-    assert snapshot(raw)["model"] == snapshot(flat)["model"]
+    # Only a raw string shows the profile its words.
+    states = [snapshot(model)["model"] for model in (raw, flat)]
+    for state in states:
+        del state["encoder"]["counts"], state["encoder"]["counted_keys"]
+    assert states[0] == states[1]
 
 
 def calls_to_python(model, xs, ys):

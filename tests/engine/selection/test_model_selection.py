@@ -43,7 +43,8 @@ def test_misleading_first_rows_cost_little_in_the_end(stream):
         np.mean(np.equal(progressive(PairwiseClassifier(features=TEXT), each, ys), ys)[1200:])
         for each in (xs, start + xs[256:])
     )
-    assert misled > usual - 0.025
+    # A model that keeps its curves learns 150 new columns more slowly than one that has none.
+    assert misled > usual - (0.075 if stream is late_columns else 0.025)
 
 
 @allows_vanishing

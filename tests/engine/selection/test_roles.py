@@ -9,7 +9,7 @@ import pytest
 from lpc_stream import Features, PairwiseClassifier, learners
 from lpc_stream.encoding.text.prose import is_prose
 from lpc_stream.learners.table_and_text import TableAndText
-from tests.support import accuracy, checkerboard, learned, snapshot, table, texts, train
+from tests.support import accuracy, checkerboard, exact_copy, learned, snapshot, table, texts, train
 
 
 def sentences(rows, labels=5, seed=0, gap=" "):
@@ -66,9 +66,20 @@ def test_a_misleading_start_is_put_right_the_same_way_on_every_path(kind):
     model = train(PairwiseClassifier(), xs, ys)
     assert found(model) == ({"s"} - ({"s"} if "names" in kind else set()), set())
     for stop in 0, 1, 5, 402:
-        resumed = pickle.loads(pickle.dumps(train(PairwiseClassifier(), xs[:stop], ys[:stop])))
+        resumed = exact_copy(train(PairwiseClassifier(), xs[:stop], ys[:stop]))
         resumed.learn_many(pd.DataFrame(xs[stop:]), ys[stop:])
         assert learned(resumed) == learned(model)
+    assert accuracy(model, xs[-100:], ys[-100:]) > 0.9
+
+
+@pytest.mark.parametrize("kind", ["short at first", "late", "prose later in the warm-up"])
+def test_a_model_that_is_stored_after_each_example_finds_its_way_without_them(kind):
+    xs, ys = misleading(kind)
+    model = PairwiseClassifier()
+    for x, y in zip(xs[:70], ys, strict=False):
+        model = pickle.loads(pickle.dumps(train(model, [x], [y])))
+    train(model, xs[70:-100], ys[70:-100])
+    assert found(model)[0] == {"s"}
     assert accuracy(model, xs[-100:], ys[-100:]) > 0.9
 
 

@@ -64,7 +64,7 @@ def test_the_sparse_form_steps_the_relevant_tags_and_those_that_scored_too_high(
     random = np.random.default_rng(seed)
     model = PairwiseMultiLabelClassifier(SPARSE, features=Features(scale=False))
     weights, variances = np.zeros((tags, 301)), np.ones((tags, 301))
-    for n in range(40):
+    for n in range(70):
         x = np.append(random.normal(size=300) * (random.random(300) < 0.02), 1)
         x[random.integers(20)] = 1
         y, weight = random.random(tags) < (0.2 if n else 1), float(random.choice([0.5, 1, 3]))
@@ -118,7 +118,7 @@ def test_where_names_take_the_room_the_default_stays_dense():
 
 
 def test_tags_that_only_the_dense_form_can_hold_keep_it_dense():
-    model = PairwiseMultiLabelClassifier(max_memory=2_000_000)
+    model = PairwiseMultiLabelClassifier(max_memory=2_050_000)
     for n in range(300):
         model.learn_one({f"w{n}": 1.0, f"v{n % 50}": 1.0}, [n % 5])
     with pytest.warns(UserWarning, match="drops its rarest"):

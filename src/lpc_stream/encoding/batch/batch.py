@@ -13,7 +13,13 @@ from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.batch.frames import Coded
 from lpc_stream.encoding.batch.header import Header
 from lpc_stream.encoding.dicts.reader import Reader
-from lpc_stream.encoding.names import CATEGORY, TERM_BYTES, TEXT, Element, bytes_of, is_term
+from lpc_stream.encoding.names import (
+    TERM_BYTES,
+    WRITTEN,
+    Element,
+    bytes_of,
+    is_term,
+)
 from lpc_stream.encoding.text.strings import TOO_LONG, Strings, read_cells
 from lpc_stream.encoding.text.terms import room_for
 from lpc_stream.encoding.values import LONGEST_TEXT, too_long
@@ -27,7 +33,7 @@ from lpc_stream.encoding.vocabulary.recent_keys import RecentKeys
 
 def counted_lengths(kinds: Array, spans: Array) -> Array:
     """What each string adds to its example's characters."""
-    return (spans[:, 1] - spans[:, 0]) * ((kinds == CATEGORY) | (kinds == TEXT))
+    return (spans[:, 1] - spans[:, 0]) * np.isin(kinds, WRITTEN)
 
 
 @struct

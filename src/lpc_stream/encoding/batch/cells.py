@@ -15,6 +15,7 @@ from lpc_stream.encoding.batch.frames import Coded
 from lpc_stream.encoding.names import (
     NOTHING,
     NUMBER,
+    PROSE,
     TEXT,
     TIME,
     in_canonical_order,
@@ -217,7 +218,7 @@ class Cells:
                 spans=cells.spans.take(order, 0),
                 points=np.concatenate(self._points),
             )
-            if (strings.kinds == TEXT).any():
+            if np.isin(strings.kinds, (TEXT, PROSE)).any():
                 self._flattener.rules.load()
             if strings.size:
                 given = Coded(np.concatenate(self._given), cells.sources[order])

@@ -85,10 +85,10 @@ class Reader(Struct):
     @method
     def finish(self, encoder: Encoder, strings: Strings, first: int, last: int) -> None:
         """Add the terms of some strings to a row that has its numbers."""
-        if first < last:
+        if first < last or len(encoder.numbered):
             run(self.row.routines.read_terms, (self, encoder, strings, first, last))
         else:
-            self.terms.size = self.terms.new_size = 0
+            self.terms.clear()
 
     def new_terms(self, fields: Fields) -> list[Hashable] | None:
         """The new names of the last dict, if they are all their terms."""
@@ -122,6 +122,6 @@ class Reader(Struct):
     @method
     def learn_terms(self, encoder: Encoder, is_new_example: bool) -> None:
         """After `count_new_terms` has allowed it."""
-        if self.terms.size:
+        if self.terms.size or self.terms.cell_size:
             arguments = encoder, self.terms, self.row, np.int64(is_new_example)
             run(self.row.routines.learn_terms, arguments)

@@ -12,7 +12,16 @@ from lpc_stream.compiled.jit import kernel, run
 from lpc_stream.encoding.dicts.reader import Reader
 from lpc_stream.encoding.dicts.unfolding import GIVEN_UP
 from lpc_stream.encoding.dicts.vectors import read_vector
-from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, PROSE, TEXT, TIME, WORD
+from lpc_stream.encoding.names import (
+    CATEGORY,
+    NOTHING,
+    NUMBER,
+    PROSE,
+    TEXT,
+    TIME,
+    WORD,
+    WRITTEN,
+)
 from lpc_stream.encoding.outcomes import (
     COMPLETE,
     HAS_NEW_NAMES,
@@ -20,11 +29,16 @@ from lpc_stream.encoding.outcomes import (
     NEEDS_SPACE,
     UNREADABLE,
 )
+from lpc_stream.encoding.profile.numbering import LARGEST_ID
+from lpc_stream.encoding.profile.strings import count_words, is_distinct
+from lpc_stream.encoding.row import MOST_CYCLES
+from lpc_stream.encoding.text.digests import fingerprint
 from lpc_stream.encoding.text.strings import TOO_LONG, UNREAD, Strings
-from lpc_stream.encoding.text.terms import room_for
+from lpc_stream.encoding.text.terms import CELL_DIGEST, CELL_FIELD, CELL_PLACE, CELL_WORDS, room_for
+from lpc_stream.encoding.times import cycle_days
 from lpc_stream.encoding.values import LONGEST_TEXT
 from lpc_stream.encoding.vocabulary.encoder import Encoder
-from lpc_stream.encoding.vocabulary.fields import BARE, LENGTH, NO_FIELD, ROLE
+from lpc_stream.encoding.vocabulary.fields import BARE, CATEGORIES, DATE, LENGTH, NO_FIELD, ROLE
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 from lpc_stream.encoding.vocabulary.objects import NO_OBJECT
 from lpc_stream.encoding.vocabulary.recent_keys import CODE, FIELD, NOT_ASKED
@@ -49,7 +63,8 @@ def read_dict(reader: Reader, encoder: Encoder, x: object) -> int:
     reader.has_copy, reader.outcome, stage = False, UNREADABLE, _AS_GIVEN
     while True:
         reader.row.clear(encoder.dense_size, encoder.absent)
-        reader.strings.size = reader.strings.used = reader.terms.size = reader.terms.new_size = 0
+        reader.strings.size = reader.strings.used = 0
+        reader.terms.clear()
         reader.has_stray_number, reader.has_known_key = False, size <= 0
         if size < 0:
             return _read_bare_vector(reader, encoder, x)
@@ -107,14 +122,15 @@ def _put_null_objects(reader: Reader, encoder: Encoder, x: Any) -> bool:
 def _read_bare_vector(reader: Reader, encoder: Encoder, x: Any) -> int:
     reader.is_plain = reader.has_all_columns = False
     if reader.has_strings:
-        return run(reader.row.routines.read_item, (reader, encoder, _WHOLE, x, x))
+        outcome = run(reader.row.routines.read_item, (reader, encoder, _WHOLE, x, x))
+        return _finish(reader, encoder, outcome) if outcome >= HAS_NEW_NAMES else outcome
     return NEEDS_ROUTINES if encoder.fields.has_vectors else UNREADABLE
 
 
 @kernel
 def _read_items(reader: Reader, encoder: Encoder, x: Any) -> int:
     """The user's own dict is read only as long as no Python code has to run."""
-    row, recent, strings = reader.row, encoder.recent, reader.strings
+    row, recent = reader.row, encoder.recent
     recent.forget_misses()
     dense, number_types, has_copy = row.raw_dense, encoder.rules.number_types, reader.has_copy
     outcome, position, columns, reader.is_plain = COMPLETE, 0, 1, True
@@ -157,11 +173,22 @@ def _read_items(reader: Reader, encoder: Encoder, x: Any) -> int:
 
     reader.has_all_columns = columns == encoder.dense_size
     reader.has_known_key |= columns > 1
-    if row.sparse_size + room_for(strings.size, strings.used) > len(row.slots):
+    return _finish(reader, encoder, outcome)
+
+
+@kernel
+def _finish(reader: Reader, encoder: Encoder, outcome: int) -> int:
+    row, strings = reader.row, reader.strings
+    if len(encoder.numbered):
+        if not reader.has_strings:
+            return NEEDS_ROUTINES
+        reader.is_plain = False
+    room = room_for(strings.size, strings.used) + encoder.room_for_ids()
+    if row.sparse_size + room > len(row.slots):
         return NEEDS_SPACE
     reader.finish(encoder, strings, 0, strings.size)
     # A vector may change in place.
-    reader.can_remember = not encoder.fields.has_vectors
+    reader.can_remember = reader.has_copy and not encoder.fields.has_vectors
     reader.outcome = outcome
     return outcome
 
@@ -209,7 +236,7 @@ def read_item(reader: Reader, encoder: Encoder, place: int, key: object, value: 
         kind = strings.read(rules, value, role)
         if kind == NOTHING:
             return COMPLETE
-        if kind in (CATEGORY, TEXT, TOO_LONG) and strings.end > LONGEST_TEXT:
+        if (kind in WRITTEN or kind == TOO_LONG) and strings.end > LONGEST_TEXT:
             return UNREADABLE
         if kind == TOO_LONG or strings.size == len(strings.kinds):
             return NEEDS_SPACE
@@ -246,7 +273,7 @@ def read_item(reader: Reader, encoder: Encoder, place: int, key: object, value: 
             reader.has_stray_number = True
         code = recent.look_up(place, key, CODE, encoder.codes)
         return UNREADABLE if code == cpython.FAILED else _put(reader, code, strings.number)
-    if kind == TEXT and not len(rules.classes):
+    if kind in (TEXT, PROSE) and not len(rules.classes):
         return NEEDS_ROUTINES
     strings.fields[strings.size] = field
     strings.keep(kind, 1.0)
@@ -272,7 +299,12 @@ def _read_term(reader: Reader, encoder: Encoder, name: Any, kind: int) -> int:
 def read_terms(reader: Reader, encoder: Encoder, strings: Strings, first: int, last: int) -> int:
     terms, row, lexicon, rules = reader.terms, reader.row, encoder.lexicon, encoder.rules
     terms.words = 0
-    terms.collect(rules, strings, first, last)
+    end = terms.collect(rules, strings, first, last)
+    for place in range(len(encoder.numbered)):
+        value = row.raw_dense[encoder.numbered[place, 0]]
+        if 0 < abs(value) <= LARGEST_ID and value == np.floor(value):
+            end = terms.add_id(encoder.numbered[place, 1], int(value), end)
+    _read_cells(reader, encoder, strings)
     row.has_text, row.words = terms.has_text and rules.is_weighted, terms.words
     for kind in range(WORD + 1):
         row.unseen[kind] = 0
@@ -293,7 +325,39 @@ def read_terms(reader: Reader, encoder: Encoder, strings: Strings, first: int, l
             terms.new[terms.new_size], terms.new_size = term, terms.new_size + 1
         elif field != NO_FIELD:
             terms.waiting[terms.waiting_size], terms.waiting_size = term, terms.waiting_size + 1
+    if rules.profiles and len(encoder.scaler.clocks.dates):
+        _list_cycles(reader, encoder)
     row.sort()
     if terms.has_text:
         row.merge(rules.is_weighted)
     return COMPLETE
+
+
+@kernel
+def _read_cells(reader: Reader, encoder: Encoder, strings: Strings) -> None:
+    terms, fields = reader.terms, encoder.fields
+    for cell in terms.cells[: terms.cell_size]:
+        field, digest, place = cell[CELL_FIELD], cell[CELL_DIGEST], cell[CELL_PLACE]
+        kind, cell[CELL_WORDS] = strings.kinds[place], 0
+        if field == NO_FIELD or kind == CATEGORY:
+            continue
+        if is_distinct(fields.counts[field], digest):
+            text = strings.points[strings.spans[place, 0] : strings.spans[place, 1]]
+            cell[CELL_WORDS] = count_words(text)
+        if kind == PROSE and fields.facts[CATEGORIES, field]:
+            # What it learned of this very string, while that was a category, still counts.
+            code = encoder.lexicon.find(fingerprint(CATEGORY, field, digest))
+            if code != UNSEEN:
+                reader.row.put(code, 1.0)
+
+
+@kernel
+def _list_cycles(reader: Reader, encoder: Encoder) -> None:
+    terms, row = reader.terms, reader.row
+    for term in range(terms.size):
+        if terms.kinds[term] == CATEGORY and terms.codes[term] != UNSEEN:
+            days = cycle_days(terms.points[terms.spans[term, 0]])
+            slot = encoder.fields.facts[DATE, terms.fields[term]]
+            if days and slot and row.cycle_size < MOST_CYCLES:
+                cycle, row.cycle_size = row.cycles[row.cycle_size], row.cycle_size + 1
+                cycle[0], cycle[1], cycle[2] = terms.codes[term], slot, days

@@ -12,9 +12,10 @@ from lpc_stream.compiled.lanes import LANES, any_lane, clip, load, store, total,
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table, work
 from lpc_stream.encoding.names import WORD
+from lpc_stream.encoding.profile.clocks import Clocks
+from lpc_stream.encoding.profile.numbering import Numbering
 from lpc_stream.encoding.row import CENTRE, GAIN, INVERSE, IS_NUMBER, MOMENTS, Row
 from lpc_stream.encoding.scaling import standardiser
-from lpc_stream.encoding.scaling.clocks import Clocks
 from lpc_stream.encoding.scaling.sentinels import Sentinels
 from lpc_stream.encoding.scaling.stream_statistics import StreamStatistics
 
@@ -55,8 +56,9 @@ class Scaler(Tables):
     fence: float
     sentinels: Sentinels
     clocks: Clocks
+    numbering: Numbering
     stream: StreamStatistics
-    roles: ClassVar = ("sentinels", "clocks", "stream")
+    roles: ClassVar = ("sentinels", "clocks", "numbering", "stream")
     prefixes: ClassVar = {"stream": "survey."}
 
     statistics: Array = table(np.float64, standardiser.ROWS, "dense")
@@ -73,9 +75,18 @@ class Scaler(Tables):
     has_ids: bool
     is_id: Array = work(np.bool_, "sparse")
 
-    def __init__(self, enabled: bool) -> None:
+    def __init__(self, enabled: bool, id_cells: int = 0) -> None:
         self.enabled, self.sentinels, self.stream = enabled, Sentinels(), StreamStatistics()
-        self.clocks = Clocks()
+        self.clocks, self.numbering = Clocks(), Numbering(id_cells)
+
+    def open(self, first: int, measured: Array, were_zero: bool) -> None:
+        """Start the statistics of new dense features, given which of them are numbers."""
+        statistics = self.statistics[:, first : first + len(measured)]
+        size = max(_YOUNG_ROWS / max(self.rows, _YOUNG_ROWS), standardiser.LEAST_SIZE)
+        statistics[standardiser.IS_MEASURED] = measured * size
+        statistics[standardiser.IS_NEVER_ZERO] = measured & (self.rows == 0)
+        # After a long absence, every value would look wild.
+        statistics[standardiser.COUNT] = measured * self.rows * (were_zero and size == 1)
 
     @property
     def dense_uses(self) -> Array:
@@ -92,7 +103,10 @@ class Scaler(Tables):
             self.sentinels.observe(row, statistics, self.rows)
         for slot in range(0, row.dense_size, LANES):
             standardiser.observe(statistics, slot, load(row.raw_dense, slot))
+            if self.rows % standardiser.GROWTH_PERIOD == 0:
+                standardiser.grow(statistics, slot)
         self.stream.correlate(row, statistics, self.rows)
+        self.numbering.observe(row, self.clocks.numbers, statistics, self.rows)
 
         uses, peaks, ones, measured, words = self.sparse_uses, self.peaks, 0, 0, 0
         for entry in range(row.sparse_size):
@@ -183,10 +197,11 @@ class Scaler(Tables):
         squares = wide_splat(0)
         for slot in range(0, size, LANES):
             raw = load(row.raw_dense, slot)
-            is_measured = load(statistics, (standardiser.IS_MEASURED, slot)) > 0
-            scaled = where(raw == raw, raw, 0)
+            sizes = load(statistics, (standardiser.IS_MEASURED, slot))
+            is_measured, scaled = sizes > 0, where(raw == raw, raw, 0)
             if any_lane(is_measured):
                 deviations = where(raw == raw, standardiser.standardise(statistics, slot, raw), 0)
+                deviations = sizes * deviations
                 squares += deviations * deviations
                 scaled = where(is_measured, gain * deviations, scaled)
             store(dense, slot, scaled)
@@ -231,14 +246,17 @@ class Scaler(Tables):
 
 def scale_row(scaler: Scaler, row: Row, learns: int) -> int:
     row.sort()
-    if learns:
-        scaler.clocks.observe(row, scaler.statistics)
-    scaler.clocks.hide(row)
+    row.put_back()
     scaler.sentinels.hide(row)
+    if learns:
+        scaler.clocks.observe(row, scaler.statistics, scaler.rows)
+    else:
+        scaler.clocks.hide(row)
     row.take_fingerprint()
     if learns:
         scaler.observe(row)
     scaler.scale(row)
+    scaler.clocks.hide_cycles(row, learns > 0)
     if learns:
         row.list_filled()
         row.has_moments = scaler.rows <= _YOUNG_ROWS or scaler.rows % _MOMENTS_PERIOD == 0

@@ -18,7 +18,8 @@ from lpc_stream.compiled.structs import Array
 
 COUNT, MEAN, VARIANCE, INVERSE_DEVIATION = range(4)
 _BLOCK_COUNT, _BLOCK_PIVOT, _BLOCK_SUM, _BLOCK_SQUARES, _BLOCK_CLIPPED = range(4, 9)
-# 0 for categories and words: they stay 0 or 1, so that an unknown one adds nothing.
+# 0 for categories and words: they stay 0 or 1, so that an unknown one adds nothing. For a number,
+# the share of its full size that it has grown to.
 IS_MEASURED = 9
 # How often it was not zero; whether it was ever other than 0 or 1; and whether it never was 0.
 USES, HAS_VARIED, IS_NEVER_ZERO = range(10, 13)
@@ -29,6 +30,9 @@ CLIP = 6.0
 # Rows beyond this many fade out.
 _MEMORY = 100_000.0
 _FIRST_BLOCK, _LONGEST_BLOCK = 4, 256
+# A column that comes to a trained model starts small, or its first values would be blamed for every
+# error. It grows by this much after so many rows.
+LEAST_SIZE, _GROWTH, GROWTH_PERIOD = 1 / 4, 1 / 256, 16
 # Squares and their sums stay finite.
 LARGEST = 1e150
 
@@ -79,6 +83,12 @@ def observe(statistics: Array, slot: int, values: Any) -> None:
     variance = (1 - share) * (load(statistics, (VARIANCE, slot)) + share * difference * difference)
     _put(statistics, VARIANCE, slot, counted, variance)
     _put(statistics, INVERSE_DEVIATION, slot, counted, where(variance > 0, 1 / root(variance), 0))
+
+
+@kernel
+def grow(statistics: Array, slot: int) -> None:
+    size = load(statistics, (IS_MEASURED, slot))
+    _put(statistics, IS_MEASURED, slot, size > 0, clip(size + _GROWTH, 1))
 
 
 @kernel

@@ -27,6 +27,10 @@ _MORE = (2.0, 0.5, 2.0)
 class StreamStatistics(Tables):
     sums: Array = table(np.float64, _SUMS)
     previous: Array = table(np.float32, "dense")
+    # After a change: how many rows have come, and how many of them had each feature.
+    watched: Array = table(np.int64, 1)
+    recent_dense: Array = table(np.uint8, "dense")
+    recent_sparse: Array = table(np.uint8, "sparse")
 
     @method
     def correlate(self, row: Row, statistics: Array, rows: int) -> None:
@@ -57,6 +61,12 @@ class StreamStatistics(Tables):
     @method
     def count(self, row: Row, entries: int, sparse_numbers: int, rows: int) -> None:
         sums = self.sums
+        if sums[_CHANGED_AT] and self.watched[0] < _BLOCK:
+            self.watched[0] += 1
+            for slot in range(row.dense_size):
+                self.recent_dense[slot] += abs(row.raw_dense[slot]) > 0
+            for slot in row.slots[: row.sparse_size]:
+                self.recent_sparse[slot] += 1
         sums[_IN_BLOCK] += entries
         sums[_IN_BLOCK + 1] += sparse_numbers
         sums[_IN_BLOCK + 2] += row.dense_size - 1
@@ -70,11 +80,19 @@ class StreamStatistics(Tables):
                     sums[USUAL + kind] = max(sums[USUAL + kind], mean)
 
     @method
-    def is_changed(self) -> bool:
-        """Whether the rows have changed since the layout was last chosen."""
-        return self.sums[_CHANGED_AT] > 0
+    def is_due(self) -> bool:
+        """Whether the rows have changed, and enough have come since to show how."""
+        return self.watched[0] >= _BLOCK
 
-    def mark_handled(self, rows: float) -> None:
-        """Take a change up to this row as seen to."""
-        if self.sums[_CHANGED_AT] <= rows:
-            self.sums[_CHANGED_AT] = 0
+    def changed_at(self) -> float:
+        return float(self.sums[_CHANGED_AT])
+
+    def start_watch(self, rows: int) -> None:
+        self.end_watch()
+        self.sums[_CHANGED_AT] = rows
+
+    def end_watch(self) -> None:
+        self.sums, self.watched = self.sums.copy(), np.zeros(1, np.int64)
+        self.sums[_CHANGED_AT] = 0
+        self.recent_dense = np.zeros_like(self.recent_dense)
+        self.recent_sparse = np.zeros_like(self.recent_sparse)

@@ -23,8 +23,9 @@ from lpc_stream.encoding.values import NUMBER_TYPES, CategoryValue, TextValue
 
 # "regex" is `\w+` in lower case, each word once and unweighted. Models of format 1 have it.
 # "unicode" is that of format 2. "records" splits alike, but also finds times, text and ids among
-# strings, and admits pairs and pieces only at their second sighting.
-SPLITTINGS = RECORDS, UNICODE, REGEX = "records", "unicode", "regex"
+# strings, and admits pairs and pieces only at their second sighting. "profile" also finds phrases,
+# numbers that are clocks or ids, and more forms of time.
+SPLITTINGS = PROFILE, RECORDS, UNICODE, REGEX = "profile", "records", "unicode", "regex"
 SPACE = ord(" ")
 
 # The classes of characters. Each is also the state after a word that ends in it.
@@ -63,6 +64,7 @@ class TextRules(Struct):
     has_ngrams: bool
     is_weighted: bool
     infers: bool
+    profiles: bool
     # Each code point's class. It is empty until `load`, which takes a tenth of a second.
     classes: Array = array(np.uint8)
     moves: Array = array(np.uint8, 2)
@@ -86,7 +88,7 @@ class TextRules(Struct):
 
     def __init__(self, splitting: str, ngrams: bool) -> None:
         self.splitting, self.is_weighted = splitting, splitting != REGEX
-        self.infers = splitting == RECORDS
+        self.infers, self.profiles = splitting in (PROFILE, RECORDS), splitting == PROFILE
         self.has_ngrams = ngrams and self.is_weighted
         self.normalise, self.fold = normalised, str.casefold
         if splitting == REGEX:

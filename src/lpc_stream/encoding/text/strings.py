@@ -10,10 +10,10 @@ import numpy as np
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import helper, kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, PROSE, TEXT, TIME
+from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, OPEN, PROSE, TEXT, TIME, WRITTEN
 from lpc_stream.encoding.text.digests import SEALED
 from lpc_stream.encoding.text.rules import TextRules
-from lpc_stream.encoding.times import read_time
+from lpc_stream.encoding.times import read_seconds, read_time
 from lpc_stream.encoding.values import LONGEST_TEXT
 
 # In place of a kind: only Python can read the value, or `points` is too short for it.
@@ -101,13 +101,16 @@ class Strings(Struct):
             self.number = _parse(points, text)
             if not math.isinf(self.number):
                 return UNREAD if math.isnan(self.number) else NUMBER
-            self.number, hour, weekday = read_time(points)
+            self.number = read_seconds(points) if rules.profiles else math.nan
+            if not math.isnan(self.number):
+                return NUMBER
+            self.number, hour, weekday = read_time(points, rules.profiles)
             if rules.infers and not math.isnan(self.number):
                 points[0], points[1], self.end = hour, weekday, self.used + 2
                 return TIME
-            role = TEXT if role == PROSE else CATEGORY
+            role = PROSE if role == PROSE else OPEN if rules.infers else CATEGORY
         bits = 0
-        for place in range(len(points) * (role == TEXT)):
+        for place in range(len(points) * (role in (TEXT, PROSE))):
             bits |= points[place]
         if bits < 128:
             return role
@@ -116,7 +119,7 @@ class Strings(Struct):
             return UNREAD
         fits = self.copy(folded)
         cpython.release(folded)
-        return TEXT if fits else TOO_LONG
+        return role if fits else TOO_LONG
 
     @method
     def copy(self, text: Any) -> bool:
@@ -198,7 +201,7 @@ def _read_cells(read: Strings, rules: TextRules, cells: _Cells, stop: int) -> bo
             read.keep(kind, read.number)
         if at and cells.rows[at] != cells.rows[at - 1]:
             cells.characters = 0
-        if kind in (CATEGORY, TEXT):
+        if kind in WRITTEN:
             cells.characters += read.spans[at, 1] - read.spans[at, 0]
         if kind == TOO_LONG or cells.characters > LONGEST_TEXT:
             read.kinds[at], cells.characters = TOO_LONG, LONGEST_TEXT + 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, TEXT, TIME, WORD
+from lpc_stream.encoding.names import CATEGORY, OPEN, PAIR, PIECE, PROSE, TEXT, TIME, WORD
 from lpc_stream.encoding.text.digests import SEALED, digest_of, fingerprint
 from lpc_stream.encoding.text.rules import TextRules
 from lpc_stream.encoding.text.strings import Strings
@@ -17,6 +17,11 @@ from lpc_stream.encoding.text.weighting import LONG_TEXT
 _PIECE = 4
 # A longer word is a code or a link, and gives no pieces.
 _LONGEST_WORD = 32
+CELL_FIELD, CELL_DIGEST, CELL_PLACE, CELL_WORDS = range(4)
+# The sign and the digits of a whole number that a float holds exactly.
+_LONGEST_ID = 17
+ID_ROOM = 1 + _LONGEST_ID
+_MINUS, _ZERO = map(ord, "-0")
 
 
 @kernel
@@ -39,6 +44,12 @@ class Terms(Struct):
     fingerprints: Array = array(np.uint64)
     codes: Array = array(np.int64)
 
+    # Each category or undeclared text, for the profile: its field, its digest, its place among
+    # the strings, and its words if it is distinct.
+    cell_size: int
+    cells: Array = array(np.int64, 2)
+    characters: int
+
     words: float
     has_text: bool
     word_starts: Array = array(np.int64)
@@ -55,17 +66,26 @@ class Terms(Struct):
         self.fields, self.new, self.waiting = np.zeros((3, room), np.int32)
         self.spans, self.points = np.zeros((room, 2), np.int64), np.zeros(2 * room + 2, np.uint32)
         self.digests, self.fingerprints = np.zeros(room, np.int64), np.zeros(room, np.uint64)
+        self.cells = np.zeros((room, CELL_WORDS + 1), np.int64)
         self.codes, self.word_starts, self.pair_starts = np.zeros((3, room + 1), np.int64)
 
     @method
-    def collect(self, rules: TextRules, strings: Strings, first: int, last: int) -> None:
-        """From some strings. The caller sets `words` first."""
-        self.size, self.has_text, end, points = 0, False, 0, self.points
+    def clear(self) -> None:
+        self.size = self.new_size = self.cell_size = self.characters = 0
+
+    @method
+    def collect(self, rules: TextRules, strings: Strings, first: int, last: int) -> int:
+        """From some strings. The caller sets `words` first. Gives the end of their `points`."""
+        self.clear()
+        self.has_text, end, points = False, 0, self.points
         for place in range(np.uint64(first), np.uint64(last)):
             kind, field = strings.kinds[place], strings.fields[strings.columns[place]]
             text = strings.points[strings.spans[place, 0] : strings.spans[place, 1]]
-            self.has_text |= kind not in (CATEGORY, TIME)
-            if kind == TEXT:
+            self.has_text |= kind not in (CATEGORY, OPEN, TIME)
+            self.characters += len(text)
+            if kind == PROSE:
+                self.add_cell(field, digest_of(text, 0, len(text)), place)
+            if kind in (TEXT, PROSE):
                 starts, before = self.word_starts, end
                 end, count = rules.split(text, points, end, starts)
                 for word in range(count):
@@ -79,13 +99,36 @@ class Terms(Struct):
                     self.add(CATEGORY, field, end, end + 1, 1.0, -1)
                     self.add(CATEGORY, field, end + 1, end + 2, 1.0, -1)
                 else:
+                    kind = CATEGORY if kind == OPEN else kind
                     self.add(kind, field, end, end + len(text), strings.values[place], -1)
+                if kind == CATEGORY:
+                    self.add_cell(field, self.digests[self.size - 1], place)
                 self.words += abs(strings.values[place]) * (kind == WORD)
                 end += len(text)
         if self.has_text and rules.has_ngrams and self.words < LONG_TEXT:
             for word in range(self.size):
                 if self.pair_starts[word] >= 0:
                     self.add_ngrams(word)
+        return end
+
+    @method
+    def add_cell(self, field: int, digest: int, place: Any) -> None:
+        cell, self.cell_size = self.cells[np.uint64(self.cell_size)], self.cell_size + 1
+        cell[CELL_FIELD], cell[CELL_DIGEST], cell[CELL_PLACE] = field, digest, place
+
+    @method
+    def add_id(self, field: int, number: int, end: int) -> int:
+        """The category that a whole number would be as a string. Gives the new end of `points`."""
+        start = stop = end + _LONGEST_ID
+        rest = abs(number)
+        while rest:
+            start -= 1
+            self.points[start], rest = _ZERO + rest % 10, rest // 10
+        if number < 0:
+            start -= 1
+            self.points[start] = _MINUS
+        self.add(CATEGORY, field, start, stop, 1.0, -1)
+        return stop
 
     @method
     def add_ngrams(self, word: int) -> None:

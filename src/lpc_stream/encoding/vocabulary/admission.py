@@ -8,27 +8,20 @@ from __future__ import annotations
 
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import kernel
-from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.names import CATEGORY, ENTRY_BYTES, TERM_BYTES
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling.standardiser import COUNT, IS_MEASURED, IS_NEVER_ZERO
-from lpc_stream.encoding.text.prose import may_be_prose
 from lpc_stream.encoding.text.terms import Terms
-from lpc_stream.encoding.times import FIRST_HOUR, TIME_PARTS
+from lpc_stream.encoding.times import cycle_days
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.fields import (
     CATEGORIES,
     HAS_IDS,
-    HAS_PROSE,
     KEY_BYTES,
     NO_FIELD,
     RANK,
-    SAMPLED_CATEGORIES,
-    passes_check,
 )
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
-
-_TIME_PARTS = len(TIME_PARTS)
 
 
 @kernel
@@ -41,20 +34,6 @@ def _dense_places(encoder: Encoder) -> int:
     return max(encoder.dense_limit - encoder.dense_size, 0) * encoder.is_narrow
 
 
-@kernel
-def _may_change_role(facts: Array, terms: Terms, term: int) -> bool:
-    """Whether a new category may show that its key holds times, ids or text."""
-    field, text = terms.fields[term], terms.points[terms.spans[term, 0] : terms.spans[term, 1]]
-    known = facts[CATEGORIES, field]
-    if 0 <= terms.points[terms.spans[term, 0]] - FIRST_HOUR < _TIME_PARTS:
-        return True
-    return passes_check(known, terms.new_size) and (
-        known + terms.new_size >= SAMPLED_CATEGORIES
-        or facts[HAS_PROSE, field] > 0
-        or may_be_prose(text)
-    )
-
-
 def count_terms(encoder: Encoder, terms: Terms, others: int, other_bytes: int) -> int:
     """How many would enter, after so many other names; or −1 if only Python can admit them."""
     facts, new, places = encoder.fields.facts, terms.new[: terms.new_size], _dense_places(encoder)
@@ -64,8 +43,8 @@ def count_terms(encoder: Encoder, terms: Terms, others: int, other_bytes: int) -
         field = terms.fields[term]
         if field == NO_FIELD or facts[RANK, field] < 0:
             return -1
-        is_watched = encoder.rules.infers and _suits_dense_block(encoder, terms, term)
-        if is_watched and _may_change_role(facts, terms, term):
+        # Python notes that a key holds times.
+        if encoder.rules.infers and cycle_days(terms.points[terms.spans[term, 0]]):
             return -1
     terms.sort_new(facts[RANK])
     count, dense, name_bytes = 0, 0, encoder.name_bytes + other_bytes
@@ -118,6 +97,8 @@ def learn_terms(encoder: Encoder, terms: Terms, row: Row, is_new_example: int) -
         encoder.doorkeeper.note(encoder.lasting_mark(terms, term))
     if is_new_example and not encoder.doorkeeper.is_repeating:
         encoder.lexicon.count_sightings(terms)
+    if is_new_example and encoder.rules.infers:
+        encoder.fields.count_cells(terms, encoder.rules.profiles)
     return 0
 
 

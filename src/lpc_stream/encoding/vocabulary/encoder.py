@@ -12,13 +12,14 @@ import numpy as np
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, any_lane, load
-from lpc_stream.compiled.structs import Array, Struct, struct
+from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.encoding.names import (
     CATEGORY,
     KINDS,
     PROSE,
     WORD,
+    Category,
     Element,
     far_flag_of,
     in_canonical_order,
@@ -27,17 +28,20 @@ from lpc_stream.encoding.names import (
     is_term,
     kind_of,
 )
+from lpc_stream.encoding.profile import strings
+from lpc_stream.encoding.profile.numbering import LARGEST_ID
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling.scaler import Scaler
-from lpc_stream.encoding.scaling.standardiser import COUNT, IS_MEASURED, IS_NEVER_ZERO
+from lpc_stream.encoding.scaling.standardiser import COUNT, IS_NEVER_ZERO
 from lpc_stream.encoding.text.digests import digests_of, fingerprint, sealed
 from lpc_stream.encoding.text.rules import TextRules
-from lpc_stream.encoding.text.terms import Terms
+from lpc_stream.encoding.text.terms import ID_ROOM, Terms
 from lpc_stream.encoding.times import TIME_PARTS
 from lpc_stream.encoding.vocabulary.doorkeeper import Doorkeeper
 from lpc_stream.encoding.vocabulary.fields import (
     BARE,
     CATEGORIES,
+    DATE,
     HAS_IDS,
     LENGTH,
     NO_FIELD,
@@ -57,6 +61,8 @@ from lpc_stream.encoding.vocabulary.recent_keys import RecentKeys
 
 # Rows after which a feature that was never zero is expected to stay.
 _SETTLED_ROWS = 50
+# The test for numbered ids takes a quarter of the memory that the doorkeeper does.
+_MARKS_A_CELL = 64
 
 
 @struct
@@ -73,6 +79,8 @@ class Encoder(Struct):
     doorkeeper: Doorkeeper
     fields: Fields
     objects: Objects
+    # The dense slot and the field of each column of whole numbers that are ids too.
+    numbered: Array = array(np.int64, 2)
     # It is replaced whenever codes change, by which others can tell that theirs are out of date.
     recent: RecentKeys
     # `Flattener.unfolded`, for the records that a kernel cannot unfold itself.
@@ -97,20 +105,25 @@ class Encoder(Struct):
     def __init__(
         self, flattener: Flattener, layout: Layout, proportions: Proportions, doorkeeper: Doorkeeper
     ) -> None:
-        self.kind, self.is_narrow = layout.kind, layout.kind == "narrow"
-        self.proportions, self.rules = proportions, flattener.rules
+        self.rules = flattener.rules
         self._flattener, self.unfold, self.doorkeeper = flattener, flattener.unfolded, doorkeeper
         features = flattener.features
         self.absent = 0.0 if features.absent == "zero" else math.nan
         self.watches_columns = features.absent == "zero"
-        self.dense_limit = 1 + layout.dense_limit
-        self.scaler = scaler = Scaler(enabled=features.scale)
-        scaler.constant, scaler.number_length, scaler.dense_length, scaler.sparse_length = (
-            proportions
-        )
+        self.scaler = Scaler(features.scale, len(doorkeeper.cells) // _MARKS_A_CELL)
+        self.take_layout(layout, proportions)
         # A bare vector's length is that of the widest array learned, or what the names imply.
         self.lengths: Lengths = {Element: 0}
         self.clear()
+
+    def take_layout(self, layout: Layout, proportions: Proportions) -> None:
+        """For the features to come."""
+        self.kind, self.is_narrow, scaler = layout.kind, layout.kind == "narrow", self.scaler
+        self.dense_limit = max(1 + layout.dense_limit, self.dense_size)
+        self.proportions = proportions
+        scaler.constant, scaler.number_length, scaler.dense_length, scaler.sparse_length = (
+            proportions
+        )
 
     def structs(self) -> list[Struct]:
         return [self, *self.scaler.structs(), self.lexicon, self.fields]
@@ -164,6 +177,34 @@ class Encoder(Struct):
         if kind == CATEGORY:
             return field != NO_FIELD and self.fields.facts[HAS_IDS, field] > 0
         return kind != WORD and self.rules.infers
+
+    @method
+    def has_news(self) -> bool:
+        """Whether the profile may call for another reading of a column."""
+        return self.fields.has_news or self.scaler.numbering.news[0]
+
+    @method
+    def room_for_ids(self) -> int:
+        return len(self.numbered) * ID_ROOM
+
+    def find_texts(self, is_young: bool) -> frozenset[Hashable]:
+        """Only a model that can learn its examples again may take a text for categories again."""
+        found, fewest = set(self._flattener.texts), 1 if is_young else strings.FEWEST_TEXTS
+        for key, counts in self.fields.counts_by_key().items():
+            if strings.is_text(counts, fewest, self.rules.profiles):
+                found.add(key)
+            elif is_young:
+                found.discard(key)
+        return frozenset(found)
+
+    def find_ids(self) -> set[Hashable]:
+        return {key for key, each in self.fields.counts_by_key().items() if strings.are_ids(each)}
+
+    def numbered_ids(self, row: FlatRow) -> FlatRow:
+        """The categories that a kernel makes of a row's whole numbers."""
+        keys = map(self.fields.keys.__getitem__, self.numbered[:, 1].tolist())
+        values = {key: value for key in keys if 0 < abs(value := row.get(key, 0)) <= LARGEST_ID}
+        return {(Category, key, str(int(v))): 1.0 for key, v in values.items() if v == int(v)}
 
     @method
     def lasting_mark(self, terms: Terms, term: int) -> Any:
@@ -222,6 +263,7 @@ class Encoder(Struct):
 
     def new_names(self, row: FlatRow) -> list[Hashable]:
         """The names that enter with this row: a feature does so at its first non-zero value."""
+        row = row | self.numbered_ids(row) if len(self.numbered) else row
         unseen = itertools.filterfalse(self.code_of.__contains__, row)
         new = [name for name in unseen if (value := row[name]) and value == value]
         new = sealed(new)
@@ -269,17 +311,13 @@ class Encoder(Struct):
     def add(self, dense: Sequence[Hashable], sparse: Sequence[Hashable], name_bytes: int) -> None:
         """Give slots to new features. The tables must have room for them."""
         if dense:
-            scaler, slots = self.scaler, slice(self.dense_size, self.dense_size + len(dense))
             measured = np.array([not (is_term(name) or is_far(name)) for name in dense])
-            scaler.statistics[IS_MEASURED, slots] = measured
-            scaler.statistics[IS_NEVER_ZERO, slots] = measured & (scaler.rows == 0)
-            if self.absent == 0:
-                scaler.statistics[COUNT, slots] = measured * scaler.rows
+            self.scaler.open(self.dense_size, measured, were_zero=self.absent == 0)
         self.name_bytes += name_bytes
         first = self.dense_size
         self._enter(dense, sparse)
         # An absent time is no zero.
-        for slot in self.scaler.clocks.slots[self.scaler.clocks.slots >= first]:
+        for slot in self.scaler.clocks.dates[self.scaler.clocks.dates >= first]:
             self.scaler.statistics[[IS_NEVER_ZERO, COUNT], slot] = 0
 
     def _enter(self, dense: Sequence[Hashable], sparse: Sequence[Hashable]) -> None:
@@ -307,9 +345,22 @@ class Encoder(Struct):
 
     def _follow_dense(self, dense: Sequence[Hashable]) -> None:
         """Derive what depends on the dense names, given the new ones."""
+        clocks, index_of = self.scaler.clocks, self.fields.index_of
         if self.time_keys:
-            codes = (self.code_of.get(key, 0) for key in self.time_keys)
-            self.scaler.clocks.slots = np.array([~code for code in codes if code < 0], np.int64)
+            dates = {key: ~code for key in self.time_keys if (code := self.code_of.get(key, 0)) < 0}
+            clocks.dates = np.array([*dates.values()], np.int64)
+            self.fields.facts[DATE, [index_of[key] for key in dates]] = clocks.dates
+        if self.rules.profiles and (self.time_keys or not all(map(is_term, dense))):
+            slots = [
+                slot
+                for slot, name in enumerate(self.dense_names[1:], 1)
+                if not (type(name) is tuple and (is_term(name) or is_far(name)))
+                and name not in self.time_keys
+            ]
+            clocks.numbers = np.array(slots, np.int64)
+            codes = sorted((self.code_of.get(k, 0), index_of[k]) for k in self._flattener.ids)
+            numbered = [(~code, at) for code, at in codes if code < 0 and ~code in slots]
+            self.numbered = np.array(numbered, np.int64).reshape(-1, 2)
         if self.rules.infers and any(any(parents_of(name)) for name in dense):
             self.objects = Objects(self.dense_names, self._flattener.roles)
         if any(map(is_far, dense)):
@@ -371,10 +422,11 @@ class Encoder(Struct):
         self.dense_size, self.sparse_size = 1, 0
         flattener, scaler = self._flattener, self.scaler
         roles = dict.fromkeys(flattener.texts, PROSE) | flattener.roles
-        self.fields = Fields(roles, flattener.ids, flattener.prose_counts)
+        self.fields = Fields(roles, flattener.ids)
         self.lexicon, self.recent, self.objects = Lexicon(), RecentKeys(), Objects((), ())
         self.time_keys: frozenset[Hashable] = frozenset()
-        scaler.has_ids, scaler.clocks.slots = bool(flattener.ids), np.zeros(0, np.int64)
+        scaler.has_ids, self.numbered = bool(flattener.ids), np.zeros((0, 2), np.int64)
+        scaler.clocks.dates = scaler.clocks.numbers = np.zeros(0, np.int64)
         scaler.sentinels.flags = np.zeros(0, np.int32)
 
     def is_time(self, key: Hashable) -> bool:

@@ -4,57 +4,61 @@ from __future__ import annotations
 
 import itertools
 import zlib
-from collections.abc import Container, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.tables import resized
 from lpc_stream.encoding.names import (
     MARKERS,
     NUMBER,
+    PROSE,
     Element,
     content_bytes,
     in_canonical_order,
     stable_text,
 )
+from lpc_stream.encoding.profile import strings
+from lpc_stream.encoding.profile.strings import is_full
 from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.text.terms import CELL_DIGEST, CELL_FIELD, CELL_WORDS, Terms
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 
 NO_FIELD, BARE = -1, 0
 # The rows of `Fields.facts`: the role; the place in the canonical order, or −1; what the key adds
-# to a term's memory; how many categories it has, whether they are ids, and whether any was prose; a
-# hash of the key that is the same in every process; and where its vector's codes lie.
-ROLE, RANK, KEY_BYTES, CATEGORIES, HAS_IDS, HAS_PROSE, SALT, START, LENGTH = range(9)
+# to a term's memory; how many categories it has, and whether they are ids; the dense slot of its
+# date, or 0; a hash of the key that is the same in every process; and where its vector's codes lie.
+ROLE, RANK, KEY_BYTES, CATEGORIES, HAS_IDS, DATE, SALT, START, LENGTH = range(9)
 
-# So many of a key's first categories are looked at for prose. Fewer are never taken for ids.
-SAMPLED_CATEGORIES = 32
 # Beyond so many fields, they are sorted again only at each doubling.
 _FEW = 1024
 
 
 @struct
 class Fields(Struct):
-    """It follows from the vocabulary, and how its fields are numbered affects no result."""
+    """All but `counts` follows from the vocabulary. How fields are numbered affects no result."""
 
     indices: object
     facts: Array = array(np.int64, 2)
     element_codes: Array = array(np.int64)
     has_roles: bool
     has_vectors: bool
+    # The profile of each one's strings, and whether any may call for another role.
+    counts: Array = array(np.int64, 2)
+    has_news: bool
 
-    def __init__(
-        self, roles: Mapping[Hashable, int], ids: Container[Hashable], prose: Container[Hashable]
-    ) -> None:
+    def __init__(self, roles: Mapping[Hashable, int], ids: Collection[Hashable]) -> None:
         # The bare vector's key is not in the dict, which is quickest if all its keys are strings.
         self.keys: list[Hashable] = [Element]
         self.index_of: dict[Hashable, int] = {}
         self.indices, self.has_roles, self._roles = self.index_of, bool(roles), roles
         self.facts, self._ranked = np.zeros((LENGTH + 1, 1), np.int64), 0
-        self._ids, self._prose = ids, prose
+        self._ids, self.counts = ids, np.zeros((1, strings.COUNTS), np.int64)
         self.element_codes = np.zeros(0, np.int64)
-        self.add(roles)
+        self.add([*roles, *in_canonical_order(ids)])
 
     def add(self, keys: Iterable[Hashable]) -> None:
         new = list(itertools.filterfalse(self.index_of.__contains__, dict.fromkeys(keys)))
@@ -63,11 +67,11 @@ class Fields(Struct):
         start, stop = len(self.keys), len(self.keys) + len(new)
         if stop > self.facts.shape[1]:
             self.facts = np.hstack([self.facts, np.zeros((LENGTH + 1, stop), np.int64)])
+            self.counts = resized(self.counts, self.facts.shape[1])
         for field, key in enumerate(new, start):
             role = self._roles.get(key, NUMBER)
             salt = zlib.crc32(stable_text(key).encode(errors="backslashreplace"))
-            has_ids, has_prose = key in self._ids, key in self._prose
-            self.facts[:, field] = role, -1, content_bytes(key), 0, has_ids, has_prose, salt, 0, 0
+            self.facts[:, field] = role, -1, content_bytes(key), 0, key in self._ids, 0, salt, 0, 0
         self.keys += new
         self.index_of.update(zip(new, itertools.count(start)))
         if stop < _FEW or stop >= 2 * self._ranked:
@@ -87,7 +91,7 @@ class Fields(Struct):
 
     def copy(self) -> Fields:
         twin = self.twin()
-        twin.facts = self.facts.copy()
+        twin.facts, twin.counts = self.facts.copy(), self.counts.copy()
         return twin
 
     def term_names(self, kinds: Array, fields: Array, ends: Iterable[Any]) -> list[Hashable]:
@@ -95,8 +99,36 @@ class Fields(Struct):
         markers = map(MARKERS.__getitem__, kinds.tolist())
         return list(zip(markers, map(self.keys.__getitem__, fields.tolist()), ends, strict=True))
 
-    def count_categories(self, key: Hashable) -> int:
-        return int(self.facts[CATEGORIES, self.index_of[key]]) if key in self.index_of else 0
+    def counts_by_key(self) -> dict[Hashable, Array]:
+        used = np.flatnonzero(self.counts[: len(self.keys)].any(axis=1)).tolist()
+        return {self.keys[field]: self.counts[field] for field in used}
+
+    def take_counts(self, counts: Mapping[Hashable, Array]) -> None:
+        """Those of its own keys. It must have just been made."""
+        for key in counts.keys() & self.index_of.keys():
+            self.counts[self.index_of[key]], self.has_news = counts[key], True
+
+    @method
+    def count_cells(self, terms: Terms, takes_phrases: bool) -> None:
+        cells, is_changed = terms.cells[: terms.cell_size], False
+        for cell in cells:
+            field = cell[CELL_FIELD]
+            # A text's last window stays as it was.
+            if field != NO_FIELD and not (self.is_text(field) and is_full(self.counts[field])):
+                is_changed |= strings.count(self.counts[field], cell[CELL_DIGEST], cell[CELL_WORDS])
+        for cell in cells[: len(cells) * is_changed]:
+            field = cell[CELL_FIELD]
+            if field != NO_FIELD and not self.is_text(field):
+                counts, may_be_ids = self.counts[field], not self.facts[HAS_IDS, field]
+                is_text = strings.is_text(counts, strings.FEWEST_TEXTS, takes_phrases)
+                if is_text or (may_be_ids and strings.are_ids(counts)):
+                    self.has_news = True
+                elif is_full(counts):
+                    strings.start_window(counts)
+
+    @method
+    def is_text(self, field: int) -> bool:
+        return self.facts[ROLE, field] == PROSE
 
     @method
     def span_of(self, field: int) -> slice:
@@ -110,12 +142,6 @@ class Fields(Struct):
             for code in self.element_codes[self.span_of(field)]:
                 if code < 0:
                     row.put(code, np.nan)
-
-
-@kernel
-def passes_check(categories: int, more: int) -> bool:
-    """Whether a key's role is looked at: at each of its first categories, and at doublings."""
-    return categories < SAMPLED_CATEGORIES or (categories + more) ^ categories > categories
 
 
 def element_names(key: Hashable, length: int) -> Iterable[Hashable]:

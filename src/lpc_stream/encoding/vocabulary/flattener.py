@@ -25,10 +25,10 @@ from lpc_stream.encoding.names import (
 from lpc_stream.encoding.numeric_dict import NumericDict
 from lpc_stream.encoding.records import unfolded
 from lpc_stream.encoding.text.digests import spans_of
-from lpc_stream.encoding.text.rules import RECORDS, TextRules, rules_for, term_names, to_code_points
+from lpc_stream.encoding.text.rules import PROFILE, TextRules, rules_for, term_names, to_code_points
 from lpc_stream.encoding.text.strings import Strings
 from lpc_stream.encoding.text.terms import Terms, room_for
-from lpc_stream.encoding.times import time_of
+from lpc_stream.encoding.times import seconds_of, time_of
 from lpc_stream.encoding.values import (
     LONGEST_TEXT,
     CategoryValue,
@@ -79,15 +79,13 @@ def one_number_error(key: Hashable) -> ValueError:
 class Flattener:
     """Reads examples as a `Features` says, and gives the errors for those that cannot be read."""
 
-    def __init__(self, features: Features, splitting: str = RECORDS) -> None:
+    def __init__(self, features: Features, splitting: str = PROFILE) -> None:
         self.features, self.rules = features, rules_for(splitting, features.ngrams)
         declared = {TEXT: features.text, CATEGORY: features.categorical, NOTHING: features.ignore}
         self.roles = {key: role for role, keys in declared.items() for key in keys}
-        # What the stream has shown: the keys of text and of ids, and how many of each key's first
-        # categories were prose.
+        # What the stream has shown: the keys of text and of ids.
         self.texts: frozenset[Hashable] = frozenset()
         self.ids: frozenset[Hashable] = frozenset()
-        self.prose_counts: dict[Hashable, int] = {}
 
     def role_of(self, key: Hashable) -> int:
         return self.roles.get(key) or (PROSE if key in self.texts else NUMBER)
@@ -107,7 +105,8 @@ class Flattener:
             is_free
             and key not in self.roles
             and to_number(key, value) is None
-            and not time_of(value)
+            and not time_of(value, self.rules.profiles)
+            and not (self.rules.profiles and seconds_of(value) is not None)
         )
 
     def with_categorical(self, keys: Iterable[Hashable]) -> Flattener:
@@ -134,7 +133,9 @@ class Flattener:
             if role != NOTHING and isinstance(value, str) and len(value) > LONGEST_TEXT:
                 raise too_long(key)
             is_free = role == NUMBER and rules.infers and isinstance(value, str)
-            if is_free and (time := time_of(value)):
+            if is_free and rules.profiles and (seconds := seconds_of(value)) is not None:
+                row[key] = seconds
+            elif is_free and (time := time_of(value, rules.profiles)):
                 row[key], row[Category, key, time[1]], row[Category, key, time[2]] = (
                     time[0],
                     1.0,
@@ -157,6 +158,15 @@ class Flattener:
         if any(texts.values()):
             self._add_texts(row, texts)
         return row
+
+    def simplified(self, x: Any) -> dict[Any, Any]:
+        """With only what every kernel can read. Strings stay, as their roles may yet change."""
+        if not isinstance(x, dict):
+            return self.flatten(x)
+        flat = self.unfolded(x)
+        strings = {k: v for k, v in flat.items() if isinstance(v, str)}
+        rest = self.flatten({key: value for key, value in flat.items() if key not in strings})
+        return rest | {k: v for k, v in strings.items() if self.roles.get(k) != NOTHING}
 
     def _add_texts(self, row: FlatRow, texts: dict[Hashable, str]) -> None:
         """They are normalised and folded."""

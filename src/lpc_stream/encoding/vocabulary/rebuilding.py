@@ -73,7 +73,9 @@ def rebuild(encoder: Encoder, vocabulary: Vocabulary) -> None:
 
 
 def keep(encoder: Encoder, dense: Array, sparse: Array) -> None:
+    counts = encoder.fields.counts_by_key()
     rebuild(encoder, vocabulary_of(encoder, dense, sparse))
+    encoder.fields.take_counts(counts)
 
 
 def follow_roles(encoder: Encoder) -> None:

@@ -17,6 +17,8 @@ from lpc_stream.encoding.names import (
     in_canonical_order,
     is_term,
 )
+from lpc_stream.encoding.profile.numbering import Numbering
+from lpc_stream.encoding.profile.strings import COUNTS
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.text.digests import fingerprint
 from lpc_stream.encoding.text.rules import from_code_points, to_code_points
@@ -39,10 +41,11 @@ def export_encoder(encoder: Encoder, flattener: Flattener, is_export: bool) -> d
     if is_export:
         none, doorkeeper = np.zeros_like(terms.lengths), Doorkeeper.within(0)
         terms = terms._replace(sightings=none, lengths=none, points=terms.points[:0])
-    vector_keys, counts = (
-        in_canonical_order(encoder.lengths.keys() - {Element}),
-        flattener.prose_counts,
-    )
+    counted = {*vocabulary.keys, *flattener.texts, *flattener.ids, *flattener.roles}
+    counts = {} if is_export else encoder.fields.counts_by_key()
+    keys, numbering = in_canonical_order(counts.keys() & counted), encoder.scaler.numbering
+    vector_keys = in_canonical_order(encoder.lengths.keys() - {Element})
+    tables = encoder.scaler.export_tables(vocabulary.shape)
     return {
         "kind": encoder.kind,
         "proportions": tuple(encoder.proportions),
@@ -56,11 +59,13 @@ def export_encoder(encoder: Encoder, flattener: Flattener, is_export: bool) -> d
         "doorkeeper": doorkeeper.export(),
         "texts": in_canonical_order(flattener.texts),
         "ids": in_canonical_order(flattener.ids),
-        "prose_counts": [(key, counts[key]) for key in in_canonical_order(counts)],
+        "counted_keys": keys,
+        "counts": np.array([counts[key] for key in keys], np.int64).reshape(-1, COUNTS),
+        "numbering": (Numbering(0) if is_export else numbering).export_cells(),
         "width": encoder.width,
         "vectors": [(key, encoder.lengths[key]) for key in vector_keys],
         "scalars": {name: getattr(encoder.scaler, name) for name in _SCALARS},
-        "tables": encoder.scaler.export_tables(vocabulary.shape),
+        "tables": Scaler.slimmed(tables) if is_export else tables,
     }
 
 
@@ -68,7 +73,6 @@ def restore_encoder(flattener: Flattener, stored: dict[str, Any]) -> Encoder:
     """It gives the flattener what the stream had shown, too."""
     check_choice("the layout", stored["kind"], "narrow", "wide", "text")
     flattener.texts, flattener.ids = frozenset(stored["texts"]), frozenset(stored["ids"])
-    flattener.prose_counts = {key: int(count) for key, count in stored["prose_counts"]}
     proportions, doorkeeper = Proportions(*stored["proportions"]), stored["doorkeeper"]
     encoder = Encoder(
         flattener, Layout(stored["kind"]), proportions, Doorkeeper.restore(doorkeeper)
@@ -82,7 +86,11 @@ def restore_encoder(flattener: Flattener, stored: dict[str, Any]) -> Encoder:
         setattr(encoder.scaler, name, stored["scalars"][name])
     encoder.scaler.resize(shape)
     encoder.scaler.import_tables(stored["tables"])
+    encoder.scaler.numbering.import_cells(stored["numbering"])
     rebuild(encoder, vocabulary)
+    check_array("counts", stored["counts"], np.int64, (len(stored["counted_keys"]), COUNTS))
+    check_range("counts", stored["counts"], 0, 2**62)
+    encoder.fields.take_counts(dict(zip(stored["counted_keys"], stored["counts"], strict=True)))
     check_count("the width", stored["width"], least=0)
     encoder.widen(stored["width"])
     if lengths := dict(stored["vectors"]):

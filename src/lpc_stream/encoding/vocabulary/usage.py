@@ -2,36 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.layout import ASIDE, FeatureCounts
-from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, is_far
+from lpc_stream.encoding.names import PAIR, PIECE, is_far
 from lpc_stream.encoding.scaling.standardiser import HAS_VARIED
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 
 
-def category_uses(encoder: Encoder, key: Hashable) -> float:
-    """How many cells of a key have held the categories that it has."""
-    lexicon, scaler, used = encoder.lexicon, encoder.scaler, slice(encoder.lexicon.size)
-    is_own = (lexicon.fields[used] == encoder.fields.index_of[key]) & (
-        lexicon.kinds[used] == CATEGORY
-    )
-    codes = lexicon.codes[used][is_own]
-    uses = np.append(scaler.sparse_uses[codes[codes >= 0]], scaler.dense_uses[~codes[codes < 0]])
-    return float(np.maximum(uses, 1).sum())
-
-
-def count_features(encoder: Encoder) -> FeatureCounts:
+def count_features(
+    encoder: Encoder, dense_uses: Array | None = None, sparse_uses: Array | None = None
+) -> FeatureCounts:
+    """By the uses in all rows, unless others are given."""
     scaler = encoder.scaler
-    named = enumerate(encoder.dense_names)
-    dense = [slot for slot, name in named if slot and not (is_far(name) or encoder.is_id(name))]
+    if dense_uses is None or sparse_uses is None:
+        dense_uses, sparse_uses = scaler.dense_uses, scaler.sparse_uses
+    dense = [
+        slot
+        for slot, name in enumerate(encoder.dense_names[1:], 1)
+        if type(name) is not tuple or not (is_far(name) or (scaler.has_ids and encoder.is_id(name)))
+    ]
     sparse = np.flatnonzero(
         ~(are_ngrams(encoder, slice(encoder.sparse_size)) | scaler.is_id[: encoder.sparse_size])
     )
-    uses = [scaler.dense_uses[dense], scaler.sparse_uses[sparse]]
+    uses = [dense_uses[dense], sparse_uses[sparse]]
     has_varied = [scaler.statistics[HAS_VARIED, dense] > 0, scaler.sparse_has_varied[sparse]]
     names = [encoder.dense_names[slot] for slot in dense] + encoder.sparse_names(sparse)
     return FeatureCounts(

@@ -210,6 +210,7 @@ def _refusable(engine: Engine, batch: Batch, new_labels: list[Any]) -> Iterator[
         yield
         return
     before, warnings = storing.export(model), dict(vars(model.warnings))
+    kept = model.kept_examples()
     # It is closed when the last reference goes, as `undo` may have to run again.
     weights = tempfile.SpooledTemporaryFile(model.setup.max_memory // 64 + 1)  # noqa: SIM115
     pickle.dump(before["model"].pop("tables"), weights, pickle.HIGHEST_PROTOCOL)
@@ -219,6 +220,8 @@ def _refusable(engine: Engine, batch: Batch, new_labels: list[Any]) -> Iterator[
         weights.seek(0)
         learned = before["model"] | {"tables": pickle.load(weights)}
         storing.restore(model, before | {"model": learned})
+        if kept:
+            model.resume_warm_up(kept)
         vars(model.warnings).update(warnings)
 
     try:

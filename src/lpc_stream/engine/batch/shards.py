@@ -56,8 +56,9 @@ class Shards:
         self._room, self._workspaces = room, [Workspace() for _ in range(1, threads.count)]
 
     def _fit_workspaces(self, labels: int) -> list[Workspace]:
-        engine, has_strings = self._engine, self._batch.strings.size > 0
-        needed = Shape(labels, engine.model.capacity.dense, self._room)
+        engine, for_ids = self._engine, self._engine.model.encoder.room_for_ids()
+        has_strings = self._batch.strings.size + for_ids > 0
+        needed = Shape(labels, engine.model.capacity.dense, self._room + for_ids)
         engine.workspace, *self._workspaces = every = [
             each.fitting(needed, has_strings) for each in (engine.workspace, *self._workspaces)
         ]

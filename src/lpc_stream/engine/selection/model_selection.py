@@ -25,15 +25,12 @@ from lpc_stream.encoding.names import (
     Element,
     in_canonical_order,
     is_far,
-    is_term,
     kind_of,
 )
-from lpc_stream.encoding.scaling.standardiser import COUNT
 from lpc_stream.encoding.text.digests import sealed_row
 from lpc_stream.encoding.text.prose import is_prose
 from lpc_stream.encoding.vocabulary.captions import take_captions
 from lpc_stream.encoding.vocabulary.doorkeeper import Doorkeeper
-from lpc_stream.encoding.vocabulary.dropping import drop_sparse
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.flattener import FlatRow
 from lpc_stream.encoding.vocabulary.usage import count_features
@@ -43,22 +40,23 @@ from lpc_stream.engine.model import Model, Setup
 from lpc_stream.engine.selection.warm_up import WarmUp
 from lpc_stream.learners.base import Learner
 
-# So many examples can overrule an earlier choice.
-_ENOUGH_ROWS = 32
-# A model may start again if all that it has read would fit in so many of the present rows.
-_DISPENSABLE_ROWS = 1024
 _GAIN_TOLERANCE = 1.5
 
 
 def better_choice(model: Model, warm_up: WarmUp) -> ModelChoice | None:
-    if model.encoder.scaler.rows > warm_up.count:
-        return _after_change(model, warm_up) if warm_up.count >= _ENOUGH_ROWS else None
-    texts = warm_up.find_texts()
-    rows, has_roles = functools.partial(warm_up.flat_rows, texts), texts == model.flattener.texts
-    feature_counts = count_features(model.encoder) if has_roles else _counts(model, rows())
-    layout = _layout(model, feature_counts, warm_up.count, rows)
+    texts, encoder = model.encoder.find_texts(is_young=True), model.encoder
+    # A narrow table that has brought nothing new can wait for the last look.
+    is_quiet = encoder.is_narrow and encoder.size == warm_up.features and not encoder.sparse_size
+    if is_quiet and texts == model.flattener.texts and not warm_up.has_ended:
+        return None
+    rows = functools.cache(functools.partial(warm_up.flat_rows, texts))
+    if has_roles := texts == model.flattener.texts:
+        feature_counts, count = count_features(model.encoder), model.encoder.scaler.rows
+    else:
+        feature_counts, count = _counts(model, rows()), warm_up.count
+    layout = layout_for(model, feature_counts, count, rows)
     variant = variant_for(
-        model, layout, expected_shape(feature_counts, layout, model.state.labels, warm_up.count)
+        model, layout, expected_shape(feature_counts, layout, model.state.labels, count)
     )
     gain, wanted = (
         each.gain(model.encoder.dense_size)
@@ -75,7 +73,7 @@ def first_choice(model: Model, x: Any) -> ModelChoice | None:
     items = model.flattener.unfolded(x).items() if isinstance(x, dict) else ()
     texts = frozenset(k for k, v in items if model.flattener.is_open(k, v) and is_prose(v))
     row = sealed_row(model.flattener.with_texts(texts).flatten(x))
-    layout = _layout(model, FeatureCounts.of([row]), 1, lambda: [row])
+    layout = layout_for(model, FeatureCounts.of([row]), 1, lambda: [row])
     is_usual = layout.kind == "narrow" and not texts and not model.is_zero_shot
     return None if is_usual else ModelChoice(layout, variant_for(model, layout), texts)
 
@@ -91,7 +89,9 @@ def _counts(model: Model, rows: Sequence[FlatRow]) -> FeatureCounts:
     return counts.only(~np.array([*map(model.encoder.is_id, counts.names)], bool))
 
 
-def _layout(model: Model, counts: FeatureCounts, rows: int, flatten: Callable[[], Any]) -> Layout:
+def layout_for(
+    model: Model, counts: FeatureCounts, rows: int, flatten: Callable[[], Any]
+) -> Layout:
     has_few_labels = model.state.labels <= model.setup.family.labels_beside_text
     if model.flattener.ids and not (counts.names or has_few_labels):
         # Ids alone are as sparse as words.
@@ -106,39 +106,6 @@ def _follows(encoder: Encoder, layout: Layout) -> bool:
         return True
     differing = set(layout.columns).symmetric_difference(encoder.dense_names[1:])
     return not any(encoder.may_be_dense(name) and not is_far(name) for name in differing)
-
-
-def _after_change(model: Model, warm_up: WarmUp) -> ModelChoice | None:
-    """The earlier examples are gone, so a restart loses them."""
-    encoder, rows = model.encoder, warm_up.flat_rows(texts := model.flattener.texts)
-    feature_counts = _counts(model, rows)
-    layout = _layout(model, feature_counts, len(rows), lambda: rows)
-    columns = layout.columns if layout.kind != "narrow" else feature_counts.columns(len(rows))
-    dense = set(encoder.dense_names)
-    misplaced = tuple(name for name in columns if name not in dense and not is_term(name))
-    past, present = count_features(encoder).uses.sum(), feature_counts.uses.sum() / len(rows)
-    has_grown = 2 * (past - present * len(rows)) < present * (encoder.scaler.rows - len(rows))
-    was_text, is_text = encoder.kind == "text", layout.kind == "text"
-    if was_text and not is_text and _are_longer_texts(encoder, feature_counts, len(rows)):
-        return None
-    # A few columns that one class favours are no reason to lose the other classes' examples.
-    uses = dict(zip(feature_counts.names, feature_counts.uses.tolist(), strict=True))
-    has_moved = sum(uses[name] for name in misplaced) > ASIDE * feature_counts.uses.sum()
-    is_another = was_text != is_text or (not is_text and (has_moved or has_grown))
-    is_another |= layout.is_mixed and variant_for(model, layout) != model.learner
-    if is_another and past <= _DISPENSABLE_ROWS * present:
-        return ModelChoice(layout, variant_for(model, layout), texts)
-    layout = Layout(encoder.kind, misplaced)
-    return ModelChoice(layout, model.learner, texts, restarts=False) if misplaced else None
-
-
-def _are_longer_texts(encoder: Encoder, present: FeatureCounts, rows: int) -> bool:
-    """Long texts of a small vocabulary are as dense as a table, but have the same old words."""
-    every = count_features(encoder)
-    uses = dict(zip(every.names, every.uses.tolist(), strict=True))
-    is_old = np.array([uses.get(name, 0) for name in present.names]) > present.uses
-    others = present.uses[~is_old | present.are_numbers(rows)]
-    return bool(others.sum() <= ASIDE * present.uses.sum())
 
 
 _LEAST_ROWS, _HORIZON = 64, 10_000
@@ -171,13 +138,10 @@ def _names_to_come(feature_counts: FeatureCounts, rows: int) -> int:
 
 
 class ModelChoice(NamedTuple):
-    """Unless it `restarts`, the model keeps its kind, and only makes the layout's columns dense."""
-
     layout: Layout
     variant: Learner
     # The keys that hold text without being declared to.
     texts: frozenset[Hashable] = frozenset()
-    restarts: bool = True
 
 
 def new_model(setup: Setup) -> Model:
@@ -219,6 +183,7 @@ def restart(model: Model, choice: ModelChoice) -> None:
         names = [n for n, recurs in found if not is_far(n) and (recurs or not before.is_id(n))]
     model.forgotten_rows, model.task = model.rows - kept.count, model.setup.new_task()
     _start(model, choice, names, before.doorkeeper.copy())
+    model.encoder.fields.take_counts(before.fields.counts_by_key())
     take_captions(model.encoder, before)
     model.encoder.widen(before.width)
     if lengths := {key: n for key, n in before.lengths.items() if key is not Element}:
@@ -228,7 +193,7 @@ def restart(model: Model, choice: ModelChoice) -> None:
 def _start(
     model: Model, choice: ModelChoice, names: list[Hashable], doorkeeper: Doorkeeper
 ) -> None:
-    layout, learner, model.flattener.texts, _ = choice
+    layout, learner, model.flattener.texts = choice
     model.encoder = Encoder(model.flattener, layout, learner._proportions(layout), doorkeeper)
     model.adopt(learner, learner._new_state())
     # Untrained labels are all alike, so there is nothing to copy from the template.
@@ -244,25 +209,11 @@ def _start(
     growth.admit(model, dense, others)
 
 
-def make_dense(model: Model, names: Sequence[Hashable]) -> None:
-    """These features start again. The others keep all that was learned."""
-    encoder, family = model.encoder, model.setup.family
-    model.kept = {"sparse": drop_sparse(encoder, set(names))}
-    model.reserve()
-    variant = variant_for(model, Layout("wide", (*encoder.dense_names[1:], *names)))
-    while (
-        growth.can_shrink(model, model.shape) and variant in family.starting_at(model.learner)[1:]
-    ):
-        growth.shrink(model)
-    first, encoder.dense_limit = encoder.dense_size, encoder.dense_limit + len(names)
-    growth.admit(model, list(names), [])
-    # That they were absent at first says nothing of their values.
-    encoder.scaler.statistics[COUNT, first:] = 0
-
-
 def end_selection(model: Model) -> None:
     if warm_up := model.warm_up:
-        warm_up.selected_at = warm_up.count
+        warm_up.selected_at, warm_up.features = warm_up.count, model.encoder.size
         # A change in the second half is left for later, as most of the examples precede it.
-        model.encoder.scaler.stream.mark_handled(model.encoder.scaler.rows - warm_up.count / 2)
-        model.warm_up = None if warm_up.ends_at(warm_up.count, warm_up.bytes_left) else warm_up
+        stream = model.encoder.scaler.stream
+        if 0 < stream.changed_at() <= model.encoder.scaler.rows / 2:
+            stream.end_watch()
+        model.warm_up = None if warm_up.has_ended else warm_up

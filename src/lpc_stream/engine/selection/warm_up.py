@@ -1,12 +1,11 @@
-"""The first examples of a stream, or after it has changed, kept until its kind is clear."""
+"""The first examples of a stream, kept in memory until its kind is clear. They are never stored."""
 
 from __future__ import annotations
 
 import copy
 import itertools
-import math
 from collections.abc import Hashable, Iterator
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -14,30 +13,29 @@ from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import resized
-from lpc_stream.encoding.labels import check_weight
-from lpc_stream.encoding.names import NOTHING, export_name, import_name, in_canonical_order
+from lpc_stream.encoding.names import NOTHING
 from lpc_stream.encoding.row import MOST_NAMED, Row
 from lpc_stream.encoding.text.digests import sealed_row
 from lpc_stream.encoding.vocabulary.flattener import FlatRow, Flattener
-from lpc_stream.engine.selection.kept_examples import Cells, SealedExample, StringColumns, seal
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
 
 WARM_UP_EXAMPLES = 256
 # A dict and two tuples; and for each entry, its place in the dict, its float and its name.
 _EXAMPLE_BYTES, _ENTRY_BYTES = 400, 150
-# So much of a long category is kept as words too, in case it proves to be text.
-_LONGEST_GUESS = 1000
+_ARRAYS = "weights", "sizes", "starts", "codes", "named", "shares"
 
 
 @struct
 class WarmUp(Struct):
-    """One example cannot tell a short text from a table row, so selection runs at each doubling.
+    """One example cannot tell a short text from a table row, so selection runs several times.
 
     The kernel that learns an example also keeps it here, so that the two happen in one step.
     """
 
     count: int
+    # The examples that came before, and are gone, as the model was stored.
+    missed: int
     bytes_left: int
     xs: object
     weights: Array = array(np.float64)
@@ -46,28 +44,30 @@ class WarmUp(Struct):
     is_bulky: Array = array(np.bool_)
     starts: Array = array(np.int64)
     codes: Array = array(np.int32)
-    # The labels that each example named, which its digests could not show again.
+    # The labels that each example named, of those that the model had then.
     named: Array = array(np.int32, 2)
     shares: Array = array(np.float32, 2)
 
-    def __init__(self, max_bytes: int, flattener: Flattener) -> None:
+    def __init__(self, max_bytes: int, flattener: Flattener, missed: int) -> None:
         self._xs: list[Any] = [None] * WARM_UP_EXAMPLES
-        self.xs = self._xs
+        self.xs, self.missed = self._xs, missed
         self.bytes_left, self.selected_at, self._tidied = max_bytes, 0, 0
+        # How many features the model had at the last selection.
+        self.features = -1
         self.weights, self.is_bulky = np.zeros(WARM_UP_EXAMPLES), np.zeros(WARM_UP_EXAMPLES, bool)
         self.sizes, self.starts = np.zeros((2, WARM_UP_EXAMPLES + 1), np.int64)
         self.codes, self._flattener = np.zeros(WARM_UP_EXAMPLES, np.int32), flattener
         self.named = np.zeros((WARM_UP_EXAMPLES, MOST_NAMED), np.int32)
-        self.shares, self._strings = np.zeros(self.named.shape, np.float32), StringColumns()
+        self.shares = np.zeros(self.named.shape, np.float32)
         self._ignored = [key for key, role in flattener.roles.items() if role == NOTHING]
 
     @method
     def ends_at(self, count: int, bytes_left: int) -> bool:
-        return count >= WARM_UP_EXAMPLES or bytes_left <= 0
+        return self.missed + count >= WARM_UP_EXAMPLES or bytes_left <= 0
 
     @method
     def is_selected_at(self, count: int, bytes_left: int) -> bool:
-        return not count & (count - 1) or self.ends_at(count, bytes_left)
+        return self.missed + count in (2, 4, 16, 64) or self.ends_at(count, bytes_left)
 
     @method
     def note(
@@ -84,12 +84,11 @@ class WarmUp(Struct):
             self.codes[start + offset] = target[offset]
         self.starts[place + 1], self.weights[place] = start + len(target), weight
         self.sizes[place] = (
-            _EXAMPLE_BYTES + entries * _ENTRY_BYTES + task.codec.target_bytes(target)
+            _EXAMPLE_BYTES
+            + entries * _ENTRY_BYTES
+            + 4 * workspace.reader.terms.characters
+            + task.codec.target_bytes(target)
         )
-        terms = workspace.reader.terms
-        for term in range(terms.size):
-            length = terms.spans[term, 1] - terms.spans[term, 0]
-            self.sizes[place] += 4 * length * (length > _ENTRY_BYTES)
         self.is_bulky[place] = bulk > 2 * entries
         return True
 
@@ -134,7 +133,9 @@ class WarmUp(Struct):
         for place in range(self._tidied, self.count):
             x = self._xs[place]
             if self.is_bulky[place]:
-                self._xs[place] = self._sealed(place, _LONGEST_GUESS)
+                is_zero = self._flattener.features.absent == "zero"
+                cells = self._flattener.simplified(x).items()
+                self._xs[place] = {name: v for name, v in cells if (v != 0 if is_zero else v == v)}
             elif type(x) is not dict:
                 self._xs[place] = copy.copy(x)
             elif self._ignored or has_vectors:
@@ -148,65 +149,36 @@ class WarmUp(Struct):
     def is_due(self) -> bool:
         return self.count > self.selected_at and self.is_selected_at(self.count, self.bytes_left)
 
+    @property
+    def has_ended(self) -> bool:
+        return self.ends_at(self.count, self.bytes_left)
+
+    @property
+    def can_replay(self) -> bool:
+        """Whether a model that started again from these examples would lose next to nothing."""
+        return 8 * self.missed <= self.count
+
     def examples(self) -> Iterator[tuple[Any, tuple[int, ...], float]]:
         codes, spans = (
             self.codes.tolist(),
             itertools.pairwise(self.starts[: self.count + 1].tolist()),
         )
         targets = (tuple(codes[start:stop]) for start, stop in spans)
-        return zip(self._read(self._flattener.texts), targets, self.weights.tolist(), strict=False)
-
-    def _read(self, texts: frozenset[Hashable]) -> list[Any]:
-        return [x.read(texts) if type(x) is SealedExample else x for x in self._xs[: self.count]]
-
-    def _cells(self) -> list[Cells]:
-        if (done := len(self._strings.examples)) < self.count:
-            self._strings.add(self._flattener, self._xs[done : self.count])
-        return self._strings.examples
-
-    def _sealed(self, place: int, longest: int | None = None) -> SealedExample:
-        x, cells = self._xs[place], self._cells()[place]
-        return x if type(x) is SealedExample else seal(self._flattener, x, cells, longest)
-
-    def find_texts(self) -> frozenset[Hashable]:
-        """The keys of text, as these examples show them."""
-        self._cells()
-        return self._strings.texts(self._flattener.texts)
+        return zip(self._xs, targets, self.weights.tolist(), strict=False)
 
     def flat_rows(self, texts: frozenset[Hashable]) -> list[FlatRow]:
         """Their terms are sealed."""
         flattener = self._flattener.with_texts(texts)
-        return [sealed_row(flattener.flatten(x)) for x in self._read(texts)]
+        return [sealed_row(flattener.flatten(x)) for x in self._xs[: self.count]]
 
-    def export(self, task: Task) -> list[tuple[Any, ...]]:
-        stored = []
-        for place, (_, target, weight) in enumerate(self.examples()):
-            row, cells, shares = self._sealed(place).row, self._cells()[place], self.shares[place]
-            entries = [(export_name(name), row[name]) for name in in_canonical_order(row)]
-            strings = [(key, *cells[key]) for key in in_canonical_order(cells)]
-            named = zip(self.named[place].tolist(), shares[shares > 0].tolist(), strict=False)
-            coded, size = task.codec.export_target(target), int(self.sizes[place])
-            stored.append((entries, coded, weight, size, strings, list(named)))
-        return stored
+    def handed_over(self) -> dict[str, Any]:
+        """For a copy of the model in memory, or on a worker that has the data anyway."""
+        arrays = {name: getattr(self, name).copy() for name in _ARRAYS}
+        return arrays | {"xs": self._xs[: self.count], "marks": (self.missed, self.features)}
 
-    def restore(self, stored: list[tuple[Any, ...]], task: Task, labels: int) -> Self:
-        for place, (entries, target, weight, size, strings, named) in enumerate(stored):
-            row = {import_name(name): float(value) for name, value in entries}
-            if not check_weight(weight) or any(map(math.isinf, row.values())):
-                raise ValueError("a stored example has no weight, or an infinite value")
-            codes = task.codec.import_target(target, labels)
-            if codes is None or not all(0 <= at < labels and 0 < share <= 1 for at, share in named):
-                raise ValueError("a stored example has a label that the model lacks")
-            if place + 1 >= WARM_UP_EXAMPLES:
-                raise ValueError("there are more stored examples than a model keeps")
-            self.reserve(len(codes))
-            cells = {key: (int(digest), bool(prose)) for key, digest, prose in strings}
-            self._strings.examples.append(cells)
-            self._xs[place], self.weights[place] = SealedExample(row, cells), weight
-            self.sizes[place], self.starts[place + 1] = size, self.starts[place] + len(codes)
-            self.codes[self.starts[place] : self.starts[place + 1]] = codes
-            for at, match in enumerate(named):
-                self.named[place, at], self.shares[place, at] = match
-            self.count, self.bytes_left = place + 1, self.bytes_left - size
-        self.selected_at = self._tidied = self.count
-        return self
+    def take_over(self, kept: dict[str, Any]) -> None:
+        for name in _ARRAYS:
+            setattr(self, name, kept[name].copy())
+        self.selected_at = self._tidied = self.count = len(kept["xs"])
+        self._xs[: self.count], (self.missed, self.features) = kept["xs"], kept["marks"]
+        self.bytes_left -= self.sizes[: self.count].sum()

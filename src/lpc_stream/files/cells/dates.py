@@ -67,7 +67,7 @@ def _day(date: str, format: str) -> str | None:
 
 def best_formats(cells: Iterable[str]) -> tuple[list[str], int]:
     """Those that read the most cells, and how many that is. ISO 8601 needs none."""
-    texts = [cell for cell in cells if _TIME.fullmatch(cell) and not time_of(cell)]
+    texts = [cell for cell in cells if _TIME.fullmatch(cell) and not time_of(cell, False)]
     # A few tell which formats are worth trying on all.
     tried = [each for each in FORMATS if any(as_iso(text, each) for text in texts[:20])]
     counts = {each: sum(as_iso(text, each) is not None for text in texts) for each in tried}

@@ -118,9 +118,10 @@ class CellReader:
             return None
         if isinstance(cell, TIMES):
             return plain(cell)
-        if time_of(text := str(cell).strip()):
+        # Where it can, it gives the form that the models of every release read.
+        if time_of(text := str(cell).strip(), is_lenient=False):
             return text
-        if format and (iso := as_iso(text, format)):
+        if iso := (format and as_iso(text, format)) or (time_of(text) and text):
             return iso
         if not format and (seconds := as_seconds(text)) is not None:
             return seconds

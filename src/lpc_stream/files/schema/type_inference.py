@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from lpc_stream.encoding.text.prose import is_prose, is_text
+from lpc_stream.encoding.profile.strings import holds_text
 from lpc_stream.encoding.times import time_of
 from lpc_stream.encoding.values import is_missing
 from lpc_stream.files.cells.dates import as_seconds, best_formats
@@ -63,12 +63,12 @@ def infer_kind(cells: Sequence[Any]) -> str:
     if lists := mostly_lists(cells):
         return VECTOR if are_vectors(lists) else LIST
     words = [cell for cell in cells if not is_number(cell)]
-    _, dates = best_formats(cell for cell in words if isinstance(cell, str))
+    _, dates = best_formats(cell for cell in words if isinstance(cell, str) and not is_time(cell))
     clocks = sum(as_seconds(cell) is not None for cell in words if isinstance(cell, str))
     if 2 * (dates + sum(map(is_time, words))) > len(cells) or 10 * clocks > 9 * len(cells):
         return TIME
     strings = {cell for cell in words if isinstance(cell, str)}
-    if is_text(sum(map(is_prose, strings)), len(cells)):
+    if holds_text([cell for cell in words if isinstance(cell, str)], len(cells) - len(words)):
         return TEXT
     if _are_codes([cell for cell in cells if isinstance(cell, str)], strings):
         return CATEGORY
