@@ -106,7 +106,7 @@ def test_the_lead_of_ids_is_that_of_a_values_own_mean_over_its_neighbours(seed):
         return values - mean
 
     for row, value in enumerate((1 + random.integers(1, 59, size=500).cumsum() % 59).tolist(), 1):
-        y = row % 2 if row < 3 else int(random.random() < 0.3 + 0.2 * (value % 2))
+        y = (row + 1) % 2 if row % 4 < 3 else int(random.random() < 0.3 + 0.2 * (value % 2))
         model.learn_one({"n": value}, y)
         if row >= 256:
             scaler = model._engine.model.encoder.scaler
@@ -123,6 +123,13 @@ def test_whole_numbers_with_a_smooth_effect_stay_quantities():
     random = np.random.default_rng(0)
     X, model = random.integers(18, 400, size=(20_000, 3)), PairwiseClassifier()
     model.learn_many(X, random.logistic(size=len(X)) < X[:, 0] / 60 - 3 + np.sin(X[:, 1] / 50))
+    assert not roles(model)[1]
+
+
+def test_rows_sorted_by_class_make_no_column_ids():
+    random, model = np.random.default_rng(0), PairwiseClassifier()
+    X = 5 * random.integers(1, 90, size=(8000, 3))
+    model.learn_many(X, np.arange(8000) // 2000 % 2)
     assert not roles(model)[1]
 
 

@@ -125,10 +125,10 @@ class Clocks(Tables):
         if course[_RISES] and course[_FALLS]:
             is_clock = self.keeps_going(slot, count >= _LEAST_VALUES)
         else:
-            # A table may be sorted by a measurement, which then shows in its labels.
-            is_measured = course[_IS_UNEVEN] > 0 and abs(value) < _UNIX_TIME
             is_clock = course[_RISES] + course[_FALLS] >= _LEAST_STEPS
-            is_clock &= not is_measured or self.are_labels_steady()
+        # A table may be sorted by a measurement, which then shows in its labels.
+        if is_clock and course[_IS_UNEVEN] and abs(value) < _UNIX_TIME:
+            is_clock = self.are_labels_steady()
         self.is_clock[slot] = is_clock
         self.has_any[0] |= is_clock
 

@@ -32,11 +32,14 @@ _BINS, _FIRST_ROW = 16, 256
 _PRIOR_ROWS, _MEAN_MEMORY = 8, 256
 # A value in more of the rows is a special case, such as 0, and says nothing of the others.
 _COMMON_SHARE = 1 / 16
+# Deeper in a run of one label, a frequent value would only be quicker to follow the run.
+_LONGEST_RUN = 8
 # In standard deviations, over about so many rows. So a slight lead never adds up to a verdict.
 _LEAST_LEAD, _MEMORY = 6.0, 10_000
 _LEAD, _SQUARES, _TESTS = range(3)
 # In a cell, the lane after the means has their count.
 _COUNT = MARKS
+_PLACE_VALUES = 2 ** np.arange(LANES, dtype=np.float32)
 
 
 @struct
@@ -47,6 +50,8 @@ class Numbering(Tables):
     leads: Array = table(np.float32, "dense", _TESTS + 1)
     # How many columns the last row had to test.
     candidates: Array = table(np.int64, 1)
+    # The last row's marks as one number, and how many in a row have had them.
+    run: Array = table(np.float32, 2)
     news: Array = table(np.bool_, 1)
 
     def __init__(self, cells: int) -> None:
@@ -56,14 +61,19 @@ class Numbering(Tables):
     def observe(self, row: Row, slots: Array, statistics: Array, rows: int) -> None:
         if rows < _FIRST_ROW or row.is_repeat or not row.has_marks:
             return
-        mask = count = 0
+        marks, mask, count = total(load(row.marks, 0) * load(_PLACE_VALUES, 0)), 0, 0
+        self.run[1] = 1 + self.run[1] * (marks == self.run[0])
+        self.run[0] = marks
+        if self.run[1] > _LONGEST_RUN:
+            return
         while _TURNS * (mask + 1) < self.candidates[0]:
             mask = 2 * mask + 1
         for slot in slots:
-            inverse = statistics[INVERSE_DEVIATION, slot]
-            if self.verdicts[slot] == OPEN and 0 < inverse * _LEAST_DEVIATION < 1:
-                count, value = count + 1, row.raw_dense[slot]
-                if (count + rows) & mask or value != value:
+            inverse, value = statistics[INVERSE_DEVIATION, slot], row.raw_dense[slot]
+            is_wide = 0 < inverse * _LEAST_DEVIATION < 1
+            if self.verdicts[slot] == OPEN and is_wide and value == value:
+                count += 1
+                if (count + rows) & mask:
                     continue
                 if value != np.floor(value) or abs(value) > LARGEST_ID:
                     self.verdicts[slot] = SETTLED
