@@ -533,3 +533,8 @@ def test_one_value_has_one_spelling(read):
         *[("é", "1")] * 2,
         *[("a  b", "1"), ("a  b", "1.10"), ("x", "1.1")],
     ]
+
+
+def test_many_classes_with_names_of_two_words_are_a_target(read):
+    rows = read("width,species\n" + "".join(f"{n}.5,Acer kind{n % 60}\n" for n in range(240)))
+    assert [y for _, y in rows[:2]] == ["Acer kind0", "Acer kind1"]

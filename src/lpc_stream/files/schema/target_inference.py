@@ -57,7 +57,7 @@ def choose_target(columns: dict[Any, list[Any]]) -> Any:
     if flaw is None:
         return filled[-1]
     fitting = [name for name in filled if _unlike_targets(columns[name]) is None]
-    categorical = [name for name in fitting if infer_kind(columns[name]) == CATEGORY]
+    categorical = [name for name in fitting if _kind_as_target(columns[name]) == CATEGORY]
     if len(categorical) == 1:
         return categorical[0]
     if len(fitting) == 1 and (fitting[0] == filled[0] or flaw == "vectors"):
@@ -86,17 +86,23 @@ def _levels(cells: list[Any]) -> int:
     return len(set(map(str, cells)))
 
 
+def _kind_as_target(cells: list[Any]) -> str:
+    """Phrases that recur are the names of classes, though a feature of them is text."""
+    kind = infer_kind(cells)
+    return CATEGORY if kind == TEXT and 2 * _levels(cells) <= len(cells) else kind
+
+
 def _are_classes(cells: list[Any], are_names: bool = False) -> bool:
     if not 2 < 2 * _levels(cells) <= len(cells):
         return False
-    return (_levels(cells) <= MOST_LEVELS and not are_names) or infer_kind(cells) == CATEGORY
+    return (_levels(cells) <= MOST_LEVELS and not are_names) or _kind_as_target(cells) == CATEGORY
 
 
 def _are_tag_lists(lists: list[list[Any]]) -> bool:
     items = list(itertools.chain(*lists))
     if any(isinstance(n, list | dict) or (isinstance(n, float) and n % 1 > 0) for n in items):
         return False
-    return bool(lists) and (len(items) < FEWEST_ROWS or infer_kind(items[:1000]) != TEXT)
+    return bool(lists) and (len(items) < FEWEST_ROWS or _kind_as_target(items[:1000]) != TEXT)
 
 
 def find_tag_object(names: Sequence[Any], sample: dict[Any, list[Any]]) -> str | None:
@@ -119,7 +125,7 @@ def _is_binary(cells: list[Any]) -> bool:
 def _unlike_targets(cells: list[Any]) -> str | None:
     if lists := as_lists(cells):
         return None if _are_tag_lists(lists) else "vectors"
-    distinct, kind = set(map(str, cells)), infer_kind(cells)
+    distinct, kind = set(map(str, cells)), _kind_as_target(cells)
     if len(distinct) <= MOST_LEVELS or are_rankings(cells) or find_joining(cells).is_clear:
         return None
     if kind == NUMBER and any(re.search(r"[.,]\d*[1-9]", text) for text in distinct):
