@@ -61,3 +61,16 @@ def delayed(
 def delayed_accuracy(model: Any, xs: list[Any], ys: list[Any], delay: int) -> float:
     """Of the rows after the first label."""
     return share_right(delayed(model, model.predict_one, xs, ys, delay)[delay:], ys[delay:])
+
+
+def class_chances(model: Any, x: Any, y: Any) -> list[float]:
+    chances = model.predict_proba_one(x)
+    return [chances[y]] if y in chances else []
+
+
+def log_loss(model: Any, examples: Iterable[Sequence[Any]], ask: Any = class_chances) -> float:
+    chances = []
+    for x, y in zip(*examples, strict=True):
+        chances += ask(model, x, y)
+        model.learn_one(x, y)
+    return float(-np.log(np.maximum(chances, 1e-15)).mean())

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.data import columns, datasets, disturbances, raw, streams
 from benchmarks.data.raw import Examples
 from benchmarks.harness.report import publish, score, table
-from benchmarks.harness.scores import share_right
+from benchmarks.harness.scores import class_chances, log_loss, share_right
 from benchmarks.sections.blend import CLASSIC, classic
 from lpc_stream import (
     Features,
@@ -28,11 +28,6 @@ _ROWS, _FIRST_ROWS = 10_000, 300
 Rows = Iterator[list[str]]
 
 
-def _class_chances(model: Any, x: Any, y: Any) -> list[float]:
-    chances = model.predict_proba_one(x)
-    return [chances[y]] if y in chances else []
-
-
 def _tag_chances(model: Any, x: Any, y: Any) -> list[float]:
     return [chances[tag in y] for tag, chances in model.predict_proba_one(x).items()]
 
@@ -40,14 +35,6 @@ def _tag_chances(model: Any, x: Any, y: Any) -> list[float]:
 def _pair_chances(model: Any, x: Any, y: Any) -> list[float]:
     chances = model.preferences_one(x, y)
     return [chances.get(pair, 0.5) for pair in itertools.combinations(y, 2)]
-
-
-def log_loss(model: Any, examples: Examples, ask: Any = _class_chances) -> float:
-    chances = []
-    for x, y in zip(*examples, strict=True):
-        chances += ask(model, x, y)
-        model.learn_one(x, y)
-    return float(-np.log(np.maximum(chances, 1e-15)).mean())
 
 
 def _tags(name: str) -> Examples:
@@ -61,7 +48,7 @@ def _duels(name: str) -> Examples:
 
 
 _KINDS: dict[str, tuple[Any, Any, Callable[[str], Examples], Any]] = {
-    "classes": (PairwiseClassifier, ("adult", "phoneme", "churn"), raw.table, _class_chances),
+    "classes": (PairwiseClassifier, ("adult", "phoneme", "churn"), raw.table, class_chances),
     "tags": (PairwiseMultiLabelClassifier, ("yeast", "enron"), _tags, _tag_chances),
     "rankings": (
         PairwiseLabelRanker,

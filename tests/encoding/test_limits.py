@@ -24,7 +24,8 @@ def doubled(value, join=lambda each: [each, each]):
 
 
 def frame(x):
-    return pd.DataFrame(np.fromiter(x.values(), object)[None], columns=list(x))
+    """Of objects, as pandas would copy each string into Arrow's memory, under the test's cap."""
+    return pd.DataFrame(np.fromiter(x.values(), object)[None], columns=list(x), dtype=object)
 
 
 CALLS = {

@@ -13,8 +13,7 @@ from scipy import sparse
 
 from benchmarks.data import columns, disturbances
 from benchmarks.data.raw import Examples
-from benchmarks.harness.scores import share_right
-from benchmarks.sections.columns import log_loss
+from benchmarks.harness.scores import log_loss, share_right
 from lpc_stream import Features, PairwiseClassifier, PairwiseLabelRanker, export, load, save
 from lpc_stream.encoding.profile import strings
 from lpc_stream.encoding.scaling.standardiser import INVERSE_DEVIATION, MEAN
