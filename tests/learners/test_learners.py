@@ -109,7 +109,7 @@ def test_an_example_changes_only_its_labels_pairs_and_the_spare(learner, stream)
         label = model._engine.model.labels.indices[y]
         own = {pair_index(label, rival) for rival in range(6) if rival != label}
         for field in state._tables():
-            changed = np.nonzero(before[field.key] != after[field.key])[field.axes.index("pair")]
+            changed = np.nonzero(before[field.name] != after[field.name])[field.axes.index("pair")]
             assert set(changed) <= own
             touched |= set(changed)
     assert len(touched) == 15

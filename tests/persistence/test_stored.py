@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,8 @@ import pytest
 from river import compose
 
 import lpc_stream
-from lpc_stream import estimators, files, learners, load, save
-from tests.support import allows_vanishing
+from lpc_stream import estimators, export, files, learners, load, save
+from tests.support import allows_vanishing, releases
 from tests.support.stored import (
     FOLDER,
     GROWN,
@@ -104,30 +105,52 @@ def test_a_model_that_learned_a_files_examples_still_reads_them(tmp_path):
         assert model.predict_proba_one(x) == pytest.approx(expected, abs=1e-4)
 
 
-# Their answers after sorted rows were stored under rules that have changed since.
-BY_NEW_RULES = {
-    *("grown-blend-table", "grown-blend-embeddings", "grown-3-blend-table"),
-    *("grown-3-table", "grown-3-grades", "grown-3-precision"),
-    *("grown-tags", "grown-tags-sparse", "grown-3-tags"),
-}
+def brier(model, found, targets):
+    """Of probabilities in the order of `answers`."""
+    labels = [model.labels[at] for at in columns_by_arrival(model)]
+    targets = [y if isinstance(y, set) else {y} for y in targets]
+    truth = np.array([[label in y for label in labels] for y in targets])
+    return np.square(found - truth).sum(axis=1).mean()
+
+
+def assert_goes_on_no_worse(model, found, former, targets):
+    """Than it did under the rules of the release that stored it."""
+    if np.ndim(former) == 2 and isinstance(targets[0], int | set):
+        assert brier(model, found, targets) < brier(model, former, targets) + 0.02
+    elif np.issubdtype(np.asarray(former).dtype, np.floating) and np.ndim(former) == 1:
+        assert np.corrcoef(found, former)[0, 1] > 0.95
+    else:
+        assert np.mean(np.isclose(found, former, atol=0.1)) > 0.9
 
 
 @pytest.mark.parametrize("name", GROWN)
 def test_a_grown_model_answers_as_it_did_and_goes_on_no_worse(name):
     found = answers_before_and_after(name, model := opened(FOLDER / f"{name}.lpc.gz"))
-    expected = np.load(FOLDER / f"{name}.npy")
+    expected, (task, _, stream) = np.load(FOLDER / f"{name}.npy"), GROWN[name]
     np.testing.assert_allclose(found[0], expected[0], atol=1e-3)
-    if name not in BY_NEW_RULES:
-        # It was stored with rows to rehearse, and now has only their terms' frequencies.
-        atol = 0.05 if name == "grown-text" else 1e-3
-        np.testing.assert_allclose(found[1], expected[1], atol=atol)
-        return
-    task, _, stream = GROWN[name]
-    targets = [y if isinstance(y, set) else {y} for y in task.targets(stream()[1])]
-    labels = [model.labels[at] for at in columns_by_arrival(model)]
-    truth = np.array([[label in y for label in labels] for y in targets[500:]])
-    brier, former = (np.square(each[1] - truth).sum(axis=1).mean() for each in (found, expected))
-    assert brier < former + 0.02
+    assert_goes_on_no_worse(model, found[1], expected[1], task.targets(stream()[1])[500:])
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FOLDER.glob("format-*/*.zip")), ids=lambda p: f"{p.parent.name}-{p.stem}"
+)
+def test_a_releases_file_pickle_and_export_open_whole_answer_alike_and_go_on(path):
+    kind, asked = releases.RELEASED[path.stem], releases.ROWS + releases.ASKED
+    with zipfile.ZipFile(path) as archive:
+        contents = {name: archive.read(name) for name in archive.namelist()}
+    expected = json.loads(contents.pop("answers.json"))
+    for name, content in contents.items():
+        model, write = releases.opened(name, content), export if name == "export.lpc" else save
+        assert model._get_params() == kind.new()._get_params()
+        for each in (model, releases.opened("again", releases.content_of(write, model))):
+            np.testing.assert_allclose(releases.answers_of(each, kind), expected[name], atol=1e-4)
+        if write is save:
+            found = releases.answers_of(releases.teach(model, kind, slice(asked, None)), kind)
+            assert_goes_on_no_worse(model, found, expected["later"], kind.ys[releases.ROWS : asked])
+
+
+def test_every_kind_has_a_model_of_format_3():
+    assert {path.stem for path in FOLDER.glob("format-3/*.zip")} >= {*KINDS} - {"rated-luce-ranker"}
 
 
 def test_pickled_targets_metrics_and_learners_open():

@@ -68,14 +68,14 @@ class Shortlist(Struct):
 
 @struct
 class Reranker(Tables):
-    shared_weights: Array = table(np.float64, LANES, key="trusts")
+    shared_weights: Array = table(np.float64, LANES)
     # In units of the first variance, as are the tags' own.
     covariance: Array = table(np.float64, LANES, LANES, identity=True)
     weights: Array = table(np.float32, "label", _SLOTS)
     variances: Array = table(np.float32, "label", _SLOTS, initial=1)
     # How often each tag was relevant; and its slot among others' rivals, which it gets then.
     counts: Array = table(np.float64, "label")
-    slots: Array = table(np.uint8, "label", key="seats")
+    slots: Array = table(np.uint8, "label")
     # The examples, and the slots given.
     totals: Array = table(np.int64, 2)
 

@@ -75,7 +75,7 @@ class Thresholds(Tables):
     # The numerator (halved) and the denominator of each tag's F1, under its own cut.
     hits: Array = table(np.float32, "label", initial=_PRIOR_SIZE / 4)
     sizes: Array = table(np.float32, "label", initial=_PRIOR_SIZE)
-    tag_cuts: Array = table(np.float32, "label", initial=-math.log(3), key="own_cuts")
+    tag_cuts: Array = table(np.float32, "label", initial=-math.log(3))
 
     # On the best tag of each example.
     watch: Array = table(np.float32, change.NUMBERS)
@@ -85,7 +85,6 @@ class Thresholds(Tables):
     log: Log
 
     roles: ClassVar = ("reranker", "base_rates", "names", "reviews")
-    prefixes: ClassVar = {"reranker": "rivals."}
 
     def __init__(self) -> None:
         self.reranker, self.base_rates, self.names = Reranker(), BaseRates(), NameEvidence()

@@ -26,18 +26,12 @@ class TableField(ArrayField):
         axes: Axes,
         initial: float,
         identity: bool,
-        key: str | None,
+        is_stored: bool,
         for_learning: bool = False,
     ) -> None:
         super().__init__(dtype, len(axes))
         self.axes, self.initial, self.identity = axes, initial, identity
-        self.is_stored, self._key = key is not None, key
-        self.for_learning = for_learning
-
-    @property
-    def key(self) -> str:
-        """Its name in a stored model."""
-        return self._key or self.name
+        self.is_stored, self.for_learning = is_stored, for_learning
 
     def shape(self, lengths: dict[str, int]) -> tuple[int, ...]:
         return tuple(map(lengths.get, self.axes, self.axes))  # type: ignore[arg-type]

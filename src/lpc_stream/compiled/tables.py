@@ -67,20 +67,19 @@ def table(
     *axes: str | int,
     initial: float = 0,
     identity: bool = False,
-    key: str = "",
     for_learning: bool = False,
 ) -> Any:
     """Declare an array whose axes are named as in `Shape.lengths`, or have a fixed length.
 
-    With `identity`, the last two axes start as identity matrices. `key` is its name in stored
-    models, if that is not the field's. One that is only `for_learning` is empty in an export.
+    With `identity`, the last two axes start as identity matrices. One that is only
+    `for_learning` is empty in an export.
     """
-    return TableField(dtype, axes, initial, identity, key, for_learning)
+    return TableField(dtype, axes, initial, identity, True, for_learning)
 
 
 def work(dtype: npt.DTypeLike, *axes: str | int) -> Any:
     """Declare an array that grows as a table does, but holds nothing learned."""
-    return TableField(dtype, axes, 0, False, key=None)
+    return TableField(dtype, axes, 0, False, is_stored=False)
 
 
 class Tables(Struct):
@@ -91,8 +90,6 @@ class Tables(Struct):
     """
 
     roles: ClassVar[tuple[str, ...]] = ()
-    # What stands before the keys of a member's tables, if that is not its role and a dot.
-    prefixes: ClassVar[dict[str, str]] = {}
     # Whether it also holds the slots of sparse features in a way that only `compact` can renumber.
     stores_slots: ClassVar[bool] = False
     is_exported = False
@@ -104,10 +101,6 @@ class Tables(Struct):
     @classmethod
     def _member_classes(cls) -> dict[str, Any]:
         return {role: cls._layout[role][1].struct_class for role in cls.roles}
-
-    @classmethod
-    def _prefix(cls, role: str) -> str:
-        return cls.prefixes.get(role, f"{role}.")
 
     @classmethod
     @functools.cache
@@ -124,9 +117,9 @@ class Tables(Struct):
     @functools.cache
     def stored_fields(cls) -> dict[str, TableField]:
         """By key, with those of its members."""
-        fields = {field.key: field for field in cls._tables()}
+        fields = {field.name: field for field in cls._tables()}
         for role, member in cls._member_classes().items():
-            fields |= {cls._prefix(role) + key: f for key, f in member.stored_fields().items()}
+            fields |= {f"{role}.{key}": f for key, f in member.stored_fields().items()}
         return fields
 
     @classmethod
@@ -203,7 +196,7 @@ class Tables(Struct):
             member.resize_in_place(capacity, rows, journal)
 
     def tables(self) -> dict[str, Array]:
-        return {field.key: getattr(self, field.name) for field in self._tables()}
+        return {field.name: getattr(self, field.name) for field in self._tables()}
 
     def for_thread(self, *, shares_tables: bool) -> Self:
         """A twin with its own work area, and unless it shares them, its own tables."""
@@ -261,14 +254,14 @@ class Tables(Struct):
         """Views of the part that is the same whatever the capacity."""
         lengths = self.held_shape(shape).lengths(pad=False)
         return {
-            field.key: getattr(self, field.name)[corner(field.shape(lengths))]
+            field.name: getattr(self, field.name)[corner(field.shape(lengths))]
             for field in self._tables()
         }
 
     def export_tables(self, shape: Shape) -> dict[str, Array]:
         tables = {name: values.copy() for name, values in self.tables_in_use(shape).items()}
         for role, member in zip(self.roles, self.members, strict=True):
-            tables |= {self._prefix(role) + n: t for n, t in member.export_tables(shape).items()}
+            tables |= {f"{role}.{n}": t for n, t in member.export_tables(shape).items()}
         return tables
 
     @classmethod
@@ -276,7 +269,7 @@ class Tables(Struct):
         """Raise ValueError unless a kernel can safely be given what `export_tables` stored."""
         lengths = shape.lengths(pad=False)
         for field in cls._tables():
-            check_array(field.key, tables[field.key], field.dtype, field.shape(lengths))
+            check_array(field.name, tables[field.name], field.dtype, field.shape(lengths))
         for role, member in cls._member_classes().items():
             member.check_tables(cls._tables_of(role, tables), shape)
 
@@ -287,7 +280,7 @@ class Tables(Struct):
 
     def import_direct_tables(self, tables: dict[str, Array]) -> None:
         for field in self._tables():
-            copy_overlap(tables[field.key], getattr(self, field.name))
+            copy_overlap(tables[field.name], getattr(self, field.name))
 
     def mark_exported(self) -> None:
         """Before it is given its capacity."""
@@ -298,27 +291,27 @@ class Tables(Struct):
     @classmethod
     def slimmed(cls, tables: dict[str, Array]) -> dict[str, Array]:
         """Of its stored tables, what a prediction needs."""
-        unused = {field.key for field in cls._tables() if field.for_learning}
-        starts = tuple(map(cls._prefix, cls.roles))
+        unused = {field.name for field in cls._tables() if field.for_learning}
+        starts = tuple(f"{role}." for role in cls.roles)
         kept = {k: t for k, t in tables.items() if k not in unused and not k.startswith(starts)}
         for role, member in cls._member_classes().items():
-            own = member.slimmed(cls._tables_of(role, tables))
-            kept |= {cls._prefix(role) + key: values for key, values in own.items()}
+            slim = member.slimmed(cls._tables_of(role, tables))
+            kept |= {f"{role}.{key}": values for key, values in slim.items()}
         return kept
 
     @classmethod
     def completed(cls, tables: dict[str, Array], shape: Shape) -> dict[str, Array]:
         """With stand-ins, which take no memory, for what `slimmed` has left out."""
         lengths, unused = shape.lengths(pad=False), (f for f in cls._tables() if f.for_learning)
-        whole = tables | {f.key: blank(f.dtype, *f.shape(lengths)) for f in unused}
+        whole = tables | {f.name: blank(f.dtype, *f.shape(lengths)) for f in unused}
         for role, member in cls._member_classes().items():
-            own = member.completed(cls._tables_of(role, tables), shape)
-            whole |= {cls._prefix(role) + key: values for key, values in own.items()}
+            full = member.completed(cls._tables_of(role, tables), shape)
+            whole |= {f"{role}.{key}": values for key, values in full.items()}
         return whole
 
     @classmethod
     def _tables_of(cls, role: str, tables: dict[str, Array]) -> dict[str, Array]:
-        start = cls._prefix(role)
+        start = f"{role}."
         return {name.removeprefix(start): t for name, t in tables.items() if name.startswith(start)}
 
 

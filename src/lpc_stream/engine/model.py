@@ -42,6 +42,9 @@ class Setup(NamedTuple):
         """All that the model may come to use."""
         return (self.learner,) if self.learner else self.family.variants
 
+    def learner_like(self, description: tuple[str, dict[str, Any]]) -> Learner | None:
+        return next((each for each in self.learners if each._has_description(*description)), None)
+
 
 class Model:
     """The labels, the encoder, the learner's state and the task's, kept at one capacity.

@@ -9,11 +9,19 @@ from lpc_stream.encoding.batch.header import Header
 from lpc_stream.encoding.text.rules import SPLITTINGS
 from lpc_stream.encoding.vocabulary.flattener import Flattener
 from lpc_stream.encoding.vocabulary.storing import export_encoder, restore_encoder
-from lpc_stream.engine.formats import FORMAT_VERSION, with_newer_tables
 from lpc_stream.engine.model import Model
 from lpc_stream.engine.selection.warm_up import WARM_UP_EXAMPLES
 from lpc_stream.engine.stored_tables import read_tables, stored_tables
 from lpc_stream.settings import check_choice, check_count
+
+FORMAT_VERSION = 4
+
+
+def newer_format(version: int) -> str:
+    return (
+        f"it has format {version}, and this version of lpc-stream reads up to {FORMAT_VERSION}; "
+        "upgrade lpc-stream"
+    )
 
 
 def export(model: Model, for_predicting: bool = False) -> dict[str, Any]:
@@ -37,18 +45,18 @@ def export(model: Model, for_predicting: bool = False) -> dict[str, Any]:
 
 
 def restore(model: Model, whole: dict[str, Any]) -> None:
-    tables, task_tables = check(model, whole)
+    tables = check(model, whole)
     model.state.set_labels(len(model.labels.names))
     model.capacity = model.shape
     model.reserve()
     model.state.import_tables(tables)
-    model.task.import_tables(task_tables)
+    model.task.import_tables(whole["model"]["aggregator"])
     model.task.follow_labels(model.labels)
 
 
-def check(model: Model, whole: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The start of `restore`: all that a kernel will trust. Gives both sets of tables."""
-    stored, setup, version = whole["model"], model.setup, whole.get("format", FORMAT_VERSION)
+def check(model: Model, whole: dict[str, Any]) -> dict[str, Any]:
+    """The start of `restore`: all that a kernel will trust. Gives the learner's tables."""
+    stored, setup = whole["model"], model.setup
     model.task = task = setup.new_task()
     model.labels = labels = task.first_labels().restored(stored, whole["columns"]["tags"])
     if labels.merged and task.fixed_names:
@@ -61,25 +69,19 @@ def check(model: Model, whole: dict[str, Any]) -> tuple[dict[str, Any], dict[str
     model.encoder = restore_encoder(model.flattener, stored["encoder"])
     check_count("forgotten_rows", stored["forgotten_rows"], least=0)
     model.forgotten_rows = stored["forgotten_rows"]
-    name, settings = stored["learner"]
-    while not (fitting := [v for v in setup.learners if v._has_description(name, settings)]):
-        if not setup.family.former:
-            raise ValueError(f"the learner {stored['learner']} is not one that the model can have")
-        model.setup = setup = setup._replace(family=setup.family.former)
+    if not (learner := setup.learner_like(stored["learner"])):
+        raise ValueError(f"the learner {stored['learner']} is not one that the model can have")
     # A worker's part of a model says which shard it is.
     shard, shards = model.shard = stored.get("shard", (0, 1))
     check_count("the shard", shard, least=0, most=shards - 1)
-    model.adopt(fitting[0], fitting[0]._stored_state(stored["tables"]))
+    model.adopt(learner, learner._new_state())
     tables, model.is_exported = read_tables(stored["tables"]), bool(stored.get("is_exported"))
     if model.is_exported:
         model.state.mark_exported()
         tables = model.state.completed(tables, model.shape)
-    held = model.state.held_shape(model.shape)
-    tables = with_newer_tables(tables, type(model.state), held, version)
-    task_tables = with_newer_tables(stored["aggregator"], type(task), model.shape, version)
-    model.state.check_tables(tables, held)
-    task.check_tables(task_tables, model.shape)
+    model.state.check_tables(tables, model.state.held_shape(model.shape))
+    task.check_tables(stored["aggregator"], model.shape)
     model.warm_up = None
     if whole["warm_up"] and model.rows < WARM_UP_EXAMPLES and not model.is_exported:
         model.resume_warm_up(None)
-    return tables, task_tables
+    return tables

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch.answers import table_like
-from lpc_stream.encoding.batch.header import Header
 from lpc_stream.encoding.labels import check_label
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Among, reusable
@@ -270,12 +269,6 @@ class PairwiseEstimator(StoredEstimator):
         table = scores.take(sources, axis=1) if places else np.zeros((len(scores), len(columns)))
         table[:, sources < 0] = 0
         return table_like(X, table, columns)
-
-    def _take_columns(self, names: Sequence[Hashable], tags: Sequence[Hashable]) -> None:
-        """As if it had learned frames with these."""
-        model = self._engine.model
-        model.take_header(Header.of(names, ()))
-        model.labels = model.labels.with_columns(tags)
 
     def _count_of(self, top: int | None) -> int:
         if top is not None and (not isinstance(top, numbers.Integral) or top < 0):

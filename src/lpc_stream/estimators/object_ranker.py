@@ -23,8 +23,7 @@ from lpc_stream.estimators.differences import Candidates, Differences, Differenc
 from lpc_stream.estimators.query_task import QueryTask
 from lpc_stream.estimators.stored import StoredEstimator, locked
 from lpc_stream.learners.base import Learner
-from lpc_stream.learners.families import DEFAULT_FAMILY
-from lpc_stream.learners.queries import QUERY_FAMILY, QueryFilter
+from lpc_stream.learners.queries import QUERY_FAMILY
 from lpc_stream.learners.queries.state import QueryState
 from lpc_stream.preferences.queries import PLACE, code_queries, code_query, read_graded
 from lpc_stream.settings import check_choice
@@ -101,24 +100,15 @@ class ObjectRanker(StoredEstimator):
             "check_predict_many_matches_predict_one",
         }
 
-    def _open(self, state: dict[str, Any]) -> dict[str, Any]:
-        state = super()._open(state)
-        if self.learner is None and not QueryFilter()._has_description(*state["model"]["learner"]):
-            self._learn_differences()
-        return state
-
     def _rebuilt(self, arguments: dict[str, Any]) -> Any:
-        changed = super()._rebuilt(arguments)
-        if changed.learner is None and self._engine.model.rows and not self._scorer:
-            changed._learn_differences()
+        """A trained model keeps its task."""
+        changed, model = super()._rebuilt(arguments), self._engine.model
+        if model.rows and changed._scorer and not self._scorer:
+            if changed.ties == "draw":
+                raise _needs_default("learn from draws")
+            setup = changed._engine.model.setup._replace(new_task=DifferenceTask)
+            changed._engine = Engine(setup._replace(family=model.setup.family))
         return changed
-
-    def _learn_differences(self) -> None:
-        """As the default did in formats 1 and 2."""
-        if self.ties == "draw":
-            raise _needs_default("learn from draws")
-        setup = self._engine.model.setup
-        self._engine = Engine(setup._replace(new_task=DifferenceTask, family=DEFAULT_FAMILY))
 
     @property
     def _scorer(self) -> QueryState | None:

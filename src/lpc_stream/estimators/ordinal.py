@@ -22,15 +22,12 @@ from lpc_stream.estimators.classifier import ClassTask
 from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.estimators.stored import locked
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.families import PAIRS_FAMILY, untied_family
-from lpc_stream.learners.logistic import Logistic
+from lpc_stream.learners.families import PAIRS_FAMILY
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.enrichment import prefer_nearer_grade
 from lpc_stream.preferences.orders import Order
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.settings import check_choice
-
-_FAMILY = PAIRS_FAMILY._replace(former=untied_family(Logistic))
 
 
 @struct
@@ -115,7 +112,7 @@ class _OfGrades(PairwiseEstimator):
         check_choice("enrich", enrich, True, False)
         grades = Order(order)
         new_task = functools.partial(self._task, grades, enrich)
-        super().__init__(new_task, learner, features, max_memory, max_labels, _FAMILY)
+        super().__init__(new_task, learner, features, max_memory, max_labels, PAIRS_FAMILY)
         self.order = grades.listed and list(grades.listed)
         self.enrich = enrich
         self.learner = learner

@@ -42,7 +42,6 @@ class Rejecting:
 
     reject_option: ClassRejectOption
     roles: ClassVar[tuple[str, ...]] = ("correction", "reject_option")
-    prefixes: ClassVar[dict[str, str]] = {"reject_option": "caution."}
 
     def __init__(self, precision: float, **rules: Any) -> None:
         super().__init__(reject_option=ClassRejectOption(precision=precision), **rules)  # type: ignore[call-arg]

@@ -114,7 +114,9 @@ def learn_shard(before: Any, X: Any, y: Any, start: int) -> tuple[Any, Excerpt |
 
 
 def thresholds_of(model: Any) -> dict[str, Array]:
-    return model._engine.model.task.export_tables(model._engine.model.shape)
+    inner = model._engine.model
+    is_logged = isinstance(inner.state, TagModels)
+    return inner.task.thresholds.export_tables(inner.shape) if is_logged else {}
 
 
 def replay_logs(before: dict[str, Array], *logs: Excerpt | None) -> dict[str, Array]:
@@ -149,6 +151,6 @@ def join(first: Any, shares: list[dict[str, Array]], thresholds: dict[str, Array
     """Given the first shard, and the shares of the others."""
     stored, state = first.__getstate__(), first._engine.model.state
     # With a model for each pair, the first shard has every pair that thresholds learn from.
-    learned = thresholds if isinstance(state, TagModels) else stored["model"]["aggregator"]
+    learned = stored["model"]["aggregator"] | {f"thresholds.{k}": t for k, t in thresholds.items()}
     tables = state.joined([trained_share(first), *shares])
     return _with(first, stored, tables=tables, aggregator=learned, shard=(0, 1))

@@ -14,7 +14,6 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.engine import storing
 from lpc_stream.engine.compiling import compile_shared
 from lpc_stream.engine.engine import Engine
-from lpc_stream.engine.formats import FORMAT_VERSION, migrated
 from lpc_stream.engine.model import Setup
 from lpc_stream.engine.task import Task
 from lpc_stream.estimators.contents import Contents
@@ -129,7 +128,7 @@ class StoredEstimator(base.Estimator):
             for name, value in vars(self).items()
             if name not in arguments and name not in self._derived_attributes
         }
-        return {"format": FORMAT_VERSION, "arguments": arguments, "others": others, **learned}
+        return dict(format=storing.FORMAT_VERSION, arguments=arguments, others=others, **learned)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = self._open(state)
@@ -157,13 +156,18 @@ class StoredEstimator(base.Estimator):
 
     def _open(self, state: dict[str, Any]) -> dict[str, Any]:
         """Take a stored model's arguments and attributes. Gives its state in today's format."""
-        state = migrated(state)
+        if (version := state["format"]) > storing.FORMAT_VERSION:
+            raise ValueError(f"this model cannot be opened: {storing.newer_format(version)}")
         type(self).__init__(self, **state["arguments"])
         for name, value in state["others"].items():
             if hasattr(self, name):
                 raise ValueError(f"the stored attribute {name!r} would replace one of the model's")
             setattr(self, name, value)
-        return state
+        return self._migrated(state)
+
+    def _migrated(self, state: dict[str, Any]) -> dict[str, Any]:
+        """`persistence.migrations` supplies this, as it is in a higher layer."""
+        raise NotImplementedError
 
     @property
     def _mutable_attributes(self) -> set[str]:

@@ -45,7 +45,6 @@ class TagTask(Task):
 
     kind: ClassVar[int] = TAGS
     roles: ClassVar[tuple[str, ...]] = ("thresholds",)
-    prefixes: ClassVar = {"thresholds": "", "reject_option": "caution."}
     # None can stand for the neutral label, as it is never a tag.
     hidden_labels = (None,)
     reads_names: ClassVar = True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -214,10 +214,6 @@ class Learner(Settings, abc.ABC):
 
     def _new_member(self) -> LearnerState:
         """The same, as a member of a blend."""
-        return self._new_state()
-
-    def _stored_state(self, tables: Collection[str]) -> LearnerState:
-        """A new state of the class that stored tables of these names."""
         return self._new_state()
 
     def _description(self) -> tuple[str, dict[str, Any]]:

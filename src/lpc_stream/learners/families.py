@@ -32,8 +32,6 @@ class Family(NamedTuple):
     last_may_be_larger: bool = False
     # Whether a state that grows to some shape should take it well before the ceiling.
     prefers_last: Callable[[Shape, Any], bool] = lambda _shape, _state: False
-    # The family of an earlier release, which the models that it stored keep.
-    former: Family | None = None
     # The most labels for which a table keeps its layout beside a text; and the variants for the
     # two together, which no other shrinks to.
     labels_beside_text: float = 2
@@ -152,7 +150,6 @@ DEFAULT_FAMILY = Family(
     (_FULL, _CURVED, _STRAIGHT, _MIXED, _TIED),
     _choose_default,
     _convert,
-    former=arow_family(),
     labels_beside_text=128,
     for_mixed=(_MIXED,),
 )

@@ -11,7 +11,7 @@ from typing import IO, Any
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.engine.formats import FORMAT_VERSION, newer_format
+from lpc_stream.engine.storing import FORMAT_VERSION, newer_format
 
 MAGIC = b"\x89LPC\r\n\x1a\n"
 LARGEST_DOCUMENT = 1 << 30

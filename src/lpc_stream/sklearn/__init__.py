@@ -23,6 +23,7 @@ from lpc_stream.estimators.contents import Contents
 from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.estimators.output_code import OutputCodeClassifier
 from lpc_stream.estimators.tagger import PairwiseMultiLabelClassifier
+from lpc_stream.persistence.migrations.wrappers import migrated_wrapper
 from lpc_stream.sklearn.passes import count_rows, gains_from_passes, shuffled_passes, take
 
 try:
@@ -129,13 +130,7 @@ class _Wrapper(ClassifierMixin, BaseEstimator):
         return hasattr(self, "model_")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Beside a model of format 2, the wrapper kept the columns of X and of y.
-        state = dict(state)
-        if "_names" in state:
-            names, tags = state.pop("_names"), state.pop("_columns", None)
-            state["model_"]._take_columns(names or (), tags or ())
-            state["_checks_names"] = True
-        super().__setstate__(state)
+        super().__setstate__(migrated_wrapper(state))
 
     @property
     def classes_(self) -> Array:

@@ -59,7 +59,6 @@ class Scaler(Tables):
     numbering: Numbering
     stream: StreamStatistics
     roles: ClassVar = ("sentinels", "clocks", "numbering", "stream")
-    prefixes: ClassVar = {"stream": "survey."}
 
     statistics: Array = table(np.float64, standardiser.ROWS, "dense")
 

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
 from typing import Literal
 
 from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.learners.arow.calibrated import CalibratedAROW
 from lpc_stream.learners.arow.pairs import FULL_LOSSES, DiagonalAROW, FullAROW
-from lpc_stream.learners.arow.rehearsal import RehearsingAROW
 from lpc_stream.learners.arow.runs import MOST_ROWS
-from lpc_stream.learners.arow.tied import TiedAROW
 from lpc_stream.learners.arow.urns import Urns
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.name_evidence import NameEvidence
@@ -96,14 +93,6 @@ class AROW(Learner):
             rows = MOST_ROWS if self.rehearsal is None else self.rehearsal
             return CalibratedAROW(memory=Urns(rows), names=NameEvidence(), **fields)
         return _STATES[self.covariance](**fields)
-
-    def _stored_state(self, tables: Collection[str]) -> LearnerState:
-        """Before format 3, tied weights had no offsets."""
-        if self.covariance != "tied" or self.forgetting or "offsets" in tables:
-            return self._new_state()
-        if self.rehearsal == 0:
-            return TiedAROW(regularization=self.regularization)
-        return RehearsingAROW(memory=Urns(MOST_ROWS), regularization=self.regularization)
 
     def _proportions(self, layout: Layout) -> Proportions:
         """A full covariance can tell correlated columns apart, if they weigh enough."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from lpc_stream.compiled.tables import Shape
@@ -49,14 +49,6 @@ class Blend(Learner):
 
     def _new_state(self) -> LearnerState:
         return blended([member._new_member() for member in self.members or ()], self._forgetful())
-
-    def _stored_state(self, tables: Collection[str]) -> LearnerState:
-        def stored(place: int, member: Learner) -> LearnerState:
-            if not isinstance(member, AROW):
-                return member._new_member()
-            return member._stored_state([key.removeprefix(f"member{place}.") for key in tables])
-
-        return blended([stored(*each) for each in enumerate(self.members or ())], self._forgetful())
 
     def _forgetful(self) -> list[int]:
         """The first member always has its say."""
@@ -139,7 +131,6 @@ def blend_family(default: Family) -> Family:
                 default.convert(member, fresh, shape, max_bytes)
 
     blends = (blend for each in for_tables.values() for blend in each)
-    former = default.former and blend_family(default.former)
     return default._replace(
         variants=(*blends, *with_forest, *alone),
         choose=choose,
@@ -147,6 +138,5 @@ def blend_family(default: Family) -> Family:
         prefers_last=lambda shape, state: (
             len(state.roles) == 1 and default.prefers_last(shape, state)
         ),
-        former=former,
         for_mixed=(*for_mixed, *with_forest),
     )

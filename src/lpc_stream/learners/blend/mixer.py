@@ -32,7 +32,7 @@ _MEMORY = 500.0
 class Mixer(Composite):
     # α is the sum of these two.
     priors: Array = work(np.float64, MOST_SCORES)
-    shared_weights: Array = table(np.float64, MOST_SCORES, key="trusts")
+    shared_weights: Array = table(np.float64, MOST_SCORES)
     covariance: Array = table(np.float64, MOST_SCORES, MOST_SCORES, identity=True)
     # The mean of |score| · stacking weight, over the pairs that were not certain.
     influences: Array = table(np.float64, MOST_SCORES)

@@ -284,7 +284,7 @@ class Blended(Mixer):
 class PairBlended(Blended):
     """If the members have something for each pair, so has the blend."""
 
-    pair_weights: Array = table(np.float32, "pair", MOST_SCORES, key="pair_trusts")
+    pair_weights: Array = table(np.float32, "pair", MOST_SCORES)
     pair_variances: Array = table(
         np.float32, "pair", MOST_SCORES, initial=FIRST_PAIR_VARIANCE, for_learning=True
     )

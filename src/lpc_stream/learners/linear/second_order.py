@@ -127,7 +127,7 @@ class SecondOrderPairs(PairModels):
     # For `shrinking_noise`.
     full_loss: float
     sparse_variances: Array = table(np.float32, "sparse", "pair", initial=1, for_learning=True)
-    pair_counts: Array = table(np.float32, "pair", key="meetings")
+    pair_counts: Array = table(np.float32, "pair")
     projection: Array = work(np.float32, "dense")
     is_borrowing: bool
     standings: Array = work(np.float64, borrowing.ROWS, "label")

@@ -293,7 +293,7 @@ class TagModels(Shardable, LabelScores):
         return slice(1 + self.shard, self.labels, self.shards)
 
     def _by_label(self) -> list[str]:
-        return [field.key for field in self._tables() if "label" in field.axes]
+        return [field.name for field in self._tables() if "label" in field.axes]
 
     def _labels_of(self, shard: int, shards: int) -> Array:
         return np.array([NEUTRAL, *range(1 + shard, self.labels, shards), self.labels])

@@ -59,6 +59,5 @@ def rated_family(family: Family) -> Family:
         choose=lambda layout: Rated(family.choose(layout)),
         convert=convert,
         prefers_last=_seldom_meet if has_pairs else family.prefers_last,
-        former=family,
         for_mixed=tuple(map(Rated, family.for_mixed)),
     )

@@ -1,4 +1,4 @@
-"""The version of a model's stored state, and the migrations from earlier ones."""
+"""The steps from each format to the next. `tables` then renames tables, and adds the newer ones."""
 
 from __future__ import annotations
 
@@ -6,31 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from lpc_stream.aggregation.thresholds import Thresholds
-from lpc_stream.compiled.tables import Shape, Tables
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.profile.numbering import Numbering
 from lpc_stream.encoding.profile.strings import CELLS, COUNTS
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.scaling.stream_statistics import USUAL
 from lpc_stream.encoding.text.rules import REGEX
-from lpc_stream.engine.text_removal import without_text
 from lpc_stream.learners.arow.runs import Runs
 from lpc_stream.learners.linear.borrowing import ENOUGH_EXAMPLES
 from lpc_stream.learners.neutral.tag_models import TagModels
-
-FORMAT_VERSION = 4
-
-
-def newer_format(version: int) -> str:
-    return (
-        f"it has format {version}, and this version of lpc-stream reads up to {FORMAT_VERSION}; "
-        "upgrade lpc-stream"
-    )
+from lpc_stream.persistence.migrations.text_removal import without_text
 
 
-def migrated(state: dict[str, Any]) -> dict[str, Any]:
-    if state["format"] > FORMAT_VERSION:
-        raise ValueError(f"this model cannot be opened: {newer_format(state['format'])}")
+def in_todays_layout(state: dict[str, Any]) -> dict[str, Any]:
     if state["format"] == 1:
         state = state | {"model": _from_first(state["model"])}
     if state["format"] <= 2:
@@ -43,23 +31,12 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
     return state
 
 
-def with_newer_tables(
-    stored: dict[str, Any], owner: type[Tables], shape: Shape, version: int
-) -> dict[str, Any]:
-    """The tables that came after a model was stored start as those of a new model do."""
-    fields = owner.stored_fields() if version < FORMAT_VERSION else {}
-    lengths = shape.lengths(pad=False)
-    return stored | {k: f.allocate(f.shape(lengths)) for k, f in fields.items() if k not in stored}
-
-
 def _from_third(model: dict[str, Any]) -> dict[str, Any]:
     """Its tests for a change counted in other units, and start again."""
     encoder, counts = model["encoder"], np.zeros((len(model["encoder"]["term_keys"]), COUNTS), int)
-    shape = Shape(0, encoder["tables"]["statistics"].shape[1], len(encoder["tables"]["peaks"]))
     # What it has made of its keys so far stands.
     counts[:, CELLS] = encoder["scalars"]["rows"]
     newer = {
-        "tables": with_newer_tables(encoder["tables"], Scaler, shape, 3),
         "counted_keys": encoder["term_keys"],
         "counts": counts,
         "numbering": Numbering(0).export_cells(),
@@ -76,8 +53,7 @@ def _from_second(model: dict[str, Any]) -> dict[str, Any]:
     columns = Shape(0, 1 + len(model["encoder"]["dense_names"]), 0)
     aggregator, shape = model["aggregator"], Shape(len(model["labels"]), 0, 0)
     if "own_cuts" in aggregator:
-        fresh = Thresholds().resize(shape).export_tables(shape)
-        aggregator = fresh | aggregator | {"base_rates.is_used": np.zeros(1, bool)}
+        aggregator = aggregator | {"base_rates.is_used": np.zeros(1, bool)}
     elif "counts" in aggregator:
         aggregator = aggregator | {"is_cumulative": np.zeros(1, bool)}
     # Only a tagger's models look for these.
@@ -122,7 +98,7 @@ def _encoder_from_first(encoder: dict[str, Any]) -> dict[str, Any]:
     tables = {k: t for k, t in tables.items() if "recent_sparse" not in k} | encoder["tables"]
     # Its rows so far are the usual ones.
     uses, rows = tables["sparse_uses"], max(scalars["rows"], 1)
-    tables["survey.sums"][USUAL:] = (
+    tables["stream.sums"][USUAL:] = (
         uses.sum() / rows,
         uses[tables["sparse_has_varied"]].sum() / rows,
         shape.dense,
