@@ -19,7 +19,7 @@ from benchmarks.peers.vowpal import Vowpal
 from lpc_stream import PairwiseMultiLabelClassifier, learners
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import struct
-from lpc_stream.estimators.tag_task import TagTask
+from lpc_stream.estimators.tagger.task import TagTask
 
 TIMED = ("yeast", "enron", "bibtex", "delicious")
 # River takes minutes on the others, and so do all pairs on the one with most tags.

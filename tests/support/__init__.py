@@ -36,7 +36,7 @@ from lpc_stream.compiled.numba_private import compile_for_kernels as compile_for
 from lpc_stream.compiled.numba_private import compile_for_python as compile_for_python
 from lpc_stream.compiled.structs import Struct as Struct
 from lpc_stream.compiled.structs import StructType as StructType
-from lpc_stream.estimators.label_ranking import Ranker
+from lpc_stream.estimators.base.ranking import Ranker
 
 ROOT = Path(__file__).parents[2]
 LEARNERS = [

@@ -17,8 +17,8 @@ from lpc_stream.cli.tasks import Queries, suits, task_for, task_of
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.names import Category, Element, is_derived, is_far
 from lpc_stream.encoding.values import CategoryValue
+from lpc_stream.estimators.base.stored import StoredEstimator
 from lpc_stream.estimators.contents import Contents
-from lpc_stream.estimators.stored import StoredEstimator
 from lpc_stream.files.cells import dates
 from lpc_stream.files.errors import FileError
 from lpc_stream.files.schema.columns import Columns

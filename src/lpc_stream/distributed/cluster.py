@@ -18,7 +18,7 @@ from distributed import get_client
 from lpc_stream.distributed.partitions import check_not_printed, partitions
 from lpc_stream.engine.selection.warm_up import WARM_UP_EXAMPLES
 from lpc_stream.estimators import sharding
-from lpc_stream.estimators.base import PairwiseEstimator
+from lpc_stream.estimators.base.labelled import PairwiseEstimator
 from lpc_stream.estimators.ordinal import MultipartiteRanker
 from lpc_stream.estimators.tagger import PairwiseMultiLabelClassifier
 from lpc_stream.learners.neutral.sparse import ShardFullError
@@ -74,7 +74,7 @@ def learn(model: Estimator, X: Any, y: Any) -> Estimator:
         return client.submit(*task, pure=False, **place)
 
     parts = partitions(client, X, y, model.features)
-    settled: Any = pickle.dumps(sharding.Young(model))
+    settled: Any = pickle.dumps(sharding.WithWarmUp(model))
     start = WARM_UP_EXAMPLES if sharding.is_warming_up(model) else 0
     settling = 0
     for part in parts:

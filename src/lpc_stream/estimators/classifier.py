@@ -27,10 +27,10 @@ from lpc_stream.engine.engine import Among
 from lpc_stream.engine.kernels import iterate_ranked
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.estimators.base import Example
-from lpc_stream.estimators.mixins import Classifier, Describable
+from lpc_stream.estimators.base.classifying import Classifier, Describable
+from lpc_stream.estimators.base.labelled import Example
+from lpc_stream.estimators.base.stored import locked
 from lpc_stream.estimators.rejecting import Rejecting
-from lpc_stream.estimators.stored import locked
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.preferences.classes import prefer_class, prefer_listed, prefer_other
@@ -191,7 +191,7 @@ _REJECTING: dict[type, Any] = {
 }
 
 
-class PairwiseClassifier(Describable, Classifier):
+class PairwiseClassifier(Describable, Classifier):  # type: ignore[misc]
     """A classifier with a small binary model for each pair of labels.
 
     It takes raw features, and needs no scaler and no list of labels. Every prediction method takes

@@ -1,7 +1,8 @@
-"""A classifier that knows when a pair has nothing to say."""
+"""A classifier that also learns whether the class is either label of a pair."""
 
 from __future__ import annotations
 
+import functools
 import numbers
 from typing import Any, NamedTuple
 
@@ -14,16 +15,16 @@ from lpc_stream.compiled.structs import struct
 from lpc_stream.encoding.features import Features
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
-from lpc_stream.estimators.base import Example
+from lpc_stream.estimators.base.classifying import Classifier
+from lpc_stream.estimators.base.labelled import Example
+from lpc_stream.estimators.base.stored import locked
 from lpc_stream.estimators.classifier import ClassTask
-from lpc_stream.estimators.mixins import Classifier
-from lpc_stream.estimators.stored import locked
 from lpc_stream.learners.corrected import CorrectedLogistic
 from lpc_stream.learners.families import untied_family
 from lpc_stream.settings import check_positive
 
-# Less strict preference than this does not part two labels of a weak order.
-_PLAINLY = 0.2
+# The strict preference that starts a new level of a weak order. Less would split labels by noise.
+_LEAST_PREFERENCE = 0.2
 
 
 class Comparison(NamedTuple):
@@ -42,27 +43,17 @@ class CompetenceTask(ClassTask):
     @method
     def rank(self, learner: Any, workspace: Workspace, top: int) -> None:
         """A label's support is the mean of q·r over its pairs. The relation keeps each q·r."""
-        tournament, row, supports = (
-            workspace.tournament,
-            workspace.row,
-            workspace.coupling.probabilities,
-        )
-        size, labels, ranking, joint = (
-            tournament.size,
-            tournament.labels,
-            tournament.ranking,
-            workspace.relation.losses,
-        )
+        tournament, row, joint = workspace.tournament, workspace.row, workspace.relation.losses
+        size, labels, ranking = tournament.size, tournament.labels, tournament.ranking
+        supports = workspace.coupling.probabilities
         tournament.asked = 0
         for later in range(size):
             supports[later], joint[later, later] = size == 1, 0
             for earlier in range(later):
                 competence = preference(learner.competence(row, labels[earlier], labels[later]))
                 won = preference(logit_of(learner, row, labels[earlier], labels[later]))
-                joint[earlier, later], joint[later, earlier] = (
-                    competence * won,
-                    competence * (1 - won),
-                )
+                joint[earlier, later] = competence * won
+                joint[later, earlier] = competence * (1 - won)
                 supports[earlier] += joint[earlier, later] / (size - 1)
                 supports[later] += joint[later, earlier] / (size - 1)
                 tournament.note(learner, row, labels[earlier], labels[later])
@@ -123,14 +114,8 @@ class CompetenceClassifier(Classifier):
             raise ValueError(f"abstain_below is {abstain_below!r}; pass a number from 0 to 1")
         check_positive("regularization", regularization)
         family = untied_family(CorrectedLogistic, regularization=regularization)
-        super().__init__(
-            lambda: CompetenceTask(least_support=abstain_below),
-            None,
-            features,
-            max_memory,
-            max_labels,
-            family,
-        )
+        new_task = functools.partial(CompetenceTask, least_support=abstain_below)
+        super().__init__(new_task, None, features, max_memory, max_labels, family)
         self.abstain_below = abstain_below
         self.regularization = regularization
 
@@ -179,7 +164,7 @@ class CompetenceClassifier(Classifier):
         levels: list[set[Any]] = []
         for place, label in enumerate(labels):
             before = Comparison(*parts[:, place - 1, place])
-            if place == 0 or before.better > max(before.indifferent, _PLAINLY):
+            if place == 0 or before.better > max(before.indifferent, _LEAST_PREFERENCE):
                 levels.append(set())
             levels[-1].add(label)
         return levels

@@ -16,7 +16,7 @@ from lpc_stream.encoding.names import CATEGORY, describe, kind_of
 from lpc_stream.encoding.vocabulary.captions import captioned
 from lpc_stream.engine.compiling import Unit, units_of
 from lpc_stream.engine.model import Model
-from lpc_stream.estimators.explanation import member_shares
+from lpc_stream.estimators.base.explanation import member_shares
 from lpc_stream.learners.ratings.state import RatedState
 
 _MOST_RIVALS = 32
@@ -29,10 +29,8 @@ class Contents:
         self._model: Model = estimator._engine.model
         self.examples, self.features = self._model.rows, self._model.encoder.size
         self.is_bag_of_words = self._model.encoder.kind == "text"
-        self.check_can_learn, self.is_time = (
-            self._model.check_can_learn,
-            self._model.encoder.is_time,
-        )
+        self.check_can_learn = self._model.check_can_learn
+        self.is_time = self._model.encoder.is_time
         self.has_ratings = isinstance(self._model.state, RatedState)
         self.has_tag_columns = bool(self._model.labels.columns)
         # Those of the frames that were learned, or else the numbers of an array's.

@@ -13,9 +13,9 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.engine.engine import Among
-from lpc_stream.estimators.base import Example
+from lpc_stream.estimators.base.classifying import Classifier
+from lpc_stream.estimators.base.labelled import Example
 from lpc_stream.estimators.classifier import ClassTask
-from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.learners.base import Learner
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.enrichment import measure_kinship, prefer_closer_kin

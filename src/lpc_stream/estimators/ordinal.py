@@ -14,13 +14,13 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.batch.answers import column_like
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.labels import Labels, check_weight
+from lpc_stream.encoding.labels import Labels
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.estimators.base import Example, PairwiseEstimator
+from lpc_stream.estimators.base.classifying import Classifier, OfClasses
+from lpc_stream.estimators.base.labelled import Example
+from lpc_stream.estimators.base.stored import locked
 from lpc_stream.estimators.classifier import ClassTask
-from lpc_stream.estimators.mixins import Classifier
-from lpc_stream.estimators.stored import locked
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.families import PAIRS_FAMILY
 from lpc_stream.preferences.classes import prefer_class
@@ -94,7 +94,7 @@ class InstanceTask(GradeTask):
             workspace.coupling.probabilities[grade] = score / weight if weight > 0 else 0.5
 
 
-class _OfGrades(PairwiseEstimator):
+class _OfGrades(OfClasses):
     """The arguments that both estimators take."""
 
     _task: ClassVar[type[GradeTask]]
@@ -118,7 +118,7 @@ class _OfGrades(PairwiseEstimator):
         self.learner = learner
 
 
-class OrdinalClassifier(_OfGrades, Classifier):
+class OrdinalClassifier(_OfGrades, Classifier):  # type: ignore[misc]
     """A classifier of grades, by the weighted vote of their pairs.
 
     Parameters
@@ -172,20 +172,6 @@ class MultipartiteRanker(_OfGrades):
     """
 
     _task = InstanceTask
-
-    def learn_one(self, x: Example, y: Hashable, w: float = 1.0) -> None:
-        """Learn one example.
-
-        Parameters
-        ----------
-        x
-            The example's features: a dict, or a vector of numbers.
-        y
-            Its grade.
-        w
-            The example's weight. A weight of 0 teaches nothing.
-        """
-        self._learn(x, y, check_weight(w))
 
     def predict_one(self, x: Example) -> float | None:
         """Score an example.

@@ -14,8 +14,8 @@ from lpc_stream.encoding.labels import Labels
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
-from lpc_stream.estimators.base import Example
-from lpc_stream.estimators.mixins import Classifier
+from lpc_stream.estimators.base.classifying import Classifier
+from lpc_stream.estimators.base.labelled import Example
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.families import untied_family
@@ -70,11 +70,8 @@ class CodeTask(Task):
 
     @method
     def rank(self, learner: LearnerState, workspace: Workspace, top: int) -> None:
-        tournament, decoder, is_asked = (
-            workspace.tournament,
-            self.decoder,
-            workspace.relation.losses,
-        )
+        tournament, decoder = workspace.tournament, self.decoder
+        is_asked = workspace.relation.losses
         decoder.begin(tournament, is_asked, self.hidden)
         for column in range(len(decoder.sides) * self.asks_all):
             decoder.ask(tournament, self, learner, workspace.row, is_asked, column)

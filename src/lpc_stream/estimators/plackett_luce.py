@@ -15,11 +15,11 @@ from lpc_stream.engine.codecs import RankingCodec
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.estimators.base import Example
-from lpc_stream.estimators.label_ranking import Ranker
-from lpc_stream.estimators.mixins import Classifier
+from lpc_stream.estimators.base.classifying import Classifier
+from lpc_stream.estimators.base.labelled import Example, Probabilistic
+from lpc_stream.estimators.base.ranking import Ranker
+from lpc_stream.estimators.base.stored import locked
 from lpc_stream.estimators.ranker import RankingTask
-from lpc_stream.estimators.stored import locked
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.learners.families import Family, untied_family
 from lpc_stream.learners.plackett_luce import PlackettLuce
@@ -119,7 +119,7 @@ class PlackettLuceClassifier(Classifier):
         self.regularization = regularization
 
 
-class PlackettLuceRanker(Ranker):
+class PlackettLuceRanker(Ranker, Probabilistic):
     """A distribution over rankings: each place goes to an unplaced label, by its strength exp(u·x).
 
     A target is a list of any of the labels, best first, in which a set is a tie; or `TopK`.
@@ -166,44 +166,6 @@ class PlackettLuceRanker(Ranker):
         self.regularization = regularization
         self.ties = ties
 
-    def predict_proba_one(self, x: Example, among: Among = None) -> dict[Any, float]:
-        """Predict each label's probability of coming first.
-
-        Parameters
-        ----------
-        x
-            The example's features: a dict, or a vector of numbers.
-        among
-            The labels that take part, or None for all. Unknown ones are passed over.
-
-        Returns
-        -------
-        dict
-            `{label: probability}`, in the order of `labels`. It is empty if no label is known.
-        """
-        return self._scores(x, among)
-
-    @locked
-    def predict_proba_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
-        """Predict each label's probability of coming first, for each row.
-
-        Parameters
-        ----------
-        X
-            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
-        among
-            The labels that take part, or None for all. Unknown ones are passed over.
-        n_jobs
-            The number of threads, or -1 for one on each core.
-
-        Returns
-        -------
-        frame or array
-            A row for each example, and a column for each label in the order of `labels`. It is a
-            frame if `X` is one.
-        """
-        return self._score_table(X, among, n_jobs)
-
     def ranking_proba_one(self, x: Example, ranking: Any, among: Among = None) -> float:
         """Predict the probability of a ranking.
 
@@ -228,7 +190,7 @@ class PlackettLuceRanker(Ranker):
             raise ValueError(f"the label {unknown[0]!r} is not among those that the model ranks")
         listed = [logits.pop(label) for label in target.labels]
         order = np.array(listed + list(logits.values()) * (target.kind == TOP_K))
-        # Each choice by the differences to its own label, which huge strengths cannot swamp.
+        # Subtract the chosen label's logit first, so that huge logits lose no precision.
         choices = (np.logaddexp.reduce(order[place:] - logit) for place, logit in enumerate(listed))
         return math.exp(-sum(choices))
 

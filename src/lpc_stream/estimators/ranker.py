@@ -12,7 +12,7 @@ from lpc_stream.encoding.features import Features
 from lpc_stream.engine.codecs import RankingCodec
 from lpc_stream.engine.corrected_task import CorrectedTask
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.estimators.label_ranking import Ranker
+from lpc_stream.estimators.base.ranking import Ranker
 from lpc_stream.learners.base import RANKS, Learner, LearnerState
 from lpc_stream.learners.families import DEFAULT_FAMILY
 from lpc_stream.learners.ratings import rated_family

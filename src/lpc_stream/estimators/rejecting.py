@@ -17,7 +17,7 @@ from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences.pairs import NOT
 
-_SUREST = 30.0
+_LARGEST_LOGIT = 30.0
 # Places in a note that the correction leaves free.
 _WINNER, _IS_GIVEN, _CONFIDENCE = 3, 4, (2, 2)
 # A label is in a run once so many examples in a row have had it that their chance is below e⁻⁶.
@@ -28,12 +28,12 @@ _SURPRISE = 6.0
 def _confidence(task: Task, learner: LearnerState, workspace: Workspace) -> float:
     """The winner's log-odds against all the others, from its own pairs."""
     tournament, merges = workspace.tournament, task.merges
-    winner, mass, others = tournament.ranking[0], 1.0, math.exp(-_SUREST)
+    winner, mass, others = tournament.ranking[0], 1.0, math.exp(-_LARGEST_LOGIT)
     for label in tournament.labels[: tournament.size]:
         if label != winner:
-            odds = math.exp(min(logit_of(learner, workspace.row, label, winner), _SUREST))
-            is_own = merges.first_of(label) == merges.first_of(winner)
-            mass, others = mass + odds * is_own, others + odds * (not is_own)
+            odds = math.exp(min(logit_of(learner, workspace.row, label, winner), _LARGEST_LOGIT))
+            is_merged = merges.first_of(label) == merges.first_of(winner)
+            mass, others = mass + odds * is_merged, others + odds * (not is_merged)
     return math.log(mass / others)
 
 
@@ -71,7 +71,7 @@ class Rejecting:
 
     @method
     def is_fair_test(self: Any, learner: LearnerState, workspace: Workspace, label: int) -> bool:
-        """An example that was never served stands in only if no others are, and not in a run."""
+        """An example that was not served counts only if none are, and not in a run or as a copy."""
         correction, examples = self.correction, 1.0
         has_alternated = label < 0 or correction.has_alternated(learner.labels)
         if workspace.note.is_found or not has_alternated:

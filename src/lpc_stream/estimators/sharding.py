@@ -33,7 +33,7 @@ def is_warming_up(model: Any) -> bool:
 
 
 def check_ahead(model: Any) -> None:
-    """Unless the first examples are yet to choose the learner."""
+    """Refuse a model that cannot be sharded, unless its warm-up has yet to choose the learner."""
     if model._engine.model.setup.learner or not is_warming_up(model):
         check_shardable(model)
 
@@ -52,32 +52,32 @@ def check_shardable(model: Any) -> None:
         )
 
 
-class Young:
+class WithWarmUp:
     """A model that keeps the examples of its warm-up as it travels between workers."""
 
     def __init__(self, model: Any) -> None:
         self.model = model
 
     def __reduce__(self) -> Any:
-        return _young, (type(self.model), *self.model._state_and_examples())
+        return _with_warm_up, (type(self.model), *self.model._state_and_examples())
 
 
-def _young(cls: Any, state: Any, kept: Any) -> Young:
-    return Young(cls._restored(state, kept))
+def _with_warm_up(cls: Any, state: Any, kept: Any) -> WithWarmUp:
+    return WithWarmUp(cls._restored(state, kept))
 
 
-def warm_up(stored: bytes | Young, X: Any, y: Any) -> Young:
+def warm_up(stored: bytes | WithWarmUp, X: Any, y: Any) -> WithWarmUp:
     """A model's first examples settle its learner, so they are learned in one piece."""
     model = pickle.loads(stored).model if isinstance(stored, bytes) else copy.deepcopy(stored.model)
     if is_warming_up(model):
         first = slice(WARM_UP_EXAMPLES)
         model.learn_many(_rows(X, first), _rows(y, first))
-    return Young(model)
+    return WithWarmUp(model)
 
 
-def is_settled(young: Young) -> bool:
-    if settled := not is_warming_up(young.model):
-        check_shardable(young.model)
+def is_settled(carried: WithWarmUp) -> bool:
+    if settled := not is_warming_up(carried.model):
+        check_shardable(carried.model)
     return settled
 
 
@@ -108,7 +108,7 @@ def learn_shard(before: Any, X: Any, y: Any, start: int) -> tuple[Any, Excerpt |
     inner.task.thresholds = log.resize(inner.capacity)
     model.learn_many(X, y)
     excerpt = tag_logs.excerpt(inner.task.thresholds, inner.state)
-    # The model outlives the log by far.
+    # Free the log, as the model stays on the worker.
     inner.task.thresholds = tag_logs.new_log(inner.task.thresholds, 0, 1).resize(inner.capacity)
     return model, excerpt
 

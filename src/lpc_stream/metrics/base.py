@@ -1,53 +1,57 @@
-"""What the metrics of tags share: reading a target, and River's interface."""
+"""River's interface, which all the metrics share."""
 
 from __future__ import annotations
 
 import abc
-from collections.abc import Hashable, Iterable
-from typing import Any, Literal
+from typing import Any, ClassVar
 
 from river import base
+from river.metrics import base as river_metrics
 
-from lpc_stream.encoding.tag_targets import read_tags
-from lpc_stream.metrics.mean import Mean
-from lpc_stream.metrics.sums import Summable
+from lpc_stream.metrics.sums import Metrics, joined
 from lpc_stream.pipelines import last_step
-from lpc_stream.settings import check_choice
-
-Unlisted = Literal["irrelevant", "unknown"]
+from lpc_stream.scores import share
 
 
-class Truth:
-    """One example's target."""
+class Metric(river_metrics.Metric):
+    _fmt = ".4f"
+    _is_loss, _needs_probabilities = False, False
+    # The kinds of model that it can judge.
+    _models: ClassVar[tuple[type, ...]] = (base.Classifier,)
 
-    def __init__(self, y_true: Any, unlisted: str) -> None:
-        self.target = read_tags(y_true)
-        self.relevant = set(self.target.relevant)
-        self._unlisted_are_known = unlisted == "irrelevant"
+    @abc.abstractmethod
+    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Add an example.
 
-    def known(self, tags: Iterable[Hashable]) -> list[Hashable]:
-        """Those of the tags whose relevance is known, in the same order."""
-        if self._unlisted_are_known:
-            unknown = set(self.target.unknown)
-            return [tag for tag in tags if tag not in unknown]
-        listed = self.relevant.union(self.target.irrelevant)
-        return [tag for tag in tags if tag in listed]
+        Parameters
+        ----------
+        y_true
+            The true target.
+        y_pred
+            The prediction.
+        w
+            The example's weight.
+        """
 
-    @property
-    def says_nothing(self) -> bool:
-        relevant, irrelevant, unknown = self.target
-        return not (relevant or irrelevant) and (bool(unknown) or not self._unlisted_are_known)
+    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        """Take back an example that was added.
 
+        Parameters
+        ----------
+        y_true, y_pred, w
+            What `update` was given.
+        """
+        self.update(y_true, y_pred, -w)
 
-class TagMetric(Summable):
-    """A target is `{tag: bool or None}`, a set or a list. Tags of unknown relevance are skipped."""
+    @abc.abstractmethod
+    def get(self) -> float:
+        """Compute the metric.
 
-    _fmt = ".2%"
-
-    def __init__(self, *, unlisted: Unlisted = "irrelevant") -> None:
-        check_choice("unlisted", unlisted, "irrelevant", "unknown")
-        super().__init__()
-        self.unlisted = unlisted
+        Returns
+        -------
+        float
+            Its value over the examples so far, or 0 if none has counted.
+        """
 
     def works_with(self, model: base.Estimator) -> bool:
         """Tell whether this metric can judge a model.
@@ -55,29 +59,46 @@ class TagMetric(Summable):
         Parameters
         ----------
         model
-            An estimator.
+            An estimator, or a pipeline that ends in one.
 
         Returns
         -------
         bool
-            Whether it is a multilabel classifier.
+            Whether the model gives the kind of prediction that the metric takes.
         """
-        return isinstance(last_step(model), base.MultiLabelClassifier)
+        return isinstance(last_step(model), self._models)
 
     @property
     def bigger_is_better(self) -> bool:
-        return True
+        return not self._is_loss
 
     @property
     def requires_labels(self) -> bool:
         """Whether River's evaluation gives it `predict_one`, rather than `predict_proba_one`."""
-        return True
+        return not self._needs_probabilities
+
+    # River's own `+` takes only a metric that is registered as of the same kind.
+    def __add__(self, other: river_metrics.Metric) -> Metrics:
+        return joined(self, other)
+
+    def __radd__(self, other: river_metrics.Metric) -> Metrics:
+        return joined(other, self)
 
 
-class MeanOverExamples(TagMetric, Mean):
+class Mean(Metric):
+    """A weighted mean over examples."""
+
+    def __init__(self) -> None:
+        self._total = self._weight = 0.0
+
     @abc.abstractmethod
-    def _score(self, truth: Truth, y_pred: Any) -> float: ...
-
     def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
-        truth = Truth(y_true, self.unlisted)
-        return (0, 0) if truth.says_nothing else (self._score(truth, y_pred), 1)
+        """What an example adds to the numerator and to the denominator."""
+
+    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        total, weight = self._measure(y_true, y_pred)
+        self._total += w * total
+        self._weight += w * weight
+
+    def get(self) -> float:
+        return share(self._total, self._weight)

@@ -12,9 +12,7 @@ from river import base
 from river.metrics.base import ClassificationMetric, RegressionMetric
 
 from lpc_stream.estimators.ordinal import MultipartiteRanker
-from lpc_stream.metrics.mean import Mean
-from lpc_stream.metrics.sums import Summable
-from lpc_stream.pipelines import last_step
+from lpc_stream.metrics.base import Mean, Metric
 from lpc_stream.preferences.orders import Order, Tree
 from lpc_stream.scores import share
 from lpc_stream.settings import check_count
@@ -23,21 +21,6 @@ from lpc_stream.settings import check_count
 @ClassificationMetric.register
 class _Distance(Mean):
     _is_loss = True
-
-    def works_with(self, model: base.Estimator) -> bool:
-        """Tell whether this metric can judge a model.
-
-        Parameters
-        ----------
-        model
-            An estimator.
-
-        Returns
-        -------
-        bool
-            Whether it is a classifier.
-        """
-        return isinstance(last_step(model), base.Classifier)
 
 
 class GradeError(_Distance):
@@ -98,10 +81,11 @@ class TreeDistance(_Distance):
 
 
 @RegressionMetric.register
-class CIndex(Summable):
+class CIndex(Metric):
     """Of all pairs of instances with different grades, the share that the scores order rightly.
 
-    A tie counts half. An example whose score is None is skipped.
+    A prediction is a score, as from `MultipartiteRanker` or a regressor. A tie counts half.
+    An example whose score is None is skipped.
 
     Parameters
     ----------
@@ -126,7 +110,7 @@ class CIndex(Summable):
     CIndex: 0.6667
     """
 
-    _fmt = ".4f"
+    _models = (MultipartiteRanker, base.Regressor)
 
     def __init__(self, order: Iterable[Hashable] | None = None, *, size: int = 1000) -> None:
         check_count("size", size)
@@ -137,17 +121,6 @@ class CIndex(Summable):
         self._weights: dict[Any, collections.Counter[float]] = {}
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
-        """Add an example.
-
-        Parameters
-        ----------
-        y_true
-            The true grade.
-        y_pred
-            The score.
-        w
-            The example's weight.
-        """
         grade = self._order.value(y_true)
         if y_pred is None:
             return
@@ -160,16 +133,6 @@ class CIndex(Summable):
         if len(weights) > 2 * self.size:
             self._weights[grade] = self._merged(weights)
 
-    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
-        """Take back an example that was added.
-
-        Parameters
-        ----------
-        y_true, y_pred, w
-            What `update` was given.
-        """
-        self.update(y_true, y_pred, -w)
-
     def _merged(self, weights: collections.Counter[float]) -> collections.Counter[float]:
         scores, masses = np.array(sorted(weights.items())).T
         sizes = np.abs(masses)
@@ -180,13 +143,6 @@ class CIndex(Summable):
         return collections.Counter(dict(merged))
 
     def get(self) -> float:
-        """Compute the metric.
-
-        Returns
-        -------
-        float
-            Its value over the examples so far, or 0 if none has counted.
-        """
         scores = np.array(
             sorted({score for weights in self._weights.values() for score in weights})
         )
@@ -198,22 +154,3 @@ class CIndex(Summable):
             pairs += merged.sum() * lower.sum()
             lower += merged
         return float(share(right, pairs))
-
-    def works_with(self, model: base.Estimator) -> bool:
-        """Tell whether this metric can judge a model.
-
-        Parameters
-        ----------
-        model
-            An estimator.
-
-        Returns
-        -------
-        bool
-            Whether it is a `MultipartiteRanker` or a regressor.
-        """
-        return isinstance(last_step(model), MultipartiteRanker | base.Regressor)
-
-    @property
-    def bigger_is_better(self) -> bool:
-        return True

@@ -7,11 +7,9 @@ import reprlib
 from collections.abc import Mapping
 from typing import Any
 
-from river import base
 from river.metrics.base import ClassificationMetric
 
-from lpc_stream.metrics.mean import Mean
-from lpc_stream.pipelines import last_step
+from lpc_stream.metrics.base import Mean
 from lpc_stream.scores import share
 from lpc_stream.settings import check_count
 
@@ -31,26 +29,7 @@ def _checked(y_pred: Any) -> Mapping[Any, float]:
 
 @ClassificationMetric.register
 class _ProbabilityLoss(Mean):
-    _is_loss = True
-
-    def works_with(self, model: base.Estimator) -> bool:
-        """Tell whether this metric can judge a model.
-
-        Parameters
-        ----------
-        model
-            An estimator.
-
-        Returns
-        -------
-        bool
-            Whether it is a classifier.
-        """
-        return isinstance(last_step(model), base.Classifier)
-
-    @property
-    def requires_labels(self) -> bool:
-        return False
+    _is_loss, _needs_probabilities = True, True
 
 
 class BrierScore(_ProbabilityLoss):
@@ -124,17 +103,6 @@ class CalibrationError(_ProbabilityLoss):
         return y_pred[top], float(top == y_true)
 
     def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
-        """Add an example.
-
-        Parameters
-        ----------
-        y_true
-            The true class.
-        y_pred
-            `{label: probability}`.
-        w
-            The example's weight.
-        """
         if _checked(y_pred):
             probability, hit = self._measure(y_true, y_pred)
             sums = self._sums[min(int(probability * self.bins), self.bins - 1)]

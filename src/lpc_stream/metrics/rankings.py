@@ -11,15 +11,14 @@ import itertools
 import math
 import statistics
 from collections.abc import Hashable, Iterable, Mapping, Set
-from typing import Any
+from typing import Any, ClassVar
 
 from river import base
 from river.metrics.base import ClassificationMetric
 
-from lpc_stream.estimators.label_ranking import Ranker
+from lpc_stream.estimators.base.ranking import Ranker
 from lpc_stream.estimators.object_ranker import ObjectRanker
-from lpc_stream.metrics.mean import Mean
-from lpc_stream.pipelines import last_step
+from lpc_stream.metrics.base import Mean
 from lpc_stream.preferences.pairs import PAIRS
 from lpc_stream.preferences.queries import check_grade, read_graded
 from lpc_stream.preferences.targets import TopK, levels_of, pairs_of, read_ranking
@@ -65,20 +64,7 @@ def _mean_ranks(levels: list[float]) -> list[float]:
 
 
 class _RankingMetric(Mean):
-    def works_with(self, model: base.Estimator) -> bool:
-        """Tell whether this metric can judge a model.
-
-        Parameters
-        ----------
-        model
-            An estimator.
-
-        Returns
-        -------
-        bool
-            Whether it is a label ranker or an `ObjectRanker`.
-        """
-        return isinstance(last_step(model), Ranker | ObjectRanker)
+    _models: ClassVar[tuple[type, ...]] = (Ranker, ObjectRanker)
 
 
 class KendallTau(_RankingMetric):
@@ -183,7 +169,8 @@ class PositionError(_RankingMetric):
     PositionError: 0.5
     """
 
-    _is_loss = True
+    _is_loss, _needs_probabilities = True, True
+    _models = (base.Classifier, Ranker, ObjectRanker)
 
     def _measure(self, y_true: Any, y_pred: Any) -> tuple[float, float]:
         levels, best = _predicted_levels(y_pred), [y_true]
@@ -198,25 +185,6 @@ class PositionError(_RankingMetric):
         best_level = min(levels.get(label, math.inf) for label in best)
         ahead = sum(level <= best_level for label, level in levels.items() if label not in best)
         return ahead / max(len(levels) - 1, 1), 1
-
-    def works_with(self, model: base.Estimator) -> bool:
-        """Tell whether this metric can judge a model.
-
-        Parameters
-        ----------
-        model
-            An estimator.
-
-        Returns
-        -------
-        bool
-            Whether it is a classifier, a label ranker or an `ObjectRanker`.
-        """
-        return isinstance(last_step(model), base.Classifier) or super().works_with(model)
-
-    @property
-    def requires_labels(self) -> bool:
-        return False
 
 
 class Correctness(_RankingMetric):

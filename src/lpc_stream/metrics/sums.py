@@ -29,25 +29,15 @@ class Metrics(base.Metrics):
         )
 
     def __add__(self, other: Any) -> Any:
-        return _joined(self, other)
+        return joined(self, other)
 
     __iadd__ = __add__
 
     def __radd__(self, other: Any) -> Any:
-        return _joined(other, self)
+        return joined(other, self)
 
 
-class Summable(base.Metric):
-    """River's own `+` takes one only if it is registered as of the same kind."""
-
-    def __add__(self, other: base.Metric) -> Metrics:
-        return _joined(self, other)
-
-    def __radd__(self, other: base.Metric) -> Metrics:
-        return _joined(other, self)
-
-
-def _joined(*both: Any) -> Any:
+def joined(*both: Any) -> Any:
     if not all(isinstance(each, base.Metric) for each in both):
         return NotImplemented
     groups = (each if isinstance(each, base.Metrics) else [each] for each in both)

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.metrics.base import MeanOverExamples, Truth, Unlisted
-from lpc_stream.metrics.predictions import tag_scores
+from lpc_stream.metrics.tags import MeanOverExamples, Truth, Unlisted, tag_scores
 from lpc_stream.settings import check_count
 
 
@@ -115,13 +114,9 @@ class RankingLoss(MeanOverExamples):
     RankingLoss: 0.5
     """
 
-    _fmt = ".4f"
+    _fmt, _is_loss = ".4f", True
 
     def _score(self, truth: Truth, y_pred: Any) -> float:
         relevant, irrelevant = _sorted_scores(truth, y_pred)
         pairs = len(relevant) * len(irrelevant)
         return float(_at_least(irrelevant, relevant).sum() / pairs) if pairs else 0.0
-
-    @property
-    def bigger_is_better(self) -> bool:
-        return False

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import abc
 import collections
 from collections.abc import Hashable
 from typing import Any
 
-from lpc_stream.metrics.base import MeanOverExamples, TagMetric, Truth, Unlisted
-from lpc_stream.metrics.predictions import chosen_tags
+from lpc_stream.metrics.tags import MeanOverExamples, TagMetric, Truth, Unlisted, chosen_tags
 from lpc_stream.scores import example_f1, macro_f1, micro_f1, share
 
 
@@ -16,44 +14,15 @@ def _chosen(truth: Truth, y_pred: Any) -> set[Hashable]:
     return set(truth.known(chosen_tags(y_pred)))
 
 
-class _Counts(TagMetric):
-    @abc.abstractmethod
-    def _count(self, truth: Truth, y_pred: Any, w: float) -> None:
-        """Add an example, or with a negative weight, take it back."""
-
-    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
-        """Add an example.
-
-        Parameters
-        ----------
-        y_true
-            The true target.
-        y_pred
-            The prediction.
-        w
-            The example's weight.
-        """
-        self._count(Truth(y_true, self.unlisted), y_pred, w)
-
-    def revert(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
-        """Take back an example that was added.
-
-        Parameters
-        ----------
-        y_true, y_pred, w
-            What `update` was given.
-        """
-        self.update(y_true, y_pred, -w)
-
-
-class _CountsByTag(_Counts):
+class _CountsByTag(TagMetric):
     def __init__(self, *, unlisted: Unlisted = "irrelevant") -> None:
         super().__init__(unlisted=unlisted)
         self._hits: dict[Hashable, float] = collections.defaultdict(float)
         # Times relevant plus times chosen: F1's denominator.
         self._sizes: dict[Hashable, float] = collections.defaultdict(float)
 
-    def _count(self, truth: Truth, y_pred: Any, w: float) -> None:
+    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        truth = Truth(y_true, self.unlisted)
         chosen = _chosen(truth, y_pred)
         for tag in (*truth.relevant, *chosen):
             self._sizes[tag] += w
@@ -84,13 +53,6 @@ class MicroF1(_CountsByTag):
     """
 
     def get(self) -> float:
-        """Compute the metric.
-
-        Returns
-        -------
-        float
-            Its value over the examples so far, or 0 if none has counted.
-        """
         return micro_f1(self._hits, self._sizes)
 
 
@@ -114,13 +76,6 @@ class MacroF1(_CountsByTag):
     """
 
     def get(self) -> float:
-        """Compute the metric.
-
-        Returns
-        -------
-        float
-            Its value over the examples so far, or 0 if none has counted.
-        """
         return macro_f1(self._hits, self._sizes)
 
 
@@ -170,7 +125,7 @@ class ExactMatch(MeanOverExamples):
         return float(_chosen(truth, y_pred) == truth.relevant)
 
 
-class HammingLoss(_Counts):
+class HammingLoss(TagMetric):
     """The share of wrong decisions.
 
     Every tag listed or chosen so far counts in every example, the earlier ones too, unless its
@@ -192,14 +147,15 @@ class HammingLoss(_Counts):
     HammingLoss: 0.25
     """
 
-    _fmt = ".4f"
+    _fmt, _is_loss = ".4f", True
 
     def __init__(self, *, unlisted: Unlisted = "irrelevant") -> None:
         super().__init__(unlisted=unlisted)
         self._mentions: collections.Counter[Hashable] = collections.Counter()
         self._errors = self._examples = self._known = self._unknown = 0.0
 
-    def _count(self, truth: Truth, y_pred: Any, w: float) -> None:
+    def update(self, y_true: Any, y_pred: Any, w: float = 1.0) -> None:
+        truth = Truth(y_true, self.unlisted)
         chosen = _chosen(truth, y_pred)
         relevant, irrelevant, unknown = truth.target
         if w:
@@ -211,17 +167,6 @@ class HammingLoss(_Counts):
         self._unknown += w * len(unknown)
 
     def get(self) -> float:
-        """Compute the metric.
-
-        Returns
-        -------
-        float
-            Its value over the examples so far, or 0 if none has counted.
-        """
         if self.unlisted == "unknown":
             return share(self._errors, self._known)
         return share(self._errors, self._examples * len(+self._mentions) - self._unknown)
-
-    @property
-    def bigger_is_better(self) -> bool:
-        return False

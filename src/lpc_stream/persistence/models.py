@@ -12,7 +12,7 @@ from typing import IO, Any
 from lpc_stream import estimators, learners
 from lpc_stream.encoding.features import Features
 from lpc_stream.engine import storing
-from lpc_stream.estimators.stored import StoredEstimator
+from lpc_stream.estimators.base.stored import StoredEstimator
 from lpc_stream.learners.neighbours import Neighbours
 from lpc_stream.learners.table_and_text import TableAndText
 from lpc_stream.persistence import container

@@ -19,8 +19,8 @@ from lpc_stream.encoding.batch.containers import check_not_texts
 from lpc_stream.encoding.batch.frames import column_names, is_frame, read_column, read_frame
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.encoding.tag_targets import read_tags
+from lpc_stream.estimators.base.classifying import Classifier
 from lpc_stream.estimators.contents import Contents
-from lpc_stream.estimators.mixins import Classifier
 from lpc_stream.estimators.output_code import OutputCodeClassifier
 from lpc_stream.estimators.tagger import PairwiseMultiLabelClassifier
 from lpc_stream.persistence.migrations.wrappers import migrated_wrapper

@@ -5,10 +5,12 @@ The model then gives the answers that it gave, and learns by today's rules.
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 from lpc_stream.engine.storing import FORMAT_VERSION
-from lpc_stream.estimators.stored import StoredEstimator
+from lpc_stream.estimators.base.stored import StoredEstimator
+from lpc_stream.estimators.tagger import answers
 from lpc_stream.persistence.migrations.defaults import adopt_former_default
 from lpc_stream.persistence.migrations.formats import in_todays_layout
 from lpc_stream.persistence.migrations.tables import with_todays_tables
@@ -25,3 +27,5 @@ def migrated(estimator: StoredEstimator, state: dict[str, Any]) -> dict[str, Any
 
 # Pickle calls an estimator directly, and estimators cannot import this layer.
 StoredEstimator._migrated = migrated  # type: ignore[method-assign, assignment]
+# Pickles of a `TagPrediction` name the module that it had up to format 3.
+sys.modules["lpc_stream.estimators.tag_prediction"] = answers

@@ -6,7 +6,7 @@ from typing import Any
 
 from lpc_stream import estimators
 from lpc_stream.engine.engine import Engine
-from lpc_stream.estimators.differences import DifferenceTask
+from lpc_stream.estimators.object_ranker.differences import DifferenceTask
 from lpc_stream.learners.blend import Blend, blend_family
 from lpc_stream.learners.families import Family, arow_family, untied_family
 from lpc_stream.learners.logistic import Logistic

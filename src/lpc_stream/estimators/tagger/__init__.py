@@ -24,14 +24,13 @@ from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Among, reusable
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL
-from lpc_stream.estimators.base import UNIT_WEIGHT, Example
-from lpc_stream.estimators.explanation import describe_tags, explain_tags
-from lpc_stream.estimators.mixins import Describable
-from lpc_stream.estimators.stored import locked
-from lpc_stream.estimators.tag_codec import TagCodec
-from lpc_stream.estimators.tag_prediction import TagPrediction
-from lpc_stream.estimators.tag_tables import chosen_table, read_columns
-from lpc_stream.estimators.tag_task import RejectingTagTask, TagTask
+from lpc_stream.estimators.base.classifying import Describable
+from lpc_stream.estimators.base.explanation import describe_tags, explain_tags
+from lpc_stream.estimators.base.labelled import UNIT_WEIGHT, Example
+from lpc_stream.estimators.base.stored import locked
+from lpc_stream.estimators.tagger.answers import TagPrediction, chosen_table, read_columns
+from lpc_stream.estimators.tagger.codec import TagCodec
+from lpc_stream.estimators.tagger.task import RejectingTagTask, TagTask
 from lpc_stream.learners.base import Learner
 from lpc_stream.learners.neutral import NEUTRAL_FAMILY
 from lpc_stream.preferences.tags import IRRELEVANT, UNKNOWN
@@ -168,8 +167,6 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
         self._check_short_dicts(X, y)
         super().learn_many(X, y, w, n_jobs=n_jobs)
 
-    learn_many.__doc__ = Describable.learn_many.__doc__
-
     def _unit_test_skips(self) -> set[str]:
         """These checks of River's expect the answers of a classifier with one label to a row."""
         return {
@@ -220,10 +217,8 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
             labels.all_false if among is None else dict.fromkeys(labels.listed_among(among), False)
         )
         candidates = workspace.tournament.candidates()
-        answer._tags, answer._strengths = (
-            labels.at(candidates),
-            workspace.board.logits[candidates].tobytes(),
-        )
+        answer._tags = labels.at(candidates)
+        answer._strengths = workspace.board.logits[candidates].tobytes()
         answer.update(dict.fromkeys(self._ranking(workspace), True))
         self._engine.open_fast_path("to_predict")
         return answer
@@ -250,22 +245,6 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
 
     @locked
     def rank_one(self, x: Example, top: int | None = None, among: Among = None) -> list[Any]:
-        """Rank the tags for an example, whether they are chosen or not.
-
-        Parameters
-        ----------
-        x
-            The example's features: a dict, or a vector of numbers.
-        top
-            How many tags to return, or None for all.
-        among
-            The tags that take part, or None for all. Unknown ones are passed over.
-
-        Returns
-        -------
-        list
-            The tags, best first.
-        """
         among, labels = reusable(among), self._engine.model.labels
         ranking = self._ranking(self._engine.ask(x, among, self._count_of(top)))
         if labels.columns and (top is None or len(ranking) < top):
@@ -364,11 +343,8 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
             Bools, with a row for each example and a column for each tag. Unless `sparse` is set, it
             is a frame if `X` is one, and otherwise an array.
         """
-        among, columns, labels = (
-            reusable(among),
-            read_columns(columns, self._engine.model.labels),
-            self._engine.model.labels,
-        )
+        among, labels = reusable(among), self._engine.model.labels
+        columns = read_columns(columns, labels)
         chosen = batches.answer(self._engine, X, among, passes.CHOSEN, n_jobs)
         columns = labels.listed_among(among) if columns is None else columns
         return chosen_table(X, chosen, labels, columns, sparse)
@@ -396,9 +372,8 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
             A row for each example, and a column for each tag. A tag that was never relevant has
             probability 0. It is a frame if `X` is one.
         """
-        return self._score_table(
-            X, among, n_jobs, read_columns(columns, self._engine.model.labels), _to_probabilities
-        )
+        columns = read_columns(columns, self._engine.model.labels)
+        return self._score_table(X, among, n_jobs, columns, _to_probabilities)
 
     @locked
     def _list_many(self, X: Any, y: Any = None, w: Any = 1.0) -> list[tuple[list[Any], list[Any]]]:
@@ -431,9 +406,8 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
             For each tag, best first, what `PairwiseClassifier.explain_one` gives for its
             winner. The `runner_up` is None, and the `probability` is the tag's.
         """
-        return explain_tags(
-            self._engine, x, among, ANSWER if among is None else self._count_of(None)
-        )
+        top = ANSWER if among is None else self._count_of(None)
+        return explain_tags(self._engine, x, among, top)
 
     @locked
     def debug_one(self, x: Example, among: Among = None) -> str:

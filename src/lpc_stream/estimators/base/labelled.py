@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import abc
 import numbers
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -14,9 +15,9 @@ from lpc_stream.encoding.labels import check_label
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Among, reusable
 from lpc_stream.engine.task import ANSWER
-from lpc_stream.engine.workspace import Workspace
-from lpc_stream.estimators.explanation import describe_winner, explain_winner
-from lpc_stream.estimators.stored import StoredEstimator, locked
+from lpc_stream.engine.workspace import NO_LABEL, Workspace
+from lpc_stream.estimators.base.explanation import describe_winner, explain_winner
+from lpc_stream.estimators.base.stored import StoredEstimator, locked
 
 # The default weight, which needs no check.
 UNIT_WEIGHT = 1.0
@@ -135,7 +136,7 @@ class PairwiseEstimator(StoredEstimator):
 
     @locked
     def rank_one(self, x: Example, top: int | None = None, among: Among = None) -> list[Any]:
-        """Rank the labels for an example.
+        """Rank the labels for an example; for a tagger, whether they are chosen or not.
 
         Parameters
         ----------
@@ -281,3 +282,103 @@ class PairwiseEstimator(StoredEstimator):
 
     def _ranking(self, workspace: Workspace) -> list[Any]:
         return self._engine.model.labels.at(workspace.ranking())
+
+
+class Answering(PairwiseEstimator):
+    """An estimator whose answer to a row is one value: a label, or a ranking."""
+
+    # One of `passes`.
+    _answer_kind: ClassVar[int]
+
+    @abc.abstractmethod
+    def _answers_like(self, X: Any, indices: Array) -> Any:
+        """From the labels' indices, with a row for each of X."""
+
+    @locked
+    def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
+        """Predict each row, and then learn it as `learn_many` does.
+
+        Parameters
+        ----------
+        X
+            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        y
+            A target for each row, as for `learn_many`.
+        w
+            One weight for all rows, or one for each. A weight of 0 skips its row.
+
+        Returns
+        -------
+        Series or array
+            What `predict_one` gives for each row before it is learned. It is a Series if `X` is a
+            frame.
+        """
+        indices = batches.learn(self._engine, X, y, w, self._answer_kind)
+        return self._answers_like(X, indices)
+
+    @locked
+    def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
+        """Predict each row's label, or for a ranker its ranking.
+
+        Parameters
+        ----------
+        X
+            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+        n_jobs
+            The number of threads, or -1 for one on each core.
+
+        Returns
+        -------
+        Series or array
+            What `predict_one` gives for each row. It is a Series if `X` is a frame.
+        """
+        indices = batches.answer(self._engine, X, among, self._answer_kind, n_jobs)
+        return self._answers_like(X, indices)
+
+
+class Probabilistic(PairwiseEstimator):
+    """An estimator whose scores are a distribution over the labels."""
+
+    def predict_proba_one(self, x: Example, among: Among = None) -> dict[Any, float]:
+        """Predict each label's probability; for a ranker, that of coming first.
+
+        Parameters
+        ----------
+        x
+            The example's features: a dict, or a vector of numbers.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+
+        Returns
+        -------
+        dict
+            `{label: probability}`, in the order of `labels`. It is empty if no label is known.
+        """
+        if among is None:
+            score, labels = self._engine.access.to_score
+            if score(x, answer := labels.all_false.copy(), 0.0) >= NO_LABEL:
+                return answer
+        return self._scores(x, among)
+
+    @locked
+    def predict_proba_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
+        """Predict each label's probability for each row, as `predict_proba_one` does.
+
+        Parameters
+        ----------
+        X
+            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
+        among
+            The labels that take part, or None for all. Unknown ones are passed over.
+        n_jobs
+            The number of threads, or -1 for one on each core.
+
+        Returns
+        -------
+        frame or array
+            A row for each example, and a column for each label in the order of `labels`. It is a
+            frame if `X` is one.
+        """
+        return self._score_table(X, among, n_jobs)

@@ -6,23 +6,28 @@ from typing import Any
 
 from river import base
 
+from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch.answers import labels_like
 from lpc_stream.encoding.labels import check_label, check_weight
 from lpc_stream.encoding.text.label_names import MOST_WORDS, stems_of
-from lpc_stream.engine.batch import batches, passes
+from lpc_stream.engine.batch import passes
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.selection.model_selection import expect_text
 from lpc_stream.engine.workspace import NO_LABEL
-from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator
-from lpc_stream.estimators.stored import locked
+from lpc_stream.estimators.base.labelled import (
+    UNIT_WEIGHT,
+    Answering,
+    Example,
+    PairwiseEstimator,
+    Probabilistic,
+)
+from lpc_stream.estimators.base.stored import locked
 
 _LONGEST_DESCRIPTION = 1000
 
 
-class Classifier(PairwiseEstimator, base.Classifier):
-    @property
-    def _multiclass(self) -> bool:
-        return True
+class OfClasses(PairwiseEstimator):
+    """An estimator that learns from one class for each example."""
 
     def learn_one(self, x: Example, y: Any, w: float = UNIT_WEIGHT) -> None:
         """Learn one example.
@@ -32,7 +37,8 @@ class Classifier(PairwiseEstimator, base.Classifier):
         x
             The example's features: a dict, or a vector of numbers.
         y
-            Its label. `PairwiseClassifier` also takes partial feedback: `Not` or `Preferences`.
+            Its label or grade. `PairwiseClassifier` also takes partial feedback: `Not` or
+            `Preferences`.
         w
             The example's weight. A weight of 0 teaches nothing.
         """
@@ -45,6 +51,14 @@ class Classifier(PairwiseEstimator, base.Classifier):
             label = None
         if label is None or not w or learn(x, label, w):
             self._learn(x, y, w)
+
+
+class Classifier(OfClasses, Answering, Probabilistic, base.Classifier):  # type: ignore[misc]
+    _answer_kind = passes.WINNER
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
 
     def predict_one(self, x: Example, among: Among = None) -> Any:  # type: ignore[override]
         """Predict an example's label.
@@ -70,92 +84,8 @@ class Classifier(PairwiseEstimator, base.Classifier):
         ranking = self._predict(x, among)
         return ranking[0] if ranking else None
 
-    def predict_proba_one(  # type: ignore[override]
-        self, x: Example, among: Among = None
-    ) -> dict[Any, float]:
-        """Predict each label's probability.
-
-        Parameters
-        ----------
-        x
-            The example's features: a dict, or a vector of numbers.
-        among
-            The labels that take part, or None for all. Unknown ones are passed over.
-
-        Returns
-        -------
-        dict
-            `{label: probability}`, in the order of `labels`. It is empty if no label is known.
-        """
-        if among is None:
-            score, labels = self._engine.access.to_score
-            if score(x, answer := labels.all_false.copy(), 0.0) >= NO_LABEL:
-                return answer
-        return self._scores(x, among)
-
-    @locked
-    def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
-        """Predict each row, and then learn it as `learn_many` does.
-
-        Parameters
-        ----------
-        X
-            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
-        y
-            A target for each row, as for `learn_one`.
-        w
-            One weight for all rows, or one for each. A weight of 0 skips its row.
-
-        Returns
-        -------
-        Series or array
-            Each row's label, or None, from before the row was learned. It is a Series if `X` is a
-            frame.
-        """
-        winners = batches.learn(self._engine, X, y, w, passes.WINNER)
-        return labels_like(X, winners[:, 0], self._engine.model.labels.names)
-
-    @locked
-    def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
-        """Predict each row's label.
-
-        Parameters
-        ----------
-        X
-            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
-        among
-            The labels that take part, or None for all. Unknown ones are passed over.
-        n_jobs
-            The number of threads, or -1 for one on each core.
-
-        Returns
-        -------
-        Series or array
-            What `predict_one` gives for each row. It is a Series if `X` is a frame.
-        """
-        winners = batches.answer(self._engine, X, among, passes.WINNER, n_jobs)
-        return labels_like(X, winners[:, 0], self._engine.model.labels.names)
-
-    @locked
-    def predict_proba_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
-        """Predict each label's probability for each row.
-
-        Parameters
-        ----------
-        X
-            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
-        among
-            The labels that take part, or None for all. Unknown ones are passed over.
-        n_jobs
-            The number of threads, or -1 for one on each core.
-
-        Returns
-        -------
-        frame or array
-            A row for each example, and a column for each label in the order of `labels`. It is a
-            frame if `X` is one.
-        """
-        return self._score_table(X, among, n_jobs)
+    def _answers_like(self, X: Any, indices: Array) -> Any:
+        return labels_like(X, indices[:, 0], self._engine.model.labels.names)
 
 
 class Describable(PairwiseEstimator):

@@ -24,12 +24,13 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.estimators.tag_codec import TagCodec
+from lpc_stream.estimators.tagger.codec import TagCodec
 from lpc_stream.learners.base import TAGS, LearnerState
 from lpc_stream.preferences import tags
 from lpc_stream.preferences.pairs import PreferencePairs
 
-# A review has less weight. More would learn faster, and follow its gaps further.
+# A review that names under a quarter of the tags has this weight. More would learn faster, but
+# would also learn more of the reviewers' omissions.
 _FEW_KNOWN, _REVIEW_SHARE = 4, 0.3
 
 
@@ -68,7 +69,7 @@ class TagTask(Task):
 
     @method
     def labels_at(self, learner: LearnerState, target: Array) -> int:
-        """A thread's copy has the tags that are yet to come too."""
+        """The count when the target came. A thread's copy also has the batch's later tags."""
         return target[0]
 
     @method
@@ -203,7 +204,7 @@ class RejectingTagTask(TagTask):
     def track_precision(
         self, workspace: Workspace, labels: int, weight: float, is_in_run: bool
     ) -> None:
-        """An example that was never served stands in only if no others are."""
+        """An example that was not served counts only while the model serves none."""
         option, note, preferences = self.reject_option, workspace.note, workspace.preferences
         relevance = preferences.relevance
         count_silence(option.silence, note)

@@ -121,7 +121,7 @@ class TagCodec(Codec):
         return code_targets(targets, weights, labels, self._read_tags, are_classes=False)
 
     def updated(self, codes: tuple[int, ...], labels: int) -> tuple[int, ...]:
-        """The tags that came later were the template then."""
+        """Tags that came later get the relevance that this target gave to the template."""
         seen, *listed = codes
         known = [code for code in listed if code < tags.code_of(seen, UNKNOWN)]
         if any(code % 4 == tags.code_of(0, IRRELEVANT) for code in set(listed) - set(known)):

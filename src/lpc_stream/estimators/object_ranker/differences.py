@@ -20,7 +20,7 @@ from lpc_stream.encoding.vocabulary.lexicon import SIGHTED
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Engine
 from lpc_stream.engine.workspace import Workspace
-from lpc_stream.estimators.base import Example
+from lpc_stream.estimators.base.labelled import Example
 from lpc_stream.estimators.classifier import ClassTask
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences.targets import Target, pairs_of

@@ -18,10 +18,10 @@ from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.values import CategoryValue
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Engine
-from lpc_stream.estimators.base import Example
-from lpc_stream.estimators.differences import Candidates, Differences, DifferenceTask
-from lpc_stream.estimators.query_task import QueryTask
-from lpc_stream.estimators.stored import StoredEstimator, locked
+from lpc_stream.estimators.base.labelled import Example
+from lpc_stream.estimators.base.stored import StoredEstimator, locked
+from lpc_stream.estimators.object_ranker.differences import Candidates, Differences, DifferenceTask
+from lpc_stream.estimators.object_ranker.query_task import QueryTask
 from lpc_stream.learners.base import Learner
 from lpc_stream.learners.queries import QUERY_FAMILY
 from lpc_stream.learners.queries.state import QueryState
@@ -257,7 +257,7 @@ class ObjectRanker(StoredEstimator):
                 raise TypeError(f"candidate {name!r}: its features are a {kind}; pass a dict")
         if not self.names:
             return x
-        return {name: {**own, _NAME: CategoryValue(name)} for name, own in x.items()}
+        return {name: {**row, _NAME: CategoryValue(name)} for name, row in x.items()}
 
     def _context(self, context: Example | None) -> Array:
         try:
@@ -278,7 +278,7 @@ class ObjectRanker(StoredEstimator):
 
 
 def _keep_queries_whole(engine: Engine, count: int, row_at: Callable[[int], _Row]) -> None:
-    """Before so many rows are learned. A row cannot be undone, so a query once begun is ended."""
+    """Call it before learning `count` rows. If an exception cuts a query, its rest is learned."""
     before = engine.model.rows
 
     def learn_remainder() -> None:

@@ -13,17 +13,19 @@ from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch.answers import rankings_like
 from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.outcomes import COMPLETE
-from lpc_stream.engine.batch import batches, passes
+from lpc_stream.engine.batch import passes
 from lpc_stream.engine.engine import Among, reusable
 from lpc_stream.engine.kernels import relate_ranked
-from lpc_stream.estimators.base import UNIT_WEIGHT, Example, PairwiseEstimator
-from lpc_stream.estimators.stored import locked
+from lpc_stream.estimators.base.labelled import UNIT_WEIGHT, Answering, Example
+from lpc_stream.estimators.base.stored import locked
 from lpc_stream.learners.ratings.state import RatedState
 from lpc_stream.preferences.targets import known_duel, known_ranking
 from lpc_stream.settings import is_probability
 
 
-class Ranker(PairwiseEstimator):
+class Ranker(Answering):
+    _answer_kind = passes.RANKING
+
     def _unit_test_skips(self) -> set[str]:
         """This check of River's gives a number as the target."""
         return {"check_learn_one_constant"}
@@ -203,48 +205,8 @@ class Ranker(PairwiseEstimator):
         parts = list(map(model.labels.parts_of, names))
         return Table.of(model.state.ratings, parts, x is not None) if parts else None
 
-    @locked
-    def predict_learn_many(self, X: Any, y: Any, w: Any = 1.0) -> Any:
-        """Predict each row, and then learn it as `learn_many` does.
-
-        Parameters
-        ----------
-        X
-            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
-        y
-            A target for each row, as for `learn_many`.
-        w
-            One weight for all rows, or one for each. A weight of 0 skips its row.
-
-        Returns
-        -------
-        Series or array
-            Each row's ranking as a list, or None, from before the row was learned. It is a Series
-            if `X` is a frame.
-        """
-        rankings = batches.learn(self._engine, X, y, w, passes.RANKING)
-        return rankings_like(X, rankings, self._engine.model.labels.names)
-
-    @locked
-    def predict_many(self, X: Any, among: Among = None, *, n_jobs: int = 1) -> Any:
-        """Predict each row's ranking.
-
-        Parameters
-        ----------
-        X
-            The rows: a frame, a 2-D array, a sparse matrix or a list of dicts.
-        among
-            The labels that take part, or None for all. Unknown ones are passed over.
-        n_jobs
-            The number of threads, or -1 for one on each core.
-
-        Returns
-        -------
-        Series or array
-            What `predict_one` gives for each row. It is a Series if `X` is a frame.
-        """
-        rankings = batches.answer(self._engine, X, among, passes.RANKING, n_jobs)
-        return rankings_like(X, rankings, self._engine.model.labels.names)
+    def _answers_like(self, X: Any, indices: Array) -> Any:
+        return rankings_like(X, indices, self._engine.model.labels.names)
 
     @locked
     def _relation(self, x: Example, among: Among) -> tuple[list[Any], Array]:
@@ -256,12 +218,10 @@ class Ranker(PairwiseEstimator):
             model.kernels[relate_ranked](model.state, workspace)
         if size == 2:
             self._engine.open_fast_path("to_compare")
-        candidates, losses = (
-            workspace.tournament.candidates(),
-            workspace.relation.losses[:size, :size],
-        )
+        candidates = workspace.tournament.candidates()
+        losses = workspace.relation.losses[:size, :size]
         if model.labels.merged:
-            # A label's best part speaks for it.
+            # A merged label has the preferences of its best-ranked part.
             best = sorted(workspace.ranking(), key=model.task.merges.first_of)
             places = np.searchsorted(candidates, best)
             losses = losses[np.ix_(places, places)]

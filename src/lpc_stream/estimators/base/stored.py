@@ -166,7 +166,7 @@ class StoredEstimator(base.Estimator):
         return self._migrated(state)
 
     def _migrated(self, state: dict[str, Any]) -> dict[str, Any]:
-        """`persistence.migrations` supplies this, as it is in a higher layer."""
+        """Set by `persistence.migrations`, which this layer cannot import."""
         raise NotImplementedError
 
     @property

@@ -1,0 +1,1 @@
+"""The base classes of the estimators, with the methods that several share."""
