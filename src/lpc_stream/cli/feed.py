@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import collections
 import contextlib
 import dataclasses
 import functools
-import operator
 import queue
 import sys
 import threading
@@ -16,8 +14,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from lpc_stream.cli import output
-from lpc_stream.cli.skipped import SkippedRows
+from lpc_stream.cli.checks import OrderWatch, SkippedRows
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.engine.warnings import AbsenceWarning
 from lpc_stream.estimators.contents import Contents
@@ -34,7 +31,7 @@ _END = object()
 
 
 def open_source(flags: argparse.Namespace, only_answers: bool = False, **others: Any) -> Source:
-    """A model that `only_answers` is expected to know most of the categories."""
+    """With `only_answers`, it warns if most of a column's categories are new to the model."""
     names = {field.name for field in dataclasses.fields(Options)}
     options = Options(**{name: value for name, value in vars(flags).items() if name in names})
     source = Source(flags.file, options, **others)
@@ -72,11 +69,13 @@ class Feed:
         *,
         by_columns: bool = True,
         model: Any = None,
+        checks_order: bool = False,
         on_idle: Callable[[], None] = lambda: None,
         on_skip: Callable[[BadRow], None] = lambda _fault: None,
     ) -> None:
         has_classes = flags.command != "predict" and bool(source.columns.named(CLASS))
         self.skipped = SkippedRows(source.name, has_classes and flags.skip_bad_rows)
+        self._order = OrderWatch(source.name, checks_order)
         self._source, self._flags = source, flags
         self._on_idle, self._on_skip = on_idle, on_skip
         self._seed = getattr(flags, "shuffle", None)
@@ -111,8 +110,11 @@ class Feed:
         self.skipped.report()
 
     def __iter__(self) -> Iterator[Block]:
-        yield from self._in_order() if self._seed is None else self._shuffled()
+        for block in self._in_order() if self._seed is None else self._shuffled():
+            self._order.see(block.y)
+            yield block
         self.skipped.check()
+        self._order.check()
 
     def _shuffled(self) -> Iterator[Block]:
         examples = [example for block in self._in_order() for example in block.examples()]
@@ -135,9 +137,10 @@ class Feed:
             yield
         except (TypeError, ValueError) as error:
             fault = BadRow(self._source.name, line, getattr(error, "cause", error))
-            fault.kept, fault.label = (
-                (y, "") if self._source.kept else (None, str(y) * (y is not None))
-            )
+            if self._source.kept:
+                fault.kept = y
+            elif y is not None:
+                fault.label = str(y)
             self._refuse(fault, was_seen=True)
 
     def _refuse(self, fault: BadRow, was_seen: bool = False) -> None:
@@ -186,41 +189,7 @@ class Feed:
 
     def _encoded(self, block: Block) -> Block:
         if self._contents and not isinstance(block.X, Batch):
-            # The model will refuse it again, in its turn.
+            # The model will raise the same error when it gets this block.
             with contextlib.suppress(TypeError, ValueError):
                 return block._replace(batch=self._contents.read_ahead(block.X))
         return block
-
-
-_SAMPLE_ROWS = 100_000
-# The share of the changes of class, among those that a shuffled file would have.
-_FEW_CHANGES = 0.25
-_LEAST_EXPECTED = 20
-
-
-class OrderWatch:
-    def __init__(self, name: str, is_on: bool) -> None:
-        self._name, self._is_on = name, is_on
-        self._counts: collections.Counter[Any] = collections.Counter()
-        self._changes = -1
-        self._last = None
-
-    def see(self, labels: list[Any]) -> None:
-        if self._is_on:
-            self._counts.update(labels)
-            self._changes += sum(map(operator.ne, labels, [self._last, *labels]))
-            self._last = labels[-1]
-            if self._counts.total() >= _SAMPLE_ROWS and len(self._counts) > 1:
-                self.check()
-
-    def check(self) -> None:
-        if not (self._is_on and self._counts):
-            return
-        self._is_on, rows = False, self._counts.total()
-        expected = rows - sum(count * count for count in self._counts.values()) / rows
-        if expected >= _LEAST_EXPECTED and self._changes < _FEW_CHANGES * expected:
-            output.say(
-                "warning",
-                f"{self._name} looks sorted by class, which misleads a model that learns in one "
-                "pass; pass --shuffle 0, unless this is the order in which examples arrive",
-            )

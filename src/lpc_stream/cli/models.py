@@ -13,7 +13,7 @@ from typing import Any
 
 from lpc_stream import learners
 from lpc_stream.cli.feed import open_source
-from lpc_stream.cli.tasks import Queries, suits, task_for, task_of
+from lpc_stream.cli.tasks import Queries, task_for, task_of
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.names import Category, Element, is_derived, is_far
 from lpc_stream.encoding.values import CategoryValue
@@ -21,18 +21,8 @@ from lpc_stream.estimators.base.stored import StoredEstimator
 from lpc_stream.estimators.contents import Contents
 from lpc_stream.files.cells import dates
 from lpc_stream.files.errors import FileError
+from lpc_stream.files.schema import kinds
 from lpc_stream.files.schema.columns import Columns
-from lpc_stream.files.schema.kinds import (
-    CATEGORY,
-    FEATURES,
-    IGNORED,
-    KEYS,
-    NUMBER,
-    TARGETS,
-    TEXT,
-    TIME,
-    VECTOR,
-)
 from lpc_stream.files.source import Source, Vocabulary
 from lpc_stream.files.table import MOST_COLUMNS
 from lpc_stream.persistence.models import ModelFileError, load_with_version
@@ -48,7 +38,7 @@ LEARNERS = {
     "logistic": learners.Logistic,
     "neutral-arow": learners.NeutralAROW,
 }
-_KINDS: dict[type, str] = {Category: CATEGORY, Element: VECTOR}
+_KINDS: dict[type, str] = {Category: kinds.CATEGORY, Element: kinds.VECTOR}
 _NOT_SET = ("learner", "features", "order", "parents", "names")
 _OF_FEATURES = ("absent", "scale", "ngrams")
 
@@ -66,7 +56,7 @@ def open_with_source(
     with contextlib.ExitStack() as closing:
         closing.enter_context(source)
         model = model or _build(flags, source.columns)
-        if not suits(task := task_of(model, source.columns), source.columns):
+        if not (task := task_of(model, source.columns)).suits(source.columns):
             cause = f"the target is for {source.columns.task}, but {path} is for {task.name}"
             raise FileError(source.name, None, f"{cause}; pass --target or --tags")
         closing.pop_all()
@@ -100,9 +90,8 @@ def _build(flags: argparse.Namespace, columns: Columns) -> Any:
     try:
         of_estimator |= {"learner": learner(**of_learner)} if learner else {}
         of_estimator = task.arguments(columns) | of_estimator
-        text, categorical, ignore = map(columns.named, (TEXT, CATEGORY, IGNORED))
-        features = Features(text=text, categorical=categorical, ignore=ignore, **of_features)
-        return estimator(features=features, **of_estimator)
+        of_features |= {name: columns.named(kind) for name, kind in kinds.OF_FEATURES.items()}
+        return estimator(features=Features(**of_features), **of_estimator)
     except TypeError as error:
         raise ValueError(error) from None
 
@@ -115,9 +104,8 @@ def _check_agrees(flags: argparse.Namespace, model: Any, columns: Columns) -> No
     changed = [f"--set {name}" for name, v in settings.items() if current.get(name, ...) != v]
     if flags.learner and type(learner) is not LEARNERS[flags.learner]:
         changed.insert(0, "--learner")
-    if flags.estimator and type(model) is not task_of(model, columns).estimators.get(
-        flags.estimator
-    ):
+    estimators = task_of(model, columns).estimators
+    if flags.estimator and type(model) is not estimators.get(flags.estimator):
         changed.insert(0, "--estimator")
     if changed:
         raise ValueError(
@@ -165,7 +153,7 @@ def _checked(columns: Columns) -> Columns:
     texts += [cell for row in columns.headers for cell in row]
     texts += [unit for unit, _ in columns.amounts.values()]
     if not (
-        {*FEATURES, IGNORED, *TARGETS, *KEYS}.issuperset(columns.kinds.values())
+        {*columns.kinds.values()} <= {*kinds.FEATURES, kinds.IGNORED, *kinds.TARGETS, *kinds.KEYS}
         and {type(columns.unknown), type(columns.also_unknown)} == {frozenset}
         and all(isinstance(text, str) for text in texts)
         and isinstance(columns.order, list | None)
@@ -191,22 +179,21 @@ def remember_columns(model: Any, columns: Columns) -> None:
 
 def _infer_columns(model: Any) -> Columns:
     """For a model that was trained from Python."""
-    kinds: dict[Any, str] = {}
+    found: dict[Any, str] = {}
     contents = Contents(model)
     for name in itertools.filterfalse(is_far, contents.feature_names()):
         if is_derived(name):
-            kinds[name[1]] = _KINDS.get(name[0], TEXT)
+            found[name[1]] = _KINDS.get(name[0], kinds.TEXT)
         else:
-            kinds.setdefault(name, NUMBER)
-    kinds |= {key: TIME for key in kinds if contents.is_time(key)}
+            found.setdefault(name, kinds.NUMBER)
+    found |= {key: kinds.TIME for key in found if contents.is_time(key)}
     features = model.features or Features()
-    declared = {TEXT: features.text, CATEGORY: features.categorical, IGNORED: features.ignore}
-    for kind, names in declared.items():
-        kinds |= dict.fromkeys(names, kind)
-    if all(isinstance(name, int) for name in kinds):
-        kinds = dict(sorted(kinds.items()))
-    is_open = contents.is_bag_of_words and TEXT not in kinds.values()
+    for argument, kind in kinds.OF_FEATURES.items():
+        found |= dict.fromkeys(getattr(features, argument), kind)
+    if all(isinstance(name, int) for name in found):
+        found = dict(sorted(found.items()))
+    is_open = contents.is_bag_of_words and kinds.TEXT not in found.values()
     order = getattr(model, "order", None) or (
         sorted(model.labels) if hasattr(model, "order") else None
     )
-    return Columns(kinds, is_open, order=order, parents=getattr(model, "parents", None))
+    return Columns(found, is_open, order=order, parents=getattr(model, "parents", None))

@@ -8,6 +8,7 @@ import json
 import re
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,11 @@ def describe(error: BaseException) -> str:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     message = error.message if isinstance(error, FileError) else message_of(error)
     return message.for_command or "there is not enough memory"
+
+
+def check_folder(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise ValueError(f"{path}: there is no folder {path.parent}")
 
 
 _SPELLINGS = {
@@ -169,7 +175,7 @@ class CsvOutput:
     def __init__(
         self, kept: list[Any], labels: list[Any], top: int, probabilities: bool, separator: str
     ) -> None:
-        # It quotes only the line endings that it writes itself, so it is given both.
+        # `csv` quotes a cell's \r only if its line ending has one, which `_Lines` then drops.
         self._writer = csv.writer(_Lines(), lineterminator="\r\n")
         self._is_shown = sys.stdout.isatty()
         self._kept, self._separator = kept, separator

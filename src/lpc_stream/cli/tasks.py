@@ -25,6 +25,9 @@ class CommandTask(abc.ABC):
     @abc.abstractmethod
     def new_tally(self, columns: Columns) -> Tally: ...
 
+    def suits(self, columns: Columns) -> bool:
+        return columns.task == (Grading.name if isinstance(self, Grading) else self.name)
+
     def arguments(self, columns: Columns) -> dict[str, Any]:
         """What the estimator takes from the file."""
         return {}
@@ -59,10 +62,6 @@ class CommandTask(abc.ABC):
         for top, row in zip(tops, model.predict_proba_many(block.rows), strict=True):
             every = dict(zip(labels, row.tolist(), strict=True))
             yield {label: every[label] for label in top or every}
-
-    def separator(self, columns: Columns) -> str:
-        """What stands between the labels of one answer in a cell."""
-        return columns.tag_separator or "|"
 
 
 class Classification(CommandTask):
@@ -153,9 +152,6 @@ class Ranking(CommandTask):
             spearman=metrics.Spearman(),
         )
 
-    def separator(self, columns: Columns) -> str:
-        return ">"
-
 
 class Duels(CommandTask):
     name, learns_blocks, estimators = "duels", False, Ranking.estimators
@@ -207,7 +203,7 @@ ESTIMATORS = tuple(dict.fromkeys(name for task in TASKS for name in task.estimat
 
 
 def task_for(columns: Columns, estimator: str | None = None) -> CommandTask:
-    suited = [task for task in TASKS if _target_kind(task) == columns.task]
+    suited = [task for task in TASKS if task.suits(columns)]
     for task in suited:
         if (estimator or "pairwise") in task.estimators:
             return task
@@ -217,15 +213,7 @@ def task_for(columns: Columns, estimator: str | None = None) -> CommandTask:
 
 
 def task_of(model: Any, columns: Columns) -> CommandTask:
-    for task in sorted(TASKS, key=lambda task: not suits(task, columns)):
+    for task in sorted(TASKS, key=lambda task: not task.suits(columns)):
         if type(model) in task.estimators.values():
             return task
     raise ValueError(f"the command does not handle a {type(model).__name__}; use it from Python")
-
-
-def suits(task: CommandTask, columns: Columns) -> bool:
-    return _target_kind(task) == columns.task
-
-
-def _target_kind(task: CommandTask) -> str:
-    return Grading.name if isinstance(task, Grading) else task.name

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
+from lpc_stream.encoding.values import is_missing
 from lpc_stream.files.cells.readers import RELEVANCE
 from lpc_stream.files.cells.spellings import meaning
 from lpc_stream.files.errors import refusal, shown, warn
@@ -40,7 +41,7 @@ def _plain(text: Any) -> str:
 def _side(name: Any, pair: Sequence[Any]) -> int | None:
     """0 for `home_goals` beside `home_team` and `away_team`."""
     words, (first, second) = _words(name), map(_words, pair)
-    found = [bool(words & own) for own in (first - second, second - first, _DRAWN)]
+    found = [bool(words & marks) for marks in (first - second, second - first, _DRAWN)]
     return found.index(True) if sum(found) == 1 else None
 
 
@@ -66,7 +67,7 @@ class Result:
 
     def score(self, cells: Sequence[Any], players: Sequence[Any]) -> float | None:
         """The first's: 1, ½ or 0. None if the duel has no result yet."""
-        known = [c is not None and c == c and str(c).strip() not in self._missing for c in cells]
+        known = [not (is_missing(cell) or str(cell).strip() in self._missing) for cell in cells]
         if not any(known):
             return None
         if self._sides == [None] or (len(cells) == 1 and _points(_plain(cells[0])) is None):
@@ -87,8 +88,8 @@ class Result:
 
     def _of_text(self, cell: Any, players: Sequence[Any]) -> float:
         for pair, form in ((players, str), (players, _plain), (self._pair, _plain)):
-            if (own := form(cell)) in (found := list(map(form, pair))):
-                return float(own == found[0])
+            if (winner := form(cell)) in (found := list(map(form, pair))):
+                return float(winner == found[0])
         if _TIE.fullmatch(text := _plain(cell)):
             return 0.5
         if scores := _SCORES.fullmatch(text):
@@ -126,7 +127,7 @@ class ResultFinder:
             elif side is not None:
                 stems[stem].append(name)
         for stem, names in stems.items():
-            flags = [name for name, own in draws if own <= stem and (not stem or stem & _WON)]
+            flags = [name for name, rest in draws if rest <= stem and (not stem or stem & _WON)]
             yield from [names + flags[:1]] * (len(names) < 3)
 
     def completed(self, names: list[Any]) -> list[Any]:
@@ -142,15 +143,15 @@ class ResultFinder:
                 scores.append(None)
                 faults += 1
         read = len(scores) - scores.count(None)
-        # A host, or a tier named A, would always win.
+        # Both sides must win some: a column of hosts, or a tier named A, names only one.
         fits = read > faults if result.is_named else read > 9 * faults and {0, 1} <= {*scores}
         return scores if fits else []
 
     def guess(self) -> list[Any]:
         """A column named like a result comes first, then such scores, then any other column."""
-        for own, other in (self._pair, self._pair[::-1]):
-            if _words(own) & _WON and _words(other) & _LOST:
-                return [own]
+        for winner, loser in (self._pair, self._pair[::-1]):
+            if _words(winner) & _WON and _words(loser) & _LOST:
+                return [winner]
         groups = [names for names in self._groups if _RESULT & _words(names[0])]
         singles = [[name] for name in self._free if not any(name in names for names in groups)]
         found = [
@@ -161,16 +162,16 @@ class ResultFinder:
         ]
         if not found:
             raise refusal("no column plainly has the result; name one, or two, with {--target}")
-        rank, best, own = min(found, key=lambda each: each[0])
-        rivals = [(r, names) for r, names, scores in found if _agreement(own, scores)[0] < 0.98]
+        rank, best, results = min(found, key=lambda each: each[0])
+        rivals = [(r, names) for r, names, scores in found if _agreement(results, scores)[0] < 0.98]
         doubt = "the result may be in {} or in {}; name it with {--target}"
         for other_rank, names in sorted(rivals, key=lambda each: each[0])[:1]:
             if other_rank == rank:
                 raise refusal(doubt, listing(best), listing(names))
             if other_rank < _UNNAMED:
                 warn(f"the target is a guess, as {doubt}", listing(best), listing(names))
-        # A host is one of the sides too, but never a tie.
-        if rank == _UNNAMED and 0.5 not in own:
+        # A column of hosts also names one of the sides, but has no ties.
+        if rank == _UNNAMED and 0.5 not in results:
             warn("the target {} is a guess; name the result with {--target}", listing(best))
         return best
 
@@ -178,11 +179,11 @@ class ResultFinder:
         """The other columns that tell the same result, or say who won by their very names."""
         if names[0] in self._pair and _words(names[0]) & (_WON | _LOST):
             return [name for name in self._free if _words(name) & _RESULT]
-        own, found = self._scores(names), []
-        # Results repeat, and measurements may be very many.
+        results, found = self._scores(names), []
+        # Only a column with few values can be a result. This skips the many of measurements.
         few = [n for n in self._free if 2 * len(set(map(str, self._sample[n][:_ROWS]))) < _ROWS]
         for others in [*([n] for n in few), *self._groups, *map(list, itertools.pairwise(few))]:
-            share, decided = _agreement(own, self._scores(others))
+            share, decided = _agreement(results, self._scores(others))
             found += others if decided >= _FEWEST_DECIDED and not 0.02 < share < 0.98 else []
         return found
 

@@ -154,9 +154,9 @@ class Source:
         x: Any = {}
         y: Any = {} if self._tags or self._ranks else None
         roles, name, weight = self._roles, None, cells.pop(WEIGHT, 1.0)
-        own_name, kept = cells.pop(NAME, None), None
+        row_name, kept = cells.pop(NAME, None), None
         if self.kept:
-            named = cells if own_name is None else cells | {NAME_COLUMN: own_name}
+            named = cells if row_name is None else cells | {NAME_COLUMN: row_name}
             kept = {name: named.get(name) for name in self.kept}
         try:
             if self.plan.nested:

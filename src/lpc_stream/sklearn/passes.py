@@ -19,7 +19,7 @@ _MEAN_WEIGHTS = 1, 4
 
 
 def gains_from_passes(model: Any) -> bool:
-    """What judges itself on a row before learning it, as thresholds and blends do, is misled."""
+    """Thresholds and blends test themselves on each row, so a second pass would mislead them."""
     learner = getattr(model, "learner", None)
     is_linear = isinstance(learner, AROW | DualPerceptron | Logistic | Perceptron | None)
     return is_linear and not (hasattr(model, "threshold") or getattr(model, "precision", None))

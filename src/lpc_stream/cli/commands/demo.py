@@ -21,6 +21,7 @@ from lpc_stream.cli.tasks import task_for
 from lpc_stream.encoding.values import TextValue
 from lpc_stream.files.schema.columns import Columns
 from lpc_stream.files.schema.kinds import CLASS, TAG_LIST
+from lpc_stream.files.table import Example
 
 # The better of two rounds leaves out the loading of kernels. River's models have none.
 _ROUNDS = 2
@@ -74,9 +75,7 @@ def _paragraphs() -> list[tuple[dict[str, TextValue], str]]:
 
 
 def _validated(run: Validation, examples: list[Any]) -> Validation:
-    for line, (x, y) in enumerate(examples):
-        run.predict(line, x, y)
-        run.learn_due()
+    run.take_each(Example(line, x, y) for line, (x, y) in enumerate(examples))
     return run
 
 

@@ -13,7 +13,7 @@ from river import base
 from lpc_stream.cli import models, output
 from lpc_stream.cli.evaluation import plots
 from lpc_stream.cli.evaluation.validation import TRIAL_ROWS, Validation
-from lpc_stream.cli.feed import Feed, OrderWatch
+from lpc_stream.cli.feed import Feed
 from lpc_stream.cli.tasks import task_of
 from lpc_stream.files.errors import FileError
 from lpc_stream.files.schema.kinds import TEXT
@@ -79,23 +79,13 @@ def _is_table(source: Source) -> bool:
 
 def _validate(source: Source, flags: argparse.Namespace, runs: list[Validation]) -> int:
     # Beside River, ours takes one example at a time too.
-    ours, scores_probabilities = runs[0], runs[0].probability_tally is not None
-    by_blocks = ours.task.learns_blocks and not (
-        flags.delay or flags.compare or scores_probabilities
-    )
-    watch = OrderWatch(source.name, ours.task.has_classes and ours.learns)
-    with Feed(source, flags, by_columns=by_blocks, model=ours.model if by_blocks else None) as feed:
+    ours = runs[0]
+    by_blocks = ours.task.learns_blocks and not (flags.delay or runs[1:] or ours.probability_tally)
+    model, checks_order = ours.model if by_blocks else None, ours.task.has_classes and ours.learns
+    with Feed(source, flags, by_columns=by_blocks, model=model, checks_order=checks_order) as feed:
         for number, block in enumerate(feed):
             if number == 0:
-                trial = Validation(
-                    ours.model.clone() if ours.learns else ours.model,
-                    ours.task,
-                    source.columns,
-                    learns=ours.learns,
-                    probabilities=scores_probabilities,
-                )
-                _compile_for(trial, block, by_blocks)
-            watch.see(block.y)
+                _compile_for(ours, source, block, by_blocks)
             if by_blocks:
                 feed.attempt(ours.take_block, block)
                 continue
@@ -105,21 +95,19 @@ def _validate(source: Source, flags: argparse.Namespace, runs: list[Validation])
                 if due := each.due_line:
                     with feed.blaming(due):
                         each.learn_due()
-    watch.check()
     return feed.skipped.count
 
 
-def _compile_for(trial: Validation, block: Block, by_blocks: bool) -> None:
-    """Compile or load the kernels, so that the speed leaves that out. Its warnings hold too."""
+def _compile_for(run: Validation, source: Source, block: Block, by_blocks: bool) -> None:
+    """Compile or load the kernels on a few rows, so that the measured speed leaves that out."""
+    model, judges = run.model.clone() if run.learns else run.model, bool(run.probability_tally)
+    trial = Validation(model, run.task, source.columns, learns=run.learns, probabilities=judges)
     examples = list(itertools.islice(block.examples(), TRIAL_ROWS))
     with contextlib.suppress(TypeError, ValueError):
         if by_blocks:
             trial.take_block(Block.of(examples))
-            return
-        for example in examples:
-            trial.predict(*example)
-            if trial.due_line is not None:
-                trial.learn_due()
+        else:
+            trial.take_each(examples)
 
 
 def _as_json(source: Source, runs: list[Validation], skipped: int) -> dict[str, Any]:
@@ -130,16 +118,15 @@ def _as_json(source: Source, runs: list[Validation], skipped: int) -> dict[str, 
         "examples": ours.examples,
         "skipped": skipped,
         "labels": ours.tally.labels,
-        "metrics": ours.metrics,
-        "examples_per_second": ours.examples_per_second,
+        **_scores(ours),
     }
     for key, peer in zip(("river", "river_strong"), peers, strict=False):
-        result[key] = {
-            "model": peer.name,
-            "metrics": peer.metrics,
-            "examples_per_second": peer.examples_per_second,
-        }
+        result[key] = {"model": peer.name, **_scores(peer)}
     return result
+
+
+def _scores(run: Validation) -> dict[str, Any]:
+    return {"metrics": run.metrics, "examples_per_second": run.examples_per_second}
 
 
 def _print(runs: list[Validation]) -> None:

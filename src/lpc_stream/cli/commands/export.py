@@ -9,8 +9,7 @@ from lpc_stream.persistence import export, load
 
 
 def run(flags: argparse.Namespace) -> None:
-    if not flags.copy.parent.is_dir():
-        raise ValueError(f"{flags.copy}: there is no folder {flags.copy.parent}")
+    output.check_folder(flags.copy)
     model = load(flags.model)
     if flags.copy.exists() and flags.copy.samefile(flags.model):
         raise ValueError(

@@ -14,7 +14,7 @@ from typing import Any
 import filelock
 
 from lpc_stream.cli import models, output
-from lpc_stream.cli.feed import Feed, OrderWatch, open_source
+from lpc_stream.cli.feed import Feed, open_source
 from lpc_stream.cli.tasks import task_of
 from lpc_stream.estimators.contents import Contents
 from lpc_stream.files.errors import BadRow, FileError
@@ -30,12 +30,11 @@ class _Stopped(Exception):
 
 
 def run(flags: argparse.Namespace) -> int:
-    if not flags.model.parent.is_dir():
-        raise ValueError(f"{flags.model}: there is no folder {flags.model.parent}")
+    output.check_folder(flags.model)
     target = flags.model.resolve()
     lock = target.with_name(f".{target.name[:200]}.lock")
     try:
-        # The system holds the lock, so it ends with the process. The file alone stops no one.
+        # The system holds the lock, so it ends with the process. A leftover file does no harm.
         with filelock.FileLock(lock, blocking=False):
             try:
                 return _learn_into_file(flags)
@@ -83,16 +82,13 @@ class _TrainingRun:
                 self._learn_all()
             except FileError as error:
                 self._save()
-                is_row = isinstance(error, BadRow)
-                if is_row:
+                if is_row := isinstance(error, BadRow):
                     self._next_line = error.line
-                advice = self._advice(" once it is corrected, or with --skip-bad-rows too" * is_row)
-                raise FileError(
-                    error.path, error.line, format_message("{}. {}", error.cause, advice)
-                ) from None
+                cause = format_message("{}. {}", error.cause, self._advice(is_row))
+                raise FileError(error.path, error.line, cause) from None
             except _Stopped:
                 self._save()
-                output.say("stopped", self._advice(""))
+                output.say("stopped", self._advice())
                 return 128 + self._signal
             self._save()
         if not self._examples and not self._flags.from_line:
@@ -112,17 +108,15 @@ class _TrainingRun:
             known = models.vocabulary_of(self._model)
             source = open_source(flags, learned=self._source.columns, vocabulary=known)
             with source, Contents(self._model).repeating():
-                self._pass_over(source, flags, watches_order=False)
+                self._pass_over(source, flags, checks_order=False)
 
-    def _pass_over(self, source: Source, flags: argparse.Namespace, watches_order: bool) -> None:
-        watch = OrderWatch(source.name, watches_order)
+    def _pass_over(self, source: Source, flags: argparse.Namespace, checks_order: bool) -> None:
         model = self._model if self._task.learns_blocks else None
-        with Feed(source, flags, model=model, on_idle=self._pause) as feed:
+        feed = Feed(source, flags, model=model, checks_order=checks_order, on_idle=self._pause)
+        with feed:
             for block in feed:
                 feed.attempt(self._learn, block)
-                watch.see(block.y)
                 self._pause()
-        watch.check()
 
     def _learn(self, block: Block) -> None:
         self._task.learn_many(self._model, block)
@@ -130,7 +124,7 @@ class _TrainingRun:
         self._next_line = block.lines[-1] + 1
 
     def _pause(self) -> None:
-        """The model is whole here, between two blocks."""
+        """Between two blocks, where it is safe to stop or to save."""
         if self._signal:
             raise _Stopped
         if time.monotonic() - self._saved_at >= self._flags.checkpoint:
@@ -143,15 +137,14 @@ class _TrainingRun:
             save(self._model, self._flags.model)
             self._saved_examples, self._saved_at = self._examples, time.monotonic()
 
-    def _advice(self, condition: str) -> str:
+    def _advice(self, is_row: bool = False) -> str:
         state = f"{self._examples:,} examples were learned and saved in {self._flags.model}"
         if not self._examples:
-            return "Nothing was learned" + "; --skip-bad-rows passes over such rows" * bool(
-                condition
-            )
+            return "Nothing was learned" + "; --skip-bad-rows passes over such rows" * is_row
         if self._flags.shuffle is not None:
             return state
         passes = f" --passes {self._passes_left}" * (self._flags.passes > 1)
+        condition = " once it is corrected, or with --skip-bad-rows too" * is_row
         return f"{state}; go on with --from-line {self._next_line}{passes}{condition}"
 
     @contextlib.contextmanager

@@ -10,7 +10,7 @@ from typing import Any
 from lpc_stream.cli import models
 from lpc_stream.cli.feed import Feed, open_source
 from lpc_stream.cli.output import Answer, CsvOutput, JsonOutput
-from lpc_stream.cli.tasks import task_of
+from lpc_stream.cli.tasks import Ranking, task_of
 from lpc_stream.files.schema.columns import Columns
 from lpc_stream.files.table import Block
 
@@ -30,7 +30,8 @@ def run(flags: argparse.Namespace) -> None:
     with open_source(
         flags, only_answers=True, **known, with_target=False, keep=flags.keep
     ) as source:
-        top, separator = min(flags.top, len(labels)), task.separator(learned)
+        top = min(flags.top, len(labels))
+        separator = ">" if isinstance(task, Ranking) else learned.tag_separator or "|"
         probabilities = flags.probabilities or bool(learned.pair)
         output: JsonOutput | CsvOutput = (
             JsonOutput(source.kept)

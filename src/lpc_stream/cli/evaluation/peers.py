@@ -10,7 +10,6 @@ from river.multiclass import OneVsOneClassifier
 
 from lpc_stream.cli.evaluation.validation import Validation
 from lpc_stream.cli.tasks import CommandTask, Tagging
-from lpc_stream.engine.batch.passes import BEST_FEW
 from lpc_stream.files.examples import RiverExamples
 from lpc_stream.files.schema.columns import Columns
 
@@ -37,66 +36,53 @@ def river_runs(
             strong = linear_model.SoftmaxRegression(optim.AdaGrad(0.5))
     else:
         raise ValueError(f"River has no counterpart for {task.name}; leave out --compare")
-    peers = zip(names, (usual, strong), strict=True)
-    return [_RiverValidation(*peer, task, columns, is_table, **settings) for peer in peers]
+    peers = (_Peer(model, columns, is_table) for model in (usual, strong))
+    return [
+        Validation(peer, task, columns, name=name, prepare=peer.prepare, **settings)
+        for name, peer in zip(names, peers, strict=True)
+    ]
 
 
-class _RiverValidation(Validation):
-    """It gets numbers only, and with `scale`, a scaler."""
+class _Peer:
+    """One of River's models, with the methods of ours. On a table it has a scaler."""
 
-    def __init__(
-        self,
-        name: str,
-        peer: Any,
-        task: CommandTask,
-        columns: Columns,
-        scale: bool,
-        **settings: Any,
-    ) -> None:
+    def __init__(self, model: Any, columns: Columns, is_table: bool) -> None:
         # A forest needs none, and a scaler that is still learning would move its cuts.
-        needs_scaler = scale and not isinstance(peer, forest.AMFClassifier)
-        super().__init__(
-            preprocessing.StandardScaler() | peer if needs_scaler else peer,
-            task,
-            columns,
-            **settings,
-        )
-        self.name = name
-        self._for_river = RiverExamples(columns)
-        self._zeros: dict[Any, float] | None = {} if scale else None
+        needs_scaler = is_table and not isinstance(model, forest.AMFClassifier)
+        self._model = preprocessing.StandardScaler() | model if needs_scaler else model
+        self._for_river, self._has_classes = RiverExamples(columns), columns.task != Tagging.name
+        self._zeros: dict[Any, float] | None = {} if is_table else None
         # One-vs-one sorts its labels, so it is given their numbers.
         self._numbers: dict[Any, int] = {}
         self._labels: list[Any] = []
 
-    def _prepare(self, x: Any, y: Any) -> tuple[Any, Any]:
+    def prepare(self, x: Any, y: Any) -> tuple[Any, Any]:
         x, y = self._for_river(x, y)
         if self._zeros is not None:
             # River's scaler would not count the zeros that a row leaves out.
             self._zeros.update(dict.fromkeys(x, 0.0))
             unknown = getattr(x, "unknown", ())
             x = {name: value for name, value in (self._zeros | x).items() if name not in unknown}
-        if self.task.has_classes and self._numbers.setdefault(y, len(self._labels)) == len(
-            self._labels
-        ):
+        if self._has_classes and y not in self._numbers:
+            self._numbers[y] = len(self._labels)
             self._labels.append(y)
-        return x, self._numbers[y] if self.task.has_classes else y
+        return x, self._numbers[y] if self._has_classes else y
 
-    def _learn_one(self, x: Any, y: Any, w: float) -> None:
+    def learn_one(self, x: Any, y: Any, w: float) -> None:
         # These models of River's take no weight.
         if w:
-            self.model.learn_one(x, y)
+            self._model.learn_one(x, y)
 
-    def _predict_one(self, x: Any) -> Any:
-        answer = self.model.predict_one(x)
-        if self.task.has_classes:
-            return None if answer is None else self._labels[answer]
-        return [tag for tag, is_chosen in answer.items() if is_chosen]
+    def predict_one(self, x: Any) -> Any:
+        answer = self._model.predict_one(x)
+        return None if answer is None else self._labels[answer]
 
-    def _for_tally(self, x: Any, answer: Any) -> Any:
-        if self.task.has_classes:
-            return answer
-        found = self.model.predict_proba_one(x)
-        return answer, heapq.nlargest(BEST_FEW, found, key=lambda tag: found[tag].get(True, 0))
+    def predict_proba_one(self, x: Any) -> dict[Any, float]:
+        return {self._labels[number]: p for number, p in self._model.predict_proba_one(x).items()}
 
-    def _predict_proba_one(self, x: Any) -> dict[Any, float]:
-        return {self._labels[number]: p for number, p in self.model.predict_proba_one(x).items()}
+    def predict_tags_one(self, x: Any) -> list[Any]:
+        return [tag for tag, is_chosen in self._model.predict_one(x).items() if is_chosen]
+
+    def rank_one(self, x: Any, top: int) -> list[Any]:
+        found = self._model.predict_proba_one(x)
+        return heapq.nlargest(top, found, key=lambda tag: found[tag].get(True, 0))

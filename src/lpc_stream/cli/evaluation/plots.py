@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import warnings
 from collections.abc import Mapping
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.cli.evaluation.validation import Validation
-from lpc_stream.cli.output import title
+from lpc_stream.cli.output import check_folder, title
 from lpc_stream.messages import escaped
 
 _SUFFIXES = (".png", ".svg", ".pdf")
@@ -28,8 +27,7 @@ def check_path(path: Path) -> None:
         ) from None
     if path.suffix.lower() not in _SUFFIXES:
         raise ValueError(f"{path} is not the name of a picture; end it with {', '.join(_SUFFIXES)}")
-    if not path.parent.is_dir():
-        raise OSError(errno.ENOENT, os.strerror(errno.ENOENT), str(path.parent))
+    check_folder(path)
 
 
 def draw_curves(path: Path, name: str, runs: Mapping[str, Validation]) -> None:

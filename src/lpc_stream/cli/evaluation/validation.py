@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import collections
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from lpc_stream.cli.evaluation.tallies import ClassTally, MetricTally
 from lpc_stream.cli.tasks import CommandTask
 from lpc_stream.files.schema.columns import Columns
-from lpc_stream.files.table import Block
+from lpc_stream.files.table import Block, Example
 
 _MOST_POINTS = 400
 
@@ -30,9 +30,10 @@ def _probability_tally() -> MetricTally:
 
 
 class Validation:
-    """Times a model and tallies its answers. With a `delay`, examples are learned that late."""
+    """Times a model and tallies its answers. With a `delay`, examples are learned that late.
 
-    name = "lpc-stream"
+    `prepare` converts an example for the model, outside the time that is measured.
+    """
 
     def __init__(
         self,
@@ -44,7 +45,10 @@ class Validation:
         delay: int = 0,
         curve: bool = False,
         probabilities: bool = False,
+        name: str = "lpc-stream",
+        prepare: Callable[[Any, Any], tuple[Any, Any]] = lambda x, y: (x, y),
     ) -> None:
+        self.name, self._prepare = name, prepare
         self.model, self.task, self.tally = model, task, task.new_tally(columns)
         self.probability_tally = _probability_tally() if probabilities else None
         self.examples = 0
@@ -60,33 +64,36 @@ class Validation:
     def metrics(self) -> dict[str, float]:
         tally = self.tally
         answered = tally.answered if self.may_abstain and isinstance(tally, ClassTally) else {}
-        return (
-            tally.metrics
-            | answered
-            | (self.probability_tally.metrics if self.probability_tally else {})
-        )
+        probabilities = self.probability_tally.metrics if self.probability_tally else {}
+        return tally.metrics | answered | probabilities
 
     @property
     def examples_per_second(self) -> float:
         return self.examples / self.seconds
 
     def take_block(self, block: Block) -> None:
-        """All of it in one compiled loop, or if a row is refused, none. It knows no delay."""
+        """In one compiled loop, with no delay. If a row is refused, none is counted."""
         start = time.perf_counter()
         answers = self.task.test_many(self.model, block, self.learns)
         self.seconds += time.perf_counter() - start
         self._count(block.y, answers)
 
-    def predict(self, line: int, x: Any, y: Any, w: float = 1.0) -> None:
+    def take_each(self, examples: Iterable[Example]) -> None:
+        for example in examples:
+            self.predict(*example)
+            if self.due_line is not None:
+                self.learn_due()
+
+    def predict(self, line: int, x: Any, y: Any, w: float) -> None:
         example = self._prepare(x, y)
         start = time.perf_counter()
-        answer = self._predict_one(example[0])
-        probabilities = self._predict_proba_one(example[0]) if self.probability_tally else None
+        answer = self.task.predict_one(self.model, example[0])
+        probabilities = self.model.predict_proba_one(example[0]) if self.probability_tally else None
         self.seconds += time.perf_counter() - start
         # The very first example has no probabilities, which River's validation skips too.
         if probabilities and self.probability_tally:
             self.probability_tally.add([y], [probabilities])
-        self._count([y], [self._for_tally(example[0], answer)])
+        self._count([y], [self.task.for_tally(self.model, example[0], answer)])
         if self.learns:
             self._waiting.append((line, *example, w))
 
@@ -98,33 +105,15 @@ class Validation:
     def learn_due(self) -> None:
         _, x, y, w = self._waiting.popleft()
         start = time.perf_counter()
-        self._learn_one(x, y, w)
-        self.seconds += time.perf_counter() - start
-
-    def _prepare(self, x: Any, y: Any) -> tuple[Any, Any]:
-        return x, y
-
-    def _learn_one(self, x: Any, y: Any, w: float) -> None:
         self.task.learn_one(self.model, x, y, w)
-
-    def _predict_one(self, x: Any) -> Any:
-        return self.task.predict_one(self.model, x)
-
-    def _for_tally(self, x: Any, answer: Any) -> Any:
-        return self.task.for_tally(self.model, x, answer)
-
-    def _predict_proba_one(self, x: Any) -> dict[Any, float]:
-        return self.model.predict_proba_one(x)
+        self.seconds += time.perf_counter() - start
 
     def _count(self, truths: Sequence[Any], answers: Sequence[Any]) -> None:
         start = 0
         while start < len(truths):
-            spacing = self._spacing
-            stop = (
-                min(start + spacing - self.examples % spacing, len(truths))
-                if spacing
-                else len(truths)
-            )
+            spacing, stop = self._spacing, len(truths)
+            if spacing:
+                stop = min(start + spacing - self.examples % spacing, stop)
             self.tally.add(truths[start:stop], answers[start:stop])
             self.examples += stop - start
             start = stop

@@ -93,9 +93,9 @@ class AmountFormat(NamedTuple):
 
     def value(self, amount: Amount) -> float | None:
         if amount.unit and amount.unit != self.unit:
-            own = f"amounts in {self.unit!r}" if self.unit else "plain numbers"
+            usual = f"amounts in {self.unit!r}" if self.unit else "plain numbers"
             other = f"one in {shown(amount.unit)}"
-            raise ValueError(f"holds {own}, but here has {other}; convert them all to one unit")
+            raise ValueError(f"holds {usual}, but here has {other}; convert them all to one unit")
         if (number := Notation(self.decimal, True).parse(amount.digits)) is None:
             return None
         # A float's division could round otherwise than the same fraction in a workbook.

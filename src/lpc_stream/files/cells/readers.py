@@ -8,13 +8,13 @@ import functools
 import math
 import re
 import uuid
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Container, Hashable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from lpc_stream.encoding.records import plain
 from lpc_stream.encoding.tag_targets import is_multi_hot
 from lpc_stream.encoding.times import time_of
-from lpc_stream.encoding.values import CategoryValue, TextValue, to_text
+from lpc_stream.encoding.values import CategoryValue, TextValue, is_missing, to_text
 from lpc_stream.files.cells.dates import as_iso, as_seconds
 from lpc_stream.files.cells.lists import parse_list
 from lpc_stream.files.cells.numbers import SPELLED, AmountFormat, amount_in, is_plain
@@ -35,6 +35,12 @@ RELEVANCE = {
 }
 _WORDS = SPELLED | {"true": 1.0, "false": 0.0}
 _NO_MARKS: frozenset[str] = frozenset()
+
+
+def is_unknown(cell: Any, marks: Container[str]) -> bool:
+    if isinstance(cell, str):
+        return not (text := cell.strip()) or text in marks
+    return is_missing(cell)
 
 
 class CellReader:
@@ -71,7 +77,7 @@ class CellReader:
             return number
         if (number := _WORDS.get(text.lower())) is not None:
             return self.number(number)
-        # A model holds times of day as numbers.
+        # A trained model may list a column of times of day as numbers.
         if not self._is_new and (seconds := as_seconds(text)) is not None:
             return seconds
         remedy, digits = "", amount.digits if amount else text
@@ -94,7 +100,7 @@ class CellReader:
         return None if rank == 0 and (zero_is_unranked or "0" in self._unknown) else rank
 
     def vector(self, cell: Any) -> list[Any] | None:
-        if self._is_unknown(cell):
+        if is_unknown(cell, self._unknown):
             return None
         numbers = self._listed(cell)
         if numbers is None or any(isinstance(each, list | dict) for each in numbers):
@@ -114,7 +120,7 @@ class CellReader:
         return {str(n): self.number(v) for n, v in zip(indices, values, strict=True) if v != 0}
 
     def time(self, format: str | None, cell: Any) -> Any:
-        if self._is_unknown(cell):
+        if is_unknown(cell, self._unknown):
             return None
         if isinstance(cell, TIMES):
             return plain(cell)
@@ -130,8 +136,8 @@ class CellReader:
         raise refusal("holds {}, but here has {}; " + remedy, form, shown(cell))
 
     def listed(self, cell: Any) -> list[Any] | dict[Any, Any] | None:
-        """Numbers in it are ids, as lists of measurements would all have one length."""
-        if self._is_unknown(cell):
+        """Its numbers are read as ids: lists of measurements would be vectors, of one length."""
+        if is_unknown(cell, self._unknown):
             return None
         if isinstance(cell, dict):
             return cell
@@ -221,7 +227,7 @@ class CellReader:
 
     def tags(self, cell: Any) -> dict[Hashable, bool | None] | None:
         if isinstance(cell, dict):
-            marks = ((self._label(tag), self.relevance(own)) for tag, own in cell.items())
+            marks = ((self._label(tag), self.relevance(mark)) for tag, mark in cell.items())
             return {tag: relevance for tag, relevance in marks if relevance is not False}
         if cell is None or (isinstance(cell, str) and cell.strip() in self._label_marks - {""}):
             return None
@@ -238,7 +244,7 @@ class CellReader:
         return {self._label(tag): True for tag in listed if self._string(tag, _NO_MARKS)}
 
     def multi_hot(self, count: int, cell: Any) -> dict[Hashable, bool | None] | None:
-        if self._is_unknown(cell):
+        if is_unknown(cell, self._unknown):
             return None
         listed = self._listed(cell)
         if listed is None or len(listed) != count:
@@ -257,11 +263,6 @@ class CellReader:
             raise ValueError(f"has {shown(cell)}, in which a label is missing; write a>b>c")
         ranking = as_ranking([list(map(self._label, labels)) for labels in tied])
         return TopK(ranking) if is_top else ranking
-
-    def _is_unknown(self, cell: Any) -> bool:
-        if isinstance(cell, str):
-            return not cell.strip() or cell.strip() in self._unknown
-        return cell is None or cell != cell
 
     def _listed(self, cell: Any) -> list[Any] | None:
         if not isinstance(cell, str):

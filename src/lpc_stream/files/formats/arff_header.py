@@ -113,7 +113,7 @@ def split_braces(text: str) -> list[str]:
 def meka_tag_count(relation: str) -> int:
     """`-C n` after a colon: the first n attributes are tags, or if negative the last.
 
-    Weka's filters append their own options, which may have a -C too.
+    Weka's filters append their exact options, which may have a -C too.
     """
     options = relation.partition(":")[2].partition("weka.")[0]
     match = re.search(r"(?<![^\s:])-C\s+(-?\d{1,9})\b(?!\.)", options)
@@ -122,8 +122,8 @@ def meka_tag_count(relation: str) -> int:
 
 def find_xml(path: str | None) -> str | None:
     """Mulan's list of tags lies beside the data, and serves its training and test parts."""
-    own = beside(path, ".xml", without=r"(\.arff)?")
-    return own or beside(path, ".xml", without=r"([-_.](train|test))?(\.arff)?")
+    exact = beside(path, ".xml", without=r"(\.arff)?")
+    return exact or beside(path, ".xml", without=r"([-_.](train|test))?(\.arff)?")
 
 
 def read_xml(path: str | os.PathLike[str]) -> list[str]:

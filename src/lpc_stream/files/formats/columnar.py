@@ -99,7 +99,7 @@ def to_block(lines: range, columns: dict[Any, Any], readers: ColumnReaders) -> B
             column = column.cast(pyarrow.float64(), safe=False)
         values[:] = _values(column, np.float64)
     try:
-        strings = {own: _coded(columns[n], read) for n, (own, read) in readers.strings.items()}
+        strings = {key: _coded(columns[n], read) for n, (key, read) in readers.strings.items()}
         y = [None] * len(lines)
         if readers.target is not None:
             labels = _coded(columns[readers.target], functools.partial(map, readers.read_label))

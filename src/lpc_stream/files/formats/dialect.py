@@ -51,12 +51,12 @@ def first_records(sample: Chunk, dialect: Dialect) -> Iterator[Record]:
 
 
 def usual_width(records: list[Record]) -> tuple[int, int]:
-    """The commonest number of cells, and how many records have it. The latest wins a draw."""
+    """The commonest number of cells, and how many records have it. The latest wins a tie."""
     return collections.Counter(len(r.cells) for r in reversed(records)).most_common(1)[0]
 
 
 def infer_dialect(sample: Chunk, delimiter: str | None) -> Dialect:
-    """The one that splits most rows alike. A comma loses a draw, as it may be a decimal one."""
+    """The one that splits most rows alike. A comma loses a tie, as it may be a decimal mark."""
     dialects = [Dialect(candidate) for candidate in delimiter or "\t;,|"]
     # Tab-separated text often has quotes that are only text.
     dialects += [Dialect("\t", None)] if delimiter in (None, "\t") else []

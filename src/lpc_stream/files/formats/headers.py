@@ -32,11 +32,11 @@ def count_header_rows(rows: Sequence[list[str]], learned: Sequence[list[str]]) -
 
 
 def _chance(row: list[str], examples: Sequence[list[str]]) -> float:
-    """Good and Turing's: a new kind of cell is as likely as the kinds that came only once."""
+    """That an example has such cells, by the Good-Turing estimate of a new kind of cell."""
     chance = 1.0
     for cell, *cells in zip(row, *(r for r in examples if len(r) == len(row)), strict=True):
         counts = collections.Counter(_kind(each) for each in cells if each not in UNKNOWN)
-        # A box that is ticked holds its own name.
+        # A box that is ticked holds its second name.
         if cell in UNKNOWN or [*counts] == [cell]:
             continue
         if _kind(cell) in counts:
@@ -59,7 +59,7 @@ def column_names(rows: Sequence[list[str]]) -> list[str]:
     for place in range(1, len(tops)):
         spread[place] = tops[place] or spread[place - 1]
     spans, counts = collections.Counter(spread), collections.Counter([*tops, *rows[1]])
-    for place, (top, own) in enumerate(zip(spread, rows[1], strict=False)):
-        if own and (spans[top] > 1 or not top):
-            names[place] = own if counts[own] == 1 or not top else f"{top}.{own}"
+    for place, (top, second) in enumerate(zip(spread, rows[1], strict=False)):
+        if second and (spans[top] > 1 or not top):
+            names[place] = second if counts[second] == 1 or not top else f"{top}.{second}"
     return names

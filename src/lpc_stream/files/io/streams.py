@@ -137,7 +137,7 @@ class Bytes:
         size = 0
         try:
             with self._reporting():
-                # A decompressor gives little at a time. Only a pipe's reader is in a hurry for it.
+                # A decompressor gives little at a time. Fill a chunk, unless it is from a pipe.
                 while piece := file.read1(CHUNK_BYTES - size):
                     pieces.append(piece)
                     size += len(piece)

@@ -90,7 +90,7 @@ class Text:
             except StopIteration:
                 break
             except FileError as fault:
-                # It is raised in its turn, after the lines before it.
+                # It is raised after the lines before it have been read.
                 self._fault = fault
         if self._fault and not ahead:
             raise self._fault

@@ -48,16 +48,16 @@ class Formats:
         for name, amounts in found.items():
             unit, decimal = columns.amounts.get(feature := names.get(name, name), ("", None))
             if amounts or decimal:
-                own = options.decimal or decimal_of(amount.digits for amount in amounts)
-                decimal = own or (decimal if is_alike else None) or self.notation.decimal
+                shown_mark = options.decimal or decimal_of(amount.digits for amount in amounts)
+                decimal = shown_mark or (decimal if is_alike else None) or self.notation.decimal
                 unit = unit or _usual_unit(amounts, len(numbers[name]))
                 columns.amounts[feature] = unit, decimal
                 self.amounts[name] = AmountFormat(unit, decimal)
-        # The columns that this file should write with the sign, as they are no fractions.
+        # The columns whose cells must all have a % sign, as they are not written as fractions.
         self.percentages = {
             name
-            for name, own in self.amounts.items()
-            if own.unit == "%" and (found[name] or not _are_fractions(number_cells[name]))
+            for name, format in self.amounts.items()
+            if format.unit == "%" and (found[name] or not _are_fractions(number_cells[name]))
         }
         self.dates: dict[Any, str] = {}
         for name, cells in times.items():

@@ -6,6 +6,8 @@ TIME, LIST, SPARSE = "time", "list", "sparse vector"
 CLASS, TAG, TAG_LIST, MULTI_HOT = "class", "tag", "tag list", "multi-hot"
 RANK, RANKING = "rank", "ranking"
 FEATURES = (NUMBER, CATEGORY, TEXT, VECTOR, TIME, LIST, SPARSE)
+# The arguments of `Features`, and of `read`, that declare a kind.
+OF_FEATURES = {"text": TEXT, "categorical": CATEGORY, "ignore": IGNORED}
 # The two names of a duel, and its result; and a candidate's query, and its grade.
 FIRST, SECOND, WINNER = "first of a pair", "second of a pair", "winner"
 QUERY, GRADE = "query", "grade"

@@ -21,13 +21,7 @@ from lpc_stream.files.table import Table
 from lpc_stream.messages import flag
 from lpc_stream.preferences.orders import Order
 
-_ARGUMENTS = {
-    "tags": kinds.TAG,
-    "ranks": kinds.RANK,
-    "text": kinds.TEXT,
-    "categorical": kinds.CATEGORY,
-    "ignore": kinds.IGNORED,
-}
+_ARGUMENTS = {"tags": kinds.TAG, "ranks": kinds.RANK, **kinds.OF_FEATURES}
 
 
 class ColumnPlan:
@@ -117,7 +111,7 @@ class ColumnPlan:
         is_numbered = all(isinstance(name, int) for name in all_names)
         if table.has_names and not is_numbered:
             # An exact name wins over one in another case.
-            return {name: own for name, own in matched.items() if name == own or own not in matched}
+            return {n: known for n, known in matched.items() if n == known or known not in matched}
         for names in (all_names, learned.named(*kinds.FEATURES, *kinds.KEYS, kinds.IGNORED)):
             if len(names) == len(table.names):
                 return dict(zip(table.names, names, strict=True))
@@ -170,8 +164,8 @@ class ColumnPlan:
         if not columns.targets:
             columns.results = [self.names.get(name, name) for name in names]
             self.kinds = dict.fromkeys(finder.giveaways(names), kinds.IGNORED) | self.kinds
-        own = {feature: name for name, feature in self.names.items()}
-        self.result = Result([own.get(n, n) for n in columns.targets], pair, columns.missing)
+        in_file = {feature: name for name, feature in self.names.items()}
+        self.result = Result([in_file.get(n, n) for n in columns.targets], pair, columns.missing)
 
     def _follow_flags(self) -> None:
         if not self.named(kinds.FIRST) and (targets := self._select("target")):

@@ -9,11 +9,10 @@ from typing import Any
 
 from lpc_stream.encoding.profile.strings import holds_text
 from lpc_stream.encoding.times import time_of
-from lpc_stream.encoding.values import is_missing
 from lpc_stream.files.cells.dates import as_seconds, best_formats
 from lpc_stream.files.cells.lists import parse_list
 from lpc_stream.files.cells.numbers import SPELLED, looks_like_number
-from lpc_stream.files.cells.readers import NUMBERS, TIMES
+from lpc_stream.files.cells.readers import NUMBERS, TIMES, is_unknown
 from lpc_stream.files.schema.kinds import CATEGORY, LIST, NUMBER, TEXT, TIME, VECTOR
 
 _CODE = re.compile(r"0\d+")
@@ -25,12 +24,7 @@ MOST_LEVELS = 10
 
 
 def known_cells(cells: Sequence[Any], unknown: frozenset[str]) -> list[Any]:
-    stripped = (cell.strip() if isinstance(cell, str) else cell for cell in cells)
-    return [
-        cell
-        for cell in stripped
-        if (cell and cell not in unknown if isinstance(cell, str) else not is_missing(cell))
-    ]
+    return [c.strip() if isinstance(c, str) else c for c in cells if not is_unknown(c, unknown)]
 
 
 def as_lists(cells: Sequence[Any]) -> list[list[Any]]:
@@ -72,7 +66,7 @@ def infer_kind(cells: Sequence[Any]) -> str:
         return TEXT
     if _are_codes([cell for cell in cells if isinstance(cell, str)], strings):
         return CATEGORY
-    # A few words among many numbers get an error, where categories would hide the loss.
+    # A few words among many numbers are bad rows. As categories, the numbers would be lost.
     levels = len({cell for cell in cells if is_number(cell)})
     is_numeric = 10 * len(words) <= len(cells) or levels > max(MOST_LEVELS, 2 * len(strings))
     return NUMBER if is_numeric else CATEGORY

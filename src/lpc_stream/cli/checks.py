@@ -1,8 +1,9 @@
-"""Counting the rows that --skip-bad-rows passes over, so that it hides no misread file."""
+"""Checks on a whole run: that --skip-bad-rows hides no misread file, and that none is sorted."""
 
 from __future__ import annotations
 
 import collections
+import operator
 from typing import Any
 
 from lpc_stream.cli import output
@@ -13,6 +14,10 @@ _SHOWN = 5
 # One or two may be a row of totals, or a slip.
 _FEWEST_OF_A_CLASS = 3
 _MOST_CLASSES = 10_000
+_SAMPLE_ROWS = 100_000
+# A file is sorted if its class changes less than this share of the times that a shuffled one's
+# would, and that one would have at least so many changes.
+_FEW_CHANGES, _LEAST_EXPECTED = 0.25, 20
 
 
 class SkippedRows:
@@ -59,3 +64,31 @@ class SkippedRows:
         if self.count:
             rows = "1 bad row was" if self.count == 1 else f"{self.count:,} bad rows were"
             output.say("warning", f"{self._name}: {rows} skipped")
+
+
+class OrderWatch:
+    def __init__(self, name: str, is_on: bool) -> None:
+        self._name, self._is_on = name, is_on
+        self._counts: collections.Counter[Any] = collections.Counter()
+        self._changes = -1
+        self._last = None
+
+    def see(self, labels: list[Any]) -> None:
+        if self._is_on:
+            self._counts.update(labels)
+            self._changes += sum(map(operator.ne, labels, [self._last, *labels]))
+            self._last = labels[-1]
+            if self._counts.total() >= _SAMPLE_ROWS and len(self._counts) > 1:
+                self.check()
+
+    def check(self) -> None:
+        if not (self._is_on and self._counts):
+            return
+        self._is_on, rows = False, self._counts.total()
+        expected = rows - sum(count * count for count in self._counts.values()) / rows
+        if expected >= _LEAST_EXPECTED and self._changes < _FEW_CHANGES * expected:
+            output.say(
+                "warning",
+                f"{self._name} looks sorted by class, which misleads a model that learns in one "
+                "pass; pass --shuffle 0, unless this is the order in which examples arrive",
+            )
