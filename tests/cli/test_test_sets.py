@@ -99,7 +99,7 @@ def test_further_passes_teach_a_taggers_pairs_and_not_its_thresholds(files, comm
     (thresholds, pairs), (later_thresholds, later_pairs) = learned
     np.testing.assert_equal(later_thresholds, thresholds)
     assert not all(np.array_equal(later_pairs[key], pairs[key]) for key in pairs)
-    assert thresholds["shared"]["examples"] == 600
+    assert thresholds["thresholds.shared"]["examples"] == 600
 
 
 def test_kept_columns_come_first_and_stay_text(files, command, write):
