@@ -239,6 +239,7 @@ def test_a_draw_teaches_one_half(learner, wins, expected):
     drawn, ignored = (model.preferences_one({"noise": 0}) for model in models)
     assert drawn["a", "b"] == pytest.approx(expected, abs=0.04)
     assert min(drawn["a", "c"], drawn["b", "c"]) > 0.99
+    # Ten wins and no loss justify about 11/12, by Laplace's rule. The default's rating gives .94.
     assert ignored["a", "b"] > (0.99 if wins > 10 else 0.9)
     batched = models[0].clone()
     batched.learn_many(xs, ys)
