@@ -117,7 +117,7 @@ def _as_json(source: Source, runs: list[Validation], skipped: int) -> dict[str, 
         "target": source.columns.targets,
         "examples": ours.examples,
         "skipped": skipped,
-        "labels": ours.tally.labels,
+        "labels": len(ours.tally.labels),
         **_scores(ours),
     }
     for key, peer in zip(("river", "river_strong"), peers, strict=False):
@@ -134,7 +134,7 @@ def _print(runs: list[Validation]) -> None:
     fields: dict[str, Any] = {
         "learner": ours.model.chosen_learner,
         "examples": ours.examples,
-        "labels": ours.tally.labels,
+        "labels": len(ours.tally.labels),
     }
     rows = {"": ["lpc-stream", *(f"River, {peer.name}" for peer in peers)]} if peers else {}
     for metric in ours.metrics:

@@ -1,4 +1,4 @@
-"""Counting hits and misses, many at a time. River's metrics would cost more than the model."""
+"""Counting hits and misses, many at a time. `lpc_stream.metrics` takes 20 times as long."""
 
 from __future__ import annotations
 
@@ -29,13 +29,12 @@ class Counts(NamedTuple):
 
 
 class Tally(abc.ABC):
+    def __init__(self, labels: Iterable[Hashable] = ()) -> None:
+        # Those that the file has.
+        self.labels = set(labels)
+
     @abc.abstractmethod
     def add(self, truths: Sequence[Any], answers: Sequence[Any]) -> None: ...
-
-    @property
-    @abc.abstractmethod
-    def labels(self) -> int:
-        """How many labels the file has."""
 
     @property
     @abc.abstractmethod
@@ -63,15 +62,13 @@ class ClassTally(Tally):
     """An example with no prediction is a miss. Further metrics, if given, come first."""
 
     def __init__(self, **distances: Any) -> None:
+        super().__init__()
         self._distances = distances
         self._confusion: collections.Counter[tuple[Any, Any]] = collections.Counter()
 
     def add(self, truths: Sequence[Any], answers: Sequence[Any]) -> None:
+        self.labels.update(truths)
         self._confusion.update(zip(truths, answers, strict=True))
-
-    @property
-    def labels(self) -> int:
-        return len({truth for truth, _ in self._confusion})
 
     def counts(self) -> Counts:
         counts = hits, truths, answers = Counts.empty()
@@ -105,18 +102,14 @@ class MetricTally(Tally):
     """Some of `lpc_stream.metrics`, given a way to list a truth's labels."""
 
     def __init__(self, labels_of: Callable[[Any], Iterable[Hashable]], **metrics: Any) -> None:
+        super().__init__()
         self._labels_of, self.by_name = labels_of, metrics
-        self._labels: set[Hashable] = set()
 
     def add(self, truths: Sequence[Any], answers: Sequence[Any]) -> None:
         for truth, answer in zip(truths, answers, strict=True):
-            self._labels.update(self._labels_of(truth))
+            self.labels.update(self._labels_of(truth))
             for metric in self.by_name.values():
                 metric.update(truth, answer)
-
-    @property
-    def labels(self) -> int:
-        return len(self._labels)
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -124,25 +117,21 @@ class MetricTally(Tally):
 
 
 class DuelTally(Tally):
-    """A truth is the first's score. Accuracy leaves out the draws, and halves an even forecast."""
+    """A truth is the first's score. Accuracy skips draws, and an even forecast is half a hit."""
 
     def __init__(self) -> None:
-        self._names: set[Hashable] = set()
+        super().__init__()
         self._duels = self._decided = 0
         self._loss = self._hits = 0.0
 
     def add(self, truths: Sequence[Any], answers: Sequence[Any]) -> None:
         for score, (duel, chance) in zip(truths, answers, strict=True):
-            self._names.update((duel.first, duel.second))
+            self.labels.update((duel.first, duel.second))
             self._duels += 1
             self._loss -= score * math.log(chance) + (1 - score) * math.log(1 - chance)
             if score != 0.5:
                 self._decided += 1
                 self._hits += 0.5 if chance == 0.5 else (chance > 0.5) == score
-
-    @property
-    def labels(self) -> int:
-        return len(self._names)
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -157,7 +146,8 @@ class TagTally(Tally):
     """
 
     def __init__(self, tags: Iterable[Hashable] = ()) -> None:
-        self._tags, self._counts = set(tags), Counts.empty()
+        super().__init__(tags)
+        self._counts = Counts.empty()
         self._examples = self._unknown = self._exact = 0
         self._example_f1 = 0.0
         # How often each place of the ranking had a tag of each relevance.
@@ -167,7 +157,7 @@ class TagTally(Tally):
         for truth, (answer, best) in zip(truths, answers, strict=True):
             relevant = {tag for tag, relevance in truth.items() if relevance}
             chosen = {tag for tag in answer if truth.get(tag, False) is not None}
-            self._tags.update(truth)
+            self.labels.update(truth)
             for counter, tags in zip(
                 self._counts, (relevant & chosen, relevant, chosen), strict=True
             ):
@@ -182,10 +172,6 @@ class TagTally(Tally):
         return self._counts
 
     @property
-    def labels(self) -> int:
-        return len(self._tags)
-
-    @property
     def metrics(self) -> dict[str, float]:
         hits, sizes, examples = self._counts.hits, self._counts.sizes, self._examples
         errors = sizes.total() - 2 * hits.total()
@@ -193,7 +179,7 @@ class TagTally(Tally):
             "micro_f1": micro_f1(hits, sizes),
             "macro_f1": macro_f1(hits, sizes),
             "example_f1": share(self._example_f1, examples),
-            "hamming_loss": share(errors, examples * self.labels - self._unknown),
+            "hamming_loss": share(errors, examples * len(self.labels) - self._unknown),
             "exact_match": share(self._exact, examples),
         } | {f"precision_at_{k}": self._precision_at(k) for k in (1, 3, 5)}
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from lpc_stream.files.cells.numbers import looks_like_number
 from lpc_stream.files.errors import BadRow, FileError
-from lpc_stream.files.formats import dialect, headers
+from lpc_stream.files.formats import headers
 from lpc_stream.files.formats.dialect import Record
 from lpc_stream.files.options import Options
 from lpc_stream.files.schema.columns import Columns
@@ -37,7 +37,7 @@ class Grid(Table):
         count = headers.count_header_rows(rows, known) if self.has_names else 0
         self._header_rows, self.headers = rows[:count], rows[:count] if count > 1 else []
         if self.has_names:
-            first = [""] * dialect.has_row_names(records) + headers.column_names(rows[:count])
+            first = [""] * headers.has_row_names(records) + headers.column_names(rows[:count])
         self._header = first if self.has_names else []
         # A name for each cell of a row. Those of one name are a list.
         self._places = [(self.has_names and cell) or place for place, cell in enumerate(first)]
@@ -57,14 +57,14 @@ class Grid(Table):
 
     def _find_header(self, records: list[Record], options: Options) -> tuple[list[Record], bool]:
         """The first records under any title, and whether the first of them is a header."""
-        if options.header is not False and dialect.has_row_names(records):
+        if options.header is not False and headers.has_row_names(records):
             return records, True
-        rows = dialect.below_title(records)
+        rows = headers.below_title(records)
         if options.header is not None or headers.count_header_rows([r.cells for r in rows], []) > 1:
             return rows, True
         is_name = isinstance(options.target, str) and not looks_like_number(options.target)
         try:
-            return rows, dialect.starts_with_header(rows, [options.target] * is_name)
+            return rows, headers.starts_with_header(rows, [options.target] * is_name)
         except ValueError as error:
             raise FileError(self.name, rows[0].line, error) from None
 
@@ -107,7 +107,7 @@ def find_learned(records: list[Record], learned: Columns) -> tuple[list[Record],
         matches = len(names.intersection(map(folded, record.cells)))
         if 2 * matches >= min(len(names), filled) and matches:
             return records[start:], True
-    rows = dialect.below_title(records)
+    rows = headers.below_title(records)
     first, kinds = rows[0].cells, list(learned.kinds.values())
     for layout in (kinds, [kind for kind in kinds if kind not in TARGETS]):
         if len(layout) == len(first):
