@@ -235,3 +235,31 @@ def test_inspect(learn, command, path):
         < facts["strongest_features"]["large"]["size"]
     )
     assert "'large': size +" in command("inspect", path)[1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--passes", "0"], "'0' is not a whole number, 1 or more"),
+        (["--from-line", "x"], "'x' is not a whole number, 0 or more"),
+        (["--checkpoint", "inf"], "'inf' is not a number of seconds"),
+        (["--checkpoint", "soon"], "'soon' is not a number of seconds"),
+    ],
+)
+def test_a_wrong_number_in_a_flag_is_named(learn, capsys, flags, message):
+    with pytest.raises(SystemExit, match="2"):
+        learn(CSV, *flags)
+    assert message in capsys.readouterr().err
+
+
+def test_an_output_in_a_missing_folder_is_refused_before_the_work(learn, command, write, path):
+    learn(CSV)
+    data, absent = write(CSV), path.with_name("absent")
+    for arguments in (
+        ["learn", data, "--model", absent / "model.lpc"],
+        ["export", path, absent / "small.lpc"],
+        ["evaluate", data, "--plot", absent / "curve.png"],
+    ):
+        status, out, err = command(*arguments)
+        assert (status, out) == (1, "")
+        assert f"there is no folder {absent}" in err
