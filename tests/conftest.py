@@ -39,3 +39,9 @@ def command(capsys):
         return main(list(map(str, arguments))), *capsys.readouterr()
 
     return command
+
+
+@pytest.fixture
+def readable_keys(monkeypatch):
+    """Rare keys are stored as they are, so that a test can compare them."""
+    monkeypatch.setattr("lpc_stream.encoding.vocabulary.storing.seal_keys", lambda *_: {})

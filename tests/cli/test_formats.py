@@ -10,8 +10,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from lpc_stream import PairwiseClassifier, load
-from tests.support import slow_part
+from lpc_stream import PairwiseClassifier, load, save
+from tests.support import slow_part, train
 from tests.support.samples import FASTTEXT, VW, XS, YS, as_jsonl, as_parquet
 
 
@@ -55,8 +55,8 @@ def frames(draw):
     for name, kind in zip("abc", kinds, strict=False):
         later = st.lists(kind | st.none(), min_size=5, max_size=5)
         frame[name] = [draw(kind), *draw(later)]
-    # A model knows other spellings only of the categories that are frequent enough to be named.
-    return pd.concat([frame] * 5, ignore_index=True)
+    # A model knows other spellings only of the categories that many distinct examples have had.
+    return pd.concat([frame.assign(z=n * 7 % 16 / 2) for n in range(16)], ignore_index=True)
 
 
 @settings(max_examples=25, suppress_health_check=list(HealthCheck))
@@ -89,6 +89,14 @@ def test_every_spelling_of_a_value_is_that_value(learn, predict, spellings):
 def test_a_name_that_the_model_knows_is_no_mark_for_unknown(learn, predict):
     learn(as_jsonl([{"a": a, "y": a or "none"} for a in ("NA", "EU", None)] * 9))
     assert predict('a\nNA\n""\nEU\n') == ["NA", "none", "EU"]
+
+
+def test_a_files_columns_reach_the_rare_keys_of_a_model_from_python(predict, tmp_path):
+    xs = [{"size": 1.0, "colour": "red", "extra": 1.0}, {"size": 9.0, "colour": "blue"}]
+    save(model := train(PairwiseClassifier(), xs * 4, "pq" * 4), tmp_path / "model")
+    [(_, *found)] = predict("size,colour\n2,blue\n", "--probabilities")
+    expected = model.predict_proba_one({"size": 2, "colour": "blue"}).values()
+    assert list(map(float, found)) == pytest.approx([*expected], abs=1e-5)
 
 
 def test_new_categories_raise_a_warning(learn, predict):

@@ -106,7 +106,6 @@ def test_the_lead_of_ids_is_that_of_a_values_own_mean_over_its_neighbours(seed):
 
     for row, value in enumerate((1 + random.integers(1, 59, size=500).cumsum() % 59).tolist(), 1):
         y = (row + 1) % 2 if row % 4 < 3 else int(random.random() < 0.3 + 0.2 * (value % 2))
-        model.learn_one({"n": value}, y)
         if row >= 256:
             scaler = model._engine.model.encoder.scaler
             z = (value - scaler.statistics[MEAN, 1]) * scaler.statistics[INVERSE_DEVIATION, 1]
@@ -115,6 +114,7 @@ def test_the_lead_of_ids_is_that_of_a_values_own_mean_over_its_neighbours(seed):
                 gain = rest @ (means[value][0] - means[value + 1][0])
                 lead, squares = lead * (1 - 1e-4) + gain, squares * (1 - 2e-4) + gain**2
             step(means, value, rest, 8)
+        model.learn_one({"n": value}, y)
     assert scaler.numbering.leads[1, :2] == pytest.approx([lead, squares], abs=1e-3)
 
 

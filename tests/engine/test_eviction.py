@@ -52,6 +52,7 @@ def test_an_eviction_moves_only_the_last_rows_and_can_be_undone(are_dropped):
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.usefixtures("readable_keys")
 def test_evicting_leaves_what_copying_the_same_features_would(name):
     model = MODELS[name]()
     train(model, *stream(model, 500))

@@ -7,6 +7,7 @@ import pytest
 
 from lpc_stream import PairwiseClassifier, learners
 from lpc_stream.encoding.outcomes import IN_USE
+from lpc_stream.encoding.text.digests import sealed_row
 from lpc_stream.engine import growth
 from lpc_stream.estimators.contents import Contents
 from tests.support import TAGS, every_task, progressive, snapshot, table, train
@@ -118,7 +119,8 @@ def test_a_new_category_stays_in_the_kernel_and_enters_as_through_python(learner
     assert len(trips) <= (3 if learner is None else 15)
     for x, y in zip(records(300), ys, strict=True):
         inner = twin._engine.model
-        admit(inner, *inner.encoder.split(inner.encoder.new_names(inner.flattener.flatten(x))))
+        new = inner.encoder.new_names(sealed_row(inner.flattener.flatten(x)))
+        admit(inner, *inner.encoder.split(new))
         twin.learn_one(x, y)
     assert model._engine.model.encoder.dense_size == 47
     assert snapshot(model) == snapshot(twin)

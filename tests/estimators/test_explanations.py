@@ -57,7 +57,8 @@ def test_a_change_in_one_column_moves_the_margin_by_the_change_in_its_part():
 
 
 def test_words_get_the_credit_of_their_pairs_and_pieces():
-    model = train(PairwiseClassifier(features=TEXT), BODIES, ["cards", "post"] * 30)
+    xs = [{"body": f"{x['body']} {n}"} for n, x in enumerate(BODIES)]
+    model = train(PairwiseClassifier(features=TEXT), xs, ["cards", "post"] * 30)
     found = model.explain_one({"body": "My parcels"})
     assert (found["winner"], found["runner_up"]) == ("post", "cards")
     assert set(found["features"]) == {"body: 'parcels'", "body: 'my'"}

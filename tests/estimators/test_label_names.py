@@ -92,7 +92,9 @@ def test_a_class_described_by_a_common_word_leaves_the_others_their_texts():
     assert answer(model, "w1 upgrading my card w2") == ["upgrade"]
 
 
-def test_a_description_from_an_older_file_is_limited_only_once_the_model_learns():
+def test_a_description_from_an_older_file_is_limited_only_once_the_model_learns(monkeypatch):
+    # Its digests are short already.
+    monkeypatch.setattr("lpc_stream.persistence.migrations.formats.without_secrets", dict)
     xs, ys = stream(PairwiseClassifier)
     model = train(PairwiseClassifier(features=TEXT), xs, ys)
     model.describe("new", "w7")

@@ -291,6 +291,7 @@ def test_mulans_xml_is_found_and_overrules_a_stale_count(write):
 
 
 @pytest.mark.parametrize("raw", [False, True])
+@pytest.mark.usefixtures("readable_keys")
 def test_our_models_take_categories_text_and_unknowns_for_what_they_are(write, raw):
     columns = ["zip {1,2,3}", "body string", "size real", "a {0,1}", "b {0,1}"]
     header = "@relation 'r: -C -2'\n" + "".join(f"@attribute {c}\n" for c in columns) + "@data\n"

@@ -32,7 +32,7 @@ def test_a_table_of_any_other_shape_or_type_is_refused(task, learner, tmp_path):
     model = train(task.estimator(learner), xs, task.targets(ys))
     changes = [
         lambda values: np.zeros((len(values) + 1, *values.shape[1:], 1), values.dtype),
-        lambda values: np.zeros(values.shape, np.uint16),
+        lambda values: np.zeros(values.shape, np.int16),
         lambda values: values[1:] if len(values) else None,
     ]
     for group, tables in enumerate(tables_of(model.__getstate__())):

@@ -3,21 +3,19 @@
 import io
 import pickle
 
-import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lpc_stream import ObjectRanker, PairwiseClassifier, export, load, save
+from lpc_stream import ObjectRanker, PairwiseClassifier, export, load
 from lpc_stream.cli.main import main as command
 from lpc_stream.encoding.text.digests import digests_of
 from lpc_stream.sklearn import as_sklearn
-from tests.support import every_task, snapshot, texts, train
+from tests.support import as_file, every_task, shows, snapshot, texts, train
 from tests.support.stored import FOLDER
 
 SECRETS = "4929123456781234", "zebulon", "quixotic"
-ENCODINGS = "utf-8", "utf-16-le", "utf-32-le"
 
 
 def planted(rows):
@@ -32,15 +30,6 @@ def planted(rows):
     return xs, ys
 
 
-def stored(model, write=save):
-    write(model, file := io.BytesIO())
-    return file.getvalue()
-
-
-def shows(content, text):
-    return any(text.encode(encoding) in content for encoding in ENCODINGS)
-
-
 def leaks(content):
     return [secret for secret in SECRETS if shows(content, secret[:7])]
 
@@ -50,19 +39,19 @@ def leaks(content):
 def test_no_rare_term_is_in_a_file_or_a_pickle_at_any_age(task, rows):
     xs, ys = planted(rows)
     model = train(task.estimator(), xs, task.targets(ys))
-    for content in stored(model), pickle.dumps(model):
+    for content in as_file(model), pickle.dumps(model):
         assert not leaks(content)
         assert shows(content, "often") == (rows >= 5)
         assert not shows(content, " often")
-    assert not shows(stored(model, export), "often")
+    assert not shows(as_file(model, export), "often")
 
 
-def test_a_term_gets_its_text_at_its_fifth_example_even_after_a_load():
+def test_a_term_gets_its_text_after_more_examples_even_after_a_load():
     xs, ys = planted(300)
-    model = load(io.BytesIO(stored(train(PairwiseClassifier(), xs, ys))))
+    model = load(io.BytesIO(as_file(train(PairwiseClassifier(), xs, ys))))
     assert f"body: {SECRETS[1]!r}" in model.explain_one(xs[0])["features"]
-    model.learn_one({"body": SECRETS[1]}, 0)
-    assert leaks(stored(model)) == [SECRETS[1]]
+    train(model, [{"body": f"{SECRETS[1]} w{n}"} for n in range(4)], [0] * 4)
+    assert leaks(as_file(model)) == [SECRETS[1]]
 
 
 def test_further_passes_make_no_term_frequent(tmp_path):
@@ -79,12 +68,12 @@ def test_further_passes_make_no_term_frequent(tmp_path):
 def test_an_object_ranker_keeps_no_text_in_its_products():
     model, offers = ObjectRanker(), {"a": {"seller": SECRETS[1]}, "b": {"seller": "x"}}
     model.learn_one(offers, ["a", "b"], context={"user": SECRETS[2]})
-    assert not leaks(stored(model))
+    assert not leaks(as_file(model))
 
 
 def test_an_earlier_model_loses_its_rare_names_and_its_rows():
     before = (FOLDER / "input-text-warming-up.lpc").read_bytes()
-    again = stored(model := load(io.BytesIO(before)))
+    again = as_file(model := load(io.BytesIO(before)))
     assert shows(before, "w39")
     assert not shows(again, "w39")
     assert shows(again, "x_1")
@@ -99,8 +88,6 @@ def test_digests_follow_their_definition(strings):
         for character in text:
             turned = (state << 27 | state >> 37) % 2**64
             state = (turned ^ ord(character)) * 0x9E3779B97F4A7C15 % 2**64
-        return state
+        return (state ^ state >> 32) * 0xC2B2AE3D27D4EB4F % 2**64 >> 32
 
-    assert np.array(digests_of(strings), np.int64).view(np.uint64).tolist() == [
-        *map(digest, strings)
-    ]
+    assert digests_of(strings) == [*map(digest, strings)]

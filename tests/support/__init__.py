@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import io
 import pickle
 from collections.abc import Callable
 from pathlib import Path
@@ -26,6 +27,7 @@ from lpc_stream import (
     PlackettLuceRanker,
     TopK,
     learners,
+    save,
 )
 from lpc_stream.compiled.cpython import borrowed as borrowed
 from lpc_stream.compiled.cpython import call_address as call_address
@@ -231,6 +233,15 @@ def snapshot(model):
         return "nan" if value != value else value
 
     return freeze(model.__getstate__())
+
+
+def as_file(model, write=save):
+    write(model, file := io.BytesIO())
+    return file.getvalue()
+
+
+def shows(content, text):
+    return any(text.encode(encoding) in content for encoding in ("utf-8", "utf-16-le", "utf-32-le"))
 
 
 def exact_copy(model):

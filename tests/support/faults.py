@@ -149,7 +149,7 @@ def _conversion(kind):
 
 def _dropping(task):
     xs, ys = texts(1500, vocabulary=10**5)
-    xs = [{"t": " ".join(map(str, x))} for x in xs]
+    xs = [{"t": " ".join(f"w{word}" for word in x)} for x in xs]
     model = task.estimator(features=Features(text=["t"]), max_memory=150_000)
     return when_changing(model, xs, task.targets(ys), lambda m: id(m.encoder.code_of), 260)
 

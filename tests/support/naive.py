@@ -7,6 +7,9 @@ import unicodedata
 import numpy as np
 import regex
 
+from lpc_stream.encoding.scaling.sightings import bit_of
+from lpc_stream.encoding.text.digests import digests_of
+
 
 class Perceptron:
     def __init__(self, size, averaged=False):
@@ -207,18 +210,35 @@ def terms(text):
     return [collections.Counter(block) for block in blocks]
 
 
-def text_weights(text, earlier):
-    """A dict for each block, with the words that no earlier text had.
+def term_uses(texts):
+    """For each block, how many texts had each term since it entered. No word has a digit."""
+    uses, bits = [collections.Counter() for _ in range(3)], collections.defaultdict(set)
+    for text in texts:
+        with np.errstate(over="ignore"):
+            bit, (counts, pairs, pieces) = bit_of(sum(digests_of(words(text)))), terms(text)
+        recurred = {word for word in counts if bits[word] - {bit} or len(bits[word]) > 1}
+        due = {f" {word} "[n : n + 4] for word in recurred for n in range(len(word) - 1)}
+        uses[0].update(counts.keys())
+        uses[2].update([piece for piece in pieces if piece in due or piece in uses[2]])
+        for pair in pairs:
+            if recurred.issuperset(pair.split()):
+                bits[pair].add(bit)
+            if len(bits[pair]) > 1:
+                uses[1][pair] += 1
+        for word in counts:
+            bits[word].add(bit)
+    return uses
 
-    A pair or a piece counts from its second sighting.
-    """
-    seen, blocks = [terms(each) for each in earlier], []
+
+def text_weights(text, earlier):
+    """A dict for each block, with the words that no earlier text had."""
+    seen, blocks = term_uses(earlier), []
     fading = np.clip((48 - len(words(text))) / 24, 0, 1)
     for block, (counts, length) in enumerate(
         zip(terms(text), (1, 0.7 * fading, fading), strict=True)
     ):
-        uses = {t: sum(t in s[block] for s in seen) - (block > 0) for t in counts}
-        rarity = {t: (len(seen) + 20) / (1 + n) for t, n in uses.items() if n >= 0}
+        known = [t for t in counts if t in seen[block] or not block]
+        rarity = {t: (len(earlier) + 20) / (1 + seen[block][t]) for t in known}
         values = {t: (1 + np.log(counts[t])) * (np.log(r) + 0.3) for t, r in rarity.items()}
         norm = np.linalg.norm(list(values.values()))
         blocks.append({term: length * value / norm for term, value in values.items()})

@@ -37,17 +37,19 @@ def open_source(flags: argparse.Namespace, only_answers: bool = False, **others:
     source = Source(flags.file, options, **others)
     if source.table.omits_zeros:
         flags.warnings.muted = (AbsenceWarning,)
-    for name, categories in source.categories.items():
-        if only_answers and categories.known:
-            source.checks.append(functools.partial(_warns_of_new, name, categories))
+    for name, categories in source.categories.items() if only_answers else ():
+        confirm = functools.partial(others["vocabulary"].confirm, source.plan.names.get(name, name))
+        source.checks.append(functools.partial(_warns_of_new, name, categories, confirm))
     return source
 
 
-def _warns_of_new(name: Any, categories: Spellings) -> bool:
-    known, met = set(categories.known.values()), dict.fromkeys(categories.met.values())
-    if is_new := 2 * len(new := [str(value) for value in met if value not in known]) > len(met):
+def _warns_of_new(name: Any, categories: Spellings, confirm: Callable[..., Any]) -> bool:
+    met = list(dict.fromkeys(map(str, categories.met.values())))
+    known = dict.fromkeys([*categories.known, *confirm(met)])
+    new = [value for value in met if value not in known]
+    if is_new := bool(known) and 2 * len(new) > len(met):
         template = "most categories in column {} are new to the model, and so count for nothing: {}"
-        warn(template + "; it knows {}", shown(name), listing(new), listing(categories.known))
+        warn(template + "; it knows {}", shown(name), listing(new), listing(known))
     return is_new
 
 

@@ -16,7 +16,6 @@ from lpc_stream.cli.feed import open_source
 from lpc_stream.cli.tasks import Queries, task_for, task_of
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.names import Category, Element, is_derived, is_far
-from lpc_stream.encoding.values import CategoryValue
 from lpc_stream.estimators.base.stored import StoredEstimator
 from lpc_stream.estimators.contents import Contents
 from lpc_stream.files.cells import dates
@@ -65,10 +64,10 @@ def open_with_source(
 
 def vocabulary_of(model: Any) -> Vocabulary:
     contents = Contents(model)
-    categories: dict[Any, dict[str, Any]] = {}
+    frequent: dict[Any, list[str]] = {}
     for _, column, value in contents.categories():
-        categories.setdefault(column, {})[value] = CategoryValue(value)
-    return Vocabulary(contents.label_names(), categories)
+        frequent.setdefault(column, []).append(value)
+    return Vocabulary(contents.label_names(), frequent, contents.known_categories)
 
 
 def _build(flags: argparse.Namespace, columns: Columns) -> Any:

@@ -8,7 +8,8 @@ pairs and pieces are *terms*. A model holds them *sealed*, with a digest in plac
 from __future__ import annotations
 
 import numbers
-from collections.abc import Collection, Hashable, Iterable
+import re
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -57,6 +58,10 @@ ENTRY_BYTES = 160
 # A term's places in the lexicon and its share of the captions, with their slack.
 TERM_BYTES = 176
 
+# In place of a rare step of a key: a mark that no text has, a digest, and what the step is charged.
+SEAL = "\ufdef"
+TOKEN = re.compile(SEAL + r"([0-9a-f]{1,15}):([0-9]{1,8})(\+?)")
+
 Derived = tuple[type, Hashable, Any]
 
 
@@ -70,6 +75,17 @@ def is_term(name: Hashable) -> TypeGuard[Derived]:
 
 def is_far(name: Hashable) -> TypeGuard[Derived]:
     return type(name) is tuple and len(name) == 3 and name[0] is Far
+
+
+def key_of(name: Hashable) -> Hashable:
+    return name[1] if is_derived(name) else name
+
+
+def with_key(name: Hashable, keys: Mapping[Any, Any]) -> Hashable:
+    """Under the new key for its own, if there is one."""
+    if is_derived(name):
+        return name[0], keys.get(name[1], name[1]), name[2]
+    return keys.get(name, name)
 
 
 def far_flag_of(name: Hashable) -> Derived:
@@ -128,7 +144,15 @@ def bytes_of_all(names: Collection[Any]) -> int:
     return sum(map(bytes_of, names))
 
 
+def token_of(digest: int, step: str) -> str:
+    return f"{SEAL}{digest:x}:{len(step)}{'' if step.isascii() else '+'}"
+
+
 def content_bytes(name: Hashable) -> int:
+    if isinstance(name, str) and SEAL in name:
+        tokens, rest = TOKEN.findall(name), TOKEN.sub("", name)
+        is_ascii = rest.isascii() and not any(plus for *_, plus in tokens)
+        return (len(rest) + sum(int(length) for _, length, _ in tokens)) * (1 if is_ascii else 4)
     if isinstance(name, str):
         return len(name) if name.isascii() else 4 * len(name)
     if isinstance(name, bytes):
@@ -140,6 +164,10 @@ def content_bytes(name: Hashable) -> int:
 
 def describe(name: Hashable) -> str:
     """A term must have its text."""
+    return TOKEN.sub("(a rare key)", _describe(name))
+
+
+def _describe(name: Hashable) -> str:
     if not is_derived(name):
         return str(name)
     marker, key, value = name

@@ -11,6 +11,7 @@ from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, load, padded, store, where, wide_splat
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.names import WORD
+from lpc_stream.encoding.scaling.rounding import rounded
 
 
 @struct
@@ -26,7 +27,8 @@ class Routines(Struct):
     read_item: int
     read_terms: int
     count_terms: int
-    learn_terms: int
+    admit_terms: int
+    note_terms: int
     weigh_text: int
 
     admit_keys: int
@@ -116,6 +118,8 @@ class Row(Struct):
 
     dense_size: int
     raw_dense: Array = array(np.float64)
+    # While it is learned: the raw values before they were rounded.
+    unrounded: Array = array(np.float64)
     dense: Array = array(np.float32)
     # 0, 1, 2 and so on, for kernels that treat the dense block as they do the sparse entries.
     dense_slots: Array = array(np.int32)
@@ -158,6 +162,11 @@ class Row(Struct):
     # A hash of the raw values, and whether the example that was learned last had the same.
     fingerprint: int
     is_repeat: bool
+    # The dense block's part of that hash, and a hash of the words and categories.
+    dense_hash: int
+    terms_hash: int
+    # While it is learned: whether it is a further row of one example, such as a query.
+    continues_example: bool
     # While it is learned: whether it was answered with no other example learned since.
     is_prompt: bool
     # While it is answered: whether a pair's log-odds is gain · the learner's + its labels' shifts.
@@ -172,7 +181,7 @@ class Row(Struct):
 
     def __init__(self, dense: int, sparse: int) -> None:
         self.itself, self.routines, self.named = weakref.ref(self), ROUTINES, Named()
-        self.raw_dense = np.zeros(padded(dense))
+        self.raw_dense, self.unrounded = np.zeros((2, padded(dense)))
         self.dense = np.zeros(padded(dense), np.float32)
         self.dense_slots = np.arange(padded(dense), dtype=np.int32)
         self.filled = np.zeros(padded(dense), np.uint32)
@@ -193,7 +202,7 @@ class Row(Struct):
         self.dense_size = dense_size
         self.sparse_size, self.has_text, self.is_sorted = 0, False, False
         self.named.size, self.is_matched = 0, False
-        self.withheld_size = self.cycle_size = 0
+        self.withheld_size = self.cycle_size = self.terms_hash = 0
         raw = self.raw_dense
         for slot in range(0, dense_size, LANES):
             store(raw, slot, absent)
@@ -244,14 +253,16 @@ class Row(Struct):
         store(self.salted_sums, 0, sums)
         fingerprint = 0
         for lane in range(LANES):
-            fingerprint += _hash(~lane, self.salted_sums[lane])
+            fingerprint += hash_entry(~lane, self.salted_sums[lane])
+        self.dense_hash = fingerprint
         for entry in range(self.sparse_size):
             fingerprint += self.entry_hash(entry)
         self.fingerprint = fingerprint
 
     @method
     def entry_hash(self, entry: int) -> int:
-        return _hash(self.slots[entry], self.raw_sparse[entry])
+        """The same before and after the value is rounded for learning."""
+        return hash_entry(self.slots[entry], rounded(self.raw_sparse[entry]))
 
     @method
     def squared_length(self) -> float:
@@ -300,7 +311,7 @@ class Row(Struct):
 
 
 @kernel
-def _hash(slot: int, value: float) -> int:
+def hash_entry(slot: int, value: float) -> int:
     """Of 40 bits, so that no sum overflows."""
     bits = np.float64(value).view(np.uint64) + np.uint64(slot) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ bits >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)

@@ -16,7 +16,8 @@ from lpc_stream.encoding.dicts.unfolding import unfold_dict
 from lpc_stream.encoding.row import ROUTINES
 from lpc_stream.encoding.scaling.scaler import scale_row
 from lpc_stream.encoding.text.weighting import weigh_text
-from lpc_stream.encoding.vocabulary.admission import admit_keys, count_terms, learn_terms
+from lpc_stream.encoding.vocabulary.admission import admit_keys, admit_terms, count_terms
+from lpc_stream.encoding.vocabulary.recurrence import note_terms
 from lpc_stream.engine import kernels
 from lpc_stream.engine.task import Task
 from lpc_stream.learners.base import TAGS, Learner, LearnerState
@@ -43,7 +44,14 @@ ENTRY_POINTS: dict[Function, Callable[[Task], bool]] = {
 # By the input that first needs them. Each fills the field of `Routines` that has its name.
 ROUTINES_FOR: dict[str, tuple[Function, ...]] = {
     "numbers": (reading.read_dict, scale_row),
-    "strings": (reading.read_item, reading.read_terms, count_terms, learn_terms, weigh_text),
+    "strings": (
+        reading.read_item,
+        reading.read_terms,
+        count_terms,
+        admit_terms,
+        note_terms,
+        weigh_text,
+    ),
     "records": (unfold_dict, reading.unfold),
     "new keys": (admit_keys,),
 }

@@ -22,6 +22,7 @@ from lpc_stream.encoding.text.normalising import normalised
 from lpc_stream.encoding.values import LONGEST_TEXT, NUMBER_TYPES
 from lpc_stream.encoding.vocabulary.flattener import FlatRow, Lengths
 from lpc_stream.encoding.vocabulary.rebuilding import follow_roles
+from lpc_stream.encoding.vocabulary.unsealing import unsealing
 from lpc_stream.engine import growth, warnings
 from lpc_stream.engine.access import CLOSED, Access, ModelInUseError
 from lpc_stream.engine.changes import Changes
@@ -119,7 +120,7 @@ class Engine:
         """An example as the user gave it."""
         model = self.model
         model.check_can_learn()
-        x = model.matcher.named(x)
+        x = self.named(x)
         target = (
             model.task.codec.quick_target(model.labels, y) if weight and model.has_labels else None
         )
@@ -132,6 +133,20 @@ class Engine:
             else:
                 self.add_labels(checked.labels)
                 self.learn_coded(x, checked.code(model.labels.indices, model.state.labels), weight)
+
+    def named(self, x: Any) -> Any:
+        """One example under the model's names."""
+        x = self.model.matcher.named(x)
+        if self.model.encoder.sealed_keys.size and isinstance(x, dict):
+            self.unseal(self.model.flattener.unfolded(x))
+        return x
+
+    def unseal(self, names: Iterable[Hashable]) -> None:
+        """Before any change: give back to a loaded model those of its rare keys that have come."""
+        encoder = self.model.encoder
+        if encoder.sealed_keys.size and (step := unsealing(encoder, names)):
+            self.changes.commit(step)
+            self.changes.settle()
 
     def add_labels(self, labels: Iterable[Hashable]) -> None:
         """Those that are new. They stay only if an example is learned next."""
@@ -183,7 +198,7 @@ class Engine:
     def _retry(
         self, x: Any, target: Any, weight: float, *, watches: bool, replayed: int = 0
     ) -> int:
-        model, request = self.model, self._prepare(ANSWER, replayed > 0, not watches)
+        model, request = self.model, self._prepare(ANSWER, False, not watches)
         if model.warm_up:
             request.warm_up, request.is_warming_up = model.warm_up, not replayed
             request.replayed = replayed
@@ -206,12 +221,14 @@ class Engine:
 
     def _add_names(self, x: Any) -> None:
         encoder, reader = self.model.encoder, self.workspace.reader
+        # Making room may number the fields anew.
+        fields = encoder.fields
         is_plain, x = reader.is_plain, reader.held[0] if reader.has_copy else x  # type: ignore[index]
 
         def flat() -> FlatRow:
-            return x if is_plain else self.flatten(x)
+            return x if is_plain else reader.without_waiting(self.flatten(x), fields)
 
-        new = reader.new_terms(encoder.fields) or encoder.new_names(flat())
+        new = reader.new_terms(fields) or encoder.new_names(flat())
         self.changes.begin()
         growth.admit(self.model, *encoder.split(new), flat)
         if is_plain and encoder.sparse_size and {str}.issuperset(map(type, new)):
@@ -222,7 +239,7 @@ class Engine:
     ) -> Workspace:
         """Rank the `top` labels in the workspace, and put their numbers in `scores` if given."""
         candidates, request = self.candidates(among), self._prepare(top, True, False)
-        x = self.model.matcher.named(x)
+        x = self.named(x)
         if not candidates:
             self.flatten(x)
             self.workspace.count = self.workspace.tournament.size = 0

@@ -58,12 +58,14 @@ def learn_row(
     is_new_example: bool,
 ) -> None:
     row = workspace.row
-    workspace.reader.learn_terms(encoder, is_new_example)
+    workspace.reader.admit_terms(encoder)
     workspace.reader.forget()
     store(row.marks, 0, 0)
     row.has_marks = task.codec.mark(target, row.marks)
     task.match_names(workspace, encoder.scaler, task.labels_at(learner, target))
+    row.continues_example = task.continues_example(target, encoder.scaler.rows)
     run(row.routines.scale_row, (encoder.scaler, row, 1))
+    workspace.reader.note_terms(encoder, is_new_example)
     row.is_corrected, row.is_prompt = False, True
     if task.notes_answers(learner):
         note = workspace.note

@@ -18,6 +18,7 @@ from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.flattener import Flattener
 from lpc_stream.encoding.vocabulary.rebuilding import follow_roles
+from lpc_stream.encoding.vocabulary.unsealing import unsealing
 from lpc_stream.engine.compiling import EntryPoints
 from lpc_stream.engine.memory import Budget
 from lpc_stream.engine.selection.warm_up import WarmUp
@@ -120,6 +121,11 @@ class Model:
         self.warm_up = WarmUp(self.budget.warm_up_bytes, self.flattener, self.rows)
         if kept:
             self.warm_up.take_over(kept)
+            keys = (
+                key for x in kept["xs"] if isinstance(x, dict) for key in self.flattener.unfolded(x)
+            )
+            if self.encoder.sealed_keys.size and (unseal := unsealing(self.encoder, keys)):
+                unseal()
 
     @property
     def rows(self) -> int:

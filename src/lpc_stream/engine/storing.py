@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from lpc_stream.encoding.batch.frames import check_distinct
@@ -24,14 +25,18 @@ def newer_format(version: int) -> str:
     )
 
 
-def export(model: Model, for_predicting: bool = False) -> dict[str, Any]:
-    """Plain containers and arrays, and the user's own names: nothing of this package."""
+def export(
+    model: Model, for_predicting: bool = False, public: Iterable[Hashable] = ()
+) -> dict[str, Any]:
+    """Plain containers and arrays, and the user's own names. No `public` key is sealed."""
     is_export = for_predicting or model.is_exported
     task_tables = model.task.export_tables(model.shape)
+    # River's models know their features by name.
+    readable = {*public, *(model.header.names or ())} if model.state.is_compiled else None
     learned = {
         **model.labels.export(),
         "forgotten_rows": model.forgotten_rows,
-        "encoder": export_encoder(model.encoder, model.flattener, is_export),
+        "encoder": export_encoder(model.encoder, is_export, readable),
         "learner": model.learner._description(),
         "tables": stored_tables(model, is_export),
         "aggregator": model.task.slimmed(task_tables) if is_export else task_tables,

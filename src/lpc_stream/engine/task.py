@@ -131,6 +131,11 @@ class Task(Voting):
         """The same, for a round's preferences."""
 
     @method
+    def continues_example(self, target: Array, rows: int) -> bool:
+        """Whether the row that comes after so many belongs to the same example as the last."""
+        return False
+
+    @method
     def begin(
         self, learner: LearnerState, workspace: Workspace, target: Array, weight: float
     ) -> None:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.batch.containers import read_ahead
-from lpc_stream.encoding.names import CATEGORY, describe, kind_of
+from lpc_stream.encoding.names import CATEGORY, Category, describe, kind_of
+from lpc_stream.encoding.text.digests import sealed
 from lpc_stream.encoding.vocabulary.captions import captioned
 from lpc_stream.engine.compiling import Unit, units_of
 from lpc_stream.engine.model import Model
@@ -54,22 +55,28 @@ class Contents:
         """The frequent ones. The model has no text of the others."""
         return [name for name in self._captioned.values() if kind_of(name) == CATEGORY]
 
+    def known_categories(self, key: Hashable, values: Sequence[str]) -> list[str]:
+        """Those of these values that the model has, rare or not."""
+        names = sealed((Category, key, value) for value in values)
+        new = set(self._model.encoder.new_names(dict.fromkeys(names, 1.0)))
+        return [value for value, name in zip(values, names, strict=True) if name not in new]
+
     @functools.cached_property
     def _captioned(self) -> dict[int, Any]:
         return captioned(self._model.encoder)
 
     @contextlib.contextmanager
     def repeating(self) -> Iterator[None]:
-        """The examples learned meanwhile may have come before, and so make no term frequent.
+        """The examples learned meanwhile may have come before.
 
-        Nor do they move a tagger's thresholds, unless these have nothing else to learn from.
+        So they move no threshold of a tagger, unless it has nothing else to learn from.
         """
         model = self._model
-        model.encoder.doorkeeper.is_repeating, model.task.is_repeating = True, model.rows > 0
+        model.task.is_repeating = model.rows > 0
         try:
             yield
         finally:
-            model.encoder.doorkeeper.is_repeating = model.task.is_repeating = False
+            model.task.is_repeating = False
 
     def label_names(self) -> dict[Hashable, Hashable]:
         """Each name that a label has or had, and its present one."""

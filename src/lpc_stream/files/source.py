@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
+from lpc_stream.encoding.values import CategoryValue
 from lpc_stream.files import contests, doubts
 from lpc_stream.files.cells.readers import CellReader
-from lpc_stream.files.cells.spellings import Spellings
+from lpc_stream.files.cells.spellings import TRUTH_VALUES, Spellings
 from lpc_stream.files.errors import BadRow, FileError, shown, warn
 from lpc_stream.files.formats.detection import open_table
 from lpc_stream.files.io.streams import Bytes
 from lpc_stream.files.io.text import LONGEST_LINE
 from lpc_stream.files.options import Options, Selectors
 from lpc_stream.files.schema import kinds
-from lpc_stream.files.schema.columns import Columns
+from lpc_stream.files.schema.columns import UNKNOWN, Columns
 from lpc_stream.files.schema.plan import ColumnPlan
 from lpc_stream.files.schema.selectors import folded, select
 from lpc_stream.files.table import NAME, NAME_COLUMN, WEIGHT, Block, Cache, ColumnReaders, Example
@@ -24,13 +25,20 @@ from lpc_stream.messages import format_message
 from lpc_stream.preferences.targets import from_ranks
 
 BLOCK_ROWS, _FIRST_LOOK, _FEWEST_LABELS = 1024, 1000, 10
+_USUAL_SPELLINGS = *TRUTH_VALUES, *sorted(UNKNOWN)
 
 
 class Vocabulary(NamedTuple):
     """How a model spells things: each name that a label has had, and categories by column."""
 
-    labels: Mapping[Hashable, Hashable]
-    categories: Mapping[Hashable, Mapping[str, Hashable]]
+    labels: Mapping[Hashable, Hashable] = {}
+    frequent: Mapping[Hashable, Sequence[str]] = {}
+    # A model has no text of its rare categories, but can say which of some values it has.
+    confirm: Callable[[Hashable, Sequence[str]], Sequence[str]] = lambda *_: ()
+
+    def categories(self, column: Hashable) -> dict[str, Hashable]:
+        values = *self.frequent.get(column, ()), *self.confirm(column, _USUAL_SPELLINGS)
+        return {value: CategoryValue(value) for value in values}
 
 
 class Source:
@@ -65,12 +73,12 @@ class Source:
             table.unneeded = table.unneeded - {*plan.nested.sources} | {plan.nested.name}
         table.numeric, table.keeps_empty_rows = {*plan.named(kinds.NUMBER)}, not with_target
         self.columns = columns = plan.columns
-        (labels, categories), decimal = vocabulary or ({}, {}), plan.formats.notation.decimal
-        known = {str(name): label for name, label in labels.items()}
+        vocabulary, decimal = vocabulary or Vocabulary(), plan.formats.notation.decimal
+        known = {str(name): label for name, label in vocabulary.labels.items()}
         self._labels = Spellings(known | {str(n): n for n in columns.order or ()}, decimal)
         self._cells = CellReader(plan, self._labels)
         self.categories = {
-            name: Spellings(categories.get(plan.names.get(name, name), {}), decimal)
+            name: Spellings(vocabulary.categories(plan.names.get(name, name)), decimal)
             for name in plan.named(kinds.CATEGORY)
         }
         self._target = next(iter(plan.named(*kinds.IN_ONE_CELL)), None)

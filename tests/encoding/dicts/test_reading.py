@@ -69,7 +69,9 @@ def test_a_numeric_string_gives_the_very_float_that_python_does(text):
 @settings(max_examples=150)
 @given(st.lists(st.dictionaries(st.sampled_from("abtci"), VALUES), min_size=1, max_size=6))
 def test_any_values_teach_what_their_flat_rows_do(xs):
-    features, ys = Features(text=["t"], categorical=["c"], ignore=["i"]), [0, 1] * 3
+    # A flat row does not say which word a pair or a piece must wait for.
+    features = Features(text=["t"], categorical=["c"], ignore=["i"], ngrams=False)
+    ys = [0, 1] * 3
     xs, ys = xs * 2, (ys * 2)[: 2 * len(xs)]
     flat, raw, batch = (PairwiseClassifier(features=features) for _ in range(3))
     train(flat, [Flattener(features).flatten(x) for x in xs], ys)

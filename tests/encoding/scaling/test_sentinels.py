@@ -49,8 +49,9 @@ def test_a_far_element_of_a_vector_is_a_tags_evidence_in_a_batch_and_in_threads(
         lambda random: random.choice([1, 10, 100, 1000, 10_000.0], 3000),
         lambda random: np.minimum(random.exponential(300, 3000).round(), 999),
         lambda random: random.integers(100, size=3000).astype(float),
+        lambda random: random.normal(size=3000) + 1e6 * (random.random(3000) < 0.01),
     ],
-    ids=["heavy tail", "two values", "powers of ten", "capped", "percentages"],
+    ids=["heavy tail", "two values", "powers of ten", "capped", "percentages", "rounded alike"],
 )
 def test_honest_columns_have_none(draw):
     xs, ys = table(3000)

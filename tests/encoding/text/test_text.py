@@ -37,10 +37,12 @@ def test_the_splitter_agrees_with_a_plain_one(text):
 @settings(max_examples=200)
 @given(ANY_TEXT)
 def test_a_kernel_reads_a_dicts_text_as_python_does(text):
-    xs = [{"t": "one two three"}] * 2 + [{"t": text}] * 3
-    model = train(PairwiseClassifier(features=TEXT), xs, "aabbb")
-    expected = named(naive.terms("one two three")) | named(naive.terms(text))
-    assert set(model._engine.model.encoder.names()) == set(sealed(expected))
+    # Examples must differ for all terms to enter.
+    xs = [{"t": text if n else "one", "u": f"u{n}"} for n in range(28)]
+    model = train(PairwiseClassifier(features=TEXT), xs, "ab" * 14)
+    expected = named(naive.terms(text)) | {(Word, "t", "one"): 1}
+    found = {name for name in model._engine.model.encoder.names() if name[1] == "t"}
+    assert found == set(sealed(expected))
 
 
 @settings(max_examples=200)
@@ -86,10 +88,10 @@ def test_the_weights_follow_their_formula(sentences):
 
 
 def test_unseen_terms_take_their_share_of_a_row():
-    model = train(PairwiseClassifier(features=TEXT), [{"t": "my card"}] * 2, [0, 0])
-    known = named(naive.terms("my card"))
-    weights = named(naive.text_weights("my card is lost", ["my card"] * 2))
-    expected = sealed_row({name: weights[name] for name in known})
+    earlier = ["my card a", "my card b", "my card c"]
+    model = train(PairwiseClassifier(features=TEXT), [{"t": text} for text in earlier], [0] * 3)
+    weights = named(naive.text_weights("my card is lost", earlier))
+    expected = sealed_row({name: weights[name] for name in named(naive.terms("my card"))})
     assert scaled(model, {"t": "my card is lost"}) == pytest.approx(expected)
 
 

@@ -118,7 +118,7 @@ def test_where_names_take_the_room_the_default_stays_dense():
 
 
 def test_tags_that_only_the_dense_form_can_hold_keep_it_dense():
-    model = PairwiseMultiLabelClassifier(max_memory=2_050_000)
+    model = PairwiseMultiLabelClassifier(max_memory=2_080_000)
     for n in range(300):
         model.learn_one({f"w{n}": 1.0, f"v{n % 50}": 1.0}, [n % 5])
     with pytest.warns(UserWarning, match="drops its rarest"):

@@ -11,13 +11,16 @@ from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method, run
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.dicts.vectors import BUFFER_WORDS
-from lpc_stream.encoding.names import in_canonical_order
+from lpc_stream.encoding.names import in_canonical_order, is_term, kind_of
 from lpc_stream.encoding.outcomes import COMPLETE
 from lpc_stream.encoding.row import Row
+from lpc_stream.encoding.text.digests import STAND_IN, sealed_row
 from lpc_stream.encoding.text.strings import Strings
 from lpc_stream.encoding.text.terms import Terms
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.fields import NO_FIELD, Fields
+from lpc_stream.encoding.vocabulary.flattener import FlatRow
+from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 
 
 @struct
@@ -92,14 +95,36 @@ class Reader(Struct):
 
     def new_terms(self, fields: Fields) -> list[Hashable] | None:
         """The new names of the last dict, if they are all their terms."""
+        new = self.terms.new[: self.terms.new_size] if self.outcome == COMPLETE else ()
+        if not len(new) or NO_FIELD in self.terms.fields[new]:
+            return None
+        return in_canonical_order(self._names_of(new, fields))
+
+    def without_waiting(self, flat: FlatRow, fields: Fields) -> FlatRow:
+        """The last dict's flat row, sealed, with just the terms that are known or may enter."""
+        terms, flat = self.terms, sealed_row(flat)
+        row = {name: value for name, value in flat.items() if not is_term(name)}
+        if terms.size:
+            known = np.flatnonzero(terms.codes[: terms.size] != UNSEEN)
+            chosen = np.append(known, terms.new[: terms.new_size])
+            is_keyed = terms.fields[chosen] != NO_FIELD
+            row |= dict.fromkeys(self._names_of(chosen[is_keyed], fields), 1.0)
+            # A kernel has no number for a new key.
+            others = chosen[~is_keyed]
+            due = set(
+                zip(terms.kinds[others].tolist(), terms.digests[others].tolist(), strict=True)
+            )
+            for name in filter(is_term, flat):
+                for digest in () if name[1] in fields.index_of else (name[2], STAND_IN):
+                    if (kind_of(name), digest) in due:
+                        row[name[0], name[1], digest] = flat[name]
+                        break
+        return row
+
+    def _names_of(self, chosen: Any, fields: Fields) -> set[Hashable]:
         terms = self.terms
-        if self.outcome != COMPLETE or not terms.new_size:
-            return None
-        new = terms.new[: terms.new_size]
-        if NO_FIELD in terms.fields[new]:
-            return None
-        names = fields.term_names(terms.kinds[new], terms.fields[new], terms.digests[new].tolist())
-        return in_canonical_order(set(names))
+        digests = terms.digests[chosen].tolist()
+        return set(fields.term_names(terms.kinds[chosen], terms.fields[chosen], digests))
 
     @method
     def take_new_keys(self, encoder: Encoder, x: Any, adds: bool) -> int:
@@ -120,8 +145,13 @@ class Reader(Struct):
         return run(self.row.routines.count_terms, (encoder, self.terms, others, other_bytes))
 
     @method
-    def learn_terms(self, encoder: Encoder, is_new_example: bool) -> None:
+    def admit_terms(self, encoder: Encoder) -> None:
         """After `count_new_terms` has allowed it."""
+        if self.terms.new_size:
+            run(self.row.routines.admit_terms, (encoder, self.terms, self.row))
+
+    @method
+    def note_terms(self, encoder: Encoder, is_new_example: bool) -> None:
         if self.terms.size or self.terms.cell_size:
             arguments = encoder, self.terms, self.row, np.int64(is_new_example)
-            run(self.row.routines.learn_terms, arguments)
+            run(self.row.routines.note_terms, arguments)

@@ -19,7 +19,6 @@ from lpc_stream.encoding.names import (
     PROSE,
     TEXT,
     TIME,
-    WORD,
     WRITTEN,
 )
 from lpc_stream.encoding.outcomes import (
@@ -33,7 +32,7 @@ from lpc_stream.encoding.profile.numbering import LARGEST_ID
 from lpc_stream.encoding.profile.strings import count_words, is_distinct
 from lpc_stream.encoding.row import MOST_CYCLES
 from lpc_stream.encoding.text.digests import fingerprint
-from lpc_stream.encoding.text.strings import TOO_LONG, UNREAD, Strings
+from lpc_stream.encoding.text.strings import TOO_LONG, UNREAD, Strings, is_string
 from lpc_stream.encoding.text.terms import CELL_DIGEST, CELL_FIELD, CELL_PLACE, CELL_WORDS, room_for
 from lpc_stream.encoding.times import cycle_days
 from lpc_stream.encoding.values import LONGEST_TEXT
@@ -42,6 +41,8 @@ from lpc_stream.encoding.vocabulary.fields import BARE, CATEGORIES, DATE, LENGTH
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 from lpc_stream.encoding.vocabulary.objects import NO_OBJECT
 from lpc_stream.encoding.vocabulary.recent_keys import CODE, FIELD, NOT_ASKED
+from lpc_stream.encoding.vocabulary.recurrence import sort_unseen
+from lpc_stream.encoding.vocabulary.sealed_keys import NOT_SEALED
 
 # In place of an item's place in a dict: x itself is the value.
 _WHOLE = -1
@@ -134,10 +135,16 @@ def _read_items(reader: Reader, encoder: Encoder, x: Any) -> int:
     recent.forget_misses()
     dense, number_types, has_copy = row.raw_dense, encoder.rules.number_types, reader.has_copy
     outcome, position, columns, reader.is_plain = COMPLETE, 0, 1, True
+    has_sealed_keys = encoder.sealed_keys.size > 0
     if encoder.objects.size and has_copy and not _put_null_objects(reader, encoder, x):
         return UNREADABLE
     for place in range(cpython.dict_size(x)):
         _, position, key, item = cpython.next_item(x, position)
+        if has_sealed_keys and recent.code_at(place, key) == NOT_ASKED:
+            if not has_copy:
+                return _NEEDS_COPY
+            if not _unseal(encoder, place, key):
+                return UNREADABLE
         value = cpython.as_float(item, number_types)
         if not math.isinf(value):
             code = recent.code_at(place, key)
@@ -174,6 +181,21 @@ def _read_items(reader: Reader, encoder: Encoder, x: Any) -> int:
     reader.has_all_columns = columns == encoder.dense_size
     reader.has_known_key |= columns > 1
     return _finish(reader, encoder, outcome)
+
+
+@kernel
+def _unseal(encoder: Encoder, place: int, key: Any) -> bool:
+    """False if only Python can give a stored feature this key back."""
+    code, sealed_keys = encoder.recent.look_up(place, key, CODE, encoder.codes), encoder.sealed_keys
+    if code != UNSEEN:
+        return code != cpython.FAILED
+    is_named = cpython.is_tuple(key) and cpython.tuple_size(key) == 3
+    path = cpython.tuple_item(key, 1) if is_named else key
+    found = sealed_keys.find(path) if is_string(path) else NOT_SEALED
+    if found == NOT_SEALED:
+        return True
+    encoder.recent.forget(place)
+    return not is_named and sealed_keys.open_sparse(found, key, encoder.codes, encoder.sparse_keys)
 
 
 @kernel
@@ -288,8 +310,7 @@ def _read_term(reader: Reader, encoder: Encoder, name: Any, kind: int) -> int:
     if field == cpython.FAILED:
         return UNREADABLE
     reader.has_known_key |= field != NO_FIELD
-    end = cpython.tuple_item(name, 2)
-    if not (strings.copy_digest(cpython.as_int(end)) if cpython.is_int(end) else strings.copy(end)):
+    if not strings.copy(cpython.tuple_item(name, 2)):
         return NEEDS_SPACE
     strings.fields[strings.size] = field
     strings.keep(kind, strings.number)
@@ -300,31 +321,21 @@ def read_terms(reader: Reader, encoder: Encoder, strings: Strings, first: int, l
     terms, row, lexicon, rules = reader.terms, reader.row, encoder.lexicon, encoder.rules
     terms.words = 0
     end = terms.collect(rules, strings, first, last)
+    row.terms_hash = terms.hash_words()
     for place in range(len(encoder.numbered)):
         value = row.raw_dense[encoder.numbered[place, 0]]
         if 0 < abs(value) <= LARGEST_ID and value == np.floor(value):
             end = terms.add_id(encoder.numbered[place, 1], int(value), end)
     _read_cells(reader, encoder, strings)
     row.has_text, row.words = terms.has_text and rules.is_weighted, terms.words
-    for kind in range(WORD + 1):
-        row.unseen[kind] = 0
     # Apart from the rest, so that the misses of the cache overlap.
-    codes, terms.new_size, terms.waiting_size = terms.codes, 0, 0
+    codes = terms.codes
     for term in range(terms.size):
         codes[term] = lexicon.find(terms.fingerprints[term])
     for term in range(terms.size):
         if codes[term] != UNSEEN:
             row.put(codes[term], terms.values[term])
-            continue
-        kind, field = terms.kinds[term], terms.fields[term]
-        is_wanted = not encoder.must_recur(kind, field)
-        row.unseen[kind] += abs(terms.values[term]) * is_wanted
-        if is_wanted or (
-            field != NO_FIELD and encoder.doorkeeper.has_seen(encoder.lasting_mark(terms, term))
-        ):
-            terms.new[terms.new_size], terms.new_size = term, terms.new_size + 1
-        elif field != NO_FIELD:
-            terms.waiting[terms.waiting_size], terms.waiting_size = term, terms.waiting_size + 1
+    sort_unseen(encoder, terms, row)
     if rules.profiles and len(encoder.scaler.clocks.dates):
         _list_cycles(reader, encoder)
     row.sort()

@@ -14,6 +14,8 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Tables, table
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling import standardiser
+from lpc_stream.encoding.scaling.rounding import rounded
+from lpc_stream.encoding.scaling.sightings import ALL_BITS, Sightings
 
 # A trend is from −1, if each value is below all earlier ones, to 1. A time's looks so far back.
 _LEAST_TREND, _MEMORY = 0.7, 256
@@ -54,23 +56,40 @@ class Clocks(Tables):
     have_labels_shifted: Array = table(np.bool_, 1)
 
     @method
-    def observe(self, row: Row, statistics: Array, rows: int) -> None:
+    def observe(self, row: Row, statistics: Array, sightings: Sightings, rows: int) -> None:
         for slot in self.dates:
-            if abs(row.raw_dense[slot]) > 0:
-                self.follow_date(slot, row.raw_dense[slot])
+            value = self.blur(slot, row.raw_dense[slot], sightings)
+            if abs(value) > 0:
+                self.follow_date(slot, value)
         if row.has_marks and len(self.numbers):
             self.follow_labels(row, rows)
             turns = min(_YOUNG_TURNS if rows < _YOUNG_ROWS else _TURNS, len(self.numbers))
             place = rows * turns % len(self.numbers)
             for _ in range(turns):
                 slot, place = self.numbers[place], (place + 1) * (place + 1 < len(self.numbers))
-                if row.raw_dense[slot] == row.raw_dense[slot]:
-                    self.follow_number(slot, row.raw_dense[slot])
+                value = self.blur(slot, row.raw_dense[slot], sightings)
+                if value == value:
+                    self.follow_number(slot, value)
         self.hide(row)
         # They are columns all the same.
         for slot in row.withheld_slots[: row.withheld_size]:
             statistics[standardiser.USES, slot] += abs(row.withheld[slot]) > 0
             statistics[standardiser.HAS_VARIED, slot] = 1
+
+    @method
+    def blur(self, slot: int, value: float, sightings: Sightings) -> float:
+        """Only its step from the last is rounded, so the order stays. NaN if it is not to count."""
+        course, coarse = self.courses[slot], rounded(value)
+        if coarse == value or value != value:
+            return value
+        if not (self.counts[slot, 0] or course[_LAST]):
+            course[_LAST] = coarse
+            return np.nan
+        # Each copy would add digits.
+        if sightings.dense[slot] != ALL_BITS and coarse == rounded(course[_LAST]):
+            return np.nan
+        step = value - course[_LAST]
+        return course[_LAST] + rounded(step) if abs(step) < abs(value) else coarse
 
     @method
     def compare(self, slot: int, value: float) -> tuple[int, int]:

@@ -16,7 +16,9 @@ from lpc_stream.encoding.profile.clocks import Clocks
 from lpc_stream.encoding.profile.numbering import Numbering
 from lpc_stream.encoding.row import CENTRE, GAIN, INVERSE, IS_NUMBER, MOMENTS, Row
 from lpc_stream.encoding.scaling import standardiser
+from lpc_stream.encoding.scaling.rounding import rounded, rounded_from
 from lpc_stream.encoding.scaling.sentinels import Sentinels
+from lpc_stream.encoding.scaling.sightings import ALL_BITS, Sightings
 from lpc_stream.encoding.scaling.stream_statistics import StreamStatistics
 
 # Unscaled values are cut here, so that their squares fit in float32.
@@ -58,9 +60,11 @@ class Scaler(Tables):
     clocks: Clocks
     numbering: Numbering
     stream: StreamStatistics
-    roles: ClassVar = ("sentinels", "clocks", "numbering", "stream")
+    sightings: Sightings
+    roles: ClassVar = ("sentinels", "clocks", "numbering", "stream", "sightings")
 
     statistics: Array = table(np.float64, standardiser.ROWS, "dense")
+    origins: Array = table(np.float64, "dense")
 
     # The end of the last row's fingerprint: too short to tell anything of the row.
     last_row: Array = table(np.int32, 1)
@@ -77,6 +81,7 @@ class Scaler(Tables):
     def __init__(self, enabled: bool, id_cells: int = 0) -> None:
         self.enabled, self.sentinels, self.stream = enabled, Sentinels(), StreamStatistics()
         self.clocks, self.numbering = Clocks(), Numbering(id_cells)
+        self.sightings = Sightings()
 
     def open(self, first: int, measured: Array, were_zero: bool) -> None:
         """Start the statistics of new dense features, given which of them are numbers."""
@@ -97,7 +102,14 @@ class Scaler(Tables):
         self.rows += 1
         mark, has_features = row.fingerprint & 0xFFFF, row.dense_size > 1 or row.sparse_size > 0
         row.is_repeat, self.last_row[0] = has_features and mark == self.last_row[0], mark
-        statistics = self.statistics
+        statistics, sightings = self.statistics, self.sightings
+        sightings.begin(row, self.is_id)
+        sightings.observe_dense(row)
+        self.numbering.observe(row, self.clocks.numbers, statistics, self.rows)
+        for slot in range(0, row.dense_size, LANES):
+            given = load(row.raw_dense, slot)
+            store(row.unrounded, slot, given)
+            store(row.raw_dense, slot, rounded_from(load(self.origins, slot), given))
         if self.enabled:
             self.sentinels.observe(row, statistics, self.rows)
         for slot in range(0, row.dense_size, LANES):
@@ -105,16 +117,19 @@ class Scaler(Tables):
             if self.rows % standardiser.GROWTH_PERIOD == 0:
                 standardiser.grow(statistics, slot)
         self.stream.correlate(row, statistics, self.rows)
-        self.numbering.observe(row, self.clocks.numbers, statistics, self.rows)
 
         uses, peaks, ones, measured, words = self.sparse_uses, self.peaks, 0, 0, 0
         for entry in range(row.sparse_size):
             slot, value = row.slots[entry], row.raw_sparse[entry]
             uses[slot] += 1
             if row.has_text and self.term_kinds[slot]:
-                words += self.term_kinds[slot] == WORD
+                if self.term_kinds[slot] == WORD:
+                    words += 1
+                    sightings.sparse[slot] |= sightings.text_bit
                 continue
             measured += 1
+            sightings.sparse[slot] |= sightings.bit
+            row.raw_sparse[entry] = value = rounded(value)
             peaks[slot] = max(peaks[slot], abs(value))
             if value == 1:
                 ones += 1
@@ -128,6 +143,11 @@ class Scaler(Tables):
         if standardiser.ends_block(self.rows):
             for slot in range(1, row.dense_size):
                 standardiser.close_block(statistics[:, slot])
+                # Copies of a few examples must not earn their values more digits.
+                if sightings.dense[slot] == ALL_BITS:
+                    self.origins[slot] = standardiser.next_origin(
+                        statistics[:, slot], self.origins[slot]
+                    )
             self.place_fence()
         elif self.typical == 0 and measured:
             self.place_fence()
@@ -246,9 +266,9 @@ class Scaler(Tables):
 def scale_row(scaler: Scaler, row: Row, learns: int) -> int:
     row.sort()
     row.put_back()
-    scaler.sentinels.hide(row)
+    scaler.sentinels.hide(row, scaler.origins)
     if learns:
-        scaler.clocks.observe(row, scaler.statistics, scaler.rows)
+        scaler.clocks.observe(row, scaler.statistics, scaler.sightings, scaler.rows)
     else:
         scaler.clocks.hide(row)
     row.take_fingerprint()

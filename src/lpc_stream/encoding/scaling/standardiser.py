@@ -15,6 +15,7 @@ from typing import Any
 from lpc_stream.compiled.jit import kernel
 from lpc_stream.compiled.lanes import any_lane, clip, load, magnitude, root, store, where
 from lpc_stream.compiled.structs import Array
+from lpc_stream.encoding.scaling.rounding import rounded
 
 COUNT, MEAN, VARIANCE, INVERSE_DEVIATION = range(4)
 _BLOCK_COUNT, _BLOCK_PIVOT, _BLOCK_SUM, _BLOCK_SQUARES, _BLOCK_CLIPPED = range(4, 9)
@@ -33,6 +34,8 @@ _FIRST_BLOCK, _LONGEST_BLOCK = 4, 256
 # A column that comes to a trained model starts small, or its first values would be blamed for every
 # error. It grows by this much after so many rows.
 LEAST_SIZE, _GROWTH, GROWTH_PERIOD = 1 / 4, 1 / 256, 16
+# In deviations: with its origin further off, rounding would move a value by over 0.4% of one.
+_FAR_ORIGIN = 64
 # Squares and their sums stay finite.
 LARGEST = 1e150
 
@@ -113,6 +116,17 @@ def close_block(feature: Array) -> None:
         feature[VARIANCE] = variance
         feature[INVERSE_DEVIATION] = 1 / math.sqrt(variance) if variance > 0 else 0.0
     _clear_block(feature)
+
+
+@kernel
+def next_origin(feature: Array, origin: float) -> float:
+    """For rounding. A feature that seemed constant starts again, as its values will now shift."""
+    offset = feature[MEAN] - origin
+    if not abs(offset) > _FAR_ORIGIN * math.sqrt(feature[VARIANCE]):
+        return origin
+    if not feature[VARIANCE]:
+        feature[COUNT] = 0
+    return origin + rounded(offset)
 
 
 @kernel

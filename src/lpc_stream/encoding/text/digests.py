@@ -1,6 +1,7 @@
-"""A term's text as 64 bits. A model knows its terms by these, and so needs none of their text.
+"""A term's text as 32 bits. A model knows its terms by these, and so needs none of their text.
 
-They are stored in model files, so the function can never change.
+The hash has 64 bits, and could be run backwards. A digest is a part of it, which very many texts
+share. Digests are stored in model files, so neither step can ever change.
 """
 
 from __future__ import annotations
@@ -10,29 +11,56 @@ from typing import Any
 
 import numpy as np
 
+from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import helper, kernel
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.names import is_term
 from lpc_stream.encoding.text.rules import to_code_points
 
 _MIXER, _SPREADER = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
-# No character has this code. The two halves of a digest follow it, in place of a text.
-SEALED = 0xFFFFFFFF
+# A key has more bits, as a new one that passed for a stored one would spoil an exact resume.
+TERM_BITS, KEY_BITS = 32, 40
+# The digest of no text.
+STAND_IN = -1
+
+
+@kernel
+def _step(state: Any, point: Any) -> Any:
+    return ((state << np.uint64(27) | state >> np.uint64(37)) ^ np.uint64(point)) * _MIXER
+
+
+@kernel
+def _hash_of(points: Array, start: int, stop: int) -> Any:
+    state = _SPREADER
+    for place in range(np.uint64(start), np.uint64(stop)):
+        state = _step(state, points[place])
+    return state
+
+
+@kernel
+def shorten(hashes: Any, bits: int) -> Any:
+    """It takes arrays too."""
+    state = np.uint64(hashes)
+    return np.int64((state ^ state >> np.uint64(32)) * _SPREADER >> np.uint64(64 - bits))
 
 
 @kernel
 def digest_of(points: Array, start: int, stop: int) -> Any:
+    return shorten(_hash_of(points, start, stop), TERM_BITS)
+
+
+@kernel
+def digest_of_key(key: Any) -> Any:
     state = _SPREADER
-    for place in range(np.uint64(start), np.uint64(stop)):
-        state = ((state << np.uint64(27) | state >> np.uint64(37)) ^ points[place]) * _MIXER
-    return np.int64(state)
+    for place in range(cpython.string_size(key)):
+        state = _step(state, cpython.character(key, place))
+    return shorten(state, KEY_BITS)
 
 
 @kernel
 def fingerprint(kind: Any, field: Any, digest: Any) -> Any:
     """64 bits for a whole term, which are never 0. It takes arrays too."""
-    bits = np.uint64(digest)
-    bits = (bits ^ bits >> np.uint64(32)) + np.uint64(8 * field + kind) * _SPREADER
+    bits = np.uint64(digest) + np.uint64(8 * field + kind) * _SPREADER
     return bits * _MIXER | np.uint64(1)
 
 
@@ -44,12 +72,15 @@ def spans_of(strings: Sequence[str]) -> Array:
     return spans
 
 
-def digests_of(strings: Sequence[str]) -> list[int]:
-    if not strings:
-        return []
+def hashes_of(strings: Sequence[str]) -> Array:
     texts = _Texts(points=to_code_points("".join(strings)), spans=spans_of(strings))
-    _digest_all(texts)
-    return texts.spans[:, 0].tolist()
+    if strings:
+        _hash_all(texts)
+    return texts.spans[:, 0]
+
+
+def digests_of(strings: Sequence[str], bits: int = TERM_BITS) -> list[int]:
+    return shorten(hashes_of(strings), bits).tolist() if strings else []
 
 
 def sealed(names: Iterable[Hashable]) -> list[Hashable]:
@@ -73,7 +104,7 @@ class _Texts(Struct):
 
 
 @helper
-def _digest_all(texts: _Texts) -> None:
-    """Each digest takes the place of its span's start."""
+def _hash_all(texts: _Texts) -> None:
+    """Each hash takes the place of its span's start."""
     for span in texts.spans:
-        span[0] = digest_of(texts.points, span[0], span[1])
+        span[0] = np.int64(_hash_of(texts.points, span[0], span[1]))

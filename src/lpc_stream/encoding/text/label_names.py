@@ -153,7 +153,7 @@ class NameIndex(Struct):
     def stem_at(self, terms: Terms, term: int) -> int:
         """−1 unless the term is a word that a label may have."""
         start, stop = terms.spans[term, 0], terms.spans[term, 1]
-        is_word = terms.kinds[term] == WORD and start < stop and not terms.is_sealed(term)
+        is_word = terms.kinds[term] == WORD and start < stop
         if is_word and self.may_be_here[start_of(terms.points, start, stop)]:
             return stem_of(terms.points, start, stop)
         return -1

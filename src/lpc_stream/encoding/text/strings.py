@@ -11,7 +11,6 @@ from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import helper, kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, OPEN, PROSE, TEXT, TIME, WRITTEN
-from lpc_stream.encoding.text.digests import SEALED
 from lpc_stream.encoding.text.rules import TextRules
 from lpc_stream.encoding.times import read_seconds, read_time
 from lpc_stream.encoding.values import LONGEST_TEXT
@@ -27,6 +26,12 @@ _IS_STRING = 1 << 28
 _PLUS, _MINUS, _POINT, _ZERO, _E = map(ord, "+-.0e")
 # A float holds these exactly, so one product or quotient of two of them is rounded rightly.
 _POWERS, _MOST_DIGITS = 10.0 ** np.arange(23), 15
+
+
+@kernel
+def is_string(value: Any) -> bool:
+    """Of any subclass too."""
+    return cpython.type_flags(cpython.type_of(value)) & _IS_STRING != 0
 
 
 @struct
@@ -78,7 +83,7 @@ class Strings(Struct):
             if not cpython.identity(value):
                 return UNREAD
         elif not cpython.is_str(value):
-            if not cpython.type_flags(cls) & _IS_STRING:
+            if not is_string(value):
                 return UNREAD
             if is_free and cpython.identity(cls) == cpython.identity(rules.text_type):
                 role = TEXT
@@ -128,15 +133,6 @@ class Strings(Struct):
         if self.end > len(self.points):
             return False
         cpython.copy_string(text, self.points.ctypes.data + np.uint64(4 * self.used), length, 0)
-        return True
-
-    @method
-    def copy_digest(self, digest: int) -> bool:
-        self.end = self.used + 3
-        if self.end > len(self.points):
-            return False
-        points = self.points[self.used : self.end]
-        points[0], points[1], points[2] = SEALED, digest >> 32, digest
         return True
 
     @method

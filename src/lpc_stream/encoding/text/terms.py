@@ -9,8 +9,8 @@ import numpy as np
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.names import CATEGORY, OPEN, PAIR, PIECE, PROSE, TEXT, TIME, WORD
-from lpc_stream.encoding.text.digests import SEALED, digest_of, fingerprint
-from lpc_stream.encoding.text.rules import TextRules
+from lpc_stream.encoding.text.digests import digest_of, fingerprint
+from lpc_stream.encoding.text.rules import SPACE, TextRules
 from lpc_stream.encoding.text.strings import Strings
 from lpc_stream.encoding.text.weighting import LONG_TEXT
 
@@ -22,6 +22,7 @@ CELL_FIELD, CELL_DIGEST, CELL_PLACE, CELL_WORDS = range(4)
 _LONGEST_ID = 17
 ID_ROOM = 1 + _LONGEST_ID
 _MINUS, _ZERO = map(ord, "-0")
+NO_WORD = -1
 
 
 @kernel
@@ -55,15 +56,21 @@ class Terms(Struct):
     word_starts: Array = array(np.int64)
     # For a word of a text, where its pair with the word before starts; otherwise −1.
     pair_starts: Array = array(np.int64)
+    # For a piece of a text, the term that is its word; for a pair, its second word.
+    sources: Array = array(np.int32)
     # The terms that the lexicon lacks: those that may enter, and those that must come again first.
     new_size: int
     new: Array = array(np.int32)
     waiting_size: int
     waiting: Array = array(np.int32)
+    # What the doorkeeper knows each by; and by kind, the part of `Row.unseen` that may not enter.
+    marks: Array = array(np.uint64)
+    left_out: Array = array(np.float64)
 
     def __init__(self, room: int) -> None:
         self.kinds, self.values = np.zeros(room, np.int8), np.zeros(room)
-        self.fields, self.new, self.waiting = np.zeros((3, room), np.int32)
+        self.fields, self.sources, self.new, self.waiting = np.zeros((4, room), np.int32)
+        self.marks, self.left_out = np.zeros(room, np.uint64), np.zeros(WORD + 1)
         self.spans, self.points = np.zeros((room, 2), np.int64), np.zeros(2 * room + 2, np.uint32)
         self.digests, self.fingerprints = np.zeros(room, np.int64), np.zeros(room, np.uint64)
         self.cells = np.zeros((room, CELL_WORDS + 1), np.int64)
@@ -71,7 +78,7 @@ class Terms(Struct):
 
     @method
     def clear(self) -> None:
-        self.size = self.new_size = self.cell_size = self.characters = 0
+        self.size = self.new_size = self.waiting_size = self.cell_size = self.characters = 0
 
     @method
     def collect(self, rules: TextRules, strings: Strings, first: int, last: int) -> int:
@@ -133,26 +140,47 @@ class Terms(Struct):
     @method
     def add_ngrams(self, word: int) -> None:
         field, start, stop = self.fields[word], self.spans[word, 0], self.spans[word, 1]
+        first_ngram = self.size
         self.add(PAIR, field, self.pair_starts[word], stop, 1.0, -1)
         if stop - start <= _LONGEST_WORD:
             for first in range(start - 1, stop + 2 - _PIECE):
                 self.add(PIECE, field, first, first + _PIECE, 1.0, -1)
+        for term in range(np.uint64(first_ngram), np.uint64(self.size)):
+            self.sources[term] = word
 
     @method
     def add(self, kind: int, field: int, start: int, stop: int, value: float, before: int) -> None:
         term = np.uint64(self.size)
         self.kinds[term], self.fields[term], self.values[term] = kind, field, value
         self.spans[term, 0], self.spans[term, 1], self.pair_starts[term] = start, stop, before
-        digest = digest_of(self.points, start, stop)
-        if self.is_sealed(term):
-            digest = np.int64(self.points[start + 1]) << 32 | np.int64(self.points[start + 2])
+        digest, self.sources[term] = digest_of(self.points, start, stop), NO_WORD
         self.digests[term], self.fingerprints[term] = digest, fingerprint(kind, field, digest)
         self.size += 1
 
     @method
-    def is_sealed(self, term: Any) -> bool:
-        """Whether it came as a digest, and so has no text."""
-        return self.points[np.uint64(self.spans[term, 0])] == SEALED
+    def hash_words(self) -> int:
+        """Of the words and categories, in any order and under any keys."""
+        total = 0
+        for term in range(np.uint64(self.size)):
+            total += self.digests[term] * (self.sources[term] == NO_WORD)
+        return total
+
+    @method
+    def follows_word(self, term: Any) -> bool:
+        """Whether it is a word of a text, and not the first."""
+        start = self.pair_starts[term] if term < self.size else -1
+        return start >= 0 and self.points[start] != SPACE
+
+    @method
+    def count_digits(self, term: Any) -> int:
+        digits = 0
+        for point in self.points[self.spans[term, 0] : self.spans[term, 1]]:
+            digits += _ZERO <= point < _ZERO + 10
+        return digits
+
+    @method
+    def is_number(self, term: Any) -> bool:
+        return self.count_digits(term) == self.spans[term, 1] - self.spans[term, 0]
 
     @method
     def precedes(self, one: int, other: int, ranks: Array) -> bool:

@@ -63,13 +63,13 @@ def count_terms(encoder: Encoder, terms: Terms, others: int, other_bytes: int) -
     return count if fits else -1
 
 
-def learn_terms(encoder: Encoder, terms: Terms, row: Row, is_new_example: int) -> int:
-    """Add the terms that `count_terms` has allowed, and take note of all the others."""
+def admit_terms(encoder: Encoder, terms: Terms, row: Row) -> int:
+    """Add the terms that `count_terms` has allowed."""
     facts, is_weighted, before, code = encoder.fields.facts, encoder.rules.is_weighted, -1, 0
     scaler = encoder.scaler
     for term in terms.new[: terms.new_size]:
         kind, field = terms.kinds[term], terms.fields[term]
-        row.unseen[kind] = 0
+        row.unseen[kind] = terms.left_out[kind]
         if before >= 0 and terms.fingerprints[term] == terms.fingerprints[before]:
             if code >= 0:
                 row.raw_sparse[row.sparse_size - 1] += terms.values[term] * is_weighted
@@ -91,14 +91,6 @@ def learn_terms(encoder: Encoder, terms: Terms, row: Row, is_new_example: int) -
         facts[CATEGORIES, field] += kind == CATEGORY
         encoder.name_bytes += TERM_BYTES + facts[KEY_BYTES, field]
         row.put(code, terms.values[term])
-    for term in terms.waiting[: terms.waiting_size]:
-        encoder.doorkeeper.forget(encoder.lasting_mark(terms, term))
-    for term in terms.waiting[: terms.waiting_size]:
-        encoder.doorkeeper.note(encoder.lasting_mark(terms, term))
-    if is_new_example and not encoder.doorkeeper.is_repeating:
-        encoder.lexicon.count_sightings(terms)
-    if is_new_example and encoder.rules.infers:
-        encoder.fields.count_cells(terms, encoder.rules.profiles)
     return 0
 
 

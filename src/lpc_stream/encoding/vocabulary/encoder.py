@@ -18,7 +18,6 @@ from lpc_stream.encoding.names import (
     CATEGORY,
     KINDS,
     PROSE,
-    WORD,
     Category,
     Element,
     far_flag_of,
@@ -33,9 +32,9 @@ from lpc_stream.encoding.profile.numbering import LARGEST_ID
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.scaling.standardiser import COUNT, IS_NEVER_ZERO
-from lpc_stream.encoding.text.digests import digests_of, fingerprint, sealed
+from lpc_stream.encoding.text.digests import digests_of
 from lpc_stream.encoding.text.rules import TextRules
-from lpc_stream.encoding.text.terms import ID_ROOM, Terms
+from lpc_stream.encoding.text.terms import ID_ROOM
 from lpc_stream.encoding.times import TIME_PARTS
 from lpc_stream.encoding.vocabulary.doorkeeper import Doorkeeper
 from lpc_stream.encoding.vocabulary.fields import (
@@ -45,7 +44,6 @@ from lpc_stream.encoding.vocabulary.fields import (
     HAS_IDS,
     LENGTH,
     NO_FIELD,
-    SALT,
     Fields,
 )
 from lpc_stream.encoding.vocabulary.flattener import (
@@ -58,6 +56,7 @@ from lpc_stream.encoding.vocabulary.flattener import (
 from lpc_stream.encoding.vocabulary.lexicon import Entries, Lexicon
 from lpc_stream.encoding.vocabulary.objects import Objects, parents_of
 from lpc_stream.encoding.vocabulary.recent_keys import RecentKeys
+from lpc_stream.encoding.vocabulary.sealed_keys import SealedKeys
 
 # Rows after which a feature that was never zero is expected to stay.
 _SETTLED_ROWS = 50
@@ -79,6 +78,7 @@ class Encoder(Struct):
     doorkeeper: Doorkeeper
     fields: Fields
     objects: Objects
+    sealed_keys: SealedKeys
     # The dense slot and the field of each column of whole numbers that are ids too.
     numbered: Array = array(np.int64, 2)
     # It is replaced whenever codes change, by which others can tell that theirs are out of date.
@@ -106,7 +106,7 @@ class Encoder(Struct):
         self, flattener: Flattener, layout: Layout, proportions: Proportions, doorkeeper: Doorkeeper
     ) -> None:
         self.rules = flattener.rules
-        self._flattener, self.unfold, self.doorkeeper = flattener, flattener.unfolded, doorkeeper
+        self.flattener, self.unfold, self.doorkeeper = flattener, flattener.unfolded, doorkeeper
         features = flattener.features
         self.absent = 0.0 if features.absent == "zero" else math.nan
         self.watches_columns = features.absent == "zero"
@@ -172,13 +172,6 @@ class Encoder(Struct):
         return self.fields.term_names(entries.kinds, entries.fields, entries.digests.tolist())
 
     @method
-    def must_recur(self, kind: int, field: int) -> bool:
-        """Whether such a term enters only at its second sighting."""
-        if kind == CATEGORY:
-            return field != NO_FIELD and self.fields.facts[HAS_IDS, field] > 0
-        return kind != WORD and self.rules.infers
-
-    @method
     def has_news(self) -> bool:
         """Whether the profile may call for another reading of a column."""
         return self.fields.has_news or self.scaler.numbering.news[0]
@@ -189,7 +182,7 @@ class Encoder(Struct):
 
     def find_texts(self, is_young: bool) -> frozenset[Hashable]:
         """Only a model that can learn its examples again may take a text for categories again."""
-        found, fewest = set(self._flattener.texts), 1 if is_young else strings.FEWEST_TEXTS
+        found, fewest = set(self.flattener.texts), 1 if is_young else strings.FEWEST_TEXTS
         for key, counts in self.fields.counts_by_key().items():
             if strings.is_text(counts, fewest, self.rules.profiles):
                 found.add(key)
@@ -205,12 +198,6 @@ class Encoder(Struct):
         keys = map(self.fields.keys.__getitem__, self.numbered[:, 1].tolist())
         values = {key: value for key in keys if 0 < abs(value := row.get(key, 0)) <= LARGEST_ID}
         return {(Category, key, str(int(v))): 1.0 for key, v in values.items() if v == int(v)}
-
-    @method
-    def lasting_mark(self, terms: Terms, term: int) -> Any:
-        """A fingerprint that does not depend on how the fields are numbered."""
-        salt = self.fields.facts[SALT, terms.fields[term]]
-        return fingerprint(terms.kinds[term], salt, terms.digests[term])
 
     @method
     def may_lack_column(self, row: Row) -> bool:
@@ -244,7 +231,7 @@ class Encoder(Struct):
         bound = dict(self.lengths)
         # Numbered keys may be hashes, so the codes for a bare vector are listed only on demand.
         is_wanted = lengths.get(Element, self.fields.facts[LENGTH, BARE]) == bound[Element]
-        if not is_wanted or any(isinstance(key, int | np.integer) for key in self._flattener.roles):
+        if not is_wanted or any(isinstance(key, int | np.integer) for key in self.flattener.roles):
             del bound[Element]
         self.fields.bind_vectors(bound, self.code_of)
         self.recent.has_stale_misses = True
@@ -262,21 +249,12 @@ class Encoder(Struct):
         return bool(numbers)
 
     def new_names(self, row: FlatRow) -> list[Hashable]:
-        """The names that enter with this row: a feature does so at its first non-zero value."""
-        row = row | self.numbered_ids(row) if len(self.numbered) else row
+        """Of a sealed row. A feature enters at its first non-zero value."""
         unseen = itertools.filterfalse(self.code_of.__contains__, row)
         new = [name for name in unseen if (value := row[name]) and value == value]
-        new = sealed(new)
         if terms := list(filter(is_term, new)):
-            kinds, fields, digests = self._columns_of(terms)
-            is_new = self.lexicon.entries_of(kinds, fields, digests) < 0
-            marks = fingerprint(kinds, self.fields.facts[SALT, fields], digests)
-            is_due = self.doorkeeper.has_seen(marks) & (fields != NO_FIELD)
-            is_due |= ~np.fromiter(map(self.must_recur, kinds.tolist(), fields.tolist()), bool)
-            new = [
-                *itertools.filterfalse(is_term, new),
-                *itertools.compress(terms, is_new & is_due),
-            ]
+            is_new = self.lexicon.entries_of(*self._columns_of(terms)) < 0
+            new = [*itertools.filterfalse(is_term, new), *itertools.compress(terms, is_new)]
         return in_canonical_order(new)
 
     def _columns_of(self, terms: Sequence[Any]) -> tuple[Array, Array, Array]:
@@ -286,7 +264,7 @@ class Encoder(Struct):
         return kinds, np.fromiter(fields, np.int64), np.array(digests, np.int64)
 
     def is_id(self, name: Any) -> bool:
-        return kind_of(name) == CATEGORY and name[1] in self._flattener.ids
+        return kind_of(name) == CATEGORY and name[1] in self.flattener.ids
 
     def may_be_dense(self, name: Hashable) -> bool:
         return not self.rules.is_weighted or (kind_of(name) <= CATEGORY and not self.is_id(name))
@@ -358,11 +336,11 @@ class Encoder(Struct):
                 and name not in self.time_keys
             ]
             clocks.numbers = np.array(slots, np.int64)
-            codes = sorted((self.code_of.get(k, 0), index_of[k]) for k in self._flattener.ids)
+            codes = sorted((self.code_of.get(k, 0), index_of[k]) for k in self.flattener.ids)
             numbered = [(~code, at) for code, at in codes if code < 0 and ~code in slots]
             self.numbered = np.array(numbered, np.int64).reshape(-1, 2)
         if self.rules.infers and any(any(parents_of(name)) for name in dense):
-            self.objects = Objects(self.dense_names, self._flattener.roles)
+            self.objects = Objects(self.dense_names, self.flattener.roles)
         if any(map(is_far, dense)):
             flags = [~self.code_of.get(far_flag_of(name), ~0) for name in self.dense_names]
             self.scaler.sentinels.flags = np.maximum(flags, 0, dtype=np.int32)
@@ -375,7 +353,7 @@ class Encoder(Struct):
     def _enter_terms(self, names: list[Any], codes: list[int]) -> None:
         self.fields.add(name[1] for name in names)
         blank = np.zeros(len(names), np.uint8)
-        columns = np.array(codes), *self._columns_of(names), blank, blank
+        columns = np.array(codes), *self._columns_of(names), blank
         self.add_terms(Entries(*columns, np.zeros(0, np.uint32)))
 
     def add_terms(self, terms: Entries) -> None:
@@ -420,11 +398,12 @@ class Encoder(Struct):
         self.sparse_keys, self.name_bytes = self._sparse_keys, 0
         self.codes, self._dense_names = self.code_of, [None]
         self.dense_size, self.sparse_size = 1, 0
-        flattener, scaler = self._flattener, self.scaler
+        flattener, scaler = self.flattener, self.scaler
         roles = dict.fromkeys(flattener.texts, PROSE) | flattener.roles
         self.fields = Fields(roles, flattener.ids)
         self.lexicon, self.recent, self.objects = Lexicon(), RecentKeys(), Objects((), ())
         self.time_keys: frozenset[Hashable] = frozenset()
+        self.sealed_keys = SealedKeys()
         scaler.has_ids, self.numbered = bool(flattener.ids), np.zeros((0, 2), np.int64)
         scaler.clocks.dates = scaler.clocks.numbers = np.zeros(0, np.int64)
         scaler.sentinels.flags = np.zeros(0, np.int32)

@@ -70,13 +70,25 @@ class Fields(Struct):
             self.counts = resized(self.counts, self.facts.shape[1])
         for field, key in enumerate(new, start):
             role = self._roles.get(key, NUMBER)
-            salt = zlib.crc32(stable_text(key).encode(errors="backslashreplace"))
-            self.facts[:, field] = role, -1, content_bytes(key), 0, key in self._ids, 0, salt, 0, 0
+            is_id, salt = key in self._ids, _salt_of(key)
+            self.facts[:, field] = role, -1, content_bytes(key), 0, is_id, 0, salt, 0, 0
         self.keys += new
         self.index_of.update(zip(new, itertools.count(start)))
-        if stop < _FEW or stop >= 2 * self._ranked:
+        self._rank()
+
+    def _rank(self) -> None:
+        if (count := len(self.keys)) < _FEW or count >= 2 * self._ranked:
             in_order = [self.index_of[key] for key in in_canonical_order(self.index_of)]
-            self.facts[RANK, in_order], self._ranked = np.arange(stop - 1), stop
+            self.facts[RANK, in_order], self._ranked = np.arange(count - 1), count
+
+    def rename(self, keys: Mapping[Hashable, Hashable]) -> None:
+        """Running it twice does no harm."""
+        for old in keys.keys() & self.index_of.keys():
+            field, new = self.index_of[old], keys[old]
+            self.index_of[new] = field
+            self.keys[field], self.facts[[RANK, SALT], field] = new, (-1, _salt_of(new))
+            del self.index_of[old]
+        self._rank()
 
     def bind_vectors(self, lengths: Mapping[Hashable, int], codes: Mapping[Hashable, int]) -> None:
         """Let kernels read vectors of these lengths, and no others."""
@@ -142,6 +154,10 @@ class Fields(Struct):
             for code in self.element_codes[self.span_of(field)]:
                 if code < 0:
                     row.put(code, np.nan)
+
+
+def _salt_of(key: Hashable) -> int:
+    return zlib.crc32(stable_text(key).encode(errors="backslashreplace"))
 
 
 def element_names(key: Hashable, length: int) -> Iterable[Hashable]:

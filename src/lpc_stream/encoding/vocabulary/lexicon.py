@@ -1,7 +1,7 @@
 """The terms that a model knows, in a table that a kernel can read and add to without Python.
 
-A term is known by its digest. Only a word or a category that five examples have had gets its text
-too, as a *caption*, for people to read.
+A term is known by its digest. Only a frequent word or category gets its text too, as a *caption*,
+for people to read.
 """
 
 from __future__ import annotations
@@ -14,7 +14,6 @@ from lpc_stream.compiled.eviction import Eviction, Journal
 from lpc_stream.compiled.jit import helper, kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import resized
-from lpc_stream.encoding.names import CATEGORY, WORD
 from lpc_stream.encoding.text.digests import fingerprint
 from lpc_stream.encoding.text.rules import from_code_points
 from lpc_stream.encoding.text.terms import Terms
@@ -22,17 +21,12 @@ from lpc_stream.encoding.text.terms import Terms
 # The code of a name that is not in the vocabulary. A dense feature's code is ~slot, which is
 # negative, and a sparse feature's is its slot.
 UNSEEN = 2**31 - 1
-# In place of a term's code: the example has had it in an earlier row.
-SIGHTED = UNSEEN - 1
-FREQUENT, LONGEST_CAPTION = 5, 80
-# Added to a term's sightings while one example is counted, so that it counts once.
-_COUNTED = 128
+LONGEST_CAPTION = 80
 COLUMN_TYPES: dict[str, Any] = {
     "codes": np.int32,
     "kinds": np.int8,
     "fields": np.int32,
     "digests": np.int64,
-    "sightings": np.uint8,
     "lengths": np.uint8,
 }
 
@@ -44,8 +38,6 @@ class Entries(NamedTuple):
     kinds: Array
     fields: Array
     digests: Array
-    # How many examples have had each, up to `FREQUENT`.
-    sightings: Array
     # Of their captions, which follow each other in `points`.
     lengths: Array
     points: Array
@@ -65,7 +57,7 @@ def _caption_room(terms: int) -> int:
 class Lexicon(Struct):
     """Finds a term by its fingerprint alone, so a look-up touches one place in memory.
 
-    Among a million terms, the odds that any two share one, and so a weight, are 1 in 15 million.
+    Among a million terms of one kind and key, 1 in 4,000 shares its digest, and so its weight.
     """
 
     # Open addressing, at most half full: a fingerprint or 0; and 2³² · its code + its entry.
@@ -78,7 +70,6 @@ class Lexicon(Struct):
     kinds: Array = array(np.int8)
     fields: Array = array(np.int32)
     digests: Array = array(np.int64)
-    sightings: Array = array(np.uint8)
     lengths: Array = array(np.uint8)
     starts: Array = array(np.int64)
     used: int
@@ -118,7 +109,7 @@ class Lexicon(Struct):
         entry = self.size
         self.codes[entry], self.kinds[entry] = code, terms.kinds[term]
         self.fields[entry], self.digests[entry] = terms.fields[term], terms.digests[term]
-        self.sightings[entry] = self.lengths[entry] = 0
+        self.lengths[entry] = 0
         self.index(entry)
         self.size += 1
 
@@ -144,38 +135,20 @@ class Lexicon(Struct):
         places[hole, 0] = 0
 
     @method
-    def count_sightings(self, terms: Terms) -> None:
-        """Of an example that is being learned. It overwrites the lists of new terms."""
-        sightings, rare = self.sightings, 0
-        for term in range(terms.size):
-            if terms.kinds[term] in (WORD, CATEGORY) and terms.codes[term] != SIGHTED:
-                entry = self.entry_of(terms.fingerprints[term])
-                if entry >= 0 and sightings[entry] < FREQUENT:
-                    sightings[entry] += _COUNTED
-                    terms.new[rare], terms.waiting[rare], rare = term, entry, rare + 1
+    def caption(self, terms: Terms, chosen: Array, entries: Array) -> None:
+        """All or none, so that the order of a dict does not matter."""
         wanted = self.used
-        for place in range(rare):
-            term, entry = terms.new[place], terms.waiting[place]
-            sightings[entry] -= _COUNTED
+        for term in chosen:
             length = terms.spans[term, 1] - terms.spans[term, 0]
-            wanted += length * (sightings[entry] == FREQUENT - 1 and length <= LONGEST_CAPTION)
-        # All or none, so that the order of a dict does not matter.
-        has_room = wanted <= _caption_room(self.size)
-        for place in range(rare):
-            term, entry = terms.new[place], terms.waiting[place]
-            if sightings[entry] < FREQUENT - 1:
-                sightings[entry] += 1
-            elif has_room and not terms.is_sealed(term):
-                sightings[entry] = FREQUENT
-                self.caption(entry, terms.points[terms.spans[term, 0] : terms.spans[term, 1]])
-
-    @method
-    def caption(self, entry: int, text: Array) -> None:
-        if len(text) <= LONGEST_CAPTION:
-            for offset in range(len(text)):
-                self.points[self.used + offset] = text[offset]
-            self.starts[entry], self.lengths[entry] = self.used, len(text)
-            self.used += len(text)
+            wanted += length * (length <= LONGEST_CAPTION)
+        for place in range(len(chosen) * (wanted <= _caption_room(self.size))):
+            entry, term = entries[place], chosen[place]
+            text = terms.points[terms.spans[term, 0] : terms.spans[term, 1]]
+            if len(text) <= LONGEST_CAPTION and not self.lengths[entry]:
+                for offset in range(len(text)):
+                    self.points[self.used + offset] = text[offset]
+                self.starts[entry], self.lengths[entry] = self.used, len(text)
+                self.used += len(text)
 
     def entries_of(self, kinds: Array, fields: Array, digests: Array) -> Array:
         """Where these terms are, or −1."""

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from typing import NamedTuple, cast
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.compiled.tables import Shape
-from lpc_stream.encoding.names import TERM_BYTES, bytes_of_all, in_canonical_order
+from lpc_stream.encoding.names import TERM_BYTES, bytes_of_all, in_canonical_order, with_key
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.fields import KEY_BYTES
 from lpc_stream.encoding.vocabulary.lexicon import Entries
+from lpc_stream.encoding.vocabulary.unsealing import index_sealed_keys
 
 
 class Vocabulary(NamedTuple):
@@ -31,20 +32,23 @@ class Vocabulary(NamedTuple):
         return Shape(0, 1 + len(self.dense) + dense_terms, len(self.sparse) + sparse_terms)
 
 
-def vocabulary_of(encoder: Encoder, dense: Array, sparse: Array) -> Vocabulary:
+def vocabulary_of(
+    encoder: Encoder, dense: Array, sparse: Array, new_keys: Mapping[Any, Any]
+) -> Vocabulary:
     """Of the features in these ascending slots, which are numbered anew."""
     lexicon, codes = encoder.lexicon, np.concatenate([~dense[::-1], sparse])
     chosen = lexicon.with_codes(codes)
     terms = lexicon.take(chosen[np.argsort(lexicon.codes[chosen])])
     places = np.searchsorted(codes, terms.codes)
     used, fields = np.unique(terms.fields, return_inverse=True)
-    keys = in_canonical_order(encoder.fields.keys[field] for field in used.tolist())
-    ranks = np.argsort([encoder.fields.index_of[key] for key in keys]).astype(np.int32)
+    field_of = {with_key(encoder.fields.keys[at], new_keys): at for at in used.tolist()}
+    keys = in_canonical_order(field_of)
+    ranks = np.argsort([field_of[key] for key in keys]).astype(np.int32)
     sparse_keys = cast("list[Hashable]", encoder.sparse_keys)
     others = np.delete(codes, places).tolist()
     return Vocabulary(
-        [encoder.dense_names[~code] for code in reversed(others) if code < ~0],
-        [sparse_keys[code] for code in others if code >= 0],
+        [with_key(encoder.dense_names[~code], new_keys) for code in reversed(others) if code < ~0],
+        [with_key(sparse_keys[code], new_keys) for code in others if code >= 0],
         keys,
         terms._replace(codes=(places - len(dense)).astype(np.int32), fields=ranks[fields]),
     )
@@ -70,11 +74,12 @@ def rebuild(encoder: Encoder, vocabulary: Vocabulary) -> None:
     encoder.name_dense([named[~slot] for slot in range(1, encoder.dense_size)])
     if len(encoder.lengths) > 1:
         encoder.bind_vectors({})
+    index_sealed_keys(encoder)
 
 
 def keep(encoder: Encoder, dense: Array, sparse: Array) -> None:
     counts = encoder.fields.counts_by_key()
-    rebuild(encoder, vocabulary_of(encoder, dense, sparse))
+    rebuild(encoder, vocabulary_of(encoder, dense, sparse, {}))
     encoder.fields.take_counts(counts)
 
 

@@ -52,6 +52,11 @@ class RecentKeys(Struct):
                     found[place, CODE] = NOT_ASKED
 
     @method
+    def forget(self, place: int) -> None:
+        if place < len(self.found):
+            self.found[place, CODE] = NOT_ASKED
+
+    @method
     def starts_with(self, key: Any) -> bool:
         return len(self.found) > 0 and self.found[0, _IDENTITY] == cpython.identity(key)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -26,25 +27,34 @@ from lpc_stream.encoding.values import LONGEST_VECTOR
 from lpc_stream.encoding.vocabulary.doorkeeper import Doorkeeper
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.flattener import Flattener
-from lpc_stream.encoding.vocabulary.lexicon import COLUMN_TYPES, FREQUENT, Entries
+from lpc_stream.encoding.vocabulary.lexicon import COLUMN_TYPES, Entries
 from lpc_stream.encoding.vocabulary.rebuilding import Vocabulary, rebuild, vocabulary_of
+from lpc_stream.encoding.vocabulary.unsealing import seal_keys
 from lpc_stream.settings import check_choice, check_count
 
 _SCALARS = ("rows", "typical", "fence")
 
 
-def export_encoder(encoder: Encoder, flattener: Flattener, is_export: bool) -> dict[str, Any]:
-    vocabulary = vocabulary_of(
-        encoder, np.arange(encoder.dense_size), np.arange(encoder.sparse_size)
-    )
+def export_encoder(
+    encoder: Encoder, is_export: bool, columns: Collection[Hashable] | None
+) -> dict[str, Any]:
+    """Rare keys are sealed, but for `columns`. If that is None, none are."""
+    forms, flattener = {} if columns is None else seal_keys(encoder, columns), encoder.flattener
+
+    def stored(keys: Iterable[Hashable]) -> list[Hashable]:
+        return in_canonical_order(forms.get(key, key) for key in keys)
+
+    slots = np.arange(encoder.dense_size), np.arange(encoder.sparse_size)
+    vocabulary = vocabulary_of(encoder, *slots, forms)
     terms, doorkeeper = vocabulary.terms, encoder.doorkeeper
     if is_export:
-        none, doorkeeper = np.zeros_like(terms.lengths), Doorkeeper.within(0)
-        terms = terms._replace(sightings=none, lengths=none, points=terms.points[:0])
-    counted = {*vocabulary.keys, *flattener.texts, *flattener.ids, *flattener.roles}
+        terms = terms._replace(lengths=np.zeros_like(terms.lengths), points=terms.points[:0])
+        doorkeeper = Doorkeeper.within(0)
+    counted = {*vocabulary.keys, *stored([*flattener.texts, *flattener.ids, *flattener.roles])}
     counts = {} if is_export else encoder.fields.counts_by_key()
+    counts = {forms.get(key, key): each for key, each in counts.items()}
     keys, numbering = in_canonical_order(counts.keys() & counted), encoder.scaler.numbering
-    vector_keys = in_canonical_order(encoder.lengths.keys() - {Element})
+    lengths = {forms.get(key, key): n for key, n in encoder.lengths.items() if key is not Element}
     tables = encoder.scaler.export_tables(vocabulary.shape)
     return {
         "kind": encoder.kind,
@@ -57,13 +67,13 @@ def export_encoder(encoder: Encoder, flattener: Flattener, is_export: bool) -> d
         "terms": {name: getattr(terms, name) for name in COLUMN_TYPES},
         "captions": from_code_points(terms.points),
         "doorkeeper": doorkeeper.export(),
-        "texts": in_canonical_order(flattener.texts),
-        "ids": in_canonical_order(flattener.ids),
+        "texts": stored(flattener.texts),
+        "ids": stored(flattener.ids),
         "counted_keys": keys,
         "counts": np.array([counts[key] for key in keys], np.int64).reshape(-1, COUNTS),
         "numbering": (Numbering(0) if is_export else numbering).export_cells(),
         "width": encoder.width,
-        "vectors": [(key, encoder.lengths[key]) for key in vector_keys],
+        "vectors": [(key, lengths[key]) for key in in_canonical_order(lengths)],
         "scalars": {name: getattr(encoder.scaler, name) for name in _SCALARS},
         "tables": Scaler.slimmed(tables) if is_export else tables,
     }
@@ -110,7 +120,6 @@ def _read_vocabulary(stored: dict[str, Any], is_weighted: bool) -> Vocabulary:
     check_range("codes", terms.codes, -vocabulary.shape.dense, vocabulary.shape.sparse)
     check_range("kinds", terms.kinds, CATEGORY, WORD + 1)
     check_range("fields", terms.fields, 0, len(keys))
-    check_range("sightings", terms.sightings, 0, FREQUENT + 1)
     marks = np.sort(fingerprint(terms.kinds, terms.fields.astype(int), terms.digests))
     has_twins = len({*dense, *sparse}) + len({*keys}) < len(dense) + len(sparse) + len(keys)
     if has_twins or (marks[1:] == marks[:-1]).any() or any(map(is_term, dense + sparse)):

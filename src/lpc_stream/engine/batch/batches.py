@@ -33,6 +33,7 @@ _LEARNED = "The model has learned the first"
 
 def read(engine: Engine, X: Any) -> Batch:
     batch = read_batch(X, matcher := engine.model.matcher)
+    engine.unseal(batch.names)
     if engine.model.is_zero_shot and batch.strings.size:
         engine.read_as_text(batch.names)
     # It may have been read ahead, on another thread.

@@ -90,9 +90,10 @@ def _convert(
         lately = dict(zip(counts.names, counts.uses.tolist(), strict=True))
         uses = np.array([lately.get(name, 0) for name in every.names])
         may_move &= every.has_varied & (every.uses <= _BLOCKS_TO_NOTICE * uses)
-    movable = set(every.where(may_move)).difference(encoder.dense_names)
+    movable = set(columns).difference(encoder.dense_names)
     takes_terms = encoder.kind != "text" and not has_columns
-    names = [n for n in columns if n in movable and (takes_terms or not is_term(n))]
+    # In the order of their slots, as that of their names changes when a key is sealed.
+    names = [n for n in every.where(may_move) if n in movable and (takes_terms or not is_term(n))]
     if names := list(filter(encoder.may_be_dense, names)):
         _make_dense(model, names)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import functools
 import itertools
 import math
@@ -25,14 +24,15 @@ from lpc_stream.encoding.names import (
     Element,
     in_canonical_order,
     is_far,
+    is_term,
     kind_of,
 )
 from lpc_stream.encoding.text.digests import sealed_row
 from lpc_stream.encoding.text.prose import is_prose
-from lpc_stream.encoding.vocabulary.captions import take_captions
 from lpc_stream.encoding.vocabulary.doorkeeper import Doorkeeper
 from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.encoding.vocabulary.flattener import FlatRow
+from lpc_stream.encoding.vocabulary.unsealing import index_sealed_keys
 from lpc_stream.encoding.vocabulary.usage import count_features
 from lpc_stream.engine import growth
 from lpc_stream.engine.growth import NO_FEATURES, state_class
@@ -147,7 +147,7 @@ class ModelChoice(NamedTuple):
 def new_model(setup: Setup) -> Model:
     model = Model(setup)
     choice = ModelChoice(NARROW_TABLE, variant_for(model, NARROW_TABLE))
-    _start(model, choice, [], Doorkeeper.within(setup.max_memory))
+    _start(model, choice, [])
     return model
 
 
@@ -171,28 +171,26 @@ def restart(model: Model, choice: ModelChoice) -> None:
     """Forget all but the labels, and lay the features out anew, for the kept examples."""
     before, kept = model.encoder, model.warm_up
     assert kept is not None
-    if before.scaler.rows > kept.count or choice.texts != model.flattener.texts:
-        rows = kept.flat_rows(choice.texts)
-        uses = collections.Counter(name for row in rows for name, v in row.items() if abs(v) > 0)
-        is_ngram = {name for name in uses if kind_of(name) in (PAIR, PIECE)}
-        names = [n for n in uses if uses[n] > 1 or not (n in is_ngram or before.is_id(n))]
-    else:
-        scaler = before.scaler
-        counts = scaler.dense_uses[1 : before.dense_size], scaler.sparse_uses[: before.sparse_size]
-        found = zip(before.names(), (np.concatenate(counts) > 1).tolist(), strict=True)
-        names = [n for n, recurs in found if not is_far(n) and (recurs or not before.is_id(n))]
+    # The terms that had to wait enter as the examples are learned again.
+    changed = choice.texts ^ model.flattener.texts
+    names = [
+        name
+        for name in before.names()
+        if not (is_far(name) or before.is_id(name) or kind_of(name) in (PAIR, PIECE))
+        and not (is_term(name) and name[1] in changed)
+    ]
     model.forgotten_rows, model.task = model.rows - kept.count, model.setup.new_task()
-    _start(model, choice, names, before.doorkeeper.copy())
+    _start(model, choice, names)
+    model.encoder.fields.add(key for key in before.fields.counts_by_key() if key in changed)
     model.encoder.fields.take_counts(before.fields.counts_by_key())
-    take_captions(model.encoder, before)
     model.encoder.widen(before.width)
     if lengths := {key: n for key, n in before.lengths.items() if key is not Element}:
         model.encoder.bind_vectors(lengths)
+    index_sealed_keys(model.encoder)
 
 
-def _start(
-    model: Model, choice: ModelChoice, names: list[Hashable], doorkeeper: Doorkeeper
-) -> None:
+def _start(model: Model, choice: ModelChoice, names: list[Hashable]) -> None:
+    doorkeeper = Doorkeeper.within(model.setup.max_memory)
     layout, learner, model.flattener.texts = choice
     model.encoder = Encoder(model.flattener, layout, learner._proportions(layout), doorkeeper)
     model.adopt(learner, learner._new_state())

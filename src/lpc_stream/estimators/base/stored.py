@@ -118,7 +118,9 @@ class StoredEstimator(base.Estimator):
 
     def _state(self, for_predicting: bool) -> dict[str, Any]:
         engine = self._engine
-        learned = storing.export(engine.model, for_predicting)
+        # The command notes a file's columns on the model.
+        columns = getattr(self, "_columns", {}).get("kinds", ())
+        learned = storing.export(engine.model, for_predicting, columns)
         arguments = {name: getattr(self, name) for name in self._get_params()}
         # As they were when the model was built.
         arguments |= {"learner": self._given_learner} if "learner" in arguments else {}

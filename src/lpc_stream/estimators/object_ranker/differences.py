@@ -16,7 +16,6 @@ from lpc_stream.encoding.batch.cells import Cells
 from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, export_name, kind_of
 from lpc_stream.encoding.text.digests import sealed_row
 from lpc_stream.encoding.vocabulary.flattener import FlatRow, Lengths, check_lengths
-from lpc_stream.encoding.vocabulary.lexicon import SIGHTED
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Engine
 from lpc_stream.engine.workspace import Workspace
@@ -37,13 +36,12 @@ Candidates = Mapping[Any, Mapping[Any, Any]]
 class DifferenceTask(ClassTask):
     hidden_labels = (_FIRST, _SECOND)
 
+    # The row at which the query at hand began.
+    first_row: int
+
     @method
-    def plan(self, learner: LearnerState, workspace: Workspace, target: Array) -> tuple[int, int]:
-        """One candidate is in many rows, so no term counts as sighted, and none keeps its text."""
-        terms = workspace.reader.terms
-        for term in range(terms.size):
-            terms.codes[term] = SIGHTED
-        return 1, learner.labels
+    def continues_example(self, target: Array, rows: int) -> bool:
+        return rows != self.first_row
 
     @method
     def notes_answers(self, learner: LearnerState) -> bool:
@@ -75,6 +73,7 @@ class Differences:
             if 0 < (done := engine.model.rows - before) < len(pairs):
                 batches.learn(engine, differences, sides, w * (np.arange(len(pairs)) >= done))
 
+        engine.model.task.first_row = engine.model.encoder.scaler.rows
         engine.remainder = learn_remainder
         batches.learn(engine, differences, sides, w)
 

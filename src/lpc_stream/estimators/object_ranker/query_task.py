@@ -40,8 +40,11 @@ class QueryTask(Task):
     @method
     def plan(self, learner: Any, workspace: Workspace, target: Array) -> tuple[int, int]:
         learner.wanted_context = (len(target) - HEAD - target[PAIR_CODES]) // 2
-        learner.mark_sighted(workspace.reader.terms, target[PLACE])
         return 0, target[SIZE]
+
+    @method
+    def continues_example(self, target: Array, rows: int) -> bool:
+        return target[PLACE] > 0
 
     @method
     def begin(self, learner: Any, workspace: Workspace, target: Array, weight: float) -> None:

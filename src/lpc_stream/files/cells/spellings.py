@@ -12,6 +12,10 @@ from lpc_stream.encoding.text.normalising import normalised
 # A column of ids must not fill the memory.
 _MOST_REMEMBERED, _LONGEST_REMEMBERED = 50_000, 1000
 _BOOLEANS = {"true": "1", "false": "0", "yes": "yes", "no": "no"}
+TRUTH_VALUES = (
+    *("0", "1", "0.0", "1.0"),
+    *(case(word) for word in _BOOLEANS for case in (str.lower, str.title, str.upper)),
+)
 # 1.10 stays apart from 1.1, and 05 from 5, as codes and versions must.
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d*))(?:\.0+)?")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+")

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import copy
+import dataclasses
 import functools
 from collections.abc import Hashable
 from typing import Any
 
 from lpc_stream.encoding.vocabulary.objects import parents_of
+from lpc_stream.encoding.vocabulary.sealed_keys import is_sealed, revealed
 from lpc_stream.files import contests
 from lpc_stream.files.cells.readers import RELEVANCE
 from lpc_stream.files.errors import refusal, shown, warn
@@ -24,6 +26,15 @@ from lpc_stream.preferences.orders import Order
 _ARGUMENTS = {"tags": kinds.TAG, "ranks": kinds.RANK, **kinds.OF_FEATURES}
 
 
+def _with_rare_keys_of(table: Table, learned: Columns) -> Columns:
+    """A model from Python has its rare keys sealed. A header may reveal them, or lack them."""
+    names = revealed(learned.kinds, table.names)
+    found = ((names.get(name, name), kind) for name, kind in learned.kinds.items())
+    are_absent = table.has_names and not table.is_open
+    kept = {name: kind for name, kind in found if not (are_absent and is_sealed(name))}
+    return dataclasses.replace(learned, kinds=kept)
+
+
 class ColumnPlan:
     """The columns of one table. It raises ValueError if it cannot tell what they mean.
 
@@ -35,6 +46,7 @@ class ColumnPlan:
         self, table: Table, options: Options, learned: Columns | None, with_target: bool
     ) -> None:
         self.table, self._options = table, options
+        learned = learned and _with_rare_keys_of(table, learned)
         self.columns = columns = copy.deepcopy(learned) or Columns(is_open=table.is_open)
         columns.tag_separator = options.tag_separator or columns.tag_separator
         marks = [options.unknown] if isinstance(options.unknown, str) else options.unknown or ()

@@ -10,6 +10,7 @@ import numpy as np
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import check_array
+from lpc_stream.encoding.scaling.rounding import rounded
 from lpc_stream.learners.queries.hashed_rows import HashedRows
 from lpc_stream.settings import check_count
 
@@ -80,6 +81,7 @@ class Products(Struct):
             if key & 1:
                 moments = self.moments.rows[self.moments.row_of(key, learns)]
                 if learns:
+                    value = rounded(value)
                     offset = value - moments[_MEAN]
                     moments[_COUNT] += 1
                     moments[_MEAN] += offset / moments[_COUNT]

@@ -14,11 +14,9 @@ import numpy as np
 from lpc_stream.compiled.eviction import Eviction
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, array, struct
-from lpc_stream.compiled.tables import Shape, resized, work
+from lpc_stream.compiled.tables import Shape, resized
 from lpc_stream.encoding.context import NO_CONTEXT
 from lpc_stream.encoding.row import Row
-from lpc_stream.encoding.text.terms import Terms
-from lpc_stream.encoding.vocabulary.lexicon import SIGHTED, UNSEEN
 from lpc_stream.learners.calibration import chance_of
 from lpc_stream.learners.queries.products import Products
 from lpc_stream.learners.queries.scorer import DIRECTION, GATHER, SCORE, STEP, Scorer
@@ -46,10 +44,6 @@ class QueryState(Scorer):
     # The size of the context that is about to be learned, and the codes of one that is asked about.
     wanted_context: int
     asked: Array = array(np.int32)
-    # The number of the query at hand, and of the last that had each feature.
-    query: int
-    dense_queries: Array = work(np.int64, "dense")
-    sparse_queries: Array = work(np.int64, "sparse")
 
     def __init__(self) -> None:
         self.products, self.asked = Products(), NO_CONTEXT
@@ -113,32 +107,17 @@ class QueryState(Scorer):
         self.waiting = 0
 
     @method
-    def mark_sighted(self, terms: Terms, place: int) -> None:
-        """A query is one example, however many of its candidates have a term."""
-        for term in range(terms.size if place else 0):
-            code = terms.codes[term]
-            if place != self.waiting:
-                terms.codes[term] = SIGHTED
-            elif code != UNSEEN and code != SIGHTED:
-                last = self.dense_queries[~code] if code < 0 else self.sparse_queries[code]
-                terms.codes[term] = SIGHTED if last == self.query else code
-
-    @method
     def take(self, row: Row, target: Array, weight: float, has_draws: bool) -> None:
         self.follow_moments(row)
         place = target[PLACE]
         if place and place != self.waiting:
             return
         dense, sparse = self.starts[place, 0], self.starts[place, 1]
-        self.query += place == 0
         for slot in range(row.dense_size):
             self.raw[dense + slot] = row.raw_dense[slot]
-            if row.raw_dense[slot] > 0:
-                self.dense_queries[slot] = self.query
         for entry in range(row.sparse_size):
             self.slots[sparse + entry] = row.slots[entry]
             self.values[sparse + entry] = row.sparse[entry]
-            self.sparse_queries[row.slots[entry]] = self.query
         self.starts[place + 1, 0] = dense + row.dense_size
         self.starts[place + 1, 1] = sparse + row.sparse_size
         self.facts[place, _LEVEL], self.facts[place, _WEIGHT] = (

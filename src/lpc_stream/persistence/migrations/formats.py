@@ -15,6 +15,7 @@ from lpc_stream.encoding.text.rules import REGEX
 from lpc_stream.learners.arow.runs import Runs
 from lpc_stream.learners.linear.borrowing import ENOUGH_EXAMPLES
 from lpc_stream.learners.neutral.tag_models import TagModels
+from lpc_stream.persistence.migrations.secrets import without_secrets
 from lpc_stream.persistence.migrations.text_removal import without_text
 
 
@@ -26,6 +27,7 @@ def in_todays_layout(state: dict[str, Any]) -> dict[str, Any]:
         state = state | {"columns": columns, "model": _from_second(state["model"])}
         state = without_text(state)
     if state["format"] <= 3:
+        state = without_secrets(state)
         state = state | {"model": _from_third(state["model"])}
         state |= {"warm_up": state["warm_up"] is not None}
     return state

@@ -9,10 +9,10 @@ import numpy as np
 from lpc_stream.compiled.structs import Array
 from lpc_stream.compiled.tables import Shape, check_array, check_range
 from lpc_stream.encoding.names import CATEGORY, MARKERS, WORD, describe
+from lpc_stream.encoding.scaling.sightings import FREQUENT
 from lpc_stream.encoding.scaling.standardiser import USES
-from lpc_stream.encoding.text.digests import digests_of
-from lpc_stream.encoding.vocabulary.doorkeeper import Doorkeeper
-from lpc_stream.encoding.vocabulary.lexicon import COLUMN_TYPES, FREQUENT, LONGEST_CAPTION
+from lpc_stream.encoding.text.digests import hashes_of
+from lpc_stream.encoding.vocabulary.lexicon import COLUMN_TYPES, LONGEST_CAPTION
 from lpc_stream.learners.arow.runs import MOST_ROWS, Runs
 from lpc_stream.learners.arow.urns import Urns
 from lpc_stream.learners.example_store import ExampleStore
@@ -43,7 +43,7 @@ def without_text(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _sealed(names: list[Any]) -> list[Any]:
-    digests = iter(digests_of([name[2] for name in names if name[0] in _KINDS]))
+    digests = iter(hashes_of([name[2] for name in names if name[0] in _KINDS]).tolist())
     return [(*name[:2], next(digests)) if name[0] in _KINDS else name for name in names]
 
 
@@ -67,10 +67,10 @@ def _vocabulary(names: list[Any], sealed: list[Any], scaler: Any, shape: Shape) 
     terms, captions = [], []
     for code, (kind, *name), (*_, digest), count in found:
         if kind in _KINDS:
-            sightings = int(min(max(count, 0), FREQUENT)) * (_KINDS[kind] in (WORD, CATEGORY))
-            captions.append(name[1] * (sightings == FREQUENT and len(name[1]) <= LONGEST_CAPTION))
+            is_shown = count >= FREQUENT and _KINDS[kind] in (WORD, CATEGORY)
+            captions.append(name[1] * (is_shown and len(name[1]) <= LONGEST_CAPTION))
             field = keys.setdefault(name[0], len(keys))
-            terms.append((code, _KINDS[kind], field, digest, sightings, len(captions[-1])))
+            terms.append((code, _KINDS[kind], field, digest, len(captions[-1])))
     table = np.array(terms, list(COLUMN_TYPES.items()))
     return {
         "dense_names": [name for name in sealed[: shape.dense - 1] if name[0] not in _KINDS],
@@ -78,7 +78,6 @@ def _vocabulary(names: list[Any], sealed: list[Any], scaler: Any, shape: Shape) 
         "term_keys": list(keys),
         "terms": {name: table[name] for name in COLUMN_TYPES},
         "captions": "".join(captions),
-        "doorkeeper": Doorkeeper.within(0).export(),
         "texts": [],
         "ids": [],
     }
