@@ -1,6 +1,7 @@
 """Attempts to get secrets back from what a model stores."""
 
 import io
+import json
 import pickle
 
 import numpy as np
@@ -17,6 +18,7 @@ from lpc_stream import (
     export,
     load,
 )
+from lpc_stream.cli.main import main as command
 from lpc_stream.encoding.names import PIECE, WORD
 from lpc_stream.encoding.text.digests import digests_of, hashes_of
 from tests.support import (
@@ -195,6 +197,18 @@ def test_a_loaded_model_knows_a_rare_key_when_it_comes_again(words, in_batch):
     assert snapshot(loaded) == snapshot(model)
     assert shows(as_file(loaded), ADDRESS)
     assert loaded.explain_one(xs[0]) == model.explain_one(xs[0])
+
+
+@pytest.mark.parametrize("copies", [1, 9])
+def test_the_command_keeps_no_rare_key_of_a_json_file(copies, tmp_path, capsys):
+    xs, ys = with_rare_keys(400)
+    rows = [json.dumps(x | {"y": y}) for x, y in zip(xs, ys, strict=True)]
+    (data := tmp_path / "rows.jsonl").write_text("\n".join(rows[:4] * copies + rows[4:]))
+    assert not command(["learn", str(data), "--model", str(path := tmp_path / "model")])
+    assert not any(shows(path.read_bytes(), key) for key in ("lee@", "zebulon", "quixotic"))
+    assert load(path).explain_one(xs[0])["features"].keys() >= {"quixotic", "size"}
+    assert not command(["inspect", str(path), "--top", "20"])
+    assert "rare key" not in capsys.readouterr().out
 
 
 def test_the_columns_of_a_frame_stay_readable():

@@ -23,22 +23,27 @@ from lpc_stream.files.errors import WARN, BadRow, shown, warn
 from lpc_stream.files.options import Options
 from lpc_stream.files.schema.kinds import CLASS
 from lpc_stream.files.schema.selectors import listing
-from lpc_stream.files.source import BLOCK_ROWS, Source
+from lpc_stream.files.source import BLOCK_ROWS, Source, Vocabulary
 from lpc_stream.files.table import Block
 
 _WAKE_SECONDS = 0.1
 _END = object()
 
 
-def open_source(flags: argparse.Namespace, only_answers: bool = False, **others: Any) -> Source:
+def open_source(
+    flags: argparse.Namespace,
+    only_answers: bool = False,
+    vocabulary: Vocabulary | None = None,
+    **others: Any,
+) -> Source:
     """With `only_answers`, it warns if most of a column's categories are new to the model."""
     names = {field.name for field in dataclasses.fields(Options)}
     options = Options(**{name: value for name, value in vars(flags).items() if name in names})
-    source = Source(flags.file, options, **others)
+    source = Source(flags.file, options, vocabulary=vocabulary, **others)
     if source.table.omits_zeros:
         flags.warnings.muted = (AbsenceWarning,)
-    for name, categories in source.categories.items() if only_answers else ():
-        confirm = functools.partial(others["vocabulary"].confirm, source.plan.names.get(name, name))
+    for name, categories in source.categories.items() if only_answers and vocabulary else ():
+        confirm = functools.partial(vocabulary.confirm, source.plan.names.get(name, name))
         source.checks.append(functools.partial(_warns_of_new, name, categories, confirm))
     return source
 

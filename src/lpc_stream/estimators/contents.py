@@ -12,9 +12,10 @@ import numpy as np
 
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.batch.containers import read_ahead
-from lpc_stream.encoding.names import CATEGORY, Category, describe, kind_of
+from lpc_stream.encoding.names import CATEGORY, Category, describe, key_of, kind_of
 from lpc_stream.encoding.text.digests import sealed
 from lpc_stream.encoding.vocabulary.captions import captioned
+from lpc_stream.encoding.vocabulary.sealed_keys import is_sealed
 from lpc_stream.engine.compiling import Unit, units_of
 from lpc_stream.engine.model import Model
 from lpc_stream.estimators.base.explanation import member_shares
@@ -89,7 +90,7 @@ class Contents:
     def strongest_features(self, label: Any, count: int) -> list[tuple[str, float]]:
         """By the label's mean weights against the neutral label, or a sample of the others.
 
-        Terms without a caption are left out.
+        Terms without a caption, and sealed keys, are left out.
         """
         model = self._model
         encoder, labels = model.encoder, model.labels.names
@@ -105,6 +106,9 @@ class Contents:
         codes = np.append(~np.arange(1, encoder.dense_size), np.arange(encoder.sparse_size))
         terms = encoder.lexicon.codes[: encoder.lexicon.size]
         weights[np.isin(codes, np.setdiff1d(terms, list(self._captioned)))] = 0
+        for name, code in encoder.code_of.items() if encoder.sealed_keys.size else ():
+            if is_sealed(key_of(name)):
+                weights[~code - 1 if code < 0 else encoder.dense_size - 1 + code] = 0
         largest = np.argsort(-np.abs(weights), kind="stable")[:count]
         chosen = codes[largest]
         others = iter(encoder.sparse_names(chosen[chosen >= 0]))

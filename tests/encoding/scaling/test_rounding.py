@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from lpc_stream import PairwiseClassifier
 from lpc_stream.encoding.scaling.rounding import rounded
-from tests.support import accuracy
+from tests.support import accuracy, train
 
 
 @given(st.floats(1e-250, 1e250), st.sampled_from([-1, 1]))
@@ -22,3 +22,10 @@ def test_values_close_together_and_far_from_zero_are_told_apart():
     offsets = np.random.default_rng(0).normal(size=1000)
     xs = [{"latitude": 59.91 + offset / 1e4} for offset in offsets.tolist()]
     assert accuracy(PairwiseClassifier(), xs, (offsets > 0).tolist()) > 0.93
+
+
+def test_a_columns_origin_lies_apart_from_its_values():
+    """Those beside it would keep all their digits."""
+    phones = 4_150_000_000 + np.random.default_rng(0).integers(10**5, size=600)
+    model = train(PairwiseClassifier(), [{"phone": n} for n in phones.tolist()], [0, 1] * 300)
+    assert 10**4 < abs(phones - model._engine.model.encoder.scaler.origins[1]).min() < 10**7

@@ -34,8 +34,9 @@ _FIRST_BLOCK, _LONGEST_BLOCK = 4, 256
 # A column that comes to a trained model starts small, or its first values would be blamed for every
 # error. It grows by this much after so many rows.
 LEAST_SIZE, _GROWTH, GROWTH_PERIOD = 1 / 4, 1 / 256, 16
-# In deviations: with its origin further off, rounding would move a value by over 0.4% of one.
-_FAR_ORIGIN = 64
+# In deviations: with its origin further off, rounding would move a value by over 0.4% of one. With
+# it nearer, the values beside it would keep all their digits.
+_FAR_ORIGIN, _NEAR_ORIGIN = 64, 4
 # Squares and their sums stay finite.
 LARGEST = 1e150
 
@@ -121,12 +122,13 @@ def close_block(feature: Array) -> None:
 @kernel
 def next_origin(feature: Array, origin: float) -> float:
     """For rounding. A feature that seemed constant starts again, as its values will now shift."""
-    offset = feature[MEAN] - origin
-    if not abs(offset) > _FAR_ORIGIN * math.sqrt(feature[VARIANCE]):
+    offset, deviation = feature[MEAN] - origin, math.sqrt(feature[VARIANCE])
+    is_near = origin != 0 and abs(offset) < _NEAR_ORIGIN * deviation
+    if not (is_near or abs(offset) > _FAR_ORIGIN * deviation):
         return origin
-    if not feature[VARIANCE]:
+    if not deviation:
         feature[COUNT] = 0
-    return origin + rounded(offset)
+    return origin + rounded(offset - 2 * _NEAR_ORIGIN * deviation)
 
 
 @kernel

@@ -87,7 +87,7 @@ def _has_recurred(encoder: Encoder, terms: Terms, word: int, bit: int) -> bool:
     if terms.codes[word] == UNSEEN:
         return False
     examples = encoder.scaler.sightings.count(terms.codes[word], bit)
-    return examples > FREQUENT or (examples > 1 and not terms.count_digits(word))
+    return examples >= FREQUENT or (examples > 1 and not terms.count_digits(word))
 
 
 @kernel

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import collections
 import copy
 import dataclasses
 import functools
 from collections.abc import Hashable
 from typing import Any
 
+from lpc_stream.encoding.scaling.sightings import FREQUENT
 from lpc_stream.encoding.vocabulary.objects import parents_of
 from lpc_stream.encoding.vocabulary.sealed_keys import is_sealed, revealed
 from lpc_stream.files import contests
 from lpc_stream.files.cells.readers import RELEVANCE
-from lpc_stream.files.errors import refusal, shown, warn
+from lpc_stream.files.errors import BadRow, refusal, shown, warn
 from lpc_stream.files.options import Options
 from lpc_stream.files.results import Result, ResultFinder
 from lpc_stream.files.schema import kinds, nesting, target_inference, type_inference
@@ -33,6 +35,15 @@ def _with_rare_keys_of(table: Table, learned: Columns) -> Columns:
     are_absent = table.has_names and not table.is_open
     kept = {name: kind for name, kind in found if not (are_absent and is_sealed(name))}
     return dataclasses.replace(learned, kinds=kept)
+
+
+def _rare_keys(table: Table) -> set[Any]:
+    """These may be data, such as an address. So they are no columns, and no model names them."""
+    if not (table.is_open and table.names):
+        return set()
+    rows = {repr(row[1]): row[1] for row in table.sample_rows() if not isinstance(row, BadRow)}
+    uses = collections.Counter(name for cells in rows.values() for name in cells)
+    return {name for name, count in uses.items() if count < min(FREQUENT, len(rows) / 2)}
 
 
 class ColumnPlan:
@@ -81,9 +92,9 @@ class ColumnPlan:
         columns.format = columns.format or table.format
         columns.delimiter, columns.decimal = table.delimiter, self.formats.notation.decimal
         columns.headers = columns.headers or [*table.headers]
-        order = dict.fromkeys([*columns.kinds, *(self.names.get(n, n) for n in table.names)])
+        order = [*columns.kinds, *(self.names.get(n, n) for n in (*table.names, *self.kinds))]
         columns.kinds |= {self.names.get(n, n): kind for n, kind in self.kinds.items()}
-        columns.kinds = {name: columns.kinds[name] for name in order | columns.kinds}
+        columns.kinds = {name: columns.kinds[name] for name in order if name in columns.kinds}
         if with_target:
             self._settle_ticks()
             self._settle_ranks()
@@ -282,8 +293,9 @@ class ColumnPlan:
         stated = self.table.kinds
         # A null object, or a list of objects, has the name that its members start with.
         objects = {path for n in self.columns.named(*kinds.FEATURES) for path in parents_of(n)}
+        rare = _rare_keys(self.table)
         for name in self.table.names:
-            if name in self.kinds:
+            if name in self.kinds or name in rare:
                 continue
             if not (self.with_target or name in objects):
                 self.kinds[name] = kinds.IGNORED
