@@ -42,9 +42,10 @@ def open_source(
     source = Source(flags.file, options, vocabulary=vocabulary, **others)
     if source.table.omits_zeros:
         flags.warnings.muted = (AbsenceWarning,)
-    for name, categories in source.categories.items() if only_answers and vocabulary else ():
-        confirm = functools.partial(vocabulary.confirm, source.plan.names.get(name, name))
-        source.checks.append(functools.partial(_warns_of_new, name, categories, confirm))
+    if only_answers and vocabulary:
+        for name, categories in source.categories.items():
+            confirm = functools.partial(vocabulary.confirm, source.plan.names.get(name, name))
+            source.checks.append(functools.partial(_warns_of_new, name, categories, confirm))
     return source
 
 
