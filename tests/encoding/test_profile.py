@@ -206,3 +206,12 @@ def test_no_file_holds_an_example_of_the_warm_up(rows):
     save(model := train(PairwiseClassifier(), xs, ys), file := io.BytesIO())
     assert snapshot(model)["warm_up"] is True
     assert load(io.BytesIO(file.getvalue()))._engine.model.warm_up.count == 0
+
+
+def test_a_list_of_tokens_is_learned_as_words_and_not_as_ids():
+    bags, ys = texts(600, labels=40)
+    xs = [{"tokens": [f"w{word}" for word in bag]} for bag in bags]
+    flat = [dict.fromkeys(x["tokens"], 1.0) for x in xs]
+    model = PairwiseClassifier()
+    assert accuracy(model, xs, ys) > accuracy(PairwiseClassifier(), flat, ys) - 0.02
+    assert roles(model) == (set(), set())

@@ -151,10 +151,10 @@ if IS_TESTED:
 
         def __init__(self, function: Any) -> None:
             is_given = numba.config.CACHE_DIR
-            own = caching.UserProvidedCacheLocator if is_given else caching.InTreeCacheLocator
+            preferred = caching.UserProvidedCacheLocator if is_given else caching.InTreeCacheLocator
             folders = [
                 Path(locator(function, inspect.getfile(function)).get_cache_path())
-                for locator in (own, caching.UserWideCacheLocator)
+                for locator in (preferred, caching.UserWideCacheLocator)
             ]
             self._py_func, self._cache_path = function, folders[0]
             self._files = EntryFiles(folders, function, dumps)

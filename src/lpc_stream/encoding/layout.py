@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import itertools
-import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, WORD, in_canonical_order, kind_of
+from lpc_stream.encoding.profile.strings import LARGEST_BAG
 from lpc_stream.encoding.vocabulary.flattener import FlatRow
 
 # The most features that a full covariance pays for.
@@ -28,8 +28,6 @@ _LATE_COLUMNS = 32
 _TABLE_DENSITY = 0.15
 _COLUMN_FREQUENCY = 0.05
 _NUMBER_FREQUENCY = 0.75
-# A key with more categories in a row, on average, is as a text.
-_LARGEST_BAG = 4
 # So many words, or columns, in a row on average make a text, or a table beside it.
 _FEWEST_WORDS, _FEWEST_COLUMNS = 1.0, 0.5
 
@@ -43,9 +41,6 @@ class Proportions(NamedTuple):
     numbers: float
     # The length of the sparse block.
     sparse: float = 1.0
-
-    def gain(self, columns: int) -> float:
-        return min(self.number, self.numbers / math.sqrt(columns))
 
 
 TEXT_PROPORTIONS = Proportions(constant=0.1, number=0.2, numbers=0.8)
@@ -184,7 +179,7 @@ def _are_words(feature_counts: FeatureCounts, rows: int) -> Array:
     categories = np.flatnonzero(kinds == CATEGORY).tolist()
     for place in categories:
         cells[names[place][1]] += feature_counts.uses[place]
-    kinds[[at for at in categories if cells[names[at][1]] > _LARGEST_BAG * rows]] = WORD
+    kinds[[at for at in categories if cells[names[at][1]] > LARGEST_BAG * rows]] = WORD
     return kinds == WORD
 
 

@@ -199,9 +199,9 @@ class Unfolding:
             members = collections.defaultdict(list)
             self._pools += 1
             for item in known:
-                own: dict[Any, Any] = {}
-                self.add(own, path, item, role)
-                for name, value in own.items():
+                unfolded_item: dict[Any, Any] = {}
+                self.add(unfolded_item, path, item, role)
+                for name, value in unfolded_item.items():
                     members[name].append(value)
             self._pools -= 1
             for name, values in members.items():

@@ -28,6 +28,8 @@ _LEAST_WORDS = 64
 # So that a few fixed paragraphs do not count for many phrases.
 _MOST_WORDS = 16
 FEWEST_TEXTS, _FEWEST_IDS = 4, 30
+# More categories under one key are like the words of a text, and are never taken for ids.
+LARGEST_BAG = 4
 _SAMPLE, _SPACE = 1000, ord(" ")
 
 
@@ -58,9 +60,8 @@ def is_distinct(counts: Array, digest: int) -> bool:
 
 @kernel
 def count(counts: Array, digest: int, words: int) -> bool:
-    """Gives whether it is distinct. A string that is a category whatever it holds has no words."""
+    """After its cell is counted. Gives whether it is distinct. A sure category has no words."""
     place, bit = _bit_of(digest)
-    counts[CELLS] += 1
     if counts[place] & bit:
         return False
     counts[place] |= bit
@@ -113,5 +114,6 @@ def holds_text(strings: Sequence[str], others: int = 0) -> bool:
         for string, digest in zip(strings, np.array(digests_of(strings), np.int64), strict=True):
             if not is_full(counts):
                 points = map(ord, string[:_SAMPLE] if is_distinct(counts, digest) else "")
+                counts[CELLS] += 1
                 count(counts, digest, count_words([*points]))
     return len(strings) > others and is_text(counts, 1, True)

@@ -96,9 +96,9 @@ class NameIndex(Struct):
         for label in range(len(old.needed), len(labels.names)):
             text, is_description = labels.words.get(label, (labels.names[label], False))
             starts += (found := stems_of(text)).values()
-            own = list(found)[:MOST_WORDS]
-            entries += [(stem, MOST_WORDS * label + place) for place, stem in enumerate(own)]
-            needed.append(max(len(own) / (_DESCRIPTION_PARTS if is_description else 1), 1))
+            words = list(found)[:MOST_WORDS]
+            entries += [(stem, MOST_WORDS * label + place) for place, stem in enumerate(words)]
+            needed.append(max(len(words) / (_DESCRIPTION_PARTS if is_description else 1), 1))
         stems, owners = np.array(entries, np.int64).reshape(-1, 2).T
         stems, owners = np.concatenate([old.stems, stems]), np.concatenate([old.owners, owners])
         # Sorting what is nearly sorted takes one pass.

@@ -17,7 +17,7 @@ from lpc_stream.encoding.text.weighting import LONG_TEXT
 _PIECE = 4
 # A longer word is a code or a link, and gives no pieces.
 _LONGEST_WORD = 32
-CELL_FIELD, CELL_DIGEST, CELL_PLACE, CELL_WORDS = range(4)
+CELL_FIELD, CELL_DIGEST, CELL_PLACE, CELL_EARLIER, CELL_WORDS = range(5)
 # The sign and the digits of a whole number that a float holds exactly.
 _LONGEST_ID = 17
 ID_ROOM = 1 + _LONGEST_ID

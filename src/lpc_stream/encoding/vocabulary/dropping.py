@@ -90,11 +90,11 @@ def evict_rarest(encoder: Encoder, sample_size: int, journal: Journal) -> Evicti
 def _are_needed(encoder: Encoder, entries: Array) -> Array:
     """A key without a role is known by its terms. So a time keeps all, and any other some."""
     fields, every = encoder.fields, encoder.lexicon.fields[: encoder.lexicon.size]
-    own = every[entries]
-    is_needed = fields.facts[ROLE, own] == NUMBER
+    chosen = every[entries]
+    is_needed = fields.facts[ROLE, chosen] == NUMBER
     if is_needed.any():
-        is_needed &= np.bincount(every)[own] == np.bincount(own)[own]
-    return is_needed | np.isin(own, [fields.index_of[key] for key in encoder.time_keys])
+        is_needed &= np.bincount(every)[chosen] == np.bincount(chosen)[chosen]
+    return is_needed | np.isin(chosen, [fields.index_of[key] for key in encoder.time_keys])
 
 
 def _evict_keys(encoder: Encoder, features: Eviction, terms: Array) -> None:

@@ -22,9 +22,9 @@ from lpc_stream.encoding.names import (
     stable_text,
 )
 from lpc_stream.encoding.profile import strings
-from lpc_stream.encoding.profile.strings import is_full
+from lpc_stream.encoding.profile.strings import CELLS, LARGEST_BAG, is_full
 from lpc_stream.encoding.row import Row
-from lpc_stream.encoding.text.terms import CELL_DIGEST, CELL_FIELD, CELL_WORDS, Terms
+from lpc_stream.encoding.text.terms import CELL_DIGEST, CELL_EARLIER, CELL_FIELD, CELL_WORDS, Terms
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 
 NO_FIELD, BARE = -1, 0
@@ -126,8 +126,17 @@ class Fields(Struct):
         for cell in cells:
             field = cell[CELL_FIELD]
             # A text's last window stays as it was.
-            if field != NO_FIELD and not (self.is_text(field) and is_full(self.counts[field])):
-                is_changed |= strings.count(self.counts[field], cell[CELL_DIGEST], cell[CELL_WORDS])
+            if field == NO_FIELD or (self.is_text(field) and is_full(self.counts[field])):
+                cell[CELL_FIELD] = NO_FIELD
+            else:
+                cell[CELL_EARLIER] = self.counts[field, CELLS]
+        for cell in cells:
+            if cell[CELL_FIELD] != NO_FIELD:
+                self.counts[cell[CELL_FIELD], CELLS] += 1
+        for cell in cells:
+            counts = self.counts[cell[CELL_FIELD]]
+            if cell[CELL_FIELD] != NO_FIELD and counts[CELLS] - cell[CELL_EARLIER] <= LARGEST_BAG:
+                is_changed |= strings.count(counts, cell[CELL_DIGEST], cell[CELL_WORDS])
         for cell in cells[: len(cells) * is_changed]:
             field = cell[CELL_FIELD]
             if field != NO_FIELD and not self.is_text(field):

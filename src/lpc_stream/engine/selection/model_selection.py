@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +11,6 @@ import numpy as np
 
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.layout import (
-    ASIDE,
     NARROW_TABLE,
     FeatureCounts,
     Layout,
@@ -40,8 +38,6 @@ from lpc_stream.engine.model import Model, Setup
 from lpc_stream.engine.selection.warm_up import WarmUp
 from lpc_stream.learners.base import Learner
 
-_GAIN_TOLERANCE = 1.5
-
 
 def better_choice(model: Model, warm_up: WarmUp) -> ModelChoice | None:
     texts, encoder = model.encoder.find_texts(is_young=True), model.encoder
@@ -55,15 +51,8 @@ def better_choice(model: Model, warm_up: WarmUp) -> ModelChoice | None:
     else:
         feature_counts, count = _counts(model, rows()), warm_up.count
     layout = layout_for(model, feature_counts, count, rows)
-    variant = variant_for(
-        model, layout, expected_shape(feature_counts, layout, model.state.labels, count)
-    )
-    gain, wanted = (
-        each.gain(model.encoder.dense_size)
-        for each in (model.encoder.proportions, variant._proportions(layout))
-    )
-    suits = variant == model.learner and wanted <= _GAIN_TOLERANCE * gain
-    if suits and has_roles and _follows(model.encoder, layout):
+    variant = variant_for(model, layout, _shape_of(feature_counts, layout))
+    if variant == model.learner and has_roles and _follows(model.encoder, layout):
         return None
     return ModelChoice(layout, variant, texts)
 
@@ -108,33 +97,10 @@ def _follows(encoder: Encoder, layout: Layout) -> bool:
     return not any(encoder.may_be_dense(name) and not is_far(name) for name in differing)
 
 
-_LEAST_ROWS, _HORIZON = 64, 10_000
-
-
-def expected_shape(feature_counts: FeatureCounts, layout: Layout, labels: int, rows: int) -> Shape:
+def _shape_of(feature_counts: FeatureCounts, layout: Layout) -> Shape:
     features = len(feature_counts.names)
-    columns = features if layout.kind == "narrow" else len(layout.columns)
-    if rows >= _LEAST_ROWS:
-        labels = _all_labels(labels, rows)
-        features += _names_to_come(feature_counts, rows)
-    dense = min(features, layout.dense_limit) if layout.kind == "narrow" else columns
-    return Shape(labels, 1 + dense, features - dense)
-
-
-def _all_labels(seen: int, rows: int) -> int:
-    """n rows show K(1 − exp(−n/K)) of K labels if all are as likely, and otherwise fewer."""
-    labels = float(seen)
-    for _ in range(8 if 0 < seen < rows else 0):
-        labels = seen / -math.expm1(-rows / labels)
-    return round(labels)
-
-
-def _names_to_come(feature_counts: FeatureCounts, rows: int) -> int:
-    """Chao's estimate from the names seen once and twice, or what their rate could bring."""
-    once, twice = (int(np.count_nonzero(feature_counts.uses == uses)) for uses in (1, 2))
-    if once <= ASIDE * feature_counts.uses.sum():
-        return 0
-    return min(once * (once - 1) // (2 * twice + 2), once * _HORIZON // rows)
+    dense = min(features, layout.dense_limit) if layout.kind == "narrow" else len(layout.columns)
+    return Shape(0, 1 + dense, features - dense)
 
 
 class ModelChoice(NamedTuple):
@@ -159,7 +125,7 @@ def variant_for(model: Model, layout: Layout, expected: Shape = NO_FEATURES) -> 
     labels = NO_FEATURES._replace(labels=len(model.labels.names))
     if model.has_labels and model.setup.family.prefers_last(labels, model.state):
         return later[-1]
-    expected = expected._replace(labels=max(expected.labels, len(model.labels.names)))
+    expected = expected._replace(labels=labels.labels)
     for variant, following in itertools.pairwise(later):
         fits = model.budget.fits(state_class(variant), expected, model.labels.name_bytes)
         if fits or not growth.gains_room(model, variant, following, expected):

@@ -174,11 +174,13 @@ class WarmUp(Struct):
     def handed_over(self) -> dict[str, Any]:
         """For a copy of the model in memory, or on a worker that has the data anyway."""
         arrays = {name: getattr(self, name).copy() for name in _ARRAYS}
-        return arrays | {"xs": self._xs[: self.count], "marks": (self.missed, self.features)}
+        counts = {"missed": self.missed, "features": self.features}
+        return arrays | counts | {"xs": self._xs[: self.count]}
 
     def take_over(self, kept: dict[str, Any]) -> None:
         for name in _ARRAYS:
             setattr(self, name, kept[name].copy())
         self.selected_at = self._tidied = self.count = len(kept["xs"])
-        self._xs[: self.count], (self.missed, self.features) = kept["xs"], kept["marks"]
+        self._xs[: self.count] = kept["xs"]
+        self.missed, self.features = kept["missed"], kept["features"]
         self.bytes_left -= self.sizes[: self.count].sum()
