@@ -9,6 +9,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, load, padded, store, where, wide_splat
+from lpc_stream.compiled.sorting import EntrySorter
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.names import WORD
 from lpc_stream.encoding.scaling.rounding import rounded
@@ -42,11 +43,6 @@ ROUTINES = Routines()
 # The rows of `Row.moments`. A measured value is scaled to gain · (value − centre) · inverse.
 CENTRE, INVERSE, GAIN, IS_NUMBER = range(4)
 MOMENTS = 4
-
-# Longer rows are sorted by radix.
-_SHORT_ROW = 20
-_WIDEST_DIGIT = 9
-
 
 MOST_NAMED, _MOST_TOUCHED = 16, 256
 # Labels share so many marks. The last lane is left for a count.
@@ -101,10 +97,11 @@ class Named(Struct):
         return float(self.shares[place]), self.rarities[place], -int(self.labels[place])
 
     @method
-    def swap(self, one: int, other: int) -> None:
-        self.labels[one], self.labels[other] = self.labels[other], self.labels[one]
-        self.shares[one], self.shares[other] = self.shares[other], self.shares[one]
-        self.rarities[one], self.rarities[other] = self.rarities[other], self.rarities[one]
+    def remove(self, place: int) -> None:
+        self.size -= 1
+        for at in range(place, self.size):
+            self.labels[at], self.shares[at] = self.labels[at + 1], self.shares[at + 1]
+            self.rarities[at] = self.rarities[at + 1]
 
 
 @struct
@@ -136,10 +133,7 @@ class Row(Struct):
     raw_sparse: Array = array(np.float64)
     sparse: Array = array(np.float32)
 
-    # Room for sorting.
-    scratch_slots: Array = array(np.int32)
-    scratch_values: Array = array(np.float64)
-    digit_starts: Array = array(np.uint32)
+    sorter: EntrySorter
 
     # Whether it has terms of text to weigh; how many words; and by kind, how many unseen terms.
     has_text: bool
@@ -189,9 +183,7 @@ class Row(Struct):
         self.slots = np.zeros(sparse, np.int32)
         self.raw_sparse = np.zeros(sparse)
         self.sparse = np.zeros(sparse, np.float32)
-        self.scratch_slots = np.zeros(sparse, np.int32)
-        self.scratch_values = np.zeros(sparse)
-        self.digit_starts = np.zeros(1 << _WIDEST_DIGIT, np.uint32)
+        self.sorter = EntrySorter(sparse)
         self.unseen, self.marks = np.zeros(WORD + 1), np.zeros(LANES, np.float32)
         self.withheld_slots, self.withheld = self.dense_slots.copy(), np.zeros(padded(dense))
         self.cycles = np.zeros((MOST_CYCLES, 3), np.int64)
@@ -286,28 +278,9 @@ class Row(Struct):
 
     @method
     def sort(self) -> None:
-        slots, values, size = self.slots, self.raw_sparse, self.sparse_size
-        was_sorted, self.is_sorted = self.is_sorted, True
-        if was_sorted:
-            return
-        if size <= _SHORT_ROW:
-            _insertion_sort(slots, values, size)
-            return
-        bits, length = 0, 1
-        for entry in range(size):
-            bits |= slots[entry]
-        while bits >> length:
-            length += 1
-        # An even number of passes ends in the right array. Small digits have fewer counts to clear.
-        passes = 2 if length <= 2 * _WIDEST_DIGIT else 4
-        width, scratch_slots, scratch_values = (
-            -(-length // passes),
-            self.scratch_slots,
-            self.scratch_values,
-        )
-        for shift in range(0, passes * width, 2 * width):
-            _sort_by_digit(slots, values, scratch_slots, scratch_values, self, shift, width)
-            _sort_by_digit(scratch_slots, scratch_values, slots, values, self, shift + width, width)
+        if not self.is_sorted:
+            self.sorter.sort(self.slots, self.raw_sparse, self.sparse_size)
+        self.is_sorted = True
 
 
 @kernel
@@ -325,32 +298,3 @@ def list_filled(dense: Array, size: int, filled: Array) -> int:
         filled[count] = slot
         count += np.uint64(dense[slot] != 0)
     return int(count)
-
-
-@kernel
-def _insertion_sort(slots: Array, values: Array, size: int) -> None:
-    for start in range(1, size):
-        slot, value, place = slots[start], values[start], start
-        while place > 0 and slots[place - 1] > slot:
-            slots[place], values[place] = slots[place - 1], values[place - 1]
-            place -= 1
-        slots[place], values[place] = slot, value
-
-
-@kernel
-def _sort_by_digit(
-    slots: Array, values: Array, to_slots: Array, to_values: Array, row: Row, shift: int, width: int
-) -> None:
-    """One stable pass of a radix sort."""
-    starts, mask, size = row.digit_starts, (1 << width) - 1, row.sparse_size
-    for digit in range(mask + 1):
-        starts[digit] = 0
-    for entry in range(size):
-        starts[np.uint64(slots[entry] >> shift & mask)] += 1
-    before = 0
-    for digit in range(mask + 1):
-        before, starts[digit] = before + starts[digit], before
-    for entry in range(size):
-        bucket = np.uint64(slots[entry] >> shift & mask)
-        place = starts[bucket]
-        to_slots[place], to_values[place], starts[bucket] = slots[entry], values[entry], place + 1

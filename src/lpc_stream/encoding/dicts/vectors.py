@@ -30,7 +30,7 @@ def read_vector(rules: TextRules, vector: Any, codes: Array, view: Array, row: R
     if row.sparse_size + len(codes) > len(row.slots):
         return NEEDS_SPACE
     # The row is sorted only later, so the room for that is free.
-    numbers, is_read = row.scratch_values[: len(codes)], False
+    numbers, is_read = row.sorter.values[: len(codes)], False
     if cpython.is_list(vector):
         is_read = cpython.list_size(vector) == len(codes)
         for place in range(len(codes) * is_read):

@@ -11,6 +11,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import bit_count
+from lpc_stream.compiled.sorting import is_less, sort
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.names import WORD
@@ -142,12 +143,9 @@ class NameIndex(Struct):
             for label in range(labels):
                 self.offer(label, named, found, limits)
         else:
+            sort(named.touched[:touched], is_less, 0)
             for label in named.touched[:touched]:
                 self.offer(label, named, found, limits)
-        for last in range(1, named.size):
-            for place in range(last, 0, -1):
-                if named.labels[place - 1] > named.labels[place]:
-                    named.swap(place - 1, place)
 
     @method
     def stem_at(self, terms: Terms, term: int) -> int:
@@ -198,5 +196,7 @@ class NameIndex(Struct):
                     place = other
             if named.strength(place) > (share, rarity, -int(label)):
                 return
+            named.remove(place)
+            place = named.size
         named.labels[place], named.shares[place], named.rarities[place] = label, share, rarity
-        named.boosts[place], named.size = 0, max(named.size, place + 1)
+        named.boosts[place], named.size = 0, place + 1

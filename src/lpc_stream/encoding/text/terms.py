@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.sorting import sort
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.names import CATEGORY, OPEN, PAIR, PIECE, PROSE, TEXT, TIME, WORD
 from lpc_stream.encoding.text.digests import digest_of, fingerprint
@@ -183,25 +184,16 @@ class Terms(Struct):
         return self.count_digits(term) == self.spans[term, 1] - self.spans[term, 0]
 
     @method
-    def precedes(self, one: int, other: int, ranks: Array) -> bool:
-        """In the canonical order of names, given that of the fields."""
-        if self.kinds[one] != self.kinds[other]:
-            return self.kinds[one] < self.kinds[other]
-        if self.fields[one] != self.fields[other]:
-            return ranks[self.fields[one]] < ranks[self.fields[other]]
-        return self.digests[one] < self.digests[other]
-
-    @method
     def sort_new(self, ranks: Array) -> None:
-        """Shell's sort, which needs no room and stays quick on a long text."""
-        new, gap = self.new, 1
-        while 9 * gap < self.new_size:
-            gap = 3 * gap + 1
-        while gap:
-            for start in range(gap, self.new_size):
-                term, place = new[start], start
-                while place >= gap and self.precedes(term, new[place - gap], ranks):
-                    new[place] = new[place - gap]
-                    place -= gap
-                new[place] = term
-            gap //= 3
+        sort(self.new[: self.new_size], _precedes, (self, ranks))
+
+
+@kernel
+def _precedes(facts: tuple[Terms, Array], one: int, other: int) -> bool:
+    """In the canonical order of names, given that of the fields."""
+    terms, ranks = facts
+    if terms.kinds[one] != terms.kinds[other]:
+        return terms.kinds[one] < terms.kinds[other]
+    if terms.fields[one] != terms.fields[other]:
+        return ranks[terms.fields[one]] < ranks[terms.fields[other]]
+    return terms.digests[one] < terms.digests[other]
