@@ -129,6 +129,14 @@ def _new_label(task):
     return learning(train(model, xs[:260], task.targets(ys)[:260]), xs, task.targets(ys), 260)
 
 
+def _unsealing(task):
+    xs, ys = table(300)
+    for n in 3, 260, 262:
+        xs[n] = xs[n] | {"size": 2.0, "to": {"ann": "yes", "place": [1.0, 2.0]}}
+    ys = task.targets(ys)
+    return learning(train(task.estimator(), xs[:260], ys[:260]), xs, ys, 260)
+
+
 def _replay(task):
     xs, ys = texts(80)
     xs[:2] = [{0: 1.0}, {1: 1.0}]
@@ -268,6 +276,7 @@ def _first_frame(task):
 SCENARIOS = {
     "growth": _growth,
     "new label": _new_label,
+    "unsealing": _unsealing,
     "replay": _replay,
     "to diagonal": _conversion("diagonal"),
     "to tied": _conversion("tied"),
