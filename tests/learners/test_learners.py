@@ -11,8 +11,8 @@ from lpc_stream import Features, PairwiseClassifier, learners
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.row import Row
 from lpc_stream.engine import growth
-from lpc_stream.learners.calibration import calibrate_pair
 from lpc_stream.learners.families import DEFAULT_FAMILY
+from lpc_stream.learners.linear.calibration import calibrate_pair
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.pairs import PreferencePairs

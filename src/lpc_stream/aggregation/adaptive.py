@@ -13,7 +13,7 @@ from lpc_stream.compiled.jit import kernel
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
-from lpc_stream.learners.calibration import CERTAIN, calibrate_pair
+from lpc_stream.learners.linear.calibration import CERTAIN, calibrate_pair
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.preferences.pairs import PreferencePairs
 

@@ -16,7 +16,7 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, clip, first_lanes, load, store, where
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table, work
-from lpc_stream.learners.calibration import CERTAIN, rough_chance, rough_exp
+from lpc_stream.learners.linear.calibration import CERTAIN, rough_chance, rough_exp
 from lpc_stream.preferences.tags import UNKNOWN
 
 _GROUPS = 24

@@ -22,8 +22,8 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Shape, Tables, check_range, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
-from lpc_stream.learners.calibration import CERTAIN, relative_weight, rough_chance
 from lpc_stream.learners.linear import kalman
+from lpc_stream.learners.linear.calibration import CERTAIN, relative_weight, rough_chance
 from lpc_stream.preferences.pairs import PreferencePairs
 
 # A pair's inputs: its slow log-odds; three traces of labels and three of misses; and whether one of

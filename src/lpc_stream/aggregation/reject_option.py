@@ -15,7 +15,7 @@ from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, any_lane, load, wide_splat
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table
-from lpc_stream.learners.calibration import relative_weight
+from lpc_stream.learners.linear.calibration import relative_weight
 from lpc_stream.preferences.tags import NEUTRAL, RELEVANT, UNKNOWN
 
 _BINS, _LOWEST, _BIN_WIDTH = 192, -4.0, 0.125

@@ -16,17 +16,17 @@ from lpc_stream.compiled.lanes import LANES, any_lane, load, splat, store, total
 from lpc_stream.compiled.sorting import keep_best
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Tables, table
-from lpc_stream.learners.calibration import rough_chance, rough_exp
 from lpc_stream.learners.linear import kalman
+from lpc_stream.learners.linear.calibration import rough_chance, rough_exp
 from lpc_stream.preferences.tags import UNKNOWN
 
 _SHORTEST, _LONGEST = 12, 64
 # A tag's own weights: for 1, for its logit, and for its rivals, who take turns at the other slots.
 _SLOTS, _FIRST_SLOT = 32, 2
 _SURE = 8.0
-# The first variances of the shared weights and of a tag's own; and what each example adds to the
-# shared ones', as a share of that.
-_SHARED_VARIANCE, _TAG_VARIANCE, _LOOSENING = 0.1, 0.1, 1e-5
+# The weights' first variance, and the share of it that each example adds to the shared ones'.
+_VARIANCE, _LOOSENING = 0.1, 1e-5
+# The sizes of a tag's first two inputs; and an error that is not worth the time of a step.
 _BIAS, _SLOPE, _LEAST_ERROR = 0.5, 0.7, 0.02
 
 
@@ -40,8 +40,8 @@ class Shortlist(Struct):
     chances: Array = array(np.float32)
     # As the reranker left them.
     logits: Array = array(np.float64)
-    # The sum of the rivals' chances in each slot.
-    company: Array = array(np.float32)
+    # For a tag's weights: 1, its logit, and the sum of the rivals' chances in each other slot.
+    tag_inputs: Array = array(np.float32)
     direction: Array = array(np.float64)
     # For `BaseRates`: which offset each tag took, and whether it is relevant.
     kinds: Array = array(np.int8)
@@ -50,7 +50,7 @@ class Shortlist(Struct):
     def __init__(self) -> None:
         self.tags, self.chances = np.zeros(_LONGEST, np.uint32), np.zeros(_LONGEST, np.float32)
         self.standings = np.zeros((_LONGEST, LANES), np.float32)
-        self.company, self.direction = np.zeros(_SLOTS, np.float32), np.zeros(LANES)
+        self.tag_inputs, self.direction = np.zeros(_SLOTS, np.float32), np.zeros(LANES)
         self.logits = np.zeros(_LONGEST)
         self.kinds, self.truths = np.zeros((2, _LONGEST), np.int8)
 
@@ -69,7 +69,7 @@ class Shortlist(Struct):
 @struct
 class Reranker(Tables):
     shared_weights: Array = table(np.float64, LANES)
-    # In units of the first variance, as are the tags' own.
+    # In units of the first variance, as are `variances`.
     covariance: Array = table(np.float64, LANES, LANES, identity=True)
     weights: Array = table(np.float32, "label", _SLOTS)
     variances: Array = table(np.float32, "label", _SLOTS, initial=1)
@@ -82,39 +82,29 @@ class Reranker(Tables):
     @method
     def correct(self, shortlist: Shortlist, logits: Array, labels: int, cardinality: float) -> None:
         shortlist.choose(logits, labels, min(max(int(2 * cardinality), _SHORTEST), _LONGEST))
-        size, tags, company = shortlist.size, shortlist.tags, shortlist.company
+        size, tags, inputs = shortlist.size, shortlist.tags, shortlist.tag_inputs
         for slot in range(0, _SLOTS, LANES):
-            store(company, slot, 0)
+            store(inputs, slot, 0)
         mean = mass = 0.0
         for place in range(size):
             logit = _clipped(logits[tags[place]])
             shortlist.chances[place] = chance = 1 / (1 + rough_exp(-logit))
-            company[self.slots[tags[place]] & (_SLOTS - 1)] += chance
+            inputs[self.slots[tags[place]] & (_SLOTS - 1)] += chance
             mean, mass = mean + logit / size, mass + chance
         best, second = _clipped(logits[tags[0]]), _clipped(logits[tags[min(1, max(size - 1, 0))]])
         for place in range(size):
-            tag, standing, chance = (
-                tags[place],
-                shortlist.standings[place],
-                shortlist.chances[place],
-            )
-            logit = _clipped(logits[tag])
-            standing[0], standing[1], standing[2] = (
-                1,
-                logit / 2,
-                (logit - (best if place else second)) / 2,
-            )
-            standing[3], standing[4], standing[5] = (
-                2 / (place + 1),
-                (logit - mean) / 2,
-                math.log(1 + mass - chance),
-            )
+            tag, standing = tags[place], shortlist.standings[place]
+            logit, chance = _clipped(logits[tag]), shortlist.chances[place]
+            standing[0], standing[1] = 1, logit / 2
+            standing[2] = (logit - (best if place else second)) / 2
+            standing[3], standing[4] = 2 / (place + 1), (logit - mean) / 2
+            standing[5] = math.log(1 + mass - chance)
             standing[6] = math.log((self.counts[tag] + 1) / (self.totals[0] + 1)) / 2 + 1
             standing[7] = 2 * chance
-            company[0], company[1] = _BIAS, _SLOPE * standing[1]
+            inputs[0], inputs[1] = _BIAS, _SLOPE * standing[1]
             sums = splat(0)
             for slot in range(0, _SLOTS, LANES):
-                sums += load(self.weights, (tag, slot)) * load(company, slot)
+                sums += load(self.weights, (tag, slot)) * load(inputs, slot)
             logits[tag] += total(sums) + total(load(self.shared_weights, 0) * load(standing, 0))
             shortlist.logits[place] = logits[tag]
 
@@ -125,10 +115,8 @@ class Reranker(Tables):
             tag = shortlist.tags[place]
             if relevance[tag] != UNKNOWN:
                 chance = rough_chance(shortlist.logits[place])
-                error, curvature = relevance[tag] - chance, chance * (1 - chance)
-                if abs(error) > _LEAST_ERROR:
-                    curvature = max(curvature, abs(error) / 4)
-                    self.step(shortlist, place, weight * error, weight * curvature)
+                if abs(relevance[tag] - chance) > _LEAST_ERROR:
+                    self.step(shortlist, place, relevance[tag], chance, weight)
         self.totals[0] += 1
         kalman.add_noise(self.covariance, _LOOSENING)
 
@@ -141,36 +129,23 @@ class Reranker(Tables):
             self.totals[1] += 1
 
     @method
-    def step(self, shortlist: Shortlist, place: int, error: float, curvature: float) -> None:
-        tag, standing, company = (
-            shortlist.tags[place],
-            shortlist.standings[place],
-            shortlist.company,
-        )
-        direction, spreads = (
-            kalman.project(self.covariance, standing, 1.0, shortlist.direction),
-            splat(0),
-        )
-        company[1] = _SLOPE * standing[1]
+    def step(
+        self, shortlist: Shortlist, place: int, truth: int, chance: float, weight: float
+    ) -> None:
+        tag, standing = shortlist.tags[place], shortlist.standings[place]
+        inputs, direction = shortlist.tag_inputs, shortlist.direction
+        inputs[1] = _SLOPE * standing[1]
+        spreads = splat(0)
         for slot in range(0, _SLOTS, LANES):
-            spreads += load(self.variances, (tag, slot)) * load(company, slot) * load(company, slot)
-        shared, private = _SHARED_VARIANCE, _TAG_VARIANCE
-        damping = 1 + curvature * (
-            shared * total(direction * load(standing, 0)) + private * total(spreads)
-        )
-        step, shrink = error / damping, curvature / damping
-        kalman.step_shared(
-            self.shared_weights,
-            self.covariance,
-            shortlist.direction,
-            shared * step,
-            shared * shrink,
-        )
+            spreads += load(self.variances, (tag, slot)) * load(inputs, slot) * load(inputs, slot)
+        shared = kalman.project(self.covariance, standing, 1.0, direction) * load(standing, 0)
+        spread = _VARIANCE * (total(shared) + total(spreads))
+        step, shrink = kalman.step_sizes(truth, chance, weight, spread)
+        step, shrink = _VARIANCE * step, _VARIANCE * shrink
+        kalman.step_shared(self.shared_weights, self.covariance, direction, step, shrink)
         for slot in range(0, _SLOTS, LANES):
-            at, x = (tag, slot), load(company, slot)
-            kalman.step_diagonal(
-                self.weights, self.variances, at, x, private * step, private * shrink
-            )
+            at, x = (tag, slot), load(inputs, slot)
+            kalman.step_diagonal(self.weights, self.variances, at, x, step, shrink)
 
 
 @kernel

@@ -15,7 +15,7 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, any_lane, first_lanes, load, store, where
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table
-from lpc_stream.learners.calibration import CERTAIN, rough_chance
+from lpc_stream.learners.linear.calibration import CERTAIN, rough_chance
 from lpc_stream.preferences.tags import IRRELEVANT, RELEVANT, UNKNOWN
 
 # Fading sums over partial examples: of the chosen tags and of those known, of the other tags and

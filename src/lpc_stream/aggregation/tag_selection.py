@@ -13,6 +13,7 @@ from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, any_lane, load, padded, where, wide_splat
+from lpc_stream.compiled.sorting import is_worse, sort_best
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.row import Named, Row
 from lpc_stream.learners.base import LearnerState
@@ -88,7 +89,7 @@ class TagBoard(Struct):
         while count < least:
             best = NEUTRAL
             for tag in tournament.labels[1 : tournament.size]:
-                is_better = best == NEUTRAL or self.is_worse(best, tag)
+                is_better = best == NEUTRAL or is_worse(self.logits, best, tag)
                 if is_better and not merges.is_listed(ranking[:count], tag):
                     best = tag
             if best == NEUTRAL:
@@ -130,38 +131,4 @@ class TagBoard(Struct):
         for player in range(1, tournament.size if len(tournament.trace) else 0):
             tournament.note(learner, row, labels[player], NEUTRAL)
         tournament.asked = tournament.size - 1
-        return self.sort_best(ranking[:count], top if top > 0 else count)
-
-    @method
-    def sort_best(self, tags: Array, top: int) -> int:
-        """Bring the most probable few to the front, in order, through a heap of the worst.
-
-        `keep_best` is quicker for a few, but would take k² steps to rank thousands of tags.
-        """
-        size = min(top, len(tags))
-        for place in range(size // 2 - 1, -1, -1):
-            self.sink(tags, place, size, tags[place])
-        for index in range(size, len(tags)):
-            if self.is_worse(tags[0], tags[index]):
-                self.sink(tags, 0, size, tags[index])
-        for last in range(size - 1, 0, -1):
-            worst = tags[0]
-            self.sink(tags, 0, last, tags[last])
-            tags[last] = worst
-        return size
-
-    @method
-    def is_worse(self, tag: int, other: int) -> bool:
-        """Ties go to the earlier tag."""
-        logit, theirs = self.logits[tag], self.logits[other]
-        return logit < theirs or (logit == theirs and tag > other)
-
-    @method
-    def sink(self, heap: Array, place: int, size: int, tag: int) -> None:
-        while 2 * place + 1 < size:
-            child = 2 * place + 1
-            child += child + 1 < size and self.is_worse(heap[child + 1], heap[child])
-            if not self.is_worse(heap[child], tag):
-                break
-            heap[place], place = heap[child], child
-        heap[place] = tag
+        return sort_best(ranking[:count], top if top > 0 else count, self.logits)

@@ -31,9 +31,9 @@ from lpc_stream.compiled.lanes import (
 )
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table
-from lpc_stream.learners import change
-from lpc_stream.learners.calibration import CERTAIN, rough_chance, rough_exp
-from lpc_stream.learners.name_evidence import NameEvidence
+from lpc_stream.learners.linear import change
+from lpc_stream.learners.linear.calibration import CERTAIN, rough_chance, rough_exp
+from lpc_stream.learners.linear.name_evidence import NameEvidence
 from lpc_stream.preferences.tags import IRRELEVANT, RELEVANT, UNKNOWN
 
 _SHARED = np.dtype(

@@ -1,4 +1,4 @@
-"""Keeping a short list in order, without allocating."""
+"""Putting items in order, without allocating."""
 
 from __future__ import annotations
 
@@ -109,3 +109,39 @@ def keep_best(
         size = min(size + 1, most)
         floor = scores[best[size - 1]] if size == most else floor
     return size, floor
+
+
+@kernel
+def sort_best(items: Array, top: int, scores: Array) -> int:
+    """Bring the best few to the front, in order, through a heap of the worst. Gives their number.
+
+    `keep_best` is quicker for a few, but would take n² steps to rank thousands.
+    """
+    size = min(top, len(items))
+    for place in range(size // 2 - 1, -1, -1):
+        _sink(items[:size], place, items[place], scores)
+    for index in range(size, len(items)):
+        if is_worse(scores, items[0], items[index]):
+            _sink(items[:size], 0, items[index], scores)
+    for last in range(size - 1, 0, -1):
+        worst = items[0]
+        _sink(items[:last], 0, items[last], scores)
+        items[last] = worst
+    return size
+
+
+@kernel
+def is_worse(scores: Array, one: int, other: int) -> bool:
+    """Ties go to the earlier item."""
+    return scores[one] < scores[other] or (scores[one] == scores[other] and one > other)
+
+
+@kernel
+def _sink(heap: Array, place: int, item: int, scores: Array) -> None:
+    while 2 * place + 1 < len(heap):
+        child = 2 * place + 1
+        child += child + 1 < len(heap) and is_worse(scores, heap[child + 1], heap[child])
+        if not is_worse(scores, heap[child], item):
+            break
+        heap[place], place = heap[child], child
+    heap[place] = item

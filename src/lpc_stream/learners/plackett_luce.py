@@ -16,8 +16,7 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.calibration import calibrate_softmax
-from lpc_stream.learners.linear.label_models import LabelModels
+from lpc_stream.learners.linear.label_models import SoftmaxModels
 from lpc_stream.learners.linear.second_order import damping, project, step_with_root
 from lpc_stream.preferences.pairs import PreferencePairs
 
@@ -45,22 +44,13 @@ class PlackettLuce(Learner):
 
 
 @struct
-class Strengths(LabelModels):
+class Strengths(SoftmaxModels):
     """Each label takes a Newton step of its own, as in an extended Kalman filter."""
 
     # Each word is a small part of its row, so its weights must be free to grow larger.
     sparse_variances: Array = table(np.float32, "sparse", "label", initial=10, for_learning=True)
     # That freedom lets them fit noise, so the probabilities have a slope of their own.
     slopes: Array = table(np.float32, 1, initial=1)
-    evidence: Array = table(np.float32, 1, initial=1)
-
-    @method
-    def slope(self, first: int, second: int) -> float:
-        return self.slopes[0]
-
-    @method
-    def logit(self, label: int) -> float:
-        return float(self.slopes[0]) * self.scores[label]
 
     @method
     def begin(self, row: Row) -> None:
@@ -75,7 +65,7 @@ class Strengths(LabelModels):
             return
         winner, losers = preferences.winners[0], preferences.losers[: preferences.size]
         scores, strengths = self.scores, self.spreads
-        calibrate_softmax(self.slopes, self.evidence, scores, winner, losers, weight, _SETTLING)
+        self.fit_slope(winner, losers, weight, _SETTLING)
         best = scores[winner]
         for loser in losers:
             best = max(best, scores[loser])
@@ -123,10 +113,8 @@ class FullStrengths(Strengths):
     def step_label(
         self, row: Row, label: int, gradient: float, curvature: float, weight: float
     ) -> None:
-        dense_spread, sparse_spread = (
-            project(self.roots, label, row, self.projection),
-            self.sparse_spread(row, label),
-        )
+        dense_spread = project(self.roots, label, row, self.projection)
+        sparse_spread = self.sparse_spread(row, label)
         step = self.stride(gradient, curvature, dense_spread + sparse_spread, weight)
         rest = sparse_spread + damping(self.regularization / curvature, weight)
         beta = 1 / (dense_spread + rest)

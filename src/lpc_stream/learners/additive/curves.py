@@ -27,8 +27,8 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Tables, table, work
 from lpc_stream.encoding.row import IS_NUMBER, Row
 from lpc_stream.encoding.scaling.standardiser import LARGEST
-from lpc_stream.learners import change
 from lpc_stream.learners.additive.knots import CELLS, UNKNOWN_CELL, Knots
+from lpc_stream.learners.linear import change
 
 # With fewer knots a curve is a line, which the pair has already.
 _LEAST_KNOTS = 3

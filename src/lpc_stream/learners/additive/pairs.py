@@ -20,13 +20,13 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.encoder import Encoder
-from lpc_stream.learners import change
 from lpc_stream.learners.additive import runs
 from lpc_stream.learners.additive.curves import Curves, Lines
 from lpc_stream.learners.additive.frame import Frame
 from lpc_stream.learners.additive.runs import EXAMPLES, MIXED, RUN, SAVED
 from lpc_stream.learners.base import CLASSES
-from lpc_stream.learners.calibration import CERTAIN, calibrate_pair, chance_of, rough_exp
+from lpc_stream.learners.linear import change
+from lpc_stream.learners.linear.calibration import CERTAIN, calibrate_pair, chance_of, rough_exp
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.learners.linear.second_order import (
     DiagonalPairs,

@@ -11,7 +11,7 @@ from lpc_stream.learners.arow.pairs import FULL_LOSSES, DiagonalAROW, FullAROW
 from lpc_stream.learners.arow.runs import MOST_ROWS
 from lpc_stream.learners.arow.urns import Urns
 from lpc_stream.learners.base import Learner, LearnerState
-from lpc_stream.learners.name_evidence import NameEvidence
+from lpc_stream.learners.linear.name_evidence import NameEvidence
 from lpc_stream.settings import (
     Forgetting,
     check_choice,

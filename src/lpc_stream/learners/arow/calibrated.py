@@ -16,11 +16,11 @@ from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners import change
 from lpc_stream.learners.arow.rehearsal import RehearsingAROW
 from lpc_stream.learners.base import TAGS
-from lpc_stream.learners.calibration import CERTAIN, chance_of, step_slope
-from lpc_stream.learners.name_evidence import NameEvidence
+from lpc_stream.learners.linear import change, kalman
+from lpc_stream.learners.linear.calibration import chance_of
+from lpc_stream.learners.linear.name_evidence import NameEvidence
 
 # The prior variances of all labels' offsets together; and what a unit of information adds to one.
 _OFFSETS_VARIANCE, _LOOSENING = 1.5, 3e-4
@@ -34,7 +34,6 @@ class CalibratedAROW(RehearsingAROW):
     offsets: Array = table(np.float32, "label")
     offset_variances: Array = table(np.float32, "label", initial=1, for_learning=True)
     watch: Array = table(np.float32, "label", change.NUMBERS, for_learning=True)
-    chances: Array = work(np.float64, "label")
     # For the row at hand: each label's offset, and the evidence of its name.
     shifts: Array = work(np.float32, "label")
     is_tagging: bool
@@ -76,23 +75,9 @@ class CalibratedAROW(RehearsingAROW):
     @method
     def calibrate(self, row: Row, winner: int, losers: Array, weight: float) -> None:
         """A run says nothing of how common its label is, nor does the template's losing."""
-        best, chances, scores = self.logit(winner), self.chances, self.scores
-        for loser in losers:
-            best = max(best, self.logit(loser))
-        if not math.isfinite(best):
+        mass, chances = self.fit_slope(winner, losers, weight, _SETTLING), self.chances
+        if not mass:
             return
-        mass = chances[winner] = math.exp(self.logit(winner) - best)
-        first_moment = second_moment = 0.0
-        for loser in losers:
-            logit, chances[loser] = self.logit(loser) - best, 0
-            if logit > -CERTAIN:
-                chances[loser] = odds = math.exp(logit)
-                lever = self.slopes[0] * (scores[loser] - scores[winner])
-                mass, first_moment = mass + odds, first_moment + odds * lever
-                second_moment += odds * lever * lever
-        mean = first_moment / mass
-        variance = max(second_moment / mass - mean * mean, 0.0)
-        step_slope(self.slopes, self.evidence, 0, -weight * mean, weight * variance, _SETTLING)
         if not self.is_in_run:
             self.step_offset(winner, 1, chances[winner] / mass, weight)
             for loser in losers:
@@ -106,13 +91,12 @@ class CalibratedAROW(RehearsingAROW):
 
     @method
     def step_offset(self, label: int, truth: int, chance: float, weight: float) -> None:
-        weight, prior = min(weight, _HEAVIEST), _OFFSETS_VARIANCE / self.labels
-        # A gross error has next to no curvature, so its step needs a bound of its own.
-        curvature = weight * max(chance * (1 - chance), abs(truth - chance) / 4)
+        prior = _OFFSETS_VARIANCE / self.labels
         variance = prior * self.offset_variances[label]
-        variance /= 1 + variance * curvature
-        self.offsets[label] += variance * weight * (truth - chance)
-        self.offset_variances[label] = min((variance + _LOOSENING * curvature) / prior, 1)
+        step, shrink = kalman.step_sizes(truth, chance, min(weight, _HEAVIEST), variance)
+        self.offsets[label] += step * variance
+        variance += shrink * (_LOOSENING - variance * variance)
+        self.offset_variances[label] = min(variance / prior, 1)
 
     @method
     def watch_leader(self, row: Row) -> tuple[float, float]:

@@ -11,8 +11,7 @@ from lpc_stream.compiled.sorting import keep_best
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.calibration import calibrate_softmax
-from lpc_stream.learners.linear.label_models import FIRMNESS, FULL_SPARSE_LOSS, LabelModels
+from lpc_stream.learners.linear.label_models import FIRMNESS, FULL_SPARSE_LOSS, SoftmaxModels
 from lpc_stream.learners.linear.second_order import damping, shrinking_noise
 from lpc_stream.preferences.pairs import PreferencePairs
 
@@ -22,13 +21,8 @@ _FULL_DENSE_LOSS = 1.0
 
 
 @struct
-class TiedAROW(LabelModels):
+class TiedAROW(SoftmaxModels):
     slopes: Array = table(np.float32, 1, initial=8)
-    evidence: Array = table(np.float32, 1, initial=1)
-
-    @method
-    def slope(self, first: int, second: int) -> float:
-        return self.slopes[0]
 
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
@@ -51,7 +45,7 @@ class TiedAROW(LabelModels):
 
     @method
     def calibrate(self, row: Row, winner: int, losers: Array, weight: float) -> None:
-        calibrate_softmax(self.slopes, self.evidence, self.scores, winner, losers, weight)
+        self.fit_slope(winner, losers, weight, 0.0)
 
     @method
     def learn_rivals(self, row: Row, winner: int, losers: Array, weight: float) -> None:

@@ -17,6 +17,7 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.learners.base import Composite
 from lpc_stream.learners.linear import kalman
+from lpc_stream.learners.linear.calibration import chance_of
 
 MOST_SCORES = LANES
 FIRST_PAIR_VARIANCE = 0.02
@@ -65,34 +66,19 @@ class Mixer(Composite):
 
     @method
     def learn_stacking(self, winner: int, loser: int, weight: float) -> None:
-        logit, member_scores, covariance = (
-            self.mix(winner, loser),
-            self.member_scores,
-            self.covariance,
-        )
+        logit, said = self.mix(winner, loser), load(self.member_scores, 0)
         if not -math.inf < logit < _CERTAIN:
             return
-        doubt, said, weight = (
-            1 / (1 + math.exp(logit)),
-            load(member_scores, 0),
-            min(weight, _HEAVIEST),
-        )
-        direction = kalman.project(covariance, member_scores, _FIRST_VARIANCE, self.direction)
-        spread = total((direction + self.pair_variances_of(winner, loser) * said) * said)
-        # A gross error has next to no curvature, so its step needs a bound of its own.
-        curvature = weight * doubt * max(1 - doubt, 0.25)
-        step, shrink = (
-            weight * doubt / (1 + curvature * spread),
-            curvature / (1 + curvature * spread),
-        )
+        covariance, direction = self.covariance, self.direction
+        shared = kalman.project(covariance, self.member_scores, _FIRST_VARIANCE, direction)
+        spread = total((shared + self.pair_variances_of(winner, loser) * said) * said)
+        step, shrink = kalman.step_sizes(1, chance_of(logit), min(weight, _HEAVIEST), spread)
 
-        influence = magnitude(said) * self.stacking_weights(winner, loser) - load(
-            self.influences, 0
-        )
-        store(self.influences, 0, load(self.influences, 0) + influence * (1 / _MEMORY))
-        kalman.step_shared(
-            self.shared_weights, covariance, self.direction, step, shrink / _FIRST_VARIANCE
-        )
+        influence = magnitude(said) * self.stacking_weights(winner, loser)
+        usual = load(self.influences, 0)
+        store(self.influences, 0, usual + (influence - usual) * (1 / _MEMORY))
+        weights = self.shared_weights
+        kalman.step_shared(weights, covariance, direction, step, shrink / _FIRST_VARIANCE)
         self.step_pair(winner, loser, step, shrink)
 
     @method

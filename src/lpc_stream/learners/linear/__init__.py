@@ -1,1 +1,1 @@
-"""What the linear learners share: weights for each pair or label, and second-order steps."""
+"""What the learners share: linear models, their steps, calibration, and following a change."""

@@ -10,7 +10,7 @@ import math
 
 from lpc_stream.compiled.jit import kernel
 from lpc_stream.compiled.structs import Array
-from lpc_stream.learners.calibration import CERTAIN
+from lpc_stream.learners.linear.calibration import CERTAIN
 
 # A pair that has met so often speaks for itself alone.
 ENOUGH_EXAMPLES = 8.0

@@ -1,7 +1,7 @@
-"""The Kalman filter that stacking and reranking share: a Newton step on the log loss.
+"""The Newton step on the log loss, as in an extended Kalman filter.
 
-`LANES` shared weights have a full covariance Σ, and further weights a variance each. With
-v = Σx, a step is w += step · v and Σ −= shrink · vvᵀ.
+The weights w have a covariance Σ: a full one over `LANES` shared weights, and a variance for each
+further weight. With v = Σx, a step is w += step · v and Σ −= shrink · vvᵀ.
 """
 
 from __future__ import annotations
@@ -11,6 +11,16 @@ from typing import Any
 from lpc_stream.compiled.jit import kernel
 from lpc_stream.compiled.lanes import LANES, load, store, total, wide_splat
 from lpc_stream.compiled.structs import Array
+
+
+@kernel
+def step_sizes(truth: float, chance: float, weight: float, spread: float) -> tuple[float, float]:
+    """`step` and `shrink`, given the predicted chance of a truth of 1, and the spread xᵀΣx."""
+    error = weight * (truth - chance)
+    # A gross error has next to no curvature, and would otherwise take a step without bound.
+    curvature = max(weight * chance * (1 - chance), abs(error) / 4)
+    damping = 1 + curvature * spread
+    return error / damping, curvature / damping
 
 
 @kernel
@@ -34,11 +44,9 @@ def step_shared(weights: Array, covariance: Array, v: Array, step: float, shrink
 def newton_step(belief: Any, x: Array, v: Array, truth: int, chance: float, weight: float) -> None:
     """The whole step for shared weights alone. `belief` has them, Σ, and the unit of Σ."""
     weights, covariance, variance = belief
-    error = weight * (truth - chance)
-    # A gross error has next to no curvature, so its step needs a bound of its own.
-    curvature = max(weight * chance * (1 - chance), abs(error) / 4)
-    damping = 1 + curvature * total(project(covariance, x, variance, v) * load(x, 0))
-    step_shared(weights, covariance, v, error / damping, curvature / damping / variance)
+    spread = total(project(covariance, x, variance, v) * load(x, 0))
+    step, shrink = step_sizes(truth, chance, weight, spread)
+    step_shared(weights, covariance, v, step, shrink / variance)
 
 
 @kernel

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
@@ -10,6 +12,7 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import BlendMember, LearnerState
+from lpc_stream.learners.linear.calibration import CERTAIN, step_slope
 from lpc_stream.learners.linear.second_order import remaining
 
 # Features are added to the sums of all labels so many at a time.
@@ -103,6 +106,44 @@ class LabelModels(LabelScores):
 
     def sparse_weights_of(self, label: int) -> Array:
         return self.sparse_weights[:, label]
+
+
+@struct
+class SoftmaxModels(LabelModels):
+    """The labels' probabilities are a softmax of their logits. A subclass adds `slopes`."""
+
+    evidence: Array = table(np.float32, 1, initial=1)
+    chances: Array = work(np.float64, "label")
+
+    @method
+    def slope(self, first: int, second: int) -> float:
+        return self.slopes[0]
+
+    @method
+    def logit(self, label: int) -> float:
+        return float(self.slopes[0]) * self.scores[label]
+
+    @method
+    def fit_slope(self, winner: int, losers: Array, weight: float, settling: float) -> float:
+        """Leaves these labels' unscaled `chances`. Gives their sum, or 0 if it is not finite."""
+        best, chances, scores = self.logit(winner), self.chances, self.scores
+        for loser in losers:
+            best = max(best, self.logit(loser))
+        if not math.isfinite(best):
+            return 0.0
+        mass = chances[winner] = math.exp(self.logit(winner) - best)
+        first_moment = second_moment = 0.0
+        for loser in losers:
+            logit, chances[loser] = self.logit(loser) - best, 0
+            if logit > -CERTAIN:
+                chances[loser] = odds = math.exp(logit)
+                lever = self.slopes[0] * (scores[loser] - scores[winner])
+                mass, first_moment = mass + odds, first_moment + odds * lever
+                second_moment += odds * lever * lever
+        mean = first_moment / mass
+        variance = max(second_moment / mass - mean * mean, 0.0)
+        step_slope(self.slopes, self.evidence, 0, -weight * mean, weight * variance, settling)
+        return mass
 
 
 @kernel

@@ -12,7 +12,7 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import BlendMember, LearnerState, Shardable
-from lpc_stream.learners.calibration import calibrate_pair
+from lpc_stream.learners.linear.calibration import calibrate_pair
 from lpc_stream.preferences.pairs import PreferencePairs
 
 _MANY_PAIRS = 32

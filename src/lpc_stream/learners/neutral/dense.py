@@ -9,8 +9,8 @@ from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners import change
 from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.linear import change
 from lpc_stream.learners.linear.label_models import (
     add_rows,
 )

@@ -13,7 +13,7 @@ from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Shape, table, work
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners import change
+from lpc_stream.learners.linear import change
 from lpc_stream.learners.linear.second_order import remaining
 from lpc_stream.learners.neutral.dense import DenseTagModels
 from lpc_stream.learners.neutral.rehearsal import LONGEST

@@ -13,9 +13,9 @@ from lpc_stream.compiled.lanes import LANES, any_lane, load, padded, store, wher
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import BENT_COLUMNS, Shape, check_array, table, work
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners import change
 from lpc_stream.learners.base import Shardable
-from lpc_stream.learners.calibration import chance_of
+from lpc_stream.learners.linear import change
+from lpc_stream.learners.linear.calibration import chance_of
 from lpc_stream.learners.linear.label_models import (
     FIRMNESS,
     FULL_SPARSE_LOSS,

@@ -17,7 +17,7 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Shape, resized
 from lpc_stream.encoding.context import NO_CONTEXT
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.calibration import chance_of
+from lpc_stream.learners.linear.calibration import chance_of
 from lpc_stream.learners.queries.products import Products
 from lpc_stream.learners.queries.scorer import DIRECTION, GATHER, SCORE, STEP, Scorer
 from lpc_stream.preferences.pairs import PreferencePairs

@@ -12,7 +12,8 @@ from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.calibration import chance_of
+from lpc_stream.learners.linear import kalman
+from lpc_stream.learners.linear.calibration import chance_of
 from lpc_stream.learners.linear.label_models import LabelModels
 from lpc_stream.learners.ratings.standings import (
     Standings,
@@ -31,12 +32,11 @@ def step_trust(
     trusts: Array, variances: Array, at: int, logit: float, lever: float, outcome: float, w: float
 ) -> None:
     """A Newton step on the weight, from 0 to 1, with which `lever` is part of `logit`."""
-    chance = chance_of(logit)
-    curvature = w * lever * lever * max(chance * (1 - chance), abs(outcome - chance) / 8)
-    if math.isfinite(curvature):
-        variance = variances[at] / (1 + curvature * variances[at])
-        trusts[at] = min(max(trusts[at] + variance * w * lever * (outcome - chance), 0.0), 1.0)
-        variances[at] = max(variance, _LEAST_TRUST_VARIANCE)
+    variance = float(variances[at])
+    if math.isfinite(w * lever * lever):
+        step, shrink = kalman.step_sizes(outcome, chance_of(logit), w, variance * lever * lever)
+        trusts[at] = min(max(trusts[at] + step * variance * lever, 0.0), 1.0)
+        variances[at] = max(variance - shrink * (variance * lever) ** 2, _LEAST_TRUST_VARIANCE)
 
 
 @struct

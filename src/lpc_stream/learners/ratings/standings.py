@@ -11,7 +11,7 @@ from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import JOINT_LABELS, Shape, Tables, table, work
-from lpc_stream.learners.calibration import chance_of
+from lpc_stream.learners.linear.calibration import chance_of
 
 # The variances that a game may add to a rating, and the loss in nats that each starts with.
 _DRIFTS, _HANDICAPS = (0.0, 0.0005, 0.002, 0.008), (0.0, 3.0, 3.0, 3.0)

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from lpc_stream import learners
 from lpc_stream.compiled.tables import Shape
-from lpc_stream.learners import change
+from lpc_stream.learners.linear import change
 from lpc_stream.learners.linear.second_order import age_root
 from tests.support import call
 

@@ -47,35 +47,6 @@ def calibrate_pair(
 
 
 @kernel
-def calibrate_softmax(
-    slopes: Array,
-    evidence: Array,
-    scores: Array,
-    winner: int,
-    losers: Array,
-    weight: float,
-    settling: float = 0.0,
-) -> None:
-    """Fit the one slope of a learner whose margins are differences of scores."""
-    best = scores[winner]
-    for loser in losers:
-        best = max(best, scores[loser])
-    winning = float(slopes[0] * (scores[winner] - best))
-    mass = math.exp(winning)
-    first_moment, second_moment = mass * winning, mass * winning * winning
-    for loser in losers:
-        logit = slopes[0] * (scores[loser] - best)
-        if logit > -CERTAIN:
-            odds = math.exp(logit)
-            mass += odds
-            first_moment += odds * logit
-            second_moment += odds * logit * logit
-    mean = first_moment / mass
-    variance = max(second_moment / mass - mean * mean, 0.0)
-    step_slope(slopes, evidence, 0, weight * (winning - mean), weight * variance, settling)
-
-
-@kernel
 def rough_exp(exponent: Any) -> Any:
     """exp(x) = exp(x/32)³², by three terms: within 2% up to ±4, where the doubt matters."""
     small = exponent * (1 / 32)
