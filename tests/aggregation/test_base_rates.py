@@ -30,7 +30,7 @@ def test_each_groups_offsets_take_newton_steps(labels, seed):
     counts, groups = np.zeros(labels), np.zeros(labels, int)
 
     def step(at, error, curvature):
-        offsets[at] += np.clip(error / (1 + curvatures[at] + curvature), -0.5, 0.5)
+        offsets[at] += np.clip(error / (1 + curvatures[at] + curvature), -0.25, 0.25)
         curvatures[at] = min(curvatures[at] + curvature, 30)
 
     for example in range(1, 41):

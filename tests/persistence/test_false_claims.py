@@ -68,10 +68,10 @@ def put(name, index, value):
         (put("latest_mistakes", 0, 10**6), "latest_mistakes has an index out of range"),
         (put("mistakes", (3, 0), 10**6), "mistakes has an index out of range"),
         (put("mistakes", (3, 1), 3), "mistakes has an index out of range"),
-        (put("example_codes", 0, 0), "example_codes has an index out of range"),
-        (put("example_codes", 0, -99), "example_codes has an index out of range"),
-        (put("example_starts", 1, 10**6), "example_starts has an index out of range"),
-        (put("example_starts", 0, -1), "example_starts has an index out of range"),
+        (put("examples.codes", 0, 0), "codes has an index out of range"),
+        (put("examples.codes", 0, -99), "codes has an index out of range"),
+        (put("examples.starts", 1, 10**6), "starts has an index out of range"),
+        (put("examples.starts", 0, -1), "starts has an index out of range"),
     ],
 )
 def test_a_size_or_an_index_that_the_data_lacks_is_refused(change, reason, tmp_path):

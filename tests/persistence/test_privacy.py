@@ -78,6 +78,7 @@ def test_an_earlier_model_loses_its_rare_names_and_its_rows():
     assert not shows(again, "w39")
     assert shows(again, "x_1")
     assert not shows(again, "example_codes")
+    assert not shows(again, "examples.codes")
     assert snapshot(load(io.BytesIO(again))) == snapshot(model)
 
 

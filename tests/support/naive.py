@@ -40,7 +40,7 @@ class AROW:
 
     def count_example(self, sign, weight):
         runs = [sum(w for _, w in run) for _, run in itertools.groupby(self.wins, lambda w: w[0])]
-        if not self.is_mixed and len(runs) > 1 and sign != self.wins[-1][0] and runs[-1] < 12:
+        if not self.is_mixed and len(runs) > 1 and sign != self.wins[-1][0] and runs[-1] < 16:
             self.is_mixed = True
             self.sigma = np.eye(len(self.w)) if sum(runs) >= 64 else self.sigma
         self.wins.append((sign, weight))
@@ -122,7 +122,7 @@ class TiedAROW:
 
     def __init__(self, size, dense, rho=1.0):
         self.u, self.sigma, self.rho = [np.zeros(size)], [np.ones(size)], rho
-        self.full_losses = np.where(np.arange(size) < dense, 1, 0.03)
+        self.full_losses = np.where(np.arange(size) < dense, 0.3, 0.03)
 
     def margin(self, x, a, b):
         return (self.u[a] - self.u[b]) @ x

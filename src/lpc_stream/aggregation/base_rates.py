@@ -16,7 +16,7 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, clip, first_lanes, load, store, where
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table, work
-from lpc_stream.learners.linear.calibration import CERTAIN, rough_chance, rough_exp
+from lpc_stream.learners.linear.calibration import CERTAIN, LONGEST_STEP, rough_chance, rough_exp
 from lpc_stream.preferences.tags import UNKNOWN
 
 _GROUPS = 24
@@ -25,14 +25,13 @@ _TAIL, _UNLIKELY, _LIKELY = range(3)
 _LIKELY_LOGIT = -2.5
 # The errors of the tail are summed by tag, and taken up after so many examples.
 _PERIOD = 8
-_LEAST_CURVATURE, _MOST_CURVATURE, _LONGEST_STEP = 1.0, 30.0, 0.5
+# With more curvature an offset is steadier, and slower to follow the learner as that improves.
+_LEAST_CURVATURE, _MOST_CURVATURE = 1.0, 30.0
 _LARGEST_OFFSET = 20.0
 
 
 @struct
 class BaseRates(Tables):
-    # A model of format 1 or 2 was trained without them.
-    is_used: Array = table(np.bool_, 1, initial=True)
     examples: Array = table(np.int64, 1)
     offsets: Array = table(np.float64, _GROUPS, 3)
     curvatures: Array = table(np.float64, _GROUPS, 3)
@@ -71,8 +70,6 @@ class BaseRates(Tables):
     ) -> None:
         """After `correct`, given how often each tag was relevant. The arrays are padded."""
         shortlist, logits = board.shortlist, board.logits
-        if not self.is_used[0]:
-            return
         for place in range(shortlist.size):
             tag = shortlist.tags[place]
             shortlist.truths[place], relevance[tag] = relevance[tag], UNKNOWN
@@ -97,7 +94,7 @@ class BaseRates(Tables):
     @method
     def step(self, group: int, kind: int, error: float, curvature: float) -> None:
         total = self.curvatures[group, kind] + curvature
-        step = min(max(error / (_LEAST_CURVATURE + total), -_LONGEST_STEP), _LONGEST_STEP)
+        step = min(max(error / (_LEAST_CURVATURE + total), -LONGEST_STEP), LONGEST_STEP)
         offset = self.offsets[group, kind] + step
         self.offsets[group, kind] = min(max(offset, -_LARGEST_OFFSET), _LARGEST_OFFSET)
         self.curvatures[group, kind] = min(total, _MOST_CURVATURE)

@@ -14,7 +14,15 @@ from __future__ import annotations
 import numpy as np
 
 from lpc_stream.aggregation.qweighted import Tournament
-from lpc_stream.aggregation.served import Note, count_silence, is_serving
+from lpc_stream.aggregation.served import (
+    CHALLENGER,
+    CHALLENGERS,
+    LOGITS,
+    SLOW_WINNER,
+    Note,
+    count_silence,
+    is_serving,
+)
 from lpc_stream.aggregation.voting import logit_of
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, load, store, total
@@ -30,23 +38,23 @@ from lpc_stream.preferences.pairs import PreferencePairs
 # its labels has taken the other's place.
 _SLOW, _FIRST_MISS, _REPLACED = 0, 4, 7
 _RATES = np.array([0, 1, 1 / 8, 1 / 256, 1 / 4, 1 / 32, 1 / 256, 0], np.float32)
+# The sizes of two inputs. The larger, the sooner their weights move, and the noisier they are.
 _SLOW_SIZE, _REPLACED_SIZE = 0.25, 8.0
 _STEPS = _RATES * np.array([0, 1, 2, 2, 2, 4, 8, 0], np.float32)
 # θ's prior variance, and what each step adds to it. More of either would follow a change sooner,
 # but swing when labels are late.
-_VARIANCE, _LOOSENING = 0.2, 1e-6
-_LEAST_ERROR = 0.02
-# It is trusted with such a lead. One pair adds at most so much, so that ten odd rows cannot earn
-# that; and each takes a toll, so that chance cannot either.
-_TRUSTED_LEAD, _MOST_LEAD, _MOST_GAINED, _TOLL = 3.0, 30.0, 0.25, 0.002
-# Below this lead, one answer in so many is tried. That is quicker, and notices a change later.
-_WAKING_LEAD, _DOZING = 0.5, 4
+_VARIANCE, _PROCESS_NOISE = 0.2, 1e-6
+# It is used while it leads the slow weights by so much in summed Brier score. The lead is bounded,
+# so that it soon turns off again. One pair adds at most so much, so that ten odd rows cannot turn
+# it on; and each pair takes a little off, so that chance cannot either.
+_TRUSTED_LEAD, _MOST_LEAD, _MOST_GAINED, _ALLOWANCE = 3.0, 30.0, 0.25, 0.002
+# Below this lead, one answer in so many is tested. That is quicker, and notices a change later.
+_SAMPLED_BELOW, _SAMPLING = 0.5, 4
 # A label has replaced a winner once it has come so many times more often in its place.
 _REPLACING, _MOST_REPLACING = 12, 18
-# A note has the slow winner and two challengers, a row of inputs for each, and their log-odds.
-_CHALLENGERS = _LOGITS = 2
 # The columns of `counts`. Labels are counted from 1, so that 0 is none.
 _LATEST, _BEFORE, _RUN, _SWITCHES = range(4)
+# So that the slow log-odds keep their sign.
 _LEAST_GAIN = 0.05
 
 
@@ -87,24 +95,25 @@ class Correction(Tables):
     @method
     def describe(self, note: Note, tournament: Tournament, learner: LearnerState, row: Row) -> None:
         """After the slow vote: note the pairs of its winner that are likeliest to be upset."""
-        winner = note.labels[0] = tournament.ranking[0]
-        note.labels[1] = note.labels[2] = -1
+        winner = note.labels[SLOW_WINNER] = tournament.ranking[0]
+        challengers = note.labels[CHALLENGER:]
+        challengers[0] = challengers[1] = -1
         turn = row.fingerprint + self.counts[_SWITCHES] + self.counts[_RUN]
-        if self.lead[0] < _WAKING_LEAD and turn % _DOZING and self.replacement(winner) < 0:
+        if self.lead[0] < _SAMPLED_BELOW and turn % _SAMPLING and self.replacement(winner) < 0:
             return
         recent = self.counts[_BEFORE if self.counts[_LATEST] == winner + 1 else _LATEST] - 1
         if tournament.size == 2:
             recent = tournament.labels[0] + tournament.labels[1] - winner
         rival = self.rivals[winner, 0] - 1
-        for place in range(_CHALLENGERS):
-            other = note.labels[1 + place] = (-1 if rival == recent else rival) if place else recent
+        for place in range(CHALLENGERS):
+            other = challengers[place] = (-1 if rival == recent else rival) if place else recent
             if other >= 0:
                 slow = min(max(logit_of(learner, row, winner, other), -CERTAIN), CERTAIN)
                 inputs = note.numbers[place]
                 store(inputs, 0, load(self.traces, (winner, 0)) - load(self.traces, (other, 0)))
                 inputs[_SLOW] = _SLOW_SIZE * slow
                 inputs[_REPLACED] = -_REPLACED_SIZE * (other == self.replacement(winner))
-                note.numbers[_LOGITS, place] = self.logit(inputs)
+                note.numbers[LOGITS, place] = self.logit(inputs)
 
     @method
     def logit(self, inputs: Array) -> float:
@@ -159,25 +168,30 @@ class Correction(Tables):
     @method
     def learn(self, note: Note, preferences: PreferencePairs) -> None:
         """From those of a round's preferences that are about a noted pair."""
-        winner = note.labels[0]
-        for index in range(preferences.size if max(note.labels[1], note.labels[2]) >= 0 else 0):
+        winner, recent, rival = (
+            note.labels[SLOW_WINNER],
+            note.labels[CHALLENGER],
+            note.labels[CHALLENGER + 1],
+        )
+        for index in range(preferences.size if max(recent, rival) >= 0 else 0):
             first, second = preferences.winners[index], preferences.losers[index]
             other = second if first == winner else first if second == winner else -2
-            if other == note.labels[1] or other == note.labels[2]:
-                place = int(other == note.labels[2])
-                self.step(note, place, first == winner, self.weight * preferences.share)
+            if other in (recent, rival):
+                self.step(
+                    note, int(other == rival), first == winner, self.weight * preferences.share
+                )
 
     @method
     def step(self, note: Note, place: int, truth: bool, weight: float) -> None:
         inputs = note.numbers[place]
-        slow, served = inputs[_SLOW] / _SLOW_SIZE, note.numbers[_LOGITS, place]
+        slow, served = inputs[_SLOW] / _SLOW_SIZE, note.numbers[LOGITS, place]
         gained = (truth - rough_chance(slow)) ** 2 - (truth - rough_chance(served)) ** 2
-        lead = self.lead[0] + min(weight * gained, _MOST_GAINED) - _TOLL
+        lead = self.lead[0] + min(weight * gained, _MOST_GAINED) - _ALLOWANCE
         self.lead[0], chance = min(max(lead, 0.0), _MOST_LEAD), rough_chance(self.logit(inputs))
-        if abs(truth - chance) > _LEAST_ERROR:
+        if abs(truth - chance) > kalman.LEAST_ERROR:
             belief = self.weights, self.covariance, _VARIANCE
             kalman.newton_step(belief, inputs, self.direction, truth, chance, weight)
-            kalman.add_noise(self.covariance, _LOOSENING)
+            kalman.add_noise(self.covariance, _PROCESS_NOISE)
 
     def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
         super().compact(axis, kept, capacity)

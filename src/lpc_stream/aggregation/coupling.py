@@ -20,6 +20,7 @@ _LEAST_PROBABILITY = 1e-15
 _LEAD = 1e-9
 # Keeps a pair of labels that have had no example as their class from weighing nothing.
 _LEAST_COUNT = 0.5
+# Where two cumulative curves cross. With less, such a grade would cost a large log loss.
 _LEAST_SHARE = 0.02
 
 

@@ -49,9 +49,9 @@ class Table(NamedTuple):
         first, second = np.divmod(np.arange(count * _NEAREST), _NEAREST)
         second += first + 1
         first, second = first[second < count], second[second < count]
-        own = standings.variances[self.labels] + self.spreads
+        singles = standings.variances[self.labels] + self.spreads
         shared = standings.covariances(self.labels[first], self.labels[second], self.model.labels)
-        variances = np.maximum(own[first] + own[second] - 2 * shared, 0)
+        variances = np.maximum(singles[first] + singles[second] - 2 * shared, 0)
         logits = (self.ratings[first] - self.ratings[second]) / np.sqrt(1 + np.pi / 8 * variances)
         best_places = 1 + np.searchsorted(-self.ratings, -self.ratings - self.deviations())
         stakes = (best_places[first] * best_places[second]) ** -0.25

@@ -44,13 +44,10 @@ def rank_by_iterated_choice(
     labels, lost_votes = tournament.labels, tournament.lost_votes
     tournament.begin(voting, learner, row, tournament.size)
     for place in range(min(top, tournament.size)):
-        winner = 0
-        for player in range(tournament.size):
-            winner = player if lost_votes[player] < lost_votes[winner] else winner
-        tournament.ranking[place], lost_votes[winner] = labels[winner], DRAWN
+        winner = tournament.ranking[place] = tournament.draw_leader()
         for player in range(tournament.size):
             if lost_votes[player] < DRAWN:
-                lost, _ = voting.votes_lost(learner, row, labels[player], labels[winner])
+                lost, _ = voting.votes_lost(learner, row, labels[player], winner)
                 lost_votes[player] -= lost
 
 

@@ -65,9 +65,9 @@ class ClassRejectOption(RejectOption):
         allowed = (1 - self.precision) * max(1 - self.debt[0] / _TERM, _LEAST_ALLOWED)
         its_bin, surplus, odds = _bin_of(confidence), 0.0, self.odds()
         for place in range(_BINS - 1, -1, -1):
-            doubt = max(odds - _LOWEST - place * _BIN_WIDTH, 0.0)
+            shortfall = max(odds - _LOWEST - place * _BIN_WIDTH, 0.0)
             surplus += allowed * self.examples[place] - self.errors[place]
-            surplus -= _PRIOR * (1 - self.precision) * doubt
+            surplus -= _PRIOR * (1 - self.precision) * shortfall
             if surplus >= 0 and place <= its_bin:
                 return True
         return False

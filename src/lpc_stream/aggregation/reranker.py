@@ -23,11 +23,12 @@ from lpc_stream.preferences.tags import UNKNOWN
 _SHORTEST, _LONGEST = 12, 64
 # A tag's own weights: for 1, for its logit, and for its rivals, who take turns at the other slots.
 _SLOTS, _FIRST_SLOT = 32, 2
+# Inputs are clipped here, or a few very sure tags would sway the weights.
 _SURE = 8.0
-# The weights' first variance, and the share of it that each example adds to the shared ones'.
-_VARIANCE, _LOOSENING = 0.1, 1e-5
-# The sizes of a tag's first two inputs; and an error that is not worth the time of a step.
-_BIAS, _SLOPE, _LEAST_ERROR = 0.5, 0.7, 0.02
+# The weights' prior variance. With more they learn sooner, and are noisier.
+_VARIANCE = 0.1
+# The sizes of a tag's first two inputs. Stored weights depend on them.
+_BIAS, _SLOPE = 0.5, 0.7
 
 
 @struct
@@ -115,10 +116,9 @@ class Reranker(Tables):
             tag = shortlist.tags[place]
             if relevance[tag] != UNKNOWN:
                 chance = rough_chance(shortlist.logits[place])
-                if abs(relevance[tag] - chance) > _LEAST_ERROR:
+                if abs(relevance[tag] - chance) > kalman.LEAST_ERROR:
                     self.step(shortlist, place, relevance[tag], chance, weight)
         self.totals[0] += 1
-        kalman.add_noise(self.covariance, _LOOSENING)
 
     @method
     def count(self, tag: int) -> None:

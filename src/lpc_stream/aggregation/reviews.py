@@ -39,6 +39,8 @@ _MEMORY = 300
 # The learner fills in reviews that accept this share of a complete example's tags. With less, it
 # would learn more of the missed tags as irrelevant; with more, it would go short of negatives.
 _ENOUGH_ACCEPTED = 0.8
+# The steepening's step, which if longer would make it swing; its range; and the drop that each
+# unit of it adds just below the cut.
 _HOLDING_STEP, _FLATTEST, _STEEPEST, _DROP = 0.01, -0.5, 10.0, 0.5
 
 
@@ -58,12 +60,13 @@ class Reviews(Tables):
     expected: float
 
     @method
-    def count_relevant(self, relevance: Array, labels: int, is_open: bool) -> None:
+    def count_relevant(self, relevance: Array, labels: int, is_open: bool) -> int:
         tally, relevant = self.tally[int(is_open)], 0
         for tag in range(labels):
             relevant += relevance[tag] == RELEVANT
         tally[0] = min(tally[0] + 1, _MEMORY)
         tally[1] += (relevant - tally[1]) / tally[0]
+        return relevant
 
     @method
     def accept_enough(self) -> bool:

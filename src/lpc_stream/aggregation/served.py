@@ -14,7 +14,12 @@ from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.row import Row
 
-_NOTE_ROWS = 3
+# A classifier's note. Its labels are the slow winner, two challengers, the winner that was served,
+# and whether that was given. Its numbers are a row of inputs for each challenger, and a row of
+# log-odds: theirs, and the served winner's. A tagger's note has only the tags that it chose.
+SLOW_WINNER, CHALLENGER, CHALLENGERS, WINNER, IS_GIVEN = 0, 1, 2, 3, 4
+LOGITS = CHALLENGERS
+CONFIDENCE, _NOTE_ROWS = (LOGITS, CHALLENGERS), LOGITS + 1
 # Each ring takes an eighth of the answers that the one before would, and so lasts 8 times as long.
 # Of labels that are very late, a fair sample is still recognised.
 _RINGS, _THINNING_BITS, _LONGEST_RING = 4, 3, 2048

@@ -43,8 +43,8 @@ def new_log(before: Thresholds, rows: int, labels: int) -> Thresholds:
 def excerpt(thresholds: Thresholds, shard: TagModels) -> Excerpt:
     log = thresholds.log
     rows, tags = slice(log.size), shard.shard_tags()
-    own = log.strengths[rows, tags], log.relevance[rows, tags]
-    return Excerpt(tags, *own, *(getattr(log, name)[rows] for name in _SHARED))
+    columns = log.strengths[rows, tags], log.relevance[rows, tags]
+    return Excerpt(tags, *columns, *(getattr(log, name)[rows] for name in _SHARED))
 
 
 def replay(thresholds: Thresholds, parts: Sequence[Excerpt], labels: int) -> None:

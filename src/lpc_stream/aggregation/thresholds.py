@@ -32,7 +32,14 @@ from lpc_stream.compiled.lanes import (
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table
 from lpc_stream.learners.linear import change
-from lpc_stream.learners.linear.calibration import CERTAIN, rough_chance, rough_exp
+from lpc_stream.learners.linear.calibration import (
+    CERTAIN,
+    LONGEST_STEP,
+    MEMORY,
+    relative_weight,
+    rough_chance,
+    rough_exp,
+)
 from lpc_stream.learners.linear.name_evidence import NameEvidence
 from lpc_stream.preferences.tags import IRRELEVANT, RELEVANT, UNKNOWN
 
@@ -40,6 +47,7 @@ _SHARED = np.dtype(
     [
         (field, np.float64)
         for field in (
+            # These two come first, for `relative_weight`.
             "examples",
             "mean_weight",
             "log_slope",
@@ -53,13 +61,12 @@ _SHARED = np.dtype(
         )
     ]
 )
-# In examples: how far back the calibration and the running means look.
-_MEMORY = 500.0
+# With more, the first examples move the calibration less.
 _PRIOR_CURVATURE = 3.0
-_LONGEST_STEP = 0.3
 _LARGEST_LOG_SLOPE, _LARGEST_OFFSET = 60.0, 200.0
 # The slope stops falling when the logits vary so little, unless it is what holds them far from 0.
 _LEAST_DEVIATION, _LONG_LEVER = 0.25, 8.0
+# The cut's step falls from the first to the least. Longer steps follow sooner, and are noisier.
 _FIRST_CUT_STEP, _LEAST_CUT_STEP = 0.3, 0.005
 # A tag's own cut starts as if this many of its decisions had had an F1 of one half.
 _PRIOR_SIZE, _LARGEST_SIZE = 4.0, 1000.0
@@ -115,15 +122,12 @@ class Thresholds(Tables):
         self, board: Any, relevance: Array, labels: int, weight: float, compares: bool
     ) -> None:
         """After `calibrate`, and before the learner sees the example. The arrays are padded."""
-        self.reviews.count_relevant(relevance, labels, board.is_open)
+        relevant = self.reviews.count_relevant(relevance, labels, board.is_open)
         if len(self.log.weights):
             self.log.append(board, relevance, labels, weight)
             return
         shared, logits, reviews = self.shared[0], board.logits, self.reviews
-        shared.examples += 1
-        share = 1 / min(shared.examples, _MEMORY)
-        shared.mean_weight += share * (weight - shared.mean_weight)
-        weight = min(weight / shared.mean_weight, 10.0) if shared.mean_weight > 0 else 1.0
+        weight = relative_weight(self.shared.view(np.float64), weight)
         for tag in range(0, labels, LANES):
             store(board.first_logits, tag, load(logits, tag))
         self.correct(board, labels, compares)
@@ -147,27 +151,26 @@ class Thresholds(Tables):
         self.base_rates.learn(board, judged, self.reranker.counts, labels, weight)
         self.weigh_names(board, judged, weight)
 
-        relevant = passed = 0
+        passed = 0
         for start in range(0, labels, LANES):
             # Of thousands of tags, few are relevant or pass a cut.
             lanes = load(logits, start)
             passes = (lanes > shared.cut) | (lanes > load(self.tag_cuts, start))
             if any_lane(passes | (load(relevance, start) == RELEVANT)):
                 for tag in range(start, min(start + LANES, labels)):
-                    relevant += relevance[tag] == RELEVANT
                     passed += (relevance[tag] != UNKNOWN) & (logits[tag] > shared.cut)
                     if not is_review:
                         self.move_tag_cut(tag, relevance[tag], logits[tag], weight)
                     if relevance[tag] == RELEVANT:
                         self.reranker.count(tag)
         if not is_review:
-            fair_examples = min(shared.examples - reviews.count[0], _MEMORY)
+            fair_examples = min(shared.examples - reviews.count[0], MEMORY)
             shared.mean_relevant += 1 / max(fair_examples, 1) * (relevant - shared.mean_relevant)
             self.move_cut(passed - relevant, weight)
 
     @method
     def belief(self, best: int, relevance: Array, logits: Array) -> float:
-        """The chance that an example's tags are right. Calibration needs the usual upsets."""
+        """The chance that an example's tags are right. Mistakes at the usual rate count in full."""
         is_upset = relevance[best] == IRRELEVANT
         change.observe(self.watch, is_upset, change.TAG_ALARM)
         if not (is_upset and change.is_mature(self.watch) and change.is_unusual(self.watch)):
@@ -220,7 +223,7 @@ class Thresholds(Tables):
     def fit(self, relevance: Array, logits: Array, labels: int, weight: float) -> None:
         """A Newton step on the log loss, in the offset and the slope."""
         shared = self.shared[0]
-        slope_pull = offset_pull = by_slope = by_both = by_offset = wide_splat(0)
+        slope_gradient = offset_gradient = by_slope = by_both = by_offset = wide_splat(0)
         for tag in range(0, labels, LANES):
             truth = load(relevance, tag)
             is_known = (truth > UNKNOWN) & first_lanes(labels - tag)
@@ -229,20 +232,20 @@ class Thresholds(Tables):
             error = where(is_known, truth - probability, 0)
             curvature = where(is_known, probability * (1 - probability), 0)
             lever = logit - shared.offset
-            slope_pull += error * lever
-            offset_pull += error
+            slope_gradient += error * lever
+            offset_gradient += error
             by_slope += curvature * lever * lever
             by_both += curvature * lever
             by_offset += curvature
-        fading = 1 - 1 / _MEMORY
+        fading = 1 - 1 / MEMORY
         shared.by_slope = fading * shared.by_slope + weight * total(by_slope)
         shared.by_both = fading * shared.by_both + weight * total(by_both)
         shared.by_offset = fading * shared.by_offset + weight * total(by_offset)
-        self.step(weight * total(slope_pull), weight * total(offset_pull))
+        self.step(weight * total(slope_gradient), weight * total(offset_gradient))
 
     @method
-    def step(self, slope_pull: float, offset_pull: float) -> None:
-        """The slope's pull and curvature are in units of the present slope."""
+    def step(self, slope_gradient: float, offset_gradient: float) -> None:
+        """The slope's gradient and curvature are in units of the present slope."""
         shared = self.shared[0]
         by_slope, by_both, by_offset = shared.by_slope, shared.by_both, shared.by_offset
         # With thousands of tags, those that are relevant at first are mostly new, and so weak.
@@ -253,12 +256,14 @@ class Thresholds(Tables):
         )
         by_slope += _PRIOR_CURVATURE * math.exp(2 * min(shared.log_slope, 0.0))
         by_offset += _PRIOR_CURVATURE
-        growth = (by_offset * slope_pull - by_both * offset_pull) / (
+        growth = (by_offset * slope_gradient - by_both * offset_gradient) / (
             by_slope * by_offset - by_both**2
         )
-        growth = min(max(growth, 0.0 if is_flat else -_LONGEST_STEP), _LONGEST_STEP)
+        growth = min(max(growth, 0.0 if is_flat else -LONGEST_STEP), LONGEST_STEP)
         # The second term keeps the logits' mean where it was as the slope changes.
-        offset_step = _clip(offset_pull / by_offset, _LONGEST_STEP) - growth * by_both / by_offset
+        offset_step = (
+            _clip(offset_gradient / by_offset, LONGEST_STEP) - growth * by_both / by_offset
+        )
         shared.offset = _clip(shared.offset + offset_step, _LARGEST_OFFSET)
         log_slope = shared.log_slope + math.log(1 + growth)
         if abs(log_slope) < _LARGEST_LOG_SLOPE:

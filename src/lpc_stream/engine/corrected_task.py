@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from lpc_stream.aggregation.correction import Correction
+from lpc_stream.aggregation.served import SLOW_WINNER
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.engine.task import Task
@@ -37,7 +38,7 @@ class CorrectedTask(Task):
         correction, note = self.correction, workspace.note
         correction.describe(note, workspace.tournament, learner, workspace.row)
         if correction.is_trusted():
-            correction.apply(workspace.row, note.labels[0], learner.labels)
+            correction.apply(workspace.row, note.labels[SLOW_WINNER], learner.labels)
         return workspace.row.is_corrected
 
     @method
@@ -47,7 +48,7 @@ class CorrectedTask(Task):
         label, note = self.leader_of(target), workspace.note
         self.correction.count(label, note, weight)
         if learner.is_slow() and note.is_found and label >= 0:
-            self.correction.follow(note.labels[0], label, learner.labels)
+            self.correction.follow(note.labels[SLOW_WINNER], label, learner.labels)
 
     @method
     def judge_round(self, learner: LearnerState, workspace: Workspace) -> None:

@@ -8,18 +8,17 @@ from typing import Any, ClassVar
 import numpy as np
 
 from lpc_stream.aggregation.reject_option import ClassRejectOption
-from lpc_stream.aggregation.served import is_serving
+from lpc_stream.aggregation.served import CONFIDENCE, IS_GIVEN, WINNER, is_serving
 from lpc_stream.aggregation.voting import logit_of
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array
 from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.linear import runs
 from lpc_stream.preferences.pairs import NOT
 
 _LARGEST_LOGIT = 30.0
-# Places in a note that the correction leaves free.
-_WINNER, _IS_GIVEN, _CONFIDENCE = 3, 4, (2, 2)
 # A label is in a run once so many examples in a row have had it that their chance is below e⁻⁶.
 _SURPRISE = 6.0
 
@@ -58,16 +57,16 @@ class Rejecting:
         count, note = self.rank_candidates(learner, workspace, top), workspace.note
         if top:
             self.decide(learner, workspace)
-        return count * note.labels[_IS_GIVEN] if top == ANSWER else count
+        return count * note.labels[IS_GIVEN] if top == ANSWER else count
 
     @method
     def decide(self: Any, learner: LearnerState, workspace: Workspace) -> None:
         """After a vote: note its winner, and whether that is sure enough to be given."""
         note, confidence = workspace.note, np.float32(_confidence(self, learner, workspace))
-        note.labels[_WINNER] = workspace.tournament.ranking[0]
-        note.numbers[_CONFIDENCE] = confidence
+        note.labels[WINNER] = workspace.tournament.ranking[0]
+        note.numbers[CONFIDENCE] = confidence
         # A model that knows one label has no reason to be sure.
-        note.labels[_IS_GIVEN] = learner.labels > 1 and self.reject_option.is_sure(confidence)
+        note.labels[IS_GIVEN] = learner.labels > 1 and self.reject_option.is_sure(confidence)
 
     @method
     def is_fair_test(self: Any, learner: LearnerState, workspace: Workspace, label: int) -> bool:
@@ -79,7 +78,7 @@ class Rejecting:
         for other in range(learner.labels):
             examples += self.counts[other]
         share = (self.counts[label] + 1) / examples if label >= 0 else 1.0
-        is_in_run = (correction.run() - 1) * -math.log(share) > _SURPRISE
+        is_in_run = runs.surprise(correction.run(), share) > _SURPRISE
         is_copy = workspace.row.is_repeat and correction.run() > 1
         return not (is_serving(correction.silence) or is_copy or is_in_run)
 
@@ -94,10 +93,10 @@ class Rejecting:
                 workspace.tournament.admit_all(learner.labels)
                 self.rank(learner, workspace, 1)
                 self.decide(learner, workspace)
-            winner = self.merges.first_of(note.labels[_WINNER])
+            winner = self.merges.first_of(note.labels[WINNER])
             is_named = winner == self.merges.first_of(target[-1])
             if is_named or target[0] != NOT:
-                confidence, is_given = note.numbers[_CONFIDENCE], note.labels[_IS_GIVEN] > 0
+                confidence, is_given = note.numbers[CONFIDENCE], note.labels[IS_GIVEN] > 0
                 is_wrong, delay = target[0] == NOT or not is_named, note.delay * note.is_found
                 self.reject_option.learn(confidence, is_given, is_wrong, note.weigh(weight), delay)
         self.weigh_others(learner, workspace, target, weight)

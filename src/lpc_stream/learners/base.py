@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import abc
+import functools
+import sys
+import types
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.compiled.tables import Tables
+from lpc_stream.compiled.tables import Shape, Tables
 from lpc_stream.encoding.layout import (
     EMBEDDED_PROPORTIONS,
     NARROW,
@@ -25,6 +28,8 @@ from lpc_stream.settings import Settings
 
 # What kind of target a task has.
 CLASSES, TAGS, RANKS = range(3)
+# Of a model's memory, for the examples that all members of a composite store.
+_MOST_STORE_SHARE = 0.4
 
 
 @struct
@@ -177,6 +182,39 @@ class BlendMember:
         return False
 
 
+@struct
+class ScoresOnce(BlendMember, LearnerState):
+    """A member that has no weights, and scores all labels at some cost.
+
+    An example is mostly learned right after it was predicted, so it keeps that row's scores.
+    """
+
+    is_scored: bool
+
+    @method
+    def is_transitive(self) -> bool:
+        return True
+
+    @method
+    def member_slope(self, first: int, second: int) -> float:
+        return 1.0
+
+    def set_labels(self, count: int) -> None:
+        self.labels, self.is_scored = count, False
+
+    def for_thread(self, *, shares_tables: bool) -> Self:
+        twin = super().for_thread(shares_tables=shares_tables)
+        twin.is_scored = False
+        return twin
+
+    def resize(self, capacity: Shape) -> Self:
+        self.is_scored, self._lengths = False, capacity.lengths(pad=True)
+        return super().resize(capacity)
+
+    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
+        return np.zeros(self._lengths["dense"]), np.zeros(self._lengths["sparse"])
+
+
 class Shardable:
     """A state whose pairs or tags can be trained apart.
 
@@ -208,6 +246,9 @@ class Shardable:
 class Learner(Settings, abc.ABC):
     """The settings of a learner."""
 
+    def __init__(self) -> None:
+        """River reads the signature, so a learner without arguments needs one too."""
+
     @abc.abstractmethod
     def _new_state(self) -> LearnerState:
         """A state that has learned nothing, and has no tables yet."""
@@ -232,7 +273,7 @@ class Learner(Settings, abc.ABC):
 
 @struct
 class Composite(LearnerState):
-    """A subclass declares its members as fields, and lists them in `roles`.
+    """A state made of others, which `composed` gives it as fields.
 
     They grow and are stored with it, and each has its own work area. Its compiled methods say how
     they learn and answer together.
@@ -260,3 +301,25 @@ class Composite(LearnerState):
             if member.store_share and not member.has_room(entries, preferences)
         ]
         return any(were_full)
+
+
+def composed(base: type[Composite], **members: LearnerState) -> Any:
+    """A `base` with these members. Its kernels are compiled for their classes."""
+    classes = {role: type(member) for role, member in members.items()}
+    return _composite_class(base, **classes)(**members)
+
+
+@functools.cache
+def _composite_class(base: type[Composite], **classes: type[LearnerState]) -> Any:
+    body = {
+        "__module__": base.__module__,
+        "__annotations__": {role: cls for role, cls in classes.items() if role not in base._layout},
+        "roles": tuple(classes),
+        "store_share": min(sum(cls.store_share for cls in classes.values()), _MOST_STORE_SHARE),
+        "when_full": max(classes.values(), key=lambda cls: cls.store_share).when_full,
+    }
+    name = "_".join(cls.__name__ for cls in (base, *classes.values()))
+    made = struct(types.new_class(name, (base,), exec_body=lambda space: space.update(body)))
+    # The disk cache of kernels finds a class by its name in its module.
+    setattr(sys.modules[base.__module__], name, made)
+    return made

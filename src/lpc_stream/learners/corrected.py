@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.base import Composite, Learner, LearnerState
+from lpc_stream.learners.base import Composite, Learner, LearnerState, composed
 from lpc_stream.learners.linear.pair_models import pair_index
-from lpc_stream.learners.logistic import DiagonalLogistic, FullLogistic, Logistic
+from lpc_stream.learners.logistic import Logistic
 from lpc_stream.preferences.pairs import PreferencePairs
 
 
@@ -22,13 +22,12 @@ class CorrectedLogistic(Learner):
 
     def _new_state(self) -> LearnerState:
         each = Logistic(self.covariance, regularization=self.regularization)
-        composite = FullCorrected if self.covariance == "full" else DiagonalCorrected
-        return composite(voter=each._new_state(), corrector=each._new_state())
+        return composed(Corrected, voter=each._new_state(), corrector=each._new_state())
 
 
 @struct
 class Corrected(Composite):
-    roles: ClassVar = ("voter", "corrector")
+    """Its members are a `voter` and a `corrector`."""
 
     @method
     def margin(self, row: Row, first: int, second: int) -> float:
@@ -58,15 +57,3 @@ class Corrected(Composite):
     def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
         voter: Any = self.voter
         return voter.weights_of(first, second)
-
-
-@struct
-class FullCorrected(Corrected):
-    voter: FullLogistic
-    corrector: FullLogistic
-
-
-@struct
-class DiagonalCorrected(Corrected):
-    voter: DiagonalLogistic
-    corrector: DiagonalLogistic

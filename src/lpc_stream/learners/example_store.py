@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 import numpy as np
 
 from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import Shape, check_array, check_range, resized
+from lpc_stream.compiled.structs import Array, array, struct
+from lpc_stream.compiled.tables import Shape, Tables, check_array, check_range, resized
 from lpc_stream.encoding.row import Row
 
 EXAMPLE_BYTES, ENTRY_BYTES = 12, 8
+_KEYS = "starts", "weights", "codes", "values"
 
 
 @struct
-class ExampleStore(Struct):
+class ExampleStore(Tables):
     """Scaled rows, compressed, oldest first. A feature's code is ~slot if dense, else its slot."""
 
     size: int
@@ -22,6 +25,8 @@ class ExampleStore(Struct):
     weights: Array = array(np.float32)
     codes: Array = array(np.int32)
     values: Array = array(np.float32)
+
+    stores_slots: ClassVar = True
 
     def __init__(self, keeps_dense: bool = True) -> None:
         self.keeps_dense = keeps_dense
@@ -70,33 +75,24 @@ class ExampleStore(Struct):
                 total += values[entry] * by_code[np.uint64(zero + codes[entry])]
             products[example] = self.weights[example] * total
 
-    def resize(self, examples: int, entries: int) -> None:
+    def reserve(self, examples: int, entries: int) -> None:
         self.starts = resized(self.starts, examples + 1)
         self.weights = resized(self.weights, examples)
         self.codes = resized(self.codes, entries)
         self.values = resized(self.values, entries)
 
-    def only(self, is_kept: Array) -> ExampleStore:
-        store, lengths = ExampleStore(self.keeps_dense), np.diff(self.starts[: self.size + 1])
-        entries = np.repeat(is_kept, lengths)
-        store.codes, store.values = (
-            each[: len(entries)][entries] for each in (self.codes, self.values)
-        )
-        store.starts = np.append(0, np.cumsum(lengths[is_kept]))
-        store.weights = self.weights[: self.size][is_kept]
-        store.size = len(store.weights)
-        return store
-
     def drop_oldest(self, count: int) -> None:
-        """`resize` must follow."""
+        """`reserve` must follow."""
         first, last = self.starts[count], self.entries
         self.codes, self.values = self.codes[first:last].copy(), self.values[first:last].copy()
         self.weights = self.weights[count : self.size].copy()
         self.starts = self.starts[count : self.size + 1] - first
         self.size -= count
 
-    def renumber(self, axis: str, kept: Array) -> None:
-        """Follow a drop of features. A dropped one's entries stay, as zeros."""
+    def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
+        """A dropped feature's entries stay, as zeros."""
+        if axis not in ("dense", "sparse"):
+            return
         self.codes, self.values = self.codes.copy(), self.values.copy()
         codes, values = self.codes[: self.entries], self.values[: self.entries]
         is_dense = axis == "dense"
@@ -107,29 +103,22 @@ class ExampleStore(Struct):
         codes[affected] = new_codes[slots]
         values[affected] *= np.isin(np.arange(len(new_codes)), kept)[slots]
 
-    def export(self) -> dict[str, Array]:
-        return {
-            "example_starts": self.starts[: self.size + 1].copy(),
-            "example_weights": self.weights[: self.size].copy(),
-            "example_codes": self.codes[: self.entries].copy(),
-            "example_values": self.values[: self.entries].copy(),
-        }
+    def export_tables(self, shape: Shape) -> dict[str, Array]:
+        lengths = self.size + 1, self.size, self.entries, self.entries
+        return {key: getattr(self, key)[:n].copy() for key, n in zip(_KEYS, lengths, strict=True)}
 
-    @staticmethod
-    def check(stored: dict[str, Array], shape: Shape) -> int:
-        """Returns the number of examples."""
-        size, entries = len(stored["example_weights"]), len(stored["example_codes"])
-        check_array("example_weights", stored["example_weights"], np.float32, (size,))
-        check_array("example_starts", starts := stored["example_starts"], np.int64, (size + 1,))
-        check_array("example_codes", codes := stored["example_codes"], np.int32, (entries,))
-        check_array("example_values", stored["example_values"], np.float32, (entries,))
-        check_range("example_codes", codes, -shape.dense, shape.sparse)
-        check_range("example_starts", starts, np.append(0, starts[:-1]), entries + 1)
-        if starts[-1] != entries:
-            raise ValueError("example_starts does not end with the entries")
-        return size
+    @classmethod
+    def check_tables(cls, tables: dict[str, Array], shape: Shape) -> None:
+        starts, weights, codes, values = (tables[key] for key in _KEYS)
+        check_array("weights", weights, np.float32, (len(weights),))
+        check_array("starts", starts, np.int64, (len(weights) + 1,))
+        check_array("codes", codes, np.int32, (len(codes),))
+        check_array("values", values, np.float32, codes.shape)
+        check_range("codes", codes, -shape.dense, shape.sparse)
+        check_range("starts", starts, np.append(0, starts[:-1]), len(codes) + 1)
+        if starts[-1] != len(codes):
+            raise ValueError("starts does not end with the entries")
 
-    def restore(self, stored: dict[str, Array]) -> None:
-        for name in ("starts", "weights", "codes", "values"):
-            setattr(self, name, stored[f"example_{name}"].copy())
+    def import_tables(self, tables: dict[str, Array]) -> None:
+        self.starts, self.weights, self.codes, self.values = (tables[key].copy() for key in _KEYS)
         self.size = len(self.weights)

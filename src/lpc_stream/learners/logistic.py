@@ -57,7 +57,7 @@ class Logistic(Learner):
 
 
 @method
-def logistic_pull(
+def logistic_residual(
     self: FullPairs, pair: int, margin: float, spread: float, weight: float
 ) -> tuple[float, float]:
     """Match the moments of the belief times σ(margin), by the probit approximation.
@@ -85,10 +85,10 @@ def unit_slope(self: FullPairs, first: int, second: int) -> float:
 @struct
 class FullLogistic(FullPairs):
     slopes: Array = table(np.float32, "pair", initial=1)
-    count_example, pull, slope = sure_margin, logistic_pull, unit_slope
+    count_example, residual, slope = sure_margin, logistic_residual, unit_slope
 
 
 @struct
 class DiagonalLogistic(DiagonalPairs):
     slopes: Array = table(np.float32, "pair", initial=1)
-    count_example, pull, slope = sure_margin, logistic_pull, unit_slope
+    count_example, residual, slope = sure_margin, logistic_residual, unit_slope

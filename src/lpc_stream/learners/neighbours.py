@@ -5,7 +5,7 @@ Of a row it keeps one bit for each dense feature: whether that is above its mean
 
 from __future__ import annotations
 
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from lpc_stream.compiled.lanes import bit_count
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Shape, check_range, table, work
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.base import BlendMember, Learner, LearnerState
+from lpc_stream.learners.base import Learner, LearnerState, ScoresOnce
 from lpc_stream.preferences.pairs import PreferencePairs
 
 _WORDS, _BITS, _KEPT = 8, 512, 256
@@ -23,8 +23,7 @@ _FIRST, _SECOND = 24.0, 12.0
 
 
 @struct
-class NeighbourState(BlendMember, LearnerState):
-    is_scored: bool
+class NeighbourState(ScoresOnce):
     # Each label's latest examples, in a ring.
     sketches: Array = table(np.int64, "label", _KEPT, _WORDS)
     counts: Array = table(np.int64, "label")
@@ -35,12 +34,7 @@ class NeighbourState(BlendMember, LearnerState):
     prior_weights: ClassVar = (0.6,)
 
     @method
-    def is_transitive(self) -> bool:
-        return True
-
-    @method
     def prepare(self, row: Row) -> None:
-        """An example is mostly learned right after it was predicted, with the same scores."""
         if not self.write_sketch(row) and self.is_scored:
             return
         sketch, sketches, bits = self.sketch, self.sketches, min(row.dense_size, _BITS)
@@ -76,10 +70,6 @@ class NeighbourState(BlendMember, LearnerState):
         return self.scores[first] - self.scores[second]
 
     @method
-    def member_slope(self, first: int, second: int) -> float:
-        return 1.0
-
-    @method
     def begin(self, row: Row) -> None:
         for label in range(self.labels + 1):
             self.has_won[label] = 0
@@ -100,18 +90,6 @@ class NeighbourState(BlendMember, LearnerState):
                 self.counts[label] += 1
         self.is_scored = False
 
-    def set_labels(self, count: int) -> None:
-        self.labels, self.is_scored = count, False
-
-    def for_thread(self, *, shares_tables: bool) -> Self:
-        twin = super().for_thread(shares_tables=shares_tables)
-        twin.is_scored = False
-        return twin
-
-    def resize(self, capacity: Shape) -> Self:
-        self.is_scored, self._capacity = False, capacity
-        return super().resize(capacity)
-
     def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
         super().compact(axis, kept, capacity)
         self.is_scored = False
@@ -124,16 +102,9 @@ class NeighbourState(BlendMember, LearnerState):
         super().check_tables(tables, shape)
         check_range("counts", tables["counts"], 0, 1 << 62)
 
-    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
-        lengths = self._capacity.lengths(pad=True)
-        return np.zeros(lengths["dense"]), np.zeros(lengths["sparse"])
-
 
 class Neighbours(Learner):
     """Not public: `Blend()` chooses it."""
-
-    def __init__(self) -> None:
-        pass
 
     def _new_state(self) -> LearnerState:
         return NeighbourState()

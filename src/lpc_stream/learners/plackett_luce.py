@@ -20,13 +20,14 @@ from lpc_stream.learners.linear.label_models import SoftmaxModels
 from lpc_stream.learners.linear.second_order import damping, project, step_with_root
 from lpc_stream.preferences.pairs import PreferencePairs
 
+# A label that is so far behind is not worth an exponential.
 _NEGLIGIBLE_LOGIT = -10.0
 # The slope settles, so that the strengths come near their maximum likelihood.
 _SETTLING = 0.08
 # A label with less to learn than this is left alone, and most labels mostly are.
-_LEAST_PULL = 0.01
+_LEAST_GRADIENT = 0.01
 # The curvature of early, unsure scores would stop the weights short of the optimum.
-_TRUSTED = 0.5
+_CURVATURE_SHARE = 0.5
 # In a label's score.
 _LONGEST_STEP = 5.0
 
@@ -84,23 +85,22 @@ class Strengths(SoftmaxModels):
     def finish(self, row: Row, weight: float) -> None:
         for label in range(self.labels + 1):
             gradient, curvature = self.steps[label], self.rates[label]
-            if abs(gradient) + curvature > _LEAST_PULL:
-                self.step_label(row, label, gradient, max(_TRUSTED * curvature, 1e-6), weight)
-
-    @method
-    def stride(self, gradient: float, curvature: float, spread: float, weight: float) -> float:
-        """A gross error has next to no curvature, so its step needs a bound of its own."""
-        resistance = max(curvature, abs(gradient) / _LONGEST_STEP)
-        return gradient / (damping(self.regularization, weight) + resistance * spread)
+            if abs(gradient) + curvature > _LEAST_GRADIENT:
+                self.step_label(
+                    row, label, gradient, max(_CURVATURE_SHARE * curvature, 1e-6), weight
+                )
 
     @method
     def step_label(
         self, row: Row, label: int, gradient: float, curvature: float, weight: float
     ) -> None:
-        spread = self.dense_spread(row, label) + self.sparse_spread(row, label)
-        step = self.stride(gradient, curvature, spread, weight)
-        beta = 1 / (spread + damping(self.regularization / curvature, weight))
-        self.step_dense(row, label, step, beta)
+        dense_spread, sparse_spread = self.dense_spread(row, label), self.sparse_spread(row, label)
+        # A gross error has next to no curvature, so its step needs a bound of its own.
+        resistance = max(curvature, abs(gradient) / _LONGEST_STEP) * (dense_spread + sparse_spread)
+        step = gradient / (damping(self.regularization, weight) + resistance)
+        rest = sparse_spread + damping(self.regularization / curvature, weight)
+        beta = 1 / (dense_spread + rest)
+        self.step_dense(row, label, step, beta, rest)
         self.step_sparse(row, label, step, beta)
 
 
@@ -110,17 +110,13 @@ class FullStrengths(Strengths):
     projection: Array = work(np.float32, "dense")
 
     @method
-    def step_label(
-        self, row: Row, label: int, gradient: float, curvature: float, weight: float
-    ) -> None:
-        dense_spread = project(self.roots, label, row, self.projection)
-        sparse_spread = self.sparse_spread(row, label)
-        step = self.stride(gradient, curvature, dense_spread + sparse_spread, weight)
-        rest = sparse_spread + damping(self.regularization / curvature, weight)
-        beta = 1 / (dense_spread + rest)
+    def dense_spread(self, row: Row, label: int) -> float:
+        return project(self.roots, label, row, self.projection)
+
+    @method
+    def step_dense(self, row: Row, label: int, step: float, beta: float, rest: float = 0.0) -> None:
         weights = self.dense_weights[: row.dense_size, label]
         step_with_root(self.roots, label, weights, self.projection, step, beta, rest)
-        self.step_sparse(row, label, step, beta)
 
     def diagonals(self) -> Array:
         return np.einsum("lij,lij->il", self.roots, self.roots)

@@ -20,7 +20,7 @@ from lpc_stream.learners.additive.frame import Frame
 from lpc_stream.learners.additive.pairs import SPARSE, TERMS, FullFilter
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.arow.calibrated import CalibratedAROW
-from lpc_stream.learners.base import BlendMember, Composite, Learner, LearnerState
+from lpc_stream.learners.base import BlendMember, Composite, Learner, LearnerState, composed
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.preferences.pairs import PreferencePairs
 
@@ -51,8 +51,6 @@ class TableAndTextState(BlendMember, Composite):
     columns: ColumnFilter
     text: CalibratedAROW
 
-    roles: ClassVar = ("columns", "text")
-    store_share: ClassVar[float] = CalibratedAROW.store_share
     prior_weights: ClassVar = FullFilter.prior_weights
 
     @method
@@ -77,9 +75,9 @@ class TableAndTextState(BlendMember, Composite):
         self.show_columns(row, hidden)
         self.columns.prepare(row)
         for later in range(self.labels + 1):
-            own = text.logit(later)
+            logit = text.logit(later)
             for earlier in range(later):
-                self.columns.text_logits[pair], pair = text.logit(earlier) - own, pair + 1
+                self.columns.text_logits[pair], pair = text.logit(earlier) - logit, pair + 1
 
     @method
     def borrow(self, row: Row) -> None:
@@ -143,12 +141,9 @@ class TableAndTextState(BlendMember, Composite):
 class TableAndText(Learner):
     """Not public: the default chooses it."""
 
-    def __init__(self) -> None:
-        pass
-
     def _new_state(self) -> LearnerState:
         columns = ColumnFilter(frame=Frame(_NUMBER, _CATEGORY), curves=Curves())
-        return TableAndTextState(columns=columns, text=AROW("tied")._new_state())
+        return composed(TableAndTextState, columns=columns, text=AROW("tied")._new_state())
 
     def _proportions(self, layout: Layout) -> Proportions:
         return AROW("full")._proportions(layout)._replace(constant=_CONSTANT)

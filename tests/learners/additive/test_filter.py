@@ -89,7 +89,7 @@ def belief(state, shape):
         blocks.append(state.curves.correlations * np.outer(deviations, deviations))
     weights += [state.sparse_weights[: shape.sparse, 0], np.log(state.gains[0])]
     blocks.append(np.diag(state.sparse_variances[: shape.sparse, 0]))
-    blocks.append(np.diag(state.gain_variances[0] * [0.05, 0.2, 0.2]))
+    blocks.append(np.diag(state.gain_variances[0] * 0.2))
     return np.concatenate(weights).astype(float), blocks
 
 
@@ -136,9 +136,7 @@ def test_a_step_is_that_of_a_kalman_filter(learner, seed, weight):
     state.watch[0, 4] = -0.2
     model.learn_one(x, not loser, weight)
     sign, features = -1 if loser == first else 1, np.concatenate([*groups, parts])
-    fading = np.ones(len(mean))
-    fading[ends[0] : ends[1]] = 602 / 642
-    sigma = block_diag(*blocks) * np.sqrt(np.outer(fading, fading))
+    sigma = block_diag(*blocks)
     direction = sigma @ features
     pull = slow_pull(sign * parts.sum(), features @ direction, weight)
     sigma -= np.outer(direction, direction) / (
@@ -146,7 +144,7 @@ def test_a_step_is_that_of_a_kalman_filter(learner, seed, weight):
     )
     found, blocks = belief(state, shape)
     np.testing.assert_allclose(found - mean, sign * pull * direction, rtol=0.02, atol=2e-6)
-    np.testing.assert_allclose(np.diag(block_diag(*blocks)) * fading, np.diag(sigma), rtol=2e-3)
+    np.testing.assert_allclose(np.diag(block_diag(*blocks)), np.diag(sigma), rtol=2e-3)
     if learner.covariance == "full":
         np.testing.assert_allclose(blocks[0], sigma[: ends[0], : ends[0]], atol=1e-4)
 

@@ -15,14 +15,15 @@ from lpc_stream import (
 from tests.support import as_matrix, needs_data, snapshot, table, texts
 
 
-def bent(rows, columns=2):
-    X = np.random.default_rng(0).uniform(-3, 3, size=(rows, columns))
+def bent(rows, columns=2, seed=0):
+    X = np.random.default_rng(seed).uniform(-3, 3, size=(rows, columns))
     return X, (np.sin(2 * X[:, 0]) + X[:, 1] ** 2 / 3 > 1).astype(int)
 
 
 def test_curves_are_learned():
-    X, y = bent(3000)
-    assert (PairwiseClassifier().predict_learn_many(X, y) == y)[1000:].mean() > 0.95
+    streams = [bent(3000, seed=seed) for seed in range(4)]
+    hits = [(PairwiseClassifier().predict_learn_many(X, y) == y)[1000:] for X, y in streams]
+    assert np.mean(hits) > 0.955
 
 
 def test_a_ranker_learns_curves():
@@ -35,7 +36,7 @@ def test_a_ranker_learns_curves():
 def test_curves_follow_values_that_leave_their_range():
     X, y = bent(6000)
     X[3000:] += 40
-    assert (PairwiseClassifier().predict_learn_many(X, y) == y)[5000:].mean() > 0.83
+    assert (PairwiseClassifier().predict_learn_many(X, y) == y)[5000:].mean() > 0.85
 
 
 @pytest.mark.parametrize("stream", [table, texts])
@@ -66,7 +67,7 @@ def test_sorted_rows_teach_nearly_as_much_as_shuffled_ones_and_a_blend_no_less()
 
     by_class = np.argsort(y[:4000], kind="stable")
     found = tested(None, by_class)
-    assert tested(learners.Blend(), by_class) >= found > tested(None, np.arange(4000)) - 0.05
+    assert tested(learners.Blend(), by_class) >= found > tested(None, np.arange(4000)) - 0.04
 
 
 @needs_data

@@ -84,16 +84,21 @@ def test_rehearsal_is_the_same_after_a_pickle_and_in_a_batch(stop):
     assert snapshot(resumed) == snapshot(train(PairwiseClassifier(), xs, ys))
 
 
+def terms_by_label(model):
+    inner, tables = model._engine.model, model.__getstate__()["model"]["tables"]
+    marks, slots = tables["rehearsal.marks"], tables["rehearsal.slots"]
+    names = enumerate(inner.labels.names)
+    return {label: inner.encoder.sparse_names(slots[marks == at]) for at, label in names}
+
+
 @pytest.mark.parametrize(("rehearsal", "most"), [(None, 6000), (3, 360), (0, 0)])
-def test_an_urn_holds_its_labels_terms_in_their_proportions(rehearsal, most):
+def test_the_urn_holds_each_labels_terms_in_their_proportions(rehearsal, most):
     xs, ys = texts(2000)
     model = train(PairwiseClassifier(learners.AROW("auto", rehearsal=rehearsal)), xs, ys)
-    inner, tables = model._engine.model, model.__getstate__()["model"]["tables"]
-    urns = np.split(tables["memory.slots"], np.cumsum(tables["memory.held"]))
-    for label, urn in zip(inner.labels.names, urns, strict=False):
+    urn = terms_by_label(model)
+    assert sum(map(len, urn.values())) == min(most * len(urn), sum(map(len, xs)))
+    for label, words in urn.items():
         taught = [word for x, y in zip(xs, ys, strict=True) if y == label for word in x]
-        words = inner.encoder.sparse_names(urn)
-        assert len(words) == min(most, len(taught))
         assert not Counter(words) - Counter(taught)
         if most:
             shares = (np.mean(np.array(each) < 25) for each in (words, taught))
@@ -101,22 +106,20 @@ def test_an_urn_holds_its_labels_terms_in_their_proportions(rehearsal, most):
             assert set(words[:5]) != set(taught[:5])
 
 
-def test_urns_follow_a_retired_label_and_dropped_words():
+def test_the_urn_follows_a_retired_label_and_dropped_words():
     xs, ys = texts(3000, vocabulary=10**6)
     model = train(PairwiseClassifier(max_memory=1_500_000), xs[:500], ys[:500])
     model.retire(2)
     with pytest.warns(UserWarning, match="max_memory"):
         model.learn_many(xs, ys, np.not_equal(ys, 2))
-    inner, tables = model._engine.model, model.__getstate__()["model"]["tables"]
-    urns = np.split(tables["memory.slots"], np.cumsum(tables["memory.held"]))
-    for label, urn in zip(inner.labels.names, urns, strict=False):
-        assert {word // 5 for word in inner.encoder.sparse_names(urn) if word < 25} == {label}
+    for label, words in terms_by_label(model).items():
+        assert {word // 5 for word in words if word < 25} == {label}
 
 
-@pytest.mark.parametrize("name", ["slots", "held", "size"])
+@pytest.mark.parametrize("name", ["slots", "marks", "sets", "size"])
 def test_terms_that_do_not_exist_are_refused(name):
     state = train(PairwiseClassifier(), *texts()).__getstate__()
-    state["model"]["tables"][f"memory.{name}"].flat[0] = 10**6
+    state["model"]["tables"][f"rehearsal.{name}"].flat[0] = 10**6
     with pytest.raises(ValueError, match=name):
         PairwiseClassifier.__new__(PairwiseClassifier).__setstate__(state)
 
@@ -130,7 +133,7 @@ def test_an_impossible_rehearsal_is_refused(rehearsal):
 def test_a_stored_model_gives_up_its_kept_rows():
     tables = opened(FOLDER / "grown-text.lpc.gz").__getstate__()["model"]["tables"]
     assert not [key for key in tables if key.startswith("reservoir.")]
-    assert tables["memory.counts"].any()
+    assert tables["rehearsal.counts"].any()
 
 
 def _solve(state):

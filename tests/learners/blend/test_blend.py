@@ -38,7 +38,7 @@ pytestmark = pytest.mark.xdist_group("trees")
 
 def _learn_trust(state, winner, loser, weight):
     state.learn_stacking(winner, loser, weight)
-    state.loosen()
+    state.inflate_variances()
 
 
 @given(st.integers(0, 2**32))

@@ -62,7 +62,7 @@ def test_the_index_changes_no_bit_whenever_it_is_built():
 
 
 def stored(model):
-    return len(model.__getstate__()["model"]["tables"]["example_weights"])
+    return len(model.__getstate__()["model"]["tables"]["examples.weights"])
 
 
 def test_only_examples_that_cause_a_mistake_are_kept():

@@ -74,12 +74,11 @@ def test_a_long_run_after_shuffled_rows_erases_little():
 
 def naive_runs(sets):
     """After each example, whether one of its tags has had a streak with a chance below e⁻¹⁶."""
-    counts, chances = collections.Counter(), {}
+    counts, lengths = collections.Counter(), {}
     for n, tags in enumerate(sets, 1):
-        tags = tags or ["none"]
-        chances = {t: chances[t] * (counts[t] + 0.5) / n if t in chances else 1 for t in tags}
-        counts.update(tags)
-        yield min(chances.values()) < math.exp(-16)
+        lengths = {tag: lengths.get(tag, 0) + 1 for tag in tags or ["none"]}
+        counts.update(lengths.keys())
+        yield min((counts[t] / n) ** (length - 1) for t, length in lengths.items()) < math.exp(-16)
 
 
 @given(st.lists(st.tuples(st.sets(st.integers(0, 11), max_size=3), st.integers(1, 25)), max_size=9))

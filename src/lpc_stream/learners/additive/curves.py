@@ -32,10 +32,11 @@ from lpc_stream.learners.linear import change
 
 # With fewer knots a curve is a line, which the pair has already.
 _LEAST_KNOTS = 3
-# The prior deviation of one curve, and of all of them together.
+# The prior deviation of one curve, and of all together. More bends sooner, and fits more noise.
 _ONE_CURVE, _ALL_CURVES = 1.08, 3.0
-# How far the deviation of a new knot goes back towards the prior.
-_NEW_DOUBT = 0.06
+# How far a new knot's deviation goes back towards the prior, so that a curve can follow values that
+# leave their range. With more, curves would be noisy while their knots settle.
+_DEVIATION_RESET = 0.06
 
 
 def _correlations() -> Array:
@@ -144,7 +145,7 @@ class Curves(Lines):
                     deviations = self.deviations[pair, column]
                     knots.follow(column, self.weights[pair, column])
                     knots.follow(column, deviations)
-                    deviations[knots.added] += _NEW_DOUBT * (1 - deviations[knots.added])
+                    deviations[knots.added] += _DEVIATION_RESET * (1 - deviations[knots.added])
                 pair += 1
 
     @method
@@ -179,10 +180,10 @@ class Curves(Lines):
             column, cell, first, second = self.scaled_entry(pair, entry)
             for half in range(0, CELLS, LANES):
                 at = (pair, column, half)
-                pulls = load(correlations, (cell, half)) * first
-                pulls += load(correlations, (cell + np.uint64(1), half)) * second
-                store(weights, at, load(weights, at) + stride * load(deviations, at) * pulls)
-                left = 1 - shrink * pulls * pulls
+                direction = load(correlations, (cell, half)) * first
+                direction += load(correlations, (cell + np.uint64(1), half)) * second
+                store(weights, at, load(weights, at) + stride * load(deviations, at) * direction)
+                left = 1 - shrink * direction * direction
                 store(deviations, at, load(deviations, at) * root(where(left > 1e-6, left, 1e-6)))
 
     @method
@@ -191,7 +192,7 @@ class Curves(Lines):
             weights, deviations = self.weights[pair, column], self.deviations[pair, column]
             for cell in range(CELLS):
                 weights[cell] *= change.kept(found)
-                deviations[cell] = math.sqrt(change.loosened(found, deviations[cell] ** 2))
+                deviations[cell] = math.sqrt(change.inflated(found, deviations[cell] ** 2))
 
     def heights(self, pair: int, columns: int) -> Array:
         cells, weights = self.cells[: self.size], self.weights[pair].ravel()

@@ -68,31 +68,31 @@ class Frame(Tables):
     @method
     def follow(self, row: Row, slot: int) -> bool:
         """Take a column's running moments if it is time. Gives whether weights must move too."""
-        own, running = self.moments[:, slot], row.moments[:, slot]
-        old, new = own[GAIN] * own[INVERSE], running[GAIN] * running[INVERSE]
+        held, running = self.moments[:, slot], row.moments[:, slot]
+        old, new = held[GAIN] * held[INVERSE], running[GAIN] * running[INVERSE]
         if not old > 0:
             self.starts[slot] = self.rows[0] * (self.rows[0] > _FOLLOWED_ROWS)
         is_set = self.rows[0] - self.starts[slot] > _FOLLOWED_ROWS
         if is_set:
-            stretch, shift = old / new, (running[CENTRE] - own[CENTRE]) * own[INVERSE]
+            stretch, shift = old / new, (running[CENTRE] - held[CENTRE]) * held[INVERSE]
             is_near = abs(shift) <= _FAR_SHIFT and 1 / _FAR_FACTOR <= stretch <= _FAR_FACTOR
             if is_near or not new > 0:
                 return False
             is_related = abs(shift) < _UNRELATED and 1 / _UNRELATED < stretch < _UNRELATED
             self.stretch = stretch if is_related else math.nan
             shift = shift if is_related else min(max(shift, -CLIP), CLIP)
-            self.shift = shift * own[GAIN] * self.sizes[_NUMBER] / self.dense[0]
+            self.shift = shift * held[GAIN] * self.sizes[_NUMBER] / self.dense[0]
         for moment in range(MOMENTS):
-            own[moment] = running[moment]
+            held[moment] = running[moment]
         return is_set
 
     def relative_sizes(self, running: Array) -> Array:
         """Each dense feature's size here, over its size in a row with these moments."""
-        own = self.moments[:, : running.shape[1]]
+        held = self.moments[:, : running.shape[1]]
         with np.errstate(all="ignore"):
-            ratios = own[GAIN] * own[INVERSE] / (running[GAIN] * running[INVERSE])
+            ratios = held[GAIN] * held[INVERSE] / (running[GAIN] * running[INVERSE])
         sizes = np.where(
-            own[GAIN] > 0,
+            held[GAIN] > 0,
             self.sizes[_NUMBER] * np.nan_to_num(ratios, posinf=0),
             self.sizes[_CATEGORY],
         )

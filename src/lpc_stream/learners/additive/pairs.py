@@ -3,8 +3,10 @@
 The margin has three parts: the dense block's line, the curves and the sparse features. Each has a
 learned gain, which finds how far that part can be trusted for this pair.
 
-Among many classes a pair has too few examples to find its gains, and coupling adds up the doubt of
+Among many classes a pair has too few examples to find its gains, and coupling adds up the errors of
 all pairs. So those with the same earlier label also share a slope. One shard trains them all.
+
+A sorted pair learns by least squares. Once mixed, it counts examples deep in a run for less.
 """
 
 from __future__ import annotations
@@ -18,67 +20,75 @@ from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, load, splat, total
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
+from lpc_stream.encoding.labels import MAX_WEIGHT
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.encoder import Encoder
-from lpc_stream.learners.additive import runs
 from lpc_stream.learners.additive.curves import Curves, Lines
 from lpc_stream.learners.additive.frame import Frame
-from lpc_stream.learners.additive.runs import EXAMPLES, MIXED, RUN, SAVED
 from lpc_stream.learners.base import CLASSES
-from lpc_stream.learners.linear import change
-from lpc_stream.learners.linear.calibration import CERTAIN, calibrate_pair, chance_of, rough_exp
+from lpc_stream.learners.linear import change, runs
+from lpc_stream.learners.linear.calibration import (
+    CERTAIN,
+    LONGEST_STEP,
+    calibrate_pair,
+    chance_of,
+    rough_exp,
+)
+from lpc_stream.learners.linear.kalman import LEAST_ERROR
 from lpc_stream.learners.linear.pair_models import pair_index
+from lpc_stream.learners.linear.runs import MIXED, RUN, SAVED
 from lpc_stream.learners.linear.second_order import (
     DiagonalPairs,
     FullPairs,
     SecondOrderPairs,
     age_root,
+    damping,
+    diagonal_spread,
+    diagonal_step,
     make_identity,
     remaining,
 )
 from lpc_stream.preferences.pairs import PreferencePairs
 
-# The size of the sparse block.
+# The prior deviation of the sparse weights.
 SPARSE = 3.0
 LINE, CURVES, TERMS = range(3)
-# The prior variances of the gains' logarithms, and the most that one example moves them.
-_GAIN_VARIANCES, _LONGEST_GAIN_STEP = (0.05, 0.2, 0.2), 0.2
+# The prior variance of a gain's logarithm. With more, gains adapt sooner and are noisier.
+_GAIN_VARIANCE = 0.2
 _LEAST_GAIN, _GREATEST_GAIN = 1e-3, 1e3
-# Curves start once the knots mean something, and come in over a pair's first examples.
-_FIRST_CURVED_ROW, _FADE = 32, 40.0
-# Smaller pulls are saved up, and taken in one step.
-_LEAST_PULL = 0.02
-_HEAVIEST = 1e12
-# A stray example loses to many classes at once, and should count once. So the more classes, the
-# tighter the bound on its pull at a slope: the first, plus the second over the number of rivals.
-_TIGHTEST_BOUND, _LOOSENING = 2.2, 6.0
-
-# Least squares aims at this margin, with this noise. In a run it thins out by one for so many rows.
-_TARGET, _NOISE, _THINNING = 3.0, 3.0, 256
-# Curves do depend on the order. So among runs only the start of each teaches them, by this share.
-_CURVED_RUN, _RUN_FADE = 48, 0.01
+# The bound on one pair's gradient in a shared slope is the first, plus the second over the number
+# of rivals. A stray example loses to many classes at once, and would flatten the slope; but among
+# few classes, a tight bound would leave a rare one too improbable.
+_TIGHTEST_BOUND, _WIDENING = 2.2, 6.0
+# Least squares aims at this margin, with this noise, so that its margins are roughly log-odds.
+_TARGET, _NOISE = 3.0, 3.0
+# In a run it steps on every second row after so many, every third after twice as many, and so on.
+_THINNING = 256
+# Among runs, curves learn from the first so many rows of each, at this share of their variance.
+# With more they would fit the latest run.
+_CURVED_RUN, _RUN_SHARE = 48, 0.01
 # No move of the frame takes a weight, or its deviation, past this.
 _LARGEST_WEIGHT, _LARGEST_DEVIATION = 1e4, 100.0
 
 
 @kernel
 def logistic_step(margin: float, spread: float, weight: float) -> tuple[float, float]:
-    """Solve g = weight · σ(−margin − g · spread), the pull at the mode. Gives g and the noise."""
+    """Solve g = weight · σ(−margin − g · spread), the gradient at the mode. Also the noise."""
     odds = math.exp(min(margin, 40.0))
     low, high = 0.0, weight / (1 + odds)
     if high * spread > 1:
         high = min(high, max(math.log(weight * spread) - margin, 1.0) / spread)
-    pull = high / (1 + 0.5 * high * spread) if high * spread < 0.5 else high
+    gradient = high / (1 + 0.5 * high * spread) if high * spread < 0.5 else high
     for _ in range(40):
-        doubt = 1 / (1 + math.exp(min(margin + pull * spread, 40.0)))
-        excess = pull - weight * doubt
-        if abs(excess) <= 1e-3 * pull:
+        miss = 1 / (1 + math.exp(min(margin + gradient * spread, 40.0)))
+        excess = gradient - weight * miss
+        if abs(excess) <= 1e-3 * gradient:
             break
-        low, high = (low, pull) if excess > 0 else (pull, high)
-        pull -= excess / (1 + weight * doubt * (1 - doubt) * spread)
-        if not low < pull < high:
-            pull = (low + high) / 2
-    return pull, 1 / max(pull * (1 - pull / weight), 1e-30)
+        low, high = (low, gradient) if excess > 0 else (gradient, high)
+        gradient -= excess / (1 + weight * miss * (1 - miss) * spread)
+        if not low < gradient < high:
+            gradient = (low + high) / 2
+    return gradient, 1 / max(gradient * (1 - gradient / weight), 1e-30)
 
 
 @struct
@@ -178,7 +188,7 @@ class LogisticFilter(SecondOrderPairs):
     @method
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         # To lose a draw, or to a label that only may be right, is no mistake.
-        weight, is_certain = min(weight, _HEAVIEST), preferences.share > 0.5
+        weight, is_certain = min(weight, MAX_WEIGHT), preferences.share > 0.5
         for index in range(preferences.size):
             winner, loser = preferences.winners[index], preferences.losers[index]
             if self.owns(min(winner, loser)):
@@ -207,25 +217,22 @@ class LogisticFilter(SecondOrderPairs):
             return
         if not is_sorted:
             # A row that has just been learned is no test of the model.
-            is_test, found = is_certain and not row.is_repeat, change.STEADY
+            is_test = is_certain and not row.is_repeat
             if is_test:
-                mistake = runs.novelty(order) if margin <= 0 else 0.0
-                found = change.observe(self.watch[pair], mistake, change.PAIR_ALARM)
-            if found != change.STEADY:
-                self.follow_change(pair, found)
-            if found == change.CHANGED:
-                return
-            pull = weight / (1 + rough_exp(min(max(margin, -CERTAIN), 2 * CERTAIN)))
-            if pull < _LEAST_PULL * min(weight, 1):
-                history[SAVED] += pull
-                if history[SAVED] < _LEAST_PULL:
+                found = change.observe(self.watch[pair], margin <= 0, change.PAIR_ALARM)
+                if found != change.STEADY:
+                    self.follow_change(pair, found)
+            # Small gradients are saved up and taken in one step, which spares a third of the time.
+            gradient = weight / (1 + rough_exp(min(max(margin, -CERTAIN), 2 * CERTAIN)))
+            if gradient < LEAST_ERROR * min(weight, 1):
+                history[SAVED] += gradient
+                if history[SAVED] < LEAST_ERROR:
                     return
-                history[SAVED] -= _LEAST_PULL
-                weight *= _LEAST_PULL / pull
+                history[SAVED] -= LEAST_ERROR
+                weight *= LEAST_ERROR / gradient
             weight *= runs.novelty(order)
             if self.has_classes and self.labels > 2 and is_test and history[RUN] == MIXED:
-                earlier = min(winner, loser)
-                bound = _TIGHTEST_BOUND + _LOOSENING / (self.labels - 2)
+                earlier, bound = min(winner, loser), _TIGHTEST_BOUND + _WIDENING / (self.labels - 2)
                 calibrate_pair(self.slopes, self.evidence, earlier, margin, weight, bound)
         self.step(row, pair, sign, (sign * line, sign * curves, sign * terms), weight)
 
@@ -234,19 +241,8 @@ class LogisticFilter(SecondOrderPairs):
         self.follow_dense(pair, found)
         self.curves.follow_change(pair, found)
         change.follow(found, self.sparse_weights[:, pair], self.sparse_variances[:, pair])
-        for part in range(len(_GAIN_VARIANCES)):
-            # Until a change was noticed, the gains could only answer it by falling.
-            self.gains[pair, part] = 1 if found == change.CHANGED else self.gains[pair, part]
-            self.gain_variances[pair, part] = change.loosened(
-                found, self.gain_variances[pair, part]
-            )
-
-    @method
-    def reset_variances(self, pair: int) -> None:
-        """Least squares has left too little of Σ for a rare or late label to move the model."""
-        self.reset_dense(pair)
-        for slot in range(len(self.sparse_variances)):
-            self.sparse_variances[slot, pair] = 1
+        for part, variance in enumerate(self.gain_variances[pair]):
+            self.gain_variances[pair, part] = change.inflated(found, variance)
 
     @method
     def step(self, row: Row, pair: int, sign: float, parts: Any, weight: float) -> None:
@@ -254,47 +250,40 @@ class LogisticFilter(SecondOrderPairs):
         gains, gain_variances = self.gains[pair], self.gain_variances[pair]
         line, curves, terms = float(gains[LINE]), float(gains[CURVES]), SPARSE * gains[TERMS]
         history, order = self.history[pair], self.order[pair]
-        is_sorted, is_curved = runs.is_sorted(history), self.frame.rows[0] > _FIRST_CURVED_ROW
-        fade, variances = history[EXAMPLES] / (history[EXAMPLES] + _FADE), self.sparse_variances
+        is_sorted, curved = runs.is_sorted(history), 1.0
         if is_sorted:
-            is_curved &= runs.has_alternated(order) and abs(history[RUN]) <= _CURVED_RUN
-            fade *= _RUN_FADE
-        rest = 0.0
-        for entry in range(self.entries_of(row)):
-            rest += variances[row.slots[entry], pair] * row.sparse[entry] * row.sparse[entry]
-        rest *= terms * terms
-        if is_curved:
-            rest += fade * curves * curves * self.curves.spread(pair)
+            curved = _RUN_SHARE * (runs.has_alternated(order) and abs(history[RUN]) <= _CURVED_RUN)
+        variances, values = self.sparse_variances[:, pair], row.sparse[: self.entries_of(row)]
+        rest = diagonal_spread(variances, row.slots, values) * (terms * terms)
+        if curved:
+            rest += curved * curves * curves * self.curves.spread(pair)
         learned_gains = len(parts) if history[RUN] == MIXED and not row.is_repeat else 0
         for part in range(learned_gains):
-            rest += _GAIN_VARIANCES[part] * gain_variances[part] * parts[part] ** 2
+            rest += _GAIN_VARIANCE * gain_variances[part] * parts[part] ** 2
         spread = line * line * self.dense_spread(self.frame, pair) + rest
         margin = parts[LINE] + parts[CURVES] + parts[TERMS]
         aside = 0.0
         if margin < 0 and not is_sorted and change.is_mature(self.watch[pair]):
             aside = change.set_aside(self.watch[pair], chance_of(margin), runs.share(order))
         if is_sorted:
-            noise = min(max(_NOISE / weight, 1e-20), 1e300)
-            pull = (_TARGET - margin) / (spread + noise)
+            noise = damping(_NOISE, weight)
+            gradient = (_TARGET - margin) / (spread + noise)
         else:
-            pull, noise = logistic_step(margin, spread, weight * (1 - aside))
-        beta, step = 1 / (spread + noise), sign * pull
+            gradient, noise = logistic_step(margin, spread, weight * (1 - aside))
+        beta, step = 1 / (spread + noise), sign * gradient
         if not math.isfinite(step * beta):
             return
 
         self.step_dense(self.frame, pair, step * line, beta * line * line, (rest + noise) / line**2)
-        if is_curved:
-            self.curves.step(pair, step * fade * curves, beta * fade * curves * curves)
-        for entry in range(self.entries_of(row)):
-            slot, value = row.slots[entry], terms * row.sparse[entry]
-            direction = variances[slot, pair] * value
-            self.sparse_weights[slot, pair] += step * direction
-            variances[slot, pair] *= remaining(beta * direction * value)
-        # The gains heed a lone label that may be wrong, as the probabilities must allow for those.
-        pull += aside * weight / runs.length(order)
+        if curved:
+            self.curves.step(pair, step * curved * curves, beta * curved * curves * curves)
+        weights = self.sparse_weights[:, pair]
+        diagonal_step(weights, variances, row.slots, values, step * terms, beta * terms * terms)
+        # The gains learn from a label that was set aside, as probabilities must allow for noise.
+        gradient += aside * weight / runs.length(order)
         for part in range(learned_gains):
-            direction = _GAIN_VARIANCES[part] * gain_variances[part] * parts[part]
-            move = min(max(pull * direction, -_LONGEST_GAIN_STEP), _LONGEST_GAIN_STEP)
+            direction = _GAIN_VARIANCE * gain_variances[part] * parts[part]
+            move = min(max(gradient * direction, -LONGEST_STEP), LONGEST_STEP)
             factor = 1 + move * (1 + move / 2)
             gains[part] = min(max(gains[part] * factor, _LEAST_GAIN), _GREATEST_GAIN)
             gain_variances[part] *= remaining(beta * direction * parts[part])
@@ -353,7 +342,7 @@ class FullFilter(LogisticFilter):
         if found == change.AGED:
             age_root(self.roots[pair], self.frame.dense_size, change.FORGOTTEN, self.projection)
             return
-        # A root has no cheap way to take a multiple of I, so what it held is let go.
+        # A root has no cheap way to take a multiple of I, so it starts again.
         make_identity(self.roots, pair)
         for slot in range(self.frame.dense_size):
             self.dense_weights[pair, slot] *= change.kept(found)
@@ -361,13 +350,13 @@ class FullFilter(LogisticFilter):
     @method
     def move_covariance(self, pair: int, slot: int, stretch: float, shift: float) -> None:
         """A row of the root changes as its weight does."""
-        constant, own, squares = self.roots[pair, 0], self.roots[pair, slot], 0.0
+        constant, root, squares = self.roots[pair, 0], self.roots[pair, slot], 0.0
         for column in range(self.frame.dense_size):
-            squares += own[column] ** 2
+            squares += root[column] ** 2
         factor = min(stretch, _LARGEST_DEVIATION / math.sqrt(squares))
         for column in range(self.frame.dense_size):
-            constant[column] += shift * own[column]
-            own[column] = factor * own[column] if stretch == stretch else column == slot
+            constant[column] += shift * root[column]
+            root[column] = factor * root[column] if stretch == stretch else column == slot
 
 
 @struct

@@ -8,10 +8,9 @@ from typing import Literal
 from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.learners.arow.calibrated import CalibratedAROW
 from lpc_stream.learners.arow.pairs import FULL_LOSSES, DiagonalAROW, FullAROW
-from lpc_stream.learners.arow.runs import MOST_ROWS
-from lpc_stream.learners.arow.urns import Urns
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.learners.linear.name_evidence import NameEvidence
+from lpc_stream.learners.linear.rehearsal import Rehearsal
 from lpc_stream.settings import (
     Forgetting,
     check_choice,
@@ -22,6 +21,8 @@ from lpc_stream.settings import (
 
 # What the numbers weigh together, with those that repeat each other counted as one.
 _INDEPENDENT_LENGTH = 1.75
+# The default of `rehearsal`, and the terms that one of its rows stands for.
+_MOST_ROWS, _ROW_TERMS = 50, 120
 _STATES = {"full": FullAROW, "diagonal": DiagonalAROW}
 
 
@@ -44,8 +45,8 @@ class AROW(Learner):
         rates side by side, at three times the cost, and follows the best of late.
     rehearsal
         While one label comes in a run, tied weights rehearse the others from a sample of their
-        terms. This is its size, in rows of 120 terms: from 0, for no rehearsal, to 50, the default.
-        `forgetting` does not rehearse.
+        terms. This is its size for each label, in rows of 120 terms: from 0, for no rehearsal,
+        to 50, the default. It has at most 131,072 terms in all. `forgetting` does not rehearse.
 
     References
     ----------
@@ -75,7 +76,7 @@ class AROW(Learner):
         check_positive("regularization", regularization)
         check_forgetting(forgetting)
         if rehearsal is not None:
-            check_count("rehearsal", rehearsal, least=0, most=MOST_ROWS)
+            check_count("rehearsal", rehearsal, least=0, most=_MOST_ROWS)
         self.covariance = covariance
         self.regularization = regularization
         self.forgetting = forgetting
@@ -90,8 +91,9 @@ class AROW(Learner):
 
             return forgetful_state(self.covariance, self.forgetting, **fields)
         if self.covariance == "tied":
-            rows = MOST_ROWS if self.rehearsal is None else self.rehearsal
-            return CalibratedAROW(memory=Urns(rows), names=NameEvidence(), **fields)
+            rows = _MOST_ROWS if self.rehearsal is None else self.rehearsal
+            rehearsal = Rehearsal(rows * _ROW_TERMS)
+            return CalibratedAROW(rehearsal=rehearsal, names=NameEvidence(), **fields)
         return _STATES[self.covariance](**fields)
 
     def _proportions(self, layout: Layout) -> Proportions:

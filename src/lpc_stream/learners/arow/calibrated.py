@@ -1,7 +1,8 @@
 """The default on text: tied weights under a softmax with an offset for each label.
 
 The hinge finds good directions, but knows nothing of how common a label is. So a label's logit is
-slope · score + offset, and both follow Newton steps on the log loss.
+slope · score + offset, and both follow Newton steps on the log loss. During a run of one label,
+which would push all the others aside, it rehearses those.
 """
 
 from __future__ import annotations
@@ -16,20 +17,27 @@ from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.arow.rehearsal import RehearsingAROW
+from lpc_stream.learners.arow.tied import TiedAROW
 from lpc_stream.learners.base import TAGS
 from lpc_stream.learners.linear import change, kalman
 from lpc_stream.learners.linear.calibration import chance_of
 from lpc_stream.learners.linear.name_evidence import NameEvidence
+from lpc_stream.learners.linear.rehearsal import LONGEST, Rehearsal
+from lpc_stream.learners.linear.second_order import remaining
+from lpc_stream.preferences.pairs import PreferencePairs
 
-# The prior variances of all labels' offsets together; and what a unit of information adds to one.
-_OFFSETS_VARIANCE, _LOOSENING = 1.5, 3e-4
+# The prior variance of all labels' offsets together. With more, a few examples would sway them.
+_OFFSETS_VARIANCE = 1.5
+# The share of new information that adds to the slope's evidence once that is full. With none, ten
+# wrong labels would flatten the slope, and then no longer be set aside.
 _SETTLING = 0.1
-_HEAVIEST = 1e6
+# How many examples are drawn after each one of a run. More would cost time.
+_REHEARSED = 6
 
 
 @struct
-class CalibratedAROW(RehearsingAROW):
+class CalibratedAROW(TiedAROW):
+    rehearsal: Rehearsal
     names: NameEvidence
     offsets: Array = table(np.float32, "label")
     offset_variances: Array = table(np.float32, "label", initial=1, for_learning=True)
@@ -37,8 +45,12 @@ class CalibratedAROW(RehearsingAROW):
     # For the row at hand: each label's offset, and the evidence of its name.
     shifts: Array = work(np.float32, "label")
     is_tagging: bool
+    # Whether a label has beaten all others in the example at hand, the template included.
+    has_class: bool
+    others: Array = work(np.int32, "label")
 
-    roles: ClassVar = ("memory", "names")
+    roles: ClassVar = ("rehearsal", "names")
+    store_share: ClassVar[float] = 1 / 10
 
     def expect(self, kind: int) -> None:
         # A tagger weighs names itself.
@@ -59,7 +71,7 @@ class CalibratedAROW(RehearsingAROW):
                 best = max(best, self.logit(label))
             for place in range(named.size):
                 label = named.labels[place]
-                examples, behind = self.memory.counts[label], self.logit(label) - best
+                examples, behind = self.rehearsal.counts[label], self.logit(label) - best
                 slope = float(self.slopes[0])
                 self.shifts[label] += self.names.boost(named, place, examples, behind, slope)
 
@@ -73,12 +85,38 @@ class CalibratedAROW(RehearsingAROW):
         return float(self.slopes[0]) * self.scores[label] + self.shifts[label]
 
     @method
+    def begin(self, row: Row) -> None:
+        self.has_class = self.rehearsal.is_in_run = False
+
+    @method
+    def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
+        winners, size, shares = preferences.winners, preferences.size, (1.0, 1.0)
+        beats_all = size == self.labels and winners[0] == winners[size - 1]
+        if beats_all and not self.has_class and preferences.losers[size - 1] == self.labels:
+            self.has_class, self.rehearsal.tags[0], self.rehearsal.tag_count = True, winners[0], 1
+            self.rehearsal.observe(row, self.labels, weight)
+            shares = self.watch_class(row, winners[0])
+        self.learn_winners(row, preferences, weight * shares[0], weight * shares[1])
+
+    @method
+    def finish(self, row: Row, weight: float) -> None:
+        rehearsal = self.rehearsal
+        for _ in range(_REHEARSED if rehearsal.is_in_run and len(rehearsal.sets) else 0):
+            weight = rehearsal.make_up(row, LONGEST)
+            if weight > 0:
+                label, others = rehearsal.tags[0], self.others[: self.labels]
+                for place in range(self.labels):
+                    others[place] = place + (place >= label)
+                self.score(rehearsal.row)
+                self.learn_rivals(rehearsal.row, label, others, weight)
+
+    @method
     def calibrate(self, row: Row, winner: int, losers: Array, weight: float) -> None:
         """A run says nothing of how common its label is, nor does the template's losing."""
         mass, chances = self.fit_slope(winner, losers, weight, _SETTLING), self.chances
         if not mass:
             return
-        if not self.is_in_run:
+        if not self.rehearsal.is_in_run:
             self.step_offset(winner, 1, chances[winner] / mass, weight)
             for loser in losers:
                 if chances[loser] and loser < self.labels:
@@ -87,24 +125,23 @@ class CalibratedAROW(RehearsingAROW):
             for place in range(row.named.size):
                 label = row.named.labels[place]
                 chance = chances[label] / mass
-                self.names.learn(row.named, place, label == winner, chance, min(weight, _HEAVIEST))
+                self.names.learn(row.named, place, label == winner, chance, weight)
 
     @method
     def step_offset(self, label: int, truth: int, chance: float, weight: float) -> None:
-        prior = _OFFSETS_VARIANCE / self.labels
-        variance = prior * self.offset_variances[label]
-        step, shrink = kalman.step_sizes(truth, chance, min(weight, _HEAVIEST), variance)
+        variance = _OFFSETS_VARIANCE / self.labels * self.offset_variances[label]
+        step, shrink = kalman.step_sizes(truth, chance, weight, variance)
         self.offsets[label] += step * variance
-        variance += shrink * (_LOOSENING - variance * variance)
-        self.offset_variances[label] = min(variance / prior, 1)
+        self.offset_variances[label] *= remaining(shrink * variance)
 
     @method
-    def watch_leader(self, row: Row) -> tuple[float, float]:
-        label, best = self.leader, -math.inf
+    def watch_class(self, row: Row, label: int) -> tuple[float, float]:
+        """Before its example is learned. Gives its shares for the weights and the calibration."""
+        best = -math.inf
         for other in range(self.labels):
             best = max(best, self.logit(other))
         watch, log_odds = self.watch[label], self.logit(label) - best
-        is_test = not (self.is_in_run or row.is_repeat)
+        is_test = not (self.rehearsal.is_in_run or row.is_repeat)
         found = (
             change.observe(watch, log_odds < 0, change.LABEL_ALARM) if is_test else change.STEADY
         )
@@ -113,5 +150,13 @@ class CalibratedAROW(RehearsingAROW):
             change.follow(found, self.sparse_weights[:, label], self.sparse_variances[:, label])
             self.scores[label] *= change.kept(found)
         belief = 1 - change.set_aside(watch, chance_of(log_odds), 1 / self.labels)
-        # Probabilities must allow for the usual upsets, be their labels right or wrong.
-        return belief, belief if self.is_in_run or change.is_unusual(watch) else 1.0
+        # Probabilities must allow for the usual rate of mistakes, wrong labels included.
+        return belief, belief if self.rehearsal.is_in_run or change.is_unusual(watch) else 1.0
+
+    @method
+    def has_room(self, entries: int, preferences: int) -> bool:
+        return self.rehearsal.is_sized
+
+    def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
+        self.rehearsal.make_room(max_bytes)
+        return False

@@ -5,7 +5,7 @@ No variance grows past its first value of 1, so a feature that goes silent canno
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -18,22 +18,21 @@ from lpc_stream.learners.arow.pairs import (
     FIRST_SLOPE,
     DiagonalAROW,
     follow_runs,
-    hinge_pull,
+    hinge_residual,
     steady_slope,
 )
 from lpc_stream.learners.arow.tied import TiedAROW
-from lpc_stream.learners.base import BlendMember, Composite, LearnerState
+from lpc_stream.learners.base import BlendMember, Composite, LearnerState, composed
+from lpc_stream.learners.linear.calibration import MEMORY
 from lpc_stream.learners.linear.second_order import DenseBlock, SecondOrderPairs, make_identity
 from lpc_stream.preferences.pairs import PreferencePairs
 
 # The rates that "auto" runs side by side. Even the least keeps a covariance positive in float32.
 _RATES = (1e-6, 1e-3, 1e-1)
-# In examples: how far back their mistakes are remembered.
-_MEMORY = 500.0
 
 
 @kernel
-def _loosen(variances: Array, slots: Array, rate: float) -> None:
+def _inflate(variances: Array, slots: Array, rate: float) -> None:
     for slot in slots:
         variances[slot] = min(variances[slot] + rate, 1.0)
 
@@ -48,18 +47,18 @@ class ForgetfulFull(SecondOrderPairs):
         np.float32, "pair", "dense", "dense", identity=True, for_learning=True
     )
     runs: Array = table(np.float32, "pair")
-    count_example, pull, member_slope = follow_runs, hinge_pull, steady_slope
+    count_example, residual, member_slope = follow_runs, hinge_residual, steady_slope
 
     @method
     def reset_dense(self, pair: int) -> None:
         make_identity(self.covariances, pair)
 
     @method
-    def loosen(self, row: Row, pair: int) -> None:
+    def inflate_variances(self, row: Row, pair: int) -> None:
         covariances, rate = self.covariances, max(self.rate, _RATES[0])
         for slot in range(row.dense_size):
             covariances[pair, slot, slot] = min(covariances[pair, slot, slot] + rate, 1)
-        _loosen(self.sparse_variances[:, pair], row.slots[: row.sparse_size], self.rate)
+        _inflate(self.sparse_variances[:, pair], row.slots[: row.sparse_size], self.rate)
 
     @method
     def dense_spread(self, row: DenseBlock, pair: int) -> float:
@@ -94,9 +93,9 @@ class ForgetfulDiagonal(DiagonalAROW):
     rate: float
 
     @method
-    def loosen(self, row: Row, pair: int) -> None:
-        _loosen(self.dense_variances[pair], row.dense_slots[: row.dense_size], self.rate)
-        _loosen(self.sparse_variances[:, pair], row.slots[: row.sparse_size], self.rate)
+    def inflate_variances(self, row: Row, pair: int) -> None:
+        _inflate(self.dense_variances[pair], row.dense_slots[: row.dense_size], self.rate)
+        _inflate(self.sparse_variances[:, pair], row.slots[: row.sparse_size], self.rate)
 
 
 @struct
@@ -104,9 +103,9 @@ class ForgetfulTied(TiedAROW):
     rate: float
 
     @method
-    def loosen(self, row: Row, label: int) -> None:
-        _loosen(self.dense_variances[:, label], row.dense_slots[: row.dense_size], self.rate)
-        _loosen(self.sparse_variances[:, label], row.slots[: row.sparse_size], self.rate)
+    def inflate_variances(self, row: Row, label: int) -> None:
+        _inflate(self.dense_variances[:, label], row.dense_slots[: row.dense_size], self.rate)
+        _inflate(self.sparse_variances[:, label], row.slots[: row.sparse_size], self.rate)
 
 
 @struct
@@ -114,7 +113,6 @@ class RateEnsemble(BlendMember, Composite):
     """Three models that forget at different rates. The one with fewest recent mistakes answers."""
 
     mistakes: Array = table(np.float64, len(_RATES))
-    roles: ClassVar = ("steady", "slow", "fast")
 
     @method
     def leader(self) -> Any:
@@ -162,43 +160,17 @@ class RateEnsemble(BlendMember, Composite):
     @method
     def finish(self, row: Row, weight: float) -> None:
         for place in range(len(_RATES)):
-            self.mistakes[place] *= 1 - 1 / _MEMORY
+            self.mistakes[place] *= 1 - 1 / MEMORY
 
     def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
         return self.leader().weights_of(first, second)
 
 
-@struct
-class FullEnsemble(RateEnsemble):
-    steady: ForgetfulFull
-    slow: ForgetfulFull
-    fast: ForgetfulFull
-
-
-@struct
-class DiagonalEnsemble(RateEnsemble):
-    steady: ForgetfulDiagonal
-    slow: ForgetfulDiagonal
-    fast: ForgetfulDiagonal
-
-
-@struct
-class TiedEnsemble(RateEnsemble):
-    steady: ForgetfulTied
-    slow: ForgetfulTied
-    fast: ForgetfulTied
-
-
-_CLASSES: dict[str, tuple[Any, Any]] = {
-    "full": (ForgetfulFull, FullEnsemble),
-    "diagonal": (ForgetfulDiagonal, DiagonalEnsemble),
-    "tied": (ForgetfulTied, TiedEnsemble),
-}
+_STATES = {"full": ForgetfulFull, "diagonal": ForgetfulDiagonal, "tied": ForgetfulTied}
 
 
 def forgetful_state(covariance: str, forgetting: float | str, **fields: Any) -> LearnerState:
-    single, ensemble = _CLASSES[covariance]
     if forgetting != "auto":
-        return single(rate=forgetting, **fields)
-    rates = zip(RateEnsemble.roles, _RATES, strict=True)
-    return ensemble(**{role: single(rate=rate, **fields) for role, rate in rates})
+        return _STATES[covariance](rate=forgetting, **fields)
+    steady, slow, fast = (_STATES[covariance](rate=rate, **fields) for rate in _RATES)
+    return composed(RateEnsemble, steady=steady, slow=slow, fast=fast)

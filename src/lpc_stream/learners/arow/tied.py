@@ -11,13 +11,17 @@ from lpc_stream.compiled.sorting import keep_best
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.linear.label_models import FIRMNESS, FULL_SPARSE_LOSS, SoftmaxModels
+from lpc_stream.learners.linear.label_models import (
+    FIRMNESS,
+    FULL_DENSE_LOSS,
+    FULL_SPARSE_LOSS,
+    SoftmaxModels,
+)
 from lpc_stream.learners.linear.second_order import damping, shrinking_noise
 from lpc_stream.preferences.pairs import PreferencePairs
 
 # How many of a winner's most violated preferences are learned.
-RIVALS = 10
-_FULL_DENSE_LOSS = 1.0
+_RIVALS = 10
 
 
 @struct
@@ -45,16 +49,16 @@ class TiedAROW(SoftmaxModels):
 
     @method
     def calibrate(self, row: Row, winner: int, losers: Array, weight: float) -> None:
-        self.fit_slope(winner, losers, weight, 0.0)
+        self.fit_slope(winner, losers, weight)
 
     @method
     def learn_rivals(self, row: Row, winner: int, losers: Array, weight: float) -> None:
         """Train a winner against its best-scoring losers, best first. Reorders the losers."""
-        for place in range(best_to_front(losers, self.scores, self.scores[winner] - 1)):
+        for place in range(_best_to_front(losers, self.scores, self.scores[winner] - 1)):
             self.learn_rival(row, winner, losers[place], weight)
 
     @method
-    def loosen(self, row: Row, label: int) -> None:
+    def inflate_variances(self, row: Row, label: int) -> None:
         """Before a step, a learner that forgets adds to the variances."""
 
     @method
@@ -63,13 +67,13 @@ class TiedAROW(SoftmaxModels):
         margin = self.scores[winner] - self.scores[loser]
         if not -math.inf < margin < 1:
             return
-        self.loosen(row, winner)
-        self.loosen(row, loser)
+        self.inflate_variances(row, winner)
+        self.inflate_variances(row, loser)
         winner_spread = self.dense_spread(row, winner) + self.sparse_spread(row, winner)
         loser_spread = self.dense_spread(row, loser) + self.sparse_spread(row, loser)
         spread, noise = winner_spread + loser_spread, damping(self.regularization, weight)
         step = (1 - margin) / (spread + noise / FIRMNESS)
-        dense_rate = 1 / (spread + shrinking_noise(noise, 1 - margin, _FULL_DENSE_LOSS))
+        dense_rate = 1 / (spread + shrinking_noise(noise, 1 - margin, FULL_DENSE_LOSS))
         sparse_rate = 1 / (spread + shrinking_noise(noise, 1 - margin, FULL_SPARSE_LOSS))
         for is_winner in (True, False):
             label, signed_step = winner if is_winner else loser, step if is_winner else -step
@@ -80,9 +84,9 @@ class TiedAROW(SoftmaxModels):
 
 
 @kernel
-def best_to_front(labels: Array, scores: Array, floor: float) -> int:
+def _best_to_front(labels: Array, scores: Array, floor: float) -> int:
     """Overwrite the front with the best few labels that score above the floor, and count them."""
     kept = 0
     for index in range(len(labels)):
-        kept, floor = keep_best(labels, kept, RIVALS, floor, labels[index], scores)
+        kept, floor = keep_best(labels, kept, _RIVALS, floor, labels[index], scores)
     return kept

@@ -20,6 +20,7 @@ from lpc_stream.learners.table_and_text import TableAndText
 
 _FORESTS = Forest(), Forest(trees=4, budget=400, seed=1)
 _LONE_FOREST = Forest(trees=32)
+# Of the members that forget: one for a slow drift, and one for sudden changes.
 _RATES = 1e-3, 1e-1
 
 
@@ -51,7 +52,7 @@ class Blend(Learner):
         return blended([member._new_member() for member in self.members or ()], self._forgetful())
 
     def _forgetful(self) -> list[int]:
-        """The first member always has its say."""
+        """The places of the members that forget. The first is never masked, so it is left out."""
         return [
             place
             for place, member in enumerate(self.members or ())

@@ -17,16 +17,16 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.learners.base import Composite
 from lpc_stream.learners.linear import kalman
-from lpc_stream.learners.linear.calibration import chance_of
+from lpc_stream.learners.linear.calibration import MEMORY, chance_of
 
 MOST_SCORES = LANES
+# δ's prior variance. With more, pairs differ sooner, and those with few examples are noisier.
 FIRST_PAIR_VARIANCE = 0.02
-# α's variance at first, which is the unit of `covariance`; and what each example adds to that.
-_FIRST_VARIANCE, _LOOSENING = 0.05, 1e-4
+# α's prior variance, which is the unit of `covariance`; and what each example adds to that. With
+# more, the blend turns sooner to a member that has become better, and is noisier.
+_FIRST_VARIANCE, _PROCESS_NOISE = 0.05, 1e-4
+# A pair that is right by these log-odds is not worth the time of a step.
 _CERTAIN = 6.0
-_HEAVIEST = 1000.0
-# In steps: how far back a score's influence is remembered.
-_MEMORY = 500.0
 
 
 @struct
@@ -72,15 +72,15 @@ class Mixer(Composite):
         covariance, direction = self.covariance, self.direction
         shared = kalman.project(covariance, self.member_scores, _FIRST_VARIANCE, direction)
         spread = total((shared + self.pair_variances_of(winner, loser) * said) * said)
-        step, shrink = kalman.step_sizes(1, chance_of(logit), min(weight, _HEAVIEST), spread)
+        step, shrink = kalman.step_sizes(1, chance_of(logit), weight, spread)
 
         influence = magnitude(said) * self.stacking_weights(winner, loser)
         usual = load(self.influences, 0)
-        store(self.influences, 0, usual + (influence - usual) * (1 / _MEMORY))
+        store(self.influences, 0, usual + (influence - usual) * (1 / MEMORY))
         weights = self.shared_weights
         kalman.step_shared(weights, covariance, direction, step, shrink / _FIRST_VARIANCE)
         self.step_pair(winner, loser, step, shrink)
 
     @method
-    def loosen(self) -> None:
-        kalman.add_noise(self.covariance, _LOOSENING)
+    def inflate_variances(self) -> None:
+        kalman.add_noise(self.covariance, _PROCESS_NOISE)

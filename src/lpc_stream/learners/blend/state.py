@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import functools
-import types
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -16,18 +14,18 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Shape, table
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.encoder import Encoder
-from lpc_stream.learners.base import LearnerState
+from lpc_stream.learners.base import LearnerState, composed
 from lpc_stream.learners.blend.mixer import FIRST_PAIR_VARIANCE, MOST_SCORES, Mixer
 from lpc_stream.learners.linear import kalman
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.preferences.pairs import PreferencePairs
 
 _PREPARE, _FOCUS, _BORROW, _BEGIN, _FINISH = range(5)
+# So that one member that is sure and wrong cannot outvote all others.
 _LARGEST_SCORE = 5.0
 # In examples: a member with little influence rests, and is then tried again.
 _TRIAL, _REST, _LEAST_INFLUENCE = 512, 7 * 512, 0.03
 _PROMPT_MEMORY = 64
-_MOST_STORE_SHARE = 0.4
 # So many members start with some stacking weight. The others must earn it.
 _TRUSTED = 2
 # A member's score is about half of a log-odds.
@@ -135,7 +133,7 @@ class Blended(Mixer):
             if self.is_active(member) and run(self.routines[member, _ASK], arguments) > member:
                 self.is_overruled = True
                 return
-        self.temper()
+        self.clip_scores()
         if not self.is_prompt():
             store(self.member_scores, 0, load(self.member_scores, 0) * load(self.is_lasting, 0))
 
@@ -144,7 +142,7 @@ class Blended(Mixer):
         return self.promptness[0] > 0.5
 
     @method
-    def temper(self) -> None:
+    def clip_scores(self) -> None:
         pass
 
     @method
@@ -188,7 +186,7 @@ class Blended(Mixer):
     @method
     def finish(self, row: Row, weight: float) -> None:
         self.visit(row, _FINISH, 0, weight)
-        self.loosen()
+        self.inflate_variances()
         self.promptness[0] += (row.is_prompt - self.promptness[0]) / _PROMPT_MEMORY
         if (self.examples[0] + 1) % _TRIAL == 0 and self.examples[0] > _TRIAL:
             self.rest_idle_members()
@@ -290,7 +288,7 @@ class PairBlended(Blended):
     )
 
     @method
-    def temper(self) -> None:
+    def clip_scores(self) -> None:
         said = load(self.member_scores, 0)
         store(self.member_scores, 0, where(said == said, clip(said, _LARGEST_SCORE), 0))
 
@@ -316,22 +314,10 @@ class PairBlended(Blended):
         )
 
 
-@functools.cache
-def _class_for(*members: type[LearnerState]) -> Any:
-    fields = {f"member{place}": member for place, member in enumerate(members)}
-    base = PairBlended if any(member.has_axis("pair") for member in members) else Blended
-    share = min(sum(member.store_share for member in members), _MOST_STORE_SHARE)
-    body: dict[str, Any] = {"__annotations__": fields, "roles": tuple(fields), "store_share": share}
-    body["when_full"] = max(members, key=lambda member: member.store_share).when_full
-    return struct(
-        types.new_class(base.__name__, (base,), exec_body=lambda namespace: namespace.update(body))
-    )
-
-
 def blended(members: Sequence[Any], forgetful: Sequence[int] = ()) -> Blended:
     """`forgetful` has the places of the members that forget."""
-    state_class = _class_for(*map(type, members))
-    state = state_class(**dict(zip(state_class.roles, members, strict=True)))
+    base = PairBlended if any(member.has_axis("pair") for member in members) else Blended
+    state = composed(base, **{f"member{place}": member for place, member in enumerate(members)})
     state.routines = np.zeros((len(members), len(_ROUTINES)), np.int64)
     state.starts = np.cumsum([0, *(len(member.prior_weights) for member in members)])
     state.is_lasting = np.ones(MOST_SCORES, np.float32)

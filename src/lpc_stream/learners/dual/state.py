@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Shape, check_array, check_range, resized, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.dual.inverted_index import InvertedIndex
@@ -50,7 +50,7 @@ class DualPerceptrons(IndependentPairs):
 
     store_share: ClassVar[float] = 0.6
     needs_rows: ClassVar = True
-    stores_slots: ClassVar = True
+    roles: ClassVar = ("examples",)
 
     def __init__(self, budget: int | None) -> None:
         self._budget = budget or _LARGEST_STORE
@@ -150,7 +150,7 @@ class DualPerceptrons(IndependentPairs):
             self._forget_oldest()
         growth = min(max(max_bytes / (needed() @ costs), 1), 1.5)
         places, entry_places, mistake_places = (needed() * growth).astype(int).tolist()
-        examples.resize(min(places, self._budget), entry_places)
+        examples.reserve(min(places, self._budget), entry_places)
         self.mistakes = resized(self.mistakes, mistake_places)
         self.index = InvertedIndex(examples)
         self._plan_work()
@@ -173,9 +173,6 @@ class DualPerceptrons(IndependentPairs):
     def _plan_work(self) -> None:
         self.products = resized(self.products, len(self.examples.weights) + self._features)
 
-    def structs(self) -> list[Struct]:
-        return [self, self.examples]
-
     def for_thread(self, *, shares_tables: bool) -> Self:
         twin = super().for_thread(shares_tables=shares_tables)
         twin.products = self.products.copy()
@@ -190,17 +187,16 @@ class DualPerceptrons(IndependentPairs):
     def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
         super().compact(axis, kept, capacity)
         if axis in ("dense", "sparse"):
-            self.examples.renumber(axis, kept)
             self.index = InvertedIndex(self.examples)
 
     def export_tables(self, shape: Shape) -> dict[str, Array]:
-        mistakes = {"mistakes": self.mistakes[: self.mistake_count].copy()}
-        return super().export_tables(shape) | self.examples.export() | mistakes
+        made = self.mistakes[: self.mistake_count].copy()
+        return super().export_tables(shape) | {"mistakes": made}
 
     @classmethod
     def check_tables(cls, tables: dict[str, Array], shape: Shape) -> None:
         super().check_tables(tables, shape)
-        examples, mistakes = ExampleStore.check(tables, shape), tables["mistakes"]
+        examples, mistakes = len(tables["examples.weights"]), tables["mistakes"]
         check_array("mistakes", mistakes, np.int32, (max(len(mistakes), 1), 2))
         check_range("latest_mistakes", tables["latest_mistakes"], 0, len(mistakes))
         check_range("mistakes", mistakes[1:, _EXAMPLE], 0, 2 * examples)
@@ -209,7 +205,6 @@ class DualPerceptrons(IndependentPairs):
 
     def import_tables(self, tables: dict[str, Array]) -> None:
         super().import_tables(tables)
-        self.examples.restore(tables)
         self.index = InvertedIndex(self.examples)
         self.mistakes = tables["mistakes"].copy()
         self.mistake_count = len(self.mistakes)

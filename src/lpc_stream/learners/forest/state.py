@@ -12,7 +12,7 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Shape, blank, check_array, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.vocabulary.encoder import Encoder
-from lpc_stream.learners.base import CLASSES, RANKS, TAGS, BlendMember, LearnerState
+from lpc_stream.learners.base import CLASSES, RANKS, TAGS, ScoresOnce
 from lpc_stream.learners.forest.rows import LISTED, MOST_LABELS, SIZE, UNKNOWN, WEIGHT, Rows
 from lpc_stream.learners.forest.trees import TREE_BYTES_FOR_ROW, Trees
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -24,6 +24,7 @@ INLINED = False
 FEWEST_ROWS = 8
 # What is added to a share before its logarithm is taken, for the leaves and the neighbourhoods.
 _SMOOTHING = (0.03, 0.01)
+# It makes a ranking's scores about as large as a class's log-odds.
 _RANK_SCALE = 4.0
 # A tag of unknown relevance takes the neighbourhood's share, if that is worth a place.
 _LEAST_GUESS = 0.1
@@ -38,14 +39,13 @@ _ROW_FEATURES = {
 
 
 @struct
-class ForestState(BlendMember, LearnerState):
+class ForestState(ScoresOnce):
     """A row cannot leave a tree. So it is marked, left out as each is regrown, then replaced."""
 
     encoder: Encoder
     trees: Trees
-    # The row at hand, and whether `scores` are its own.
+    # The row at hand.
     query: Rows
-    is_scored: bool
     kind: int
     # Whether it is in a blend, whose other members learn text better.
     has_company: bool
@@ -78,12 +78,7 @@ class ForestState(BlendMember, LearnerState):
         return self.kind != TAGS
 
     @method
-    def is_transitive(self) -> bool:
-        return True
-
-    @method
     def prepare(self, row: Row) -> None:
-        """An example is mostly learned right after it was predicted, with the same scores."""
         if not self.write(self.query, 0, row) and self.is_scored:
             return
         count = self.labels + 1
@@ -113,10 +108,6 @@ class ForestState(BlendMember, LearnerState):
     def write_scores(self, row: Row, first: int, second: int, member_scores: Array) -> None:
         for view in range(len(_SMOOTHING)):
             member_scores[view] = self.scores[view, first] - self.scores[view, second]
-
-    @method
-    def member_slope(self, first: int, second: int) -> float:
-        return 1.0
 
     @method
     def begin(self, row: Row) -> None:
@@ -286,23 +277,20 @@ class ForestState(BlendMember, LearnerState):
     def expect(self, kind: int) -> None:
         self.kind = kind
 
-    def set_labels(self, count: int) -> None:
-        self.labels, self.is_scored = count, False
-
     def for_thread(self, *, shares_tables: bool) -> Self:
         twin = super().for_thread(shares_tables=shares_tables)
-        twin.query, twin.is_scored = Rows(*self.query.values.shape), False
+        twin.query = Rows(*self.query.values.shape)
         return twin
 
     def resize(self, capacity: Shape) -> Self:
         # The ceiling may have changed.
-        self.planned_dense, self.is_scored, self._capacity = 0, False, capacity
+        self.planned_dense = 0
         return super().resize(capacity)
 
     def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
         super().compact(axis, kept, capacity)
         if axis != "pair":
-            numbers = np.full(self._capacity.lengths(pad=True)[axis] + 1, -1, np.int32)
+            numbers = np.full(self._lengths[axis] + 1, -1, np.int32)
             numbers[kept] = np.arange(len(kept))
             self.trees.renumber(axis, numbers)
             self._forget_query()
@@ -335,11 +323,6 @@ class ForestState(BlendMember, LearnerState):
         shapes = (rows, width), (rows,), (rows, 0), (rows, 0)
         each = zip(_ROW_FEATURES.items(), shapes, strict=True)
         return super().completed(tables, shape) | {k: blank(dtype, *s) for (k, dtype), s in each}
-
-    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
-        """Trees have none."""
-        lengths = self._capacity.lengths(pad=True)
-        return np.zeros(lengths["dense"]), np.zeros(lengths["sparse"])
 
 
 @kernel

@@ -20,7 +20,7 @@ from lpc_stream.compiled.lanes import (
     total,
     where,
 )
-from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Shape, resized, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling.scaler import Scaler
@@ -76,7 +76,7 @@ class KernelPerceptrons(IndependentPairs):
 
     store_share: ClassVar[float] = 0.4
     needs_rows: ClassVar = True
-    stores_slots: ClassVar = True
+    roles: ClassVar = ("store",)
 
     @method
     def sums_at(self, winner: int) -> int:
@@ -232,9 +232,6 @@ class KernelPerceptrons(IndependentPairs):
         sums = 2 * (labels + 1) * padded(labels + 1)
         self.area = resized(self.area, len(self.store.lengths) + sums + dense + sparse)
 
-    def structs(self) -> list[Struct]:
-        return [self, self.store, self.store.examples]
-
     def for_thread(self, *, shares_tables: bool) -> Self:
         twin = super().for_thread(shares_tables=shares_tables)
         twin.area = self.area.copy()
@@ -242,29 +239,11 @@ class KernelPerceptrons(IndependentPairs):
 
     def resize(self, capacity: Shape) -> Self:
         self._shape = capacity
-        self.store.widen(capacity)
-        self._plan_work()
-        return super().resize(capacity)
-
-    def copy_template(self, template: int) -> None:
-        super().copy_template(template)
-        self.store.copy_template(template)
-
-    def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
-        super().compact(axis, kept, capacity)
-        self.store.compact(axis, kept)
-
-    def export_tables(self, shape: Shape) -> dict[str, Array]:
-        return super().export_tables(shape) | self.store.export(shape)
-
-    @classmethod
-    def check_tables(cls, tables: dict[str, Array], shape: Shape) -> None:
-        super().check_tables(tables, shape)
-        KernelStore.check(tables, shape)
+        super().resize(capacity)._plan_work()
+        return self
 
     def import_tables(self, tables: dict[str, Array]) -> None:
         super().import_tables(tables)
-        self.store.restore(tables, self._shape)
         self._plan_work()
 
     def _pair_weights(self, pair: int) -> tuple[Array, Array]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from typing import ClassVar, Self
+
 import numpy as np
 
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import LANES, clip, load, padded, splat, store
-from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import Shape, check_array, check_range, resized
+from lpc_stream.compiled.structs import Array, array, struct
+from lpc_stream.compiled.tables import Shape, Tables, check_array, check_range, resized
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.example_store import ENTRY_BYTES, ExampleStore
 
@@ -17,7 +19,7 @@ _EXAMPLE_BYTES, _RECORD_BYTES = 28, 8
 
 
 @struct
-class KernelStore(Struct):
+class KernelStore(Tables):
     """A record holds what one stored example adds to one winner's margin over each label."""
 
     budget: int
@@ -34,6 +36,8 @@ class KernelStore(Struct):
     record_winners: Array = array(np.int32)
     coefficients: Array = array(np.float32, 2)
 
+    roles: ClassVar = ("examples",)
+
     def __init__(self, budget: int) -> None:
         self.budget = min(budget, 2**30)
         self.examples = ExampleStore(keeps_dense=False)
@@ -47,11 +51,11 @@ class KernelStore(Struct):
         """The squared distance from the row to each example. The constant adds nothing."""
         blocks, examples = self.blocks, self.examples
         has_sparse = row.sparse_size > 0 or examples.starts[examples.size] > 0
-        own_length = np.float32(0)
+        row_length = np.float32(0)
         if has_sparse:
             examples.multiply(row, distances, by_code, 0)
             for value in row.sparse[: row.sparse_size]:
-                own_length += value * value
+                row_length += value * value
         for start in range(0, examples.size, _BLOCK):
             block = start // _BLOCK
             first = second = third = fourth = splat(0.0)
@@ -69,7 +73,7 @@ class KernelStore(Struct):
             for part, dense in enumerate((first, second, third, fourth)):
                 at = start + part * LANES
                 if has_sparse:
-                    dense += load(self.lengths, at) + own_length - 2 * load(distances, at)
+                    dense += load(self.lengths, at) + row_length - 2 * load(distances, at)
                 store(distances, at, dense)
 
     @method
@@ -156,24 +160,24 @@ class KernelStore(Struct):
         self.max_bytes = max(max_bytes, int(self.bytes_with(entries, records, labels)))
         growth = min(max(max_bytes / self.bytes_with(entries, records, labels), 1), 1.5)
         places = min(int((examples.size + 1) * growth) + LANES, self.budget)
-        examples.resize(places, int((examples.entries + entries) * growth))
+        examples.reserve(places, int((examples.entries + entries) * growth))
         self._reshape(places, int((self.records + records) * growth))
         return was_full
 
-    def _reshape(self, examples: int, records: int, shape: Shape | None = None) -> None:
-        blocks = -(-examples // _BLOCK)
-        dense = shape.dense if shape else self.blocks.shape[1]
-        labels = padded(shape.labels + 1) if shape else self.coefficients.shape[1]
+    def _reshape(self, examples: int, records: int) -> None:
+        blocks, (labels, dense, _) = -(-examples // _BLOCK), self._capacity
         self.blocks = resized(self.blocks, blocks, dense, _BLOCK)
         self.lengths, self.births = (
             resized(a, blocks * _BLOCK) for a in (self.lengths, self.births)
         )
         self.record_examples = resized(self.record_examples, records)
         self.record_winners = resized(self.record_winners, records)
-        self.coefficients = resized(self.coefficients, records, labels)
+        self.coefficients = resized(self.coefficients, records, padded(labels + 1))
 
-    def widen(self, capacity: Shape) -> None:
-        self._reshape(len(self.lengths), len(self.coefficients), capacity)
+    def resize(self, capacity: Shape) -> Self:
+        self._capacity = capacity
+        self._reshape(len(self.lengths), len(self.coefficients))
+        return self
 
     def _dense_rows(self) -> Array:
         rows = self.blocks.transpose(0, 2, 1).reshape(len(self.lengths), self.blocks.shape[1])
@@ -206,12 +210,12 @@ class KernelStore(Struct):
         """The template wins only in examples of `Not`, which the new label takes over."""
         self.coefficients[:, template + 1] = self.coefficients[:, template]
 
-    def compact(self, axis: str, kept: Array) -> None:
+    def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
+        super().compact(axis, kept)
         if axis == "dense":
             self._set_dense_rows(self._dense_rows()[:, kept])
         elif axis == "sparse":
             examples = self.examples
-            examples.renumber(axis, kept)
             owners = np.repeat(
                 np.arange(examples.size), np.diff(examples.starts[: examples.size + 1])
             )
@@ -222,41 +226,38 @@ class KernelStore(Struct):
             self.record_winners[:] = np.searchsorted(kept, self.record_winners)
             self.coefficients = resized(self.coefficients[:, kept], *self.coefficients.shape)
 
-    def export(self, shape: Shape) -> dict[str, Array]:
+    def export_tables(self, shape: Shape) -> dict[str, Array]:
         size, records = self.examples.size, self.records
-        return self.examples.export() | {
-            "example_dense": self._dense_rows()[:, : shape.dense].copy(),
-            "example_lengths": self.lengths[:size].copy(),
-            "example_births": self.births[:size].copy(),
+        return super().export_tables(shape) | {
+            "dense": self._dense_rows()[:, : shape.dense].copy(),
+            "lengths": self.lengths[:size].copy(),
+            "births": self.births[:size].copy(),
             "record_examples": self.record_examples[:records].copy(),
             "record_winners": self.record_winners[:records].copy(),
             "coefficients": self.coefficients[:records, : shape.labels + 1].copy(),
         }
 
-    @staticmethod
-    def check(stored: dict[str, Array], shape: Shape) -> None:
-        size, records = ExampleStore.check(stored, shape), len(stored["coefficients"])
+    @classmethod
+    def check_tables(cls, tables: dict[str, Array], shape: Shape) -> None:
+        super().check_tables(tables, shape)
+        size, records = len(tables["examples.weights"]), len(tables["coefficients"])
         expected = {
-            "example_dense": (np.float32, (size, shape.dense)),
-            "example_lengths": (np.float32, (size,)),
-            "example_births": (np.float64, (size,)),
+            "dense": (np.float32, (size, shape.dense)),
+            "lengths": (np.float32, (size,)),
+            "births": (np.float64, (size,)),
             "record_examples": (np.int32, (records,)),
             "record_winners": (np.int32, (records,)),
             "coefficients": (np.float32, (records, shape.labels + 1)),
         }
         for name, (dtype, lengths) in expected.items():
-            check_array(name, stored[name], dtype, lengths)
-        check_range("record_examples", stored["record_examples"], 0, size)
-        check_range("record_winners", stored["record_winners"], 0, shape.labels + 1)
+            check_array(name, tables[name], dtype, lengths)
+        check_range("record_examples", tables["record_examples"], 0, size)
+        check_range("record_winners", tables["record_winners"], 0, shape.labels + 1)
 
-    def restore(self, stored: dict[str, Array], capacity: Shape) -> None:
-        self.examples.restore(stored)
-        self.lengths, self.births = (
-            stored["example_lengths"].copy(),
-            stored["example_births"].copy(),
-        )
-        for name in ("record_examples", "record_winners", "coefficients"):
-            setattr(self, name, stored[name].copy())
+    def import_tables(self, tables: dict[str, Array]) -> None:
+        super().import_tables(tables)
+        for name in ("lengths", "births", "record_examples", "record_winners", "coefficients"):
+            setattr(self, name, tables[name].copy())
         self.records = len(self.coefficients)
-        self._reshape(self.examples.size, self.records, capacity)
-        self._set_dense_rows(stored["example_dense"])
+        self._reshape(self.examples.size, self.records)
+        self._set_dense_rows(tables["dense"])

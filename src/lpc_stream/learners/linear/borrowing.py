@@ -28,7 +28,7 @@ def confidence(pair_counts: float) -> float:
 
 
 @kernel
-def pull(pair_counts: float, logit: float) -> float:
+def residual(pair_counts: float, logit: float) -> float:
     """A pair's part of b."""
     return (
         0.0 if math.isnan(logit) else confidence(pair_counts) * min(max(logit, -CERTAIN), CERTAIN)

@@ -16,14 +16,18 @@ from lpc_stream.compiled.structs import Array
 # At these log-odds a correct vote has next to nothing left to teach.
 CERTAIN = 16.0
 
-# A few gross errors would flatten a slope, and coupling then adds up the doubt of all k − 1
-# pairs. Bounding their pull gives class probabilities a better Brier score and calibration.
-_STRONGEST_PULL = 0.9
+# A few gross errors would flatten a slope, and coupling then adds up that error over all k − 1
+# pairs. Bounding their gradient gives class probabilities a better Brier score and calibration.
+_LARGEST_GRADIENT = 0.9
 # Margins change as a model learns, so old evidence must not freeze the slope.
 _MOST_EVIDENCE = 100.0
-_LONGEST_STEP = 0.25
+# Of an offset, or of a slope's logarithm. Early Newton steps overshoot, as curvature is scarce.
+LONGEST_STEP = 0.25
+# In examples: how far back a running mean looks. With fewer it follows sooner, and is noisier.
+MEMORY = 500.0
 _LEAST_SLOPE, _GREATEST_SLOPE = 1e-30, 1e30
-_HEAVIEST = 10.0
+# So that one heavy example cannot undo a calibration.
+_MOST_RELATIVE_WEIGHT = 10.0
 
 
 @kernel
@@ -33,22 +37,22 @@ def calibrate_pair(
     pair: int,
     margin: float,
     weight: float,
-    strongest_pull: float = _STRONGEST_PULL,
+    largest_gradient: float = _LARGEST_GRADIENT,
 ) -> None:
     """Learn from the margin that the true winner had before its pair was updated."""
     if math.isnan(margin):
         return
     # No test for a certain vote: a mispredicted branch costs more than the arithmetic.
     logit = min(max(slopes[pair] * margin, -CERTAIN), CERTAIN)
-    doubt = 1 / (1 + rough_exp(logit))
-    gradient = max(logit * doubt, -strongest_pull)
-    information = logit * logit * doubt * (1 - doubt)
+    miss = 1 / (1 + rough_exp(logit))
+    gradient = max(logit * miss, -largest_gradient)
+    information = logit * logit * miss * (1 - miss)
     step_slope(slopes, evidence, pair, weight * gradient, weight * information)
 
 
 @kernel
 def rough_exp(exponent: Any) -> Any:
-    """exp(x) = exp(x/32)³², by three terms: within 2% up to ±4, where the doubt matters."""
+    """exp(x) = exp(x/32)³², by three terms: within 2% up to ±4, where it matters."""
     small = exponent * (1 / 32)
     result = 1 + small * (1 + 0.5 * small)
     for _ in range(5):
@@ -69,9 +73,9 @@ def rough_chance(logit: float) -> float:
 @kernel
 def relative_weight(seen: Array, weight: float) -> float:
     """An example's weight over the usual one. `seen` holds a count, and the mean so far."""
-    seen[0] = min(seen[0] + 1, 500.0)
-    seen[1] += (weight - seen[1]) / seen[0]
-    return min(weight / seen[1], _HEAVIEST) if seen[1] > 0 else 1.0
+    seen[0] += 1
+    seen[1] += (weight - seen[1]) / min(seen[0], MEMORY)
+    return min(weight / seen[1], _MOST_RELATIVE_WEIGHT) if seen[1] > 0 else 1.0
 
 
 @kernel
@@ -89,7 +93,7 @@ def step_slope(
     """
     if math.isfinite(gradient + information):
         total = evidence[index] + information
-        step = min(max(gradient / total, -_LONGEST_STEP), _LONGEST_STEP)
+        step = min(max(gradient / total, -LONGEST_STEP), LONGEST_STEP)
         slopes[index] = min(max(slopes[index] * (1 + step), _LEAST_SLOPE), _GREATEST_SLOPE)
         most = max(_MOST_EVIDENCE, evidence[index] + settling * information)
         evidence[index] = min(total, most)

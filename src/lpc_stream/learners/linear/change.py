@@ -19,9 +19,11 @@ _MEMORY = 2000.0
 # sooner, but let a burst of wrong labels undo what was learned. A pair sees two labels' examples,
 # and a tag has no fast correction to bridge the wait.
 PAIR_ALARM, LABEL_ALARM, TAG_ALARM = 50.0, 40.0, 20.0
+# The rise in the error rate that is ignored. With less, chance would raise false alarms.
 _ALLOWANCE = 0.05
-# The share of what it has learned that a model lets go at a change.
-LET_GO = 0.8
+# At a change, weights lose this share, and variances go so far back to their prior. With less, the
+# old concept would linger; with more, a false alarm would cost more.
+_RESET_SHARE = 0.8
 # The horizon: after so many mistakes, what was learned loses this share of its certainty. A
 # shorter one would follow a small change sooner, and leave the weights noisier.
 _PERIOD, FORGOTTEN = 256.0, 1 / 16
@@ -80,13 +82,13 @@ def set_aside(watch: Array, chance: float, share: float) -> float:
 @kernel
 def kept(found: int) -> float:
     """The share of a weight that stays."""
-    return 1 - LET_GO * (found == CHANGED)
+    return 1 - _RESET_SHARE * (found == CHANGED)
 
 
 @kernel
-def loosened(found: int, variance: float) -> float:
+def inflated(found: int, variance: float) -> float:
     """With a prior of 1. Ageing lets a precision decay towards that."""
-    share = LET_GO if found == CHANGED else FORGOTTEN * variance
+    share = _RESET_SHARE if found == CHANGED else FORGOTTEN * variance
     return variance + share * (1 - variance)
 
 
@@ -95,4 +97,4 @@ def follow(found: int, weights: Array, variances: Array) -> None:
     """For weights that each have a variance."""
     for slot in range(len(weights)):
         weights[slot] *= kept(found)
-        variances[slot] = loosened(found, variances[slot])
+        variances[slot] = inflated(found, variances[slot])

@@ -12,10 +12,16 @@ from lpc_stream.compiled.jit import kernel
 from lpc_stream.compiled.lanes import LANES, load, store, total, wide_splat
 from lpc_stream.compiled.structs import Array
 
+# No example weighs more in a step, or rounding could take a variance to zero.
+HEAVIEST = 1e6
+# A smaller error is not worth the time of a step.
+LEAST_ERROR = 0.02
+
 
 @kernel
 def step_sizes(truth: float, chance: float, weight: float, spread: float) -> tuple[float, float]:
     """`step` and `shrink`, given the predicted chance of a truth of 1, and the spread xᵀΣx."""
+    weight = min(weight, HEAVIEST)
     error = weight * (truth - chance)
     # A gross error has next to no curvature, and would otherwise take a step without bound.
     curvature = max(weight * chance * (1 - chance), abs(error) / 4)

@@ -13,12 +13,12 @@ from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import BlendMember, LearnerState
 from lpc_stream.learners.linear.calibration import CERTAIN, step_slope
-from lpc_stream.learners.linear.second_order import remaining
+from lpc_stream.learners.linear.second_order import diagonal_spread, diagonal_step
 
 # Features are added to the sums of all labels so many at a time.
 _GROUP = 4
 # For `shrinking_noise`. A word is seldom seen, so even a slight loss tells much about its weight.
-FULL_SPARSE_LOSS = 0.03
+FULL_SPARSE_LOSS, FULL_DENSE_LOSS = 0.03, 0.3
 # A variance's noise as a share of its mean's, which makes up for the slight losses.
 FIRMNESS = 0.7
 
@@ -87,22 +87,26 @@ class LabelModels(LabelScores):
     @method
     def dense_spread(self, row: Row, label: int) -> float:
         """Σ σx² over the dense block."""
-        return _spread(self.dense_variances[:, label], row.dense_slots, row.dense[: row.dense_size])
+        return diagonal_spread(
+            self.dense_variances[:, label], row.dense_slots, row.dense[: row.dense_size]
+        )
 
     @method
     def sparse_spread(self, row: Row, label: int) -> float:
-        return _spread(self.sparse_variances[:, label], row.slots, row.sparse[: row.sparse_size])
+        return diagonal_spread(
+            self.sparse_variances[:, label], row.slots, row.sparse[: row.sparse_size]
+        )
 
     @method
-    def step_dense(self, row: Row, label: int, step: float, beta: float) -> None:
-        """u += step · σx, and σ −= β(σx)²."""
+    def step_dense(self, row: Row, label: int, step: float, beta: float, rest: float = 0.0) -> None:
+        """Only a full covariance needs `rest`, which is 1/β less the dense spread."""
         weights, variances = self.dense_weights[:, label], self.dense_variances[:, label]
-        _step(weights, variances, row.dense_slots, row.dense[: row.dense_size], step, beta)
+        diagonal_step(weights, variances, row.dense_slots, row.dense[: row.dense_size], step, beta)
 
     @method
     def step_sparse(self, row: Row, label: int, step: float, beta: float) -> None:
         weights, variances = self.sparse_weights[:, label], self.sparse_variances[:, label]
-        _step(weights, variances, row.slots, row.sparse[: row.sparse_size], step, beta)
+        diagonal_step(weights, variances, row.slots, row.sparse[: row.sparse_size], step, beta)
 
     def sparse_weights_of(self, label: int) -> Array:
         return self.sparse_weights[:, label]
@@ -124,7 +128,7 @@ class SoftmaxModels(LabelModels):
         return float(self.slopes[0]) * self.scores[label]
 
     @method
-    def fit_slope(self, winner: int, losers: Array, weight: float, settling: float) -> float:
+    def fit_slope(self, winner: int, losers: Array, weight: float, settling: float = 0.0) -> float:
         """Leaves these labels' unscaled `chances`. Gives their sum, or 0 if it is not finite."""
         best, chances, scores = self.logit(winner), self.chances, self.scores
         for loser in losers:
@@ -159,21 +163,3 @@ def add_rows(sums: Array, columns: int, rows: Array, slots: Array, values: Array
     for last in range(whole, len(values)):
         for label in range(0, columns, LANES):
             store(sums, label, load(sums, label) + values[last] * load(rows, (slots[last], label)))
-
-
-@kernel
-def _spread(variances: Array, slots: Array, values: Array) -> float:
-    spread = 0.0
-    for entry in range(len(values)):
-        spread += variances[slots[entry]] * values[entry] * values[entry]
-    return spread
-
-
-@kernel
-def _step(
-    weights: Array, variances: Array, slots: Array, values: Array, step: float, beta: float
-) -> None:
-    for entry in range(len(values)):
-        direction = variances[slots[entry]] * values[entry]
-        weights[slots[entry]] += step * direction
-        variances[slots[entry]] *= remaining(beta * direction * values[entry])

@@ -23,8 +23,11 @@ _FEW_EXAMPLES = 3.0
 # Words of this rarity, in nats, are worth a margin of 1. With less, a described class finds more of
 # its own texts, and takes more of the others'.
 _RARITY_PER_MARGIN = 6.5
-_VARIANCE, _LOOSENING = 2.0, 1e-5
-_LARGEST_DOUBT, _LEAST_ERROR = 12.0, 3e-3
+# The weights' prior variance, and the share of it that each step adds back. With more of either,
+# they follow sooner what names are worth, and are noisier.
+_VARIANCE, _PROCESS_NOISE = 2.0, 1e-5
+# In log-odds: the most that a label is taken to be behind.
+_LARGEST_DEFICIT = 12.0
 
 
 @struct
@@ -44,22 +47,20 @@ class NameEvidence(Tables):
         named.limits[place] = limit = slope * named.rarities[place] / _RARITY_PER_MARGIN
         full, part = 1.0 * (share >= 1), share * (share < 1)
         newness = 1 / (1 + examples / _FEW_EXAMPLES)
-        doubt = min(max(-logit, 0.0), _LARGEST_DOUBT) / 4
+        deficit = min(max(-logit, 0.0), _LARGEST_DEFICIT) / 4
         for lane in range(0, LANES, LANES // 2):
             match = part if lane else full
             features[lane], features[lane + 1] = match, match * newness
-            features[lane + 2], features[lane + 3] = match * doubt, match * newness * doubt
-        prior = newness**4 * (limit if limit < math.inf else full * (4 * doubt + 0.5))
+            features[lane + 2], features[lane + 3] = match * deficit, match * newness * deficit
+        prior = newness**4 * (limit if limit < math.inf else full * (4 * deficit + 0.5))
         learned = total(load(self.weights, 0) * load(features, 0))
         named.boosts[place] = min(max(prior + learned, 0.0), limit)
         return named.boosts[place]
 
     @method
     def learn(self, named: Named, place: int, truth: int, chance: float, weight: float) -> None:
-        """After `boost` has filled the features of a named label."""
-        is_at_bound = named.boosts[place] == (named.limits[place] if truth else 0.0)
-        if abs(truth - chance) <= _LEAST_ERROR or is_at_bound:
-            return
-        belief = self.weights, self.covariance, _VARIANCE
-        kalman.newton_step(belief, named.features[place], named.direction, truth, chance, weight)
-        kalman.add_noise(self.covariance, _LOOSENING)
+        """After `boost` has filled the features of a named label. A boost at its bound stays."""
+        if named.boosts[place] != (named.limits[place] if truth else 0.0):
+            belief, inputs = (self.weights, self.covariance, _VARIANCE), named.features[place]
+            kalman.newton_step(belief, inputs, named.direction, truth, chance, weight)
+            kalman.add_noise(self.covariance, _PROCESS_NOISE)

@@ -1,7 +1,7 @@
 """Pair models that keep a covariance Σ beside their weights, and the arithmetic of its steps.
 
-With β = 1/(xᵀΣx + noise), a step is w += sign · pull · βΣx and Σ −= β(Σx)(Σx)ᵀ. A learner
-supplies the pull and the noise. Σ is diagonal over the sparse features.
+With β = 1/(xᵀΣx + noise), a step is w += sign · residual · βΣx and Σ −= β(Σx)(Σx)ᵀ. A learner
+supplies the residual and the noise. Σ is diagonal over the sparse features.
 """
 
 from __future__ import annotations
@@ -49,6 +49,26 @@ def shrinking_noise(noise: Any, loss: Any, full_loss: float) -> Any:
 def remaining(explained: float) -> float:
     """The share of a variance that a step leaves. Rounding must not take it to zero or below."""
     return max(1 - explained, 1e-7)
+
+
+@kernel
+def diagonal_spread(variances: Array, slots: Array, values: Array) -> float:
+    """Σ σx², where x has these values in these slots."""
+    spread = 0.0
+    for entry in range(len(values)):
+        spread += variances[slots[entry]] * values[entry] * values[entry]
+    return spread
+
+
+@kernel
+def diagonal_step(
+    weights: Array, variances: Array, slots: Array, values: Array, step: float, beta: float
+) -> None:
+    """w += step · σx, and σ −= β(σx)²."""
+    for entry in range(len(values)):
+        direction = variances[slots[entry]] * values[entry]
+        weights[slots[entry]] += step * direction
+        variances[slots[entry]] *= remaining(beta * direction * values[entry])
 
 
 @kernel
@@ -140,15 +160,15 @@ class SecondOrderPairs(PairModels):
     def borrow(self, row: Row) -> None:
         if self.is_borrowing or not borrowing.has_strangers(self.pair_counts, self.labels):
             return
-        pulls, pair = self.standings[borrowing.RESIDUALS], 0
+        residuals, pair = self.standings[borrowing.RESIDUALS], 0
         for later in range(self.labels):
-            pulls[later] = 0
+            residuals[later] = 0
             for earlier in range(later):
                 if self.pair_counts[pair]:
                     logit = self.pair_margin(row, pair) * self.slope(earlier, later)
-                    pull = borrowing.pull(self.pair_counts[pair], logit)
-                    pulls[earlier] += pull
-                    pulls[later] -= pull
+                    residual = borrowing.residual(self.pair_counts[pair], logit)
+                    residuals[earlier] += residual
+                    residuals[later] -= residual
                 pair += 1
         borrowing.solve_standings(self.pair_counts, self.labels, self.standings)
         self.is_borrowing = True
@@ -171,18 +191,27 @@ class SecondOrderPairs(PairModels):
         raise NotImplementedError
 
     @method
-    def pull(self, pair: int, margin: float, spread: float, weight: float) -> tuple[float, float]:
-        """The pull and the noise, given xᵀΣx."""
+    def residual(
+        self, pair: int, margin: float, spread: float, weight: float
+    ) -> tuple[float, float]:
+        """The residual and the noise, given xᵀΣx."""
         raise NotImplementedError
 
     @method
-    def loosen(self, row: Row, pair: int) -> None:
+    def inflate_variances(self, row: Row, pair: int) -> None:
         """Before a step, a learner that forgets adds to Σ."""
 
     @method
     def reset_dense(self, pair: int) -> None:
         """Σ = I over the dense block."""
         raise NotImplementedError
+
+    @method
+    def reset_variances(self, pair: int) -> None:
+        """Σ = I. Sorted rows leave too little of it for a rare or late label to move the model."""
+        self.reset_dense(pair)
+        for slot in range(len(self.sparse_variances)):
+            self.sparse_variances[slot, pair] = 1
 
     @method
     def dense_spread(self, row: DenseBlock, pair: int) -> float:
@@ -200,23 +229,18 @@ class SecondOrderPairs(PairModels):
         self.pair_counts[pair] += weight
         if not -math.inf < margin < sure_margin:
             return
-        self.loosen(row, pair)
-        variances = self.sparse_variances
-        dense_spread, rest = self.dense_spread(row, pair), 0.0
-        for entry in range(row.sparse_size):
-            rest += variances[row.slots[entry], pair] * row.sparse[entry] * row.sparse[entry]
-        pull, noise = self.pull(pair, margin, dense_spread + rest, weight)
+        self.inflate_variances(row, pair)
+        variances, values = self.sparse_variances[:, pair], row.sparse[: row.sparse_size]
+        dense_spread = self.dense_spread(row, pair)
+        rest = diagonal_spread(variances, row.slots, values)
+        residual, noise = self.residual(pair, margin, dense_spread + rest, weight)
         rest += noise
         beta = 1 / (dense_spread + rest)
-        step = sign * pull * beta
+        step = sign * residual * beta
         if not math.isfinite(step):
             return
         self.step_dense(row, pair, step, beta, rest)
-        for entry in range(row.sparse_size):
-            slot = row.slots[entry]
-            direction = variances[slot, pair] * row.sparse[entry]
-            self.sparse_weights[slot, pair] += step * direction
-            variances[slot, pair] *= remaining(beta * direction * row.sparse[entry])
+        diagonal_step(self.sparse_weights[:, pair], variances, row.slots, values, step, beta)
 
 
 @struct

@@ -17,8 +17,6 @@ _USUAL = 0.8
 class Bends(Tables):
     """A bend is |z| less its mean. Wider rows than `BENT_COLUMNS`, as embeddings are, get none."""
 
-    # A model of format 1 or 2 was trained without them.
-    is_used: Array = table(np.bool_, 1, initial=True)
     # What one deviation of each column is scaled to, or 0 if it has no bend.
     gains: Array = table(np.float32, "bent")
     size: int
@@ -36,7 +34,7 @@ class Bends(Tables):
 
     @method
     def follow(self, row: Row) -> None:
-        if row.has_moments and self.is_used[0]:
+        if row.has_moments:
             for slot in range(1, min(row.dense_size, BENT_COLUMNS)):
                 if row.dense_size <= BENT_COLUMNS or self.gains[slot]:
                     # A column that has never varied is 0, and its bend would be a constant.

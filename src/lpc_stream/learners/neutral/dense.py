@@ -11,9 +11,7 @@ from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.learners.linear import change
-from lpc_stream.learners.linear.label_models import (
-    add_rows,
-)
+from lpc_stream.learners.linear.label_models import LabelModels
 from lpc_stream.learners.neutral.tag_models import TagModels, add_spreads, step_feature
 
 # With more tags, most are rare, and those that are nearly right are not worth their time.
@@ -24,15 +22,12 @@ MANY_TAGS, _SLACK = 1024, 0.25
 class DenseTagModels(TagModels):
     sparse_weights: Array = table(np.float32, "sparse", "label")
     sparse_variances: Array = table(np.float32, "sparse", "label", initial=1, for_learning=True)
+    add_sparse_scores = LabelModels.add_sparse_scores
+    sparse_weights_of = LabelModels.sparse_weights_of
 
     @method
     def slack(self) -> float:
         return _SLACK if self.labels > MANY_TAGS else 0.0
-
-    @method
-    def add_sparse_scores(self, row: Row) -> None:
-        values = row.sparse[: row.sparse_size]
-        add_rows(self.scores, self.columns(), self.sparse_weights, row.slots, values)
 
     @method
     def add_sparse_spreads(self, row: Row) -> None:
@@ -49,9 +44,6 @@ class DenseTagModels(TagModels):
     @method
     def follow_sparse(self, found: int, column: int) -> None:
         change.follow(found, self.sparse_weights[:, column], self.sparse_variances[:, column])
-
-    def sparse_weights_of(self, label: int) -> Array:
-        return self.sparse_weights[:, label]
 
     def packed(self, shard: int, shards: int, labels: int) -> DenseTagModels:
         """A shard with copies of its own columns, where tags still to come copy the template."""

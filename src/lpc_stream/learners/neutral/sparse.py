@@ -14,9 +14,9 @@ from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Shape, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.linear import change
+from lpc_stream.learners.linear.rehearsal import LONGEST
 from lpc_stream.learners.linear.second_order import remaining
 from lpc_stream.learners.neutral.dense import DenseTagModels
-from lpc_stream.learners.neutral.rehearsal import LONGEST
 from lpc_stream.learners.neutral.tag_models import REHEARSED, TagModels
 from lpc_stream.learners.neutral.weight_lists import (
     BLOCK_BYTES,
@@ -33,7 +33,7 @@ MOST_RELEVANT = 256
 _MOST_ACTIVE = GROUPS + MOST_RELEVANT
 # The loss that an irrelevant tag may have without its sparse weights being stepped; and the least
 # loss, times a feature's value, that gives it a new weight.
-_SLACK, _LEAST_PULL = 0.1, 0.04
+_SLACK, _LEAST_NEW_LOSS = 0.1, 0.04
 # A feature is common if the share of examples that have it, times the number of tags, exceeds this.
 _COMMON, _PRIOR_EXAMPLES = 48, 1000
 # The least w²/σ that is taken over from the dense variant.
@@ -53,8 +53,6 @@ class SparseTagModels(TagModels):
 
     lists: WeightLists
     examples: Array = table(np.int64, 1)
-    # It is stored, as formats 1 and 2 had none.
-    least_pull: Array = table(np.float64, 1, initial=_LEAST_PULL)
     uses: Array = table(np.float64, "sparse")
     # The most blocks that fit, or 0 until `make_room` has said.
     limit: int
@@ -155,12 +153,12 @@ class SparseTagModels(TagModels):
                 if block:
                     lists.weights[block, lane] += step
                     lists.variances[block, lane] *= left
-                elif may_grow and (step * value > 0 or self.pulls(tag, value)):
+                elif may_grow and (step * value > 0 or self.earns_weight(tag, value)):
                     lists.append(row.slots[entry], tag, step, left)
 
     @method
-    def pulls(self, irrelevant: int, value: float) -> bool:
-        return (1 + self.scores[irrelevant]) * abs(value) >= self.least_pull[0]
+    def earns_weight(self, irrelevant: int, value: float) -> bool:
+        return (1 + self.scores[irrelevant]) * abs(value) >= _LEAST_NEW_LOSS
 
     @method
     def follow_sparse(self, found: int, column: int) -> None:

@@ -18,22 +18,24 @@ from lpc_stream.learners.linear import change
 from lpc_stream.learners.linear.calibration import chance_of
 from lpc_stream.learners.linear.label_models import (
     FIRMNESS,
+    FULL_DENSE_LOSS,
     FULL_SPARSE_LOSS,
     LabelScores,
     add_rows,
 )
+from lpc_stream.learners.linear.rehearsal import LONGEST
 from lpc_stream.learners.linear.second_order import damping
 from lpc_stream.learners.neutral.bends import Bends
-from lpc_stream.learners.neutral.rehearsal import LONGEST, Rehearsal
+from lpc_stream.learners.neutral.rehearsal import TagRehearsal
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.tags import IRRELEVANT, NEUTRAL, RELEVANT, UNKNOWN
 
-_FULL_DENSE_LOSS = 0.3
 # A relevant tag that scores below this would not have been near to being chosen.
 _MISSED = -0.7
 # About those of a margin of 1. A shard does not know the calibrated slope.
 _LOG_ODDS = 6.0
-# In a run: how many examples are drawn for each real one, and what all their weights are times.
+# In a run: how many examples are drawn for each real one, and the factor on all their weights.
+# More would cost time, and let made-up examples outweigh the earlier real ones.
 REHEARSED, _RUN_SHARE = 3, 0.5
 
 
@@ -55,14 +57,14 @@ class TagModels(Shardable, LabelScores):
     bend_variances: Array = table(np.float32, "bent", "label", initial=1, for_learning=True)
     # These are the same in every shard.
     bends: Bends
-    rehearsal: Rehearsal
+    rehearsal: TagRehearsal
 
     roles: ClassVar[tuple[str, ...]] = ("bends", "rehearsal")
     # The part of a model's memory that is set aside for rehearsal.
     store_share: ClassVar[float] = 0.03
 
     def __init__(self, regularization: float) -> None:
-        super().__init__(regularization=regularization, bends=Bends(), rehearsal=Rehearsal())
+        super().__init__(regularization=regularization, bends=Bends(), rehearsal=TagRehearsal())
 
     @method
     def has_all_pairs(self) -> bool:
@@ -114,7 +116,7 @@ class TagModels(Shardable, LabelScores):
         self, row: Row, preferences: PreferencePairs, labels: int, weight: float
     ) -> bool:
         rehearsal = self.rehearsal
-        rehearsal.observe(row, preferences.relevance, labels, weight)
+        rehearsal.observe_tags(row, preferences.relevance, labels, weight)
         if not (rehearsal.is_in_run and rehearsal.make_up(row, LONGEST)):
             return False
         self.prepare(rehearsal.row)
@@ -173,7 +175,7 @@ class TagModels(Shardable, LabelScores):
             loss, is_active = wide_splat(1) - sign * load(scores, tag), sign * sign > 0
             store(steps, tag, where(is_active, sign * loss / (spread + rest), 0))
             # The spreads make way for the rates of the sparse features.
-            store(rates, tag, where(is_active, _rate(spread, rest, loss, _FULL_DENSE_LOSS), 0))
+            store(rates, tag, where(is_active, _rate(spread, rest, loss, FULL_DENSE_LOSS), 0))
             store(spreads, tag, where(is_active, _rate(spread, rest, loss, FULL_SPARSE_LOSS), 0))
         for slot in range(row.dense_size):
             step_feature(
@@ -199,7 +201,7 @@ class TagModels(Shardable, LabelScores):
 
     @method
     def set_aside(self, column: int) -> None:
-        """Lessen the loss of what may be a wrong label. A tag that is often missed doubts none."""
+        """Lessen the loss of what may be a wrong label. Less so if the tag is often missed."""
         watch, sign = self.watch[:, column], self.steps[column]
         if not change.is_mature(watch):
             return

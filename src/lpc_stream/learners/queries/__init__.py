@@ -10,9 +10,6 @@ from lpc_stream.learners.queries.state import QueryState
 class QueryFilter(Learner):
     """Not public: `ObjectRanker` chooses it."""
 
-    def __init__(self) -> None:
-        pass
-
     def _new_state(self) -> LearnerState:
         return QueryState()
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.compiled.tables import check_array
+from lpc_stream.compiled.structs import Array, array, struct
+from lpc_stream.compiled.tables import Shape, Tables, check_array
 from lpc_stream.encoding.scaling.rounding import rounded
 from lpc_stream.learners.queries.hashed_rows import HashedRows
 from lpc_stream.settings import check_count
@@ -21,6 +20,7 @@ _COUNT, _MEAN, _SQUARES, _HAS_VARIED, _MOMENTS = range(5)
 _FEWEST_BITS, _MOST_BITS, _CELL_BYTES = 6, 20, 44
 # A context's numbers have an eighth as many cells for their moments.
 _FEWER_BITS = 3
+# In deviations. With more, outliers would sway the weights; with less, the tails would be lost.
 _LINEAR_RANGE = 4.0
 
 
@@ -34,7 +34,7 @@ def softened(deviations: float) -> float:
 
 
 @struct
-class Products(Struct):
+class Products(Tables):
     """It has no cells until the first context is learned."""
 
     bits: int
@@ -97,16 +97,18 @@ class Products(Struct):
     def row_of(self, entry: int, serial: int, claims: bool) -> int:
         return self.weights.row_of(self.keys[entry] << 32 | serial, claims)
 
-    def export(self) -> dict[str, Array]:
+    def export_tables(self, shape: Shape) -> dict[str, Array]:
         stored = self.weights.export("beliefs", SUMS) | self.moments.export("moments", _MOMENTS)
         return {"bits": np.array([self.bits])} | stored
 
     @classmethod
-    def restored(cls, stored: dict[str, Any]) -> Products:
-        check_array("bits", stored["bits"], np.int64, (1,))
-        if bits := int(stored["bits"][0]):
+    def check_tables(cls, tables: dict[str, Array], shape: Shape) -> None:
+        cls().import_tables(tables)
+
+    def import_tables(self, tables: dict[str, Array]) -> None:
+        check_array("bits", tables["bits"], np.int64, (1,))
+        if bits := int(tables["bits"][0]):
             check_count("bits", bits, least=_FEWEST_BITS, most=_MOST_BITS)
-        products = cls(bits)
-        products.weights = products.weights.restored(stored, "beliefs", SUMS)
-        products.moments = products.moments.restored(stored, "moments", _MOMENTS)
-        return products
+        empty = Products(bits)
+        self.bits, self.weights = bits, empty.weights.restored(tables, "beliefs", SUMS)
+        self.moments = empty.moments.restored(tables, "moments", _MOMENTS)

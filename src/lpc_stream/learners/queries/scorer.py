@@ -11,7 +11,7 @@ import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, struct
-from lpc_stream.compiled.tables import Shape, table, work
+from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import CENTRE, GAIN, INVERSE, Row
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.learners.queries.products import (
@@ -36,7 +36,6 @@ _LARGEST = 1e15
 # In queries that have a feature: how far back its weight looks. Fewer would follow a change
 # sooner, and leave it noisier.
 _HORIZON = 20_000
-_PRODUCTS = "products."
 
 
 @kernel
@@ -80,6 +79,7 @@ class Scorer(LearnerState):
     line_prior: float
     piece_prior: float
 
+    roles: ClassVar = ("products",)
     store_share: ClassVar[float] = 1 / 4
 
     @method
@@ -131,19 +131,3 @@ class Scorer(LearnerState):
             row = products.weights.rows[products.row_of(entry, serials[slot], job[0] == GATHER)]
             result += _visit(row, row[SUMS:], x * products.values[entry], prior, job)
         return result
-
-    def structs(self) -> list[Any]:
-        return [self, self.products]
-
-    def export_tables(self, shape: Shape) -> dict[str, Array]:
-        products = {_PRODUCTS + key: values for key, values in self.products.export().items()}
-        return super().export_tables(shape) | products
-
-    @classmethod
-    def check_tables(cls, tables: dict[str, Array], shape: Shape) -> None:
-        super().check_tables(tables, shape)
-        Products.restored(cls._tables_of("products", tables))
-
-    def import_tables(self, tables: dict[str, Array]) -> None:
-        super().import_tables(tables)
-        self.products = Products.restored(self._tables_of("products", tables))

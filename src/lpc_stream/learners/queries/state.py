@@ -18,6 +18,7 @@ from lpc_stream.compiled.tables import Shape, resized
 from lpc_stream.encoding.context import NO_CONTEXT
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.linear.calibration import chance_of
+from lpc_stream.learners.linear.kalman import HEAVIEST
 from lpc_stream.learners.queries.products import Products
 from lpc_stream.learners.queries.scorer import DIRECTION, GATHER, SCORE, STEP, Scorer
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -25,7 +26,8 @@ from lpc_stream.preferences.queries import HEAD, LEVEL, PAIR_CODES, PLACE, SIZE,
 
 # The columns of `facts`.
 _LEVEL, _WEIGHT, _SCORE, _GRADIENT, _CURVATURE, _MOVE, _DISCOUNT = range(7)
-_HEAVIEST, _LONGEST_STEP = 1e6, 8.0
+# No query moves one candidate's score further against another's.
+_LONGEST_STEP = 8.0
 # So that a pair counts even if its two candidates share a place.
 _LEAST_STAKE = 0.005
 
@@ -122,7 +124,7 @@ class QueryState(Scorer):
         self.starts[place + 1, 1] = sparse + row.sparse_size
         self.facts[place, _LEVEL], self.facts[place, _WEIGHT] = (
             target[LEVEL],
-            min(weight, _HEAVIEST),
+            min(weight, HEAVIEST),
         )
         self.waiting = place + 1
         if self.waiting == target[SIZE]:
@@ -140,26 +142,30 @@ class QueryState(Scorer):
     @method
     def step(self, size: int, pairs: Array, has_draws: bool) -> None:
         facts, curvature, slope, longest = self.facts[: self.waiting], 0.0, 0.0, 0.0
-        for place, own in enumerate(facts):
-            own[_SCORE] = self.walk_candidate(size, place, (SCORE, 0.0, 0.0))
-        for own in facts:
+        for place, candidate in enumerate(facts):
+            candidate[_SCORE] = self.walk_candidate(size, place, (SCORE, 0.0, 0.0))
+        for candidate in facts:
             ahead = 0
             for other in facts:
-                ahead += other[_SCORE] > own[_SCORE]
-            own[_GRADIENT], own[_CURVATURE], own[_DISCOUNT] = 0, 0, 1 / math.log2(2 + ahead)
+                ahead += other[_SCORE] > candidate[_SCORE]
+            candidate[_GRADIENT], candidate[_CURVATURE], candidate[_DISCOUNT] = (
+                0,
+                0,
+                1 / math.log2(2 + ahead),
+            )
         # A query's pairs repeat each other, so together they count as half its candidates.
         share = len(facts) / 2 / self.compare_all(pairs, has_draws, GATHER)
-        for own in facts:
-            curvature += share * own[_CURVATURE]
+        for candidate in facts:
+            curvature += share * candidate[_CURVATURE]
         if not 0 < curvature < math.inf:
             return
-        for place, own in enumerate(facts):
-            job = GATHER, share * own[_GRADIENT], share * own[_CURVATURE]
+        for place, candidate in enumerate(facts):
+            job = GATHER, share * candidate[_GRADIENT], share * candidate[_CURVATURE]
             self.walk_candidate(size, place, job)
-        for place, own in enumerate(facts):
-            own[_MOVE] = self.walk_candidate(size, place, (DIRECTION, 0.0, 0.0))
-            slope += share * own[_GRADIENT] * own[_MOVE]
-            longest = max(longest, abs(own[_MOVE] - facts[0, _MOVE]))
+        for place, candidate in enumerate(facts):
+            candidate[_MOVE] = self.walk_candidate(size, place, (DIRECTION, 0.0, 0.0))
+            slope += share * candidate[_GRADIENT] * candidate[_MOVE]
+            longest = max(longest, abs(candidate[_MOVE] - facts[0, _MOVE]))
         length = slope / (slope + share * self.compare_all(pairs, has_draws, DIRECTION))
         length = min(length, _LONGEST_STEP / longest) if slope > 0 and length > 0 else 0.0
         for place in range(len(facts)):

@@ -22,6 +22,7 @@ from lpc_stream.learners.ratings.standings import (
     pair_share,
 )
 
+# The prior of the features' stacking weight. It is wide, as they may say nothing.
 _FIRST_TRUST, _FIRST_TRUST_VARIANCE = 0.8, 0.25
 # A stacking weight never settles quite, as the model that it weighs goes on learning.
 _LEAST_TRUST_VARIANCE = 1e-4
@@ -91,7 +92,7 @@ class Ratings(LabelModels):
     def label_moderation(self, label: int) -> float:
         """As if its rival were as uncertain as it is."""
         spread = self.trust**2 * self.spreads[label]
-        return moderation(2 * (self.standings.own_variance(label, self.labels) + spread))
+        return moderation(2 * (self.standings.relative_variance(label, self.labels) + spread))
 
     @method
     def begin(self, row: Row) -> None:

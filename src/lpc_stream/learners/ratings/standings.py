@@ -104,7 +104,7 @@ class Standings(Tables):
         return max(self.variances[first] + self.variances[second] - 2 * shared, 0.0)
 
     @method
-    def own_variance(self, label: int, labels: int) -> float:
+    def relative_variance(self, label: int, labels: int) -> float:
         """Less the part that all ratings share, which no comparison can tell."""
         return self.variances[label] - (1 / max(labels, 1) if self.is_joint(labels) else 0.0)
 

@@ -6,7 +6,7 @@ examples, and only as far as it has predicted better.
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -14,33 +14,29 @@ from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.row import Row
-from lpc_stream.learners.additive.pairs import DiagonalFilter, FullFilter, StraightFilter
-from lpc_stream.learners.arow.calibrated import CalibratedAROW
-from lpc_stream.learners.base import Composite, Shardable
+from lpc_stream.learners.base import Composite, LearnerState, Shardable, composed
+from lpc_stream.learners.linear.kalman import HEAVIEST
 from lpc_stream.learners.linear.pair_models import PairModels, pair_index
-from lpc_stream.learners.plackett_luce import FullStrengths, Strengths
 from lpc_stream.learners.ratings.features import Ratings, step_trust
-from lpc_stream.learners.table_and_text import TableAndTextState
 from lpc_stream.preferences.pairs import PreferencePairs
 
+# The prior of the second model's stacking weight. With more variance, a pair's would be noisy.
 _FIRST_TRUST, _FIRST_TRUST_VARIANCE = 0.9, 0.05
-# With so many comparisons, the second model has half of the say that its trust gives it.
-_HALF_SAY = 12.0
-_HEAVIEST = 1e6
+# After so many comparisons, the second model has half of its stacking weight. With fewer, pairs
+# that have seldom met would add their noise to the ratings.
+_HALF_MATURE = 12.0
 
 
 @kernel
-def _say(comparisons: float) -> float:
-    return comparisons / (comparisons + _HALF_SAY)
+def _maturity(comparisons: float) -> float:
+    return comparisons / (comparisons + _HALF_MATURE)
 
 
 @struct
 class RatedState(Composite):
-    """A subclass adds the second model as `correction`, and the tables of its trust."""
+    """The second model is its member `correction`. A subclass adds the tables of its trust."""
 
     ratings: Ratings
-
-    roles: ClassVar = ("ratings", "correction")
 
     @method
     def is_slow(self) -> bool:
@@ -64,7 +60,7 @@ class RatedState(Composite):
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         """The ratings take a draw once, as the outcome ½. They leave the template in the middle."""
         outcome, compared = preferences.share, preferences.compared
-        whole = min(weight / preferences.share, _HEAVIEST)
+        whole = min(weight / preferences.share, HEAVIEST)
         for index in range(preferences.repeated, preferences.size):
             winner, loser = preferences.winners[index], preferences.losers[index]
             if loser < self.labels:
@@ -121,7 +117,9 @@ class RatedPairs(RatedState):
         ratings, pair = self.ratings, pair_index(first, second)
         rated = ratings.ratings[first] - ratings.ratings[second]
         rated *= ratings.pair_moderation(first, second)
-        lever = _say(self.comparisons[pair]) * (self.correction.margin(row, first, second) - rated)
+        lever = _maturity(self.comparisons[pair]) * (
+            self.correction.margin(row, first, second) - rated
+        )
         return rated, lever if abs(lever) < np.inf else 0.0
 
     @method
@@ -145,7 +143,7 @@ class RatedPairs(RatedState):
             self.comparisons[pair] += weight
 
     def share_of(self, first: int, second: int) -> float:
-        return self.trusts[pair := pair_index(first, second)] * _say(self.comparisons[pair])
+        return self.trusts[pair := pair_index(first, second)] * _maturity(self.comparisons[pair])
 
 
 @struct
@@ -185,7 +183,9 @@ class RatedLabels(RatedState):
     def rated_and_lever(self, label: int) -> tuple[float, float]:
         ratings = self.ratings
         rated = ratings.ratings[label] * ratings.label_moderation(label)
-        lever = _say(ratings.standings.comparisons[label]) * (self.correction.logit(label) - rated)
+        lever = _maturity(ratings.standings.comparisons[label]) * (
+            self.correction.logit(label) - rated
+        )
         return rated, lever if abs(lever) < np.inf else 0.0
 
     @method
@@ -206,53 +206,10 @@ class RatedLabels(RatedState):
 
     def share_of(self, first: int, second: int) -> float:
         counts = self.ratings.standings.comparisons
-        return self.trusts[0] * (_say(counts[first]) + _say(counts[second])) / 2
+        return self.trusts[0] * (_maturity(counts[first]) + _maturity(counts[second])) / 2
 
 
-@struct
-class RatedFull(RatedFilter):
-    correction: FullFilter
-
-
-@struct
-class RatedDiagonal(RatedFilter):
-    correction: DiagonalFilter
-
-
-@struct
-class RatedStraight(RatedFilter):
-    correction: StraightFilter
-
-
-@struct
-class RatedTableAndText(RatedPairs):
-    correction: TableAndTextState
-    store_share: ClassVar[float] = TableAndTextState.store_share
-
-
-@struct
-class RatedTied(RatedLabels):
-    correction: CalibratedAROW
-    store_share: ClassVar[float] = CalibratedAROW.store_share
-
-
-@struct
-class RatedStrengths(RatedLabels):
-    correction: Strengths
-
-
-@struct
-class RatedFullStrengths(RatedLabels):
-    correction: FullStrengths
-
-
-_CLASSES = {
-    cls._member_classes()["correction"]: cls
-    for base in (RatedFilter, RatedPairs, RatedLabels)
-    for cls in base.__subclasses__()
-    if "correction" in cls._layout
-}
-
-
-def rated(correction: Any) -> RatedState:
-    return _CLASSES[type(correction)](ratings=Ratings(), correction=correction)
+def rated(correction: LearnerState) -> RatedState:
+    base: Any = RatedPairs if correction.has_axis("pair") else RatedLabels
+    base = RatedFilter if isinstance(correction, Shardable) else base
+    return composed(base, ratings=Ratings(), correction=correction)

@@ -12,9 +12,7 @@ from lpc_stream.encoding.profile.strings import CELLS, COUNTS
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.scaling.stream_statistics import USUAL
 from lpc_stream.encoding.text.rules import REGEX
-from lpc_stream.learners.arow.runs import Runs
 from lpc_stream.learners.linear.borrowing import ENOUGH_EXAMPLES
-from lpc_stream.learners.neutral.tag_models import TagModels
 from lpc_stream.persistence.migrations.secrets import without_secrets
 from lpc_stream.persistence.migrations.text_removal import without_text
 
@@ -50,40 +48,18 @@ def _from_third(model: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_second(model: dict[str, Any]) -> dict[str, Any]:
-    """It goes on as it was trained: with no flags, base rates, bends or evidence from names."""
+    """It has no flags for far values, and no evidence from names."""
     scaler = model["encoder"]["tables"] | {"sentinels.news": np.zeros(1, bool)}
-    columns = Shape(0, 1 + len(model["encoder"]["dense_names"]), 0)
-    aggregator, shape = model["aggregator"], Shape(len(model["labels"]), 0, 0)
-    if "own_cuts" in aggregator:
-        aggregator = aggregator | {"base_rates.is_used": np.zeros(1, bool)}
-    elif "counts" in aggregator:
+    aggregator = model["aggregator"]
+    if "counts" in aggregator:
         aggregator = aggregator | {"is_cumulative": np.zeros(1, bool)}
-    # Only a tagger's models look for these.
-    added = {
-        name.replace("dense_variances", key): values
-        for name in model["tables"]
-        if "own_cuts" in aggregator and name.endswith("dense_variances")
-        for key, values in _newer_tag_tables(columns._replace(labels=shape.labels)).items()
-    }
-    limits = {
-        name.replace("lists.sizes", "least_pull"): np.zeros(1)
-        for name in model["tables"]
-        if name.endswith("lists.sizes")
-    }
     return model | {
         "encoder": model["encoder"] | {"tables": scaler},
-        "tables": model["tables"] | added | limits,
         "aggregator": aggregator,
         "words": {
             at: ("", False) for at, name in enumerate(model["labels"]) if isinstance(name, str)
         },
     }
-
-
-def _newer_tag_tables(shape: Shape) -> dict[str, Any]:
-    fresh = TagModels(1.0).resize(shape).export_tables(shape)
-    newer = {key: t for key, t in fresh.items() if key.startswith(("bend", "rehearsal"))}
-    return newer | {"bends.is_used": np.zeros(1, bool), "rehearsal.size": np.zeros(1, np.int64)}
 
 
 def _from_first(model: dict[str, Any]) -> dict[str, Any]:
@@ -120,9 +96,7 @@ def _tables_from_first(
     if learner == "PlackettLuce":
         return tables | {name: np.ones(1, np.float32) for name in ("slopes", "evidence")}
     if settings.get("covariance") == "tied":
-        shape = Shape(labels, 0, 0)
-        runs = Runs().resize(shape).export_tables(shape)
-        return tables | {f"reservoir.{name}": values for name, values in runs.items()}
+        return tables
     added = {}
     for name in filter(lambda name: name.endswith("evidence"), tables):
         # Its labels borrow nothing from each other, so that it ranks as it did.

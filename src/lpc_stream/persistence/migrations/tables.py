@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -9,7 +10,7 @@ from lpc_stream.compiled.tables import Shape, Tables
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.engine.model import Setup
 from lpc_stream.engine.stored_tables import read_tables
-from lpc_stream.learners.arow.urns import Urns
+from lpc_stream.persistence.migrations.urns import with_one_urn
 
 # Parts of today's keys, and what formats 1 to 3 have in their place. They apply in this order.
 _FORMER_NAMES = {
@@ -23,6 +24,7 @@ _FORMER_NAMES = {
     "stream.": "survey.",
     "thresholds.": "",
 }
+_IN_STORES = re.compile(r"(.*\.|)(example_\w+|record_\w+|coefficients)")
 
 
 def with_todays_tables(model: dict[str, Any], setup: Setup) -> dict[str, Any]:
@@ -31,17 +33,25 @@ def with_todays_tables(model: dict[str, Any], setup: Setup) -> dict[str, Any]:
         return model
     scaler, state, tables = model["encoder"]["tables"], learner._new_state(), model["tables"]
     shape = Shape(len(model["labels"]), scaler["statistics"].shape[1], len(scaler["peaks"]))
-    # Before format 3, tied weights that did not rehearse had no urns.
-    for key in state.stored_fields().keys() - tables.keys():
-        if key.endswith("memory.held"):
-            urns = Urns(0).resize(shape).export_tables(shape)
-            tables = tables | {key.removesuffix("held") + name: t for name, t in urns.items()}
+    tables = _with_stores(with_one_urn(tables, state.stored_fields(), shape))
     unused = state.completed(read_tables(tables), shape) if model.get("is_exported") else ()
     return model | {
         "encoder": model["encoder"] | {"tables": _fitted(scaler, Scaler, shape)},
         "tables": _fitted(tables, type(state), shape, unused),
         "aggregator": _fitted(model["aggregator"], type(setup.new_task()), shape),
     }
+
+
+def _with_stores(tables: dict[str, Any]) -> dict[str, Any]:
+    """The rows of the kernel and dual perceptrons had their keys beside their learner's."""
+    renamed = {}
+    for key, values in tables.items():
+        if found := _IN_STORES.fullmatch(key):
+            prefix, name = found[1], found[2].removeprefix("example_")
+            prefix += "store." * (f"{prefix}coefficients" in tables)
+            key = prefix + "examples." * (name in ("starts", "weights", "codes", "values")) + name
+        renamed[key] = values
+    return renamed
 
 
 def _fitted(

@@ -6,16 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from lpc_stream.compiled.structs import Array
-from lpc_stream.compiled.tables import Shape, check_array, check_range
+from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.names import CATEGORY, MARKERS, WORD, describe
 from lpc_stream.encoding.scaling.sightings import FREQUENT
 from lpc_stream.encoding.scaling.standardiser import USES
 from lpc_stream.encoding.text.digests import hashes_of
 from lpc_stream.encoding.vocabulary.lexicon import COLUMN_TYPES, LONGEST_CAPTION
-from lpc_stream.learners.arow.runs import MOST_ROWS, Runs
-from lpc_stream.learners.arow.urns import Urns
-from lpc_stream.learners.example_store import ExampleStore
 
 _KINDS = {marker.__name__.lower(): kind for kind, marker in MARKERS.items()}
 
@@ -29,8 +25,6 @@ def without_text(state: dict[str, Any]) -> dict[str, Any]:
     shape = Shape(
         len(model["labels"]), 1 + len(encoder["dense_names"]), len(encoder["sparse_names"])
     )
-    for key in [key for key in tables if key.endswith("reservoir.totals")]:
-        _replace_reservoir(tables, key.removesuffix("reservoir.totals"), shape)
     if "models" in tables:
         # River's models know their features by these names.
         tables["names"] = {
@@ -81,22 +75,3 @@ def _vocabulary(names: list[Any], sealed: list[Any], scaler: Any, shape: Shape) 
         "texts": [],
         "ids": [],
     }
-
-
-def _replace_reservoir(tables: dict[str, Array], prefix: str, shape: Shape) -> None:
-    """Each label's rows are poured into its urn, which keeps no row together."""
-    start = f"{prefix}reservoir."
-    old = {k.removeprefix(start): tables.pop(k) for k in list(tables) if k.startswith(start)}
-    Runs.check_tables(old, shape)
-    urns = Urns(MOST_ROWS).resize(shape)
-    urns.import_direct_tables(
-        urns.tables() | {key: old[key] for key in Runs().resize(shape).tables()}
-    )
-    if "held" in old:
-        store, count = ExampleStore(), ExampleStore.check(old, shape)
-        store.restore(old)
-        check_array("held", old["held"], np.int32, (shape.labels + 1,))
-        rows = [places[:held] for places, held in zip(old["places"], old["held"], strict=True)]
-        check_range("places", np.concatenate(rows), 0, count)
-        urns.pour(store, rows)
-    tables |= {f"{prefix}memory.{key}": values for key, values in urns.export_tables(shape).items()}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from lpc_stream import learners
 from lpc_stream.compiled.tables import Shape
-from lpc_stream.learners.additive import runs
+from lpc_stream.learners.linear import runs
 from tests.support import call
 
 

@@ -1,7 +1,7 @@
-"""What the order of a pair's outcomes says of how to learn them.
+"""Noticing that a label comes in runs, as in a sorted file.
 
-While its two labels have come in long runs, a pair is *sorted*, and learns by least squares. Once
-they are mixed it learns by the log loss for good, and examples deep in a run count for less.
+A run is judged by its `surprise`. A pair of labels is *sorted* while its two labels have come in
+long runs, and once they are mixed it stays so.
 """
 
 from __future__ import annotations
@@ -23,8 +23,23 @@ NUMBERS = 3
 _FIRST_EXAMPLES, _LONG_RUN, _MOST_CREDIT, _SHORT_COST = 12, 16, 4, 2
 # In examples: how far back the labels' shares look.
 _MEMORY = 2000.0
+# In nats: a run that is so surprising does not come by chance. With less, a label would be
+# rehearsed sooner, but also on rows that merely repeat.
+BEYOND_CHANCE = 16.0
 # In nats. A run that is so unlikely counts in full; each further nat divides the weight once more.
 _USUAL_SURPRISE = 3.0
+
+
+@kernel
+def surprise(length: float, share: float) -> float:
+    """Minus the log of the chance that a label of this share, having come, stays for such a run."""
+    return (1 - length) * math.log(share) if length > 1 else 0.0
+
+
+@kernel
+def is_long(run: float, examples: float) -> bool:
+    """Whether a pair that has had so many examples stays sorted when this run ends."""
+    return run >= min(_LONG_RUN, examples)
 
 
 @kernel
@@ -44,12 +59,12 @@ def count(history: Array, order: Array, sign: float, is_template: bool) -> bool:
     was_sorted, examples = is_sorted(history), history[EXAMPLES]
     if history[RUN] != MIXED:
         run = history[RUN] * sign
-        is_long = -run >= min(_LONG_RUN, max(examples, 1))
+        was_long = is_long(-run, max(examples, 1))
         # Of two ranked labels, one may simply always win. That is no sorted stream.
         if run >= 0 and (is_template or run < examples):
             history[RUN] += sign
-        elif is_long or has_alternated(order):
-            order[_CREDIT] = min(order[_CREDIT] + (1 if is_long else -_SHORT_COST), _MOST_CREDIT)
+        elif was_long or has_alternated(order):
+            order[_CREDIT] = min(order[_CREDIT] + (1 if was_long else -_SHORT_COST), _MOST_CREDIT)
             history[RUN] = sign
         else:
             history[RUN], history[SAVED] = MIXED, 0
@@ -77,5 +92,4 @@ def novelty(order: Array) -> float:
     # −ln p ≤ 1/p − 1, which mostly spares the logarithm.
     if (length(order) - 1) * (1 - share(order)) <= _USUAL_SURPRISE * share(order):
         return 1.0
-    surprise = (1 - length(order)) * math.log(share(order))
-    return 1 / max(1 + surprise - _USUAL_SURPRISE, 1)
+    return 1 / max(1 + surprise(length(order), share(order)) - _USUAL_SURPRISE, 1)
