@@ -89,7 +89,7 @@ def belief(state, shape):
         blocks.append(state.curves.correlations * np.outer(deviations, deviations))
     weights += [state.sparse_weights[: shape.sparse, 0], np.log(state.gains[0])]
     blocks.append(np.diag(state.sparse_variances[: shape.sparse, 0]))
-    blocks.append(np.diag(state.gain_variances[0] * 0.2))
+    blocks.append(np.diag(state.gain_variances[0] * [0.05, 0.2, 0.2]))
     return np.concatenate(weights).astype(float), blocks
 
 

@@ -53,8 +53,9 @@ from lpc_stream.preferences.pairs import PreferencePairs
 # The prior deviation of the sparse weights.
 SPARSE = 3.0
 LINE, CURVES, TERMS = range(3)
-# The prior variance of a gain's logarithm. With more, gains adapt sooner and are noisier.
-_GAIN_VARIANCE = 0.2
+# The prior variances of the gains' logarithms. With more, they adapt sooner and are noisier; the
+# line's would then follow labels that come late.
+_GAIN_VARIANCES = 0.05, 0.2, 0.2
 _LEAST_GAIN, _GREATEST_GAIN = 1e-3, 1e3
 # The bound on one pair's gradient in a shared slope is the first, plus the second over the number
 # of rivals. A stray example loses to many classes at once, and would flatten the slope; but among
@@ -259,7 +260,7 @@ class LogisticFilter(SecondOrderPairs):
             rest += curved * curves * curves * self.curves.spread(pair)
         learned_gains = len(parts) if history[RUN] == MIXED and not row.is_repeat else 0
         for part in range(learned_gains):
-            rest += _GAIN_VARIANCE * gain_variances[part] * parts[part] ** 2
+            rest += _GAIN_VARIANCES[part] * gain_variances[part] * parts[part] ** 2
         spread = line * line * self.dense_spread(self.frame, pair) + rest
         margin = parts[LINE] + parts[CURVES] + parts[TERMS]
         aside = 0.0
@@ -282,7 +283,7 @@ class LogisticFilter(SecondOrderPairs):
         # The gains learn from a label that was set aside, as probabilities must allow for noise.
         gradient += aside * weight / runs.length(order)
         for part in range(learned_gains):
-            direction = _GAIN_VARIANCE * gain_variances[part] * parts[part]
+            direction = _GAIN_VARIANCES[part] * gain_variances[part] * parts[part]
             move = min(max(gradient * direction, -LONGEST_STEP), LONGEST_STEP)
             factor = 1 + move * (1 + move / 2)
             gains[part] = min(max(gains[part] * factor, _LEAST_GAIN), _GREATEST_GAIN)

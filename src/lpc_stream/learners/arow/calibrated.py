@@ -32,7 +32,9 @@ _OFFSETS_VARIANCE = 1.5
 # wrong labels would flatten the slope, and then no longer be set aside.
 _SETTLING = 0.1
 # How many examples are drawn after each one of a run. More would cost time.
-_REHEARSED = 6
+_REHEARSED = 4
+# Every other one is the best of so many draws, as a run takes most from its label's near rivals.
+_RIVAL_DRAWS = 16
 
 
 @struct
@@ -48,6 +50,7 @@ class CalibratedAROW(TiedAROW):
     # Whether a label has beaten all others in the example at hand, the template included.
     has_class: bool
     others: Array = work(np.int32, "label")
+    drawn: Array = work(np.int64, _REHEARSED)
 
     roles: ClassVar = ("rehearsal", "names")
     store_share: ClassVar[float] = 1 / 10
@@ -101,14 +104,29 @@ class CalibratedAROW(TiedAROW):
     @method
     def finish(self, row: Row, weight: float) -> None:
         rehearsal = self.rehearsal
-        for _ in range(_REHEARSED if rehearsal.is_in_run and len(rehearsal.sets) else 0):
-            weight = rehearsal.make_up(row, LONGEST)
+        drawn = self.drawn[: _REHEARSED * (rehearsal.is_in_run and len(rehearsal.sets) > 0)]
+        for turn in range(len(drawn)):
+            drawn[turn] = self.draw_rival(_RIVAL_DRAWS if turn % 2 else 1)
+        for chosen in drawn:
+            weight = rehearsal.make_up(chosen, row, LONGEST)
             if weight > 0:
                 label, others = rehearsal.tags[0], self.others[: self.labels]
                 for place in range(self.labels):
                     others[place] = place + (place >= label)
                 self.score(rehearsal.row)
                 self.learn_rivals(rehearsal.row, label, others, weight)
+
+    @method
+    def draw_rival(self, draws: int) -> int:
+        """Of so many sampled examples, the one whose label scores best on the row at hand."""
+        rehearsal, chosen, best = self.rehearsal, 0, -math.inf
+        for turn in range(draws):
+            drawn = rehearsal.draw_set()
+            label = rehearsal.sets[drawn, 0]
+            score = -math.inf if label < 0 or label == rehearsal.leader else self.scores[label]
+            if score > best or not turn:
+                chosen, best = drawn, score
+        return chosen
 
     @method
     def calibrate(self, row: Row, winner: int, losers: Array, weight: float) -> None:

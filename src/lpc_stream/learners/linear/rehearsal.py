@@ -155,9 +155,13 @@ class Rehearsal(Tables):
         return mixed(self.totals[_DRAWS]) % choices
 
     @method
-    def make_up(self, real: Row, longest: int) -> float:
+    def draw_set(self) -> int:
+        return self.draw(min(self.totals[_EXAMPLES], len(self.sets)))
+
+    @method
+    def make_up(self, chosen: int, real: Row, longest: int) -> float:
         """Fill `row` and `tags`, and give a weight; or 0 if the real example is as good."""
-        chosen, count = self.draw(min(self.totals[_EXAMPLES], len(self.sets))), 0
+        count = 0
         for tag in self.sets[chosen]:
             if tag == self.leader:
                 return 0.0

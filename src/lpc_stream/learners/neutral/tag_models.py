@@ -117,7 +117,7 @@ class TagModels(Shardable, LabelScores):
     ) -> bool:
         rehearsal = self.rehearsal
         rehearsal.observe_tags(row, preferences.relevance, labels, weight)
-        if not (rehearsal.is_in_run and rehearsal.make_up(row, LONGEST)):
+        if not (rehearsal.is_in_run and rehearsal.make_up(rehearsal.draw_set(), row, LONGEST)):
             return False
         self.prepare(rehearsal.row)
         rehearsal.write_tags(preferences.made_up, self.labels, RELEVANT, IRRELEVANT, UNKNOWN)
@@ -132,7 +132,7 @@ class TagModels(Shardable, LabelScores):
             for tag in range(padded(self.labels + 1)):
                 steps[tag] = 0
             if turn:
-                weight = rehearsal.make_up(row, self.longest_rehearsed())
+                weight = rehearsal.make_up(rehearsal.draw_set(), row, self.longest_rehearsed())
                 rehearsal.write_tags(steps, self.labels, 1, -1, 0)
             else:
                 self.write_signs(preferences)
