@@ -53,6 +53,7 @@ class NaiveRivals:
                 self.own[tag] += other * weight * error / damping
                 self.covariance -= np.outer(one, one) * curvature / damping
                 self.variances[tag] -= other**2 * curvature / damping
+        np.fill_diagonal(self.covariance, np.minimum(self.covariance.diagonal() + 1e-6, 0.1))
         self.examples += 1
         for tag in np.flatnonzero(relevance == 1):
             self.counts[tag] += 1

@@ -27,6 +27,8 @@ _SLOTS, _FIRST_SLOT = 32, 2
 _SURE = 8.0
 # The weights' prior variance. With more they learn sooner, and are noisier.
 _VARIANCE = 0.1
+# What each example adds to the shared weights' variance. With none, they follow a swap later.
+_PROCESS_NOISE = 1e-5
 # The sizes of a tag's first two inputs. Stored weights depend on them.
 _BIAS, _SLOPE = 0.5, 0.7
 
@@ -118,6 +120,7 @@ class Reranker(Tables):
                 chance = rough_chance(shortlist.logits[place])
                 if abs(relevance[tag] - chance) > kalman.LEAST_ERROR:
                     self.step(shortlist, place, relevance[tag], chance, weight)
+        kalman.add_noise(self.covariance, _PROCESS_NOISE)
         self.totals[0] += 1
 
     @method

@@ -136,7 +136,9 @@ def test_a_step_is_that_of_a_kalman_filter(learner, seed, weight):
     state.watch[0, 4] = -0.2
     model.learn_one(x, not loser, weight)
     sign, features = -1 if loser == first else 1, np.concatenate([*groups, parts])
-    sigma = block_diag(*blocks)
+    fading = np.ones(len(mean))
+    fading[ends[0] : ends[1]] = 602 / 642
+    sigma = block_diag(*blocks) * np.sqrt(np.outer(fading, fading))
     direction = sigma @ features
     pull = slow_pull(sign * parts.sum(), features @ direction, weight)
     sigma -= np.outer(direction, direction) / (
@@ -144,7 +146,7 @@ def test_a_step_is_that_of_a_kalman_filter(learner, seed, weight):
     )
     found, blocks = belief(state, shape)
     np.testing.assert_allclose(found - mean, sign * pull * direction, rtol=0.02, atol=2e-6)
-    np.testing.assert_allclose(np.diag(block_diag(*blocks)), np.diag(sigma), rtol=2e-3)
+    np.testing.assert_allclose(np.diag(block_diag(*blocks)) * fading, np.diag(sigma), rtol=2e-3)
     if learner.covariance == "full":
         np.testing.assert_allclose(blocks[0], sigma[: ends[0], : ends[0]], atol=1e-4)
 

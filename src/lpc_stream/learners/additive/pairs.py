@@ -36,7 +36,7 @@ from lpc_stream.learners.linear.calibration import (
 )
 from lpc_stream.learners.linear.kalman import LEAST_ERROR
 from lpc_stream.learners.linear.pair_models import pair_index
-from lpc_stream.learners.linear.runs import MIXED, RUN, SAVED
+from lpc_stream.learners.linear.runs import EXAMPLES, MIXED, RUN, SAVED
 from lpc_stream.learners.linear.second_order import (
     DiagonalPairs,
     FullPairs,
@@ -56,6 +56,9 @@ LINE, CURVES, TERMS = range(3)
 # The prior variances of the gains' logarithms. With more, they adapt sooner and are noisier; the
 # line's would then follow labels that come late.
 _GAIN_VARIANCES = 0.05, 0.2, 0.2
+# Curves start once the knots mean something, and come in over a pair's first examples. Sooner, they
+# would fit the wrong labels and the repeats of a small table.
+_FIRST_CURVED_ROW, _FADE = 32, 40.0
 _LEAST_GAIN, _GREATEST_GAIN = 1e-3, 1e3
 # The bound on one pair's gradient in a shared slope is the first, plus the second over the number
 # of rivals. A stray example loses to many classes at once, and would flatten the slope; but among
@@ -220,7 +223,9 @@ class LogisticFilter(SecondOrderPairs):
             # A row that has just been learned is no test of the model.
             is_test = is_certain and not row.is_repeat
             if is_test:
-                found = change.observe(self.watch[pair], margin <= 0, change.PAIR_ALARM)
+                # The mistakes of one run, such as a day of delays, are one event and no change.
+                mistake = runs.novelty(order) if margin <= 0 else 0.0
+                found = change.observe(self.watch[pair], mistake, change.PAIR_ALARM)
                 if found != change.STEADY:
                     self.follow_change(pair, found)
             # Small gradients are saved up and taken in one step, which spares a third of the time.
@@ -243,6 +248,8 @@ class LogisticFilter(SecondOrderPairs):
         self.curves.follow_change(pair, found)
         change.follow(found, self.sparse_weights[:, pair], self.sparse_variances[:, pair])
         for part, variance in enumerate(self.gain_variances[pair]):
+            # Until a change was noticed, the gains could only answer it by falling.
+            self.gains[pair, part] = 1 if found == change.CHANGED else self.gains[pair, part]
             self.gain_variances[pair, part] = change.inflated(found, variance)
 
     @method
@@ -251,9 +258,10 @@ class LogisticFilter(SecondOrderPairs):
         gains, gain_variances = self.gains[pair], self.gain_variances[pair]
         line, curves, terms = float(gains[LINE]), float(gains[CURVES]), SPARSE * gains[TERMS]
         history, order = self.history[pair], self.order[pair]
-        is_sorted, curved = runs.is_sorted(history), 1.0
+        is_sorted, curved = runs.is_sorted(history), history[EXAMPLES] / (history[EXAMPLES] + _FADE)
+        curved *= self.frame.rows[0] > _FIRST_CURVED_ROW
         if is_sorted:
-            curved = _RUN_SHARE * (runs.has_alternated(order) and abs(history[RUN]) <= _CURVED_RUN)
+            curved *= _RUN_SHARE * (runs.has_alternated(order) and abs(history[RUN]) <= _CURVED_RUN)
         variances, values = self.sparse_variances[:, pair], row.sparse[: self.entries_of(row)]
         rest = diagonal_spread(variances, row.slots, values) * (terms * terms)
         if curved:

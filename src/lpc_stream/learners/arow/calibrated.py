@@ -28,6 +28,8 @@ from lpc_stream.preferences.pairs import PreferencePairs
 
 # The prior variance of all labels' offsets together. With more, a few examples would sway them.
 _OFFSETS_VARIANCE = 1.5
+# What a unit of information adds to an offset's variance. With none, it could not follow a swap.
+_PROCESS_NOISE = 3e-4
 # The share of new information that adds to the slope's evidence once that is full. With none, ten
 # wrong labels would flatten the slope, and then no longer be set aside.
 _SETTLING = 0.1
@@ -150,7 +152,9 @@ class CalibratedAROW(TiedAROW):
         variance = _OFFSETS_VARIANCE / self.labels * self.offset_variances[label]
         step, shrink = kalman.step_sizes(truth, chance, weight, variance)
         self.offsets[label] += step * variance
-        self.offset_variances[label] *= remaining(shrink * variance)
+        noise = _PROCESS_NOISE * shrink * self.labels / _OFFSETS_VARIANCE
+        share = self.offset_variances[label] * remaining(shrink * variance)
+        self.offset_variances[label] = min(share + noise, 1)
 
     @method
     def watch_class(self, row: Row, label: int) -> tuple[float, float]:
