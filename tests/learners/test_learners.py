@@ -136,6 +136,7 @@ def test_the_offsets_of_tied_weights_take_newton_steps(labels, seed):
         curvatures = weight * np.maximum(chances * (1 - chances), abs(errors) / 4)
         variances = 1 / (1 / variances + curvatures)
         offsets += weight * variances * errors
+        variances = np.minimum(variances + 3e-4 * curvatures, 1.5 / labels)
     np.testing.assert_allclose(state.offsets[:labels], offsets, atol=1e-4)
 
 

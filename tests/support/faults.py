@@ -6,6 +6,7 @@ import os
 import pickle
 import random
 import sys
+import threading
 import warnings
 from collections.abc import Callable
 from traceback import walk_stack
@@ -34,7 +35,7 @@ from tests.support import (
 )
 from tests.support.large import endless_records, small_steps
 
-PACKAGE = os.path.dirname(lpc_stream.__file__)
+PACKAGE, LOCK = os.path.dirname(lpc_stream.__file__), type(threading.RLock())
 TASKS = {"classes": CLASSES, "tags": TAGS, "rankings": Task(PairwiseLabelRanker, rankings)}
 
 
@@ -69,6 +70,9 @@ class Fault:
     def _hook(self, frame, event, argument):
         if not frame.f_code.co_filename.startswith(PACKAGE):
             return None
+        # A lock's methods allocate nothing.
+        if event == "c_call" and isinstance(getattr(argument, "__self__", None), LOCK):
+            return self._hook
         if event == ("line" if self.kind is Interrupt else "c_call"):
             self.count += 1
             if not self.n:
