@@ -134,9 +134,10 @@ def test_the_offsets_of_tied_weights_take_newton_steps(labels, seed):
         call(_fit_softmax, state, Row(1, 0), PreferencePairs(labels), label, weight)
         errors = (np.arange(labels) == label) - chances
         curvatures = weight * np.maximum(chances * (1 - chances), abs(errors) / 4)
+        information = curvatures / (1 + curvatures * variances)
         variances = 1 / (1 / variances + curvatures)
         offsets += weight * variances * errors
-        variances = np.minimum(variances + 3e-4 * curvatures, 1.5 / labels)
+        variances = np.minimum(variances + 3e-4 * information, 1.5 / labels)
     np.testing.assert_allclose(state.offsets[:labels], offsets, atol=1e-4)
 
 
