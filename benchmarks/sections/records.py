@@ -27,7 +27,7 @@ DELAY, _FIRST_SCORED = 600, 100
 Model = tuple[Callable[[int], float], Callable[[int], Any]]
 
 
-def _flights() -> Examples:
+def flights() -> Examples:
     with gzip.open(datasets.FOLDER / "events/flights.jsonl.gz") as file:
         xs = list(map(json.loads, file))
     return Examples(xs, [x.pop("late") for x in xs])
@@ -92,7 +92,7 @@ def _scores(run: Run, truths: list[bool], delay: int = 0) -> tuple[float, float]
 
 
 def measure_flights() -> None:
-    xs, ys = _flights()
+    xs, ys = flights()
     rows, count = _by_hand(xs), len(ys)
     queries = ["| " + " ".join(f"{name}:{v:.5g}" for name, v in row.items() if v) for row in rows]
     examples = [f"{2 * y - 1} {query}" for query, y in zip(queries, ys, strict=True)]

@@ -11,9 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lpc_stream import Features, PairwiseClassifier
+from lpc_stream.encoding.batch.containers import read_batch
 from lpc_stream.encoding.names import describe
-from lpc_stream.encoding.text.rules import PROFILE, rules_for
-from lpc_stream.encoding.text.strings import read_cells
 from lpc_stream.encoding.times import time_of
 from lpc_stream.encoding.vocabulary.flattener import Flattener
 from tests.support import accuracy, learned, table, train
@@ -28,9 +27,9 @@ def shown(value):
 
 
 def in_kernel(text):
-    read = read_cells(rules_for(PROFILE, True), np.array([text], object), np.zeros(1, np.int8))
-    start, stop = read.spans[0]
-    return read.values[0], *map(chr, read.points[start:stop])
+    batch = read_batch([{"at": text}])
+    start, stop = batch.strings.spans[0]
+    return batch.values[0], *map(chr, batch.strings.points[start:stop])
 
 
 @given(st.datetimes(timezones=zones), st.sampled_from("T "))

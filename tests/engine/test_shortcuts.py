@@ -69,7 +69,7 @@ def test_a_shortcut_that_was_read_before_a_change_declines(change):
     model = PairwiseClassifier()
     progressive(model, XS, YS)
     rank, labels = model._engine.access.to_predict
-    query = XS[0], None, 0.0
+    query = 1, None, XS[0], None, 0.0
     assert labels.names[rank(*query)] == model.predict_one(XS[0])
     change(model)
     assert rank(*query) == IN_USE

@@ -12,7 +12,17 @@ from lpc_stream.aggregation.reranker import Shortlist
 from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.aggregation.voting import Voting
 from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.lanes import LANES, any_lane, load, padded, where, wide_splat
+from lpc_stream.compiled.lanes import (
+    LANES,
+    any_lane,
+    clip,
+    load,
+    near_exp,
+    padded,
+    store,
+    where,
+    wide_splat,
+)
 from lpc_stream.compiled.sorting import is_worse, sort_best
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.row import Named, Row
@@ -22,6 +32,8 @@ from lpc_stream.preferences.tags import NEUTRAL
 BY_NEUTRAL, BY_CARDINALITY, BY_TAG_CUT, BY_FIXED_CUT, BY_GIVEN_CUTS = range(5)
 # In place of a number of tags to rank: those that the threshold chooses.
 CHOSEN = -1
+# Beyond it, a probability is within rounding of 0 or 1.
+_LARGEST_LOGIT = 40.0
 
 
 @struct
@@ -30,6 +42,7 @@ class TagBoard(Struct):
 
     strengths: Array = array(np.float64)
     logits: Array = array(np.float64)
+    chances: Array = array(np.float64)
     shortlist: Shortlist
     named: Named
     # While an example is learned: the logits before any correction, and a review's relevance;
@@ -40,9 +53,10 @@ class TagBoard(Struct):
     may_be_complete: bool
 
     def __init__(self, labels: int, named: Named) -> None:
-        self.strengths = np.zeros(padded(labels + 1))
-        self.logits = np.zeros(padded(labels + 1))
-        self.first_logits, self.reviewed = self.logits.copy(), np.zeros(len(self.logits), np.int8)
+        self.strengths, self.logits, self.chances, self.first_logits = np.zeros(
+            (4, padded(labels + 1))
+        )
+        self.reviewed = np.zeros(len(self.logits), np.int8)
         self.shortlist, self.named = Shortlist(), named
 
     @method
@@ -55,6 +69,12 @@ class TagBoard(Struct):
             strength = float(learner.margin(row, tag, NEUTRAL)) * learner.slope(tag, NEUTRAL)
             strengths[tag] = strength if math.isfinite(strength) else 0.0
         thresholds.calibrate(strengths[:count], self.logits)
+
+    @method
+    def find_chances(self, labels: int) -> None:
+        for tag in range(0, labels, LANES):
+            odds = near_exp(0 - clip(load(self.logits, tag), _LARGEST_LOGIT))
+            store(self.chances, tag, 1 / (1 + odds))
 
     @method
     def list_chosen(

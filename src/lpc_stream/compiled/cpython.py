@@ -76,6 +76,7 @@ hash_of = _function("PyObject_Hash", types.intp, borrowed)
 set_contains = _function("PySet_Contains", types.intc, borrowed, borrowed)
 dict_item = _function("PyDict_GetItem", borrowed, borrowed, borrowed)
 put = _function("PyDict_SetItem", types.intc, borrowed, borrowed, borrowed)
+clear_dict = _function("PyDict_Clear", types.void, borrowed)
 delete = _function("PyDict_DelItem", types.intc, borrowed, borrowed)
 sort = _function("PyList_Sort", types.intc, borrowed)
 # (list, 0, its size, 0) empties it.
@@ -99,6 +100,7 @@ thread_id = _function("PyThread_get_thread_ident", types.long_)
 
 # These give a new object, which must be released; or if they fail, one whose `identity` is 0.
 call_with = _function("PyObject_CallOneArg", borrowed, borrowed, borrowed)
+get_attribute = _function("PyObject_GetAttr", borrowed, borrowed, borrowed)
 copy_dict = _function("PyDict_Copy", borrowed, borrowed)
 new_bytes = _function("PyBytes_FromStringAndSize", borrowed, types.uintp, types.intp)
 copy_list = _function("PySequence_List", borrowed, borrowed)
@@ -146,13 +148,21 @@ is_dict, is_list, is_tuple, is_str, is_int = (
 
 
 @intrinsic
-def new_triple(_typing: Any, first: Any, second: Any, third: Any) -> Any:
+def new_tuple(_typing: Any, items: Any) -> Any:
     """A new tuple, which must be released; or if that fails, an object whose `identity` is 0."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return context.get_python_api(builder).tuple_pack(arguments)
+        return context.get_python_api(builder).tuple_pack(
+            cgutils.unpack_tuple(builder, arguments[0])
+        )
 
-    return borrowed(borrowed, borrowed, borrowed), generate
+    return borrowed(items), generate
+
+
+@intrinsic
+def nothing(_typing: Any) -> Any:
+    """An object whose `identity` is 0."""
+    return borrowed(), lambda *_: _OBJECT(None)
 
 
 @intrinsic
@@ -326,18 +336,6 @@ def put_number(_typing: Any, mapping: Any, key: Any, value: Any) -> Any:
         return cgutils.is_null(builder, builder.load(status))
 
     return types.boolean(borrowed, borrowed, value), generate
-
-
-@intrinsic
-def put_true(_typing: Any, mapping: Any, key: Any) -> Any:
-    """`mapping[key] = True`, for a dict. Whether it succeeded."""
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        api = context.get_python_api(builder)
-        status = api.dict_setitem(*arguments, api.get_c_object("_Py_TrueStruct"))
-        return cgutils.is_null(builder, status)
-
-    return types.boolean(borrowed, borrowed), generate
 
 
 @intrinsic

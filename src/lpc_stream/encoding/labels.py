@@ -82,6 +82,11 @@ class Labels:
         """An answer with a key for each label. Copying it is quicker than building it."""
         return dict.fromkeys([*self.columns, *self._others], False)
 
+    @functools.cached_property
+    def idle(self) -> list[Any]:
+        """The columns that were never relevant, and so have no index."""
+        return [name for name in self.columns if name not in self.indices]
+
     def listed_among(self, among: Iterable[Hashable] | None) -> list[Any]:
         """After `select` has checked them."""
         if among is None:
@@ -94,7 +99,7 @@ class Labels:
     def extended(self, new: Sequence[Hashable]) -> Labels:
         """With thousands of labels, this is much quicker than building it anew."""
         more = copy.copy(self)
-        for cached in ("listed", "all_false"):
+        for cached in ("listed", "all_false", "idle"):
             vars(more).pop(cached, None)
         others = vars(more).pop("_others", None)
         if others and type(others[0]) in (str, int):

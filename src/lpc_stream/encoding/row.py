@@ -35,6 +35,7 @@ class Routines(Struct):
     admit_keys: int
     unfold: int
     unfold_dict: int
+    choose_candidates: int
 
 
 ROUTINES = Routines()

@@ -14,8 +14,8 @@ from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.outcomes import IN_USE
 
 # A kernel that is bound to a model's parts, and the labels that go with it.
-FastPath = tuple[Callable[[Any, Any, float], Any], Labels]
-CLOSED: FastPath = (lambda _x, _other, _weight: IN_USE, Labels())
+FastPath = tuple[Callable[..., int], Labels]
+CLOSED: FastPath = (lambda *_: IN_USE, Labels())
 
 
 class ModelInUseError(RuntimeError):

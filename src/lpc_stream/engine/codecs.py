@@ -12,11 +12,12 @@ from lpc_stream.encoding.batch.frames import is_frame, read_column, read_frame
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.outcomes import NEEDS_SPACE
 from lpc_stream.encoding.row import MARKS, Row
-from lpc_stream.engine.workspace import Workspace
+from lpc_stream.engine.workspace import NO_LABEL, Workspace
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences.pairs import NOT, PAIRS, RANKING, TOP_K
 from lpc_stream.preferences.target_batch import TargetBatch, code_targets
 from lpc_stream.preferences.targets import (
+    known_feedback,
     known_ranking,
     orderings_of,
     rankings_of,
@@ -27,6 +28,8 @@ from lpc_stream.preferences.targets import (
 
 # At most a pointer and an int.
 _CODE_BYTES = 40
+# Those that can be gone through twice.
+_COLLECTIONS = frozenset({list, tuple, set, frozenset, dict, range, type({}.keys())})
 
 
 @struct
@@ -36,9 +39,27 @@ class Codec(Struct):
     # The labels' names by index, and the reverse.
     names: object
     indices: object
+    labels: object
+    hidden: int
+    has_columns: bool
+    # Constants that a kernel needs as Python objects.
+    listed_name: object
+    collection_types: object
+    unhashable: object
+    yes: object
+    no: object
+    unknown: object
 
     # The kinds of target that it takes, with None for a class.
     kinds: ClassVar[tuple[int | None, ...]] = (None,)
+
+    def __init__(self) -> None:
+        self.listed_name, self.collection_types, self.unhashable = "listed", _COLLECTIONS, TypeError
+        self.yes, self.no, self.unknown = True, False, None
+
+    def follow_labels(self, labels: Labels) -> None:
+        self.names, self.indices, self.labels = labels.names, labels.indices, labels
+        self.hidden, self.has_columns = labels.hidden, bool(labels.columns)
 
     def read_target(self, y: Any) -> Any:
         """Check a target. The result has `labels`, and gives its `code` once they are known."""
@@ -110,7 +131,7 @@ class Codec(Struct):
     @method
     def list_answer(self, workspace: Workspace, answer: Any) -> bool:
         for label in workspace.tournament.ranking[: workspace.count]:
-            if cpython.append(answer, cpython.list_item(self.names, label)):
+            if label != NO_LABEL and cpython.append(answer, cpython.list_item(self.names, label)):
                 return False
         return True
 
@@ -118,7 +139,7 @@ class Codec(Struct):
 @struct
 class FeedbackCodec(Codec):
     kinds: ClassVar = (None, NOT, PAIRS)
-    read_target = staticmethod(read_feedback)
+    read_target, quick_target = staticmethod(read_feedback), staticmethod(known_feedback)
 
 
 @struct

@@ -7,6 +7,7 @@ is the same for all too. Each is compiled at its first use, or ahead by `precomp
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from lpc_stream.encoding.text.weighting import weigh_text
 from lpc_stream.encoding.vocabulary.admission import admit_keys, admit_terms, count_terms
 from lpc_stream.encoding.vocabulary.recurrence import note_terms
 from lpc_stream.engine import kernels
+from lpc_stream.engine.candidates import choose_candidates
 from lpc_stream.engine.task import Task
 from lpc_stream.learners.base import TAGS, Learner, LearnerState
 from lpc_stream.preferences.pairs import NOT, RANKING
@@ -54,9 +56,11 @@ ROUTINES_FOR: dict[str, tuple[Function, ...]] = {
     ),
     "records": (unfold_dict, reading.unfold),
     "new keys": (admit_keys,),
+    "among": (choose_candidates,),
 }
 
 
+@functools.cache
 def load_routines(kind: str) -> None:
     for function in ROUTINES_FOR[kind]:
         setattr(ROUTINES, function.__name__, routine(function))

@@ -41,7 +41,13 @@ Result = TypeVar("Result")
 # A workspace takes some 200 bytes for each character that it has room for. One that a long text has
 # grown past a 32nd of `max_memory` is not kept after the call.
 _MEMORY_FOR_ROOM, _ALWAYS_KEPT = 200 * 32, 8192
-_FAST_KERNELS: dict[str, Callable[..., Any]] = {"to_score": score_dict, "to_compare": compare_dict}
+# By the name of its fast path.
+_KERNELS: dict[str, Callable[..., int]] = {
+    "to_learn": run_dict,
+    "to_predict": run_dict,
+    "to_score": score_dict,
+    "to_compare": compare_dict,
+}
 
 
 def reusable(among: Among) -> Among:
@@ -198,11 +204,11 @@ class Engine:
     def _retry(
         self, x: Any, target: Any, weight: float, *, watches: bool, replayed: int = 0
     ) -> int:
-        model, request = self.model, self._prepare(ANSWER, False, not watches)
+        model, request = self.model, self._prepare(False, not watches)
         if model.warm_up:
             request.warm_up, request.is_warming_up = model.warm_up, not replayed
             request.replayed = replayed
-        while outcome := self._try(run_dict, x, target, weight):
+        while outcome := self._try(run_dict, ANSWER, None, x, target, weight):
             if outcome == outcomes.NEEDS_TARGET:
                 break
             if outcome == outcomes.HAS_NEW_NAMES:
@@ -235,25 +241,26 @@ class Engine:
             load_routines("new keys")
 
     def ask(
-        self, x: Any, among: Among, top: int, scores: dict[Any, Any] | None = None
+        self, x: Any, among: Among, top: int, answer: Any = None, path: str = "to_predict"
     ) -> Workspace:
-        """Rank the `top` labels in the workspace, and put their numbers in `scores` if given."""
-        candidates, request = self.candidates(among), self._prepare(top, True, False)
-        x = self.named(x)
+        """Rank the `top` labels in the workspace, and fill any answer as a fast path would."""
+        among, labels = reusable(among), self.model.labels
+        candidates, x = self.candidates(among), self.named(x)
+        self._prepare(True, False)
+        if isinstance(answer, dict):
+            answer.update(dict.fromkeys(labels.listed_among(among), False))
         if not candidates:
             self.flatten(x)
             self.workspace.count = self.workspace.tournament.size = 0
             return self.workspace
         if self.model.is_zero_shot and hasattr(x, "items"):
             self.read_as_text(self.model.flattener.unfolded(x))
-        request.has_candidates = among is not None
-        while True:
-            if request.has_candidates:
-                self.fit_workspace().tournament.set_candidates(candidates)
-            outcome = self._try(run_dict if scores is None else score_dict, x, scores, 0.0)
-            if outcome >= NO_LABEL:
-                return self.workspace
-            x = self._resolve_reading(x, outcome, is_scoring=scores is not None)
+        if among is not None:
+            among = labels.at(candidates[labels.hidden :])
+            load_routines("among")
+        while (outcome := self._try(_KERNELS[path], top, among, x, answer, 0.0)) < NO_LABEL:
+            x = self._resolve_reading(x, outcome, is_scoring=path == "to_score")
+        return self.workspace
 
     def read_as_text(self, keys: Iterable[Hashable]) -> None:
         """A zero-shot model knows no categories. Its first example decides these roles anew."""
@@ -270,21 +277,20 @@ class Engine:
             return range(len(labels.names))
         return [*range(len(self.model.task.hidden_labels)), *labels.select(among)]
 
-    def _prepare(self, top: int, ignores_new_names: bool, ignores_columns: bool) -> Request:
+    def _prepare(self, ignores_new_names: bool, ignores_columns: bool) -> Request:
         request = self._request
-        request.top, request.has_candidates, request.is_warming_up = top, False, False
-        request.replayed = 0
+        request.is_warming_up, request.replayed = False, 0
         request.ignores_new_names, request.ignores_columns = ignores_new_names, ignores_columns
         request.needs_known_key = self.model.matcher.needs_known_key
         return request
 
-    def _try(self, kernel: Callable[..., int], x: Any, other: Any, weight: float) -> int:
+    def _try(self, kernel: Callable[..., int], *arguments: Any) -> int:
         model, request = self.model, self._request
         held = vars(request)
         if held.get("encoder") is not model.encoder or held.get("workspace") is not self.workspace:
             request.encoder, request.workspace = model.encoder, self.workspace
         self.workspace.reader.remembered_size = 0
-        return model.kernels[kernel](request, model.state, model.task, x, other, weight)
+        return model.kernels[kernel](request, model.state, model.task, *arguments)
 
     def _resolve_reading(
         self, x: Any, outcome: int, *, is_learning: bool = False, is_scoring: bool = False
@@ -392,13 +398,12 @@ class Engine:
         is_ready = model.has_labels and model.state.is_compiled and not model.is_zero_shot
         if getattr(access, name) is CLOSED and is_ready:
             request = Request(gate=access.gate, encoder=model.encoder, workspace=self.workspace)
-            request.top = 1 if name == "to_score" else ANSWER
             request.ignores_new_names = name != "to_learn"
             request.needs_known_key = model.matcher.needs_known_key
             if model.warm_up:
                 request.warm_up, request.is_warming_up = model.warm_up, True
-            entry = model.kernels[_FAST_KERNELS.get(name, run_dict)]
-            bound = functools.partial(entry, request, model.state, model.task)
+            parts = request, model.state, model.task, *(ANSWER, None) * (name == "to_learn")
+            bound = functools.partial(model.kernels[_KERNELS[name]], *parts)
             setattr(access, name, (bound, model.labels))
 
     def _follow_parts(self) -> None:

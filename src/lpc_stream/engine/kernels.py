@@ -25,6 +25,7 @@ from lpc_stream.encoding.outcomes import (
     LACKS_COLUMN,
     NEEDS_ROOM,
     NEEDS_SPACE,
+    NEEDS_TARGET,
     NEEDS_WARM_UP,
     UNREADABLE,
 )
@@ -119,8 +120,6 @@ class Request(Struct):
     replayed: int
     # Whether the engine has the lock, and so sees to whatever the example makes due.
     is_locked: bool
-    top: int
-    has_candidates: bool
     ignores_new_names: bool
     ignores_columns: bool
     # Whether an example with none of the model's keys may be a mistake.
@@ -198,10 +197,18 @@ def _hold(request: Request, task: Task, x: object, target: Array, weight: float)
 
 
 @kernel
-def _rank(request: Request, learner: LearnerState, task: Task) -> int:
-    if not request.has_candidates:
-        request.workspace.tournament.admit_all(learner.labels)
-    return rank_row(request.encoder, learner, task, request.workspace, request.top)
+def _rank(request: Request, learner: LearnerState, task: Task, question: Any) -> int:
+    """The winner, or an outcome. `keyed` is a dict that needs a key for each candidate, or None."""
+    (top, among, keyed), workspace = question, request.workspace
+    workspace.reader.remember()
+    if cpython.is_none(among):
+        workspace.tournament.admit_all(learner.labels)
+    else:
+        choose, is_checked = workspace.row.routines.choose_candidates, np.int64(request.is_locked)
+        arguments = task.codec, task.merges, workspace.tournament, among, keyed, is_checked
+        if not choose or run(choose, arguments):
+            return NEEDS_TARGET
+    return rank_row(request.encoder, learner, task, workspace, min(top, learner.labels))
 
 
 @kernel
@@ -213,11 +220,19 @@ def _leave(request: Request, result: int) -> int:
 
 
 def run_dict(
-    request: Request, learner: LearnerState, task: Task, x: object, other: object, weight: float
+    request: Request,
+    learner: LearnerState,
+    task: Task,
+    top: int,
+    among: object,
+    x: object,
+    other: object,
+    weight: float,
 ) -> int:
     """Learn the target `other`; or with a weight of 0, give the winner, and fill `other` if any.
 
-    An outcome below `NO_LABEL` means that nothing has changed.
+    An outcome below `NO_LABEL` means that nothing has changed. The next two take the same
+    arguments.
     """
     if not request.gate.enter():
         return IN_USE
@@ -231,26 +246,31 @@ def run_dict(
     if result >= HAS_NEW_NAMES and weight > 0:
         result = _learn(request, learner, task, x, weight, result == HAS_NEW_NAMES)
     elif result == COMPLETE:
-        result = _rank(request, learner, task)
-        request.workspace.reader.remember()
-        if not (cpython.is_none(other) or task.codec.hand_over(request.workspace, other)):
+        result = _rank(request, learner, task, (top, among, other))
+        is_wanted = result >= NO_LABEL and not cpython.is_none(other)
+        if is_wanted and not task.codec.hand_over(request.workspace, other):
             result = UNREADABLE
     return _leave(request, result)
 
 
 def score_dict(
-    request: Request, learner: LearnerState, task: Task, x: object, answer: object, _weight: float
+    request: Request,
+    learner: LearnerState,
+    task: Task,
+    top: int,
+    among: object,
+    x: object,
+    answer: object,
+    _weight: float,
 ) -> int:
     """Put each candidate's number in a dict."""
     if not request.gate.enter():
         return IN_USE
-    result, workspace = (
-        _read(request, learner, x, task.needs_relation(learner, True)),
-        request.workspace,
-    )
+    workspace = request.workspace
+    result = _read(request, learner, x, task.needs_relation(learner, True))
     if result == COMPLETE:
-        result = _rank(request, learner, task)
-        workspace.reader.remember()
+        result = _rank(request, learner, task, (top, among, answer))
+    if result >= NO_LABEL:
         task.score(learner, workspace)
         for player in range(workspace.tournament.size):
             name = cpython.list_item(task.codec.names, workspace.tournament.labels[player])
@@ -260,24 +280,37 @@ def score_dict(
 
 
 def compare_dict(
-    request: Request, learner: LearnerState, task: Task, x: object, duel: object, _weight: float
-) -> tuple[int, float, float]:
-    """An outcome, and the probability that each of two labels beats the other."""
+    request: Request,
+    learner: LearnerState,
+    task: Task,
+    top: int,
+    among: object,
+    x: object,
+    answer: object,
+    _weight: float,
+) -> int:
+    """Put the preference of each pair of candidates in a dict. No labels may be merged."""
     if not request.gate.enter():
-        return IN_USE, 0.0, 0.0
-    workspace, row = request.workspace, request.workspace.row
-    result = _read(request, learner, x, False) if len(workspace.relation.losses) else NEEDS_SPACE
-    if result != COMPLETE:
-        return _leave(request, result), 0.0, 0.0
-    tournament, losses = workspace.tournament, workspace.relation.losses
-    tournament.size = 2
-    for player in range(2):
-        tournament.labels[player] = cpython.as_int(cpython.tuple_item(duel, player))
-    rank_row(request.encoder, learner, task, workspace, 1)
-    workspace.reader.remember()
-    workspace.relation.ask_all(tournament, learner, row)
-    wins, defeats = losses[1, 0], losses[0, 1]
-    return _leave(request, result), wins, defeats
+        return IN_USE
+    workspace, names = request.workspace, task.codec.names
+    result, tournament = _read(request, learner, x, False), workspace.tournament
+    if result == COMPLETE:
+        result = _rank(request, learner, task, (top, among, task.codec.unknown))
+    if result < NO_LABEL or tournament.size > len(workspace.relation.losses):
+        return _leave(request, result if result < NO_LABEL else NEEDS_SPACE)
+    workspace.relation.ask_all(tournament, learner, workspace.row)
+    for first, one in enumerate(tournament.labels[: tournament.size]):
+        for second, other in enumerate(tournament.labels[: tournament.size]):
+            if first != second:
+                pair = cpython.new_tuple(
+                    (cpython.list_item(names, one), cpython.list_item(names, other))
+                )
+                chance = workspace.relation.losses[second, first]
+                is_put = cpython.identity(pair) != 0 and cpython.put_number(answer, pair, chance)
+                cpython.release(pair)
+                if not is_put:
+                    return _leave(request, UNREADABLE)
+    return _leave(request, result)
 
 
 def relate_ranked(learner: LearnerState, workspace: Workspace) -> None:

@@ -20,6 +20,8 @@ from lpc_stream.preferences.pairs import PreferencePairs
 
 # In place of a number of labels to rank: as many as the task's own answer has.
 ANSWER = -1
+# More than any model has.
+ALL = 1 << 40
 
 
 @struct
@@ -65,7 +67,7 @@ class Task(Voting):
 
     def follow_labels(self, labels: Labels) -> None:
         """Derive whatever depends on what the labels are. It is called whenever they change."""
-        self.codec.names, self.codec.indices = labels.names, labels.indices
+        self.codec.follow_labels(labels)
         if labels.merged or self.merges.size:
             self.merges = Merges(labels.merged)
         if self.reads_names:

@@ -28,7 +28,7 @@ from lpc_stream.engine.kernels import iterate_ranked
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base.classifying import Classifier, Describable
-from lpc_stream.estimators.base.labelled import Example
+from lpc_stream.estimators.base.labelled import Example, count_of
 from lpc_stream.estimators.base.stored import locked
 from lpc_stream.estimators.rejecting import Rejecting
 from lpc_stream.learners.base import Learner, LearnerState
@@ -288,7 +288,6 @@ class PairwiseClassifier(Describable, Classifier):  # type: ignore[misc]
         self.match_vote = match_vote
         self.precision = precision
 
-    @locked
     def rank_one(
         self,
         x: Example,
@@ -317,11 +316,15 @@ class PairwiseClassifier(Describable, Classifier):  # type: ignore[misc]
         list
             The labels, best first.
         """
+        if aggregation == "voting":
+            return self._listed(x, among, count_of(top))
         check_choice("aggregation", aggregation, "voting", "iterated")
-        model, count = self._engine.model, self._count_of(top)
-        workspace = self._engine.ask(x, among, count if aggregation == "voting" else 1)
-        if aggregation == "iterated":
-            workspace.count = min(model.task.merges.widened(count), workspace.tournament.size)
-            if workspace.count:
-                model.kernels[iterate_ranked](model.state, model.task, workspace, workspace.count)
+        return self._iterate(x, among, count_of(top))
+
+    @locked
+    def _iterate(self, x: Example, among: Among, count: int) -> list[Any]:
+        model, workspace = self._engine.model, self._engine.ask(x, among, 1)
+        workspace.count = min(model.task.merges.widened(count), workspace.tournament.size)
+        if workspace.count:
+            model.kernels[iterate_ranked](model.state, model.task, workspace, workspace.count)
         return list(dict.fromkeys(self._ranking(workspace)))[:count]

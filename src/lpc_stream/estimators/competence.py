@@ -14,6 +14,7 @@ from lpc_stream.compiled.sorting import insert, scores_higher
 from lpc_stream.compiled.structs import struct
 from lpc_stream.encoding.features import Features
 from lpc_stream.engine.engine import Among
+from lpc_stream.engine.task import ALL
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
 from lpc_stream.estimators.base.classifying import Classifier
 from lpc_stream.estimators.base.labelled import Example
@@ -172,7 +173,7 @@ class CompetenceClassifier(Classifier):
     @locked
     def _compare(self, x: Example, among: Among) -> tuple[list[Any], Any]:
         """The labels, best first, and the four matrices of their comparisons."""
-        workspace = self._engine.ask(x, among, max(self._count_of(None), 2))
+        workspace = self._engine.ask(x, among, ALL)
         labels = self._ranking(workspace)
         order = np.searchsorted(workspace.tournament.candidates(), workspace.ranking())
         joint = workspace.relation.losses[np.ix_(order, order)]

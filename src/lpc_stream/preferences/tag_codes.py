@@ -16,9 +16,19 @@ from lpc_stream.encoding.labels import Labels, check_label
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.encoding.tag_targets import TagTarget, read_relevance, read_tags
 from lpc_stream.encoding.values import LONGEST_VECTOR
-from lpc_stream.preferences.tags import IRRELEVANT, OTHER_TAG, PARTIAL, RELEVANT, UNKNOWN, code_of
+from lpc_stream.preferences.tags import (
+    IRRELEVANT,
+    NEUTRAL,
+    OTHER_TAG,
+    PARTIAL,
+    RELEVANT,
+    UNKNOWN,
+    code_of,
+)
 from lpc_stream.preferences.target_batch import TargetBatch
 from lpc_stream.preferences.targets import Reviewed
+
+TAG_LISTS = frozenset({set, list, frozenset, tuple})
 
 
 class TagCodes(NamedTuple):
@@ -54,6 +64,18 @@ def read_review(y: Reviewed) -> TagCodes:
     return TagCodes(TagTarget(accepted, rejected, []), UNKNOWN)
 
 
+def known_review(labels: Labels, y: Reviewed) -> tuple[int, ...] | None:
+    """The codes of a plain review. It raises `KeyError` if a tag is unknown."""
+    if type(y.accepted) not in TAG_LISTS or type(y.rejected) not in TAG_LISTS:
+        return None
+    codes, seen = [len(labels.names), PARTIAL], {NEUTRAL}
+    for names, relevance in (y.accepted, RELEVANT), (y.rejected, IRRELEVANT):
+        for name in names:
+            seen.add(tag := labels.indices[name])
+            codes.append(code_of(tag, relevance))
+    return tuple(codes) if len(seen) == len(codes) - 1 else None
+
+
 def code_matrix(Y: Any, weights: Array, known: Labels, unlisted: int) -> TargetBatch:
     """From a column for each tag: 1 if relevant, 0 if not, and NaN if unknown."""
     batch = _read_matrix(Y, len(weights))
@@ -73,11 +95,14 @@ def code_matrix(Y: Any, weights: Array, known: Labels, unlisted: int) -> TargetB
     relevance = np.nan_to_num(batch.values[entries], nan=UNKNOWN).astype(np.int32)
 
     taught = np.flatnonzero((relevance == RELEVANT) & (weights[rows] > 0))
-    firsts = taught[np.sort(np.unique(columns[taught], return_index=True)[1])]
-    first_rows = zip(
-        map(batch.names.__getitem__, columns[firsts]), rows[firsts].tolist(), strict=True
+    firsts = taught[np.unique(columns[taught], return_index=True)[1]]
+    found = dict(
+        zip(map(batch.names.__getitem__, columns[firsts]), rows[firsts].tolist(), strict=True)
     )
-    new = {tag: row for tag, row in first_rows if tag not in known.indices}
+    in_order = sorted(
+        in_canonical_order(found.keys() - known.indices.keys()), key=found.__getitem__
+    )
+    new = {tag: found[tag] for tag in in_order}
     indices = known.extended(list(new)).indices
     tags = np.array([indices.get(tag, OTHER_TAG) for tag in batch.names], np.int32)
 

@@ -6,6 +6,7 @@ import collections
 import dataclasses
 import itertools
 import numbers
+import operator
 import reprlib
 from collections.abc import (
     Callable,
@@ -283,26 +284,37 @@ def _as_list(items: Any, expected: str) -> list[Any]:
     return items.tolist() if isinstance(items, np.ndarray) else list(items)
 
 
-def known_ranking(labels: Labels, y: Any) -> tuple[int, ...] | None:
-    """The codes of a plain list of labels that are all known, or of a draw between two."""
-    if type(y) is not list:
-        return None
+def known_feedback(labels: Labels, y: Any) -> Any:
+    """The codes of a class, a `Not` or plain `Preferences`, if their labels are all known."""
     try:
+        if type(y) is Not:
+            return NOT, labels.indices[y.label]
+        return _known_pairs(labels, y.pairs) if type(y) is Preferences else labels.indices.get(y)
+    except (KeyError, TypeError):
+        return None
+
+
+def known_ranking(labels: Labels, y: Any) -> tuple[int, ...] | None:
+    """The same for a plain list of labels, its `TopK`, `Preferences`, or a draw between two."""
+    try:
+        kind = RANKING
+        if type(y) is not list:
+            if type(y) is Preferences:
+                return _known_pairs(labels, y.pairs)
+            if type(y) is not TopK or type(y.labels) is not list:
+                return None
+            kind, y = TOP_K, y.labels
         if len(y) == 1 and type(y[0]) is set and len(y[0]) == 2:
             first, second = map(labels.indices.__getitem__, in_canonical_order(y[0]))
-            return (RANKING, first, ~second) if first != second else None
-        codes = (RANKING, *map(labels.indices.__getitem__, y))
+            return (kind, first, ~second) if first != second else None
+        codes = (kind, *map(labels.indices.__getitem__, y))
     except (KeyError, TypeError):
         return None
     return codes if len(set(codes)) == len(codes) else None
 
 
-def known_duel(labels: Labels, among: Any) -> tuple[int, int] | None:
-    """The ascending indices of two known labels."""
-    if type(among) not in (list, tuple, set) or len(among) != 2 or labels.merged:
+def _known_pairs(labels: Labels, pairs: Any) -> tuple[int, ...] | None:
+    if type(pairs) is not list or not all(type(p) is tuple and len(p) == 2 for p in pairs):
         return None
-    try:
-        first, second = sorted(map(labels.indices.__getitem__, among))
-    except (KeyError, TypeError):
-        return None
-    return (first, second) if first < second else None
+    codes = (PAIRS, *map(labels.indices.__getitem__, itertools.chain(*pairs)))
+    return None if any(map(operator.eq, codes[1::2], codes[2::2])) else codes

@@ -21,6 +21,7 @@ from lpc_stream.encoding.batch.frames import (
     Categorical,
     Coded,
     Frame,
+    cells_of,
     column_names,
     is_frame,
     is_instance,
@@ -30,8 +31,8 @@ from lpc_stream.encoding.batch.frames import (
 )
 from lpc_stream.encoding.batch.header import Header, Matcher
 from lpc_stream.encoding.features import Features
-from lpc_stream.encoding.names import NOTHING, in_canonical_order
-from lpc_stream.encoding.values import LARGEST, looks_numeric
+from lpc_stream.encoding.names import NOTHING
+from lpc_stream.encoding.values import looks_numeric
 from lpc_stream.encoding.vocabulary.flattener import Flattener, as_dict
 
 
@@ -40,10 +41,7 @@ def read_batch(X: Any, matcher: Matcher | None = None) -> Batch:
 
     Those of an array are otherwise named 0, 1, 2 and so on.
     """
-    batch = _read(X, matcher, matcher.flattener if matcher else Flattener(Features()))
-    if np.isinf(batch.values).any():
-        batch.values = batch.values.clip(-LARGEST, LARGEST)
-    return batch
+    return _read(X, matcher, matcher.flattener if matcher else Flattener(Features()))
 
 
 def read_ahead(X: Frame | list[dict[Any, Any]], flattener: Flattener) -> Batch:
@@ -54,28 +52,43 @@ def read_ahead(X: Frame | list[dict[Any, Any]], flattener: Flattener) -> Batch:
 def _read(X: Any, matcher: Matcher | None, flattener: Flattener) -> Batch:
     if isinstance(X, Batch):
         return X
-    check_not_texts(X := unwrapped(X))
+    if not is_frame(X := unwrapped(X)):
+        check_not_texts(X)
     if isinstance(X, Sequence) and not isinstance(X, str | bytes | Frame):
         if not X or (hasattr(X[0], "items") and not _are_aligned_series(X)):
-            return _from_dicts(X, flattener)
+            return from_dicts(X, flattener)
         _check_depth(X)
         X = sys.modules["pandas"].DataFrame(X) if hasattr(X[0], "items") else np.array(X, object)
-    if is_frame(X) and not _is_sparse_frame(X):
-        X = read_frame(X, matcher.knows if matcher else None)
     if isinstance(X, Frame) and not X.is_ordered:
         return _from_frame(X, flattener)
 
-    given = names_of(X)
+    knows, is_named = matcher.knows if matcher else None, is_frame(X) or isinstance(X, Frame)
+    given = column_names(X, knows) if is_frame(X) else names_of(X)
     names = matcher.match(given) if matcher else given
-    if isinstance(X, Frame | np.ndarray):
-        batch = _from_dense(X, names, matcher, flattener)
-        if matcher and isinstance(names, range):
-            matcher.check_width(len(names), batch.has_number)
-        if matcher and isinstance(X, Frame):
-            batch.header = Header.of(matcher.header_names(given, names), batch.header.categorical)
+    # A declared column's whole numbers may be too long for a float.
+    as_floats = flattener.roles.keys().isdisjoint(names)
+    cells = cells_of(X, len(names), as_floats) if is_frame(X) else None
+    if isinstance(X, np.ndarray):
+        is_masked = is_instance(X, "numpy.ma", "MaskedArray")
+        X = np.array(X.tolist(), object).reshape(X.shape) if is_masked else np.asarray(X)
+        cells = X if X.dtype.kind in NUMERIC_KINDS and as_floats else None
+        X = Frame(len(X), dict(enumerate(X.T))) if cells is None else X
+    if isinstance(cells, list):
+        batch: Batch = Cells(flattener, len(X), names, table=cells)
+    elif cells is not None:
+        batch = _full(list(names), cells)
+    elif isinstance(X, Frame) or (is_named and not _is_sparse_frame(X)):
+        batch = _from_columns(
+            X if isinstance(X, Frame) else read_frame(X, knows), names, matcher, flattener
+        )
     else:
-        batch = _from_sparse(X.sparse.to_coo() if is_frame(X) else X, names, flattener)
+        batch = _from_sparse(X.sparse.to_coo() if is_named else X, names, flattener)
     batch.width = len(names) if isinstance(names, range) else 0
+    if matcher and not batch.omits_zeros:
+        if isinstance(names, range):
+            matcher.check_width(len(names), batch.has_number)
+        if is_named:
+            batch.header = Header.of(matcher.header_names(given, names), batch.header.categorical)
     return batch
 
 
@@ -116,15 +129,9 @@ def names_of(X: Any) -> Sequence[Hashable]:
     return range(X.shape[1])
 
 
-def _from_dense(
-    X: Frame | Array, names: Sequence[Hashable], matcher: Matcher | None, flattener: Flattener
+def _from_columns(
+    X: Frame, names: Sequence[Hashable], matcher: Matcher | None, flattener: Flattener
 ) -> Batch:
-    if not isinstance(X, Frame):
-        is_masked = is_instance(X, "numpy.ma", "MaskedArray")
-        X = np.array(X.tolist(), object).reshape(X.shape) if is_masked else np.asarray(X)
-        if X.dtype.kind in NUMERIC_KINDS and isinstance(names, range) and not flattener.roles:
-            return _full(list(names), X)
-        X = Frame(len(X), dict(enumerate(X.T)))
     columns = dict(zip(names, X.columns.values(), strict=True))
     # A column that the model has as numbers stays so.
     categorical = tuple(
@@ -168,53 +175,48 @@ def _is_sparse_column(dtype: Any) -> bool:
 def _from_frame(frame: Frame, flattener: Flattener) -> Batch:
     (rows, given, _), roles = frame, flattener.roles
     columns: dict[Any, Any] = {k: c for k, c in given.items() if roles.get(k) != NOTHING}
-    numeric = in_canonical_order(
+    numeric = [
         name
         for name, column in columns.items()
         if not isinstance(column, Coded)
         and column.dtype.kind in NUMERIC_KINDS
         and name not in roles
-    )
+    ]
     matrix = np.empty((rows, len(numeric)))
     for place, name in enumerate(numeric):
         matrix[:, place] = columns.pop(name)
     if not columns:
         return _full(numeric, matrix)
-    cells = Cells(rows, flattener)
-    row_of, place_of = np.indices(matrix.shape).reshape(2, -1)
-    cells.add_numbers(numeric, row_of, place_of, matrix.reshape(-1))
-    for name, column in columns.items():
-        _add_column(cells, name, column)
-    return cells.to_batch()
+    coded = [at for at, c in enumerate(columns.values(), len(numeric)) if isinstance(c, Coded)]
+    table = _table(rows, list(columns.values()))
+    return Cells(flattener, rows, [*numeric, *columns], matrix=matrix, table=table, coded=coded)
 
 
-def _add_column(cells: Cells, name: Hashable, column: Array | Coded) -> None:
-    if isinstance(column, Coded):
-        cells.add_coded(name, *column)
-    else:
+def _table(rows: int, columns: list[Any]) -> list[Any]:
+    """Their values, row after row."""
+    table: list[Any] = [None] * (rows * len(columns))
+    for place, column in enumerate(columns):
+        values = column.distinct[column.indices] if isinstance(column, Coded) else column
         # NumPy would turn some times into numbers.
-        values = np.fromiter(column, object) if column.dtype.kind in "mM" else column.astype(object)
-        cells.add_objects([name], np.arange(len(column)), np.zeros(len(column), int), values)
+        table[place :: len(columns)] = values if values.dtype.kind in "mM" else values.tolist()
+    return table
 
 
-def _from_dicts(X: Sequence[Any], flattener: Flattener) -> Batch:
-    if not {dict}.issuperset(map(type, X)):
-        X = list(X)
-        for index, x in enumerate(X):
+def from_dicts(X: Sequence[Any], flattener: Flattener) -> Batch:
+    records = list(X)
+    if not {dict}.issuperset(map(type, records)):
+        for index, x in enumerate(records):
             with naming_row(index):
-                X[index] = as_dict(x)
-    # A key's `__hash__`, or another thread, may change the user's own.
-    X = list(map(dict.copy, X))
-    keys = list(itertools.chain.from_iterable(X))
-    places = dict(zip(dict.fromkeys(keys), itertools.count()))
-    cells = Cells(len(X), flattener)
-    cells.add_objects(
-        list(places),
-        np.repeat(np.arange(len(X)), np.fromiter(map(len, X), int)),
-        np.fromiter(map(places.__getitem__, keys), int, len(keys)),
-        np.fromiter(itertools.chain.from_iterable(map(dict.values, X)), object, len(keys)),
+                records[index] = as_dict(x)
+    return Cells(flattener, len(records), records=records)
+
+
+def records_of(matrix: Any, names: Sequence[Hashable]) -> list[dict[Any, Any]]:
+    """The rows of a compressed sparse matrix."""
+    entries = zip(
+        map(names.__getitem__, matrix.indices.tolist()), matrix.data.tolist(), strict=True
     )
-    return cells.to_batch()
+    return [dict(itertools.islice(entries, size)) for size in np.diff(matrix.indptr).tolist()]
 
 
 def _from_sparse(matrix: Any, names: Sequence[Hashable], flattener: Flattener) -> Batch:
@@ -222,18 +224,13 @@ def _from_sparse(matrix: Any, names: Sequence[Hashable], flattener: Flattener) -
         raise TypeError(f"X holds {matrix.dtype} values; convert it to real numbers")
     matrix = matrix.tocsr(copy=True)
     matrix.sum_duplicates()
-    declared = {name: names.index(name) for name in flattener.roles if name in names}
-    if not declared and isinstance(names, range):
-        used, places = _in_use(matrix.indices)
-        batch = Batch(used, matrix.indptr, places, matrix.data)
+    if declared := [name for name in flattener.roles if name in names]:
+        # A declared column's zero is a value like any other.
+        zeros = dict.fromkeys(declared, 0)
+        batch = from_dicts([zeros | x for x in records_of(matrix, names)], flattener)
     else:
-        entries, cells = matrix.tocoo(), Cells(matrix.shape[0], flattener)
-        plain = ~np.isin(entries.col, list(declared.values()))
-        used, places = _in_use(entries.col[plain])
-        cells.add_numbers([names[c] for c in used], entries.row[plain], places, entries.data[plain])
-        for name, column in declared.items():
-            _add_column(cells, name, matrix[:, [column]].toarray()[:, 0])
-        batch = cells.to_batch()
+        used, places = _in_use(matrix.indices)
+        batch = Batch(list(map(names.__getitem__, used)), matrix.indptr, places, matrix.data)
     batch.omits_zeros = True
     return batch
 

@@ -6,8 +6,10 @@ pandas has its own few lines, as narwhals takes longer for each column than lear
 from __future__ import annotations
 
 import collections
+import functools
+import itertools
 import sys
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,8 @@ import numpy as np
 from lpc_stream.compiled.structs import Array
 
 NUMERIC_KINDS = "biuf"
+# Up to so many rows, it is quicker to have every cell as a Python object than to take columns.
+_SHORT = 128
 # How pandas and Dask name an index when they store it.
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
 _FRAMES = [
@@ -69,35 +73,78 @@ def unwrapped(value: Any) -> Any:
 
 
 def is_frame(value: Any) -> bool:
-    value = unwrapped(value)
-    return any(is_instance(value, *each) for each in _FRAMES)
+    return _is_frame_class(type(unwrapped(value)))
+
+
+@functools.lru_cache
+def _is_frame_class(cls: Any) -> bool:
+    return any(m in sys.modules and issubclass(cls, getattr(sys.modules[m], n)) for m, n in _FRAMES)
 
 
 def column_names(frame: Any, is_wanted: Callable[[Any], bool] | None = None) -> list[Any]:
     """Without those that hold the index of a pandas frame, unless they are wanted."""
     frame = unwrapped(frame)
-    names = check_distinct(frame.schema.names if is_arrow(frame) else frame.columns)
     if is_instance(frame, "pandas", "DataFrame"):
-        return names
+        return check_distinct(frame.columns.tolist())
+    names = check_distinct(frame.schema.names if is_arrow(frame) else frame.columns)
     index = index_columns(names, frame.schema.pandas_metadata if is_arrow(frame) else None)
-    return [name for name in names if name not in index or (is_wanted and is_wanted(name))]
+    return [n for n in names if n not in index or (is_wanted and is_wanted(n))] if index else names
 
 
-def index_columns(names: Iterable[str], pandas_metadata: Any) -> set[str]:
+def index_columns(names: Collection[str], pandas_metadata: Any) -> set[str]:
     listed = (pandas_metadata or {}).get("index_columns", [])
+    if not (listed or "__" in "".join(names)):
+        return set()
     return {name for name in names if name in listed or name.startswith(_UNNAMED_INDEX)}
 
 
 def check_distinct(names: Iterable[Any]) -> list[Any]:
     names = list(names)
-    for name, count in collections.Counter(names).most_common(1):
-        if count > 1:
-            raise ValueError(f"feature {name!r} names more than one column of X; rename the others")
+    if len(set(names)) < len(names):
+        name, _ = collections.Counter(names).most_common(1)[0]
+        raise ValueError(f"feature {name!r} names more than one column of X; rename the others")
     return names
 
 
 def is_arrow(frame: Any) -> bool:
     return type(frame).__module__.startswith("pyarrow")
+
+
+def cells_of(frame: Any, width: int, as_floats: bool) -> Array | list[Any] | None:
+    """All at once: a matrix of numbers, or a short frame's values row after row. Or else None.
+
+    The libraries take longer to hand over one column than a model does to answer a few rows.
+    """
+    rows, is_short = len(frame), len(frame) <= _SHORT
+    if not rows or not width or width != frame.shape[1]:
+        return None
+    if is_arrow(frame):
+        dtypes = {each.id: each for each in frame.schema.types}.values()
+        types = sys.modules["pyarrow"].types
+        is_numeric = all(types.is_float64(each) or types.is_int64(each) for each in dtypes)
+        if is_numeric and as_floats:
+            batch = (
+                frame.combine_chunks().to_batches()[0] if hasattr(frame, "to_batches") else frame
+            )
+            return np.asarray(batch.to_tensor(null_to_nan=True))
+        if is_short and not any(map(types.is_dictionary, dtypes)):
+            return [*itertools.chain(*zip(*(c.to_pylist() for c in frame.columns), strict=True))]
+    elif is_instance(frame, "pandas", "DataFrame"):
+        dtypes = dict(zip(map(type, each := frame.dtypes.tolist()), each, strict=True)).values()
+        kinds = {
+            each.kind if isinstance(each, np.dtype) else type(each).__name__ for each in dtypes
+        }
+        if kinds.issubset(NUMERIC_KINDS) and as_floats:
+            return frame.to_numpy(float)
+        if is_short and kinds.isdisjoint(("CategoricalDtype", "ArrowDtype", "SparseDtype")):
+            return frame.to_numpy(object).ravel().tolist()
+    else:
+        kinds = {cls.__name__ for cls in set(map(type, frame.dtypes))}
+        if kinds <= {"Float64", "Float32", "Int64", "Int32"} and as_floats:
+            return frame.to_numpy()
+        if is_short and kinds.isdisjoint(("Categorical", "Enum")):
+            return [*itertools.chain.from_iterable(frame.rows())]
+    return None
 
 
 def read_frame(frame: Any, is_wanted: Callable[[Any], bool] | None = None) -> Frame:

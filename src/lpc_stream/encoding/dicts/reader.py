@@ -54,7 +54,7 @@ class Reader(Struct):
         self.has_strings, self.new_keys, self.held = has_strings, [], [None]
         self.strings, self.terms = Strings(), Terms.__new__(Terms)
         if has_strings:
-            self.strings, self.terms = Strings.with_room(room, room), Terms(room)
+            self.strings, self.terms = Strings.of_example(room, room), Terms(room)
             self.buffer = np.zeros(BUFFER_WORDS, np.int64)
 
     @method

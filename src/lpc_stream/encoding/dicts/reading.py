@@ -90,7 +90,8 @@ def unfold(reader: Reader, encoder: Encoder, x: object, stage: int) -> int:
     if stage == _AS_GIVEN and reader.has_copy:
         routines, flat, count = reader.row.routines, cpython.new_dict(), GIVEN_UP
         if cpython.identity(flat):
-            count = run(routines.unfold_dict, (routines, encoder, flat, reader.as_read(x), x, 0))
+            job = routines, encoder.rules, encoder.fields.roles, flat
+            count = run(routines.unfold_dict, (*job, reader.as_read(x), x, 0))
         if count != GIVEN_UP:
             cpython.set_item(reader.held, 0, flat)
         cpython.release(flat)

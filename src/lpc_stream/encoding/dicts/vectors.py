@@ -30,28 +30,36 @@ def read_vector(rules: TextRules, vector: Any, codes: Array, view: Array, row: R
     if row.sparse_size + len(codes) > len(row.slots):
         return NEEDS_SPACE
     # The row is sorted only later, so the room for that is free.
-    numbers, is_read = row.sorter.values[: len(codes)], False
-    if cpython.is_list(vector):
-        is_read = cpython.list_size(vector) == len(codes)
-        for place in range(len(codes) * is_read):
-            item = cpython.list_item(vector, place)
-            numbers[place] = cpython.as_float(item, rules.number_types)
-            if math.isinf(numbers[place]):
-                return UNREADABLE
-    elif cpython.identity(cpython.type_of(vector)) == cpython.identity(rules.array_type):
-        if cpython.get_buffer(vector, view.ctypes.data, _RECORDS):
-            cpython.clear_error()
-            return UNREADABLE
-        is_read = _copy_buffer(view, numbers)
-        cpython.release_buffer(view.ctypes.data)
-    outcome = COMPLETE
-    for place in range(len(codes) * is_read):
-        is_read &= not math.isinf(numbers[place])
+    numbers, outcome = row.sorter.values[: len(codes)], COMPLETE
+    if not copy_vector(rules, vector, view, numbers):
+        return UNREADABLE
+    for place in range(len(codes)):
         if codes[place] != UNSEEN:
             row.put(codes[place], numbers[place])
         elif abs(numbers[place]) > 0:
             outcome = HAS_NEW_NAMES
-    return outcome if is_read else UNREADABLE
+    return outcome
+
+
+@kernel
+def copy_vector(rules: TextRules, vector: Any, view: Array, numbers: Array) -> bool:
+    """Whether it is a list or an array of just so many numbers, none of them infinite."""
+    is_read = False
+    if cpython.is_list(vector):
+        is_read = cpython.list_size(vector) == len(numbers)
+        for place in range(len(numbers) * is_read):
+            numbers[place] = cpython.as_float(cpython.list_item(vector, place), rules.number_types)
+            if math.isinf(numbers[place]):
+                return False
+    elif cpython.identity(cpython.type_of(vector)) == cpython.identity(rules.array_type):
+        if cpython.get_buffer(vector, view.ctypes.data, _RECORDS):
+            cpython.clear_error()
+            return False
+        is_read = _copy_buffer(view, numbers)
+        cpython.release_buffer(view.ctypes.data)
+        for number in numbers:
+            is_read &= not math.isinf(number)
+    return is_read
 
 
 @kernel

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled import cpython
-from lpc_stream.compiled.jit import helper, kernel, method
+from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
-from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, OPEN, PROSE, TEXT, TIME, WRITTEN
+from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, OPEN, PROSE, TEXT, TIME
 from lpc_stream.encoding.text.rules import TextRules
 from lpc_stream.encoding.times import read_seconds, read_time
 from lpc_stream.encoding.values import LONGEST_TEXT
@@ -18,10 +18,6 @@ from lpc_stream.encoding.values import LONGEST_TEXT
 # In place of a kind: only Python can read the value, or `points` is too short for it.
 UNREAD, TOO_LONG = NOTHING + 1, NOTHING + 2
 
-# So that an interrupt is soon seen.
-_CELLS_AT_A_TIME = 1 << 14
-# A string of this length is read once, however many cells have it.
-_SHARED_LENGTH = 10_000
 _IS_STRING = 1 << 28
 _PLUS, _MINUS, _POINT, _ZERO, _E = map(ord, "+-.0e")
 # A float holds these exactly, so one product or quotient of two of them is rounded rightly.
@@ -32,6 +28,15 @@ _POWERS, _MOST_DIGITS = 10.0 ** np.arange(23), 15
 def is_string(value: Any) -> bool:
     """Of any subclass too."""
     return cpython.type_flags(cpython.type_of(value)) & _IS_STRING != 0
+
+
+@kernel
+def role_for(rules: TextRules, text: Any, role: int) -> int:
+    """A string's own type may give it a role, if its key declares none."""
+    cls = cpython.identity(cpython.type_of(text)) * (role in (NUMBER, PROSE))
+    if cls == cpython.identity(rules.text_type):
+        return TEXT
+    return CATEGORY if cls == cpython.identity(rules.category_type) else role
 
 
 @struct
@@ -57,15 +62,18 @@ class Strings(Struct):
 
     @classmethod
     def with_room(cls, size: int, points: int) -> Strings:
+        strings = cls()
+        strings.kinds, strings.columns = np.empty(size, np.int8), np.empty(size, np.int32)
+        strings.values, strings.spans = np.empty(size), np.empty((size, 2), np.int64)
+        strings.points = np.empty(points, np.uint32)
+        return strings
+
+    @classmethod
+    def of_example(cls, size: int, points: int) -> Strings:
         """Each string is its own column."""
-        return cls(
-            kinds=np.zeros(size, np.int8),
-            columns=np.arange(size, dtype=np.int32),
-            values=np.zeros(size),
-            spans=np.zeros((size, 2), np.int64),
-            fields=np.zeros(size, np.int64),
-            points=np.zeros(points, np.uint32),
-        )
+        strings = cls.with_room(size, points)
+        strings.columns, strings.fields = np.arange(size, dtype=np.int32), np.arange(size)
+        return strings
 
     @method
     def read(self, rules: TextRules, value: Any, role: int) -> int:
@@ -74,7 +82,7 @@ class Strings(Struct):
             return NOTHING
         self.number = number = cpython.as_float(value, rules.number_types)
         is_free = role in (NUMBER, PROSE)
-        is_number, cls = not math.isinf(number), cpython.type_of(value)
+        is_number = not math.isinf(number)
         if is_number:
             if is_free or math.isnan(number):
                 return NUMBER if is_free else NOTHING
@@ -85,10 +93,7 @@ class Strings(Struct):
         elif not cpython.is_str(value):
             if not is_string(value):
                 return UNREAD
-            if is_free and cpython.identity(cls) == cpython.identity(rules.text_type):
-                role = TEXT
-            elif is_free and cpython.identity(cls) == cpython.identity(rules.category_type):
-                role = CATEGORY
+            role = role_for(rules, value, role)
         kind = self.read_string(rules, value, role)
         if is_number:
             cpython.release(value)
@@ -143,65 +148,6 @@ class Strings(Struct):
         self.spans[place, 0], self.spans[place, 1] = self.used, self.end
         self.size += 1
         self.used = self.end
-
-
-@struct
-class _Cells(Struct):
-    values: object
-    rows: Array = array(np.int64)
-    # In the texts and categories of the row at hand.
-    characters: int
-    # For each role, the long strings that were read, each with its cell.
-    firsts: object
-
-
-def read_cells(rules: TextRules, values: Array, roles: Array, rows: Array | None = None) -> Strings:
-    """Each value's kind, and its number or its span. Without `rows`, each is in a row of its own.
-
-    It stops at the cell that takes a row over the limit, whose kind is `TOO_LONG`.
-    """
-    read = Strings.with_room(len(values), 8 * len(values))
-    rows = np.arange(len(values)) if rows is None else np.ascontiguousarray(rows, np.int64)
-    cells = _Cells(values=values.tolist(), rows=rows, firsts=[{} for _ in range(NOTHING + 1)])
-    read.kinds[:] = roles
-    while read.size < len(values) and cells.characters <= LONGEST_TEXT:
-        stop = min(read.size + _CELLS_AT_A_TIME, len(values))
-        if not _read_cells(read, rules, cells, stop):
-            more = np.zeros(max(read.end, len(read.points)), np.uint32)
-            read.points = np.concatenate([read.points, more])
-    return read
-
-
-@helper
-def _read_cells(read: Strings, rules: TextRules, cells: _Cells, stop: int) -> bool:
-    """Replace each cell's role by its kind. False if it must go on with more room."""
-    while read.size < stop and cells.characters <= LONGEST_TEXT:
-        at, read.end = read.size, read.used
-        value, role = cpython.list_item(cells.values, at), read.kinds[at]
-        is_long = cpython.is_str(value) and cpython.string_size(value) >= _SHARED_LENGTH
-        first = cpython.get_int(cpython.list_item(cells.firsts, role), value, -1) if is_long else -1
-        if first >= 0:
-            kind = read.kinds[first]
-            read.keep(kind, read.values[first])
-            read.spans[at, 0], read.spans[at, 1] = read.spans[first, 0], read.spans[first, 1]
-        else:
-            kind = read.read(rules, value, role)
-            if kind == TOO_LONG and read.end - read.used <= LONGEST_TEXT:
-                return False
-            if kind == UNREAD or (
-                is_long and not cpython.put_number(cpython.list_item(cells.firsts, role), value, at)
-            ):
-                cpython.raise_pending()
-            if kind in (NUMBER, TOO_LONG):
-                read.end = read.used
-            read.keep(kind, read.number)
-        if at and cells.rows[at] != cells.rows[at - 1]:
-            cells.characters = 0
-        if kind in WRITTEN:
-            cells.characters += read.spans[at, 1] - read.spans[at, 0]
-        if kind == TOO_LONG or cells.characters > LONGEST_TEXT:
-            read.kinds[at], cells.characters = TOO_LONG, LONGEST_TEXT + 1
-    return True
 
 
 @kernel

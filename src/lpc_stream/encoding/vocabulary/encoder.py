@@ -17,7 +17,6 @@ from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.encoding.names import (
     CATEGORY,
     KINDS,
-    PROSE,
     Category,
     Element,
     far_flag_of,
@@ -212,8 +211,9 @@ class Encoder(Struct):
         """The features that were never absent or zero until now."""
         if not self.watches_columns or self.scaler.rows < _SETTLED_ROWS:
             return []
-        steady = np.flatnonzero(self.scaler.statistics[IS_NEVER_ZERO, : self.dense_size])
-        absent = (name for slot in steady if (name := self.dense_names[slot]) not in present)
+        are_steady = self.scaler.statistics[IS_NEVER_ZERO, : self.dense_size].tolist()
+        steady = itertools.compress(self.dense_names, are_steady)
+        absent = itertools.filterfalse(present.__contains__, steady)
         return [name for name in absent if not any(map(present.__contains__, parents_of(name)))]
 
     def check_vectors(self, lengths: Lengths, has_number: Callable[[Hashable], bool]) -> None:
@@ -399,8 +399,7 @@ class Encoder(Struct):
         self.codes, self._dense_names = self.code_of, [None]
         self.dense_size, self.sparse_size = 1, 0
         flattener, scaler = self.flattener, self.scaler
-        roles = dict.fromkeys(flattener.texts, PROSE) | flattener.roles
-        self.fields = Fields(roles, flattener.ids)
+        self.fields = Fields(flattener.all_roles(), flattener.ids)
         self.lexicon, self.recent, self.objects = Lexicon(), RecentKeys(), Objects((), ())
         self.time_keys: frozenset[Hashable] = frozenset()
         self.sealed_keys = SealedKeys()

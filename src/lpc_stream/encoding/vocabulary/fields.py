@@ -42,6 +42,7 @@ class Fields(Struct):
     """All but `counts` follows from the vocabulary. How fields are numbered affects no result."""
 
     indices: object
+    roles: object
     facts: Array = array(np.int64, 2)
     element_codes: Array = array(np.int64)
     has_roles: bool
@@ -50,11 +51,12 @@ class Fields(Struct):
     counts: Array = array(np.int64, 2)
     has_news: bool
 
-    def __init__(self, roles: Mapping[Hashable, int], ids: Collection[Hashable]) -> None:
+    def __init__(self, roles: dict[Hashable, int], ids: Collection[Hashable]) -> None:
         # The bare vector's key is not in the dict, which is quickest if all its keys are strings.
         self.keys: list[Hashable] = [Element]
         self.index_of: dict[Hashable, int] = {}
-        self.indices, self.has_roles, self._roles = self.index_of, bool(roles), roles
+        self.indices, self.has_roles = self.index_of, bool(roles)
+        self.roles = self._roles = roles
         self.facts, self._ranked = np.zeros((LENGTH + 1, 1), np.int64), 0
         self._ids, self.counts = ids, np.zeros((1, strings.COUNTS), np.int64)
         self.element_codes = np.zeros(0, np.int64)

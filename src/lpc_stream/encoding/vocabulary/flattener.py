@@ -7,8 +7,6 @@ import copy
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
 from lpc_stream.compiled.jit import helper
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.names import (
@@ -87,8 +85,9 @@ class Flattener:
         self.texts: frozenset[Hashable] = frozenset()
         self.ids: frozenset[Hashable] = frozenset()
 
-    def role_of(self, key: Hashable) -> int:
-        return self.roles.get(key) or (PROSE if key in self.texts else NUMBER)
+    def all_roles(self) -> dict[Hashable, int]:
+        """Those that were declared, and those that the stream has shown."""
+        return dict.fromkeys(self.texts, PROSE) | self.roles
 
     def with_texts(self, keys: frozenset[Hashable]) -> Flattener:
         twin = copy.copy(self)
@@ -172,9 +171,9 @@ class Flattener:
         """They are normalised and folded."""
         rules, folded = self.rules, list(texts.values())
         rules.load()
-        strings = Strings.with_room(len(texts), 0)
+        strings = Strings.of_example(len(texts), 0)
         strings.points, strings.spans = to_code_points("".join(folded)), spans_of(folded)
-        strings.kinds[:], strings.fields = TEXT, np.arange(len(texts))
+        strings.kinds[:] = TEXT
         terms = Terms(room_for(len(texts), len(strings.points)))
         terms.words = sum(abs(v) for name, v in row.items() if kind_of(name) == WORD and v == v)
         _collect(terms, rules, strings, len(texts))

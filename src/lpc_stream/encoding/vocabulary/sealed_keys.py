@@ -68,6 +68,8 @@ class SealedKeys(Struct):
         others = {key for key in others if is_sealed(key)}
         self._holders = collections.defaultdict(list)
         self._present: dict[str, str] = {}
+        # The last keys that revealed nothing. A stream mostly brings the same ones again.
+        self.idle: list[Hashable] = []
         for key in {*filter(is_sealed, keys), *others}:
             for match in TOKEN.finditer(str(key)):
                 self._holders[int(match[1], 16) % (1 << 63)].append(str(key))

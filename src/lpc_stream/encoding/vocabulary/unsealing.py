@@ -44,9 +44,13 @@ def index_sealed_keys(encoder: Encoder) -> None:
 def unsealing(encoder: Encoder, names: Iterable[Hashable]) -> Callable[[], None] | None:
     """The step that gives features their keys back, if any of these are such. It may run twice."""
     sealed_keys, flattener = encoder.sealed_keys, encoder.flattener
-    keys = (key for key in map(key_of, names) if isinstance(key, str))
+    unknown = list(itertools.filterfalse(encoder.code_of.__contains__, names))
+    if unknown == sealed_keys.idle:
+        return None
+    keys = (key for key in map(key_of, unknown) if isinstance(key, str))
     forms, places = sealed_keys.renaming(itertools.filterfalse(encoder.code_of.__contains__, keys))
     if not len(places):
+        sealed_keys.idle = unknown
         return None
     new_keys: dict[Any, Any] = {
         old: new for holder, new in forms.items() if (old := sealed_keys.present(holder)) != new

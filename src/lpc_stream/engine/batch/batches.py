@@ -183,6 +183,7 @@ def _learn_rows(
             if not has_shape:
                 engine.changes.begin()
                 model.labels = model.labels.with_columns(targets.columns)
+                model.task.codec.follow_labels(model.labels)
                 model.take_header(batch.header)
                 model.encoder.widen(batch.width)
                 if batch.lengths:

@@ -13,6 +13,7 @@ from lpc_stream.encoding.text.label_names import MOST_WORDS, stems_of
 from lpc_stream.engine.batch import passes
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.selection.model_selection import expect_text
+from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base.labelled import (
     UNIT_WEIGHT,
@@ -46,10 +47,10 @@ class OfClasses(PairwiseEstimator):
             w = check_weight(w)
         learn, labels = self._engine.access.to_learn
         try:
-            label = labels.indices.get(y)
+            target = labels.indices.get(y)
         except TypeError:
-            label = None
-        if label is None or not w or learn(x, label, w):
+            target = self._engine.model.task.codec.quick_target(labels, y)
+        if target is None or not w or learn(x, target, w):
             self._learn(x, y, w)
 
 
@@ -75,13 +76,10 @@ class Classifier(OfClasses, Answering, Probabilistic, base.Classifier):  # type:
         label or None
             The label that wins, or None if no label is known or the model is too unsure.
         """
-        if among is None:
-            rank, labels = self._engine.access.to_predict
-            if (winner := rank(x, None, 0.0)) >= 0:
-                return labels.names[winner]
-            if winner == NO_LABEL:
-                return None
-        ranking = self._predict(x, among)
+        rank, labels = self._engine.access.to_predict
+        if (winner := rank(ANSWER, among, x, None, 0.0)) >= 0:
+            return labels.names[winner]
+        ranking = [] if winner == NO_LABEL else self._ask(x, among, ANSWER, [])
         return ranking[0] if ranking else None
 
     def _answers_like(self, X: Any, indices: Array) -> Any:

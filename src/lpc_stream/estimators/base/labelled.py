@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import abc
+import itertools
 import numbers
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from lpc_stream.encoding.batch.answers import table_like
 from lpc_stream.encoding.labels import check_label
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Among, reusable
-from lpc_stream.engine.task import ANSWER
+from lpc_stream.engine.task import ALL, ANSWER
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
 from lpc_stream.estimators.base.explanation import describe_winner, explain_winner
 from lpc_stream.estimators.base.stored import StoredEstimator, locked
@@ -23,6 +24,14 @@ from lpc_stream.estimators.base.stored import StoredEstimator, locked
 UNIT_WEIGHT = 1.0
 
 Example = Mapping[Any, Any] | Array | list[float]
+
+
+def count_of(top: int | None) -> int:
+    if top is None:
+        return ALL
+    if not (type(top) is int or isinstance(top, numbers.Integral)) or top < 0:
+        raise ValueError(f"top is {top!r}; pass a whole number of labels, or None for all")
+    return int(top) if top < ALL else ALL
 
 
 class PairwiseEstimator(StoredEstimator):
@@ -134,7 +143,6 @@ class PairwiseEstimator(StoredEstimator):
         engine.model.relabel(engine.model.labels.renamed(old, new))
         engine.changes.commit()
 
-    @locked
     def rank_one(self, x: Example, top: int | None = None, among: Among = None) -> list[Any]:
         """Rank the labels for an example; for a tagger, whether they are chosen or not.
 
@@ -152,7 +160,7 @@ class PairwiseEstimator(StoredEstimator):
         list
             The labels, best first.
         """
-        return self._ranking(self._engine.ask(x, among, self._count_of(top)))
+        return self._listed(x, among, count_of(top))
 
     @locked
     def trace_one(self, x: Example, among: Among = None) -> list[tuple[Any, Any, float]]:
@@ -237,45 +245,42 @@ class PairwiseEstimator(StoredEstimator):
         self._engine.open_fast_path("to_learn")
 
     @locked
-    def _predict(self, x: Example, among: Among) -> list[Any]:
-        ranking = self._ranking(self._engine.ask(x, among, ANSWER))
-        self._engine.open_fast_path("to_predict")
-        return ranking
+    def _ask(
+        self, x: Example, among: Among, top: int, answer: Any, path: str = "to_predict"
+    ) -> Any:
+        """Fill an empty answer that the lock-free path declined."""
+        self._engine.ask(x, among, top, answer, path)
+        self._engine.open_fast_path(path)
+        return answer
 
-    @locked
+    def _listed(self, x: Example, among: Among, top: int) -> list[Any]:
+        ranking: list[Any] = []
+        if self._engine.access.to_predict[0](top, among, x, ranking, 0.0) >= NO_LABEL:
+            return ranking
+        return self._ask(x, among, top, [])
+
     def _scores(self, x: Example, among: Among) -> dict[Any, float]:
-        among, engine = reusable(among), self._engine
-        scores: dict[Any, float] = {}
-        engine.ask(x, among, 1, scores)
-        if scores:
-            engine.open_fast_path("to_score")
-        return {label: scores[label] for label in engine.model.labels.listed_among(among)}
+        score, labels = self._engine.access.to_score
+        if (
+            score(1, among, x, answer := labels.all_false.copy() if among is None else {}, 0.0)
+            >= NO_LABEL
+        ):
+            return answer
+        return self._ask(x, among, 1, {}, "to_score")
 
     def _score_table(
-        self,
-        X: Any,
-        among: Among,
-        n_jobs: int,
-        columns: list[Any] | None = None,
-        link: Callable[[Array], Array] = np.asarray,
+        self, X: Any, among: Among, n_jobs: int, columns: list[Any] | None = None
     ) -> Any:
-        """A column of scores for each label, through a `link`; of 0 if the label has no models."""
+        """A column of scores for each label; of 0 if the label has no models."""
         among, engine, labels = reusable(among), self._engine, self._engine.model.labels
-        scores = link(batches.answer(engine, X, among, passes.SCORES, n_jobs))
+        scores = batches.answer(engine, X, among, passes.SCORES, n_jobs)
         columns = labels.listed_among(among) if columns is None else columns
-        places = {
-            index: place for place, index in enumerate(engine.candidates(among)[labels.hidden :])
-        }
-        sources = np.array([places.get(labels.indices.get(name, -1), -1) for name in columns], int)
+        places = dict(zip(engine.candidates(among)[labels.hidden :], itertools.count()))
+        sources = list(map(places.get, map(labels.indices.get, columns), itertools.repeat(-1)))
         table = scores.take(sources, axis=1) if places else np.zeros((len(scores), len(columns)))
-        table[:, sources < 0] = 0
+        if -1 in sources:
+            table[:, np.equal(sources, -1)] = 0
         return table_like(X, table, columns)
-
-    def _count_of(self, top: int | None) -> int:
-        if top is not None and (not isinstance(top, numbers.Integral) or top < 0):
-            raise ValueError(f"top is {top!r}; pass a whole number of labels, or None for all")
-        count = len(self._engine.model.labels.names)
-        return count if top is None else min(int(top), count)
 
     def _headline(self, answer: list[Any]) -> str:
         return f"{answer[0]!r} wins." if answer else "Too unsure to answer."
@@ -356,10 +361,6 @@ class Probabilistic(PairwiseEstimator):
         dict
             `{label: probability}`, in the order of `labels`. It is empty if no label is known.
         """
-        if among is None:
-            score, labels = self._engine.access.to_score
-            if score(x, answer := labels.all_false.copy(), 0.0) >= NO_LABEL:
-                return answer
         return self._scores(x, among)
 
     @locked

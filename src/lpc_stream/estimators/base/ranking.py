@@ -12,14 +12,15 @@ from lpc_stream.aggregation.orderings import partial_order
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch.answers import rankings_like
 from lpc_stream.encoding.labels import check_weight
-from lpc_stream.encoding.outcomes import COMPLETE
 from lpc_stream.engine.batch import passes
 from lpc_stream.engine.engine import Among, reusable
 from lpc_stream.engine.kernels import relate_ranked
+from lpc_stream.engine.task import ALL, ANSWER
+from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base.labelled import UNIT_WEIGHT, Answering, Example
 from lpc_stream.estimators.base.stored import locked
 from lpc_stream.learners.ratings.state import RatedState
-from lpc_stream.preferences.targets import known_duel, known_ranking
+from lpc_stream.preferences.targets import known_ranking
 from lpc_stream.settings import is_probability
 
 
@@ -64,10 +65,7 @@ class Ranker(Answering):
         list or None
             The labels, best first, or None if no label is known.
         """
-        ranking: list[Any] = []
-        if among is None and self._engine.access.to_predict[0](x, ranking, 0.0) >= 0:
-            return ranking
-        return self._predict(x, among) or None
+        return self._listed(x, among, ANSWER) or None
 
     def preferences_one(self, x: Example, among: Among = None) -> dict[tuple[Any, Any], float]:
         """Predict the preference of each pair of labels.
@@ -84,12 +82,9 @@ class Ranker(Answering):
         dict
             `{(a, b): the probability that a comes before b}`, for all pairs both ways round.
         """
-        compare, known = self._engine.access.to_compare
-        if duel := known_duel(known, among):
-            outcome, wins, losses = compare(x, duel, 0.0)
-            if outcome == COMPLETE:
-                first, second = known.names[duel[0]], known.names[duel[1]]
-                return {(first, second): wins, (second, first): losses}
+        found: dict[tuple[Any, Any], float] = {}
+        if self._engine.access.to_compare[0](1, among, x, found, 0.0) >= NO_LABEL:
+            return found
         labels, relation = self._relation(x, among)
         rows = zip(labels, relation.tolist(), strict=True)
         return {(a, b): p for a, row in rows for b, p in zip(labels, row, strict=True) if p}
@@ -212,11 +207,11 @@ class Ranker(Answering):
     def _relation(self, x: Example, among: Among) -> tuple[list[Any], Array]:
         """The candidates, and the matrix of r(i, j), with 0 on its diagonal."""
         model = self._engine.model
-        workspace = self._engine.ask(x, among, self._count_of(None) if model.labels.merged else 1)
+        workspace = self._engine.ask(x, among, ALL if model.labels.merged else 1)
         if size := workspace.tournament.size:
             workspace.reserve_relation(size)
             model.kernels[relate_ranked](model.state, workspace)
-        if size == 2:
+        if not model.labels.merged:
             self._engine.open_fast_path("to_compare")
         candidates = workspace.tournament.candidates()
         losses = workspace.relation.losses[:size, :size]

@@ -12,7 +12,7 @@ from lpc_stream.aggregation.voting import logit_of
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.batch.batch import Batch
-from lpc_stream.encoding.batch.cells import Cells
+from lpc_stream.encoding.batch.containers import from_dicts, records_of
 from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, export_name, kind_of
 from lpc_stream.encoding.text.digests import sealed_row
 from lpc_stream.encoding.vocabulary.flattener import FlatRow, Lengths, check_lengths
@@ -121,10 +121,7 @@ class Differences:
     def _batch(self, names: list[Any], matrix: Any, lengths: Lengths) -> Batch:
         from scipy import sparse
 
-        entries = sparse.coo_array(matrix)
-        cells = Cells(entries.shape[0], self._flattener)
-        cells.add_numbers(names, entries.row.astype(int), entries.col, entries.data)
-        batch = cells.to_batch()
+        batch = from_dicts(records_of(sparse.csr_array(matrix), names), self._flattener)
         batch.omits_zeros, batch.lengths = True, lengths
         return batch
 

@@ -17,16 +17,15 @@ import numpy as np
 from river import base
 
 from lpc_stream.aggregation import tag_selection
-from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.labels import check_label, check_weight
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Among, reusable
-from lpc_stream.engine.task import ANSWER
+from lpc_stream.engine.task import ALL, ANSWER
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base.classifying import Describable
 from lpc_stream.estimators.base.explanation import describe_tags, explain_tags
-from lpc_stream.estimators.base.labelled import UNIT_WEIGHT, Example
+from lpc_stream.estimators.base.labelled import UNIT_WEIGHT, Example, count_of
 from lpc_stream.estimators.base.stored import locked
 from lpc_stream.estimators.tagger.answers import TagPrediction, chosen_table, read_columns
 from lpc_stream.estimators.tagger.codec import TagCodec
@@ -203,25 +202,11 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
         dict
             `{tag: bool}` for each of `labels` that takes part. Any other tag reads False.
         """
-        if among is None:
-            select, labels = self._engine.access.to_predict
-            if select(x, answer := TagPrediction(labels.all_false), 0.0) >= NO_LABEL:
-                return answer
-        return self._predict_tags(x, among)
-
-    @locked
-    def _predict_tags(self, x: Example, among: Among) -> TagPrediction:
-        among, labels = reusable(among), self._engine.model.labels
-        workspace = self._engine.ask(x, among, ANSWER)
-        answer = TagPrediction(
-            labels.all_false if among is None else dict.fromkeys(labels.listed_among(among), False)
-        )
-        candidates = workspace.tournament.candidates()
-        answer._tags = labels.at(candidates)
-        answer._strengths = workspace.board.logits[candidates].tobytes()
-        answer.update(dict.fromkeys(self._ranking(workspace), True))
-        self._engine.open_fast_path("to_predict")
-        return answer
+        select, labels = self._engine.access.to_predict
+        answer = TagPrediction(labels.all_false if among is None else ())
+        if select(ANSWER, among, x, answer, 0.0) >= NO_LABEL:
+            return answer
+        return self._ask(x, among, ANSWER, TagPrediction())
 
     def predict_tags_one(self, x: Example, among: Among = None) -> list[Any]:
         """List the tags that are predicted to be relevant.
@@ -238,20 +223,17 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
         list
             The chosen tags, best first.
         """
-        chosen: list[Any] = []
-        if among is None and self._engine.access.to_predict[0](x, chosen, 0.0) >= NO_LABEL:
-            return chosen
-        return self._predict(x, among)
+        return self._listed(x, among, ANSWER)
 
-    @locked
     def rank_one(self, x: Example, top: int | None = None, among: Among = None) -> list[Any]:
-        among, labels = reusable(among), self._engine.model.labels
-        ranking = self._ranking(self._engine.ask(x, among, self._count_of(top)))
-        if labels.columns and (top is None or len(ranking) < top):
-            ranking += [tag for tag in labels.listed_among(among) if tag not in labels.indices]
-        return ranking[:top]
+        if not (labels := self._engine.model.labels).idle:
+            return self._listed(x, among, count_of(top))
+        ranking = self._listed(x, among := reusable(among), count_of(top))
+        if top is None or len(ranking) < top:
+            idle = [tag for tag in labels.listed_among(among) if tag not in labels.indices]
+            return list(dict.fromkeys(ranking + idle))[:top]
+        return ranking
 
-    @locked
     def predict_proba_one(  # type: ignore[override]
         self, x: Example, among: Among = None
     ) -> dict[Any, dict[bool, float]]:
@@ -269,13 +251,18 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
         dict
             `{tag: {False: 1 − p, True: p}}`, where p is that probability.
         """
-        among, labels = reusable(among), self._engine.model.labels
-        workspace = self._engine.ask(x, among, 0)
-        candidates = workspace.tournament.candidates()[1:]
-        found = dict.fromkeys(labels.listed_among(among), 0.0)
-        probabilities = _to_probabilities(workspace.board.logits[candidates]).tolist()
-        found.update(zip(labels.at(candidates), probabilities, strict=True))
-        return {tag: {False: 1 - p, True: p} for tag, p in found.items()}
+        score, labels = self._engine.access.to_predict
+        if (
+            score(0, among, x, found := labels.all_false.copy() if among is None else {}, 0.0)
+            < NO_LABEL
+        ):
+            found = self._ask(x, among, 0, {})
+            idle = [tag for tag, chances in found.items() if not chances]
+        else:
+            idle = labels.idle if among is None else []
+        for tag in idle:
+            found[tag] = {False: 1.0, True: 0.0}
+        return found
 
     def predict_learn_many(
         self, X: Any, y: Any, w: Any = 1.0, *, columns: Any = None, sparse: bool = False
@@ -373,7 +360,7 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
             probability 0. It is a frame if `X` is one.
         """
         columns = read_columns(columns, self._engine.model.labels)
-        return self._score_table(X, among, n_jobs, columns, _to_probabilities)
+        return self._score_table(X, among, n_jobs, columns)
 
     @locked
     def _list_many(self, X: Any, y: Any = None, w: Any = 1.0) -> list[tuple[list[Any], list[Any]]]:
@@ -406,7 +393,7 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
             For each tag, best first, what `PairwiseClassifier.explain_one` gives for its
             winner. The `runner_up` is None, and the `probability` is the tag's.
         """
-        top = ANSWER if among is None else self._count_of(None)
+        top = ANSWER if among is None else ALL
         return explain_tags(self._engine, x, among, top)
 
     @locked
@@ -428,13 +415,9 @@ class PairwiseMultiLabelClassifier(Describable, base.MultiLabelClassifier):
         """
         engine, among = self._engine, reusable(among)
         chosen = explain_tags(engine, x, among, ANSWER)
-        others = 1 if among is None else self._count_of(None)
+        others = 1 if among is None else ALL
         shown = chosen if chosen and among is None else explain_tags(engine, x, among, others)
         return describe_tags(engine.model, [each["winner"] for each in chosen], shown)
-
-
-def _to_probabilities(logits: Array) -> Array:
-    return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
 def _read_threshold(threshold: Any) -> tuple[int, float, dict[Hashable, float]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import itertools
 from collections.abc import Hashable, Iterable, Sequence, Set
 from typing import Any
 
@@ -22,7 +23,7 @@ class TagPrediction(dict[Any, bool]):
     River's metrics look up every tag of the truth, and compare it with the prediction as a whole.
     """
 
-    # The labels that took part, with None for the neutral one, and their logits. River's
+    # The model's labels, with None for the neutral one, and their logits. River's
     # validation gives a metric only the result of `predict_one`, and ranking metrics need these.
     __slots__ = ("_strengths", "_tags")
     _tags: list[Any]
@@ -42,7 +43,7 @@ class TagPrediction(dict[Any, bool]):
     def _scores(self) -> dict[Hashable, float]:
         # A pickle of format 2 has a logit for each key.
         tags, logits = getattr(self, "_tags", self), memoryview(self._strengths).cast("d")
-        return {tag: logit for tag, logit in zip(tags, logits, strict=True) if tag is not None}
+        return {tag: logit for tag, logit in zip(tags, logits, strict=True) if tag in self}
 
 
 def read_columns(columns: Any, labels: Labels) -> list[Hashable] | None:
@@ -69,22 +70,28 @@ def read_columns(columns: Any, labels: Labels) -> list[Hashable] | None:
 
 def _indices(labels: Labels, columns: Sequence[Hashable]) -> Array:
     """Each column's tag. For one that was never relevant, it is the neutral label."""
-    return np.array([labels.indices.get(tag, NEUTRAL) for tag in columns], np.int64)
+    return np.fromiter(
+        map(labels.indices.get, columns, itertools.repeat(NEUTRAL)), int, len(columns)
+    )
 
 
 def chosen_table(
     X: Any, chosen: Chosen, labels: Labels, columns: Sequence[Hashable], sparse: bool
 ) -> Any:
-    firsts = np.arange(len(labels.names))
-    firsts[list(labels.merged)] = list(labels.merged.values())
-    shape = len(chosen.counts), len(labels.names)
-    cells = np.repeat(np.arange(shape[0]), chosen.counts), firsts[chosen.labels]
+    shape, tags = (len(chosen.counts), len(labels.names)), chosen.labels
+    rows, indices = np.arange(shape[0]).repeat(chosen.counts), _indices(labels, columns)
+    if labels.merged:
+        firsts = np.arange(shape[1])
+        firsts[list(labels.merged)] = list(labels.merged.values())
+        tags = firsts[tags]
     if sparse:
         from scipy.sparse import csr_array
 
-        matrix = csr_array((np.ones(len(cells[0]), bool), cells), shape)
-        return matrix[:, _indices(labels, columns)].sorted_indices()
-    tags, places = np.unique(_indices(labels, columns), return_inverse=True)
-    is_wanted, values = np.isin(cells[1], tags), np.zeros((shape[0], len(tags)), bool)
-    values[cells[0][is_wanted], np.searchsorted(tags, cells[1][is_wanted])] = True
-    return table_like(X, values.take(places, axis=1), columns)
+        return csr_array((np.ones(len(rows), bool), (rows, tags)), shape)[
+            :, indices
+        ].sorted_indices()
+    # Place 0 takes the tags that have no column. Two columns may be names of one tag.
+    places, values = np.zeros(shape[1], int), np.zeros((shape[0], 1 + len(indices)), bool)
+    places[indices] = np.arange(1, 1 + len(indices))
+    values[rows, places[tags]] = True
+    return table_like(X, values.take(places[indices], axis=1), columns)

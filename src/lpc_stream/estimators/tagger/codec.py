@@ -21,7 +21,13 @@ from lpc_stream.engine.codecs import Codec
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import LearnerState
 from lpc_stream.preferences import tags
-from lpc_stream.preferences.tag_codes import TagCodes, code_matrix, read_review
+from lpc_stream.preferences.tag_codes import (
+    TAG_LISTS,
+    TagCodes,
+    code_matrix,
+    known_review,
+    read_review,
+)
 from lpc_stream.preferences.tags import IRRELEVANT, NEUTRAL, OTHER_TAG, RELEVANT, UNKNOWN
 from lpc_stream.preferences.target_batch import TargetBatch, code_targets
 from lpc_stream.preferences.targets import Reviewed
@@ -39,6 +45,7 @@ class TagCodec(Codec):
     strengths_name: object
 
     def __init__(self) -> None:
+        super().__init__()
         self.number_types, self.listed_names = NUMBER_TYPES, []
         self.tags_name, self.strengths_name = "_tags", "_strengths"
 
@@ -48,22 +55,40 @@ class TagCodec(Codec):
 
     @method
     def hand_over(self, workspace: Workspace, answer: Any) -> bool:
-        """Into a list, or a `TagPrediction` of all tags."""
+        """Into a list, a dict of probabilities, or a `TagPrediction`."""
         if cpython.is_list(answer):
             return self.list_answer(workspace, answer)
+        if cpython.is_dict(answer):
+            return self.put_chances(workspace, answer)
         for tag in workspace.tournament.ranking[: workspace.count]:
-            if not cpython.put_true(answer, cpython.list_item(self.names, tag)):
+            if cpython.put(answer, cpython.list_item(self.names, tag), self.yes):
                 return False
         if cpython.set_attribute(answer, self.tags_name, self.names):
             return False
-        packed = cpython.new_bytes(
-            workspace.board.logits.ctypes.data, 8 * workspace.tournament.size
-        )
+        size = 8 * cpython.list_size(self.names)
+        packed = cpython.new_bytes(workspace.board.logits.ctypes.data, size)
         if not cpython.identity(packed):
             return False
         status = cpython.set_attribute(answer, self.strengths_name, packed)
         cpython.release(packed)
         return status == 0
+
+    @method
+    def put_chances(self, workspace: Workspace, answer: Any) -> bool:
+        workspace.board.find_chances(cpython.list_size(self.names))
+        chances = workspace.board.chances
+        for tag in workspace.tournament.labels[1 : workspace.tournament.size]:
+            both = cpython.new_dict()
+            is_put = (
+                cpython.identity(both) != 0
+                and cpython.put_number(both, self.no, 1 - chances[tag])
+                and cpython.put_number(both, self.yes, chances[tag])
+                and not cpython.put(answer, cpython.list_item(self.names, tag), both)
+            )
+            cpython.release(both)
+            if not is_put:
+                return False
+        return True
 
     @method
     def take_target(self, y: Any, target: Array, labels: int) -> int:
@@ -99,8 +124,10 @@ class TagCodec(Codec):
         if type(y) is dict:
             return y
         try:
-            target = dict.fromkeys(y, True) if type(y) in (set, list, frozenset, tuple) else None
-        except TypeError:
+            if type(y) is Reviewed:
+                return known_review(labels, y)
+            target = dict.fromkeys(y, True) if type(y) in TAG_LISTS else None
+        except (KeyError, TypeError):
             return None
         may_be_hot = target and len(target) < 3 and (0 in target or 1 in target)
         return None if may_be_hot and is_multi_hot([*y]) else target

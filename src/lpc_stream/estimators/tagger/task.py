@@ -162,9 +162,9 @@ class TagTask(Task):
 
     @method
     def score(self, learner: LearnerState, workspace: Workspace) -> None:
-        """Their logits."""
+        workspace.board.find_chances(learner.labels)
         for player, label in enumerate(workspace.tournament.labels[: workspace.tournament.size]):
-            workspace.coupling.probabilities[player] = workspace.board.logits[label]
+            workspace.coupling.probabilities[player] = workspace.board.chances[label]
 
     @method
     def needs_relation(self, learner: LearnerState, scoring: bool) -> bool:
