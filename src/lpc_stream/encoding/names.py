@@ -164,7 +164,8 @@ def content_bytes(name: Hashable) -> int:
 
 def describe(name: Hashable) -> str:
     """A term must have its text."""
-    return TOKEN.sub("(a rare key)", _describe(name))
+    text = _describe(name)
+    return TOKEN.sub("(a rare key)", text) if SEAL in text else text
 
 
 def _describe(name: Hashable) -> str:

@@ -51,7 +51,7 @@ _KERNELS: dict[str, Callable[..., int]] = {
 
 
 def reusable(among: Among) -> Among:
-    return list(among) if isinstance(among, Iterator) else among
+    return list(among) if among is not None and isinstance(among, Iterator) else among
 
 
 class Engine:
@@ -60,7 +60,7 @@ class Engine:
     def __init__(self, setup: Setup) -> None:
         self.model, self.access = model_selection.new_model(setup), Access()
         self.workspace, self.changes = Workspace(), Changes(self.model)
-        self._request = Request(gate=Gate(), is_locked=True)
+        self._request = Request(gate=Gate())
         # It learns what an exception has left of an example of several rows, and may be run again.
         self.remainder: Callable[[], None] | None = None
 
@@ -279,18 +279,29 @@ class Engine:
 
     def _prepare(self, ignores_new_names: bool, ignores_columns: bool) -> Request:
         request = self._request
-        request.is_warming_up, request.replayed = False, 0
+        request.is_warming_up, request.replayed, request.is_locked = False, 0, True
         request.ignores_new_names, request.ignores_columns = ignores_new_names, ignores_columns
         request.needs_known_key = self.model.matcher.needs_known_key
         return request
 
     def _try(self, kernel: Callable[..., int], *arguments: Any) -> int:
-        model, request = self.model, self._request
-        held = vars(request)
-        if held.get("encoder") is not model.encoder or held.get("workspace") is not self.workspace:
-            request.encoder, request.workspace = model.encoder, self.workspace
+        model = self.model
+        return model.kernels[kernel](self._renewed(), model.state, model.task, *arguments)
+
+    def _renewed(self) -> Request:
+        request, held, encoder = self._request, vars(self._request), self.model.encoder
+        if held.get("encoder") is not encoder or held.get("workspace") is not self.workspace:
+            request.encoder, request.workspace = encoder, self.workspace
         self.workspace.reader.remembered_size = 0
-        return model.kernels[kernel](request, model.state, model.task, *arguments)
+        return request
+
+    def shortcut(self, *, is_learning: bool) -> Callable[..., int]:
+        """A fast path within a call. It holds until the engine does anything else."""
+        model = self.model
+        if model.is_zero_shot or (model.warm_up and is_learning):
+            return CLOSED[0]
+        self._prepare(not is_learning, is_learning).is_locked = False
+        return functools.partial(model.kernels[run_dict], self._renewed(), model.state, model.task)
 
     def _resolve_reading(
         self, x: Any, outcome: int, *, is_learning: bool = False, is_scoring: bool = False
@@ -383,7 +394,7 @@ class Engine:
         self.settle()
         if not model.warm_up:
             # It would keep the examples alive.
-            self._request = Request(gate=Gate(), is_locked=True)
+            self._request = Request(gate=Gate())
 
     def _relearn(self, choice: ModelChoice, warm_up: WarmUp) -> None:
         model_selection.restart(self.model, choice)

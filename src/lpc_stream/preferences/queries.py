@@ -9,13 +9,14 @@ from __future__ import annotations
 import itertools
 import numbers
 import reprlib
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch.cells import at_row
+from lpc_stream.encoding.labels import check_label
 from lpc_stream.encoding.values import is_missing
 from lpc_stream.preferences.pairs import PAIRS
 from lpc_stream.preferences.target_batch import TargetBatch
@@ -23,7 +24,6 @@ from lpc_stream.preferences.targets import (
     Target,
     from_ranks,
     levels_of,
-    pairs_of,
     read_ranking,
 )
 
@@ -34,6 +34,8 @@ MOST_CANDIDATES = 10_000
 
 
 def check_grade(grade: Any) -> float | None:
+    if type(grade) is int:
+        return float(grade)
     if is_missing(grade):
         return None
     if not isinstance(grade, numbers.Real | np.bool_) or abs(float(grade)) == np.inf:
@@ -54,24 +56,41 @@ def check_size(size: int) -> None:
         raise ValueError(f"a query has {size:,} candidates, over the limit of {MOST_CANDIDATES:,}")
 
 
-def code_query(target: Target, names: Sequence[Hashable], context: Array) -> dict[Hashable, Any]:
-    """The target of each candidate that takes part, in the order of the names."""
+def check_candidates(named: Iterable[Hashable], x: Container[Hashable]) -> None:
+    for name in itertools.filterfalse(x.__contains__, named):
+        raise ValueError(f"the ranking names {name!r}, which is not a candidate in x")
+
+
+def code_query(y: Any, x: Mapping[Hashable, Any], context: Array) -> dict[Hashable, Any]:
+    """The target of each candidate that takes part, in the order of x."""
+    levels, pairs = _levels_of_grades(y) if isinstance(y, Mapping) else _levels_of_ranking(y, x)
+    check_candidates(levels, x)
+    places = dict(zip(filter(levels.__contains__, x), itertools.count()))
+    check_size(size := len(places))
+    codes: dict[Hashable, Any] = {name: (at, size, levels[name], 0) for name, at in places.items()}
+    if codes:
+        last, head = codes.popitem()
+        codes[last] = *head[:PAIR_CODES], len(pairs), *map(places.get, pairs), *context.tolist()
+    return codes
+
+
+def _levels_of_grades(y: Mapping[Hashable, Any]) -> tuple[dict[Hashable, int], list[Hashable]]:
+    known = {name: grade for name, given in y.items() if (grade := check_grade(given)) is not None}
+    for name in () if {str, int}.issuperset(map(type, known)) else known:
+        check_label(name)
+    levels = dict(zip(sorted(set(known.values())), itertools.count()))
+    return dict(zip(known, map(levels.__getitem__, known.values()), strict=True)), []
+
+
+def _levels_of_ranking(
+    y: Any, x: Mapping[Hashable, Any]
+) -> tuple[dict[Hashable, int], list[Hashable]]:
+    """And the winner and the loser of each listed pair."""
+    target = read_ranking(y)
     if target.kind == PAIRS:
-        levels = dict.fromkeys(target.labels, UNRANKED)
-    else:
-        listed = set(target.labels)
-        found = levels_of(target, names).items()
-        levels = {name: len(names) - at if name in listed else UNRANKED for name, at in found}
-    places = {name: place for place, name in enumerate(filter(levels.__contains__, names))}
-    check_size(len(places))
-    pairs = itertools.chain(*pairs_of(target, ())) if target.kind == PAIRS else ()
-    listed_codes = [places[name] for name in pairs]
-    codes = {name: (place, len(places), levels[name], 0) for name, place in places.items()}
-    more = {
-        name: (*codes[name][:PAIR_CODES], len(listed_codes), *listed_codes, *context.tolist())
-        for name in list(places)[-1:]
-    }
-    return codes | more
+        return dict.fromkeys(target.labels, UNRANKED), target.labels
+    listed, found = set(target.labels), levels_of(target, x).items()
+    return {name: len(x) - at if name in listed else UNRANKED for name, at in found}, []
 
 
 def code_queries(

@@ -10,12 +10,12 @@ import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch.cells import naming_row
-from lpc_stream.encoding.batch.frames import is_arrow, is_frame, is_instance, read_column, unwrapped
+from lpc_stream.encoding.batch.frames import is_arrow, is_frame, is_pandas, read_column, unwrapped
 from lpc_stream.encoding.labels import MAX_WEIGHT, check_weight
 
 
 def read_weights(w: Any, rows: int, name: str = "w") -> Array:
-    if np.ndim(w) == 0:
+    if type(w) is float or np.ndim(w) == 0:
         return np.full(rows, check_weight(w))
     values = read_column(name, w, rows)
     weights = np.array(values)
@@ -30,7 +30,7 @@ def labels_like(X: Any, indices: Array, names: Sequence[Any]) -> Any:
     """A Series for a frame, otherwise an array. Index −1 is None."""
     X, choices = unwrapped(X), np.fromiter([*names, None], object)
     kinds = set(map(type, names))
-    if is_frame(X) and not is_instance(X, "pandas", "DataFrame"):
+    if is_frame(X) and not is_pandas(X):
         return _series(X, choices[indices], _are_plain(names))
     if len(kinds) == 1 and np.dtype(kinds.pop()).kind in "biuf" and indices.min(initial=0) >= 0:
         typed = np.array(names)
@@ -42,8 +42,8 @@ def labels_like(X: Any, indices: Array, names: Sequence[Any]) -> Any:
 
 def column_like(X: Any, values: Array) -> Any:
     """A Series for a frame, otherwise the array itself."""
-    if is_instance(X := unwrapped(X), "pandas", "DataFrame"):
-        return sys.modules["pandas"].Series(values, X.index, values.dtype)
+    if is_pandas(X := unwrapped(X)):
+        return sys.modules["pandas"].Series(values, X.index, values.dtype, copy=False)
     return _series(X, values, values.dtype != object) if is_frame(X) else values
 
 
@@ -69,9 +69,11 @@ def rankings_like(X: Any, indices: Array, names: Sequence[Any]) -> Any:
 
 def table_like(X: Any, values: Array, names: Sequence[Any]) -> Any:
     """A frame with a column for each label if X is a frame, otherwise the array itself."""
-    if is_instance(X := unwrapped(X), "pandas", "DataFrame"):
+    if is_pandas(X := unwrapped(X)):
         pandas = sys.modules["pandas"]
-        return pandas.DataFrame(values, X.index, pandas.Index(names, tupleize_cols=False))
+        return pandas.DataFrame(
+            values, X.index, pandas.Index(names, tupleize_cols=False), copy=False
+        )
     if is_frame(X):
         # The others name columns by strings only, and 1 must not collide with "1".
         show = str if len(set(map(str, names))) == len(names) else repr

@@ -49,6 +49,8 @@ _AT_A_TIME = 1 << 16
 _SHARED_LENGTH = 10_000
 # Where a string's length and its kind lie in an integer, above its start.
 _LENGTH_BIT, _KIND_BIT = 34, 56
+# It has no places, and so never changes.
+_NO_KEYS = RecentKeys()
 
 
 def at_row(index: int, error: Exception) -> Exception:
@@ -103,7 +105,6 @@ class Cells(Batch):
     records: object
 
     rules: TextRules
-    routines: Routines
     roles: object
     keys: object
     indices: object
@@ -114,6 +115,8 @@ class Cells(Batch):
     # For each role, what the shared strings were read as.
     shared: object
     aside: object
+    # These are set once a value has been set aside.
+    routines: Routines
     convert: object
     vector_lengths: object
     vector_columns: object
@@ -140,18 +143,17 @@ class Cells(Batch):
         records: list[dict[Any, Any]] | None = None,
     ) -> None:
         """`names` are the matrix's and then the table's. `coded` has places among them."""
-        self.rows, self.rules, self.routines = rows, flattener.rules, ROUTINES
+        self.rows, self.rules = rows, flattener.rules
         self.names = self.keys = list(names)
         self.indices = dict(zip(names, itertools.count()))
         self.table, self.table_width, self.records = table, len(names), records
         if matrix is not None:
             self.matrix, self.table_width = matrix, len(names) - matrix.shape[1]
-        self.convert = converter = _Converter(flattener, self.names)
-        self.lengths = self.vector_lengths = converter.lengths
-        self.vector_columns = converter.first_columns
+        self.lengths = {}
         self._given: list[Any] = []
-        self.given, self.aside, self.recent = self._given, {}, RecentKeys()
+        self.given, self.aside, self.recent = self._given, {}, _NO_KEYS
         if records and rows > 1:
+            self.recent = RecentKeys()
             self.recent.reserve(len(records[0]))
         self.facts = np.zeros((len(names or (records or [()])[0]) + 32, 3), np.int64)
         if coded:
@@ -187,13 +189,18 @@ class Cells(Batch):
             except (TypeError, ValueError) as error:
                 raise at_row(self.done, error) from None
             if outcome == NEEDS_ROUTINES:
-                ROUTINES.unfold_dict = routine(unfold_dict)
-                self.buffer = np.zeros(BUFFER_WORDS, np.int64)
+                self._expect_unusual(flattener)
             elif outcome:
                 assert outcome == NEEDS_SPACE
                 self._grow()
         if self.has_text:
             self.rules.load()
+
+    def _expect_unusual(self, flattener: Flattener) -> None:
+        self.routines, ROUTINES.unfold_dict = ROUTINES, routine(unfold_dict)
+        self.convert = converter = _Converter(flattener, self.names)
+        self.lengths = self.vector_lengths = converter.lengths
+        self.vector_columns, self.buffer = converter.first_columns, np.zeros(BUFFER_WORDS, np.int64)
 
     def _grow(self) -> None:
         strings = self.strings
@@ -386,7 +393,7 @@ class Cells(Batch):
     @method
     def add_vector(self, key: Any, vector: Any) -> int:
         """If Python has met its key."""
-        first = cpython.get_int(self.vector_columns, key, -1)
+        first = cpython.get_int(self.vector_columns, key, -1) if len(self.buffer) else -1
         length = cpython.get_int(self.vector_lengths, key, 0) if first >= 0 else 0
         if length > 0 and not self.fits(length):
             return NEEDS_SPACE

@@ -25,6 +25,7 @@ from lpc_stream.encoding.batch.frames import (
     column_names,
     is_frame,
     is_instance,
+    is_pandas,
     is_series,
     read_frame,
     unwrapped,
@@ -52,29 +53,30 @@ def read_ahead(X: Frame | list[dict[Any, Any]], flattener: Flattener) -> Batch:
 def _read(X: Any, matcher: Matcher | None, flattener: Flattener) -> Batch:
     if isinstance(X, Batch):
         return X
-    if not is_frame(X := unwrapped(X)):
+    if not (is_native := is_frame(X := unwrapped(X))):
         check_not_texts(X)
-    if isinstance(X, Sequence) and not isinstance(X, str | bytes | Frame):
-        if not X or (hasattr(X[0], "items") and not _are_aligned_series(X)):
-            return from_dicts(X, flattener)
-        _check_depth(X)
-        X = sys.modules["pandas"].DataFrame(X) if hasattr(X[0], "items") else np.array(X, object)
-    if isinstance(X, Frame) and not X.is_ordered:
-        return _from_frame(X, flattener)
+        if isinstance(X, Sequence) and not isinstance(X, str | bytes | Frame):
+            if not X or (hasattr(X[0], "items") and not _are_aligned_series(X)):
+                return from_dicts(X, flattener)
+            _check_depth(X)
+            is_native = hasattr(X[0], "items")
+            X = sys.modules["pandas"].DataFrame(X) if is_native else np.array(X, object)
+        elif isinstance(X, Frame) and not X.is_ordered:
+            return _from_frame(X, flattener)
 
-    knows, is_named = matcher.knows if matcher else None, is_frame(X) or isinstance(X, Frame)
-    given = column_names(X, knows) if is_frame(X) else names_of(X)
+    knows, is_named = matcher.knows if matcher else None, is_native or isinstance(X, Frame)
+    given = column_names(X, knows) if is_native else names_of(X)
     names = matcher.match(given) if matcher else given
     # A declared column's whole numbers may be too long for a float.
-    as_floats = flattener.roles.keys().isdisjoint(names)
-    cells = cells_of(X, len(names), as_floats) if is_frame(X) else None
+    as_floats = not flattener.roles or flattener.roles.keys().isdisjoint(names)
+    cells = cells_of(X, len(names), as_floats) if is_native else None
     if isinstance(X, np.ndarray):
         is_masked = is_instance(X, "numpy.ma", "MaskedArray")
         X = np.array(X.tolist(), object).reshape(X.shape) if is_masked else np.asarray(X)
         cells = X if X.dtype.kind in NUMERIC_KINDS and as_floats else None
         X = Frame(len(X), dict(enumerate(X.T))) if cells is None else X
     if isinstance(cells, list):
-        batch: Batch = Cells(flattener, len(X), names, table=cells)
+        batch: Batch = Cells(flattener, len(cells) // len(names), names, table=cells)
     elif cells is not None:
         batch = _full(list(names), cells)
     elif isinstance(X, Frame) or (is_named and not _is_sparse_frame(X)):
@@ -160,8 +162,9 @@ def _full(names: list[Hashable], matrix: Array) -> Batch:
 
 
 def _is_sparse_frame(frame: Any) -> bool:
-    is_pandas = is_instance(frame, "pandas", "DataFrame")
-    return bool(is_pandas and len(frame.columns)) and all(map(_is_sparse_column, frame.dtypes))
+    return bool(is_pandas(frame) and len(frame.columns)) and all(
+        map(_is_sparse_column, frame.dtypes)
+    )
 
 
 def _is_sparse_column(dtype: Any) -> bool:

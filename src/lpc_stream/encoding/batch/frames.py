@@ -21,10 +21,12 @@ NUMERIC_KINDS = "biuf"
 _SHORT = 128
 # How pandas and Dask name an index when they store it.
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
-_FRAMES = [
-    *(("pandas", "DataFrame"), ("polars", "DataFrame")),
-    *(("pyarrow", "Table"), ("pyarrow", "RecordBatch")),
-]
+_FRAMES = {
+    "pandas": ["DataFrame"],
+    "polars": ["DataFrame"],
+    "pyarrow": ["Table", "RecordBatch"],
+    "narwhals": ["DataFrame"],
+}
 
 
 def is_instance(value: Any, module: str, class_name: str) -> bool:
@@ -67,24 +69,36 @@ def has_named_index(value: Any) -> bool:
     return is_series(value) and value.index.dtype.kind not in "iu"
 
 
+@functools.lru_cache
+def _library_of(cls: Any) -> str:
+    """Empty unless it is a class of frames."""
+    loaded = ((name, sys.modules[name]) for name in _FRAMES if name in sys.modules)
+    return next(
+        (n for n, m in loaded if issubclass(cls, tuple(getattr(m, c) for c in _FRAMES[n]))), ""
+    )
+
+
 def unwrapped(value: Any) -> Any:
     """A narwhals frame is read, and answered, as the frame that it wraps."""
-    return value.to_native() if is_instance(value, "narwhals", "DataFrame") else value
+    return value.to_native() if _library_of(type(value)) == "narwhals" else value
 
 
 def is_frame(value: Any) -> bool:
-    return _is_frame_class(type(unwrapped(value)))
+    return _library_of(type(unwrapped(value))) != ""
 
 
-@functools.lru_cache
-def _is_frame_class(cls: Any) -> bool:
-    return any(m in sys.modules and issubclass(cls, getattr(sys.modules[m], n)) for m, n in _FRAMES)
+def is_pandas(frame: Any) -> bool:
+    return _library_of(type(frame)) == "pandas"
+
+
+def is_arrow(frame: Any) -> bool:
+    return _library_of(type(frame)) == "pyarrow"
 
 
 def column_names(frame: Any, is_wanted: Callable[[Any], bool] | None = None) -> list[Any]:
     """Without those that hold the index of a pandas frame, unless they are wanted."""
     frame = unwrapped(frame)
-    if is_instance(frame, "pandas", "DataFrame"):
+    if is_pandas(frame):
         return check_distinct(frame.columns.tolist())
     names = check_distinct(frame.schema.names if is_arrow(frame) else frame.columns)
     index = index_columns(names, frame.schema.pandas_metadata if is_arrow(frame) else None)
@@ -106,17 +120,14 @@ def check_distinct(names: Iterable[Any]) -> list[Any]:
     return names
 
 
-def is_arrow(frame: Any) -> bool:
-    return type(frame).__module__.startswith("pyarrow")
-
-
 def cells_of(frame: Any, width: int, as_floats: bool) -> Array | list[Any] | None:
     """All at once: a matrix of numbers, or a short frame's values row after row. Or else None.
 
     The libraries take longer to hand over one column than a model does to answer a few rows.
     """
-    rows, is_short = len(frame), len(frame) <= _SHORT
-    if not rows or not width or width != frame.shape[1]:
+    rows, columns = frame.shape
+    is_short = rows <= _SHORT
+    if not rows or not width or width != columns:
         return None
     if is_arrow(frame):
         dtypes = {each.id: each for each in frame.schema.types}.values()
@@ -129,7 +140,7 @@ def cells_of(frame: Any, width: int, as_floats: bool) -> Array | list[Any] | Non
             return np.asarray(batch.to_tensor(null_to_nan=True))
         if is_short and not any(map(types.is_dictionary, dtypes)):
             return [*itertools.chain(*zip(*(c.to_pylist() for c in frame.columns), strict=True))]
-    elif is_instance(frame, "pandas", "DataFrame"):
+    elif is_pandas(frame):
         dtypes = dict(zip(map(type, each := frame.dtypes.tolist()), each, strict=True)).values()
         kinds = {
             each.kind if isinstance(each, np.dtype) else type(each).__name__ for each in dtypes
@@ -149,7 +160,7 @@ def cells_of(frame: Any, width: int, as_floats: bool) -> Array | list[Any] | Non
 
 def read_frame(frame: Any, is_wanted: Callable[[Any], bool] | None = None) -> Frame:
     names = column_names(frame := unwrapped(frame), is_wanted)
-    if is_instance(frame, "pandas", "DataFrame"):
+    if is_pandas(frame):
         columns = [_pandas_column(column) for _, column in frame.items()]
     else:
         import narwhals

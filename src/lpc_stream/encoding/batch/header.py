@@ -30,7 +30,7 @@ class Header(NamedTuple):
     @classmethod
     def of(cls, names: Sequence[Hashable], categorical: Sequence[Hashable]) -> Header:
         """Columns that are named 0, 1, 2 and so on are an array's, in whatever order."""
-        is_numbered = set(names) == set(range(len(names)))
+        is_numbered = 0 in names and set(names) == set(range(len(names)))
         return cls(() if is_numbered else tuple(names), tuple(categorical))
 
     def joined(self, other: Header) -> Header:

@@ -17,7 +17,6 @@ from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.encoding.names import (
     CATEGORY,
     KINDS,
-    Category,
     Element,
     far_flag_of,
     in_canonical_order,
@@ -27,7 +26,6 @@ from lpc_stream.encoding.names import (
     kind_of,
 )
 from lpc_stream.encoding.profile import strings
-from lpc_stream.encoding.profile.numbering import LARGEST_ID
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.scaling.standardiser import COUNT, IS_NEVER_ZERO
@@ -191,12 +189,6 @@ class Encoder(Struct):
 
     def find_ids(self) -> set[Hashable]:
         return {key for key, each in self.fields.counts_by_key().items() if strings.are_ids(each)}
-
-    def numbered_ids(self, row: FlatRow) -> FlatRow:
-        """The categories that a kernel makes of a row's whole numbers."""
-        keys = map(self.fields.keys.__getitem__, self.numbered[:, 1].tolist())
-        values = {key: value for key in keys if 0 < abs(value := row.get(key, 0)) <= LARGEST_ID}
-        return {(Category, key, str(int(v))): 1.0 for key, v in values.items() if v == int(v)}
 
     @method
     def may_lack_column(self, row: Row) -> bool:

@@ -42,7 +42,7 @@ class Threads:
     def __init__(self, n_jobs: Any, is_possible: bool) -> None:
         if (
             isinstance(n_jobs, bool)
-            or not isinstance(n_jobs, numbers.Integral)
+            or not isinstance(n_jobs, (int, numbers.Integral))
             or not (n_jobs == -1 or int(n_jobs) > 0)
         ):
             raise ValueError(
@@ -62,7 +62,9 @@ class Threads:
 
     def run(self, jobs: Sequence[Callable[[], Any]]) -> list[Any]:
         """The first job runs in this thread."""
-        others: list[Future[Any]] = list(map(self._pool.submit, jobs[1:])) if self._pool else []
+        if not self._pool:
+            return [jobs[0]()]
+        others: list[Future[Any]] = list(map(self._pool.submit, jobs[1:]))
         first = jobs[0]()
         wait(others)
         return [first, *(other.result() for other in others)]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
@@ -18,6 +17,8 @@ from lpc_stream.encoding.labels import check_weight
 from lpc_stream.encoding.values import CategoryValue
 from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Engine
+from lpc_stream.engine.task import ANSWER
+from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base.labelled import Example
 from lpc_stream.estimators.base.stored import StoredEstimator, locked
 from lpc_stream.estimators.object_ranker.differences import Candidates, Differences, DifferenceTask
@@ -25,12 +26,16 @@ from lpc_stream.estimators.object_ranker.query_task import QueryTask
 from lpc_stream.learners.base import Learner
 from lpc_stream.learners.queries import QUERY_FAMILY
 from lpc_stream.learners.queries.state import QueryState
-from lpc_stream.preferences.queries import PLACE, code_queries, code_query, read_graded
+from lpc_stream.preferences.queries import (
+    PLACE,
+    check_candidates,
+    code_queries,
+    code_query,
+    read_graded,
+)
 from lpc_stream.settings import check_choice
 
 _NAME = "(name)"
-# Other values may be vectors, whose lengths must agree among the candidates.
-_SCALARS = frozenset({float, int, bool, str, CategoryValue, type(None)})
 # A candidate's features, the codes of its target, and its weight.
 _Row = tuple[Any, tuple[int, ...], float]
 
@@ -133,22 +138,24 @@ class ObjectRanker(StoredEstimator):
         context
             The features of the query, as a dict. Each is multiplied with each of a candidate's.
         """
-        w, target, x = check_weight(w), read_graded(y), self._described(x)
-        if strangers := [candidate for candidate in target.labels if candidate not in x]:
-            raise ValueError(f"the ranking names {strangers[0]!r}, which is not a candidate in x")
+        w, x, engine = check_weight(w), self._described(x), self._engine
         if not self._scorer:
-            Differences(self._engine).learn(x, target, w, context)
+            check_candidates((target := read_graded(y)).labels, x)
+            Differences(engine).learn(x, target, w, context)
             return
-        engine, targets = self._engine, code_query(target, list(x), self._context(context))
+        targets = code_query(y, x, self._context(context))
         engine.model.check_can_learn()
-        # Nothing is learned until every candidate has proved readable.
-        self._scores(x, None)
-        if not _SCALARS.issuperset(map(type, itertools.chain(*(c.values() for c in x.values())))):
+        # Nothing is learned until every candidate has proved readable, and their vectors alike.
+        if not self._ask_each(x, 0, []):
             batches.read(engine, list(x.values()))
-        rows = [(engine.model.matcher.named(x[name]), codes, w) for name, codes in targets.items()]
+        named = engine.model.matcher.named
+        rows = [(named(x[name]), codes, w) for name, codes in targets.items()] if w else []
         _keep_queries_whole(engine, len(rows), rows.__getitem__)
-        for row in rows if w else ():
-            engine.learn_coded(*row, watches=False)
+        learn = engine.shortcut(is_learning=True)
+        for row in rows:
+            if learn(ANSWER, None, *row):
+                engine.learn_coded(*row, watches=False)
+                learn = engine.shortcut(is_learning=True)
 
     @locked
     def learn_many(self, X: Any, y: Any, w: Any = 1.0, *, query: Any) -> None:
@@ -206,7 +213,7 @@ class ObjectRanker(StoredEstimator):
         """
         x = self._described(x)
         scores = (self._scores if self._scorer else Differences(self._engine).scores)(x, context)
-        return dict(zip(x, scores.tolist(), strict=True))
+        return dict(zip(x, scores, strict=True))
 
     def predict_one(self, x: Candidates, context: Example | None = None) -> list[Any]:
         """Rank the candidates.
@@ -251,7 +258,7 @@ class ObjectRanker(StoredEstimator):
     def _described(self, x: Candidates) -> Candidates:
         if not isinstance(x, Mapping):
             raise TypeError(f"x is a {type(x).__name__}; pass a dict {{candidate: its features}}")
-        for name, features in x.items():
+        for name, features in () if {dict}.issuperset(map(type, x.values())) else x.items():
             if not isinstance(features, Mapping):
                 kind = type(features).__name__
                 raise TypeError(f"candidate {name!r}: its features are a {kind}; pass a dict")
@@ -265,16 +272,25 @@ class ObjectRanker(StoredEstimator):
         except (TypeError, ValueError) as error:
             raise type(error)(f"the context: {error}") from None
 
-    def _scores(self, x: Candidates, context: Example | None) -> Array:
-        scores, scorer = np.zeros(len(x)), self._scorer
+    def _scores(self, x: Candidates, context: Example | None) -> list[float]:
+        scores, scorer = list[float](), self._scorer
         assert scorer is not None
         scorer.ask_with(self._context(context))
-        for place, (name, features) in enumerate(x.items()):
-            try:
-                scores[place] = self._engine.ask(features, None, 1).coupling.probabilities[0]
-            except (TypeError, ValueError) as error:
-                raise type(error)(f"candidate {name!r}: {error}") from None
-        return scores - scores.sum() / max(len(x), 1)
+        self._ask_each(x, 1, scores)
+        mean = sum(scores) / max(len(x), 1)
+        return [score - mean for score in scores]
+
+    def _ask_each(self, x: Candidates, top: int, scores: list[float]) -> bool:
+        """Gives whether the kernel could read them all by itself."""
+        engine, ask, are_plain = self._engine, self._engine.shortcut(is_learning=False), True
+        for name, features in x.items():
+            if ask(top, None, features, scores, 0.0) < NO_LABEL:
+                try:
+                    engine.ask(features, None, top, scores)
+                except (TypeError, ValueError) as error:
+                    raise type(error)(f"candidate {name!r}: {error}") from None
+                ask, are_plain = engine.shortcut(is_learning=False), False
+        return are_plain
 
 
 def _keep_queries_whole(engine: Engine, count: int, row_at: Callable[[int], _Row]) -> None:

@@ -77,12 +77,12 @@ class Differences:
         engine.remainder = learn_remainder
         batches.learn(engine, differences, sides, w)
 
-    def scores(self, x: Candidates, context: Example | None) -> Array:
+    def scores(self, x: Candidates, context: Example | None) -> list[float]:
         names, matrix, lengths = self._describe(x, context)
         values = np.ma.masked_invalid(matrix.toarray())
         centred = (values - values.mean(axis=0)).filled(0) if values.size else values.data
         batch = self._batch(names, centred, lengths)
-        return batches.answer(self._engine, batch, None, passes.SCORE)[:, 0]
+        return batches.answer(self._engine, batch, None, passes.SCORE)[:, 0].tolist()
 
     def _describe(self, x: Candidates, context: Example | None) -> tuple[list[Any], Any, Lengths]:
         """φ, as the names of its columns and a sparse matrix; and the lengths of its vectors."""

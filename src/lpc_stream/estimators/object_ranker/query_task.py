@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar
 
+from lpc_stream.compiled import cpython
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.labels import Labels
@@ -22,6 +23,14 @@ class QueryCodec(Codec):
     def read_targets(self, y: Any, weights: Array, labels: Labels) -> TargetBatch:
         """A row's target depends on its whole query, so the estimator has coded them."""
         return y
+
+    @method
+    def hand_over(self, workspace: Workspace, answer: Any) -> bool:
+        """Append the candidate's score."""
+        score = cpython.new_float(workspace.coupling.probabilities[0])
+        is_added = cpython.identity(score) != 0 and not cpython.append(answer, score)
+        cpython.release(score)
+        return is_added
 
     @method
     def mark(self, target: Array, marks: Array) -> bool:
@@ -56,7 +65,7 @@ class QueryTask(Task):
 
     @method
     def answer(self, learner: Any, workspace: Workspace, top: int) -> int:
-        workspace.coupling.probabilities[0] = learner.score(workspace.row)
+        workspace.coupling.probabilities[0] = learner.score(workspace.row) if top else 0.0
         return 0
 
     @method

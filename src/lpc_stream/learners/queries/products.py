@@ -21,16 +21,16 @@ _FEWEST_BITS, _MOST_BITS, _CELL_BYTES = 6, 20, 44
 # A context's numbers have an eighth as many cells for their moments.
 _FEWER_BITS = 3
 # In deviations. With more, outliers would sway the weights; with less, the tails would be lost.
-_LINEAR_RANGE = 4.0
+LINEAR_RANGE = 4.0
 
 
 @kernel
 def softened(deviations: float) -> float:
     """An outlier keeps its order, and loses its size."""
-    beyond = abs(deviations) - _LINEAR_RANGE
+    beyond = abs(deviations) - LINEAR_RANGE
     if not beyond > 0:
         return deviations if deviations == deviations else 0.0
-    return math.copysign(_LINEAR_RANGE + math.log1p(min(beyond, 1e30)), deviations)
+    return math.copysign(LINEAR_RANGE + math.log1p(min(beyond, 1e30)), deviations)
 
 
 @struct

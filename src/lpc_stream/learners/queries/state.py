@@ -162,12 +162,14 @@ class QueryState(Scorer):
         for place, candidate in enumerate(facts):
             job = GATHER, share * candidate[_GRADIENT], share * candidate[_CURVATURE]
             self.walk_candidate(size, place, job)
+        self.step_dense(size, (DIRECTION, 0.0, 0.0))
         for place, candidate in enumerate(facts):
             candidate[_MOVE] = self.walk_candidate(size, place, (DIRECTION, 0.0, 0.0))
             slope += share * candidate[_GRADIENT] * candidate[_MOVE]
             longest = max(longest, abs(candidate[_MOVE] - facts[0, _MOVE]))
         length = slope / (slope + share * self.compare_all(pairs, has_draws, DIRECTION))
         length = min(length, _LONGEST_STEP / longest) if slope > 0 and length > 0 else 0.0
+        self.step_dense(size, (STEP, length, curvature))
         for place in range(len(facts)):
             self.walk_candidate(size, place, (STEP, length, curvature))
 

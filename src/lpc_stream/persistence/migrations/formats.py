@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from lpc_stream.compiled.table_field import copy_overlap
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.profile.numbering import Numbering
 from lpc_stream.encoding.profile.strings import CELLS, COUNTS
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.scaling.stream_statistics import USUAL
 from lpc_stream.encoding.text.rules import REGEX
+from lpc_stream.engine.stored_tables import read_tables
 from lpc_stream.learners.linear.borrowing import ENOUGH_EXAMPLES
 from lpc_stream.persistence.migrations.secrets import without_secrets
 from lpc_stream.persistence.migrations.text_removal import without_text
@@ -41,10 +43,17 @@ def _from_third(model: dict[str, Any]) -> dict[str, Any]:
         "counts": counts,
         "numbering": Numbering(0).export_cells(),
     }
-    return model | {
-        "encoder": encoder | newer,
-        "tables": {key: t for key, t in model["tables"].items() if not key.endswith("watch")},
-    }
+    tables = {key: t for key, t in model["tables"].items() if not key.endswith("watch")}
+    if "dense_beliefs" in tables:
+        tables |= _queries_from_third(read_tables(tables))
+    return model | {"encoder": encoder | newer, "tables": tables}
+
+
+def _queries_from_third(tables: dict[str, Any]) -> dict[str, Any]:
+    """It has each column's beliefs together, and flags as bools."""
+    beliefs, flags = np.zeros(tables["dense_beliefs"].shape), ("is_number", "is_described")
+    copy_overlap(tables["dense_beliefs"], beliefs)
+    return {"dense_beliefs": beliefs.T.copy()} | {key: np.int8(tables[key]) for key in flags}
 
 
 def _from_second(model: dict[str, Any]) -> dict[str, Any]:
