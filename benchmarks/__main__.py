@@ -7,6 +7,7 @@ from benchmarks.data import datasets
 from benchmarks.harness import report
 from benchmarks.sections import (
     blend,
+    calls,
     changes,
     classification,
     columns,
@@ -40,6 +41,8 @@ SECTIONS = {
     "tagged-texts": suites.measure_tags,
     "accuracy": classification.measure_accuracy,
     "speed": classification.measure_speed,
+    "calls": calls.measure_calls,
+    "batches": calls.measure_batches,
     "real-speed": real_input.measure_speed,
     "text-accuracy": real_input.measure_accuracy,
     "flights": records.measure_flights,

@@ -5,6 +5,7 @@ A tag that the prediction lacks comes last, and a tie counts against a relevant 
 
 from __future__ import annotations
 
+import bisect
 import math
 from typing import Any
 
@@ -15,18 +16,22 @@ from lpc_stream.metrics.tags import MeanOverExamples, Truth, Unlisted, tag_score
 from lpc_stream.settings import check_count
 
 
-def _sorted_scores(truth: Truth, y_pred: Any) -> tuple[Array, Array]:
+def _sorted_scores(truth: Truth, y_pred: Any) -> tuple[list[float], Array]:
     """The ascending scores of the relevant tags, and of the irrelevant ones."""
     scores = tag_scores(y_pred)
-    irrelevant = set(truth.known(scores)).union(truth.target.irrelevant) - truth.relevant
-    return (
-        np.sort([scores.get(tag, -math.inf) for tag in truth.relevant]),
-        np.sort([scores.get(tag, -math.inf) for tag in irrelevant]),
-    )
+    relevant = sorted([scores.pop(tag, -math.inf) for tag in truth.relevant])
+    others = [scores.pop(tag, -math.inf) for tag in truth.target.irrelevant]
+    if truth.unlisted_are_known:
+        for tag in truth.target.unknown:
+            scores.pop(tag, None)
+        others += scores.values()
+    irrelevant = np.fromiter(others, float, len(others))
+    irrelevant.sort()
+    return relevant, irrelevant
 
 
-def _at_least(ascending: Array, scores: Array) -> Array:
-    return len(ascending) - np.searchsorted(ascending, scores)
+def _at_least(ascending: Array, scores: list[float]) -> list[int]:
+    return [len(ascending) - below for below in ascending.searchsorted(scores).tolist()]
 
 
 class PrecisionAtK(MeanOverExamples):
@@ -60,9 +65,9 @@ class PrecisionAtK(MeanOverExamples):
 
     def _score(self, truth: Truth, y_pred: Any) -> float:
         relevant, irrelevant = _sorted_scores(truth, y_pred)
-        ranked = relevant[relevant > -math.inf][::-1]
-        places = np.arange(len(ranked)) + _at_least(irrelevant, ranked)
-        return float(np.sum(places < self.k) / self.k)
+        ranked = [score for score in reversed(relevant) if score > -math.inf]
+        places = enumerate(_at_least(irrelevant, ranked))
+        return sum(hits + misses < self.k for hits, misses in places) / self.k
 
 
 class AveragePrecision(MeanOverExamples):
@@ -87,11 +92,11 @@ class AveragePrecision(MeanOverExamples):
 
     def _score(self, truth: Truth, y_pred: Any) -> float:
         relevant, irrelevant = _sorted_scores(truth, y_pred)
-        if not len(relevant):
-            return 1.0
-        hits = _at_least(relevant, relevant)
-        precisions = hits / (hits + _at_least(irrelevant, relevant))
-        return float(np.mean(precisions * (relevant > -math.inf)))
+        total = 0.0
+        for score, misses in zip(relevant, _at_least(irrelevant, relevant), strict=True):
+            hits = len(relevant) - bisect.bisect_left(relevant, score)
+            total += hits / (hits + misses) * (score > -math.inf)
+        return total / len(relevant) if relevant else 1.0
 
 
 class RankingLoss(MeanOverExamples):
@@ -119,4 +124,4 @@ class RankingLoss(MeanOverExamples):
     def _score(self, truth: Truth, y_pred: Any) -> float:
         relevant, irrelevant = _sorted_scores(truth, y_pred)
         pairs = len(relevant) * len(irrelevant)
-        return float(_at_least(irrelevant, relevant).sum() / pairs) if pairs else 0.0
+        return sum(_at_least(irrelevant, relevant)) / pairs if pairs else 0.0

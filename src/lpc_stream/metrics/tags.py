@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import itertools
 from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any, Literal
 
@@ -22,11 +23,11 @@ class Truth:
     def __init__(self, y_true: Any, unlisted: str) -> None:
         self.target = read_tags(y_true)
         self.relevant = set(self.target.relevant)
-        self._unlisted_are_known = unlisted == "irrelevant"
+        self.unlisted_are_known = unlisted == "irrelevant"
 
     def known(self, tags: Iterable[Hashable]) -> list[Hashable]:
         """Those of the tags whose relevance is known, in the same order."""
-        if self._unlisted_are_known:
+        if self.unlisted_are_known:
             unknown = set(self.target.unknown)
             return [tag for tag in tags if tag not in unknown]
         listed = self.relevant.union(self.target.irrelevant)
@@ -35,7 +36,7 @@ class Truth:
     @property
     def says_nothing(self) -> bool:
         relevant, irrelevant, unknown = self.target
-        return not (relevant or irrelevant) and (bool(unknown) or not self._unlisted_are_known)
+        return not (relevant or irrelevant) and (bool(unknown) or not self.unlisted_are_known)
 
 
 class TagMetric(Metric):
@@ -60,13 +61,15 @@ class MeanOverExamples(TagMetric, Mean):
 
 def chosen_tags(y_pred: Any) -> list[Hashable]:
     """A tag with a probability is chosen if that is above one half."""
+    if isinstance(y_pred, TagPrediction):
+        return list(itertools.compress(y_pred, y_pred.values()))
     if isinstance(y_pred, Mapping):
         return [tag for tag, v in y_pred.items() if v is not False and _score(tag, v) > 0.5]
     return [] if y_pred is None else read_tags(y_pred).relevant
 
 
 def tag_scores(y_pred: Any) -> dict[Hashable, float]:
-    """Higher is better. A list is a ranking, best first; the tags of a set are tied."""
+    """A new dict. Higher is better. A list is a ranking, best first; the tags of a set are tied."""
     if isinstance(y_pred, TagPrediction):
         return y_pred._scores()
     if isinstance(y_pred, Mapping):

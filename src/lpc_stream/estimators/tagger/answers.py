@@ -43,7 +43,10 @@ class TagPrediction(dict[Any, bool]):
     def _scores(self) -> dict[Hashable, float]:
         # A pickle of format 2 has a logit for each key.
         tags, logits = getattr(self, "_tags", self), memoryview(self._strengths).cast("d")
-        return {tag: logit for tag, logit in zip(tags, logits, strict=True) if tag in self}
+        scores = dict(zip(tags, logits, strict=True))
+        for tag in scores.keys() - self.keys():
+            del scores[tag]
+        return scores
 
 
 def read_columns(columns: Any, labels: Labels) -> list[Hashable] | None:
