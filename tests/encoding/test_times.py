@@ -29,7 +29,7 @@ def shown(value):
 def in_kernel(text):
     batch = read_batch([{"at": text}])
     start, stop = batch.strings.spans[0]
-    return batch.values[0], *map(chr, batch.strings.points[start:stop])
+    return [*batch.values, None][0], *map(chr, batch.strings.points[start:stop])
 
 
 @given(st.datetimes(timezones=zones), st.sampled_from("T "))

@@ -6,6 +6,7 @@ share comes right over time whatever the stream does.
 
 from __future__ import annotations
 
+import bisect
 import math
 
 import numpy as np
@@ -15,7 +16,7 @@ from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, any_lane, load, wide_splat
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table
-from lpc_stream.learners.linear.calibration import relative_weight
+from lpc_stream.learners.linear.calibration import chance_of, relative_weight
 from lpc_stream.preferences.tags import NEUTRAL, RELEVANT, UNKNOWN
 
 _BINS, _LOWEST, _BIN_WIDTH = 192, -4.0, 0.125
@@ -71,6 +72,12 @@ class ClassRejectOption(RejectOption):
             if surplus >= 0 and place <= its_bin:
                 return True
         return False
+
+    def lowest_chance(self) -> float:
+        """The least probability at which it answers, or 1 if there is none."""
+        edges = _LOWEST + _BIN_WIDTH * np.arange(_BINS)
+        place = bisect.bisect_left(edges.tolist(), True, key=self.is_sure)
+        return 1.0 if place == _BINS else chance_of(edges[place]) * (place > 0)
 
     @method
     def learn(

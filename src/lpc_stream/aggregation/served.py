@@ -19,6 +19,8 @@ from lpc_stream.encoding.row import Row
 # log-odds: theirs, and the served winner's. A tagger's note has only the tags that it chose.
 SLOW_WINNER, CHALLENGER, CHALLENGERS, WINNER, IS_GIVEN = 0, 1, 2, 3, 4
 LOGITS = CHALLENGERS
+# The last lanes of both are for the track record: the likeliest labels, and their probabilities.
+CHANCES, LIKELIEST = LOGITS, IS_GIVEN + 1
 CONFIDENCE, _NOTE_ROWS = (LOGITS, CHALLENGERS), LOGITS + 1
 # Each ring takes an eighth of the answers that the one before would, and so lasts 8 times as long.
 # Of labels that are very late, a fair sample is still recognised.

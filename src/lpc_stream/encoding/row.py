@@ -160,6 +160,8 @@ class Row(Struct):
     # The dense block's part of that hash, and a hash of the words and categories.
     dense_hash: int
     terms_hash: int
+    # While it is learned: how many the scaler has then seen.
+    number: int
     # While it is learned: whether it is a further row of one example, such as a query.
     continues_example: bool
     # While it is learned: whether it was answered with no other example learned since.

@@ -21,6 +21,7 @@ from lpc_stream.encoding.vocabulary.admission import admit_keys, admit_terms, co
 from lpc_stream.encoding.vocabulary.recurrence import note_terms
 from lpc_stream.engine import kernels
 from lpc_stream.engine.candidates import choose_candidates
+from lpc_stream.engine.probe import run_probe
 from lpc_stream.engine.task import Task
 from lpc_stream.learners.base import TAGS, Learner, LearnerState
 from lpc_stream.preferences.pairs import NOT, RANKING
@@ -37,6 +38,7 @@ ENTRY_POINTS: dict[Function, Callable[[Task], bool]] = {
     kernels.run_dict: lambda _: True,
     kernels.run_batch: lambda _: True,
     kernels.weigh_ranked: lambda _: True,
+    run_probe: lambda task: not task.why_opaque(),
     kernels.score_dict: lambda task: _has_scores(task) and task.kind != TAGS,
     kernels.score_batch: _has_scores,
     kernels.compare_dict: lambda task: RANKING in task.codec.kinds,

@@ -103,6 +103,7 @@ def rank_row(
         if not top or row.is_corrected or not task.correct(learner, workspace):
             break
     if task.notes_answers(learner) and task.is_answer(top):
+        task.note_answer(learner, workspace)
         task.served.put(workspace.note, row, encoder.scaler.rows, encoder.sparse_size)
     return workspace.tournament.ranking[0] if workspace.count else NO_LABEL
 

@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 
 from lpc_stream.aggregation.merges import Merges
 from lpc_stream.aggregation.served import ServedAnswers
-from lpc_stream.aggregation.voting import Voting
+from lpc_stream.aggregation.track_record import TrackRecord
+from lpc_stream.aggregation.voting import Voting, logit_of
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, struct
 from lpc_stream.encoding.labels import Labels
@@ -32,10 +33,12 @@ class Task(Voting):
     merges: Merges
     name_index: NameIndex
     served: ServedAnswers
+    record: TrackRecord
     # While a data set is passed over again, the pairs know its answers already.
     is_repeating: bool
 
     kind: ClassVar[int] = CLASSES
+    roles: ClassVar[tuple[str, ...]] = ("record",)
     # Labels that it adds before any of the user's. They take part in every vote.
     hidden_labels: Sequence[Hashable] = ()
     # Whether the words of its labels' names are evidence.
@@ -46,6 +49,7 @@ class Task(Voting):
     def __init__(self, **rules: Any) -> None:
         codec = self._layout["codec"][1].struct_class()
         super().__init__(codec=codec, merges=Merges({}), name_index=NameIndex(), **rules)
+        self.record = TrackRecord()
 
     def structs(self) -> list[Struct]:
         return [*super().structs(), self.codec]
@@ -57,6 +61,18 @@ class Task(Voting):
     def why_unshardable(self) -> str:
         """Shards cannot be trained apart if it learns from the margins of each other's pairs."""
         return "a merged label is taught by its best part" if self.merges.size else ""
+
+    def why_opaque(self) -> str:
+        """Why `write_strengths` does not suit it, if so."""
+        return ""
+
+    def label_counts(self, learner: LearnerState) -> Array | None:
+        """By index, if it counts them."""
+        return None
+
+    def cut_in_use(self) -> float | None:
+        """The probability that an answer must reach."""
+        return None
 
     def pairs_between(self, winner: int, loser: int) -> list[tuple[int, int]]:
         """The pairs whose margins tell two labels apart."""
@@ -123,6 +139,10 @@ class Task(Voting):
         return False
 
     @method
+    def note_answer(self, learner: LearnerState, workspace: Workspace) -> None:
+        """Complete the note of an answer that is served."""
+
+    @method
     def judge(
         self, learner: LearnerState, workspace: Workspace, target: Array, weight: float
     ) -> None:
@@ -179,6 +199,21 @@ class Task(Voting):
     def score(self, learner: LearnerState, workspace: Workspace) -> None:
         """After `answer`: put a number for each candidate in the coupling's probabilities."""
         raise NotImplementedError
+
+    @method
+    def write_strengths(
+        self, learner: LearnerState, workspace: Workspace, reference: int, strengths: Array
+    ) -> int:
+        """Each label's log-odds against one, or if that is negative a knock-out's winner. Gives it."""
+        if reference < 0:
+            reference = 0
+            for label in range(1, learner.labels):
+                if logit_of(learner, workspace.row, label, reference) > 0:
+                    reference = label
+        for label in range(learner.labels):
+            if label != reference:
+                strengths[label] = logit_of(learner, workspace.row, label, reference)
+        return reference
 
     @method
     def settle_probabilities(self, workspace: Workspace, matches_vote: bool) -> None:

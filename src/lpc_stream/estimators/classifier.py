@@ -45,6 +45,9 @@ class ClassTask(CorrectedTask):
     # How many examples each class has had.
     counts: Array = table(np.float64, "label")
 
+    def label_counts(self, learner: LearnerState) -> Array | None:
+        return self.counts
+
     @method
     def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
         if target[0] >= 0:

@@ -57,6 +57,10 @@ class GradeTask(ClassTask):
         self.ascending = np.argsort(self.grades, kind="stable").astype(np.int64)
 
     @method
+    def is_like_softmax(self) -> bool:
+        return not self.enriches
+
+    @method
     def couple(self, learner: LearnerState, workspace: Workspace) -> None:
         if self.enriches and self.is_cumulative[0]:
             workspace.coupling.cumulate(

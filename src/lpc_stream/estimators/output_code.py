@@ -45,6 +45,9 @@ class CodeTask(Task):
         super().follow_labels(labels)
         self.decoder = Decoder(*self._code.matrix(labels.names))
 
+    def why_opaque(self) -> str:
+        return "output codes give no log-odds, and so no importances; use PairwiseClassifier"
+
     def pairs_between(self, winner: int, loser: int) -> list[tuple[int, int]]:
         ours, theirs = self.decoder.signs_of(winner), self.decoder.signs_of(loser)
         opposed = [(at, sign) for at, sign in ours.items() if theirs.get(at) == -sign]

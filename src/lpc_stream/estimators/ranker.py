@@ -6,6 +6,7 @@ import functools
 from typing import ClassVar, Literal
 
 from lpc_stream.aggregation.orderings import rank_by_iterated_choice
+from lpc_stream.aggregation.served import WINNER, Note
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.features import Features
@@ -16,7 +17,8 @@ from lpc_stream.estimators.base.ranking import Ranker
 from lpc_stream.learners.base import RANKS, Learner, LearnerState
 from lpc_stream.learners.families import DEFAULT_FAMILY
 from lpc_stream.learners.ratings import rated_family
-from lpc_stream.preferences.pairs import PreferencePairs
+from lpc_stream.learners.ratings.state import RatedState
+from lpc_stream.preferences.pairs import PAIRS, TOP_K, PreferencePairs
 from lpc_stream.preferences.rankings import prefer_round, ranking_rounds
 from lpc_stream.settings import check_choice
 
@@ -27,6 +29,24 @@ class RankingTask(CorrectedTask):
     has_draws: bool
 
     kind: ClassVar[int] = RANKS
+
+    def label_counts(self, learner: LearnerState) -> Array | None:
+        return learner.ratings.standings.comparisons if isinstance(learner, RatedState) else None
+
+    @method
+    def judge_answer(self, note: Note, target: Array) -> None:
+        """By its first place, if the target has one label there, and speaks of the one served."""
+        winner, is_known = self.merges.first_of(note.labels[WINNER]), target[0] == TOP_K
+        for code in target[1:]:
+            is_known |= self.merges.first_of(max(code, ~code)) == winner
+        is_tied = len(target) > 2 and target[2] < 0
+        if (
+            is_known
+            and not is_tied
+            and (len(target) == 3 or (target[0] != PAIRS and len(target) > 1))
+        ):
+            leader = self.merges.first_of(target[1])
+            self.record.judge_class(note, leader == winner, leader)
 
     @method
     def answer_size(self, candidates: int) -> int:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from lpc_stream.aggregation.reject_option import ClassRejectOption
-from lpc_stream.aggregation.served import CONFIDENCE, IS_GIVEN, WINNER, is_serving
+from lpc_stream.aggregation.served import CONFIDENCE, IS_GIVEN, WINNER, Note, is_serving
 from lpc_stream.aggregation.voting import logit_of
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array
@@ -40,13 +40,20 @@ class Rejecting:
     """Put it before a task among the bases, and declare the field `reject_option`."""
 
     reject_option: ClassRejectOption
-    roles: ClassVar[tuple[str, ...]] = ("correction", "reject_option")
+    roles: ClassVar[tuple[str, ...]] = ("record", "correction", "reject_option")
 
     def __init__(self, precision: float, **rules: Any) -> None:
         super().__init__(reject_option=ClassRejectOption(precision=precision), **rules)  # type: ignore[call-arg]
 
     def why_unshardable(self) -> str:
         return "a precision is tracked from every pair"
+
+    def cut_in_use(self) -> float | None:
+        return self.reject_option.lowest_chance()
+
+    @method
+    def is_given(self, note: Note) -> bool:
+        return note.labels[IS_GIVEN] > 0
 
     @method
     def notes_answers(self, learner: LearnerState) -> bool:

@@ -99,7 +99,7 @@ class Cells(Batch):
     """
 
     matrix: Array = array(np.float64, 2)
-    # A list of values, row after row; and a list of dicts.
+    # A list of values, row after row; and a list of private dicts.
     table: object
     table_width: int
     records: object
@@ -239,7 +239,7 @@ class Cells(Batch):
         # The row's record; what was set aside, unfolded by a kernel; and the same, by Python.
         for stage in range(int(cpython.is_none(self.records)), 3):
             if stage == 0:
-                record = cpython.copy_dict(cpython.list_item(self.records, row))
+                record = cpython.list_item(self.records, row)
             elif not cpython.dict_size(self.aside):
                 break
             elif not len(self.buffer):
@@ -252,12 +252,13 @@ class Cells(Batch):
                 return UNREADABLE
             is_made = cpython.identity(record) != 0
             outcome = self.add_record(record, count, stage == 0) if is_made else UNREADABLE
-            if is_made and stage == 0:
+            if stage:
+                cpython.release(record)
+            else:
                 count, mark = (
                     cpython.dict_size(record),
                     (self.size, self.strings.size, self.characters),
                 )
-            cpython.release(record)
             is_left = stage == 1 and outcome == UNREADABLE
             if cpython.identity(cpython.pending_error()) or ((outcome or stage) and not is_left):
                 break

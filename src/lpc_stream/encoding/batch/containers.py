@@ -211,7 +211,8 @@ def from_dicts(X: Sequence[Any], flattener: Flattener) -> Batch:
         for index, x in enumerate(records):
             with naming_row(index):
                 records[index] = as_dict(x)
-    return Cells(flattener, len(records), records=records)
+    # A key's `__hash__`, or another thread, may change the user's own.
+    return Cells(flattener, len(records), records=list(map(dict.copy, records)))
 
 
 def records_of(matrix: Any, names: Sequence[Hashable]) -> list[dict[Any, Any]]:

@@ -99,7 +99,7 @@ class Scaler(Tables):
     @method
     def observe(self, row: Row) -> None:
         """Let a raw row into the statistics."""
-        self.rows += 1
+        row.number = self.rows = self.rows + 1
         mark, has_features = row.fingerprint & 0xFFFF, row.dense_size > 1 or row.sparse_size > 0
         row.is_repeat, self.last_row[0] = has_features and mark == self.last_row[0], mark
         statistics, sightings = self.statistics, self.sightings

@@ -130,8 +130,10 @@ class Shards:
             (model.encoder.for_thread(), state, task.twin(), workspace, batch.for_thread())
             for state, workspace in zip(states, self._fit_workspaces(labels), strict=True)
         ]
-        for encoder, *_ in shards:
+        for shard, (encoder, _, its_task, *_) in enumerate(shards):
             encoder.name_limit = growth.name_limit_with(model, coming)
+            its_task.record = task.record.for_thread(shares_tables=False)
+            its_task.served = ServedAnswers(0) if shard else task.served
         # The logs of the rows before, for one thread to take.
         waiting: dict[None, list[tag_logs.Excerpt]] = {}
 
@@ -166,6 +168,7 @@ class Shards:
         arrived = bisect.bisect_left(label_rows, reached) - (len(label_rows) - len(coming))
         model.reserve()
         growth.add_labels(model, coming[:arrived])
+        model.task.record = shards[0][2].record
         model.task.thresholds = thresholds.resize(model.capacity)
         model.state.bends = states[0].bends.resize(model.capacity)
         model.state.rehearsal = states[0].rehearsal.resize(model.capacity)

@@ -18,7 +18,8 @@ from lpc_stream.engine.engine import Among, reusable
 from lpc_stream.engine.task import ALL, ANSWER
 from lpc_stream.engine.workspace import NO_LABEL, Workspace
 from lpc_stream.estimators.base.explanation import describe_winner, explain_winner
-from lpc_stream.estimators.base.stored import StoredEstimator, locked
+from lpc_stream.estimators.base.inspectable import Inspectable
+from lpc_stream.estimators.base.stored import locked
 
 # The default weight, which needs no check.
 UNIT_WEIGHT = 1.0
@@ -34,7 +35,7 @@ def count_of(top: int | None) -> int:
     return int(top) if top < ALL else ALL
 
 
-class PairwiseEstimator(StoredEstimator):
+class PairwiseEstimator(Inspectable):
     """An estimator that has labels, and ranks them."""
 
     @property

@@ -54,7 +54,7 @@ def _arguments_of(cls: type) -> tuple[str, ...]:
     return tuple(inspect.signature(cls).parameters)
 
 
-def _unwrapped(learner: Learner | None) -> Any:
+def unwrapped(learner: Learner | None) -> Any:
     if isinstance(learner, Rated):
         return learner.correction
     return learner.classifier if isinstance(learner, RiverLearner) else learner
@@ -91,7 +91,7 @@ class StoredEstimator(base.Estimator):
         self.max_labels = max_labels
         # Copies, so that a later change to the caller's settings cannot reach the model.
         features, learner = (features or Features()).clone(), learner and learner.clone()
-        self._given_learner = _unwrapped(learner)
+        self._given_learner = unwrapped(learner)
         if isinstance(learner, AROW) and learner.covariance == "auto":
             settings = learner._get_params()
             del settings["covariance"]
@@ -111,7 +111,7 @@ class StoredEstimator(base.Estimator):
 
         With `learner=None` it may change as the model sees more of the stream.
         """
-        return _unwrapped(self._engine.model.learner.clone())
+        return unwrapped(self._engine.model.learner.clone())
 
     def __getstate__(self) -> dict[str, Any]:
         return self._engine.call(self._state, for_predicting=False)

@@ -20,7 +20,8 @@ from lpc_stream.engine.engine import Engine
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base.labelled import Example
-from lpc_stream.estimators.base.stored import StoredEstimator, locked
+from lpc_stream.estimators.base.inspectable import Inspectable
+from lpc_stream.estimators.base.stored import locked
 from lpc_stream.estimators.object_ranker.differences import Candidates, Differences, DifferenceTask
 from lpc_stream.estimators.object_ranker.query_task import QueryTask
 from lpc_stream.learners.base import Learner
@@ -40,7 +41,7 @@ _NAME = "(name)"
 _Row = tuple[Any, tuple[int, ...], float]
 
 
-class ObjectRanker(StoredEstimator):
+class ObjectRanker(Inspectable):
     """It scores each candidate by its features, so it ranks candidates that it has never seen.
 
     `x` is `{candidate: its features}`. The score also has the products of those features with the
@@ -254,6 +255,12 @@ class ObjectRanker(StoredEstimator):
             raise _needs_default("take batches")
         scorer.ask_with(NO_CONTEXT)
         return column_like(X, batches.answer(self._engine, X, None, passes.SCORE, n_jobs)[:, 0])
+
+    def _influence(self) -> Any:
+        if not self._scorer:
+            raise _needs_default("show what its columns do")
+        self._scorer.ask_with(NO_CONTEXT)
+        return super()._influence()
 
     def _described(self, x: Candidates) -> Candidates:
         if not isinstance(x, Mapping):

@@ -69,5 +69,12 @@ class QueryTask(Task):
         return 0
 
     @method
+    def write_strengths(
+        self, learner: Any, workspace: Workspace, reference: int, strengths: Array
+    ) -> int:
+        strengths[0] = learner.score(workspace.row)
+        return 0
+
+    @method
     def score(self, learner: Any, workspace: Workspace) -> None:
         """`answer` has left it in its place."""

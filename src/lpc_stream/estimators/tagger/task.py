@@ -21,11 +21,14 @@ from lpc_stream.aggregation.thresholds import Thresholds
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import padded
 from lpc_stream.compiled.structs import Array, array, struct
+from lpc_stream.compiled.tables import resized
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.tagger.codec import TagCodec
 from lpc_stream.learners.base import TAGS, LearnerState
+from lpc_stream.learners.linear.calibration import chance_of
+from lpc_stream.learners.neutral.rehearsal import TagRehearsal
 from lpc_stream.preferences import tags
 from lpc_stream.preferences.pairs import PreferencePairs
 
@@ -45,7 +48,7 @@ class TagTask(Task):
     codec: TagCodec
 
     kind: ClassVar[int] = TAGS
-    roles: ClassVar[tuple[str, ...]] = ("thresholds",)
+    roles: ClassVar[tuple[str, ...]] = ("record", "thresholds")
     # None can stand for the neutral label, as it is never a tag.
     hidden_labels = (None,)
     reads_names: ClassVar = True
@@ -66,6 +69,49 @@ class TagTask(Task):
 
     def why_unshardable(self) -> str:
         return ""
+
+    def label_counts(self, learner: LearnerState) -> Array | None:
+        """The reranker's leave out copies and runs."""
+        exact = (each.counts for each in learner.structs() if isinstance(each, TagRehearsal))
+        counts = self.thresholds.reranker.counts[: learner.labels]
+        return np.maximum(counts, resized(next(exact, counts), len(counts)))
+
+    def cut_in_use(self) -> float | None:
+        if self.threshold in (BY_NEUTRAL, BY_TAG_CUT):
+            return None
+        is_learned = self.threshold in (BY_CARDINALITY, BY_GIVEN_CUTS)
+        return chance_of(self.thresholds.shared[0]["cut"] if is_learned else self.fixed_cut)
+
+    @method
+    def notes_answers(self, learner: LearnerState) -> bool:
+        return True
+
+    @method
+    def is_answer(self, top: int) -> bool:
+        return top == ANSWER
+
+    @method
+    def note_answer(self, learner: LearnerState, workspace: Workspace) -> None:
+        self.record.note_tags(workspace.note, workspace.tournament.ranking[: workspace.count])
+
+    @method
+    def judge(
+        self, learner: LearnerState, workspace: Workspace, target: Array, weight: float
+    ) -> None:
+        if workspace.note.is_found:
+            relevant = 0
+            for code in target[1:]:
+                relevant += code == tags.code_of(code >> 2, tags.RELEVANT)
+            self.record.judge_tags(workspace.note, workspace.preferences.relevance, relevant)
+
+    @method
+    def write_strengths(
+        self, learner: LearnerState, workspace: Workspace, reference: int, strengths: Array
+    ) -> int:
+        workspace.board.score(self.thresholds, learner, workspace.row)
+        for tag in range(learner.labels):
+            strengths[tag] = workspace.board.logits[tag]
+        return 0
 
     @method
     def labels_at(self, learner: LearnerState, target: Array) -> int:
@@ -177,7 +223,7 @@ class RejectingTagTask(TagTask):
 
     reject_option: TagRejectOption
 
-    roles: ClassVar = ("thresholds", "reject_option")
+    roles: ClassVar = ("record", "thresholds", "reject_option")
 
     def __init__(self, precision: float, **rules: Any) -> None:
         super().__init__(reject_option=TagRejectOption(precision=precision), **rules)
@@ -185,13 +231,8 @@ class RejectingTagTask(TagTask):
     def why_unshardable(self) -> str:
         return "a precision is tracked from every tag"
 
-    @method
-    def notes_answers(self, learner: LearnerState) -> bool:
-        return True
-
-    @method
-    def is_answer(self, top: int) -> bool:
-        return top == ANSWER
+    def cut_in_use(self) -> float | None:
+        return chance_of(self.reject_option.cut())
 
     @method
     def correct(self, learner: LearnerState, workspace: Workspace) -> bool:

@@ -225,7 +225,7 @@ class LogisticFilter(SecondOrderPairs):
             if is_test:
                 # The mistakes of one run, such as a day of delays, are one event and no change.
                 mistake = runs.novelty(order) if margin <= 0 else 0.0
-                found = change.observe(self.watch[pair], mistake, change.PAIR_ALARM)
+                found = change.observe(self.watch[pair], mistake, change.PAIR_ALARM, row.number)
                 if found != change.STEADY:
                     self.follow_change(pair, found)
             # Small gradients are saved up and taken in one step, which spares a third of the time.

@@ -165,7 +165,9 @@ class CalibratedAROW(TiedAROW):
         watch, log_odds = self.watch[label], self.logit(label) - best
         is_test = not (self.rehearsal.is_in_run or row.is_repeat)
         found = (
-            change.observe(watch, log_odds < 0, change.LABEL_ALARM) if is_test else change.STEADY
+            change.observe(watch, log_odds < 0, change.LABEL_ALARM, row.number)
+            if is_test
+            else change.STEADY
         )
         if found != change.STEADY:
             change.follow(found, self.dense_weights[:, label], self.dense_variances[:, label])

@@ -11,7 +11,8 @@ from lpc_stream.compiled.structs import Array
 
 # What is kept for each model watched.
 _EXAMPLES, _ERROR_RATE, _EXCESS, _MISTAKES, _RESERVE = range(5)
-NUMBERS = 5
+# And the numbers of the examples at its latest alarms, or 0.
+ALARMS, NUMBERS = 5, 8
 
 # In examples: how far back the usual error rate looks.
 _MEMORY = 2000.0
@@ -37,7 +38,7 @@ _YOUNG = 100
 
 
 @kernel
-def observe(watch: Array, mistake: float, alarm: float) -> int:
+def observe(watch: Array, mistake: float, alarm: float, example: int = 0) -> int:
     """Count an example that is yet to be learned, with a `mistake` from 0 to 1."""
     watch[_EXAMPLES] = examples = min(watch[_EXAMPLES] + 1, _MEMORY)
     watch[_ERROR_RATE] += (mistake - watch[_ERROR_RATE]) / examples
@@ -46,6 +47,8 @@ def observe(watch: Array, mistake: float, alarm: float) -> int:
     watch[_RESERVE] = min(watch[_RESERVE] + _ASIDE_SHARE, _MOST_ASIDE)
     if watch[_EXCESS] > alarm:
         watch[_EXCESS] = watch[_RESERVE] = 0
+        for place in range(ALARMS, NUMBERS):
+            watch[place] = watch[place + 1] if place + 1 < NUMBERS else example
         return CHANGED
     if watch[_MISTAKES] >= _PERIOD:
         watch[_MISTAKES] = 0

@@ -163,7 +163,7 @@ class TagModels(Shardable, LabelScores):
             self.pack(steps)
             self.pack(scores)
         if is_real and not row.is_repeat:
-            self.watch_relevant(is_in_run)
+            self.watch_relevant(is_in_run, row.number)
         self.list_stepped()
         stepped, bends = self.stepped[: self.stepped_size], self.bends
         add_spreads(self, self.dense_variances, row.dense_slots, row.dense[: row.dense_size])
@@ -187,7 +187,7 @@ class TagModels(Shardable, LabelScores):
         self.step_sparse_features(row)
 
     @method
-    def watch_relevant(self, is_in_run: bool) -> None:
+    def watch_relevant(self, is_in_run: bool, example: int) -> None:
         """A tag's mistakes are the examples of its own that it misses."""
         steps, scores = self.steps, self.scores
         for start in range(0, self.columns(), LANES):
@@ -195,7 +195,7 @@ class TagModels(Shardable, LabelScores):
             if any_lane((signs > 0) | (signs * load(scores, start) < 0)):
                 for column in range(start, start + LANES):
                     if steps[column] > 0:
-                        self.watch_column(column)
+                        self.watch_column(column, example)
                     if steps[column] * scores[column] < 0 and not is_in_run:
                         self.set_aside(column)
 
@@ -210,9 +210,9 @@ class TagModels(Shardable, LabelScores):
         self.scores[column] += sign * (1 - margin) * change.set_aside(watch, chance, 0.5)
 
     @method
-    def watch_column(self, column: int) -> None:
+    def watch_column(self, column: int, example: int) -> None:
         found = change.observe(
-            self.watch[:, column], self.scores[column] < _MISSED, change.TAG_ALARM
+            self.watch[:, column], self.scores[column] < _MISSED, change.TAG_ALARM, example
         )
         if found != change.STEADY:
             change.follow(found, self.dense_weights[:, column], self.dense_variances[:, column])

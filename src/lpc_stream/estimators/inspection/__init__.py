@@ -1,0 +1,1 @@
+"""Looking inside a model: importances, effects and the summary."""
