@@ -45,7 +45,7 @@ def by_query(name: str, parts: Iterable[Block | BadRow]) -> Iterator[Block | Bad
 
     def joined() -> Example:
         x, y = {row.line: row.x[1] for row in rows}, {row.line: row.y for row in rows}
-        return Example(rows[-1].line, x, y, rows[-1].w)
+        return rows[-1]._replace(x=x, y=y)
 
     for part in parts:
         if isinstance(part, BadRow):

@@ -11,6 +11,7 @@ from lpc_stream.encoding.values import CategoryValue
 from lpc_stream.files import contests, doubts
 from lpc_stream.files.cells.readers import CellReader
 from lpc_stream.files.cells.spellings import TRUTH_VALUES, Spellings
+from lpc_stream.files.clock import Clock
 from lpc_stream.files.errors import BadRow, FileError, shown, warn
 from lpc_stream.files.formats.detection import open_table
 from lpc_stream.files.io.streams import Bytes
@@ -44,7 +45,7 @@ class Vocabulary(NamedTuple):
 class Source:
     """An open file. A target of tags is `{tag: True or None}`, without the irrelevant ones.
 
-    In place of a target, `y` may hold the cells to `keep`.
+    In place of a target, `y` may hold the cells to `keep`. The column `time` gives each example's.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class Source:
         vocabulary: Vocabulary | None = None,
         with_target: bool = True,
         keep: Selectors = (),
+        time: str | None = None,
     ) -> None:
         self.bytes = Bytes(path)
         self.name = self.bytes.name
@@ -63,12 +65,13 @@ class Source:
             self.table = table = open_table(self.bytes, options, learned)
             self.plan = plan = ColumnPlan(table, options, learned, with_target)
             self.kept = list(dict.fromkeys(select(table, "--keep", keep)))
+            self.clock = clock = None if time is None else Clock(plan, time, options.day_first)
         except BaseException as error:
             self.bytes.closing.close()
             if isinstance(error, FileError) or not isinstance(error, ValueError):
                 raise
             raise FileError(self.name, None, error) from None
-        table.unneeded = {*plan.named(kinds.IGNORED)} - {*self.kept}
+        table.unneeded = {*plan.named(kinds.IGNORED)} - {*self.kept, clock and clock.name}
         if plan.nested:
             table.unneeded = table.unneeded - {*plan.nested.sources} | {plan.nested.name}
         table.numeric, table.keeps_empty_rows = {*plan.named(kinds.NUMBER)}, not with_target
@@ -162,7 +165,7 @@ class Source:
         x: Any = {}
         y: Any = {} if self._tags or self._ranks else None
         roles, name, weight = self._roles, None, cells.pop(WEIGHT, 1.0)
-        row_name, kept = cells.pop(NAME, None), None
+        row_name, kept, time = cells.pop(NAME, None), None, 0.0
         if self.kept:
             named = cells if row_name is None else cells | {NAME_COLUMN: row_name}
             kept = {name: named.get(name) for name in self.kept}
@@ -189,6 +192,9 @@ class Source:
                 if result := self.plan.result:
                     name = result.names[0]
                     y = result.score([*map(cells.get, result.names)], keys)
+            if self.clock:
+                name = self.clock.name
+                time = self.clock.read(cells, self._cells)
         except ValueError as error:
             fault = BadRow(self.name, line, format_message("column {} {}", shown(name), error))
             fault.kept, fault.label = kept, self._cells.name_in(cells.get(self._target))
@@ -199,7 +205,7 @@ class Source:
             y = from_ranks(y) or None
         elif self._tags and len(y) == len(self._tags) and not any(y.values()):
             y = None
-        return Example(line, x, y, weight)
+        return Example(line, x, y, weight, time)
 
     def _role(self, name: Any) -> tuple[Hashable, str | None, Callable[[Any], Any]]:
         """A column's name in the examples, its kind unless it is a feature, and its reader."""
@@ -238,7 +244,8 @@ class Source:
         plan, is_open = self.plan, self.table.is_open
         is_formatted = plan.formats.notation.groups or plan.formats.percentages
         has_lists = plan.nested or plan.named(kinds.VECTOR, kinds.SPARSE, kinds.LIST)
-        if is_formatted or has_lists or self.kept or self._tags or self._ranks or self._keys:
+        needs_rows = self.kept or self.clock or self._tags or self._ranks or self._keys
+        if is_formatted or has_lists or needs_rows:
             return None
         numbers = {n: plan.names.get(n, n) for n in plan.named(kinds.NUMBER)}
         others = [kind for kind in plan.kinds.values() if kind != kinds.NUMBER]

@@ -46,6 +46,8 @@ class Example(NamedTuple):
     x: Any
     y: Any
     w: float = 1.0
+    # In seconds, if the file is read with a clock.
+    time: float = 0.0
 
 
 class Block(NamedTuple):
@@ -55,6 +57,7 @@ class Block(NamedTuple):
     X: Batch | Frame | list[dict[Any, Any]]
     y: list[Any]
     w: float | list[float] = 1.0
+    times: Sequence[float] = ()
     # X as the model has read it, if it has done so ahead.
     batch: Batch | None = None
 
@@ -67,12 +70,12 @@ class Block(NamedTuple):
         X = X.examples() if isinstance(X, Frame) else X
         xs = map(X.example, range(X.rows)) if isinstance(X, Batch) else X
         weights = self.w if isinstance(self.w, list) else itertools.repeat(self.w)
-        return map(Example, self.lines, xs, self.y, weights)
+        return map(Example, self.lines, xs, self.y, weights, self.times or itertools.repeat(0.0))
 
     @classmethod
     def of(cls, examples: Sequence[Example]) -> Block:
-        lines, X, y, w = map(list, zip(*examples, strict=True))
-        return cls(lines, X, y, 1.0 if w.count(1) == len(w) else w)
+        lines, X, y, w, times = map(list, zip(*examples, strict=True))
+        return cls(lines, X, y, 1.0 if w.count(1) == len(w) else w, times)
 
 
 class ColumnReaders(NamedTuple):

@@ -62,7 +62,7 @@ class Formats:
         self.dates: dict[Any, str] = {}
         for name, cells in times.items():
             learned = columns.dates.get(feature := names.get(name, name))
-            if format := _date_format(name, cells, options.day_first, learned):
+            if format := date_format(name, cells, options.day_first, learned):
                 columns.dates[feature] = self.dates[name] = format
 
 
@@ -103,7 +103,7 @@ def _usual_unit(amounts: Sequence[Amount], cells: int) -> str:
     return "" if unit == "%" and 2 * count < cells else unit
 
 
-def _date_format(name: Any, cells: list[str], day_first: bool | None, learned: Any) -> str | None:
+def date_format(name: Any, cells: list[str], day_first: bool | None, learned: Any) -> str | None:
     formats, _ = dates.best_formats(cells)
     if len(formats) < 2:
         return formats[0] if formats else learned
