@@ -145,7 +145,7 @@ def test_the_command_scores_learns_predicts_and_shows_a_leaderboard(command, wri
         losses.append(-score * np.log(chance) - (1 - score) * np.log(1 - chance))
         model.learn_one(x, y)
     found = json.loads(command("evaluate", path, "--pair", "left,right", "--json")[1])["metrics"]
-    assert found["log_loss"] == pytest.approx(np.mean(losses))
+    assert found["log_loss"] == pytest.approx(np.mean(losses[1:]))
     assert found["accuracy"] > 0.7
 
     assert command("learn", path, "--pair", "left,right", "--model", saved)[::2] == (0, "")

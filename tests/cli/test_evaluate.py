@@ -3,11 +3,17 @@ import sys
 
 import numpy as np
 import pytest
+from river import evaluate
+from river.metrics import Accuracy
 from sklearn.metrics import f1_score
 
 from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, learners, metrics
-from tests.support import accuracy, progressive, tag_sets
+from tests.support import progressive, tag_sets
 from tests.support.samples import ARFF, CSV, HEADER, JSONL, LIBSVM, PARQUET, ROWS, XS, YS, as_csv
+
+
+def accuracy(model, xs, ys):
+    return evaluate.progressive_val_score(zip(xs, ys, strict=True), model, Accuracy()).get()
 
 
 @pytest.fixture
@@ -28,12 +34,13 @@ def report(run):
 @pytest.mark.parametrize("content", [CSV, LIBSVM, JSONL, ARFF, PARQUET], ids=len)
 def test_every_format_gives_the_librarys_scores(report, content):
     result, predictions = report(content), progressive(PairwiseClassifier(), XS, YS)
-    macro_f1 = f1_score(YS, list(map(str, predictions)), labels=list(set(YS)), average="macro")
+    macro_f1 = f1_score(YS[1:], predictions[1:], labels=list(set(YS)), average="macro")
     assert result["metrics"] == {
         "accuracy": accuracy(PairwiseClassifier(), XS, YS),
         "macro_f1": pytest.approx(macro_f1),
     }
     assert (result["task"], result["examples"], result["labels"]) == ("classification", 120, 5)
+    assert result["unscored"] == 1
     assert result["examples_per_second"] > 0
 
 
@@ -46,14 +53,15 @@ def test_tagging_gives_the_librarys_metrics(report, flags):
     expected |= {"macro_f1": metrics.MacroF1(), "exact_match": metrics.ExactMatch()}
     predictions = progressive(PairwiseMultiLabelClassifier(), XS, ys)
     wrong = 0
-    for y, prediction in zip(ys, predictions, strict=True):
+    for y, prediction in zip(ys[1:], predictions[1:], strict=True):
         wrong += len(y ^ {tag for tag in prediction if prediction[tag]})
         for metric in expected.values():
             metric.update(y, prediction)
     assert (result["task"], result["labels"]) == ("tagging", 8)
     found = {name: own for name, own in result["metrics"].items() if "precision" not in name}
     assert found == pytest.approx(
-        {name: metric.get() for name, metric in expected.items()} | {"hamming_loss": wrong / 960}
+        {name: metric.get() for name, metric in expected.items()}
+        | {"hamming_loss": wrong / (119 * 8)}
     )
 
 
@@ -61,15 +69,6 @@ def test_shuffle_is_numpys_permutation(report):
     order = np.random.default_rng(3).permutation(120)
     expected = accuracy(PairwiseClassifier(), [XS[n] for n in order], [YS[n] for n in order])
     assert report(CSV, "--shuffle", "3")["metrics"]["accuracy"] == expected
-
-
-def test_a_delayed_example_is_learned_that_much_later(report):
-    model, hits = PairwiseClassifier(), 0
-    for n, (x, y) in enumerate(zip(XS, YS, strict=True)):
-        hits += model.predict_one(x) == y
-        if n >= 10:
-            model.learn_one(XS[n - 10], YS[n - 10])
-    assert report(CSV, "--delay", "10")["metrics"]["accuracy"] == hits / 120
 
 
 def test_flags_choose_the_learner_and_its_settings(report):
@@ -85,7 +84,7 @@ def test_river_runs_beside_us_and_both_are_drawn(report, tmp_path):
     assert result["river_strong"]["model"] == "AMF forest"
     assert 0.5 < result["river_strong"]["metrics"]["accuracy"] != theirs
     assert 0.5 < theirs != result["metrics"]["accuracy"]
-    assert f"River: {theirs:.3f}" in (tmp_path / "curve.svg").read_text()
+    assert f"River, one-vs-rest logistic: {theirs:.3f}" in (tmp_path / "curve.svg").read_text()
 
 
 def test_a_plot_without_matplotlib_fails_before_the_work(run, monkeypatch):

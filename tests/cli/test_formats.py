@@ -149,7 +149,8 @@ def test_vowpal_wabbits_weights_are_learned(learn, predict, command, write):
     assert predict(VW.splitlines()[0][2:]) == [str(expected.predict_one(xs[0]))]
     for flags in ([], ["--probabilities"]):
         found = json.loads(command("evaluate", write(content), "--json", *flags)[1])
-        assert found["metrics"]["accuracy"] == pytest.approx((answers == ys).mean())
+        # The first row has no weight, so the second brings the first label.
+        assert found["metrics"]["accuracy"] == pytest.approx((answers == ys)[2:].mean())
 
 
 def test_advice_names_no_flag_that_the_model_would_refuse(learn, command, write, tmp_path):

@@ -58,7 +58,8 @@ def test_rankings_are_read_with_ties_gaps_and_tops(write):
 @pytest.mark.parametrize("content", [AS_CELLS, AS_COLUMNS], ids=["cells", "columns"])
 def test_a_file_of_rankings_gives_the_librarys_tau(report, content):
     tau = metrics.KendallTau()
-    for y, prediction in zip(ORDERS, progressive(PairwiseLabelRanker(), XS, ORDERS), strict=True):
+    predictions = progressive(PairwiseLabelRanker(), XS, ORDERS)
+    for y, prediction in zip(ORDERS[1:], predictions[1:], strict=True):
         tau.update(y, prediction)
     result = report(content)
     assert (result["task"], result["labels"]) == ("label ranking", 3)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import datetime
 import importlib.metadata
 import math
 import re
@@ -13,6 +14,9 @@ from typing import Any, NoReturn
 from lpc_stream.cli.models import LEARNERS
 from lpc_stream.cli.tasks import ESTIMATORS
 from lpc_stream.files.options import FORMAT_NAMES, FORMATS
+
+_UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_SPAN = re.compile(r"(\d+(?:\.\d+)?) ?(min|[smhdw]) ?")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -54,9 +58,10 @@ def _add_evaluate(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--model", type=Path, help="test this saved model, which learns nothing")
     add("--per-label", action="store_true", help="give each label's precision, recall and support")
-    add("--delay", type=_count, default=0, metavar="N", help="learn each example N examples late")
+    add("--delay", type=_delay, default=0, help="of each label: 1000 examples, or 6h with --time")
+    add("--time", metavar="COLUMN", help="when each row came, for a delay in s, m, h, d or w")
     add("--plot", type=Path, metavar="IMAGE", help="draw the learning curve (needs matplotlib)")
-    add("--compare", action="store_true", help="run River's counterpart too")
+    add("--compare", action="store_true", help="run two of River's models too")
     add("--probabilities", action="store_true", help="judge class probabilities too")
     add("--reliability", type=Path, metavar="IMAGE", help="do so, and draw a reliability diagram")
     add("--json", action="store_true", help="print the result as JSON")
@@ -151,6 +156,18 @@ def _count(text: str, least: int = 0) -> int:
 
 def _positive(text: str) -> int:
     return _count(text, least=1)
+
+
+def _delay(text: str) -> int | datetime.timedelta:
+    if text.isdecimal():
+        return _count(text)
+    with contextlib.suppress(OverflowError):
+        if text and not _SPAN.sub("", text):
+            seconds = sum(float(count) * _UNITS[unit] for count, unit in _SPAN.findall(text))
+            return datetime.timedelta(seconds=seconds)
+    raise argparse.ArgumentTypeError(
+        f"{text!r} is neither a number of examples nor a duration such as 90s, 30m, 6h, 2d or 1w"
+    )
 
 
 def _grades(text: str) -> list[str]:

@@ -136,20 +136,19 @@ class Feed:
             action(block)
         except (TypeError, ValueError):
             for example in block.examples():
-                with self.blaming(example.line, example.y):
+                try:
                     action(Block.of([example]))
+                except (TypeError, ValueError) as error:
+                    self.blame(error, example.line, example.y)
 
-    @contextlib.contextmanager
-    def blaming(self, line: int, y: Any = None) -> Iterator[None]:
-        try:
-            yield
-        except (TypeError, ValueError) as error:
-            fault = BadRow(self._source.name, line, getattr(error, "cause", error))
-            if self._source.kept:
-                fault.kept = y
-            elif y is not None:
-                fault.label = str(y)
-            self._refuse(fault, was_seen=True)
+    def blame(self, error: Exception, line: int, y: Any) -> None:
+        """A model has refused this line's example."""
+        fault = BadRow(self._source.name, line, getattr(error, "cause", error))
+        if self._source.kept:
+            fault.kept = y
+        elif y is not None:
+            fault.label = str(y)
+        self._refuse(fault, was_seen=True)
 
     def _refuse(self, fault: BadRow, was_seen: bool = False) -> None:
         if not self._flags.skip_bad_rows:

@@ -43,7 +43,7 @@ _OF_FEATURES = ("absent", "scale", "ngrams")
 
 
 def open_with_source(
-    flags: argparse.Namespace, path: Path | None, only_answers: bool = False
+    flags: argparse.Namespace, path: Path | None, only_answers: bool = False, **others: Any
 ) -> tuple[Any, Source]:
     """The model in a file, or else a new one; and the data file, read as that model reads."""
     model, learned = None, None
@@ -51,7 +51,7 @@ def open_with_source(
         model, learned, _ = open_model(path)
         _check_agrees(flags, model, learned)
     vocabulary = vocabulary_of(model) if model else None
-    source = open_source(flags, learned=learned, vocabulary=vocabulary, only_answers=only_answers)
+    source = open_source(flags, only_answers, vocabulary, learned=learned, **others)
     with contextlib.ExitStack() as closing:
         closing.enter_context(source)
         model = model or _build(flags, source.columns)

@@ -55,7 +55,7 @@ def check_folder(path: Path) -> None:
 
 _SPELLINGS = {
     word: word.capitalize() for word in ("brier", "c", "f1", "hamming", "kendall", "spearman")
-} | {"ndcg": "NDCG"}
+} | {word: word.upper() for word in ("auc", "ndcg", "roc")}
 _KINDS = {
     "text": kinds.TEXT,
     "categories": kinds.CATEGORY,

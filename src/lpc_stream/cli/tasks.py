@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 import abc
+import collections
+import statistics
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import lpc_stream
-from lpc_stream.cli.evaluation.tallies import ClassTally, DuelTally, MetricTally, TagTally, Tally
+from lpc_stream.cli.evaluation.tallies import (
+    ClassTally,
+    DuelTally,
+    RankingTally,
+    SortingTally,
+    TagTally,
+    Tally,
+)
 from lpc_stream.engine.batch.passes import BEST_FEW
 from lpc_stream.files.schema.columns import Columns
 from lpc_stream.files.table import Block
-from lpc_stream.preferences.targets import read_ranking
+from lpc_stream.preferences.targets import levels_of, read_ranking
 
 
 class CommandTask(abc.ABC):
@@ -92,7 +101,7 @@ class Sorting(Grading):
     estimators: ClassVar = {"multipartite": lpc_stream.MultipartiteRanker}
 
     def new_tally(self, columns: Columns) -> Tally:
-        return MetricTally(lambda grade: [grade], c_index=lpc_stream.metrics.CIndex(columns.order))
+        return SortingTally(lpc_stream.metrics.CIndex(columns.order))
 
 
 class Placing(CommandTask):
@@ -137,6 +146,16 @@ class Tagging(CommandTask):
             yield {tag: found[tag][True] for tag in top}
 
 
+def _usual_order(rankings: list[Any]) -> list[Any]:
+    """By mean place. With many labels, no whole ranking comes twice."""
+    places, targets = collections.defaultdict(list), list(map(read_ranking, rankings))
+    labels = dict.fromkeys(label for target in targets for label in target.labels)
+    for target in targets:
+        for label, place in levels_of(target, labels).items():
+            places[label].append(place)
+    return sorted(labels, key=lambda label: (statistics.fmean(places[label]), str(label)))
+
+
 class Ranking(CommandTask):
     name = "label ranking"
     estimators: ClassVar = {
@@ -146,8 +165,9 @@ class Ranking(CommandTask):
 
     def new_tally(self, columns: Columns) -> Tally:
         metrics = lpc_stream.metrics
-        return MetricTally(
+        return RankingTally(
             lambda y: read_ranking(y).labels,
+            _usual_order,
             kendall_tau=metrics.KendallTau(),
             spearman=metrics.Spearman(),
         )
@@ -160,7 +180,7 @@ class Duels(CommandTask):
         return {"ties": "draw"}
 
     def new_tally(self, columns: Columns) -> Tally:
-        return DuelTally()
+        return DuelTally(has_sides={*columns.pair}.isdisjoint(columns.results))
 
     def learn_one(self, model: Any, x: Any, y: Any, w: float) -> None:
         model.learn_one(x.features, x.ranking(y), w)
@@ -184,7 +204,8 @@ class Queries(CommandTask):
 
     def new_tally(self, columns: Columns) -> Tally:
         gains = {f"ndcg_at_{k}": lpc_stream.metrics.NDCG(k) for k in (10, 5, 1)}
-        return MetricTally(dict.values, **gains)
+        # Queries share no candidates, so the one answer that fits all is a tie.
+        return RankingTally(dict.values, lambda _: None, **gains)
 
     def learn_many(self, model: Any, block: Block) -> None:
         rows = [(e.x[at], e.y[at], e.w, e.line) for e in block.examples() for at in e.x]

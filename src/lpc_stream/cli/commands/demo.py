@@ -20,7 +20,7 @@ from lpc_stream.cli.output import title
 from lpc_stream.cli.tasks import task_for
 from lpc_stream.encoding.values import TextValue
 from lpc_stream.files.schema.columns import Columns
-from lpc_stream.files.schema.kinds import CLASS, TAG_LIST
+from lpc_stream.files.schema.kinds import CLASS, TAG_LIST, TEXT
 from lpc_stream.files.table import Example
 
 # The better of two rounds leaves out the loading of kernels. River's models have none.
@@ -81,15 +81,17 @@ def _validated(run: Validation, examples: list[Any]) -> Validation:
 
 def _compare(stream: _Stream) -> None:
     heading, examples, kind, models = stream
-    task, results = task_for(columns := Columns({"target": kind})), []
+    is_table = "text" not in examples[0][0]
+    columns = Columns({"target": kind} | ({} if is_table else {"text": TEXT}))
+    task, results = task_for(columns), []
     for model in models.values():
         runs = (Validation(model.clone(), task, columns) for _ in range(_ROUNDS))
         results.append(min((_validated(run, examples) for run in runs), key=lambda r: r.seconds))
-    peers = river_runs(task, columns, is_table="text" not in examples[0][0])
+    peers = river_runs(task, columns, is_table)
     results += [_validated(peer, examples) for peer in peers]
     usual = results[len(models)]
     names = [*(f"lpc-stream, {name}" for name in models)]
-    names += [f"River, {peer.name}" for peer in results[len(models) :]]
+    names += [f"River, {peer.model.name}" for peer in results[len(models) :]]
     metric = next(iter(usual.tally.metrics))
     print(f"\n{heading:<34}{title(metric):>9}{'examples/s':>12}{'speed':>8}")
     for name, result in zip(names, results, strict=True):

@@ -12,6 +12,7 @@ import numpy as np
 
 from lpc_stream.cli.evaluation.validation import Validation
 from lpc_stream.cli.output import check_folder, title
+from lpc_stream.files.errors import shown
 from lpc_stream.messages import escaped
 
 _SUFFIXES = (".png", ".svg", ".pdf")
@@ -31,27 +32,41 @@ def check_path(path: Path) -> None:
 
 
 def draw_curves(path: Path, name: str, runs: Mapping[str, Validation]) -> None:
-    axes = _new_axes(name, width=7)
+    so_far = _new_axes(name, width=11, columns=2)
+    recent = so_far.figure.axes[1]
     for label, run in runs.items():
+        assert run.curve is not None
         metric, score = next(iter(run.tally.metrics.items()))
-        points = zip(*run.curve, (run.examples, score), strict=True)
-        axes.plot(*points, label=f"{label}: {score:.3f}")
-    axes.set(xlabel="examples", ylabel=f"{title(metric)} so far")
-    _save(axes, path)
+        examples, *scores = zip(*map(dict.values, run.curve.points(run.unscored)), strict=True)
+        for axes, each in zip((so_far, recent), scores, strict=True):
+            axes.plot(examples, each, label=f"{label}: {score:.3f}")
+        recent.set(xlabel="examples", ylabel=f"{title(metric)} of the last {run.curve.window:,}")
+        so_far.set(xlabel="examples", ylabel=f"{title(metric)} so far")
+    _, score = next(iter(runs.values())).tally.commonest()
+    so_far.axhline(score, color="grey", linestyle="--", label=f"commonest answer: {score:.3f}")
+    _save(so_far, path, legend="best")
 
 
 def draw_reliability(path: Path, name: str, runs: Mapping[str, Validation]) -> None:
     """A point's area is its share of the examples."""
-    axes = _new_axes(name, width=4.5)
-    axes.plot([0, 1], [0, 1], color="grey", linewidth=0.8)
+    axes = _new_axes(name, width=5, height=5)
+    axes.axline((0, 0), slope=1, color="grey", linewidth=0.8)
+    two_classes = next(iter(runs.values())).two_classes
+    # Over other bins than the report's calibration error, it needs another name.
+    gap = "mean gap" if two_classes else "error"
     for label, run in runs.items():
-        assert run.probability_tally is not None
-        metric = run.probability_tally.by_name["calibration_error"]
-        stated, hit, weights = np.reshape(metric.curve, (-1, 3)).T
-        axes.plot(stated, hit, label=f"{label}: error {metric.get():.3f}")
-        axes.scatter(stated, hit, 5 + 300 * weights / run.examples)
-    axes.set(xlabel="probability of the top label", ylabel="how often it was right")
-    _save(axes, path)
+        stated, hit, weights = np.reshape(run.reliability, (-1, 3)).T
+        weights = weights / weights.sum()
+        axes.plot(stated, hit, label=f"{label}: {gap} {abs(stated - hit) @ weights:.3f}")
+        axes.scatter(stated, hit, 5 + 300 * weights, clip_on=False)
+    subject, outcome, most = "the top label", "how often it was right", 1.0
+    if two_classes:
+        subject, outcome = shown(two_classes.rarer), "how often it came"
+        # A rare class may never get far from 0.
+        most = min(1.05 * axes.dataLim.max.max(), 1)
+    axes.set_xlabel(f"probability of {subject}", parse_math=False)
+    axes.set(ylabel=outcome, xlim=(0, most), ylim=(0, most))
+    _save(axes, path, legend="best")
 
 
 def draw_leaderboard(path: Path, name: str, board: list[dict[str, Any]]) -> None:
@@ -61,20 +76,22 @@ def draw_leaderboard(path: Path, name: str, board: list[dict[str, Any]]) -> None
     axes.plot(ratings, places, "o", markersize=4)
     axes.set_yticks(places, [escaped(str(row["label"]))[:40] for row in board], parse_math=False)
     axes.set(xlabel="rating, in log-odds", ylim=(len(board), -1))
-    # A glyph that the font lacks is drawn as a box.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        _save(axes, path)
+    _save(axes, path)
 
 
-def _new_axes(name: str, width: float, height: float = 4) -> Any:
+def _new_axes(name: str, width: float, height: float = 4, columns: int = 1) -> Any:
+    """The first of so many, side by side."""
     from matplotlib.figure import Figure
 
-    axes = Figure(figsize=(width, height), layout="constrained").subplots()
-    axes.set_title(os.path.basename(name), parse_math=False)
-    axes.grid(alpha=0.3)
-    return axes
+    figure = Figure(figsize=(width, height), layout="constrained")
+    figure.suptitle(escaped(os.path.basename(name)), parse_math=False)
+    for axes in figure.subplots(1, columns, sharey=True, squeeze=False).flat:
+        axes.grid(alpha=0.3)
+    return figure.axes[0]
 
 
-def _save(axes: Any, path: Path) -> None:
-    axes.legend(loc="lower right")
-    axes.figure.savefig(path, dpi=120)
+def _save(axes: Any, path: Path, legend: str = "lower right") -> None:
+    axes.legend(loc=legend)
+    # A glyph that the font lacks is drawn as a box.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        axes.figure.savefig(path, dpi=120)

@@ -3,36 +3,46 @@
 from __future__ import annotations
 
 import collections
+import datetime
+import math
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from lpc_stream.cli.evaluation.tallies import ClassTally, MetricTally
+from lpc_stream.cli.evaluation.curve import Curve
+from lpc_stream.cli.evaluation.tallies import ClassTally
+from lpc_stream.cli.evaluation.two_classes import TwoClassTally
 from lpc_stream.cli.tasks import CommandTask
 from lpc_stream.files.schema.columns import Columns
 from lpc_stream.files.table import Block, Example
 
-_MOST_POINTS = 400
-
 # Enough examples for a default to choose its learner, and so to compile its kernels.
 TRIAL_ROWS = 300
+# A clock that stands still would fill the memory.
+_MOST_WAITING = 1_000_000
+
+# Takes a model's refusal of an example, with its line and target. It raises, or skips the example.
+Blame = Callable[[Exception, int, Any], None]
 
 
-def _probability_tally() -> MetricTally:
+def reraise(error: Exception, _line: int, _y: Any) -> None:
+    raise error
+
+
+def _probability_metrics() -> dict[str, Any]:
     from lpc_stream import metrics
 
-    return MetricTally(
-        lambda label: [label],
-        brier_score=metrics.BrierScore(),
-        log_loss=metrics.LogLoss(),
-        calibration_error=metrics.CalibrationError(),
-    )
+    return {
+        "brier_score": metrics.BrierScore(),
+        "log_loss": metrics.LogLoss(),
+        "calibration_error": metrics.CalibrationError(),
+    }
 
 
 class Validation:
-    """Times a model and tallies its answers. With a `delay`, examples are learned that late.
+    """Times a model, and tallies the answers that it gives once it has had a label.
 
-    `prepare` converts an example for the model, outside the time that is measured.
+    With a `delay`, an example is learned after so many more, or after so long by their times.
     """
 
     def __init__(
@@ -42,82 +52,144 @@ class Validation:
         columns: Columns,
         *,
         learns: bool = True,
-        delay: int = 0,
+        delay: int | datetime.timedelta = 0,
         curve: bool = False,
         probabilities: bool = False,
-        name: str = "lpc-stream",
-        prepare: Callable[[Any, Any], tuple[Any, Any]] = lambda x, y: (x, y),
+        two_classes: bool = False,
     ) -> None:
-        self.name, self._prepare = name, prepare
         self.model, self.task, self.tally = model, task, task.new_tally(columns)
-        self.probability_tally = _probability_tally() if probabilities else None
-        self.examples = 0
+        self.curve = Curve(self.tally) if curve else None
+        self.probability_metrics = _probability_metrics() if probabilities else {}
+        # It is dropped if a third class comes.
+        self._two_classes = TwoClassTally() if two_classes else None
+        # Of the examples before the first label, only their labels count.
+        self._early = task.new_tally(columns)
+        self._early.labels = self.tally.labels
+        self.examples = self.unscored = 0
         self.seconds = 0.0
-        # The main metric so far, at even distances.
-        self.curve: list[tuple[int, float]] = []
-        self._spacing = int(curve)
-        self.learns, self._delay = learns, delay
-        self.may_abstain = False
-        self._waiting: collections.deque[tuple[int, Any, Any, float]] = collections.deque()
+        self.learns, self._has_learned, self.may_abstain = learns, not learns, False
+        self._is_delayed, self._is_timed = bool(delay), isinstance(delay, datetime.timedelta)
+        # Without times, the clock is the count of examples.
+        self._wait = delay.total_seconds() if isinstance(delay, datetime.timedelta) else delay + 1
+        self._waiting: collections.deque[tuple[float, int, Any, Any, float]] = collections.deque()
+
+    @property
+    def two_classes(self) -> TwoClassTally | None:
+        return self._two_classes if self._two_classes and self._two_classes.has_both else None
 
     @property
     def metrics(self) -> dict[str, float]:
         tally = self.tally
         answered = tally.answered if self.may_abstain and isinstance(tally, ClassTally) else {}
-        probabilities = self.probability_tally.metrics if self.probability_tally else {}
-        return tally.metrics | answered | probabilities
+        ranked = self.two_classes.metrics if self.two_classes else {}
+        probabilities = {name: metric.get() for name, metric in self.probability_metrics.items()}
+        return tally.metrics | ranked | answered | probabilities
+
+    @property
+    def reliability(self) -> list[tuple[float, float, float]]:
+        """Of the rarer of two classes, or else of the top label."""
+        if self.two_classes:
+            return self.two_classes.reliability
+        return self.probability_metrics["calibration_error"].curve
 
     @property
     def examples_per_second(self) -> float:
         return self.examples / self.seconds
 
+    @property
+    def _asks_probabilities(self) -> bool:
+        return bool(self._two_classes or self.probability_metrics)
+
+    @property
+    def takes_blocks(self) -> bool:
+        """The compiled loop that learns gives no probabilities, and has no delay."""
+        needs_rows = self._is_delayed or (self.learns and self._asks_probabilities)
+        return self.task.learns_blocks and not needs_rows
+
+    def expect(self, truths: Sequence[Any]) -> None:
+        """To see a third class coming saves asking for probabilities, unless it will be refused."""
+        may_grow = self._two_classes and (not self.learns or self.model.max_labels > 2)
+        if may_grow and len({*truths, *self.model.labels}) > 2:
+            self._two_classes = None
+
     def take_block(self, block: Block) -> None:
-        """In one compiled loop, with no delay. If a row is refused, none is counted."""
+        """In one compiled loop. If a row is refused, none is counted."""
         start = time.perf_counter()
         answers = self.task.test_many(self.model, block, self.learns)
         self.seconds += time.perf_counter() - start
-        self._count(block.y, answers)
+        probabilities, early = [], 0
+        if self._asks_probabilities:
+            probabilities = list(self.task.probabilities(self.model, block, [None] * len(answers)))
+        while not self._has_learned and early < len(answers):
+            self._has_learned = (block.w[early] if isinstance(block.w, list) else block.w) > 0
+            early += 1
+        self._count(block.y, answers, probabilities, early)
 
-    def take_each(self, examples: Iterable[Example]) -> None:
+    def take_each(self, examples: Iterable[Example], blame: Blame = reraise) -> list[Example]:
+        """Gives those that were not refused."""
+        model, task, asks_probabilities = self.model, self.task, self._asks_probabilities
+        taken: list[Example] = []
+        answers, probabilities, early = [], [], 0
         for example in examples:
-            self.predict(*example)
-            if self.due_line is not None:
-                self.learn_due()
+            now = example.time if self._is_timed else self.examples + len(taken)
+            if self._waiting:
+                self.learn_due(blame, now)
+            is_early = not self._has_learned
+            try:
+                x, y = self._prepare(example)
+                start = time.perf_counter()
+                answer = task.predict_one(model, x)
+                self.seconds += time.perf_counter() - start
+                answer = task.for_tally(model, x, answer)
+                chances = model.predict_proba_one(x) if asks_probabilities else {}
+                if self._is_delayed:
+                    self._waiting.append((now + self._wait, example.line, x, y, example.w))
+                elif self.learns:
+                    self._learn(x, y, example.w)
+            except (TypeError, ValueError) as error:
+                blame(error, example.line, example.y)
+                continue
+            taken.append(example)
+            answers.append(answer)
+            probabilities.append(chances)
+            early += is_early
+        self._count([example.y for example in taken], answers, probabilities, early)
+        if self._is_timed and len(self._waiting) > _MOST_WAITING:
+            raise ValueError(
+                f"over {_MOST_WAITING:,} examples are waiting for their labels; shorten --delay, "
+                "or give it as a number of examples"
+            )
+        return taken
 
-    def predict(self, line: int, x: Any, y: Any, w: float) -> None:
-        example = self._prepare(x, y)
-        start = time.perf_counter()
-        answer = self.task.predict_one(self.model, example[0])
-        probabilities = self.model.predict_proba_one(example[0]) if self.probability_tally else None
-        self.seconds += time.perf_counter() - start
-        # The very first example has no probabilities, which River's validation skips too.
-        if probabilities and self.probability_tally:
-            self.probability_tally.add([y], [probabilities])
-        self._count([y], [self.task.for_tally(self.model, example[0], answer)])
-        if self.learns:
-            self._waiting.append((line, *example, w))
+    def learn_due(self, blame: Blame, now: float = math.inf) -> None:
+        while self._waiting and self._waiting[0][0] <= now:
+            _, line, x, y, w = self._waiting.popleft()
+            try:
+                self._learn(x, y, w)
+            except (TypeError, ValueError) as error:
+                blame(error, line, None)
 
-    @property
-    def due_line(self) -> int | None:
-        """The line of the example that is to be learned now."""
-        return self._waiting[0][0] if len(self._waiting) > self._delay else None
+    def _prepare(self, example: Example) -> tuple[Any, Any]:
+        """Its x and y for the model, outside the time that is measured."""
+        return example.x, example.y
 
-    def learn_due(self) -> None:
-        _, x, y, w = self._waiting.popleft()
+    def _learn(self, x: Any, y: Any, w: float) -> None:
         start = time.perf_counter()
         self.task.learn_one(self.model, x, y, w)
         self.seconds += time.perf_counter() - start
+        self._has_learned |= w > 0
 
-    def _count(self, truths: Sequence[Any], answers: Sequence[Any]) -> None:
-        start = 0
-        while start < len(truths):
-            spacing, stop = self._spacing, len(truths)
-            if spacing:
-                stop = min(start + spacing - self.examples % spacing, stop)
-            self.tally.add(truths[start:stop], answers[start:stop])
-            self.examples += stop - start
-            start = stop
-            if spacing and self.examples % spacing == 0:
-                self.curve.append((self.examples, next(iter(self.tally.metrics.values()))))
-                if len(self.curve) == _MOST_POINTS:
-                    self.curve, self._spacing = self.curve[1::2], 2 * spacing
+    def _count(
+        self, truths: list[Any], answers: list[Any], probabilities: list[Any], early: int
+    ) -> None:
+        self.examples, self.unscored = self.examples + len(truths), self.unscored + early
+        self._early.add(truths[:early], answers[:early])
+        truths, probabilities = truths[early:], probabilities[early:]
+        (self.curve or self.tally).add(truths, answers[early:])
+        if len(self.tally.labels) > 2:
+            self._two_classes = None
+        if self._two_classes:
+            self._two_classes.add(truths, probabilities)
+        for metric in self.probability_metrics.values():
+            for truth, chances in zip(truths, probabilities, strict=True):
+                metric.update(truth, chances)
