@@ -50,7 +50,6 @@ def draw_curves(path: Path, name: str, runs: Mapping[str, Validation]) -> None:
 def draw_reliability(path: Path, name: str, runs: Mapping[str, Validation]) -> None:
     """A point's area is its share of the examples."""
     axes = _new_axes(name, width=5, height=5)
-    axes.axline((0, 0), slope=1, color="grey", linewidth=0.8)
     two_classes = next(iter(runs.values())).two_classes
     # Over other bins than the report's calibration error, it needs another name.
     gap = "mean gap" if two_classes else "error"
@@ -62,8 +61,15 @@ def draw_reliability(path: Path, name: str, runs: Mapping[str, Validation]) -> N
     subject, outcome, most = "the top label", "how often it was right", 1.0
     if two_classes:
         subject, outcome = shown(two_classes.rarer), "how often it came"
-        # A rare class may never get far from 0.
+        # Most bins of a rare class lie near 0, and a scale of square roots spreads them out.
         most = min(1.05 * axes.dataLim.max.max(), 1)
+        roots = lambda p: np.sqrt(np.maximum(p, 0)), np.square
+        ticks = [float(f"{tick:.1g}") for tick in most * np.linspace(0, 0.9, 6) ** 2]
+        axes.set_xscale("function", functions=roots)
+        axes.set_yscale("function", functions=roots)
+        axes.set_xticks(ticks, map("{:g}".format, ticks))
+        axes.set_yticks(ticks, map("{:g}".format, ticks))
+    axes.plot([0, most], [0, most], color="grey", linewidth=0.8, zorder=0)
     axes.set_xlabel(f"probability of {subject}", parse_math=False)
     axes.set(ylabel=outcome, xlim=(0, most), ylim=(0, most))
     _save(axes, path, legend="best")
