@@ -80,7 +80,7 @@ def test_the_histogram_keeps_ties_and_tiny_probabilities(digits):
     random, tally = np.random.default_rng(1), TwoClassTally()
     scores = 1 / (1 + np.exp(-random.normal(-12, 3, 300_000).round(digits)))
     truths = random.random(len(scores)) < scores
-    tally.add(truths.tolist(), [{True: p, False: 1 - p} for p in scores.tolist()])
+    tally.add(truths.tolist(), True, scores)
     assert_as_sklearn(tally.metrics, truths, scores)
 
 

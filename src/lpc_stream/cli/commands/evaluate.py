@@ -113,7 +113,9 @@ def _ids(source: Source) -> set[Any]:
 def _validate(source: Source, flags: argparse.Namespace, runs: list[Validation]) -> int:
     ours, *peers = runs
     # Beside River, ours takes one example at a time too.
-    may_take_blocks = ours.task.learns_blocks and not (flags.delay or peers)
+    may_take_blocks = ours.task.learns_blocks and not (
+        flags.delay or peers or ours.probability_metrics
+    )
     model = ours.model if may_take_blocks else None
     checks_order = ours.task.has_classes and ours.learns
     with Feed(

@@ -64,7 +64,7 @@ def draw_reliability(path: Path, name: str, runs: Mapping[str, Validation]) -> N
         # Most bins of a rare class lie near 0, and a scale of square roots spreads them out.
         most = min(1.05 * axes.dataLim.max.max(), 1)
         roots = lambda p: np.sqrt(np.maximum(p, 0)), np.square
-        ticks = [float(f"{tick:.1g}") for tick in most * np.linspace(0, 0.9, 6) ** 2]
+        ticks = sorted({float(f"{tick:.1g}") for tick in most * np.linspace(0, 0.9, 6) ** 2})
         axes.set_xscale("function", functions=roots)
         axes.set_yscale("function", functions=roots)
         axes.set_xticks(ticks, map("{:g}".format, ticks))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,12 +31,14 @@ class TwoClassTally:
         # By true label, and by the log-odds against the first label.
         self._counts = np.zeros((2, _BINS), np.int64)
 
-    def add(self, truths: Sequence[Any], probabilities: Sequence[Mapping[Any, float]]) -> None:
-        rows = [self._labels.setdefault(truth, len(self._labels)) for truth in truths]
-        first = next(iter(self._labels), None)
-        chances = np.array([each.get(first, 0.0) for each in probabilities]).clip(0, 1)
+    def add(self, truths: Sequence[Any], label: Hashable, chances: Any) -> None:
+        """With the probabilities of either `label`."""
+        for truth in dict.fromkeys(truths):
+            self._labels.setdefault(truth, len(self._labels))
+        rows, chances = list(map(self._labels.get, truths)), np.clip(chances, 0, 1)
         with np.errstate(divide="ignore"):
             logits = (np.log1p(-chances) - np.log(chances)).clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
+        logits *= 1 if self._labels.get(label) == 0 else -1
         bins = np.rint(np.arcsinh(logits) / _STEP + (_BINS - 1) / 2).astype(int)
         np.add.at(self._counts, (np.array(rows, int), bins), 1)
 

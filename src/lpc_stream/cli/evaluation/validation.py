@@ -97,13 +97,11 @@ class Validation:
         return self.examples / self.seconds
 
     @property
-    def _asks_probabilities(self) -> bool:
-        return bool(self._two_classes or self.probability_metrics)
-
-    @property
     def takes_blocks(self) -> bool:
         """The compiled loop that learns gives no probabilities, and has no delay."""
-        needs_rows = self._is_delayed or (self.learns and self._asks_probabilities)
+        needs_rows = (
+            self._is_delayed or self.probability_metrics or (self.learns and self._two_classes)
+        )
         return self.task.learns_blocks and not needs_rows
 
     def expect(self, truths: Sequence[Any]) -> None:
@@ -117,17 +115,18 @@ class Validation:
         start = time.perf_counter()
         answers = self.task.test_many(self.model, block, self.learns)
         self.seconds += time.perf_counter() - start
-        probabilities, early = [], 0
-        if self._asks_probabilities:
-            probabilities = list(self.task.probabilities(self.model, block, [None] * len(answers)))
+        label, chances, early = None, [], 0
+        if self._two_classes and self.model.labels:
+            label, chances = self.model.labels[0], self.model.predict_proba_many(block.rows)[:, 0]
         while not self._has_learned and early < len(answers):
             self._has_learned = (block.w[early] if isinstance(block.w, list) else block.w) > 0
             early += 1
-        self._count(block.y, answers, probabilities, early)
+        self._count(block.y, answers, early, label, chances)
 
     def take_each(self, examples: Iterable[Example], blame: Blame = reraise) -> list[Example]:
         """Gives those that were not refused."""
-        model, task, asks_probabilities = self.model, self.task, self._asks_probabilities
+        model, task = self.model, self.task
+        asks_probabilities = bool(self._two_classes or self.probability_metrics)
         taken: list[Example] = []
         answers, probabilities, early = [], [], 0
         for example in examples:
@@ -141,7 +140,7 @@ class Validation:
                 answer = task.predict_one(model, x)
                 self.seconds += time.perf_counter() - start
                 answer = task.for_tally(model, x, answer)
-                chances = model.predict_proba_one(x) if asks_probabilities else {}
+                found = model.predict_proba_one(x) if asks_probabilities else {}
                 if self._is_delayed:
                     self._waiting.append((now + self._wait, example.line, x, y, example.w))
                 elif self.learns:
@@ -151,9 +150,14 @@ class Validation:
                 continue
             taken.append(example)
             answers.append(answer)
-            probabilities.append(chances)
+            probabilities.append(found)
             early += is_early
-        self._count([example.y for example in taken], answers, probabilities, early)
+        truths = [example.y for example in taken]
+        for metric in self.probability_metrics.values():
+            for truth, found in zip(truths[early:], probabilities[early:], strict=True):
+                metric.update(truth, found)
+        label = truths[-1] if truths and asks_probabilities else None
+        self._count(truths, answers, early, label, [p.get(label, 0.0) for p in probabilities])
         if self._is_timed and len(self._waiting) > _MOST_WAITING:
             raise ValueError(
                 f"over {_MOST_WAITING:,} examples are waiting for their labels; shorten --delay, "
@@ -180,16 +184,13 @@ class Validation:
         self._has_learned |= w > 0
 
     def _count(
-        self, truths: list[Any], answers: list[Any], probabilities: list[Any], early: int
+        self, truths: list[Any], answers: list[Any], early: int, label: Any, chances: Any
     ) -> None:
+        """The first few are `early`. For two classes, `chances` are those of `label`."""
         self.examples, self.unscored = self.examples + len(truths), self.unscored + early
         self._early.add(truths[:early], answers[:early])
-        truths, probabilities = truths[early:], probabilities[early:]
-        (self.curve or self.tally).add(truths, answers[early:])
+        (self.curve or self.tally).add(truths[early:], answers[early:])
         if len(self.tally.labels) > 2:
             self._two_classes = None
-        if self._two_classes:
-            self._two_classes.add(truths, probabilities)
-        for metric in self.probability_metrics.values():
-            for truth, chances in zip(truths, probabilities, strict=True):
-                metric.update(truth, chances)
+        if self._two_classes and len(chances):
+            self._two_classes.add(truths[early:], label, chances[early:])
