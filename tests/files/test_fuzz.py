@@ -87,7 +87,7 @@ def outcome(content, by_columns, pair=()):
                         rows.append(str(block))
                         continue
                     was_quick |= not isinstance(block.X, list)
-                    for line, x, y, _ in block.examples():
+                    for line, x, y, *_ in block.examples():
                         x = getattr(x, "features", x)
                         known = {n: v for n, v in x.items() if v is not None and v == v}
                         rows.append((line, known, y, type(y)))

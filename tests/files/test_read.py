@@ -451,7 +451,7 @@ def test_libsvms_rows_may_have_weights(write, form, labels, first):
     rows = [(labels[n % 2], 0.5 + n % 3) for n in range(12)]
     path = write("".join(f"{form.format(*row)} {first}:2 9:1\n" for row in rows))
     with Source(path, Options()) as source:
-        examples = [e[1:] for block in source.blocks(by_columns=True) for e in block.examples()]
+        examples = [e[1:4] for block in source.blocks(by_columns=True) for e in block.examples()]
     assert examples == [({first: 2, 9: 1}, y, w) for y, w in rows]
 
 
