@@ -67,6 +67,15 @@ def test_two_classes_have_scikit_learns_auc_and_average_precision(report, first,
     }
 
 
+@pytest.mark.parametrize(
+    "flags", ["", "--learner forest", "--learner blend", "--set precision=0.9"]
+)
+def test_blocks_and_single_examples_give_the_same_scores(report, flags):
+    by_blocks = report(table(YS), *flags.split())["metrics"]
+    by_examples = report(table(YS), *flags.split(), "--probabilities")["metrics"]
+    assert by_blocks == pytest.approx({name: by_examples[name] for name in by_blocks}, abs=1e-4)
+
+
 def test_a_saved_model_has_them_too(report, command, write, tmp_path):
     command("learn", write(table(YS)), "--model", path := tmp_path / "model")
     scores = [each["$rare$"] for each in map(load(path).predict_proba_one, XS)]

@@ -62,7 +62,7 @@ def in_order(answer):
 
 @pytest.mark.parametrize(("cls", "name"), QUESTIONS)
 @given(
-    among=st.lists(st.sampled_from([*NAMES, "unknown", 7]), max_size=7).map(lambda l: [*l, "b"]),
+    among=st.lists(st.sampled_from([*NAMES, "unknown", 7]), max_size=7).map(lambda s: [*s, "b"]),
     container=st.sampled_from([list, tuple, set, dict.fromkeys]),
     row=st.integers(0, len(XS) - 1),
     is_merged=st.booleans(),

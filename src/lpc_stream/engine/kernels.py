@@ -11,7 +11,7 @@ import numpy as np
 
 from lpc_stream.aggregation.orderings import rank_by_iterated_choice
 from lpc_stream.aggregation.served import NEXT
-from lpc_stream.aggregation.voting import margin_of
+from lpc_stream.aggregation.voting import logit_of, margin_of
 from lpc_stream.compiled import cpython
 from lpc_stream.compiled.gate import Gate
 from lpc_stream.compiled.jit import kernel, run, without_gil
@@ -342,6 +342,8 @@ class Pass(Struct):
     # A column for each label, less those that are the task's own.
     hidden_labels: int
     scores: Array = array(np.float64, 2)
+    # While there are two labels, the log-odds of the second.
+    logits: Array = array(np.float64)
 
     weights: Array = array(np.float64)
     # As in a `TargetBatch`.
@@ -380,6 +382,8 @@ def run_batch(
                 else:
                     job.picks[job.picked] = tournament.ranking[place]
                     job.picked, job.counts[index] = job.picked + 1, place + 1
+        if len(job.logits) and tournament.size == 2:
+            job.logits[index] = logit_of(learner, workspace.row, 1, 0)
         if len(job.weights) and job.weights[index] > 0:
             keys, key_bytes = batch.count_new(index, encoder) if has_new_names else (0, 0)
             terms = rounds = -1

@@ -12,9 +12,8 @@ from lpc_stream.engine.task import Task
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import LearnerState
 
-# The columns of `jobs`: the row, the column that it loses, and the span of entries that it gains.
-ROW, REMOVED, FIRST, LAST = range(4)
-NO_COLUMN = -1
+# The columns of `jobs`: the row, the span of groups that it loses, and the entries that it gains.
+ROW, _LOST, _KEPT, _FIRST, _LAST = range(5)
 
 
 @struct
@@ -22,7 +21,7 @@ class Probe(Struct):
     # Entries. The first ones are the rows'.
     starts: Array = array(np.int64)
     codes: Array = array(np.int64)
-    columns: Array = array(np.int64)
+    groups: Array = array(np.int64)
     values: Array = array(np.float64)
     # For each row, the label that the others are set against; negative until its first job.
     references: Array = array(np.int64)
@@ -38,9 +37,9 @@ def run_probe(
     for index, job in enumerate(probe.jobs):
         row.clear(encoder.dense_size, encoder.absent)
         for entry in range(probe.starts[job[ROW]], probe.starts[job[ROW] + 1]):
-            if probe.columns[entry] != job[REMOVED]:
+            if not job[_LOST] <= probe.groups[entry] < job[_KEPT]:
                 row.put(probe.codes[entry], probe.values[entry])
-        for entry in range(job[FIRST], job[LAST]):
+        for entry in range(job[_FIRST], job[_LAST]):
             row.put(probe.codes[entry], probe.values[entry])
         row.sort()
         row.merge(False)

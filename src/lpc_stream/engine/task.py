@@ -204,7 +204,7 @@ class Task(Voting):
     def write_strengths(
         self, learner: LearnerState, workspace: Workspace, reference: int, strengths: Array
     ) -> int:
-        """Each label's log-odds against one, or if that is negative a knock-out's winner. Gives it."""
+        """Each label's log-odds against a reference, which it gives. By default, the winner."""
         if reference < 0:
             reference = 0
             for label in range(1, learner.labels):

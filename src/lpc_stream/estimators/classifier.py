@@ -21,6 +21,7 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.row import Row
+from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.codecs import FeedbackCodec
 from lpc_stream.engine.corrected_task import CorrectedTask
 from lpc_stream.engine.engine import Among
@@ -290,6 +291,13 @@ class PairwiseClassifier(Describable, Classifier):  # type: ignore[misc]
         self.coupling = coupling
         self.match_vote = match_vote
         self.precision = precision
+
+    @locked
+    def _predict_learn_two(self, X: Any, y: Any, w: Any) -> tuple[list[Any], Any, Array]:
+        """`predict_learn_many` for two labels, with one of them and its probability in each row."""
+        indices, logits = batches.learn(self._engine, X, y, w, passes.WINNER_AND_LOGIT)
+        first = next(iter(self._engine.model.labels.names), None)
+        return self._answers_like(X, indices).tolist(), first, np.exp(-np.logaddexp(0, logits))
 
     def rank_one(
         self,

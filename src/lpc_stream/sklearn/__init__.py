@@ -19,6 +19,7 @@ from lpc_stream.encoding.batch.containers import check_not_texts
 from lpc_stream.encoding.batch.frames import column_names, is_frame, read_column, read_frame
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.encoding.tag_targets import read_tags
+from lpc_stream.encoding.vocabulary.objects import parents_of
 from lpc_stream.estimators.base.classifying import Classifier
 from lpc_stream.estimators.contents import Contents
 from lpc_stream.estimators.output_code import OutputCodeClassifier
@@ -136,6 +137,22 @@ class _Wrapper(ClassifierMixin, BaseEstimator):
     def classes_(self) -> Array:
         """Sorted."""
         return _as_array(self._sorted_classes())
+
+    @property
+    def feature_importances_(self) -> Array:
+        """The model's `importances`, by column. A nested one's are summed."""
+        validation.check_is_fitted(self)
+        contents = Contents(self.model_)
+        columns = contents.match(
+            list(getattr(self, "feature_names_in_", ())) or range(self.n_features_in_)
+        )
+        if not contents.influence:
+            raise AttributeError("this model has no importances")
+        shares = dict.fromkeys(columns, 0.0)
+        for key, share in contents.influence.importances(None).items():
+            for column in [*filter(shares.__contains__, [key, *parents_of(key)])][:1]:
+                shares[column] += share
+        return np.array([*shares.values()])
 
     def _sorted_classes(self) -> list[Any]:
         return in_canonical_order({*self._declared, *self.model_.labels})

@@ -27,7 +27,14 @@ def run(flags: argparse.Namespace) -> None:
         plots.check_path(flags.plot)
         plots.draw_leaderboard(flags.plot, str(flags.model), board[:_LABELS_DRAWN])
     shown = labels if flags.json else labels[:_LABELS_SHOWN]
-    strongest = [(label, contents.strongest_features(label, flags.top)) for label in shown]
+    influence = contents.influence
+    importances = influence.importances(None) if influence else {}
+    by_label = (
+        dict(zip(influence.labels, influence.strongest(flags.top), strict=True))
+        if influence
+        else {}
+    )
+    strongest = [(label, by_label.get(label, {}).items()) for label in shown]
     facts: dict[str, Any] = {
         "task": task_of(model, columns).name,
         "estimator": type(model).__name__,
@@ -46,6 +53,7 @@ def run(flags: argparse.Namespace) -> None:
         facts |= {"leaderboard": board} if board else {}
         weights = {str(label): dict(features) for label, features in strongest}
         facts |= {"target": columns.targets, "labels": labels, "strongest_features": weights}
+        facts["importances"] = {str(column): share for column, share in importances.items()}
         print(json.dumps(facts, default=for_json))
         return
 

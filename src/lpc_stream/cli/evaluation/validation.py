@@ -13,6 +13,7 @@ from lpc_stream.cli.evaluation.curve import Curve
 from lpc_stream.cli.evaluation.tallies import ClassTally
 from lpc_stream.cli.evaluation.two_classes import TwoClassTally
 from lpc_stream.cli.tasks import CommandTask
+from lpc_stream.estimators.classifier import PairwiseClassifier
 from lpc_stream.files.schema.columns import Columns
 from lpc_stream.files.table import Block, Example
 
@@ -98,10 +99,11 @@ class Validation:
 
     @property
     def takes_blocks(self) -> bool:
-        """The compiled loop that learns gives no probabilities, and has no delay."""
-        needs_rows = (
-            self._is_delayed or self.probability_metrics or (self.learns and self._two_classes)
+        """The compiled loop that learns has no delay, and gives the odds of one pair only."""
+        lacks_odds = (
+            self.learns and self._two_classes and type(self.model) is not PairwiseClassifier
         )
+        needs_rows = self._is_delayed or self.probability_metrics or lacks_odds
         return self.task.learns_blocks and not needs_rows
 
     def expect(self, truths: Sequence[Any]) -> None:
@@ -112,11 +114,13 @@ class Validation:
 
     def take_block(self, block: Block) -> None:
         """In one compiled loop. If a row is refused, none is counted."""
-        start = time.perf_counter()
-        answers = self.task.test_many(self.model, block, self.learns)
+        start, label, chances, early = time.perf_counter(), None, [], 0
+        if self.learns and self._two_classes:
+            answers, label, chances = self.model._predict_learn_two(block.rows, block.y, block.w)
+        else:
+            answers = self.task.test_many(self.model, block, self.learns)
         self.seconds += time.perf_counter() - start
-        label, chances, early = None, [], 0
-        if self._two_classes and self.model.labels:
+        if self._two_classes and not self.learns and self.model.labels:
             label, chances = self.model.labels[0], self.model.predict_proba_many(block.rows)[:, 0]
         while not self._has_learned and early < len(answers):
             self._has_learned = (block.w[early] if isinstance(block.w, list) else block.w) > 0

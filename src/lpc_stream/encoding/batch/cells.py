@@ -155,7 +155,7 @@ class Cells(Batch):
         if records and rows > 1:
             self.recent = RecentKeys()
             self.recent.reserve(len(records[0]))
-        self.facts = np.zeros((len(names or (records or [()])[0]) + 32, 3), np.int64)
+        self.facts = np.zeros((len(records[0] if records else names) + 32, 3), np.int64)
         if coded:
             self.facts[coded, _IS_CODED] = 1
 
@@ -460,7 +460,7 @@ def _read_strings(cells: Cells) -> int:
         for at in range(cells.string_starts[cells.done], cells.string_starts[cells.done + 1]):
             value, column = cpython.list_item(cells.given, at), strings.columns[at]
             kind, start, end = (
-                np.int64(strings.kinds[at]),
+                int(strings.kinds[at] + 0),
                 strings.spans[at, 0],
                 strings.spans[at, 1],
             )

@@ -69,13 +69,15 @@ def has_named_index(value: Any) -> bool:
     return is_series(value) and value.index.dtype.kind not in "iu"
 
 
-@functools.lru_cache
-def _library_of(cls: Any) -> str:
+def _find_library(cls: Any) -> str:
     """Empty unless it is a class of frames."""
     loaded = ((name, sys.modules[name]) for name in _FRAMES if name in sys.modules)
     return next(
         (n for n, m in loaded if issubclass(cls, tuple(getattr(m, c) for c in _FRAMES[n]))), ""
     )
+
+
+_library_of: Callable[[Any], str] = functools.lru_cache(_find_library)
 
 
 def unwrapped(value: Any) -> Any:

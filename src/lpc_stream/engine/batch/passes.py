@@ -15,8 +15,8 @@ from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.learners.base import TAGS
 
 # For each row: its best label, all in order, those chosen, those and the best few, a number for
-# each label, one number, or nothing.
-WINNER, RANKING, CHOSEN, CHOSEN_AND_BEST, SCORES, SCORE, NOTHING = range(7)
+# each label, one number, nothing, or the best of two labels and the second's log-odds.
+WINNER, RANKING, CHOSEN, CHOSEN_AND_BEST, SCORES, SCORE, NOTHING, WINNER_AND_LOGIT = range(8)
 BEST_FEW = 5
 # A span of rows is so short that its picks fit even if every label is chosen.
 _MOST_PICKS = 1 << 20
@@ -35,6 +35,7 @@ class Answers:
     def __init__(self, task: Task, kind: int, rows: int, labels: int) -> None:
         hidden, self._labels = len(task.hidden_labels), max(labels, 1)
         self._has_picks = kind in (CHOSEN, CHOSEN_AND_BEST)
+        self._has_logits = kind == WINNER_AND_LOGIT
         self._values: Array
         self._picks: dict[int, Array] = {}
         if kind in (SCORES, SCORE):
@@ -47,9 +48,11 @@ class Answers:
             best = np.full((rows * (kind == CHOSEN_AND_BEST), BEST_FEW), NO_LABEL, np.int32)
             self._job = Pass(top=BEST_FEW, counts=self._values, rankings=best)
         else:
-            shape = rows * (kind != NOTHING), 1 if kind == WINNER else labels
+            shape = rows * (kind != NOTHING), 1 if kind in (WINNER, WINNER_AND_LOGIT) else labels
             self._values = np.full(shape, NO_LABEL, np.int32)
             self._job = Pass(top=ANSWER, rankings=self._values)
+            if self._has_logits:
+                self._job.logits = np.full(rows, -np.inf)
 
     def for_thread(self) -> tuple[Pass, ChunkSize]:
         if not self._has_picks:
@@ -67,7 +70,7 @@ class Answers:
 
     def result(self) -> Any:
         if not self._has_picks:
-            return self._values
+            return (self._values, self._job.logits) if self._has_logits else self._values
         parts = map(self._picks.__getitem__, sorted(self._picks))
         picks = np.concatenate([np.zeros(0, np.int32), *parts])
         return Chosen(self._values, picks, self._job.rankings)

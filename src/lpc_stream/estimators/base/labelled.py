@@ -277,7 +277,7 @@ class PairwiseEstimator(Inspectable):
         scores = batches.answer(engine, X, among, passes.SCORES, n_jobs)
         columns = labels.listed_among(among) if columns is None else columns
         places = dict(zip(engine.candidates(among)[labels.hidden :], itertools.count()))
-        sources = list(map(places.get, map(labels.indices.get, columns), itertools.repeat(-1)))
+        sources = [places.get(labels.indices.get(name, -1), -1) for name in columns]
         table = scores.take(sources, axis=1) if places else np.zeros((len(scores), len(columns)))
         if -1 in sources:
             table[:, np.equal(sources, -1)] = 0

@@ -19,10 +19,10 @@ from lpc_stream.encoding.times import TIME_PARTS
 from lpc_stream.encoding.vocabulary.captions import captioned
 from lpc_stream.encoding.vocabulary.sealed_keys import is_sealed
 from lpc_stream.engine.engine import Engine
-from lpc_stream.engine.probe import NO_COLUMN, ROW, Probe, run_probe
+from lpc_stream.engine.probe import ROW, Probe, run_probe
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.inspection.marginals import Marginals
-from lpc_stream.learners.base import CLASSES, TAGS
+from lpc_stream.learners.base import TAGS
 
 # More rows make less noise. Fewer are drawn where they would take over so many multiplications.
 _FEWEST_ROWS, _MOST_ROWS, _BUDGET = 16, 1024, 4e8
@@ -49,7 +49,7 @@ class Influence:
         self._drawn = drawn = marginals.draw(self._rows)
         self._probe = probe = Probe(references=np.full(self._rows, -1))
         probe.starts = drawn.rows.searchsorted(np.arange(self._rows + 1))
-        probe.columns = marginals.columns[drawn.features]
+        probe.groups = self._groups_of(drawn.features)
         room = 2 * int(np.diff(probe.starts).max()) + 1
         self._workspace = engine.fitted(Workspace(), room, False, False)
         labels, first = model.labels, model.labels.hidden * model.has_labels
@@ -58,10 +58,12 @@ class Influence:
         self._parts = first + firsts.argsort(kind="stable")
         distinct, self._part_starts = np.unique(np.sort(firsts), return_index=True)
         self.labels = labels.at(distinct.tolist())
-        plain = np.column_stack(
-            [np.arange(self._rows), np.tile([NO_COLUMN, 0, 0], (self._rows, 1))]
-        )
+        plain = np.column_stack([np.arange(self._rows), np.tile([0, 0, 0, 0], (self._rows, 1))])
         self._plain = np.concatenate([found for _, found in self._ask(plain)])
+
+    def _groups_of(self, features: Array) -> Array:
+        """A column has two: its numbers, and its terms."""
+        return 2 * self._marginals.columns[features] + self._marginals.is_term[features]
 
     def _ask(
         self, jobs: Array, features: Sequence[int] = (), values: Sequence[float] = ()
@@ -90,19 +92,18 @@ class Influence:
     def importances(self, place: int | None) -> dict[Hashable, float]:
         """Each row takes one column at a time from the next row, as in permutation importance."""
         count, rows = len(self._marginals.places), self._rows
-        cells = self._drawn.rows * count + self._probe.columns
-        changed = np.union1d(cells, (cells - count) % (rows * count or 1))
-        donors = (changed + count) % (rows * count or 1)
+        cells = self._drawn.rows * count + self._probe.groups // 2
+        changed = np.union1d(cells, (cells - count) % (rows * count))
+        donors, (its_rows, columns) = (changed + count) % (rows * count), np.divmod(changed, count)
         spans = cells.searchsorted(donors), cells.searchsorted(donors, "right")
-        jobs, moved = (
-            np.column_stack([*np.divmod(changed, count or 1), *spans]),
-            np.zeros(len(changed)),
-        )
+        jobs = np.column_stack([its_rows, 2 * columns, 2 * columns + 2, *spans])
+        moved = np.zeros(len(jobs))
         for span, after in self._ask(jobs):
             moved[span] = self._moved(self._plain[jobs[span, ROW]], after, place)
-        sums, shares = np.bincount(changed % (count or 1), moved, count), collections.Counter[Any]()
+        sums, shares = np.bincount(columns, moved, count), collections.Counter[Any]()
+        sums += not sums.any()
         for key, summed in zip(self._marginals.places, sums.tolist(), strict=True):
-            shares[describe(key) if is_sealed(key) else key] += summed if sums.any() else 1
+            shares[describe(key) if is_sealed(key) else key] += summed
         total = shares.total()
         return {key: share / total for key, share in shares.most_common()}
 
@@ -117,15 +118,15 @@ class Influence:
         return (pull * (before - after)).sum(axis=1)
 
     def _effects(self, features: Array, values: Array, total: int) -> Array:
-        """For each feature at a value, each label's mean change in log-odds. `total` sets the cost."""
+        """For each feature at a value, each label's mean change in log-odds. `total` are wanted."""
         rows = int(
             np.clip(_BUDGET / 4 / (self._cost * (total or 1)), 1, min(_EFFECT_ROWS, self._rows))
         )
         marginals, entries = self._marginals, len(self._drawn.rows) + np.arange(len(features))
-        # A category takes the place of the row's own. A word or a number leaves the others be.
-        takes_place = [kind_of(marginals.names[at]) == CATEGORY for at in features.tolist()]
-        removed = np.where(takes_place, marginals.columns[features], NO_COLUMN)
-        each = np.column_stack([removed, entries, entries + 1]).repeat(rows, axis=0)
+        # A category or a number takes the place of the row's own. A word or an element is added.
+        names, groups = map(marginals.names.__getitem__, features), self._groups_of(features)
+        takes_place = np.array([kind_of(n) == CATEGORY or not is_derived(n) for n in names], int)
+        each = np.column_stack([groups, groups + takes_place, entries, entries + 1]).repeat(rows, 0)
         jobs = np.column_stack([np.tile(np.arange(rows), len(features)), each])
         sums = np.zeros((len(features), len(self.labels)))
         for span, after in self._ask(jobs, features.tolist(), values.tolist()):
@@ -136,7 +137,7 @@ class Influence:
 
     @functools.cached_property
     def _shown(self) -> dict[int, Any]:
-        """By feature, the names that can be shown: a term's with its text, and no pair or piece."""
+        """By feature, the names to show: a term's with its text, and no pair or piece."""
         marginals, texts = self._marginals, captioned(self._model.encoder)
         names = map(texts.get, marginals.codes.tolist(), marginals.names)
         return {
@@ -144,7 +145,8 @@ class Influence:
             for feature, name in enumerate(names)
             if marginals.shares[feature] > 0
             and (
-                kind_of(name) in (CATEGORY, WORD) and isinstance(name[2], str) or not kind_of(name)
+                (kind_of(name) in (CATEGORY, WORD) and isinstance(name[2], str))
+                or not kind_of(name)
             )
             and not is_sealed(key_of(name))
         }

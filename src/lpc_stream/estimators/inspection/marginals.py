@@ -63,7 +63,7 @@ class Marginals:
         )
 
     def _by_moments(self, feature: int, levels: Array) -> Array:
-        """Zeros, and a normal distribution; or a gamma, as amounts that are often zero are skewed."""
+        """Normal; or for an amount that is often zero, zeros and a gamma distribution."""
         from scipy import special
 
         mean, variance, has_varied = self._statistics[
@@ -86,9 +86,9 @@ class Marginals:
         return 1.0
 
     def draw(self, rows: int) -> Entries:
-        """Each column independently of the others. The entries ascend by row, and then by column."""
+        """Each column apart from the others. The entries ascend by row, and then by column."""
         random, every = np.random.default_rng(0), np.arange(rows)
-        parts = [Entries(*np.zeros((2, 0), int), np.zeros(0))]
+        parts = [Entries(every[:0], every[:0], np.zeros(0))]
 
         def levels() -> Array:
             return (random.permutation(rows) + 0.5) / rows

@@ -19,8 +19,8 @@ from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.engine import Engine
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import NO_LABEL
-from lpc_stream.estimators.base.labelled import Example
 from lpc_stream.estimators.base.inspectable import Inspectable
+from lpc_stream.estimators.base.labelled import Example
 from lpc_stream.estimators.base.stored import locked
 from lpc_stream.estimators.object_ranker.differences import Candidates, Differences, DifferenceTask
 from lpc_stream.estimators.object_ranker.query_task import QueryTask
@@ -258,7 +258,7 @@ class ObjectRanker(Inspectable):
 
     def _influence(self) -> Any:
         if not self._scorer:
-            raise _needs_default("show what its columns do")
+            raise NotImplementedError(*_needs_default("show what its columns do").args)
         self._scorer.ask_with(NO_CONTEXT)
         return super()._influence()
 
