@@ -156,7 +156,7 @@ def test_a_stored_model_and_an_export_give_the_same_importances(tmp_path):
 
 
 def test_a_rare_key_that_a_file_hides_is_not_shown():
-    model = trained(PairwiseClassifier(), [*XS, {"ada@example.org": 1.0, **XS[0]}], [*YS, YS[0]])
+    model = trained(PairwiseClassifier(), [*XS, {"ada_lovelace": 1.0, **XS[0]}], [*YS, YS[0]])
     loaded = pickle.loads(pickle.dumps(model))
     assert set(loaded.importances()) == set(loaded.summary()["columns"]) == {*XS[0], "(a rare key)"}
 
@@ -276,10 +276,12 @@ def test_a_rankers_score_is_that_of_its_duels():
 
 @pytest.mark.parametrize("kind", ["table", "text", "tags"])
 def test_a_lasting_change_is_listed_soon_after_it(kind):
-    xs, ys = notes(3000) if kind == "text" else (XS, YS)
-    xs = [{"body": x["body"]} for x in xs] if kind == "text" else xs
-    swap = {"leaves": "stays", "stays": "leaves", "card": "login", "login": "card"}
-    ys = [*ys[:2000], *(swap.get(y, y) for y in ys[2000:])]
+    xs = (
+        [{"body": f"a {x['plan']} customer aged {x['age']:.0f}"} for x in XS]
+        if kind == "text"
+        else XS
+    )
+    ys = [*YS[:2000], *("stays" if y == "leaves" else "leaves" for y in YS[2000:])]
     model = PairwiseMultiLabelClassifier() if kind == "tags" else PairwiseClassifier()
     (change,) = trained(model, xs, [[y] for y in ys] if kind == "tags" else ys).summary()["changes"]
     assert 2000 < change < 2300
@@ -299,6 +301,6 @@ def test_each_kind_of_column_is_named():
     found = trained(PairwiseClassifier(features=Features(ignore=["secret"])), xs).summary()
     assert found["columns"] == {
         **dict.fromkeys(["age", "kg"], "number"),
-        **dict.fromkeys(["plan", "shop"], "category"),
-        **{"row": "clock", "at": "time", "id": "id", "secret": "ignored"},
+        **dict.fromkeys(["id", "shop"], "id"),
+        **{"row": "clock", "at": "time", "plan": "category", "secret": "ignored"},
     }

@@ -52,7 +52,8 @@ class Coupling(Struct):
     def softmax(self, tournament: Tournament, learner: LearnerState, row: Row) -> None:
         """What coupling gives if all pairs are consistent, from the winner's pairs alone."""
         for player in range(tournament.size):
-            logit = logit_of(learner, row, tournament.labels[player], tournament.ranking[0])
+            label, winner = tournament.labels[player], tournament.ranking[0]
+            logit = logit_of(learner, row, label, winner) if label != winner else 0.0
             self.probabilities[player] = math.exp(min(logit, SUREST_LOGIT))
         self.normalise(tournament.size)
 

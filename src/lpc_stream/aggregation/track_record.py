@@ -57,6 +57,7 @@ class TrackRecord(Tables):
         is_given, weight = note.labels[IS_GIVEN] > 0, note.stands_for
         self.add(note, is_given, is_given and is_right, is_given)
         if label >= 0 and note.labels[LIKELIEST] >= 0:
+            weight *= 1 if self.sums[_JUDGED] <= _FIRST_ANSWERS + note.delay else _SAMPLING
             chance = note.numbers[CHANCES, LIKELIEST - 1]
             for place in range(LIKELIEST, LANES):
                 chance = note.numbers[CHANCES, place] if note.labels[place] == label else chance
