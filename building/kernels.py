@@ -9,7 +9,10 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
+# An untested Numba keeps its own cache, which does not survive a move.
 _SCRIPT = (
+    "import sys; from lpc_stream.compiled.numba_private import IS_TESTED;"
+    "IS_TESTED or sys.exit(1);"
     "from lpc_stream.cli.commands import precompile;"
     "precompile.compile_in_processes(precompile.usual_models())"
 )
@@ -25,12 +28,10 @@ class KernelsHook(BuildHookInterface):
             cwd=Path(self.root, "src"),
             env=os.environ | {"NUMBA_CACHE_DIR": self._cache.name},
         )
-        cache = Path(self._cache.name)
-        # An index means that Numba kept its own cache, which does not survive a move.
-        if done.returncode or any(cache.rglob("*.nbi")):
+        if done.returncode:
             self.app.display_warning("lpc-stream's kernels will be compiled at their first use")
             return
-        for entry in cache.rglob("*.nbc"):
+        for entry in Path(self._cache.name).rglob("*.nbc"):
             build_data["force_include"][str(entry)] = f"lpc_stream/compiled/built/{entry.name}"
             build_data["pure_python"], build_data["infer_tag"] = False, True
 

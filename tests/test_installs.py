@@ -74,11 +74,19 @@ def test_an_installed_package_runs_the_demo(package_from, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("script", "tag", "entries"),
-    [("helper(probe)(3)", "-cp3", 1), ("raise SystemExit(1)", "-py3-none-any", 0)],
+    ("script", "is_tested", "tag", "entries"),
+    [
+        ("helper(probe)(3)", True, "-cp3", 1),
+        ("raise SystemExit(1)", True, "-py3-none-any", 0),
+        ("open('compiled', 'w')", False, "-py3-none-any", 0),
+    ],
 )
-def test_a_wheel_is_tagged_by_whether_its_kernels_compiled(tmp_path, script, tag, entries):
+def test_a_wheel_is_tagged_by_whether_its_kernels_compiled(
+    tmp_path, script, is_tested, tag, entries
+):
     copy_project(tmp_path)
+    private = tmp_path / "src/lpc_stream/compiled/numba_private.py"
+    private.write_text(private.read_text().replace("IS_TESTED = ", f"IS_TESTED = {is_tested} and "))
     # One small kernel stands for them all.
     (tmp_path / "src/lpc_stream/cli/commands/precompile.py").write_text(
         "from lpc_stream.compiled.jit import helper\nusual_models = list\n"
@@ -90,6 +98,15 @@ def test_a_wheel_is_tagged_by_whether_its_kernels_compiled(tmp_path, script, tag
     with zipfile.ZipFile(built) as archive:
         found = [name for name in archive.namelist() if "/compiled/built/" in name]
     assert (tag in built.name, len(found)) == (True, entries)
+    assert not (tmp_path / "src/compiled").exists()
+
+
+@pytest.mark.parametrize("builds", ["0", "1"])
+def test_a_build_without_kernels_needs_no_numba(builds, monkeypatch):
+    monkeypatch.setenv("LPC_STREAM_BUILD_KERNELS", builds)
+    script = "import backend; print(backend.get_requires_for_build_wheel())"
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "building"))
+    assert ("numba" in run(sys.executable, "-c", script, cwd=ROOT)) == (builds == "1")
 
 
 def test_importing_loads_no_frames_and_compiles_nothing(tmp_path):

@@ -160,7 +160,7 @@ def test_the_demo_shows_us_beside_river(command, monkeypatch):
     status, out, _ = command("demo")
     _, classes, texts, tags = out.split("\n\n")
     assert status == 0
-    assert all(name in classes for name in ("Perceptron()", "Blend()", "AMF"))
+    assert all(name in classes for name in ("lpc-stream, default", "AMF"))
     assert tags.startswith("Yeast")
     assert texts.startswith("Raw text")
     for comparison in (classes, texts, tags):

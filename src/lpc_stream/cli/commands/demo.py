@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import river
 from river import datasets
 
-from lpc_stream import Features, PairwiseClassifier, PairwiseMultiLabelClassifier, learners
+from lpc_stream import Features, PairwiseClassifier, PairwiseMultiLabelClassifier
 from lpc_stream.cli.commands.precompile import in_processes
 from lpc_stream.cli.evaluation.peers import river_runs
 from lpc_stream.cli.evaluation.validation import TRIAL_ROWS, Validation
@@ -32,22 +32,23 @@ class _Stream(NamedTuple):
     heading: str
     examples: list[Any]
     kind: str
-    models: dict[str, Any]
+    model: Any
 
 
 def run(_flags: argparse.Namespace) -> None:
-    print("Each example is predicted, then learned. A first run compiles for a while.", flush=True)
-    classifiers = {
-        "default": PairwiseClassifier(),
-        "Blend()": PairwiseClassifier(learners.Blend()),
-        "Perceptron()": PairwiseClassifier(learners.Perceptron()),
-    }
-    readers = {"default": PairwiseClassifier(features=Features(text=["text"]))}
-    taggers = {"default": PairwiseMultiLabelClassifier()}
+    print(
+        "Each example is predicted, then learned. A first run may compile for a while.", flush=True
+    )
+    reader, tagger = (
+        PairwiseClassifier(features=Features(text=["text"])),
+        PairwiseMultiLabelClassifier(),
+    )
     streams = [
-        _Stream("ImageSegments, 7 classes", list(datasets.ImageSegments()), CLASS, classifiers),
-        _Stream("Raw text: River's docs, 8 topics", _paragraphs(), CLASS, readers),
-        _Stream("Yeast, 14 tags", list(datasets.Yeast()), TAG_LIST, taggers),
+        _Stream(
+            "ImageSegments, 7 classes", list(datasets.ImageSegments()), CLASS, PairwiseClassifier()
+        ),
+        _Stream("Raw text: River's docs, 8 topics", _paragraphs(), CLASS, reader),
+        _Stream("Yeast, 14 tags", list(datasets.Yeast()), TAG_LIST, tagger),
     ]
     in_processes([functools.partial(_compile_for, stream) for stream in streams])
     for stream in streams:
@@ -55,10 +56,9 @@ def run(_flags: argparse.Namespace) -> None:
 
 
 def _compile_for(stream: _Stream) -> None:
-    for model in stream.models.values():
-        for x, y in stream.examples[:TRIAL_ROWS]:
-            model.predict_one(x)
-            model.learn_one(x, y)
+    for x, y in stream.examples[:TRIAL_ROWS]:
+        stream.model.predict_one(x)
+        stream.model.learn_one(x, y)
 
 
 def _paragraphs() -> list[tuple[dict[str, TextValue], str]]:
@@ -80,18 +80,17 @@ def _validated(run: Validation, examples: list[Any]) -> Validation:
 
 
 def _compare(stream: _Stream) -> None:
-    heading, examples, kind, models = stream
+    heading, examples, kind, model = stream
     is_table = "text" not in examples[0][0]
     columns = Columns({"target": kind} | ({} if is_table else {"text": TEXT}))
-    task, results = task_for(columns), []
-    for model in models.values():
-        runs = (Validation(model.clone(), task, columns) for _ in range(_ROUNDS))
-        results.append(min((_validated(run, examples) for run in runs), key=lambda r: r.seconds))
-    peers = river_runs(task, columns, is_table)
-    results += [_validated(peer, examples) for peer in peers]
-    usual = results[len(models)]
-    names = [*(f"lpc-stream, {name}" for name in models)]
-    names += [f"River, {peer.model.name}" for peer in results[len(models) :]]
+    task = task_for(columns)
+    runs = (_validated(Validation(model.clone(), task, columns), examples) for _ in range(_ROUNDS))
+    results = [min(runs, key=lambda run: run.seconds)]
+    results += [_validated(peer, examples) for peer in river_runs(task, columns, is_table)]
+    usual, names = (
+        results[1],
+        ["lpc-stream, default", *(f"River, {peer.model.name}" for peer in results[1:])],
+    )
     metric = next(iter(usual.tally.metrics))
     print(f"\n{heading:<34}{title(metric):>9}{'examples/s':>12}{'speed':>8}")
     for name, result in zip(names, results, strict=True):
