@@ -46,6 +46,7 @@ def parser() -> argparse.ArgumentParser:
     inspect.add_argument("--top", type=_count, default=5, metavar="N", help="features for a label")
     inspect.add_argument("--json", action="store_true", help="print JSON, with every label")
     inspect.add_argument("--plot", type=Path, metavar="IMAGE", help="draw a ranker's leaderboard")
+    inspect.add_argument("--html", type=Path, metavar="PAGE", help="write a page, with curves")
     export = command("export", "write a smaller copy of a model, for predicting only")
     export.add_argument("model", type=Path, metavar="MODEL")
     export.add_argument("copy", type=Path, metavar="COPY")

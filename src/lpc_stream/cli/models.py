@@ -137,7 +137,6 @@ def open_model(path: Path) -> tuple[Any, Columns, int]:
     model, version = load_with_version(path)
     if not isinstance(model, StoredEstimator):
         raise ModelFileError(f"{path} holds the settings {model}, and no model")
-    task_of(model, Columns())
     if not hasattr(model, "_columns"):
         return model, _infer_columns(model), version
     try:

@@ -67,10 +67,18 @@ _KINDS = {
 }
 
 
+def check_not_model(path: Path, model: Path) -> None:
+    if path.exists() and path.samefile(model):
+        raise ValueError(f"{path} is the model itself, which would be lost; name another")
+
+
+def worded(value: Any) -> str:
+    return f"{value:,}" if isinstance(value, int) else escaped(str(value))
+
+
 def print_fields(fields: dict[str, Any]) -> None:
     for name, value in fields.items():
-        shown = f"{value:,}" if isinstance(value, int) else escaped(str(value))
-        print(f"{name:<17} {shown}", flush=True)
+        print(f"{name:<17} {worded(value)}", flush=True)
 
 
 def print_reading(source: Any, task: str) -> None:

@@ -11,10 +11,7 @@ from lpc_stream.persistence import export, load
 def run(flags: argparse.Namespace) -> None:
     output.check_folder(flags.copy)
     model = load(flags.model)
-    if flags.copy.exists() and flags.copy.samefile(flags.model):
-        raise ValueError(
-            f"{flags.copy} is the model itself, which could no longer learn; name another"
-        )
+    output.check_not_model(flags.copy, flags.model)
     try:
         export(model, flags.copy)
     except TypeError:

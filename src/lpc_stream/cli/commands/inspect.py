@@ -4,77 +4,67 @@ from __future__ import annotations
 
 import argparse
 import json
+import textwrap
 from typing import Any
 
-from lpc_stream.cli import models, output
+from lpc_stream.cli import output
 from lpc_stream.cli.evaluation import plots
-from lpc_stream.cli.output import for_json
-from lpc_stream.cli.tasks import task_of
-from lpc_stream.estimators.contents import Contents
+from lpc_stream.cli.inspection.facts import LEAST_SHARE, STRONGEST, Facts
+from lpc_stream.cli.inspection.page import page_of
 from lpc_stream.files.schema.selectors import listing
 from lpc_stream.messages import escaped
 
-_LABELS_SHOWN, _LABELS_DRAWN = 30, 60
+_LABELS_SHOWN, _COLUMNS_SHOWN = 30, 10
 
 
 def run(flags: argparse.Namespace) -> None:
-    model, columns, version = models.open_model(flags.model)
-    labels, contents = getattr(model, "labels", []), Contents(model)
-    board = model.leaderboard() if contents.has_ratings else []
+    for path in filter(None, (flags.plot, flags.html)):
+        output.check_not_model(path, flags.model)
+    if flags.html:
+        plots.check_path(flags.html, "page", (".html", ".htm"))
+    facts = Facts(flags.model, flags.top)
     if flags.plot:
-        if not board:
+        if not facts.board:
             raise ValueError(f"{flags.model} has no leaderboard to draw; leave out --plot")
         plots.check_path(flags.plot)
-        plots.draw_leaderboard(flags.plot, str(flags.model), board[:_LABELS_DRAWN])
-    shown = labels if flags.json else labels[:_LABELS_SHOWN]
-    influence = contents.influence
-    importances = influence.importances(None) if influence else {}
-    by_label = (
-        dict(zip(influence.labels, influence.strongest(flags.top), strict=True))
-        if influence
-        else {}
-    )
-    strongest = [(label, by_label.get(label, {}).items()) for label in shown]
-    facts: dict[str, Any] = {
-        "task": task_of(model, columns).name,
-        "estimator": type(model).__name__,
-        "learner": str(model.chosen_learner),
-        "format_version": version,
-        "bytes": flags.model.stat().st_size,
-        "examples": contents.examples,
-        "features": contents.features,
-    }
-    match getattr(model, "_place", None):
-        case (str(name), int(line)):
-            facts |= {"last_file": name, "next_line": line}
-    members = contents.member_shares()
+        plots.draw_leaderboard(flags.plot, facts.name, facts.board)
+    if flags.html:
+        flags.html.write_text(page_of(facts), "utf-8", "backslashreplace")
     if flags.json:
-        facts |= {"members": members} if members else {}
-        facts |= {"leaderboard": board} if board else {}
-        weights = {str(label): dict(features) for label, features in strongest}
-        facts |= {"target": columns.targets, "labels": labels, "strongest_features": weights}
-        facts["importances"] = {str(column): share for column, share in importances.items()}
-        print(json.dumps(facts, default=for_json))
-        return
+        print(json.dumps(facts.as_json(), default=output.for_json))
+    else:
+        _print(facts)
 
-    fields = {name.replace("_version", "").replace("_", " "): fact for name, fact in facts.items()}
-    if columns.targets:
-        fields["target"] = output.describe_target(columns)
-    output.print_fields(
-        fields | ({"labels": f"{len(labels):,}: {listing(labels)}"} if labels else {})
-    )
-    if board:
-        _print_leaderboard(board[:_LABELS_SHOWN])
-    if members:
+
+def _print(facts: Facts) -> None:
+    kinds = facts.summary["columns"]
+    output.print_fields(facts.fields() | _readings(kinds) | facts.health())
+    if leading := [each for each in facts.importances.items() if each[1] >= LEAST_SHARE]:
+        print("\nimportance  read as   column")
+        for column, share in leading[:_COLUMNS_SHOWN]:
+            print(f"{share:10.1%}  {kinds.get(column, ''):<8}  {escaped(str(column))}")
+    if facts.members:
         print("\nHow much each member counts:")
-        print(*(f"  {share:4.0%} {member}" for member, share in members), sep="\n")
-    if strongest and not columns.pair:
-        print("\nThe features that weigh most for or against each label, after scaling:")
-        for label, features in strongest:
-            weighed = ", ".join(f"{escaped(name)} {weight:+.2f}" for name, weight in features)
-            print(f"  {label!r}: {weighed}")
-    if len(shown) < len(labels):
-        print(f"  and {len(labels) - len(shown):,} more labels, which --json gives")
+        print(*(f"  {share:4.0%} {member}" for member, share in facts.members), sep="\n")
+    if facts.board:
+        _print_leaderboard(facts.board[:_LABELS_SHOWN])
+    if has_features := any(facts.strongest.values()):
+        print(f"\n{textwrap.fill(STRONGEST, 100)}:")
+        for label, features in [*facts.strongest.items()][:_LABELS_SHOWN]:
+            effects = ", ".join(f"{escaped(name)} {odds:+.2f}" for name, odds in features.items())
+            print(f"  {label!r}: {effects}")
+    if (facts.board or has_features) and len(facts.counts) > _LABELS_SHOWN:
+        print(f"  and {len(facts.counts) - _LABELS_SHOWN:,} more labels, which --json gives")
+
+
+def _readings(kinds: dict[Any, str]) -> dict[str, str]:
+    """Numbers and categories are usual and many, so they are only counted."""
+    parts = []
+    for kind in dict.fromkeys(kinds.values()):
+        names = [name for name in kinds if kinds[name] == kind]
+        is_usual = kind in ("number", "category")
+        parts.append(f"{kind}: {f'{len(names):,}' if is_usual else listing(names)}")
+    return {"columns": "; ".join(parts)} if parts else {}
 
 
 def _print_leaderboard(board: list[dict[str, Any]]) -> None:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,11 @@ from lpc_stream.files.errors import shown
 from lpc_stream.messages import escaped
 
 _SUFFIXES = (".png", ".svg", ".pdf")
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")
+_LABELS_DRAWN = 60
 
 
-def check_path(path: Path) -> None:
+def check_path(path: Path, what: str = "picture", suffixes: Sequence[str] = _SUFFIXES) -> None:
     """Fail before a long run, not after it."""
     try:
         import matplotlib  # noqa: F401
@@ -26,8 +29,8 @@ def check_path(path: Path) -> None:
         raise ValueError(
             "a plot needs matplotlib; install it, or install lpc-stream with its extra [plot]"
         ) from None
-    if path.suffix.lower() not in _SUFFIXES:
-        raise ValueError(f"{path} is not the name of a picture; end it with {', '.join(_SUFFIXES)}")
+    if path.suffix.lower() not in suffixes:
+        raise ValueError(f"{path} is not the name of a {what}; end it with {', '.join(suffixes)}")
     check_folder(path)
 
 
@@ -76,13 +79,41 @@ def draw_reliability(path: Path, name: str, runs: Mapping[str, Validation]) -> N
 
 
 def draw_leaderboard(path: Path, name: str, board: list[dict[str, Any]]) -> None:
+    _save(_leaderboard(name, board[:_LABELS_DRAWN]), path)
+
+
+def leaderboard_svg(board: list[dict[str, Any]]) -> str:
+    return _svg(_leaderboard("", board[:_LABELS_DRAWN]))
+
+
+def curves_svg(values: Sequence[float], curves: Any, is_time: bool) -> str:
+    """A line for each column of `curves`, in the order of `COLOURS`. Times are in days."""
+    axes = _new_axes("", width=3.6, height=2)
+    axes.set_prop_cycle(color=COLOURS)
+    axes.axhline(0, color="grey", linewidth=0.8)
+    axes.plot(values, curves, marker=".", markersize=4)
+    # A slight effect should look slight.
+    axes.update_datalim([(values[0], -1), (values[0], 1)])
+    axes.locator_params(nbins=5)
+    if is_time:
+        ends = values[0], values[-1]
+        axes.set_xticks(ends, [str(np.datetime64(round(1440 * day), "m")) for day in ends])
+    return _svg(axes)
+
+
+def _leaderboard(name: str, board: list[dict[str, Any]]) -> Any:
     axes, places = _new_axes(name, width=7, height=1.2 + 0.2 * len(board)), range(len(board))
     ratings, lows, highs = ([row[part] for row in board] for part in ("rating", "low", "high"))
     axes.hlines(places, lows, highs, label="95% interval")
     axes.plot(ratings, places, "o", markersize=4)
-    axes.set_yticks(places, [escaped(str(row["label"]))[:40] for row in board], parse_math=False)
+    axes.set_yticks(places, [_drawable(str(row["label"]))[:40] for row in board], parse_math=False)
     axes.set(xlabel="rating, in log-odds", ylim=(len(board), -1))
-    _save(axes, path)
+    return axes
+
+
+def _drawable(text: str) -> str:
+    """A lone surrogate would stop matplotlib."""
+    return escaped(text).encode(errors="backslashreplace").decode()
 
 
 def _new_axes(name: str, width: float, height: float = 4, columns: int = 1) -> Any:
@@ -90,10 +121,21 @@ def _new_axes(name: str, width: float, height: float = 4, columns: int = 1) -> A
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(width, height), layout="constrained")
-    figure.suptitle(escaped(os.path.basename(name)), parse_math=False)
+    figure.suptitle(_drawable(os.path.basename(name)), parse_math=False)
     for axes in figure.subplots(1, columns, sharey=True, squeeze=False).flat:
         axes.grid(alpha=0.3)
     return figure.axes[0]
+
+
+def _svg(axes: Any) -> str:
+    """For a page. Text stays text, so a browser finds the glyphs that our font lacks."""
+    import matplotlib
+
+    settings = {"svg.fonttype": "none", "svg.hashsalt": ""}
+    with matplotlib.rc_context(settings), warnings.catch_warnings(action="ignore"):
+        metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        axes.figure.savefig(file := io.StringIO(), format="svg", metadata=metadata)
+    return "".join(file.getvalue().partition("<svg")[1:])
 
 
 def _save(axes: Any, path: Path, legend: str = "lower right") -> None:

@@ -1,0 +1,1 @@
+"""What `inspect` shows: the facts, and their page."""
