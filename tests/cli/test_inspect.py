@@ -239,7 +239,7 @@ def test_a_model_of_an_earlier_format(inspect, path, file):
         path.write_bytes((gzip.decompress if file.suffix == ".gz" else bytes)(file.read_bytes()))
     _, facts, page = inspect()
     assert facts["format_version"] < 4
-    total = 0 if facts["estimator"] == "OutputCodeClassifier" else 1
+    total = 0 if file.stem.startswith(("output-code", "objects")) else 1
     assert sum(facts["importances"].values()) == pytest.approx(total)
     assert next(iter(facts["importances"] or facts["columns"])) in page.texts["Columns"]
 
