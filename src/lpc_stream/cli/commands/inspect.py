@@ -58,12 +58,12 @@ def _print(facts: Facts) -> None:
 
 
 def _readings(kinds: dict[Any, str]) -> dict[str, str]:
-    """Numbers and categories are usual and many, so they are only counted."""
+    """Only the columns that get little or no weight are named, as that may be a surprise."""
     parts = []
     for kind in dict.fromkeys(kinds.values()):
         names = [name for name in kinds if kinds[name] == kind]
-        is_usual = kind in ("number", "category")
-        parts.append(f"{kind}: {f'{len(names):,}' if is_usual else listing(names)}")
+        is_named = kind in ("id", "clock", "ignored")
+        parts.append(f"{kind}: {listing(names) if is_named else output.worded(len(names))}")
     return {"columns": "; ".join(parts)} if parts else {}
 
 
