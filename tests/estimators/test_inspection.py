@@ -304,3 +304,12 @@ def test_each_kind_of_column_is_named():
         **dict.fromkeys(["id", "shop"], "id"),
         **{"row": "clock", "at": "time", "plan": "category", "secret": "ignored"},
     }
+
+
+def test_a_change_that_is_spread_over_many_labels_is_listed():
+    xs, ys = table(3000, labels=9)
+    model = PairwiseClassifier()
+    model.predict_learn_many(xs[:2000], ys[:2000])
+    assert model.summary()["changes"] == []
+    model.predict_learn_many(xs[2000:], [(y + 1) % 9 for y in ys[2000:]])
+    assert 2000 < model.summary()["changes"][0] < 2150

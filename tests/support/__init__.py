@@ -260,7 +260,7 @@ def slow_part(model):
     state = snapshot(model)
     for part in ("aggregator", "tables"):
         tables = state["model"][part]
-        for key in [k for k in tables if k.startswith(("correction.", "promptness"))]:
+        for key in [k for k in tables if k.startswith(("correction.", "record.", "promptness"))]:
             del tables[key]
     return state
 

@@ -51,10 +51,11 @@ class Note(Struct):
 
     labels: Array = array(np.int32)
     numbers: Array = array(np.float32, 2)
-    # While an example is learned: whether it had been served, and so has filled the two above; and
-    # how many others were learned since.
+    # While an example is learned: whether it had been served, and so has filled the two above;
+    # how many others were learned since; and its own number.
     is_found: bool
     delay: int
+    example: int
     # How many answers of its age it is a sample of. One kind of label may come sooner than another.
     stands_for: int
     # While threads answer a batch: the row's own serial number, so that their order is no matter.
@@ -155,6 +156,7 @@ class ServedAnswers(Struct):
                 self.issued -= place == latest and self.indexed < self.issued
                 # A warm-up may have had to leave some examples out.
                 note.delay = max(examples - self.keys[place, _EXAMPLES], 0)
+                note.example = examples + 1
                 return True
             fingerprint -= row.entry_hash(size - 1) if size else 0
         return False

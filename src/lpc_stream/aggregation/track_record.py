@@ -13,6 +13,7 @@ from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.sorting import keep_best
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Tables, table
+from lpc_stream.learners.linear import change
 from lpc_stream.preferences.tags import RELEVANT, UNKNOWN
 
 # Fading sums over the answers: 1; whether one was given; the numerator and the denominator of the
@@ -32,6 +33,8 @@ _TAGS, _COUNT = range(2)
 @struct
 class TrackRecord(Tables):
     sums: Array = table(np.float64, LANES)
+    # Among many labels, each pair may follow a change before it has made enough mistakes to notice.
+    watch: Array = table(np.float32, change.NUMBERS)
 
     @method
     def wants_chances(self, seed: int) -> bool:
@@ -94,6 +97,8 @@ class TrackRecord(Tables):
         sums[_SIZES] += weight * size
         sums[_DELAY] += weight * note.delay
         sums[_JUDGED] += 1
+        if size:
+            change.observe(self.watch, 1 - hits / size, change.PAIR_ALARM, note.example)
 
     def facts(self) -> dict[str, float | None]:
         """None where there is nothing to go by."""

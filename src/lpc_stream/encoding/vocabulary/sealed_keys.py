@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import collections
 import itertools
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,28 +20,28 @@ from lpc_stream.encoding.names import SEAL, TOKEN, token_of
 from lpc_stream.encoding.records import DEEPEST
 from lpc_stream.encoding.scaling.sightings import are_frequent
 from lpc_stream.encoding.text.digests import KEY_BITS, digest_of_key, digests_of
+from lpc_stream.encoding.vocabulary.objects import parents_of
 
 NOT_SEALED = -1
 
 
-def paths_of(key: str) -> Iterator[str]:
-    """Those of the objects that it may lie in, and then the key itself."""
-    return itertools.accumulate(key.split(".", DEEPEST), "{}.{}".format)
+def _paths_of(key: str) -> list[str]:
+    return [*parents_of(key), key] if "." in key else [key]
 
 
 def sealed_forms(masks: Mapping[Hashable, int], public: Collection[Hashable]) -> dict[Any, str]:
     """Of the rare keys, given each key's sightings. `public` has those that the user declared."""
     keys, by_path = [key for key in masks if isinstance(key, str)], collections.Counter[str]()
     for key in keys:
-        for path in paths_of(key) if "." in key else [key]:
+        for path in _paths_of(key):
             by_path[path] |= masks[key]
-    shown = {path for key in public if isinstance(key, str) for path in paths_of(key)}
+    shown = {path for key in public if isinstance(key, str) for path in _paths_of(key)}
     is_rare = ~are_frequent(np.fromiter(by_path.values(), np.int64))
     rare = [path for path in sorted(itertools.compress(by_path, is_rare)) if path not in shown]
     forms: dict[Any, str] = {}
     taken = {int(match[1], 16) for match in map(TOKEN.search, keys) if match}
     for path, digest in zip(rare, digests_of(rare, KEY_BITS), strict=True):
-        *parents, _ = paths_of(path) if "." in path else [path]
+        *parents, _ = _paths_of(path)
         step = path[len(parents[-1]) + 1 :] if parents else path
         if not TOKEN.fullmatch(step):
             # Two keys that share a digest must not share a name.
@@ -104,7 +104,7 @@ class SealedKeys(Struct):
 
     def renaming(self, keys: Iterable[str]) -> tuple[dict[str, str], Array]:
         """What these keys reveal: new forms by stored form, and the places of the tokens."""
-        paths = list(dict.fromkeys(itertools.chain.from_iterable(map(paths_of, keys))))
+        paths = list(dict.fromkeys(itertools.chain.from_iterable(map(_paths_of, keys))))
         digests = np.array(digests_of(paths, KEY_BITS), np.int64)
         places = np.searchsorted(self.digests, digests).clip(max=self.size - 1)
         found = np.flatnonzero((self.digests[places] == digests) & ~self.is_open[places])

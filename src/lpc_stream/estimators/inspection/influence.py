@@ -51,7 +51,7 @@ class Influence:
         probe.starts = drawn.rows.searchsorted(np.arange(self._rows + 1))
         probe.groups = self._groups_of(drawn.features)
         room = 2 * int(np.diff(probe.starts).max()) + 1
-        self._workspace = engine.fitted(Workspace(), room, False, False)
+        self._workspace = engine.fitted(Workspace(), room, bool(marginals.is_term.any()), False)
         labels, first = model.labels, model.labels.hidden * model.has_labels
         # The parts of a merged label stand together, and the labels in the order of their indices.
         firsts = np.array([labels.merged.get(at, at) for at in range(first, len(labels.names))])
@@ -174,7 +174,8 @@ class Influence:
                 shown.append("=".join(TIME_PARTS[name[2]]) if name[2] in TIME_PARTS else name[2])
             else:
                 shown += grid
-            features, values = features + [feature] * len(grid), values + grid
+            features += [feature] * len(grid)
+            values += grid
         return shown, self._effects(np.array(features, int), np.array(values), len(values))
 
     def strongest(self, count: int) -> list[dict[str, float]]:

@@ -62,12 +62,13 @@ def _columns(encoder: Encoder) -> dict[Hashable, str]:
 
 
 def _changes(model: Model) -> list[int]:
-    found = [np.zeros(1)]
-    for key, field in model.state.stored_fields().items():
-        if key.endswith("watch"):
-            watches = functools.reduce(getattr, key.split("."), cast(Any, model.state))
-            lanes = np.arange(change.ALARMS, change.NUMBERS)
-            found.append(watches.take(lanes, field.axes.index(change.NUMBERS)).ravel())
+    found, lanes = [np.zeros(1)], np.arange(change.ALARMS, change.NUMBERS)
+    for owner in (model.state, model.task.record):
+        for key, field in owner.stored_fields().items():
+            watches = functools.reduce(getattr, key.split("."), cast(Any, owner))
+            # An export has no watches on its weights.
+            if key.endswith("watch") and watches.size:
+                found.append(watches.take(lanes, field.axes.index(change.NUMBERS)).ravel())
     alarms = np.unique(np.concatenate(found))[1:]
     firsts = alarms[np.diff(alarms, prepend=-np.inf) > _ONE_CHANGE]
     return [model.forgotten_rows + round(example) for example in firsts.tolist()]
