@@ -17,7 +17,7 @@ from lpc_stream.compiled.tables import resized
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.dicts.unfolding import GIVEN_UP, unfold_dict
 from lpc_stream.encoding.dicts.vectors import BUFFER_WORDS, copy_vector
-from lpc_stream.encoding.names import NOTHING, NUMBER, PROSE, TEXT, TIME, WRITTEN, is_term
+from lpc_stream.encoding.names import NOTHING, NUMBER, OPEN, PROSE, TEXT, TIME, WRITTEN, is_term
 from lpc_stream.encoding.outcomes import COMPLETE, NEEDS_ROUTINES, NEEDS_SPACE, UNREADABLE
 from lpc_stream.encoding.records import two_values
 from lpc_stream.encoding.row import ROUTINES, Routines
@@ -183,9 +183,8 @@ class Cells(Batch):
             try:
                 outcome = kernel(self)
                 if outcome > COMPLETE:
-                    raise (too_long if outcome == _TOO_LONG else two_values)(
-                        self.names[self.column]
-                    )
+                    refusal = too_long if outcome == _TOO_LONG else two_values
+                    raise refusal(self.names[self.column])
             except (TypeError, ValueError) as error:
                 raise at_row(self.done, error) from None
             if outcome == NEEDS_ROUTINES:
@@ -255,10 +254,8 @@ class Cells(Batch):
             if stage:
                 cpython.release(record)
             else:
-                count, mark = (
-                    cpython.dict_size(record),
-                    (self.size, self.strings.size, self.characters),
-                )
+                count = cpython.dict_size(record)
+                mark = self.size, self.strings.size, self.characters
             is_left = stage == 1 and outcome == UNREADABLE
             if cpython.identity(cpython.pending_error()) or ((outcome or stage) and not is_left):
                 break
@@ -459,13 +456,9 @@ def _read_strings(cells: Cells) -> int:
         cells.characters = 0
         for at in range(cells.string_starts[cells.done], cells.string_starts[cells.done + 1]):
             value, column = cpython.list_item(cells.given, at), strings.columns[at]
-            kind, start, end = (
-                int(strings.kinds[at] + 0),
-                strings.spans[at, 0],
-                strings.spans[at, 1],
-            )
+            kind, start, end = int(strings.kinds[at]), strings.spans[at, 0], strings.spans[at, 1]
             role, cells.column = cells.role_at(column), column
-            if role >= 0 and is_string(value) and (role == PROSE) != (kind == PROSE):
+            if (kind == OPEN and role == PROSE) or (kind == PROSE and role == NUMBER):
                 kind, start, end = cells.read_value(column, value, role, math.inf)
             cpython.raise_pending()
             if kind == TOO_LONG:

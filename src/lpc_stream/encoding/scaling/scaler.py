@@ -7,9 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from lpc_stream.compiled.jit import kernel, method, run
+from lpc_stream.compiled.jit import helper, kernel, method, run
 from lpc_stream.compiled.lanes import LANES, any_lane, clip, load, store, total, where, wide_splat
-from lpc_stream.compiled.structs import Array, struct
+from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Tables, table, work
 from lpc_stream.encoding.names import WORD
 from lpc_stream.encoding.profile.clocks import Clocks
@@ -206,8 +206,8 @@ class Scaler(Tables):
             moments[GAIN, slot] = gain * moments[IS_NUMBER, slot]
 
     def moments(self, dense_size: int) -> Array:
-        self.write_moments(moments := np.zeros((MOMENTS, dense_size)), dense_size)
-        return moments
+        _write_moments(self, job := _Moments(table=np.zeros((MOMENTS, dense_size))))
+        return job.table
 
     @method
     def standardise(self, row: Row) -> None:
@@ -261,6 +261,16 @@ class Scaler(Tables):
         factor = np.float32(self.sparse_length / math.sqrt(max(squares, 1.0)))
         for entry in range(row.sparse_size):
             sparse[entry] *= factor
+
+
+@struct
+class _Moments(Struct):
+    table: Array = array(np.float64, 2)
+
+
+@helper
+def _write_moments(scaler: Scaler, moments: _Moments) -> None:
+    scaler.write_moments(moments.table, moments.table.shape[1])
 
 
 def scale_row(scaler: Scaler, row: Row, learns: int) -> int:
