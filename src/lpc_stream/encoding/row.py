@@ -115,7 +115,8 @@ class Row(Struct):
 
     dense_size: int
     raw_dense: Array = array(np.float64)
-    # While it is learned: the raw values before they were rounded.
+    # While it is learned, its raw values are rounded, and these are the ones before.
+    is_rounded: bool
     unrounded: Array = array(np.float64)
     dense: Array = array(np.float32)
     # 0, 1, 2 and so on, for kernels that treat the dense block as they do the sparse entries.

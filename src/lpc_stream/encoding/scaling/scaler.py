@@ -272,6 +272,7 @@ def scale_row(scaler: Scaler, row: Row, learns: int) -> int:
     else:
         scaler.clocks.hide(row)
     row.take_fingerprint()
+    row.is_rounded = learns > 0
     if learns:
         scaler.observe(row)
     scaler.scale(row)
