@@ -60,6 +60,8 @@ class Layout(NamedTuple):
         How many numbers a table has, and how many independent ones they are worth; 0 if unknown.
     is_mixed
         Whether it has both a table's columns and text.
+    classes
+        How many its model has, or 0 if that does not learn classes.
     """
 
     kind: str
@@ -67,6 +69,7 @@ class Layout(NamedTuple):
     width: int = 0
     rank: float = 0.0
     is_mixed: bool = False
+    classes: int = 0
 
     @property
     def dense_limit(self) -> int:
