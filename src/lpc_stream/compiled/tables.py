@@ -27,6 +27,8 @@ CHECKED_FEATURES = 8192
 JOINT_LABELS = 512
 # The axis "bent" has the first so many dense features.
 BENT_COLUMNS = 128
+# These axes do not follow a model's shape. A `SelfSized` struct sets their lengths.
+_OWN_AXES = dict.fromkeys(("class", "column", "number", "matrix", "leaf", "node"), 0)
 
 
 class Shape(NamedTuple):
@@ -39,7 +41,7 @@ class Shape(NamedTuple):
     def lengths(self, *, pad: bool) -> dict[str, int]:
         """The length of each axis. Labels and pairs include those of the template."""
         labels = self.labels + 1
-        return {
+        return _OWN_AXES | {
             "label": padded(labels) if pad else labels,
             "joint": min(padded(labels) if pad else labels, JOINT_LABELS),
             "pair": labels * self.labels // 2,
@@ -265,9 +267,21 @@ class Tables(Struct):
         return tables
 
     @classmethod
+    def own_lengths(cls, tables: dict[str, Array]) -> dict[str, int]:
+        """Of the axes that it sizes itself, going by its stored tables."""
+        return {
+            axis: length
+            for field in cls._tables()
+            for axis, length in zip(
+                field.axes, getattr(tables.get(field.name), "shape", ()), strict=False
+            )
+            if axis in _OWN_AXES and not field.for_learning
+        }
+
+    @classmethod
     def check_tables(cls, tables: dict[str, Array], shape: Shape) -> None:
         """Raise ValueError unless a kernel can safely be given what `export_tables` stored."""
-        lengths = shape.lengths(pad=False)
+        lengths = shape.lengths(pad=False) | cls.own_lengths(tables)
         for field in cls._tables():
             check_array(field.name, tables[field.name], field.dtype, field.shape(lengths))
         for role, member in cls._member_classes().items():
@@ -302,7 +316,8 @@ class Tables(Struct):
     @classmethod
     def completed(cls, tables: dict[str, Array], shape: Shape) -> dict[str, Array]:
         """With stand-ins, which take no memory, for what `slimmed` has left out."""
-        lengths, unused = shape.lengths(pad=False), (f for f in cls._tables() if f.for_learning)
+        lengths = shape.lengths(pad=False) | cls.own_lengths(tables)
+        unused = (field for field in cls._tables() if field.for_learning)
         whole = tables | {f.name: blank(f.dtype, *f.shape(lengths)) for f in unused}
         for role, member in cls._member_classes().items():
             full = member.completed(cls._tables_of(role, tables), shape)
@@ -313,6 +328,49 @@ class Tables(Struct):
     def _tables_of(cls, role: str, tables: dict[str, Array]) -> dict[str, Array]:
         start = f"{role}."
         return {name.removeprefix(start): t for name, t in tables.items() if name.startswith(start)}
+
+
+class SelfSized(Tables):
+    """Its tables have only axes of their own, and so are no part of a model's `bytes_for`."""
+
+    # Until it first has tables, this is None.
+    lengths: Any = None
+
+    def stretch(self, lengths: dict[str, int]) -> None:
+        """Give some axes these lengths, and keep the entries that still fit."""
+        before = self.lengths
+        self.lengths = (before or _OWN_AXES) | lengths
+        if self.lengths != before:
+            self.resize_direct_tables(Shape(0, 0, 0))
+
+    def clear(self) -> None:
+        """Be as new."""
+        if any(self.lengths.values()):
+            self.lengths = _OWN_AXES
+            for field, shape in self._shapes(Shape(0, 0, 0)).items():
+                setattr(self, field.name, field.allocate(shape))
+
+    def _shapes(self, capacity: Shape) -> dict[TableField, tuple[int, ...]]:
+        return {
+            f: (0,) * f.ndim if f.for_learning and self.is_exported else f.shape(self.lengths)
+            for f in self._arrays()
+        }
+
+    def resize(self, capacity: Shape) -> Self:
+        if not self.lengths:
+            for each in (self, *self.members):
+                each.stretch({})
+        return self
+
+    def resize_in_place(self, capacity: Shape, rows: dict[str, int], journal: Journal) -> None:
+        pass
+
+    def tables_in_use(self, shape: Shape) -> dict[str, Array]:
+        return self.tables()
+
+    def import_direct_tables(self, tables: dict[str, Array]) -> None:
+        self.stretch(self.own_lengths(tables))
+        super().import_direct_tables(tables)
 
 
 def check_array(name: str, values: Any, dtype: npt.DTypeLike, shape: tuple[int, ...]) -> None:

@@ -51,6 +51,8 @@ class Budget:
         self._task = task
         self.max_memory = max_memory
         self.warm_up_bytes = min(max_memory // 8, _LARGEST_WARM_UP)
+        # Trees and Gaussians are small at first, and then grow into what the warm-up has left.
+        self.parts_bytes = self.warm_up_bytes // 2
         # Of the model's share, the most that retired and former names of labels may take.
         self.history_bytes = max_memory // 64
         # Beside the model, for the answers that wait for their labels.

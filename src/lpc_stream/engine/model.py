@@ -188,6 +188,7 @@ class Model:
         for axis, kept in self.kept.items():
             self.state.compact(axis, kept, self.capacity if len(self.kept) == 1 else None)
         self.kept = {}
+        self.state.allow(self.budget.parts_bytes)
         reserved = self.budget.reserved_rows(state, self.capacity, name_bytes)
         for part in (self.state, self.encoder.scaler, self.task):
             if reserved:

@@ -125,6 +125,9 @@ class LearnerState(Tables):
         """Make `has_room` true. Returns whether something was forgotten for lack of memory."""
         return False
 
+    def allow(self, parts_bytes: int) -> None:
+        """Learn how much memory the parts that all pairs share may take."""
+
     def set_labels(self, count: int) -> None:
         self.labels = count
 
@@ -292,13 +295,18 @@ class Composite(LearnerState):
         for member in self.members:
             member.expect(kind)
 
+    def allow(self, parts_bytes: int) -> None:
+        having = [member for member in self.members if member.has_axis("leaf")]
+        for member in having:
+            member.allow(parts_bytes // len(having))
+
     def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
         """Members that store examples share the bytes as their `store_share`s do."""
-        whole = sum(member.store_share for member in self.members)
+        whole = sum(member.store_share for member in self.members) or 1
         were_full = [
             member.make_room(entries, preferences, int(max_bytes * member.store_share / whole))
             for member in self.members
-            if member.store_share and not member.has_room(entries, preferences)
+            if not member.has_room(entries, preferences)
         ]
         return any(were_full)
 

@@ -80,7 +80,7 @@ def _convert(state: Any, smaller: Any, shape: Shape, max_bytes: int) -> None:
     else:
         smaller.import_direct_tables(state.tables() | {"dense_variances": state.diagonals()})
         if isinstance(state, LogisticFilter):
-            smaller.frame = state.frame
+            smaller.frame, smaller.shared = state.frame, state.shared
             smaller.curves = state.curves if smaller.curves.roles else smaller.curves
 
 
@@ -125,6 +125,9 @@ def _to_tied(pairs: Any, tied: TiedAROW, shape: Shape) -> None:
 _FULL, _CURVED = AdditiveLogistic("full"), AdditiveLogistic("diagonal")
 _STRAIGHT, _TIED = AdditiveLogistic("diagonal", curves=False), AROW("tied")
 _MIXED = TableAndText()
+# A full covariance costs an example some k·d² products. Beyond so many, the pooled Gaussian learns
+# how the numbers go together about as well, in a fraction of the time.
+_MOST_PRODUCTS = 150_000
 
 
 def _choose_default(layout: Layout) -> Learner:
@@ -134,7 +137,7 @@ def _choose_default(layout: Layout) -> Learner:
 
 
 def _choose_pairs(layout: Layout) -> Learner:
-    if layout.kind == "text":
+    if layout.kind == "text" or layout.classes * layout.width**2 > _MOST_PRODUCTS:
         return _STRAIGHT
     if layout.suits_full_covariance:
         return _FULL

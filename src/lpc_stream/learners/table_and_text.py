@@ -37,6 +37,8 @@ class ColumnFilter(FullFilter):
     sparse_variances: Array = table(np.float32, 0, "pair", for_learning=True)
     text_logits: Array = work(np.float32, "pair")
 
+    trusts_parts: ClassVar = False
+
     @method
     def entries_of(self, row: Row) -> int:
         return 0
@@ -114,13 +116,14 @@ class TableAndTextState(BlendMember, Composite):
 
     @method
     def finish(self, row: Row, weight: float) -> None:
+        self.columns.finish(row, weight)
         hidden = self.hide_columns(row)
         self.text.finish(row, weight)
         self.show_columns(row, hidden)
 
     @method
     def has_room(self, entries: int, preferences: int) -> bool:
-        return self.text.has_room(entries, preferences)
+        return self.text.has_room(entries, preferences) and self.columns.has_room(entries, 0)
 
     def _text_weights(self, first: int, second: int) -> Array:
         gain = self.columns.gains[pair_index(first, second), TERMS] * self.text.slopes[0]

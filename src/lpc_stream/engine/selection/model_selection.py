@@ -36,7 +36,7 @@ from lpc_stream.engine import growth
 from lpc_stream.engine.growth import NO_FEATURES, state_class
 from lpc_stream.engine.model import Model, Setup
 from lpc_stream.engine.selection.warm_up import WarmUp
-from lpc_stream.learners.base import Learner
+from lpc_stream.learners.base import CLASSES, Learner
 
 
 def better_choice(model: Model, warm_up: WarmUp) -> ModelChoice | None:
@@ -121,8 +121,9 @@ def variant_for(model: Model, layout: Layout, expected: Shape = NO_FEATURES) -> 
     """The family's choice, or the largest variant after it that would fit."""
     if model.setup.learner:
         return model.setup.learner
-    later = model.setup.family.starting_at(model.setup.family.choose(layout))
     labels = NO_FEATURES._replace(labels=len(model.labels.names))
+    layout = layout._replace(classes=labels.labels * (model.task.kind == CLASSES))
+    later = model.setup.family.starting_at(model.setup.family.choose(layout))
     if model.has_labels and model.setup.family.prefers_last(labels, model.state):
         return later[-1]
     expected = expected._replace(labels=labels.labels)

@@ -12,6 +12,7 @@ A sorted pair learns by least squares. Once mixed, it counts examples deep in a 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -48,6 +49,7 @@ from lpc_stream.learners.linear.second_order import (
     make_identity,
     remaining,
 )
+from lpc_stream.learners.parts.shared import SharedParts
 from lpc_stream.preferences.pairs import PreferencePairs
 
 # The prior deviation of the sparse weights.
@@ -100,6 +102,7 @@ class LogisticFilter(SecondOrderPairs):
     """A subclass adds the dense block's covariance, and the field `curves`."""
 
     frame: Frame
+    shared: SharedParts
     history: Array = table(np.float32, "pair", 3)
     order: Array = table(np.float32, "pair", runs.NUMBERS)
     watch: Array = table(np.float32, "pair", change.NUMBERS, for_learning=True)
@@ -108,9 +111,20 @@ class LogisticFilter(SecondOrderPairs):
     has_classes: bool
     slopes: Array = table(np.float32, "label", initial=1)
     evidence: Array = table(np.float32, "label", initial=3, for_learning=True)
+    # How the pairs with this earlier label weigh their own margin and the shared parts.
+    mixes: Array = table(np.float64, "label", LANES)
+    mix_covariances: Array = table(
+        np.float64, "label", LANES, LANES, identity=True, for_learning=True
+    )
 
-    roles: ClassVar = ("frame", "curves")
+    roles: ClassVar = ("frame", "curves", "shared")
     prior_weights: ClassVar = (0.7,)
+    # Whether the shared parts start with some weight, in a new model.
+    trusts_parts: ClassVar = True
+    own_margin = SecondOrderPairs.margin
+
+    def __init__(self, frame: Frame, curves: Lines) -> None:
+        self.frame, self.curves, self.shared = frame, curves, SharedParts()
 
     @method
     def is_slow(self) -> bool:
@@ -121,6 +135,22 @@ class LogisticFilter(SecondOrderPairs):
         self.is_borrowing = False
         self.frame.scale(row)
         self.curves.locate(row, self.frame.moments)
+        self.shared.prepare(row, self.labels)
+
+    @method
+    def margin(self, row: Row, first: int, second: int) -> float:
+        return self.mixed(first, second, self.own_margin(row, first, second))
+
+    @method
+    def mixed(self, first: int, second: int, own: float) -> float:
+        """A pair's margin, given that of its own weights."""
+        if max(first, second) >= self.shared.scored:
+            return own
+        pair, shared = pair_index(first, second), self.shared
+        weights = shared.weights(
+            self.mixes[min(first, second)], self.history[pair], self.order[pair]
+        )
+        return own + total(weights * shared.inputs_of(first, second, own))
 
     @method
     def parts(self, row: Row, pair: int) -> tuple[float, float, float]:
@@ -175,6 +205,29 @@ class LogisticFilter(SecondOrderPairs):
             frame.scale(row)
         frame.list_filled()
         self.curves.observe(row, frame.moments, self)
+        self.shared.label = -1
+
+    @method
+    def finish(self, row: Row, weight: float) -> None:
+        self.shared.learn(row, self.frame, weight)
+
+    @method
+    def has_room(self, entries: int, preferences: int) -> bool:
+        return not self.has_classes or self.shared.has_room(self.labels)
+
+    def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
+        encoder = self._encoder
+        moments = encoder.scaler.moments(encoder.dense_size)
+        self.shared.make_room(self.labels, moments, self.trusts_parts and not self.frame.rows[0])
+        return False
+
+    def allow(self, parts_bytes: int) -> None:
+        self.shared.allowance = parts_bytes
+
+    def guard(self, entry: Callable[..., Any]) -> Callable[..., Any]:
+        """So that compiling ahead covers the shared parts too."""
+        self.shared.load_routines()
+        return entry
 
     @method
     def follow_frame(self, slot: int) -> None:
@@ -193,6 +246,7 @@ class LogisticFilter(SecondOrderPairs):
     def learn(self, row: Row, preferences: PreferencePairs, weight: float) -> None:
         # To lose a draw, or to a label that only may be right, is no mistake.
         weight, is_certain = min(weight, MAX_WEIGHT), preferences.share > 0.5
+        self.shared.note(preferences, self.labels)
         for index in range(preferences.size):
             winner, loser = preferences.winners[index], preferences.losers[index]
             if self.owns(min(winner, loser)):
@@ -228,6 +282,10 @@ class LogisticFilter(SecondOrderPairs):
                 found = change.observe(self.watch[pair], mistake, change.PAIR_ALARM)
                 if found != change.STEADY:
                     self.follow_change(pair, found)
+            earlier, mixed = min(winner, loser), self.mixed(winner, loser, margin)
+            if is_test and max(winner, loser) < self.shared.scored and history[RUN] == MIXED:
+                belief = self.mixes[earlier], self.mix_covariances[earlier], 1.0
+                self.shared.learn_mix(belief, (winner, loser, margin), mixed, weight, order)
             # Small gradients are saved up and taken in one step, which spares a third of the time.
             gradient = weight / (1 + rough_exp(min(max(margin, -CERTAIN), 2 * CERTAIN)))
             if gradient < LEAST_ERROR * min(weight, 1):
@@ -238,8 +296,8 @@ class LogisticFilter(SecondOrderPairs):
                 weight *= LEAST_ERROR / gradient
             weight *= runs.novelty(order)
             if self.has_classes and self.labels > 2 and is_test and history[RUN] == MIXED:
-                earlier, bound = min(winner, loser), _TIGHTEST_BOUND + _WIDENING / (self.labels - 2)
-                calibrate_pair(self.slopes, self.evidence, earlier, margin, weight, bound)
+                bound = _TIGHTEST_BOUND + _WIDENING / (self.labels - 2)
+                calibrate_pair(self.slopes, self.evidence, earlier, mixed, weight, bound)
         self.step(row, pair, sign, (sign * line, sign * curves, sign * terms), weight)
 
     @method
@@ -304,10 +362,11 @@ class LogisticFilter(SecondOrderPairs):
         self._encoder = encoder
 
     def for_shard(self, shard: int, shards: int) -> Any:
-        """Every shard follows the frame and the knots, and only the first in the model's tables."""
+        """Every shard follows all that pairs share, and only the first in the model's tables."""
         twin = super().for_shard(shard, shards)
         if shard:
             twin.frame = self.frame.for_thread(shares_tables=False)
+            twin.shared = self.shared.for_thread(shares_tables=False)
             for role, member in zip(self.curves.roles, self.curves.members, strict=True):
                 setattr(twin.curves, role, member.for_thread(shares_tables=False))
         return twin

@@ -82,8 +82,19 @@ def make_identity(matrices: Array, model: int) -> None:
 def project(roots: Array, model: int, row: DenseBlock, f: Array) -> float:
     """Given a square root S of Σ = SSᵀ, set f = Sᵀx, and return xᵀΣx = f·f."""
     x, size, filled = row.dense, row.dense_size, row.filled[: row.filled_size]
-    spread = splat(0.0)
-    for column in range(0, size, LANES):
+    spread, start = splat(0.0), 0
+    # Four sums at a time where they fit, as each addition must wait for the one before.
+    while start + 3 * LANES < size:
+        first = second = third = fourth = splat(0.0)
+        for slot in filled:
+            first += x[slot] * load(roots, (model, slot, start))
+            second += x[slot] * load(roots, (model, slot, start + LANES))
+            third += x[slot] * load(roots, (model, slot, start + 2 * LANES))
+            fourth += x[slot] * load(roots, (model, slot, start + 3 * LANES))
+        for projected in (first, second, third, fourth):
+            store(f, start, projected)
+            spread, start = spread + projected * projected, start + LANES
+    for column in range(start, size, LANES):
         projected = splat(0.0)
         for slot in filled:
             projected += x[slot] * load(roots, (model, slot, column))
