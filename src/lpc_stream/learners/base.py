@@ -184,6 +184,10 @@ class BlendMember:
         """Whether the pair's labels have come sorted, which misleads the other members."""
         return False
 
+    def weighed_parts(self: Any, row: Row, first: int, second: int, weights: Array) -> Array:
+        """`parts_of`, for the sum of its scores with these weights."""
+        return weights[0] * self.member_slope(first, second) * self.parts_of(row, first, second)
+
 
 @struct
 class ScoresOnce(BlendMember, LearnerState):

@@ -138,7 +138,8 @@ class TableAndTextState(BlendMember, Composite):
             slice(row.sparse_size),
         )
         sparse = self._text_weights(first, second)[row.slots[entries]] * row.sparse[entries]
-        return np.concatenate([dense if first < second else -dense, sparse])
+        own = np.concatenate([dense if first < second else -dense, sparse])
+        return self.columns.with_shared(row, first, second, own)
 
 
 class TableAndText(Learner):

@@ -6,6 +6,9 @@ learned gain, which finds how far that part can be trusted for this pair.
 Among many classes a pair has too few examples to find its gains, and coupling adds up the errors of
 all pairs. So those with the same earlier label also share a slope. One shard trains them all.
 
+The trees and the Gaussians that all pairs share then join that margin, with weights that those
+with the same earlier label share too. A pair's own weights never see them.
+
 A sorted pair learns by least squares. Once mixed, it counts examples deep in a run for less.
 """
 
@@ -395,7 +398,15 @@ class LogisticFilter(SecondOrderPairs):
         pair, entries = pair_index(first, second), slice(row.sparse_size)
         sparse = SPARSE * self.gains[pair, TERMS] * self.sparse_weights[row.slots[entries], pair]
         parts = [self.dense_parts(pair, row.dense_size), sparse * row.sparse[entries]]
-        return np.concatenate(parts) * (1.0 if first < second else -1.0)
+        own = np.concatenate(parts) * (1.0 if first < second else -1.0)
+        return self.with_shared(row, first, second, own)
+
+    def with_shared(self, row: Row, first: int, second: int, own: Array) -> Array:
+        if max(first, second) >= self.shared.scored:
+            return own
+        pair, moments = pair_index(first, second), self._encoder.scaler.moments(row.dense_size)
+        mix = self.mixes[min(first, second)], self.history[pair], self.order[pair]
+        return self.shared.parts_of(row, moments, (first, second), own, mix)
 
 
 @struct

@@ -250,27 +250,23 @@ class Blended(Mixer):
     def _stacking_weights(self, first: int, second: int) -> Array:
         return self.priors + self.shared_weights
 
-    def _factors(self, first: int, second: int) -> list[float]:
-        """What each linear member's margin is multiplied by."""
-        weights = self._stacking_weights(first, second) * (
-            1 if self.is_prompt() else self.is_lasting
-        )
-        weights = weights[self.starts[:-1]]
+    def _weighed_members(self, first: int, second: int) -> list[tuple[Any, Array]]:
+        """Each with the weights of its scores."""
+        weights = self._stacking_weights(first, second) * (self.is_prompt() or self.is_lasting)
         if self.members[0].overrules(first, second):
             weights = _LOG_ODDS * (np.arange(len(weights)) == 0)
-        return [
-            weights[place] * member.member_slope(first, second) * self.is_active(place)
-            for place, member in enumerate(self.members)
-        ]
+        each = enumerate(zip(self.members, np.split(weights, self.starts[1:]), strict=False))
+        return [(member, own * self.is_active(place)) for place, (member, own) in each]
 
     def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
-        factors = self._factors(first, second)
+        members = self._weighed_members(first, second)
+        factors = [weights[0] * member.member_slope(first, second) for member, weights in members]
         dense, sparse = zip(*(m.weights_of(first, second) for m in self.members), strict=True)
         return np.dot(factors, dense), np.dot(factors, sparse)
 
     def parts_of(self, row: Row, first: int, second: int) -> Array:
-        factors = zip(self._factors(first, second), self.members, strict=True)
-        parts = [factor * m.parts_of(row, first, second) for factor, m in factors if factor]
+        members = self._weighed_members(first, second)
+        parts = [m.weighed_parts(row, first, second, own) for m, own in members if own.any()]
         return sum(parts, np.zeros(row.dense_size + row.sparse_size))
 
     @classmethod

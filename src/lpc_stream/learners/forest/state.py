@@ -15,6 +15,7 @@ from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.learners.base import CLASSES, RANKS, TAGS, ScoresOnce
 from lpc_stream.learners.forest.rows import LISTED, MOST_LABELS, SIZE, UNKNOWN, WEIGHT, Rows
 from lpc_stream.learners.forest.trees import TREE_BYTES_FOR_ROW, Trees
+from lpc_stream.learners.parts.credit import credits
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.tags import NEUTRAL
 
@@ -108,6 +109,16 @@ class ForestState(ScoresOnce):
     def write_scores(self, row: Row, first: int, second: int, member_scores: Array) -> None:
         for view in range(len(_SMOOTHING)):
             member_scores[view] = self.scores[view, first] - self.scores[view, second]
+
+    @method
+    def weighed(self, row: Row, first: int, second: int, weights: Array) -> float:
+        self.prepare(row)
+        near, wide = self.scores[0], self.scores[1]
+        return weights[0] * (near[first] - near[second]) + weights[1] * (wide[first] - wide[second])
+
+    def weighed_parts(self, row: Row, first: int, second: int, weights: Array) -> Array:
+        moments = self.encoder.scaler.moments(row.dense_size)
+        return credits(self, row, moments, (first, second), weights)
 
     @method
     def begin(self, row: Row) -> None:

@@ -33,7 +33,7 @@ from lpc_stream.learners.linear.second_order import project, step_with_root
 # The most products that scoring a row by each label's own scatter may take.
 _MOST_PRODUCTS = 1 << 17
 # In examples of unit variance. More is safer where there are few rows, and blurs correlations.
-_RIDGE, _POOLED_RIDGE = 0.5, 100.0
+_RIDGE, _POOLED_RIDGE = 0.5, 150.0
 # More degrees of freedom would let one far value rule a label out.
 _MOST_FREEDOM = 20.0
 # A scatter takes every example of a label up to so many, then every second, and so on. With more

@@ -35,6 +35,7 @@ from lpc_stream.encoding.row import IS_NUMBER, Row
 from lpc_stream.learners.additive.frame import Frame
 from lpc_stream.learners.linear import kalman, runs
 from lpc_stream.learners.linear.calibration import relative_weight, rough_chance
+from lpc_stream.learners.parts.credit import credits
 from lpc_stream.learners.parts.gaussians import Gaussians
 from lpc_stream.learners.parts.trees import LARGEST, SHARES, UNKNOWN, WEIGHTS, Trees
 from lpc_stream.preferences.pairs import PreferencePairs
@@ -51,7 +52,7 @@ _PRIORS = (
     np.array(
         [
             [-0.4, 0.2, 0.2, 0, 0.075, 0.2, 0, 0],
-            [-0.5, 0.2, 0.2, 0, 0.2, 0.3, 0, 0],
+            [-0.6, 0.25, 0.25, 0, 0.25, 0.3, 0, 0],
             [0, 0, 0, 0, 0, 0.5, 0, 0],
             [0, 0.3, 0, 0, 0, 0.4, 0, 0],
         ]
@@ -68,6 +69,8 @@ _LEAST_SHARE, _MOST_BEHIND, _MOST_LOG_BEHIND = 0.01, 40.0, 1000.0
 # In nats. The trees pass over more and more rows of a run that is less likely. With more, ten
 # misfiled rows would turn them; with less, they would see too little of a common label.
 _USUAL_SURPRISE = 5.0
+# Of the examples that they give such a chance already, they take this share, which saves time.
+_SURE, _SURE_SHARE = 0.98, 0.25
 # Room for categories to come, which spares a call into Python for each. Columns have 16 bits.
 _SPARE_COLUMNS, _MOST_COLUMNS = 32, 1 << 16
 # The first three are what the tables were last sized for.
@@ -171,12 +174,28 @@ class SharedParts(SelfSized):
         return differences + load(_OWN_SIZE, 0) * own
 
     @method
+    def prior_of(self, history: Array, order: Array) -> int:
+        is_pooled = int(self.gaussians.is_pooled())
+        return _SORTED + int(runs.has_alternated(order)) if runs.is_sorted(history) else is_pooled
+
+    @method
     def weights(self, learned: Array, history: Array, order: Array) -> Any:
-        if runs.is_sorted(history):
-            return load(_PRIORS, (_SORTED + runs.has_alternated(order), 0)) * self.trust[0]
-        return (
-            load(learned, 0) + load(_PRIORS, (int(self.gaussians.is_pooled()), 0)) * self.trust[0]
-        )
+        prior = self.prior_of(history, order)
+        weights = load(_PRIORS, (prior, 0)) * self.trust[0]
+        return weights + load(learned, 0) if prior < _SORTED else weights
+
+    @method
+    def weighed(self, row: Row, first: int, second: int, weights: Array) -> float:
+        self.prepare(row, self.scored)
+        return total(load(weights, 0) * self.inputs_of(first, second, 0.0))
+
+    def parts_of(
+        self, row: Row, moments: Array, pair: tuple[int, int], own: Array, mix: Any
+    ) -> Array:
+        """Given the parts of a pair's own margin, and the arguments of `weights`."""
+        prior = self.prior_of(*mix[1:])
+        weights = _PRIORS[prior] * self.trust[0] + mix[0] * (prior < _SORTED)
+        return own * (1 + weights @ _OWN_SIZE) + credits(self, row, moments, pair, weights)
 
     @method
     def learn_mix(self, belief: Any, pair: Any, mixed: float, weight: float, order: Array) -> None:
@@ -226,7 +245,7 @@ class SharedParts(SelfSized):
             self.gaussians.learn(label)
         surprise = runs.surprise(counters[_RUN], self.counts[label] / counters[_EXAMPLES])
         weight = relative_weight(self.mean_weight, weight) / max(1 + surprise - _USUAL_SURPRISE, 1)
-        self.credit[0] += min(weight, 1)
+        self.credit[0] += min(weight, 1) * (_SURE_SHARE if self.chances[label] > _SURE else 1)
         if self.credit[0] >= 1:
             self.credit[0] -= 1
             self.trees.learn(label, self.chances[: padded(self.scored)], max(weight, 1))

@@ -28,7 +28,7 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import SelfSized, Shape, check_range, table, work
 from lpc_stream.encoding.row import INVERSE, IS_NUMBER, Row
 
-# Twice as many gain a tenth of a point, and take twice the time.
+# Half as many again gain under a tenth of a point on tables, and take that much longer.
 TREES = 16
 # Beyond this many leaves in all, the trees stop growing.
 MOST_LEAVES, _FEWEST_LEAVES = 16_384, 8 * TREES
@@ -53,8 +53,8 @@ _KEPT = 4
 _MEMORY = 64.0
 # The prior variance of a leaf's weights, and the share of an example's curvature that lowers it.
 _FIRST_VARIANCE, _CURVATURE = 0.1, 0.1
-# Columns are drawn by their mean gain as the last so many candidates. A higher power of that gain
-# would find the few useful columns sooner, and overlook those that are useful only together.
+# Columns are drawn by the square of their mean gain as the last so many candidates. A higher power
+# would find a few useful columns sooner, and overlook those that are useful only together.
 _GAINS_KEPT, _TICKETS, _REDRAWN_AFTER = 256.0, 256, 64
 # A threshold lies on a grid of about this share of its column's deviation, or of its own size.
 _GRID = 1 / 4
@@ -161,12 +161,12 @@ class Trees(SelfSized):
     def deal_tickets(self, columns: int) -> None:
         gains, stride = self.gains[0], 0.0
         for column in range(1, columns):
-            stride += gains[column] / _TICKETS
-        column, left = 1, gains[1] - stride * (self.draw() % 1024) / 1024
+            stride += gains[column] ** 2 / _TICKETS
+        column, left = 1, gains[1] ** 2 - stride * (self.draw() % 1024) / 1024
         for ticket in range(_TICKETS):
             while left < 0 and column < columns - 1:
                 column += 1
-                left += gains[column]
+                left += gains[column] ** 2
             self.tickets[ticket], left = column, left - stride
 
     @method
