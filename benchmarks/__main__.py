@@ -7,6 +7,7 @@ from benchmarks.data import datasets
 from benchmarks.harness import report
 from benchmarks.sections import (
     blend,
+    calls,
     changes,
     classification,
     columns,
@@ -14,6 +15,7 @@ from benchmarks.sections import (
     contests,
     feedback,
     frequencies,
+    importances,
     many_tags,
     methods,
     order,
@@ -40,6 +42,8 @@ SECTIONS = {
     "tagged-texts": suites.measure_tags,
     "accuracy": classification.measure_accuracy,
     "speed": classification.measure_speed,
+    "calls": calls.measure_calls,
+    "batches": calls.measure_batches,
     "real-speed": real_input.measure_speed,
     "text-accuracy": real_input.measure_accuracy,
     "flights": records.measure_flights,
@@ -83,6 +87,7 @@ SECTIONS = {
     "grades": ranking.measure_grades,
     "hierarchies": ranking.measure_hierarchies,
     "service": service.measure_service,
+    "importances": importances.measure_importances,
     "feedback": feedback.measure_feedback,
     "command": command.measure_command,
     "parallel": processes.measure_parallel,

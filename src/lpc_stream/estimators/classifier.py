@@ -21,6 +21,7 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.features import Features
 from lpc_stream.encoding.row import Row
+from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.codecs import FeedbackCodec
 from lpc_stream.engine.corrected_task import CorrectedTask
 from lpc_stream.engine.engine import Among
@@ -28,7 +29,7 @@ from lpc_stream.engine.kernels import iterate_ranked
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base.classifying import Classifier, Describable
-from lpc_stream.estimators.base.labelled import Example
+from lpc_stream.estimators.base.labelled import Example, count_of
 from lpc_stream.estimators.base.stored import locked
 from lpc_stream.estimators.rejecting import Rejecting
 from lpc_stream.learners.base import Learner, LearnerState
@@ -44,6 +45,9 @@ class ClassTask(CorrectedTask):
     matches_vote: bool
     # How many examples each class has had.
     counts: Array = table(np.float64, "label")
+
+    def label_counts(self, learner: LearnerState) -> Array | None:
+        return self.counts
 
     @method
     def prefer(self, preferences: PreferencePairs, target: Array, turn: int, labels: int) -> None:
@@ -289,6 +293,12 @@ class PairwiseClassifier(Describable, Classifier):  # type: ignore[misc]
         self.precision = precision
 
     @locked
+    def _predict_learn_two(self, X: Any, y: Any, w: Any) -> tuple[list[Any], Any, Array]:
+        """`predict_learn_many` for two labels, with one of them and its probability in each row."""
+        indices, logits = batches.learn(self._engine, X, y, w, passes.WINNER_AND_LOGIT)
+        first = next(iter(self._engine.model.labels.names), None)
+        return self._answers_like(X, indices).tolist(), first, np.exp(-np.logaddexp(0, logits))
+
     def rank_one(
         self,
         x: Example,
@@ -317,11 +327,15 @@ class PairwiseClassifier(Describable, Classifier):  # type: ignore[misc]
         list
             The labels, best first.
         """
+        if aggregation == "voting":
+            return self._listed(x, among, count_of(top))
         check_choice("aggregation", aggregation, "voting", "iterated")
-        model, count = self._engine.model, self._count_of(top)
-        workspace = self._engine.ask(x, among, count if aggregation == "voting" else 1)
-        if aggregation == "iterated":
-            workspace.count = min(model.task.merges.widened(count), workspace.tournament.size)
-            if workspace.count:
-                model.kernels[iterate_ranked](model.state, model.task, workspace, workspace.count)
+        return self._iterate(x, among, count_of(top))
+
+    @locked
+    def _iterate(self, x: Example, among: Among, count: int) -> list[Any]:
+        model, workspace = self._engine.model, self._engine.ask(x, among, 1)
+        workspace.count = min(model.task.merges.widened(count), workspace.tournament.size)
+        if workspace.count:
+            model.kernels[iterate_ranked](model.state, model.task, workspace, workspace.count)
         return list(dict.fromkeys(self._ranking(workspace)))[:count]

@@ -17,8 +17,6 @@ from lpc_stream.encoding.layout import Layout, Proportions
 from lpc_stream.encoding.names import (
     CATEGORY,
     KINDS,
-    PROSE,
-    Category,
     Element,
     far_flag_of,
     in_canonical_order,
@@ -28,7 +26,6 @@ from lpc_stream.encoding.names import (
     kind_of,
 )
 from lpc_stream.encoding.profile import strings
-from lpc_stream.encoding.profile.numbering import LARGEST_ID
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.scaling.standardiser import COUNT, IS_NEVER_ZERO
@@ -193,12 +190,6 @@ class Encoder(Struct):
     def find_ids(self) -> set[Hashable]:
         return {key for key, each in self.fields.counts_by_key().items() if strings.are_ids(each)}
 
-    def numbered_ids(self, row: FlatRow) -> FlatRow:
-        """The categories that a kernel makes of a row's whole numbers."""
-        keys = map(self.fields.keys.__getitem__, self.numbered[:, 1].tolist())
-        values = {key: value for key in keys if 0 < abs(value := row.get(key, 0)) <= LARGEST_ID}
-        return {(Category, key, str(int(v))): 1.0 for key, v in values.items() if v == int(v)}
-
     @method
     def may_lack_column(self, row: Row) -> bool:
         if self.watches_columns and self.scaler.rows >= _SETTLED_ROWS:
@@ -212,8 +203,9 @@ class Encoder(Struct):
         """The features that were never absent or zero until now."""
         if not self.watches_columns or self.scaler.rows < _SETTLED_ROWS:
             return []
-        steady = np.flatnonzero(self.scaler.statistics[IS_NEVER_ZERO, : self.dense_size])
-        absent = (name for slot in steady if (name := self.dense_names[slot]) not in present)
+        are_steady = self.scaler.statistics[IS_NEVER_ZERO, : self.dense_size].tolist()
+        steady = itertools.compress(self.dense_names, are_steady)
+        absent = itertools.filterfalse(present.__contains__, steady)
         return [name for name in absent if not any(map(present.__contains__, parents_of(name)))]
 
     def check_vectors(self, lengths: Lengths, has_number: Callable[[Hashable], bool]) -> None:
@@ -399,8 +391,7 @@ class Encoder(Struct):
         self.codes, self._dense_names = self.code_of, [None]
         self.dense_size, self.sparse_size = 1, 0
         flattener, scaler = self.flattener, self.scaler
-        roles = dict.fromkeys(flattener.texts, PROSE) | flattener.roles
-        self.fields = Fields(roles, flattener.ids)
+        self.fields = Fields(flattener.all_roles(), flattener.ids)
         self.lexicon, self.recent, self.objects = Lexicon(), RecentKeys(), Objects((), ())
         self.time_keys: frozenset[Hashable] = frozenset()
         self.sealed_keys = SealedKeys()
