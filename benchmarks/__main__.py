@@ -70,6 +70,7 @@ SECTIONS = {
     "blend": blend.measure_accuracy,
     "blend-speed": blend.measure_speed,
     "blend-brier": blend.measure_brier,
+    "parts": blend.measure_parts,
     "embeddings": blend.measure_embeddings,
     "kernel": methods.measure_kernel,
     "drift": methods.measure_drift,

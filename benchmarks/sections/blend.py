@@ -59,6 +59,26 @@ def measure_embeddings() -> None:
     publish("embeddings", table(["input", "accuracy", "µs"], rows))
 
 
+def _few_examples(each: int, learner: Any, draws: int = 5) -> float:
+    (X, y), truth, scores = _embedded(), np.array(streams.banking_test().ys, object), []
+    asked = np.load(datasets.FOLDER / "text/banking77-minilm.npz")["test"].astype(np.float32)
+    for draw in range(draws):
+        model, order = PairwiseClassifier(learner), np.random.default_rng(draw).permutation(len(y))
+        rows = order[np.sort([np.flatnonzero(y[order] == label)[:each] for label in set(y)], None)]
+        model.learn_many(X[rows], y[rows])
+        scores.append(np.mean(model.predict_many(asked) == truth))
+    return np.mean(scores)
+
+
+def measure_parts() -> None:
+    games = raw.read_table("tables/connect-4.csv.gz").shuffled()
+    cases = {f"all {len(games.ys):,} rows of connect-4": functools.partial(_accuracy, *games)}
+    for each in (1, 5, 10):
+        cases[f"banking77's embeddings, {each} of each class"] = functools.partial(_few_examples, each)
+    rows = [[name, score(case(None)), score(case(learners.AROW("auto")))] for name, case in cases.items()]
+    publish("parts", table(["accuracy", "default", '`AROW("auto")`'], rows))
+
+
 def measure_accuracy() -> None:
     rows = [_row("banking77's embeddings: accuracy", functools.partial(_accuracy, *_embedded()))]
     for name in ("yeast", "emotions"):

@@ -69,8 +69,6 @@ _LEAST_SHARE, _MOST_BEHIND, _MOST_LOG_BEHIND = 0.01, 40.0, 1000.0
 # In nats. The trees pass over more and more rows of a run that is less likely. With more, ten
 # misfiled rows would turn them; with less, they would see too little of a common label.
 _USUAL_SURPRISE = 5.0
-# Of the examples that they give such a chance already, they take this share, which saves time.
-_SURE, _SURE_SHARE = 0.98, 0.25
 # Room for categories to come, which spares a call into Python for each. Columns have 16 bits.
 _SPARE_COLUMNS, _MOST_COLUMNS = 32, 1 << 16
 # The first three are what the tables were last sized for.
@@ -245,7 +243,7 @@ class SharedParts(SelfSized):
             self.gaussians.learn(label)
         surprise = runs.surprise(counters[_RUN], self.counts[label] / counters[_EXAMPLES])
         weight = relative_weight(self.mean_weight, weight) / max(1 + surprise - _USUAL_SURPRISE, 1)
-        self.credit[0] += min(weight, 1) * (_SURE_SHARE if self.chances[label] > _SURE else 1)
+        self.credit[0] += min(weight, 1)
         if self.credit[0] >= 1:
             self.credit[0] -= 1
             self.trees.learn(label, self.chances[: padded(self.scored)], max(weight, 1))

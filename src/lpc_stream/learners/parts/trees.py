@@ -146,8 +146,8 @@ class Trees(SelfSized):
             candidates, age, tried = self.candidates[leaf], self.ages[leaf], 0
             for place in range(LANES):
                 tried |= (candidates[place] != 0) << place
-            if tried != 255:
-                # One at a time, so that a leaf's thresholds are not those of one row.
+            for _ in range(min(LANES - bit_count(tried), 2)):
+                # Two at a time, so that a leaf's thresholds are not those of one row.
                 free = ~tried & (tried + 1)
                 self.propose(row, moments, leaf, bit_count(free - 1))
                 tried |= free
