@@ -74,8 +74,13 @@ def measure_parts() -> None:
     games = raw.read_table("tables/connect-4.csv.gz").shuffled()
     cases = {f"all {len(games.ys):,} rows of connect-4": functools.partial(_accuracy, *games)}
     for each in (1, 5, 10):
-        cases[f"banking77's embeddings, {each} of each class"] = functools.partial(_few_examples, each)
-    rows = [[name, score(case(None)), score(case(learners.AROW("auto")))] for name, case in cases.items()]
+        cases[f"banking77's embeddings, {each} of each class"] = functools.partial(
+            _few_examples, each
+        )
+    rows = [
+        [name, score(case(None)), score(case(learners.AROW("auto")))]
+        for name, case in cases.items()
+    ]
     publish("parts", table(["accuracy", "default", '`AROW("auto")`'], rows))
 
 

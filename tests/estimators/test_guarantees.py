@@ -29,6 +29,7 @@ from tests.support import (
     texts,
     tickets,
     train,
+    without_parts,
 )
 
 every_stream = pytest.mark.parametrize("stream", [table, texts])
@@ -240,7 +241,8 @@ def test_threads_give_what_one_gives(task, learner, stream):
 def test_a_retired_label_is_gone_and_may_come_again(task, learner, tmp_path):
     xs, ys = table()
     ys = task.targets(ys)
-    model = train(task.estimator(learner), xs[:200], ys[:200])
+    # Trees and Gaussians score a label against all the others.
+    model = without_parts(train(task.estimator(learner), xs[:200], ys[:200]))
     gone, *others = model.labels
     # A tagger's second stage compares tags with their rivals, but its pairs stand alone.
     ask = model.rank_one if model._engine.model.state.has_all_pairs() else model.trace_one

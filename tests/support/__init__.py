@@ -208,6 +208,13 @@ def train(model, xs, ys):
     return model
 
 
+def without_parts(model):
+    """Until it learns again, a pair's margin is that of its own weights."""
+    if hasattr(state := model._engine.model.state, "shared"):
+        state.mixes[:] = state.shared.trust[:] = 0
+    return model
+
+
 def progressive(model, xs, ys):
     predictions = []
     for x, y in zip(xs, ys, strict=True):
@@ -260,7 +267,7 @@ def slow_part(model):
     state = snapshot(model)
     for part in ("aggregator", "tables"):
         tables = state["model"][part]
-        for key in [k for k in tables if k.startswith(("correction.", "promptness"))]:
+        for key in [k for k in tables if k.startswith(("correction.", "record.", "promptness"))]:
             del tables[key]
     return state
 

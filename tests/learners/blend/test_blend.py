@@ -72,7 +72,7 @@ def kinds(model):
 
 def test_it_chooses_its_members_for_the_stream():
     on_table, on_text = (train(PairwiseClassifier(learners.Blend()), *s()) for s in (table, texts))
-    assert kinds(on_table) == ["AdditiveLogistic", "Forest", "Forest", "AROW", "AROW"]
+    assert kinds(on_table) == ["AdditiveLogistic", "Forest", "Forest", "AROW"]
     assert on_text.chosen_learner == learners.Blend([learners.AROW("tied")])
     on_prose = train(on_text.clone(), [{"note": "a few plain words"}], ["a"])
     assert on_prose.chosen_learner == on_text.chosen_learner
@@ -128,7 +128,7 @@ def test_it_is_about_as_good_as_its_best_member():
     for xs, ys in ((X, X.sum(axis=1) > 0), checkerboard(2000)):
         blend, *members = (
             np.mean(PairwiseClassifier(learner).predict_learn_many(xs, ys) == ys)
-            for learner in (learners.Blend(), None, learners.Forest())
+            for learner in (learners.Blend(), None, learners.Forest(), learners.AROW())
         )
         assert blend > max(members) - 0.02 > min(members) + 0.05
 

@@ -22,6 +22,7 @@ from lpc_stream.estimators import sharding
 from tests.support import (
     PARENTS,
     accuracy,
+    allows_vanishing,
     as_file,
     learned,
     progressive,
@@ -30,6 +31,7 @@ from tests.support import (
     snapshot,
     table,
     train,
+    without_parts,
 )
 from tests.support.stored import FOLDER
 
@@ -59,7 +61,9 @@ def stamp(value):
     return f"{day}T10:00:00"
 
 
-@pytest.mark.parametrize("kinds", [(float, float), (category, category), (gap, float), (stamp, category)])
+@pytest.mark.parametrize(
+    "kinds", [(float, float), (category, category), (gap, float), (stamp, category)]
+)
 def test_two_columns_that_matter_only_together_are_learned(kinds):
     xs, ys = parity(3000, *kinds)
     assert accuracy(train(PairwiseClassifier(), xs[:2500], ys[:2500]), xs[2500:], ys[2500:]) > 0.9
@@ -81,7 +85,10 @@ def test_so_does_a_table_beside_a_text():
 
 
 def embeddings(each, labels=40, width=128, seed=0):
-    centres, ys = np.random.default_rng(0).normal(size=(labels, width)), np.tile(range(labels), each)
+    centres, ys = (
+        np.random.default_rng(0).normal(size=(labels, width)),
+        np.tile(range(labels), each),
+    )
     return centres[ys] + 1.5 * np.random.default_rng(seed + 1).normal(size=(len(ys), width)), ys
 
 
@@ -117,7 +124,13 @@ def test_a_margin_is_the_weighted_sum_and_its_weights_take_a_newton_step(seed):
     chance, shared = model.predict_proba_one(xs[300])[first], parts_of(model)
     (shares, weights), likelihoods = shared.trees.sums[:, :2], shared.gaussians.scores[:2]
     behind, logs = likelihoods.max() - likelihoods, np.log(shares + 0.01)
-    scores = [logs, weights, special.softmax(logs + weights), -behind.clip(max=40), -np.log1p(behind)]
+    scores = [
+        logs,
+        weights,
+        special.softmax(logs + weights),
+        -behind.clip(max=40),
+        -np.log1p(behind),
+    ]
     own = state.dense_parts(0, 3).sum()
     sizes, prior = [0.4, 0.22, 0.3, 0.7, 0.055, 0.22], [0.6, 0.2, 0.2, 0, 0.075, 0.2]
     inputs = np.array([own, *(one - other for one, other in scores)])
@@ -125,7 +138,7 @@ def test_a_margin_is_the_weighted_sum_and_its_weights_take_a_newton_step(seed):
     margin = inputs @ (prior + mix * sizes)
     assert chance == pytest.approx(special.expit(margin), rel=5e-3, abs=1e-6)
 
-    state.order[0, 0], truth = 0, margin < 0
+    state.order[0, 0], state.watch[0], truth = 0, 0, margin < 0
     model.learn_one(xs[300], first if truth else 1 - first)
     error, direction = truth - special.expit(margin), covariance @ (inputs * sizes)
     curvature = max(abs(error) * (1 - abs(error)), abs(error) / 4)
@@ -144,7 +157,10 @@ def changing(rows=1500, width=5):
 @pytest.mark.parametrize("width", [5, 100])
 def test_answers_batches_threads_shards_and_resuming_all_give_the_same_parts(width):
     xs, ys = changing(width=width)
-    whole, asked, threaded = train(PairwiseClassifier(), xs, ys), *(PairwiseClassifier() for _ in "ab")
+    whole, asked, threaded = (
+        train(PairwiseClassifier(), xs, ys),
+        *(PairwiseClassifier() for _ in "ab"),
+    )
     assert parts_of(whole).gaussians.is_pooled() == (width == 100)
     progressive(asked, xs, ys)
     assert slow_part(asked) == slow_part(whole)
@@ -153,7 +169,9 @@ def test_answers_batches_threads_shards_and_resuming_all_give_the_same_parts(wid
 
     resumed = train(PairwiseClassifier(), xs[:300], ys[:300])
     shards = [train(sharding.split_off(resumed, n, 2), xs[300:], ys[300:]) for n in range(2)]
-    assert learned(sharding.join(shards[0], [sharding.trained_share(shards[1])], {})) == learned(whole)
+    assert learned(sharding.join(shards[0], [sharding.trained_share(shards[1])], {})) == learned(
+        whole
+    )
     for start, stop in itertools.pairwise([300, 702, 705, 1100, 1500]):
         resumed = train(load(io.BytesIO(as_file(resumed))), xs[start:stop], ys[start:stop])
     assert snapshot(resumed) == snapshot(whole)
@@ -187,36 +205,39 @@ def test_trees_that_new_labels_leave_no_room_for_start_again():
     model.learn_many(random.normal(size=(5000, 2)), random.integers(3, size=5000))
     xs, ys = table(3000, labels=60, features=2)
     assert accuracy(model, xs, ys) > 0.1
-    assert 0 < len(parts_of(model).trees.leaves) and part_bytes(model) < 1 << 20
+    assert len(parts_of(model).trees.leaves) > 0
+    assert part_bytes(model) < 1 << 20
 
 
 def test_a_retired_label_leaves_the_others_pairs_nearly_as_they_were():
     xs, ys = table(800, labels=10)
     model, kept = train(PairwiseClassifier(), xs, ys), sorted(set(ys) - {ys[0]})
     before = [model.predict_one(x, kept) for x in xs[:200]]
-    model.retire_label(ys[0])
+    model.retire(ys[0])
     assert np.mean([model.predict_one(x) == y for x, y in zip(xs, before, strict=False)]) > 0.97
     others = [n for n, y in enumerate(ys) if y != ys[0]]
     model = pickle.loads(pickle.dumps(model))
     assert accuracy(model, [xs[n] for n in others], [ys[n] for n in others]) > 0.85
 
 
+@allows_vanishing
 def test_the_parts_of_an_earlier_model_start_with_no_weight_and_earn_it():
-    model, X = load(FOLDER / "classes-additive.lpc"), np.random.default_rng(0).normal(size=(3000, 6))
-    xs, (one, other) = [dict(enumerate(x)) for x in X.tolist()], model.labels[:2]
+    model, (xs, signs) = load(FOLDER / "classes-additive.lpc"), parity(3000)
+    ys = [model.labels[sign] for sign in signs]
+    train(model, xs[:20], ys[:20])
     before = relation(model, xs[0])[1]
-    model.learn_one(xs[1], one, 1e-9)
-    np.testing.assert_allclose(relation(model, xs[0])[1], before, atol=0.02)
-    assert not parts_of(model).trust[0]
-    ys = [one if x[0] * x[1] > 0 else other for x in xs]
-    assert accuracy(train(model, xs[:2500], ys[:2500]), xs[2500:], ys[2500:]) > 0.85
+    np.testing.assert_array_equal(relation(without_parts(model), xs[0])[1], before)
+    assert accuracy(train(model, xs[20:2500], ys[20:2500]), xs[2500:], ys[2500:]) > 0.85
 
 
 @pytest.mark.parametrize("learner", [None, learners.Blend()], ids=str)
 @pytest.mark.parametrize("kind", [float, category])
 def test_an_interaction_is_credited_to_its_two_columns(learner, kind):
     xs, ys = parity(2100, kind)
-    model, sizes = train(PairwiseClassifier(learner), xs[:2000], ys[:2000]), dict.fromkeys("abcdr", 0)
+    model, sizes = (
+        train(PairwiseClassifier(learner), xs[:2000], ys[:2000]),
+        dict.fromkeys("abcdr", 0),
+    )
     for x in xs[2000:]:
         found = model.explain_one(x)
         assert model.explain_one(x) == found

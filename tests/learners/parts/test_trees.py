@@ -97,7 +97,9 @@ def test_a_row_is_scored_learned_and_noted_as_the_slow_way_does(seed, labels):
             found = trees.leaves[leaf, :, :labels]
             np.testing.assert_allclose(found, [shares[tree], weights[tree]], atol=1e-4)
             for place in np.flatnonzero(trees.candidates[leaf]).tolist():
-                side = is_above(values[trees.candidates[leaf, place]], trees.thresholds[leaf, place])
+                side = is_above(
+                    values[trees.candidates[leaf, place]], trees.thresholds[leaf, place]
+                )
                 assert noted(trees.notes[leaf, [age % 16]], place) == [(label, side)]
     assert splits
 
@@ -112,7 +114,7 @@ def check_split(trees, node, values, examples, shares, weights):
         np.testing.assert_allclose(counts, counts.round(), atol=1e-3)
         np.testing.assert_allclose(trees.leaves[leaf, 1, : len(shares)], weights, atol=1e-4)
         found += [(each, side) for each, n in enumerate(counts.round()) for _ in range(int(n))]
-    assert found in [sorted([*noted(notes, place), latest]) for place in range(8)]
+    assert sorted(found) in [sorted([*noted(notes, place), latest]) for place in range(8)]
     assert gini_gain(found) > 0.59
 
 

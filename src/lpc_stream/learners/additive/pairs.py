@@ -119,6 +119,7 @@ class LogisticFilter(SecondOrderPairs):
     mix_covariances: Array = table(
         np.float64, "label", LANES, LANES, identity=True, for_learning=True
     )
+    mix_errors: Array = table(np.float64, "label", 1, for_learning=True)
 
     roles: ClassVar = ("frame", "curves", "shared")
     prior_weights: ClassVar = (0.7,)
@@ -147,7 +148,7 @@ class LogisticFilter(SecondOrderPairs):
     @method
     def mixed(self, first: int, second: int, own: float) -> float:
         """A pair's margin, given that of its own weights."""
-        if max(first, second) >= self.shared.scored:
+        if not self.shared.knows(first, second):
             return own
         pair, shared = pair_index(first, second), self.shared
         weights = shared.weights(
@@ -285,10 +286,14 @@ class LogisticFilter(SecondOrderPairs):
                 found = change.observe(self.watch[pair], mistake, change.PAIR_ALARM, row.number)
                 if found != change.STEADY:
                     self.follow_change(pair, found)
+                if found == change.CHANGED:
+                    self.shared.distrust(self.mixes[min(winner, loser)])
+                    make_identity(self.mix_covariances, min(winner, loser))
             earlier, mixed = min(winner, loser), self.mixed(winner, loser, margin)
-            if is_test and max(winner, loser) < self.shared.scored and history[RUN] == MIXED:
-                belief = self.mixes[earlier], self.mix_covariances[earlier], 1.0
-                self.shared.learn_mix(belief, (winner, loser, margin), mixed, weight, order)
+            if is_test and self.shared.knows(winner, loser) and history[RUN] == MIXED:
+                mix = self.mixes[earlier], self.mix_covariances[earlier], self.mix_errors[earlier]
+                told, share = (winner, loser, margin), runs.novelty(order)
+                self.shared.learn_mix(mix, told, mixed, weight * share, history[EXAMPLES])
             # Small gradients are saved up and taken in one step, which spares a third of the time.
             gradient = weight / (1 + rough_exp(min(max(margin, -CERTAIN), 2 * CERTAIN)))
             if gradient < LEAST_ERROR * min(weight, 1):
@@ -402,7 +407,7 @@ class LogisticFilter(SecondOrderPairs):
         return self.with_shared(row, first, second, own)
 
     def with_shared(self, row: Row, first: int, second: int, own: Array) -> Array:
-        if max(first, second) >= self.shared.scored:
+        if not self.shared.knows(first, second):
             return own
         pair, moments = pair_index(first, second), self._encoder.scaler.moments(row.dense_size)
         mix = self.mixes[min(first, second)], self.history[pair], self.order[pair]

@@ -41,6 +41,8 @@ _MOST_FREEDOM = 20.0
 _THINNING, _POOLED_THINNING = 256, 32
 # The means follow about so many of a label's examples.
 _MEMORY = 4096.0
+# A late column's mean counts in full once it is of so many values. Before, it is mostly noise.
+_WELL_KNOWN = 64.0
 # The scaling is taken anew as the rows double, and if a column has moved by so many deviations, or
 # by this factor. Before so many rows, the scatter is worth less than a ridge of the right size.
 _FAR, _SETTLED = 2.0, 16
@@ -187,7 +189,9 @@ class Gaussians(SelfSized):
         size, counts = self.dense_size, self.counts[label]
         for at in range(0, size, LANES):
             centre = self.standardised(load(self.means, (label, at)), at)
-            store(self.centres, (label, at), where(load(self.known, (label, at)) > 0, centre, 0))
+            known = load(self.known, (label, at))
+            share = clip(known / min(counts[_EXAMPLES], _WELL_KNOWN), 1)
+            store(self.centres, (label, at), where(known > 0, share * centre, 0))
             store(self.dense, at, load(self.centres, (label, at)))
         if self.is_pooled():
             project(self.roots, 0, self, self.projection)
@@ -246,8 +250,20 @@ class Gaussians(SelfSized):
             self.stretch({"matrix": 0})
             self.counts, self.pooled = self.counts * [1.0, 0, 0], np.zeros(1)
         self.stretch({"class": classes, "number": width, "matrix": matrices})
+        if 0 < self.size[0] < len(columns):
+            self._open(np.arange(self.size[0], len(columns)))
         self.columns, self.size = resized(columns.astype(np.int32), width), np.array([len(columns)])
         return size
+
+    def _open(self, new: Array) -> None:
+        """New columns start as if they had had unit variance in all the examples so far."""
+        is_pooled = self.is_pooled()
+        sizes = 1 + (
+            self.pooled / _POOLED_RIDGE if is_pooled else self.counts[:, _SAMPLES] / _RIDGE
+        )
+        self.roots, self.counts = self.roots.copy(), self.counts.copy()
+        self.roots[:, new, new] = sizes[:, None] ** -0.5
+        self.counts[:, _LOG_DETERMINANT] += len(new) * np.log(sizes)
 
     def stretch(self, lengths: dict[str, int]) -> None:
         super().stretch(lengths)

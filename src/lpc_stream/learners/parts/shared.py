@@ -60,10 +60,14 @@ _PRIORS = (
     / _SIZES
 )
 _SORTED = 2
-# What a step adds to the weights' variances. With less, they would lag as the trees grow better.
-_PROCESS_NOISE = 2e-4
-# A pair that is wrong by less is not worth the time of a step.
+# A step adds the first over the pair's examples to the weights' variances, within the other two.
+# With less they would lag as the trees grow better; with more, probabilities would be noisier.
+_PROCESS_NOISE, _LEAST_NOISE, _MOST_NOISE = 0.05, 3e-6, 2e-4
+# Smaller errors are saved up, and taken in one step.
 _LEAST_ERROR = 0.005
+# Parts that start with no weight wait for so many examples of both labels. A model keeps the priors
+# that it had at so many examples, as its weights have made up for them.
+_UNTRUSTED_EXAMPLES, _YOUNG = 24, 256
 # So that no part can rule a label out: added to the trees' share; and in nats, for a Gaussian.
 _LEAST_SHARE, _MOST_BEHIND, _MOST_LOG_BEHIND = 0.01, 40.0, 1000.0
 # In nats. The trees pass over more and more rows of a run that is less likely. With more, ten
@@ -72,14 +76,14 @@ _USUAL_SURPRISE = 5.0
 # Room for categories to come, which spares a call into Python for each. Columns have 16 bits.
 _SPARE_COLUMNS, _MOST_COLUMNS = 32, 1 << 16
 # The first three are what the tables were last sized for.
-_CLASSES, _NUMBERS, _ALLOWANCE, _IS_DUE, _IS_RESIZED, _EXAMPLES, _LATEST, _RUN = range(8)
+_CLASSES, _NUMBERS, _ALLOWANCE, _IS_DUE, _IS_RESIZED, _EXAMPLES, _PRIOR, _LATEST, _RUN = range(9)
 
 
 @struct
 class SharedParts(SelfSized):
     trees: Trees
     gaussians: Gaussians
-    counters: Array = table(np.int64, 8)
+    counters: Array = table(np.int64, 9)
     # The share of the priors that counts. Parts that join a trained model must earn all weight.
     trust: Array = table(np.float64, 1)
     # The weight of the examples that the trees have passed over.
@@ -167,14 +171,21 @@ class SharedParts(SelfSized):
                     self.scores[at + lane, place] = _SIZES[place] * by_input[place, lane]
 
     @method
+    def knows(self, first: int, second: int) -> bool:
+        """Whether it has a say in a pair."""
+        least = 0 if self.trust[0] else _UNTRUSTED_EXAMPLES
+        is_scored = max(first, second) < self.scored
+        return is_scored and min(self.counts[first], self.counts[second]) > least
+
+    @method
     def inputs_of(self, first: int, second: int, own: float) -> Any:
         differences = load(self.scores, (first, 0)) - load(self.scores, (second, 0))
         return differences + load(_OWN_SIZE, 0) * own
 
     @method
     def prior_of(self, history: Array, order: Array) -> int:
-        is_pooled = int(self.gaussians.is_pooled())
-        return _SORTED + int(runs.has_alternated(order)) if runs.is_sorted(history) else is_pooled
+        is_sorted = runs.is_sorted(history)
+        return _SORTED + int(runs.has_alternated(order)) if is_sorted else self.counters[_PRIOR]
 
     @method
     def weights(self, learned: Array, history: Array, order: Array) -> Any:
@@ -196,14 +207,23 @@ class SharedParts(SelfSized):
         return own * (1 + weights @ _OWN_SIZE) + credits(self, row, moments, pair, weights)
 
     @method
-    def learn_mix(self, belief: Any, pair: Any, mixed: float, weight: float, order: Array) -> None:
+    def learn_mix(self, mix: Any, pair: Any, mixed: float, weight: float, examples: float) -> None:
         """`pair` is the winner, the loser and their own margin; `mixed` is the whole margin."""
-        chance = rough_chance(mixed)
-        if 1 - chance > _LEAST_ERROR:
-            store(self.inputs, 0, self.inputs_of(pair[0], pair[1], pair[2]))
-            weight *= runs.novelty(order)
-            kalman.newton_step(belief, self.inputs, self.direction, 1, chance, weight)
-            kalman.add_noise(belief[1], _PROCESS_NOISE)
+        (weights, covariance, saved), chance = mix, rough_chance(mixed)
+        if 1 - chance < _LEAST_ERROR:
+            saved[0] += weight * (1 - chance)
+            if saved[0] < _LEAST_ERROR:
+                return
+            weight, saved[0] = saved[0] / max(1 - chance, 1e-9), 0
+        store(self.inputs, 0, self.inputs_of(pair[0], pair[1], pair[2]))
+        belief = weights, covariance, 1.0
+        kalman.newton_step(belief, self.inputs, self.direction, 1, chance, weight)
+        kalman.add_noise(covariance, min(max(_PROCESS_NOISE / examples, _LEAST_NOISE), _MOST_NOISE))
+
+    @method
+    def distrust(self, weights: Array) -> None:
+        """After a change: leave only the pairs' own margins."""
+        store(weights, 0, load(_PRIORS, (self.counters[_PRIOR], 0)) * -self.trust[0])
 
     @method
     def note(self, preferences: PreferencePairs, labels: int) -> None:
@@ -272,6 +292,8 @@ class SharedParts(SelfSized):
         if not len(self.trees.leaves):
             self.gaussians.clear()
             classes = columns = 0
+        if counters[_EXAMPLES] <= _YOUNG:
+            counters[_PRIOR] = self.gaussians.is_pooled()
         self.counters, self.stamp = counters, np.zeros(3, np.int64)
         self.trust = np.ones(1) if is_trusted else self.trust
         self.stretch({"class": classes, "column": columns})
@@ -296,7 +318,7 @@ class SharedParts(SelfSized):
 
     @classmethod
     def own_lengths(cls, tables: dict[str, Array]) -> dict[str, int]:
-        columns = Trees.own_lengths(cls._tables_of("trees", tables))["column"]
+        columns = Trees.own_lengths(cls._tables_of("trees", tables)).get("column", 0)
         return super().own_lengths(tables) | {"column": columns}
 
     @classmethod
@@ -309,6 +331,7 @@ class SharedParts(SelfSized):
         ):
             raise ValueError("the trees and the Gaussians do not have the same labels")
         check_range("counters", tables["counters"], 0, 2**62)
+        check_range("counters", tables["counters"][_PRIOR], 0, _SORTED)
 
 
 def score_parts(parts: SharedParts, row: Row) -> int:
