@@ -200,6 +200,14 @@ def test_the_parts_level_off_within_a_sixteenth_of_the_memory(max_memory):
     assert model.chosen_learner == learners.AdditiveLogistic()
 
 
+def test_parts_that_new_labels_leave_no_room_for_go():
+    model, (xs, ys) = PairwiseClassifier(max_memory=600_000), table(600, labels=12, features=2)
+    train(model, xs[:20], [y % 2 for y in ys[:20]])
+    assert len(parts_of(model).trees.leaves)
+    assert accuracy(model, xs, ys) > 0.3
+    assert not len(parts_of(pickle.loads(pickle.dumps(model))).trees.leaves)
+
+
 def test_trees_that_new_labels_leave_no_room_for_start_again():
     random, model = np.random.default_rng(0), PairwiseClassifier(max_memory=1 << 24)
     model.learn_many(random.normal(size=(5000, 2)), random.integers(3, size=5000))

@@ -52,5 +52,6 @@ def credits(scorer: Any, row: Row, moments: Array, pair: tuple[int, int], weight
     job = Crediting(first=pair[0], second=pair[1], weights=weights.astype(float))
     job.columns, job.credits = np.flatnonzero(differs), np.zeros(len(raw) + row.sparse_size)
     job.values = np.array([(moments[CENTRE] * is_number)[differs], raw[differs]])
-    entry_point(build_up, type(scorer), Row, Crediting)(scorer, row, job)
+    kind: type = type(scorer)
+    entry_point(build_up, kind, Row, Crediting)(scorer, row, job)
     return job.credits

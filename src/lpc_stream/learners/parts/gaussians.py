@@ -250,20 +250,8 @@ class Gaussians(SelfSized):
             self.stretch({"matrix": 0})
             self.counts, self.pooled = self.counts * [1.0, 0, 0], np.zeros(1)
         self.stretch({"class": classes, "number": width, "matrix": matrices})
-        if 0 < self.size[0] < len(columns):
-            self._open(np.arange(self.size[0], len(columns)))
         self.columns, self.size = resized(columns.astype(np.int32), width), np.array([len(columns)])
         return size
-
-    def _open(self, new: Array) -> None:
-        """New columns start as if they had had unit variance in all the examples so far."""
-        is_pooled = self.is_pooled()
-        sizes = 1 + (
-            self.pooled / _POOLED_RIDGE if is_pooled else self.counts[:, _SAMPLES] / _RIDGE
-        )
-        self.roots, self.counts = self.roots.copy(), self.counts.copy()
-        self.roots[:, new, new] = sizes[:, None] ** -0.5
-        self.counts[:, _LOG_DETERMINANT] += len(new) * np.log(sizes)
 
     def stretch(self, lengths: dict[str, int]) -> None:
         super().stretch(lengths)

@@ -76,14 +76,16 @@ _USUAL_SURPRISE = 5.0
 # Room for categories to come, which spares a call into Python for each. Columns have 16 bits.
 _SPARE_COLUMNS, _MOST_COLUMNS = 32, 1 << 16
 # The first three are what the tables were last sized for.
-_CLASSES, _NUMBERS, _ALLOWANCE, _IS_DUE, _IS_RESIZED, _EXAMPLES, _PRIOR, _LATEST, _RUN = range(9)
+_CLASSES, _NUMBERS, _ALLOWANCE, _IS_DUE, _IS_RESIZED, _EXAMPLES, _PRIOR, _WIDTH, _LATEST, _RUN = (
+    range(10)
+)
 
 
 @struct
 class SharedParts(SelfSized):
     trees: Trees
     gaussians: Gaussians
-    counters: Array = table(np.int64, 9)
+    counters: Array = table(np.int64, 10)
     # The share of the priors that counts. Parts that join a trained model must earn all weight.
     trust: Array = table(np.float64, 1)
     # The weight of the examples that the trees have passed over.
@@ -245,6 +247,7 @@ class SharedParts(SelfSized):
         if row.has_moments:
             for column in range(row.dense_size):
                 numbers += row.moments[IS_NUMBER, column] > 0
+            counters[_WIDTH] = row.dense_size
             is_wider = len(self.given) < min(row.dense_size, _MOST_COLUMNS)
             counters[_IS_DUE] = is_wider or numbers != counters[_NUMBERS]
         if row.has_moments or counters[_IS_RESIZED]:
@@ -285,7 +288,9 @@ class SharedParts(SelfSized):
             classes = int(counters[_CLASSES])
         else:
             numbers = np.flatnonzero(moments[IS_NUMBER] > 0)
-            columns = min(padded(max(moments.shape[1], NARROW) + _SPARE_COLUMNS), _MOST_COLUMNS)
+            # The row at hand may or may not have brought its categories yet.
+            width = max(int(counters[_WIDTH]), int(numbers.max(initial=NARROW)))
+            columns = min(padded(width + _SPARE_COLUMNS), _MOST_COLUMNS)
             counters[:_EXAMPLES] = classes, len(numbers), self.allowance, False, True
         left = self.allowance - self.gaussians.make_room(classes, numbers, self.allowance // 2)
         self.trees.make_room(classes, columns, left)

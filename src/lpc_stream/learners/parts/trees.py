@@ -47,8 +47,8 @@ _NOTES, _TRIED, _LABEL = 16, 8, 16
 # A leaf looks at its candidates after every so many examples, and takes the best if its Gini gain,
 # in examples, is over this. Eager splits learn sooner, and fill the memory sooner.
 _PERIOD, _LEAST_GAIN = 8, 0.6
-# So many candidates are kept if none is taken; the children get one less.
-_KEPT = 4
+# So many candidates stay if none is taken, and the children get one less. With more, fewer are new.
+_KEPT = 3
 # A leaf's distribution follows about so many examples. With more it is slow to follow a change.
 _MEMORY = 64.0
 # The prior variance of a leaf's weights, and the share of an example's curvature that lowers it.
@@ -250,7 +250,7 @@ class Trees(SelfSized):
         nodes[node, _COLUMN], nodes[node, _CHILD] = self.candidates[leaf, best], 2 * new
         nodes[node, _THRESHOLD] = np.float32(self.thresholds[leaf, best]).view(np.int32)
         for side in (1, 0):
-            child, place, mass = 2 * new + side, new if side else np.int64(leaf), 1
+            child, place, mass = 2 * new + side, new if side else int(np.int64(leaf)), 1
             nodes[child, _THRESHOLD], nodes[child, _CHILD] = _NEVER_BITS, child
             nodes[child, _LEAF], self.ages[place] = place, self.ages[leaf]
             for at in range(0, leaves.shape[2], LANES):
@@ -276,7 +276,7 @@ class Trees(SelfSized):
     def make_room(self, classes: int, columns: int, max_bytes: int) -> None:
         """They grow to half the bytes, so that more labels can come. Past that they start again."""
         most = max_bytes // (8 * classes + _LEAF_BYTES)
-        if self.counters[_USED] > most:
+        if most < max(self.counters[_USED], _FEWEST_LEAVES):
             self.clear()
         if most < _FEWEST_LEAVES:
             return
@@ -297,7 +297,7 @@ class Trees(SelfSized):
             self.notes = np.zeros_like(self.notes)
 
     def tables_in_use(self, shape: Shape) -> dict[str, Array]:
-        used = {"leaf": self.counters[_USED], "node": 2 * self.counters[_USED]}
+        used: dict[Any, int] = {"leaf": self.counters[_USED], "node": 2 * self.counters[_USED]}
         return {f.name: getattr(self, f.name)[: used.get(f.axes[0])] for f in self._tables()}
 
     @classmethod
