@@ -4,7 +4,7 @@ import math
 import pytest
 
 from lpc_stream import Features, PairwiseClassifier, PairwiseMultiLabelClassifier, learners
-from tests.support import every_model, table, texts, train
+from tests.support import every_model, table, texts, train, without_parts
 
 TEXT = Features(text=["body"])
 BODIES = [{"body": "my card was declined"}, {"body": "my parcel is late"}] * 30
@@ -47,7 +47,7 @@ def test_a_features_part_is_what_the_margin_loses_without_it():
 
 def test_a_change_in_one_column_moves_the_margin_by_the_change_in_its_part():
     xs, ys = table(rows=600, labels=2)
-    model = train(PairwiseClassifier(), xs, ys)
+    model = without_parts(train(PairwiseClassifier(), xs, ys))
     found = model.explain_one(xs[0])
     for name, part in found["features"].items():
         other = model.explain_one(xs[0] | {int(name): xs[0][int(name)] + 0.3})

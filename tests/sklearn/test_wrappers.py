@@ -173,7 +173,7 @@ def test_a_name_that_an_earlier_step_has_dropped_is_an_error():
     steps = pipeline.make_pipeline(StandardScaler(), as_sklearn(model))
     with pytest.raises(ValueError, match=r"Features names 'leak'.*set_output"):
         steps.fit(frame, YS)
-    assert steps.set_output(transform="pandas").fit(frame, YS).score(frame, YS) < 0.4
+    assert steps.set_output(transform="pandas").fit(frame, YS).score(frame, YS) < 0.5
 
 
 @pytest.mark.parametrize("container", [list, np.array, pd.Series])

@@ -208,6 +208,13 @@ def train(model, xs, ys):
     return model
 
 
+def without_parts(model):
+    """Until it learns again, a pair's margin is that of its own weights."""
+    if hasattr(state := model._engine.model.state, "shared"):
+        state.mixes[:] = state.shared.trust[:] = 0
+    return model
+
+
 def progressive(model, xs, ys):
     predictions = []
     for x, y in zip(xs, ys, strict=True):

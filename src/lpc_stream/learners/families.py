@@ -36,6 +36,8 @@ class Family(NamedTuple):
     # two together, which no other shrinks to.
     labels_beside_text: float = 2
     for_mixed: tuple[Learner, ...] = ()
+    # Of blends: the family of their first members.
+    unblended: Any = None
 
     def starting_at(self, variant: Learner) -> tuple[Learner, ...]:
         """A variant, and those that it may shrink to."""
@@ -80,7 +82,7 @@ def _convert(state: Any, smaller: Any, shape: Shape, max_bytes: int) -> None:
     else:
         smaller.import_direct_tables(state.tables() | {"dense_variances": state.diagonals()})
         if isinstance(state, LogisticFilter):
-            smaller.frame = state.frame
+            smaller.frame, smaller.shared = state.frame, state.shared
             smaller.curves = state.curves if smaller.curves.roles else smaller.curves
 
 
@@ -125,6 +127,9 @@ def _to_tied(pairs: Any, tied: TiedAROW, shape: Shape) -> None:
 _FULL, _CURVED = AdditiveLogistic("full"), AdditiveLogistic("diagonal")
 _STRAIGHT, _TIED = AdditiveLogistic("diagonal", curves=False), AROW("tied")
 _MIXED = TableAndText()
+# A full covariance costs an example some k·d² products. Beyond so many, the pooled Gaussian learns
+# how the numbers go together about as well, in a fraction of the time.
+_MOST_PRODUCTS = 150_000
 
 
 def _choose_default(layout: Layout) -> Learner:
@@ -134,7 +139,7 @@ def _choose_default(layout: Layout) -> Learner:
 
 
 def _choose_pairs(layout: Layout) -> Learner:
-    if layout.kind == "text":
+    if layout.kind == "text" or layout.classes * layout.width**2 > _MOST_PRODUCTS:
         return _STRAIGHT
     if layout.suits_full_covariance:
         return _FULL

@@ -11,7 +11,7 @@ from lpc_stream import PairwiseClassifier, learners
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.learners.additive.knots import CELLS, MOST_KNOTS, Knots
 from lpc_stream.learners.additive.pairs import logistic_step
-from tests.support import call, train
+from tests.support import call, train, without_parts
 
 VARIANTS = [
     learners.AdditiveLogistic(),
@@ -111,7 +111,7 @@ def on_curves(state, raw):
 @given(st.integers(0, 2**32), st.sampled_from([0.5, 1, 4]))
 def test_a_step_is_that_of_a_kalman_filter(learner, seed, weight):
     xs, ys = noisy_rows(601, seed)
-    model = train(PairwiseClassifier(learner), xs, ys)
+    model = without_parts(train(PairwiseClassifier(learner), xs, ys))
     inner, x = model._engine.model, xs[seed % 600]
     state, shape, loser = inner.state, inner.shape, model.predict_one(x)
     row, gains = model._engine.workspace.row, state.gains[0].astype(float)
@@ -145,7 +145,10 @@ def test_a_step_is_that_of_a_kalman_filter(learner, seed, weight):
         features @ direction + 1 / (pull * (1 - pull / weight))
     )
     found, blocks = belief(state, shape)
-    np.testing.assert_allclose(found - mean, sign * pull * direction, rtol=0.02, atol=2e-6)
+    moves = sign * pull * direction
+    # A gain's logarithm takes no long step.
+    moves[-3:] = moves[-3:].clip(-0.25, 0.25)
+    np.testing.assert_allclose(found - mean, moves, rtol=0.02, atol=2e-6)
     np.testing.assert_allclose(np.diag(block_diag(*blocks)) * fading, np.diag(sigma), rtol=2e-3)
     if learner.covariance == "full":
         np.testing.assert_allclose(blocks[0], sigma[: ends[0], : ends[0]], atol=1e-4)
@@ -180,7 +183,7 @@ def test_a_sorted_pair_is_the_ridge_regression_though_its_frame_moves():
     ys, model = [0] * 250 + [1] * 250, PairwiseClassifier(VARIANTS[0])
     X[250:, 1] += 0.4
     model.learn_many(X, ys)
-    state = model._engine.model.state
+    state = without_parts(model)._engine.model.state
     # Pretend that the frame was set on other rows, so that the next look moves it.
     before = model.predict_proba_many(X)
     state.frame.moments[0, 1] += 3 / state.frame.moments[1, 1] * 0.7
