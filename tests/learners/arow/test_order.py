@@ -28,8 +28,8 @@ def test_a_class_of_one_in_a_thousand_is_found():
     model = PairwiseClassifier()
     model.learn_many(X[:60_000], y[:60_000])
     chosen, truth = model.predict_many(X[60_000:]).astype(bool), y[60_000:]
-    assert chosen[truth].mean() > 0.6
-    assert truth[chosen].mean() > 0.85
+    assert chosen[truth].mean() > 0.8
+    assert truth[chosen].mean() > 0.8
 
 
 def test_a_tag_of_one_in_a_thousand_is_found():
