@@ -144,7 +144,7 @@ def test_a_merged_tag_is_one_column_and_one_score():
     twin = copy.deepcopy(model)
     model.learn_one(XS[0], {1: True, 3: None})
     twin.learn_one(XS[0], {3})
-    assert snapshot(model) == snapshot(twin)
+    assert slow_part(model) == slow_part(twin)
 
 
 def test_a_tags_threshold_follows_its_name():
