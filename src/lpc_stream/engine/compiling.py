@@ -24,6 +24,7 @@ from lpc_stream.engine.candidates import choose_candidates
 from lpc_stream.engine.probe import run_probe
 from lpc_stream.engine.task import Task
 from lpc_stream.learners.base import TAGS, Learner, LearnerState
+from lpc_stream.learners.parts import credit
 from lpc_stream.preferences.pairs import NOT, RANKING
 
 Function = Callable[..., Any]
@@ -96,7 +97,9 @@ class Unit(NamedTuple):
     functions: list[Function]
 
     def compile(self) -> None:
-        entry_points = EntryPoints(self.learner._new_state(), self.task)
+        entry_points = EntryPoints(state := self.learner._new_state(), self.task)
+        for scorer in (each for each in state.structs() if hasattr(each, "weighed")):
+            credit.compiled_for(scorer)
         for function in self.functions:
             entry_points[function]
 

@@ -129,9 +129,6 @@ class TableAndTextState(BlendMember, Composite):
         gain = self.columns.gains[pair_index(first, second), TERMS] * self.text.slopes[0]
         return gain * self.text.weights_of(first, second)[1]
 
-    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
-        return self.columns.weights_of(first, second)[0], self._text_weights(first, second)
-
     def parts_of(self, row: Row, first: int, second: int) -> Array:
         dense, entries = (
             self.columns.dense_parts(pair_index(first, second), row.dense_size),

@@ -77,10 +77,11 @@ def test_any_values_teach_what_their_flat_rows_do(xs):
     train(flat, [Flattener(features).flatten(x) for x in xs], ys)
     batch.learn_many(xs, ys)
     assert snapshot(train(raw, xs, ys)) == snapshot(batch)
-    # Only a raw string shows the profile its words.
+    # Only a raw string shows the profile its words, and the doorkeeper a whole number such as 0.1.
     states = [snapshot(model)["model"] for model in (raw, flat)]
     for state in states:
-        del state["encoder"]["counts"], state["encoder"]["counted_keys"]
+        for key in ("counts", "counted_keys", "doorkeeper"):
+            del state["encoder"][key]
     assert states[0] == states[1]
 
 

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from lpc_stream import PairwiseClassifier
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.learners.parts.gaussians import IMPOSSIBLE, Gaussians
 from tests.support import call
@@ -102,3 +103,18 @@ def test_unknown_and_wild_values_hardly_move_a_mean(is_pooled):
     gaussians = taught(X, ys, is_pooled)
     np.testing.assert_allclose(gaussians.means[:LABELS, :4], expected, atol=0.12)
     assert np.isfinite(scores(gaussians, [np.nan, np.inf, -1e300, 0])).all()
+
+
+def test_samples_have_each_labels_share_and_correlations():
+    random, model = np.random.default_rng(0), PairwiseClassifier()
+    y = random.random(4000) < 0.25
+    first = random.normal(size=len(y))
+    X = np.column_stack(
+        [first, first + 0.3 * random.normal(size=len(y)), 8 * y + random.normal(size=len(y))]
+    )
+    model.learn_many(X, y)
+    drawn = np.array([*model._engine.model.state.shared.gaussians.sample(2000, random).values()])
+    np.testing.assert_allclose(np.corrcoef(drawn), np.corrcoef(X.T), atol=0.07)
+    assert (drawn[2] > (drawn[2].min() + drawn[2].max()) / 2).mean() == pytest.approx(
+        0.25, abs=0.02
+    )

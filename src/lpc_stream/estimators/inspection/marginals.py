@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from lpc_stream.encoding.names import is_far, is_term, key_of
 from lpc_stream.encoding.scaling import standardiser
 from lpc_stream.engine.model import Model
 from lpc_stream.learners.additive.knots import Knots
+from lpc_stream.learners.parts.gaussians import Gaussians
 
 
 class Entries(NamedTuple):
@@ -45,7 +46,11 @@ class Marginals:
         has_varied, peaks = scaler.sparse_has_varied[:sparse], scaler.peaks[:sparse]
         usual = np.where(has_varied, np.minimum(peaks, scaler.typical), 1)
         self.usual = np.append(np.ones(dense - 1), usual)
-        self._knots = [each for each in model.state.structs() if isinstance(each, Knots)]
+        found: Any = (
+            [each for each in model.state.structs() if isinstance(each, cls)]
+            for cls in (Knots, Gaussians)
+        )
+        self._knots, self._gaussians = found
 
     def knots_of(self, feature: int) -> Array:
         for knots in self._knots:
@@ -86,15 +91,25 @@ class Marginals:
         return 1.0
 
     def draw(self, rows: int) -> Entries:
-        """Each column apart from the others. The entries ascend by row, and then by column."""
+        """The entries ascend by row, and then by column.
+
+        Numbers go together as in the model's Gaussians, if it has any (a copula). All else is
+        drawn apart.
+        """
         random, every = np.random.default_rng(0), np.arange(rows)
         parts = [Entries(every[:0], every[:0], np.zeros(0))]
 
         def levels() -> Array:
             return (random.permutation(rows) + 0.5) / rows
 
+        joint = self._gaussians[0].sample(rows, random) if self._gaussians else {}
         for feature in np.flatnonzero(self.is_number).tolist():
-            values = self.quantiles(feature, levels())
+            ranks = (
+                joint[feature + 1].argsort().argsort()
+                if feature + 1 in joint
+                else random.permutation(rows)
+            )
+            values = self.quantiles(feature, (ranks + 0.5) / rows)
             values[levels() > self._known_share(feature)] = np.nan
             parts.append(Entries(every, np.full(rows, feature), values))
         # Systematic sampling gives each feature its share, and a row at most one of a column's

@@ -258,12 +258,6 @@ class Blended(Mixer):
         each = enumerate(zip(self.members, np.split(weights, self.starts[1:]), strict=False))
         return [(member, own * self.is_active(place)) for place, (member, own) in each]
 
-    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
-        members = self._weighed_members(first, second)
-        factors = [weights[0] * member.member_slope(first, second) for member, weights in members]
-        dense, sparse = zip(*(m.weights_of(first, second) for m in self.members), strict=True)
-        return np.dot(factors, dense), np.dot(factors, sparse)
-
     def parts_of(self, row: Row, first: int, second: int) -> Array:
         members = self._weighed_members(first, second)
         parts = [m.weighed_parts(row, first, second, own) for m, own in members if own.any()]

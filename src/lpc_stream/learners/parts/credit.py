@@ -43,6 +43,11 @@ def build_up(scorer: Any, row: Row, job: Crediting) -> None:
             before = after
 
 
+def compiled_for(scorer: Any) -> Any:
+    kind: type = type(scorer)
+    return entry_point(build_up, kind, Row, Crediting)
+
+
 def credits(scorer: Any, row: Row, moments: Array, pair: tuple[int, int], weights: Array) -> Array:
     """As `parts_of` gives them, for `scorer.weighed`. The constant has the typical row's margin."""
     raw, moments = row.raw_dense[: row.dense_size], moments[:, : row.dense_size]
@@ -52,6 +57,5 @@ def credits(scorer: Any, row: Row, moments: Array, pair: tuple[int, int], weight
     job = Crediting(first=pair[0], second=pair[1], weights=weights.astype(float))
     job.columns, job.credits = np.flatnonzero(differs), np.zeros(len(raw) + row.sparse_size)
     job.values = np.array([(moments[CENTRE] * is_number)[differs], raw[differs]])
-    kind: type = type(scorer)
-    entry_point(build_up, kind, Row, Crediting)(scorer, row, job)
+    compiled_for(scorer)(scorer, row, job)
     return job.credits

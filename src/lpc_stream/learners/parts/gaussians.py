@@ -238,6 +238,28 @@ class Gaussians(SelfSized):
                 for at in range(0, self.dense_size, LANES):
                     store(roots, (matrix, slot, at), stretch * load(roots, (matrix, slot, at)))
 
+    def sample(self, rows: int, random: np.random.Generator) -> dict[int, Array]:
+        """By dense slot, standardised values from the mixture of all labels. It may be empty."""
+        size, examples = int(self.size[0]), self.counts[:, _EXAMPLES]
+        if not size or not examples.any():
+            return {}
+        labels = examples.cumsum().searchsorted(
+            (random.permutation(rows) + 0.5) / rows * examples.sum()
+        )
+        drawn, is_pooled = random.normal(size=(rows, size)), self.is_pooled()
+        for matrix in [0] if is_pooled else np.unique(labels):
+            chosen = (labels == matrix) | is_pooled
+            samples = (
+                self.pooled[0] / _POOLED_RIDGE
+                if is_pooled
+                else self.counts[matrix, _SAMPLES] / _RIDGE
+            )
+            root = self.roots[matrix, :size, :size].astype(float)
+            drawn[chosen] = np.linalg.lstsq(root.T, drawn[chosen].T)[0].T / math.sqrt(1 + samples)
+        return dict(
+            zip(self.columns.tolist(), (drawn + self.centres[labels, :size]).T, strict=False)
+        )
+
     def make_room(self, classes: int, columns: Array, max_bytes: int) -> int:
         """The scatters start again if they must be pooled. Gives the bytes that it takes."""
         width = padded(len(columns))

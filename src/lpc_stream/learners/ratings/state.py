@@ -90,12 +90,6 @@ class RatedState(Composite):
         share, ratings = self.share_of(first, second), self.ratings
         return (1 - share) * ratings.trusts[0], share * self.correction.slope(first, second)
 
-    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
-        rated, corrected = self._factors(first, second)
-        both = zip(*(member.weights_of(first, second) for member in self.members), strict=True)
-        dense, sparse = (rated * one + corrected * other for one, other in both)
-        return dense, sparse
-
     def parts_of(self, row: Row, first: int, second: int) -> Array:
         rated, corrected = self._factors(first, second)
         one, other = (member.parts_of(row, first, second) for member in self.members)
