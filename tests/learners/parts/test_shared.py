@@ -1,5 +1,6 @@
 """What the trees and the Gaussians do for a model, and what they must leave as it is."""
 
+import copy
 import io
 import itertools
 import pickle
@@ -288,3 +289,17 @@ def test_a_stored_index_that_is_out_of_range_is_refused(key, at, value):
     state["model"]["tables"][f"shared.{key}"][at] = value
     with pytest.raises(ValueError, match=r"range|none can have"):
         object.__new__(PairwiseClassifier).__setstate__(state)
+
+
+@pytest.mark.parametrize("copies", [1, 20])
+def test_a_rare_labels_mean_does_not_give_its_example_away(copies):
+    xs, ys = table(rows=600)
+    model, means = train(PairwiseClassifier(), xs[:400], ys[:400]), []
+    # The deviations are about 2, so all these share a point of the grid.
+    for secret in (4.0123, 3.9456):
+        twin = copy.deepcopy(model)
+        for x, y in zip(xs[400 : 400 + copies], ys[400:], strict=False):
+            twin.learn_one(dict.fromkeys(x, secret), "rare")
+            twin.learn_one(x, y)
+        means.append(twin._engine.model.state.shared.gaussians.means[5, :6].tolist())
+    assert means == [[4] * 6] * 2

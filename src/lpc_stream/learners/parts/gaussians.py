@@ -15,6 +15,7 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.lanes import (
     LANES,
+    bit_count,
     clip,
     load,
     near_log,
@@ -27,6 +28,7 @@ from lpc_stream.compiled.lanes import (
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import SelfSized, Shape, check_range, resized, table, work
 from lpc_stream.encoding.row import CENTRE, INVERSE
+from lpc_stream.encoding.scaling.sightings import BITS, FREQUENT
 from lpc_stream.encoding.scaling.standardiser import CLIP, LARGEST
 from lpc_stream.learners.linear.second_order import project, step_with_root
 
@@ -50,6 +52,8 @@ _FAR, _SETTLED = 2.0, 16
 _PERIOD = 256
 # No change of scale counts for more than this factor.
 _MOST_STRETCH = 8.0
+# In deviations, at most. A finer grid would say more of a rare label, and of its examples.
+_GRID = 0.5
 _EXAMPLES, _SAMPLES, _LOG_DETERMINANT = range(3)
 # A label's log-likelihood is offset − power · log(1 + factor · distance²).
 _OFFSET, _POWER, _FACTOR = range(3)
@@ -67,6 +71,8 @@ class Gaussians(SelfSized):
     known: Array = table(np.float32, "class", "number", for_learning=True)
     centres: Array = table(np.float32, "class", "number")
     counts: Array = table(np.float64, "class", 3)
+    # A bit for each of a label's examples, by its hash, so that copies count once.
+    sightings: Array = table(np.int32, "class", for_learning=True)
     densities: Array = table(np.float32, 3, "class")
     roots: Array = table(np.float32, "matrix", "number", "number", identity=True)
     # If pooled: each centre times the inverse of the scatter, and the examples in that.
@@ -134,6 +140,25 @@ class Gaussians(SelfSized):
         for label in range(labels):
             is_known = self.counts[label, _EXAMPLES] > 0 and scores[label] > IMPOSSIBLE
             scores[label] = min(scores[label], -IMPOSSIBLE) if is_known else IMPOSSIBLE
+
+    @method
+    def blur(self, label: int, row_hash: int) -> bool:
+        """After `read`. A rare label's mean would give its examples away, so they go on a grid.
+
+        Gives whether any value is left, as a column has no grid until it has varied.
+        """
+        if bit_count(np.int64(self.sightings[label])) >= FREQUENT:
+            return True
+        self.sightings[label] |= 1 << row_hash % BITS
+        is_left = False
+        for at in range(self.dense_size):
+            inverse = self.scaling[INVERSE, at]
+            width = 2.0 ** np.floor(math.log2(_GRID / inverse)) if inverse > 0 else math.nan
+            self.values[at] = np.rint(self.values[at] / width) * width
+            is_left |= self.values[at] == self.values[at]
+        for at in range(0, len(self.columns), LANES):
+            store(self.scaled, at, self.standardised(load(self.values, at), at))
+        return is_left
 
     @method
     def learn(self, label: int) -> None:

@@ -263,7 +263,8 @@ class SharedParts(SelfSized):
         self.counts[label] += 1
         if self.gaussians.size[0]:
             self.gaussians.read(row.raw_dense, row.dense_size)
-            self.gaussians.learn(label)
+            if self.gaussians.blur(label, row.fingerprint):
+                self.gaussians.learn(label)
         surprise = runs.surprise(counters[_RUN], self.counts[label] / counters[_EXAMPLES])
         weight = relative_weight(self.mean_weight, weight) / max(1 + surprise - _USUAL_SURPRISE, 1)
         self.credit[0] += min(weight, 1)
