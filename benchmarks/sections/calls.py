@@ -38,6 +38,7 @@ from lpc_stream import (
 )
 
 _LEARNED, _ASKED, _ROUNDS = 5000, 320, 3
+# For each size of batch, the rows in all.
 _SIZES = {1: 20, 32: _ASKED, 10_000: 10_000}
 _CONTAINERS: dict[str, Callable[[list[Any]], Any]] = {
     "list of dicts": list,
@@ -80,7 +81,7 @@ def _with_names(examples: Examples) -> Examples:
     return examples._replace(xs=[{str(k): v for k, v in x.items()} for x in examples.xs])
 
 
-def cases(only: Sequence[str] = ()) -> Iterator[Case]:
+def cases() -> Iterator[Case]:
     yeast, (images, parents) = datasets.tagging("yeast"), datasets.hierarchy("ImCLEF07A")
     tags = [np.flatnonzero(row).tolist() for row in yeast.y]
     wines = Examples(*datasets.ordinal("winequality-white")).shuffled()
@@ -99,8 +100,7 @@ def cases(only: Sequence[str] = ()) -> Iterator[Case]:
         "wine scores": (MultipartiteRanker(), wines),
         "ImCLEF07A": (HierarchicalClassifier(parents), streams.as_examples(*images)),
     }
-    for name in only or sets:
-        model, examples = sets[name]
+    for name, (model, examples) in sets.items():
         (xs, ys), split = _with_names(examples), min(_LEARNED, len(examples.ys) * 3 // 4)
         # A frame tells the order of the columns, which an array needs.
         model.learn_many(pd.DataFrame(xs[:split]) if _is_numeric(xs) else xs[:split], ys[:split])
@@ -119,7 +119,7 @@ def _each(call: Callable[..., Any], *columns: Sequence[Any], rows: int = 0) -> R
 def _relative(contenders: dict[str, Callable[[], Run]]) -> dict[str, float]:
     """To the first."""
     plain, *others = race(contenders, _ROUNDS).items()
-    print(f"  {plain[0]}: {figure(plain[1].microseconds)} µs", end="")
+    print(f"  {plain[0]}: {figure(plain[1].microseconds)} µs")
     return {name: run.microseconds / plain[1].microseconds for name, run in others}
 
 
@@ -165,21 +165,19 @@ def _lessons(case: Case) -> dict[str, float]:
 def _batches(case: Case, method: str, single: str) -> dict[str, float]:
     learns = method == "learn_many"
 
-    def run(name: str, size: int, build: Callable[[list[Any]], Any] | None) -> Run:
+    def run(name: str, parts: list[list[Any]], rows: int) -> Run:
         call = getattr(copy.deepcopy(case.model) if learns else case.model, name)
-        xs, ys = case.rows(size + _SIZES[size])
-        if not build:
-            return _each(call, *(xs[size:], ys[size:])[: 1 + learns])
-        spans = [slice(start, start + size) for start in range(0, len(ys), size)]
-        parts = [build(xs[span]) for span in spans], [ys[span] for span in spans]
-        return _each(call, *parts[: 1 + learns], rows=_SIZES[size])
+        return _each(call, *parts[: 1 + learns], rows=rows)
 
     found = {}
-    for size in _SIZES:
-        contenders = {single: functools.partial(run, single, max(size, 32), None)}
+    for size, rows in _SIZES.items():
+        xs, ys = case.rows(max(rows, _ASKED) + 1)
+        spans = [slice(1), *(slice(start, start + size) for start in range(1, rows, size))]
+        contenders = {single: functools.partial(run, single, [xs, ys], len(ys) - 1)}
         for name, build in _CONTAINERS.items():
-            if name != "array" or _is_numeric(case.later.xs):
-                contenders[f"{method}|{name}|{size}"] = functools.partial(run, method, size, build)
+            if name != "array" or _is_numeric(xs):
+                parts = [[build(xs[span]) for span in spans], [ys[span] for span in spans]]
+                contenders[f"{method}|{name}|{size}"] = functools.partial(run, method, parts, rows)
         found |= _relative(contenders)
     return found
 

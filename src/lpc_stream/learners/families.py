@@ -36,8 +36,6 @@ class Family(NamedTuple):
     # two together, which no other shrinks to.
     labels_beside_text: float = 2
     for_mixed: tuple[Learner, ...] = ()
-    # Of blends: the family of their first members.
-    unblended: Any = None
 
     def starting_at(self, variant: Learner) -> tuple[Learner, ...]:
         """A variant, and those that it may shrink to."""

@@ -72,7 +72,7 @@ def kinds(model):
 
 def test_it_chooses_its_members_for_the_stream():
     on_table, on_text = (train(PairwiseClassifier(learners.Blend()), *s()) for s in (table, texts))
-    assert kinds(on_table) == ["AdditiveLogistic", "Forest", "Forest", "AROW"]
+    assert kinds(on_table) == ["AdditiveLogistic", "Forest", "Forest", "AROW", "AROW"]
     assert on_text.chosen_learner == learners.Blend([learners.AROW("tied")])
     on_prose = train(on_text.clone(), [{"note": "a few plain words"}], ["a"])
     assert on_prose.chosen_learner == on_text.chosen_learner

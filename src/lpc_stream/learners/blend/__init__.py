@@ -20,8 +20,8 @@ from lpc_stream.learners.table_and_text import TableAndText
 
 _FORESTS = Forest(), Forest(trees=4, budget=400, seed=1)
 _LONE_FOREST = Forest(trees=32)
-# Of the member that forgets, for sudden changes. The default follows a slow drift itself.
-_RATES = (1e-1,)
+# Of the members that forget: one for a slow drift, and one for sudden changes.
+_RATES = 1e-3, 1e-1
 
 
 class Blend(Learner):
@@ -31,7 +31,7 @@ class Blend(Learner):
     ----------
     members
         Up to eight of this package's learners, of which a forest counts as two. Without them it
-        takes the estimator's default learner, and on a table, forests and a learner that forgets.
+        takes the estimator's default learner, and on a table, forests and learners that forget.
 
     Examples
     --------
@@ -90,23 +90,23 @@ def _checked(members: Any) -> tuple[Learner, ...]:
     return tuple(member._frozen() for member in members)
 
 
-def _companies(variant: Learner, rates: tuple[float, ...]) -> list[tuple[Learner, ...]]:
+def _companies(variant: Learner) -> list[tuple[Learner, ...]]:
     """The members that join a variant on a table, and those that are left at the ceiling."""
     if isinstance(variant, TableAndText):
         return [_FORESTS]
     if not isinstance(variant, AROW | AdditiveLogistic):
         return [(_LONE_FOREST,)]
-    forgetful = (AROW(variant.covariance, forgetting=rate) for rate in rates)
+    forgetful = (AROW(variant.covariance, forgetting=rate) for rate in _RATES)
     for_wide = (Neighbours(),) if variant.covariance == "diagonal" else ()
     return [(*_FORESTS, *forgetful, *for_wide), _FORESTS[:1]]
 
 
 @functools.lru_cache(16)
-def blend_family(default: Family, rates: tuple[float, ...] = _RATES) -> Family:
+def blend_family(default: Family) -> Family:
     """Each of the default's variants with its company, and then those for text alone."""
     for_text = default.variants[default.variants.index(default.choose(Layout("text"))) :]
     for_tables = {
-        variant: [Blend([variant, *others]) for others in _companies(variant, rates)]
+        variant: [Blend([variant, *others]) for others in _companies(variant)]
         for variant in default.variants
         if getattr(variant, "covariance", None) != "tied" and not getattr(variant, "sparse", False)
     }
@@ -140,5 +140,4 @@ def blend_family(default: Family, rates: tuple[float, ...] = _RATES) -> Family:
             len(state.roles) == 1 and default.prefers_last(shape, state)
         ),
         for_mixed=(*for_mixed, *with_forest),
-        unblended=default,
     )
