@@ -125,16 +125,12 @@ class TableAndTextState(BlendMember, Composite):
     def has_room(self, entries: int, preferences: int) -> bool:
         return self.text.has_room(entries, preferences) and self.columns.has_room(entries, 0)
 
-    def _text_weights(self, first: int, second: int) -> Array:
-        gain = self.columns.gains[pair_index(first, second), TERMS] * self.text.slopes[0]
-        return gain * self.text.weights_of(first, second)[1]
-
     def parts_of(self, row: Row, first: int, second: int) -> Array:
-        dense, entries = (
-            self.columns.dense_parts(pair_index(first, second), row.dense_size),
-            slice(row.sparse_size),
-        )
-        sparse = self._text_weights(first, second)[row.slots[entries]] * row.sparse[entries]
+        pair, entries = pair_index(first, second), slice(row.sparse_size)
+        dense = self.columns.dense_parts(pair, row.dense_size)
+        gain = self.columns.gains[pair, TERMS] * self.text.slopes[0]
+        _, weights = self.text.weights_of(first, second, row.slots[entries])
+        sparse = gain * weights * row.sparse[entries]
         own = np.concatenate([dense if first < second else -dense, sparse])
         return self.columns.with_shared(row, first, second, own)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -66,12 +67,18 @@ class LabelScores(BlendMember, LearnerState):
     def margin(self, row: Row, first: int, second: int) -> float:
         return self.scores[first] - self.scores[second]
 
-    def sparse_weights_of(self, label: int) -> Array:
+    def sparse_weights_of(self, label: int, slots: Array | slice) -> Array:
         raise NotImplementedError
 
-    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
+    def weights_of(self, first: int, second: int, slots: Any = slice(None)) -> tuple[Array, Array]:
         dense, sparse = self.dense_weights, self.sparse_weights_of
-        return dense[:, first] - dense[:, second], sparse(first) - sparse(second)
+        return dense[:, first] - dense[:, second], sparse(first, slots) - sparse(second, slots)
+
+    def parts_of(self, row: Row, first: int, second: int) -> Array:
+        """A vocabulary may be large, so it reads only the row's own weights."""
+        size, entries = row.dense_size, slice(row.sparse_size)
+        dense, sparse = self.weights_of(first, second, row.slots[entries])
+        return np.concatenate([dense[:size] * row.dense[:size], sparse * row.sparse[entries]])
 
 
 @struct
@@ -108,8 +115,8 @@ class LabelModels(LabelScores):
         weights, variances = self.sparse_weights[:, label], self.sparse_variances[:, label]
         diagonal_step(weights, variances, row.slots, row.sparse[: row.sparse_size], step, beta)
 
-    def sparse_weights_of(self, label: int) -> Array:
-        return self.sparse_weights[:, label]
+    def sparse_weights_of(self, label: int, slots: Array | slice) -> Array:
+        return self.sparse_weights[slots, label]
 
 
 @struct

@@ -235,8 +235,8 @@ class SparseTagModels(TagModels):
             lists.repack(min(roomy, limit + 1), every)
         return was_full
 
-    def sparse_weights_of(self, label: int) -> Array:
-        return self.lists.column(label)
+    def sparse_weights_of(self, label: int, slots: Array | slice) -> Array:
+        return self.lists.column(label, slots)
 
     def resize(self, capacity: Shape) -> Self:
         # The ceiling may have changed.

@@ -100,8 +100,9 @@ class WeightLists(Tables):
         step = np.searchsorted(np.cumsum(counts), counts.sum() / 4) + 1
         return float(np.fmin(np.uint32(step << _SHIFT).view(np.float32), np.inf))
 
-    def column(self, tag: int) -> Array:
-        found = _Choice(weights=np.zeros((1, len(self.sizes)), np.float32), tags=tag)
+    def column(self, tag: int, features: Array | slice) -> Array:
+        heads = self.heads[features]
+        found = _Choice(weights=np.zeros((1, len(heads)), np.float32), tags=tag, numbers=heads)
         _copy_column(self, found)
         return found.weights[0]
 
@@ -233,7 +234,8 @@ def _copy_table(choice: _Choice, target: WeightLists) -> None:
 
 @helper
 def _copy_column(lists: WeightLists, found: _Choice) -> None:
-    for feature, block in enumerate(lists.heads):
+    """Of the lists whose first blocks are the `numbers`."""
+    for feature, block in enumerate(found.numbers):
         while block:
             for lane in range(LANES):
                 if lists.tags[block, lane] == found.tags:
