@@ -14,7 +14,15 @@ from scipy import sparse
 from benchmarks.data import columns, disturbances
 from benchmarks.data.raw import Examples
 from benchmarks.harness.scores import log_loss, share_right
-from lpc_stream import Features, PairwiseClassifier, PairwiseLabelRanker, export, load, save
+from lpc_stream import (
+    Features,
+    PairwiseClassifier,
+    PairwiseLabelRanker,
+    export,
+    learners,
+    load,
+    save,
+)
 from lpc_stream.encoding.profile import strings
 from lpc_stream.encoding.scaling.standardiser import INVERSE_DEVIATION, MEAN
 from lpc_stream.encoding.text.digests import digests_of
@@ -151,6 +159,15 @@ def test_a_delay_that_depends_on_the_label_leaves_probabilities_about_right(cloc
     examples, came, known = columns.installs(rows=40_000, days=3)
     served = columns.serve(PairwiseClassifier(), examples, came, known, clock)
     assert 0.7 < np.mean(served[20_000:]) / np.mean(examples.ys[20_000:]) < 1.6
+
+
+@pytest.mark.parametrize("learner", [None, learners.Forest()], ids=str)
+def test_no_tree_sees_the_hours_of_a_clocks_first_day(learner):
+    hours = np.arange(1200) // 60
+    xs = [{"at": f"2025-03-03T{hour:02}:{n % 60:02}", "a": n % 7} for n, hour in enumerate(hours)]
+    model = train(PairwiseClassifier(learner), xs, (hours % 2).tolist())
+    chances = [model.predict_proba_one(x | {"a": 1})[1] for x in xs[::60]]
+    assert np.ptp(chances) == 0
 
 
 def test_an_export_leaves_a_clock_out_and_holds_none_of_its_values():

@@ -194,7 +194,9 @@ class Clocks(Tables):
             rounds = _ROUNDS_TO_LEARN if learns else _ROUNDS_TO_USE
             code, slot, days = cycle[0], cycle[1], cycle[2] * rounds
             if self.is_clock_date(slot) and self.courses[slot, _SPAN] < days:
-                if code < 0:
-                    row.dense[~code] = 0
+                if code < 0 and row.raw_dense[~code] > 0:
+                    # Trees read the raw values, where an unknown one would still give it away.
+                    row.withhold(~code)
+                    row.dense[~code] = row.raw_dense[~code] = 0
                 for entry in range(row.sparse_size * (code >= 0)):
                     row.sparse[entry] *= row.slots[entry] != code

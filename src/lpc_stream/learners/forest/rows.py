@@ -60,7 +60,8 @@ class Rows(Struct):
         for entry in range(row.sparse_size):
             slot, value = row.slots[entry], _stored(row.raw_sparse[entry])
             is_skipped = skips_terms and (scaler.term_kinds[slot] > 0 or scaler.is_id[slot])
-            if size < MOST_SPARSE and not is_skipped:
+            # The scaler hides a clock's first hours by scaling them to 0.
+            if size < MOST_SPARSE and row.sparse[entry] and not is_skipped:
                 changes += slot != self.slots[place, size] or value != self.amounts[place, size]
                 self.slots[place, size], self.amounts[place, size], size = slot, value, size + 1
         for entry in range(size, self.sparse_sizes[place]):
