@@ -121,6 +121,11 @@ def call_address(builder: Any, address: Any, arguments: list[Any]) -> Any:
     return builder.call(builder.inttoptr(address, signature.as_pointer()), arguments)
 
 
+def prefetch_at(builder: Any, pointer: Any) -> None:
+    hints = map(cgutils.int32_t, (0, 3, 1))
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), builder.bitcast(pointer, _OBJECT), *hints)
+
+
 def _load_at(builder: Any, address: Any, offset: int, stored_as: Any) -> Any:
     place = builder.gep(address, [cgutils.intp_t(offset)])
     return builder.load(builder.bitcast(place, stored_as.as_pointer()))
@@ -180,10 +185,7 @@ def prefetch(_typing: Any, value: Any) -> Any:
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         for offset in (0, _STRING_HEADER):
-            place = builder.gep(arguments[0], [cgutils.intp_t(offset)])
-            _call(
-                builder, "llvm.prefetch.p0", ir.VoidType(), place, *map(cgutils.int32_t, (0, 3, 1))
-            )
+            prefetch_at(builder, builder.gep(arguments[0], [cgutils.intp_t(offset)]))
         return context.get_dummy_value()
 
     return types.none(borrowed), generate

@@ -18,6 +18,7 @@ from llvmlite import ir
 from numba import config, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from lpc_stream.compiled.cpython import prefetch_at
 from lpc_stream.compiled.jit import kernel
 from lpc_stream.compiled.numba_private import cgutils, item_pointer
 
@@ -50,15 +51,19 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _vector(numba_type))
 
 
-def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array_type, index_type = signature.args[:2]
-    if array_type.layout != "C":
-        raise TypeError("lanes need a contiguous array")
+def _index(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    index_type = signature.args[1]
     if isinstance(index_type, types.BaseTuple):
         typed = zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True)
     else:
         typed = zip([arguments[1]], [index_type], strict=True)
-    index = [context.cast(builder, value, given, types.intp) for value, given in typed]
+    return [context.cast(builder, value, given, types.intp) for value, given in typed]
+
+
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array_type, index = signature.args[0], _index(context, builder, signature, arguments)
+    if array_type.layout != "C":
+        raise TypeError("lanes need a contiguous array")
     if config.BOUNDSCHECK:
         last = [*index[:-1], builder.add(index[-1], cgutils.intp_t(LANES - 1))]
         item_pointer(context, builder, array_type, arguments[0], last, checks=True)
@@ -101,6 +106,20 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
         return builder.sitofp(values, _vector(_WIDE)) if is_whole else values
 
     return (_WIDE if is_whole else _Lanes(array.dtype))(array, index), generate
+
+
+@intrinsic
+def fetch(_typing: Any, array: Any, index: Any) -> Any:
+    """Have `array[index]` brought into the cache, without waiting. It need not exist."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        place = _index(context, builder, signature, arguments)
+        prefetch_at(
+            builder, item_pointer(context, builder, array, arguments[0], place, checks=False)
+        )
+        return context.get_dummy_value()
+
+    return types.none(array, index), generate
 
 
 @intrinsic

@@ -12,7 +12,7 @@ from lpc_stream.encoding.names import ENTRY_BYTES
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.learners.base import LearnerState
 
-_LARGEST_WARM_UP, _BUFFERS = 32 << 20, 64 << 10
+_LARGEST_WARM_UP, _BUFFERS = 32 << 20, 128 << 10
 # So many bytes take some milliseconds to copy. Larger tables grow and shrink in place, by about
 # that much at a time, within address space for at most so many times what they use.
 _STEP_BYTES, _RESERVE = 16 << 20, 32
@@ -43,8 +43,9 @@ def _is_reserve_charged() -> bool:
 class Budget:
     """Shares out `max_memory`.
 
-    An eighth is set aside for the first examples, and a little for buffers. The model gets half of
-    the rest, because while it grows or changes its variant, the old and the new exist side by side.
+    An eighth is set aside for the first examples, and a little for buffers and Python objects. The
+    model gets half of the rest, because while it grows or changes its variant, the old and the new
+    exist side by side.
     """
 
     def __init__(self, max_memory: int, task: type[Tables]) -> None:

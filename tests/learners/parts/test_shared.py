@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special
 
+from benchmarks.data import disturbances
 from lpc_stream import (
     HierarchicalClassifier,
     OrdinalClassifier,
@@ -116,6 +117,33 @@ def test_sorted_classes_that_differ_only_in_their_spread_are_learned():
     assert np.mean(model.predict_many(asked) == ys) > 0.85
 
 
+@pytest.mark.parametrize("order", [disturbances.grouped, disturbances.in_runs])
+def test_a_wide_table_of_categories_may_come_by_class(order):
+    random = np.random.default_rng(1)
+    ys = random.integers(4, size=2500)
+    usual = random.integers(4, size=(4, 70))[ys]
+    X = np.where(random.random(usual.shape) < 0.2, usual, random.integers(4, size=usual.shape))
+    xs, model = [{f"c{n}": "wxyz"[v] for n, v in enumerate(row)} for row in X], PairwiseClassifier()
+    model.learn_many(*order(xs[:2000], ys[:2000].tolist()))
+    assert model.chosen_learner.covariance == "diagonal"
+    assert np.mean(model.predict_many(xs[2000:]) == ys[2000:]) > 0.9
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 2**32), st.integers(2, 11))
+def test_the_categories_are_scored_as_by_naive_bayes(seed, labels):
+    random, model = np.random.default_rng(seed), PairwiseClassifier()
+    X, ys = random.integers(4, size=(301, 5)), np.arange(300) % labels
+    xs = [{f"c{n}": "wxyz"[v] for n, v in enumerate(row)} | {"n": row[0] + 0.5} for row in X]
+    # The copy of a row that has just been learned is passed over.
+    is_new = np.append(True, np.diff(X[:300], axis=0).any(axis=1))
+    train(model, xs[:300], ys.tolist()).predict_one(xs[300])
+    taught = [X[:300][is_new & (ys == label)] for label in range(labels)]
+    slow = [np.log(((rows == X[300]).sum(axis=0) + 0.5) / (len(rows) + 2)).sum() for rows in taught]
+    found = parts_of(model).categories.lags[:labels]
+    np.testing.assert_allclose(found, np.max(slow) - slow, atol=1e-4)
+
+
 @settings(max_examples=6)
 @given(st.integers(0, 2**32))
 def test_a_margin_is_the_weighted_sum_and_its_weights_take_a_newton_step(seed):
@@ -207,6 +235,12 @@ def test_parts_that_new_labels_leave_no_room_for_go():
     assert len(parts_of(model).trees.leaves)
     assert accuracy(model, xs, ys) > 0.3
     assert not len(parts_of(pickle.loads(pickle.dumps(model))).trees.leaves)
+
+
+def test_naive_bayes_gives_way_to_the_trees():
+    model, (xs, ys) = PairwiseClassifier(max_memory=1 << 20), parity(1500, category, category)
+    assert accuracy(train(model, xs[:1000], ys[:1000]), xs[1000:], ys[1000:]) > 0.9
+    assert not parts_of(model).categories.weights.size
 
 
 def test_trees_that_new_labels_leave_no_room_for_start_again():

@@ -150,11 +150,17 @@ class LogisticFilter(SecondOrderPairs):
         """A pair's margin, given that of its own weights."""
         if not self.shared.knows(first, second):
             return own
-        pair, shared = pair_index(first, second), self.shared
-        weights = shared.weights(
-            self.mixes[min(first, second)], self.history[pair], self.order[pair]
-        )
-        return own + total(weights * shared.inputs_of(first, second, own))
+        weights = self.shared.weights(self.mixes[min(first, second)], self.prior_of(first, second))
+        return own + total(weights * self.shared.inputs_of(first, second, own))
+
+    @method
+    def prior_of(self, first: int, second: int) -> int:
+        pair = pair_index(first, second)
+        return self.shared.prior_of(self.history[pair], self.order[pair], self.is_diagonal())
+
+    @method
+    def is_diagonal(self) -> bool:
+        return False
 
     @method
     def parts(self, row: Row, pair: int) -> tuple[float, float, float]:
@@ -409,8 +415,8 @@ class LogisticFilter(SecondOrderPairs):
     def with_shared(self, row: Row, first: int, second: int, own: Array) -> Array:
         if not self.shared.knows(first, second):
             return own
-        pair, moments = pair_index(first, second), self._encoder.scaler.moments(row.dense_size)
-        mix = self.mixes[min(first, second)], self.history[pair], self.order[pair]
+        moments = self._encoder.scaler.moments(row.dense_size)
+        mix = self.mixes[min(first, second)], self.prior_of(first, second)
         return self.shared.parts_of(row, moments, (first, second), own, mix)
 
 
@@ -448,6 +454,10 @@ class _DiagonalFilter(LogisticFilter):
     dense_variances: Array = table(np.float32, "pair", "dense", initial=1, for_learning=True)
     dense_spread, step_dense = DiagonalPairs.dense_spread, DiagonalPairs.step_dense
     reset_dense = DiagonalPairs.reset_dense
+
+    @method
+    def is_diagonal(self) -> bool:
+        return True
 
     @method
     def follow_dense(self, pair: int, found: int) -> None:

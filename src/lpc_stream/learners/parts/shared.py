@@ -1,4 +1,4 @@
-"""What the trees and the Gaussians say of each label, and how a pair weighs that.
+"""What the trees, the Gaussians and naive Bayes say of each label, and how a pair weighs that.
 
 They learn from labels alone, so every shard grows the same ones. A pair's margin is a weighted sum
 of its own, and of the differences between its two labels' scores. The weights follow Newton steps
@@ -35,31 +35,35 @@ from lpc_stream.encoding.row import IS_NUMBER, Row
 from lpc_stream.learners.additive.frame import Frame
 from lpc_stream.learners.linear import kalman, runs
 from lpc_stream.learners.linear.calibration import relative_weight, rough_chance
+from lpc_stream.learners.parts.categories import Categories
 from lpc_stream.learners.parts.credit import credits
 from lpc_stream.learners.parts.gaussians import Gaussians
 from lpc_stream.learners.parts.trees import LARGEST, SHARES, UNKNOWN, WEIGHTS, Trees
 from lpc_stream.preferences.pairs import PreferencePairs
 
 # A pair's inputs: its own margin; the log of the trees' share, their weights, and the chance that
-# both give; and how far a label's Gaussian is behind the best, as it is and by its log.
-_OWN, _SHARE, _WEIGHTS, _CHANCE, _BEHIND, _LOG_BEHIND, _INPUTS = range(7)
+# both give; how far a label's Gaussian is behind the best, as it is and by its log; and the log of
+# the same for its categories.
+_OWN, _SHARE, _WEIGHTS, _CHANCE, _BEHIND, _LOG_BEHIND, _BY_CATEGORIES, _INPUTS = range(8)
 # An input's size is its weight's prior deviation. With more, it adapts sooner and is noisier.
-_SIZES = np.array([0.4, 0.22, 0.3, 0.7, 0.055, 0.22, 1, 1], np.float32)
+_SIZES = np.array([0.4, 0.22, 0.3, 0.7, 0.055, 0.22, 0.22, 1], np.float32)
 _OWN_SIZE = _SIZES * (np.arange(LANES) == _OWN)
 # What a new model's weights start at: with a scatter for each label, and with a pooled one. Sorted
-# rows are no test, so the last two stay: for a sorted pair, and for one whose long runs alternate.
+# rows are no test, so the last three stay: for a sorted pair; for one whose long runs alternate;
+# and for either under a diagonal covariance, whose own margin mostly tells which label came last.
 _PRIORS = (
     np.array(
         [
             [-0.4, 0.2, 0.2, 0, 0.075, 0.2, 0, 0],
             [-0.6, 0.25, 0.25, 0, 0.25, 0.3, 0, 0],
-            [0, 0, 0, 0, 0, 0.5, 0, 0],
-            [0, 0.3, 0, 0, 0, 0.4, 0, 0],
+            [0, 0, 0, 0, 0, 0.5, 0.3, 0],
+            [0, 0.3, 0, 0, 0, 0.4, 0.3, 0],
+            [-0.8, 0, 0, 0, 0, 1, 1, 0],
         ]
     )
     / _SIZES
 )
-_SORTED = 2
+_SORTED, _IN_RUNS, _DIAGONAL = 2, 3, 4
 # A step adds the first over the pair's examples to the weights' variances, within the other two.
 # With less they would lag as the trees grow better; with more, probabilities would be noisier.
 _PROCESS_NOISE, _LEAST_NOISE, _MOST_NOISE = 0.05, 3e-6, 2e-4
@@ -85,6 +89,7 @@ _CLASSES, _NUMBERS, _ALLOWANCE, _IS_DUE, _IS_RESIZED, _EXAMPLES, _PRIOR, _WIDTH,
 class SharedParts(SelfSized):
     trees: Trees
     gaussians: Gaussians
+    categories: Categories
     counters: Array = table(np.int64, 10)
     # The share of the priors that counts. Parts that join a trained model must earn all weight.
     trust: Array = table(np.float64, 1)
@@ -109,10 +114,10 @@ class SharedParts(SelfSized):
     score_routine: int
     learn_routine: int
 
-    roles: ClassVar = ("trees", "gaussians")
+    roles: ClassVar = ("trees", "gaussians", "categories")
 
     def __init__(self) -> None:
-        self.trees, self.gaussians = Trees(), Gaussians()
+        self.trees, self.gaussians, self.categories = Trees(), Gaussians(), Categories()
 
     @method
     def prepare(self, row: Row, labels: int) -> None:
@@ -154,6 +159,9 @@ class SharedParts(SelfSized):
             gaussians.score(labels)
             for label in range(labels):
                 best = max(best, gaussians.scores[label])
+        categories, has_categories = self.categories, len(self.categories.totals) > 0
+        if has_categories:
+            categories.score(trees.values, labels)
         for at in range(0, labels, LANES):
             odds = near_exp(clip(load(trees.sums, (WEIGHTS, at)), 16))
             odds = odds * (load(trees.sums, (SHARES, at)) + _LEAST_SHARE)
@@ -168,6 +176,8 @@ class SharedParts(SelfSized):
             store(by_input, (_CHANCE, 0), load(self.chances, at))
             store(by_input, (_BEHIND, 0), 0 - clip(behind, _MOST_BEHIND))
             store(by_input, (_LOG_BEHIND, 0), 0 - near_log(1 + clip(behind, _MOST_LOG_BEHIND)))
+            lag = load(categories.lags, at) if has_categories else splat(0.0)
+            store(by_input, (_BY_CATEGORIES, 0), 0 - near_log(1 + clip(lag, _MOST_LOG_BEHIND)))
             for lane in range(min(LANES, labels - at)):
                 for place in range(_SHARE, _INPUTS):
                     self.scores[at + lane, place] = _SIZES[place] * by_input[place, lane]
@@ -185,13 +195,13 @@ class SharedParts(SelfSized):
         return differences + load(_OWN_SIZE, 0) * own
 
     @method
-    def prior_of(self, history: Array, order: Array) -> int:
-        is_sorted = runs.is_sorted(history)
-        return _SORTED + int(runs.has_alternated(order)) if is_sorted else self.counters[_PRIOR]
+    def prior_of(self, history: Array, order: Array, is_diagonal: bool) -> int:
+        if not runs.is_sorted(history):
+            return self.counters[_PRIOR]
+        return _DIAGONAL if is_diagonal else _IN_RUNS if runs.has_alternated(order) else _SORTED
 
     @method
-    def weights(self, learned: Array, history: Array, order: Array) -> Any:
-        prior = self.prior_of(history, order)
+    def weights(self, learned: Array, prior: int) -> Any:
         weights = load(_PRIORS, (prior, 0)) * self.trust[0]
         return weights + load(learned, 0) if prior < _SORTED else weights
 
@@ -204,8 +214,8 @@ class SharedParts(SelfSized):
         self, row: Row, moments: Array, pair: tuple[int, int], own: Array, mix: Any
     ) -> Array:
         """Given the parts of a pair's own margin, and the arguments of `weights`."""
-        prior = self.prior_of(*mix[1:])
-        weights = _PRIORS[prior] * self.trust[0] + mix[0] * (prior < _SORTED)
+        learned, prior = mix
+        weights = _PRIORS[prior] * self.trust[0] + learned * (prior < _SORTED)
         return own * (1 + weights @ _OWN_SIZE) + credits(self, row, moments, pair, weights)
 
     @method
@@ -261,6 +271,8 @@ class SharedParts(SelfSized):
         counters[_RUN] = counters[_RUN] * (counters[_LATEST] == label) + 1
         counters[_LATEST] = label
         self.counts[label] += 1
+        if len(self.categories.totals):
+            self.categories.learn(self.trees.values[: padded(row.dense_size)], moments, label)
         if self.gaussians.size[0]:
             self.gaussians.read(row.raw_dense, row.dense_size)
             if self.gaussians.blur(label, row.fingerprint):
@@ -294,9 +306,11 @@ class SharedParts(SelfSized):
             columns = min(padded(width + _SPARE_COLUMNS), _MOST_COLUMNS)
             counters[:_EXAMPLES] = classes, len(numbers), self.allowance, False, True
         left = self.allowance - self.gaussians.make_room(classes, numbers, self.allowance // 2)
+        left -= self.categories.make_room(classes, columns, self.allowance // 8)
         self.trees.make_room(classes, columns, left)
         if not len(self.trees.leaves):
             self.gaussians.clear()
+            self.categories.clear()
             classes = columns = 0
         if counters[_EXAMPLES] <= _YOUNG:
             counters[_PRIOR] = self.gaussians.is_pooled()
@@ -332,10 +346,12 @@ class SharedParts(SelfSized):
         super().check_tables(tables, shape)
         classes, leaves = len(tables["counts"]), tables["trees.leaves"]
         fitting = leaves.shape[2] == classes and (len(leaves) > 0) == (classes > 0)
+        columns = tables["trees.gains"].shape[1]
+        fitting &= tables["categories.weights"].shape in ((0, 0), (columns, classes))
         if not fitting or (
             tables["gaussians.size"][0] and len(tables["gaussians.counts"]) != classes
         ):
-            raise ValueError("the trees and the Gaussians do not have the same labels")
+            raise ValueError("the shared parts do not have the same labels and columns")
         check_range("counters", tables["counters"], 0, 2**62)
         check_range("counters", tables["counters"][_PRIOR], 0, _SORTED)
 
@@ -343,6 +359,8 @@ class SharedParts(SelfSized):
 def score_parts(parts: SharedParts, row: Row) -> int:
     if not parts.read(row):
         parts.score()
+    if row.is_rounded:
+        parts.trees.expect_lesson()
     return 0
 
 

@@ -17,6 +17,7 @@ from lpc_stream.compiled.lanes import (
     LANES,
     bit_count,
     count_lanes,
+    fetch,
     lane_bits,
     load,
     pick,
@@ -109,6 +110,16 @@ class Trees(SelfSized):
                 weights += load(self.leaves, (reached[1, tree], WEIGHTS, at))
             store(self.sums, (SHARES, at), shares * (1 / TREES))
             store(self.sums, (WEIGHTS, at), weights)
+
+    @method
+    def expect_lesson(self) -> None:
+        """After `score`: start to fetch what `learn` and `grow` need, while the pairs learn."""
+        for leaf in self.reached[1]:
+            fetch(self.certainty, (leaf, 0))
+            fetch(self.ages, leaf)
+            fetch(self.notes, (leaf, 0))
+            fetch(self.candidates, (leaf, 0))
+            fetch(self.thresholds, (leaf, 0))
 
     @method
     def learn(self, label: int, chances: Array, weight: float) -> None:
