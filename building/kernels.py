@@ -14,7 +14,7 @@ _SCRIPT = (
     "import sys; from lpc_stream.compiled.numba_private import IS_TESTED;"
     "IS_TESTED or sys.exit(1);"
     "from lpc_stream.cli.commands import precompile;"
-    "precompile.compile_in_processes(precompile.usual_models())"
+    "precompile.compile_for_wheel()"
 )
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from lpc_stream import files
-from lpc_stream.cli.main import main
+from lpc_stream.cli.main import collect_seldom, main
 
 # Seeded, and with no deadline: a test's first example may have to compile a kernel.
 settings.register_profile(
@@ -14,6 +14,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+# Any test of the command would do this, and so change the tests that follow it.
+collect_seldom()
 
 
 @pytest.fixture

@@ -89,9 +89,9 @@ def test_a_wheel_is_tagged_by_whether_its_kernels_compiled(
     private.write_text(private.read_text().replace("IS_TESTED = ", f"IS_TESTED = {is_tested} and "))
     # One small kernel stands for them all.
     (tmp_path / "src/lpc_stream/cli/commands/precompile.py").write_text(
-        "from lpc_stream.compiled.jit import helper\nusual_models = list\n"
+        "from lpc_stream.compiled.jit import helper\n"
         "def probe(n: int): return n\n"
-        f"def compile_in_processes(_): {script}\n"
+        f"def compile_for_wheel(): {script}\n"
     )
     run(sys.executable, "-m", "build", "--wheel", "--no-isolation", cwd=tmp_path)
     [built] = tmp_path.glob("dist/*.whl")

@@ -8,7 +8,7 @@ from lpc_stream.estimators.contents import Contents
 
 
 def test_every_defaults_work_can_be_sent_to_another_process():
-    for model in precompile.usual_models() + precompile._other_models():
+    for model in precompile._usual_models():
         units = Contents(model).units()
         assert pickle.loads(pickle.dumps(units)) == units != []
 

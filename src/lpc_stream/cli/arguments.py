@@ -50,7 +50,7 @@ def parser() -> argparse.ArgumentParser:
     export = command("export", "write a smaller copy of a model, for predicting only")
     export.add_argument("model", type=Path, metavar="MODEL")
     export.add_argument("copy", type=Path, metavar="COPY")
-    precompile = command("precompile", "compile ahead for these models, or else for all defaults")
+    precompile = command("precompile", "compile ahead for these models, or else for the usual ones")
     precompile.add_argument("models", type=Path, nargs="*", metavar="MODEL")
     return main
 

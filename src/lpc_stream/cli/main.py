@@ -17,9 +17,15 @@ from lpc_stream.cli.arguments import parser
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
+def collect_seldom() -> None:
+    """Searching Numba's objects for garbage takes an eighth of the time to import and compile."""
+    gc.set_threshold(100_000)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     flags = parser().parse_args(arguments)
     flags.warnings = output.Warnings()
+    collect_seldom()
     # Otherwise Python would end by searching all of Numba's objects for garbage.
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -98,10 +98,16 @@ class Unit(NamedTuple):
 
     def compile(self) -> None:
         entry_points = EntryPoints(state := self.learner._new_state(), self.task)
-        for scorer in (each for each in state.structs() if hasattr(each, "weighed")):
-            credit.compiled_for(scorer)
         for function in self.functions:
             entry_points[function]
+        for scorer in state.structs() if kernels.weigh_ranked in self.functions else ():
+            if hasattr(scorer, "weighed"):
+                credit.compiled_for(scorer)
+
+    def for_common_calls(self) -> Unit:
+        """Without explanations, importances and the relation of all pairs."""
+        common = kernels.run_dict, kernels.run_batch, kernels.score_dict, kernels.score_batch
+        return self._replace(functions=[each for each in self.functions if each in common])
 
 
 def units_of(learners: Iterable[Learner], task: Task) -> list[Unit]:

@@ -13,6 +13,7 @@ from typing import Any
 
 import lpc_stream
 from lpc_stream.cli import models, output
+from lpc_stream.cli.main import collect_seldom
 from lpc_stream.engine.compiling import Unit, compile_shared
 from lpc_stream.estimators.contents import Contents
 
@@ -20,17 +21,11 @@ from lpc_stream.estimators.contents import Contents
 _MOST_PROCESSES = 8
 
 
-def usual_models() -> list[Any]:
-    """Those whose kernels come in the wheel."""
+def _usual_models() -> list[Any]:
     return [
         lpc_stream.PairwiseClassifier(),
         lpc_stream.PairwiseMultiLabelClassifier(),
         lpc_stream.PairwiseLabelRanker(),
-    ]
-
-
-def _other_models() -> list[Any]:
-    return [
         lpc_stream.PairwiseClassifier(lpc_stream.learners.Blend()),
         lpc_stream.PlackettLuceClassifier(),
         lpc_stream.PlackettLuceRanker(),
@@ -43,23 +38,30 @@ def _other_models() -> list[Any]:
 def run(flags: argparse.Namespace) -> None:
     given = [models.open_model(path)[0] for path in flags.models]
     start = time.monotonic()
-    compile_in_processes(given or usual_models() + _other_models())
+    _compile_all(unit for model in given or _usual_models() for unit in Contents(model).units())
     output.print_fields({"seconds": round(time.monotonic() - start)})
 
 
-def compile_in_processes(estimators: Iterable[Any]) -> None:
+def compile_for_wheel() -> None:
+    """Learning and answering, for most streams. The rest would make an install twice as long."""
+    classifier, tagger, ranker = (Contents(model).units() for model in _usual_models()[:3])
+    units = [*classifier, tagger[0], ranker[0], ranker[-1]]
+    _compile_all(unit.for_common_calls() for unit in units)
+
+
+def _compile_all(units: Iterable[Unit]) -> None:
     # A process types a learner's code once, for all the tasks that use it.
     by_state = collections.defaultdict(list)
-    for estimator in estimators:
-        for unit in Contents(estimator).units():
-            by_state[unit.learner._new_state().compiled_as()].append(unit)
+    for unit in units:
+        by_state[unit.learner._new_state().compiled_as()].append(unit)
     in_processes([compile_shared, *(functools.partial(_compile, u) for u in by_state.values())])
 
 
 def in_processes(jobs: Sequence[Callable[[], object]]) -> None:
     """What they compile, the caller then finds in the disk cache."""
     count = min(multiprocessing.cpu_count(), len(jobs), _MOST_PROCESSES)
-    with futures.ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool:
+    context = multiprocessing.get_context("spawn")
+    with futures.ProcessPoolExecutor(count, context, collect_seldom) as pool:
         try:
             for job in list(map(pool.submit, jobs)):
                 job.result()
