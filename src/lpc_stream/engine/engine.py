@@ -41,6 +41,7 @@ Result = TypeVar("Result")
 # A workspace takes some 200 bytes for each character that it has room for. One that a long text has
 # grown past a 32nd of `max_memory` is not kept after the call.
 _MEMORY_FOR_ROOM, _ALWAYS_KEPT = 200 * 32, 8192
+_MOST_KEYS = 4096
 # By the name of its fast path.
 _KERNELS: dict[str, Callable[..., int]] = {
     "to_learn": run_dict,
@@ -208,6 +209,9 @@ class Engine:
         if model.warm_up:
             request.warm_up, request.is_warming_up = model.warm_up, not replayed
             request.replayed = replayed
+        if isinstance(x, dict):
+            # A wide table that is mostly zeros has far more keys than dense features.
+            model.encoder.recent.reserve(min(len(x), _MOST_KEYS))
         while outcome := self._try(run_dict, ANSWER, None, x, target, weight):
             if outcome == outcomes.NEEDS_TARGET:
                 break

@@ -61,6 +61,7 @@ def learn_row(
     row = workspace.row
     workspace.reader.admit_terms(encoder)
     workspace.reader.forget()
+    learner.expect_row(row, True)
     store(row.marks, 0, 0)
     row.has_marks = task.codec.mark(target, row.marks)
     task.match_names(workspace, encoder.scaler, task.labels_at(learner, target))
@@ -94,6 +95,7 @@ def rank_row(
 ) -> int:
     """Rank the candidates, and return the winner."""
     row = workspace.row
+    learner.expect_row(row, False)
     run(row.routines.scale_row, (encoder.scaler, row, 0))
     task.match_names(workspace, encoder.scaler, learner.labels)
     learner.prepare(row)

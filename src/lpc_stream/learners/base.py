@@ -73,6 +73,10 @@ class LearnerState(Tables):
         return False
 
     @method
+    def expect_row(self, row: Row, learns: bool) -> None:
+        """Start to fetch the weights of a raw row, so that they arrive while it is scaled."""
+
+    @method
     def prepare(self, row: Row) -> None:
         """Do the work that all of a row's margins share. Call it before any method below."""
 

@@ -41,6 +41,8 @@ class Reader(Struct):
     # A list that holds a private copy of the last dict, if one was made.
     held: object
     has_copy: bool
+    # Where the last dict was. If the next is there too, it is probably in the processor's cache.
+    address: int
     # An example is often learned right after it is predicted, and then need not be read again.
     remembered_size: int
     can_remember: bool

@@ -41,7 +41,7 @@ from lpc_stream.encoding.vocabulary.fields import BARE, CATEGORIES, DATE, LENGTH
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 from lpc_stream.encoding.vocabulary.objects import NO_OBJECT
 from lpc_stream.encoding.vocabulary.recent_keys import CODE, FIELD, NOT_ASKED
-from lpc_stream.encoding.vocabulary.recurrence import sort_unseen
+from lpc_stream.encoding.vocabulary.recurrence import expect_unseen, sort_unseen
 from lpc_stream.encoding.vocabulary.sealed_keys import NOT_SEALED
 
 # In place of an item's place in a dict: x itself is the value.
@@ -57,8 +57,10 @@ def read_dict(reader: Reader, encoder: Encoder, x: object) -> int:
     if cpython.is_dict(x) or cpython.set_contains(encoder.rules.dict_types, cpython.type_of(x)):
         size = cpython.dict_size(x)
     if size > 0:
-        is_warm = not reader.has_strings and recent.starts_with(cpython.next_item(x, 0)[2])
-        if not is_warm and _has_read(reader, x, size):
+        is_warm = reader.address == cpython.identity(x)
+        is_warm = is_warm or recent.starts_with(cpython.next_item(x, 0)[2])
+        reader.address = cpython.identity(x)
+        if (reader.has_strings or not is_warm) and _has_read(reader, x, size):
             return reader.outcome
     reader.forget()
     reader.has_copy, reader.outcome, stage = False, UNREADABLE, _AS_GIVEN
@@ -322,6 +324,8 @@ def read_terms(reader: Reader, encoder: Encoder, strings: Strings, first: int, l
     terms, row, lexicon, rules = reader.terms, reader.row, encoder.lexicon, encoder.rules
     terms.words = 0
     end = terms.collect(rules, strings, first, last)
+    for mark in terms.fingerprints[: terms.size]:
+        lexicon.expect(mark)
     row.terms_hash = terms.hash_words()
     for place in range(len(encoder.numbered)):
         value = row.raw_dense[encoder.numbered[place, 0]]
@@ -329,13 +333,13 @@ def read_terms(reader: Reader, encoder: Encoder, strings: Strings, first: int, l
             end = terms.add_id(encoder.numbered[place, 1], int(value), end)
     _read_cells(reader, encoder, strings)
     row.has_text, row.words = terms.has_text and rules.is_weighted, terms.words
-    # Apart from the rest, so that the misses of the cache overlap.
-    codes = terms.codes
     for term in range(terms.size):
-        codes[term] = lexicon.find(terms.fingerprints[term])
-    for term in range(terms.size):
-        if codes[term] != UNSEEN:
-            row.put(codes[term], terms.values[term])
+        terms.codes[term] = code = lexicon.find(terms.fingerprints[term])
+        if code == UNSEEN:
+            expect_unseen(encoder, terms, term)
+        else:
+            encoder.scaler.expect(code)
+            row.put(code, terms.values[term])
     sort_unseen(encoder, terms, row)
     if rules.profiles and len(encoder.scaler.clocks.dates):
         _list_cycles(reader, encoder)

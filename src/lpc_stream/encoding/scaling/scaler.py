@@ -8,7 +8,17 @@ from typing import ClassVar
 import numpy as np
 
 from lpc_stream.compiled.jit import helper, kernel, method, run
-from lpc_stream.compiled.lanes import LANES, any_lane, clip, load, store, total, where, wide_splat
+from lpc_stream.compiled.lanes import (
+    LANES,
+    any_lane,
+    clip,
+    fetch,
+    load,
+    store,
+    total,
+    where,
+    wide_splat,
+)
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Tables, table, work
 from lpc_stream.encoding.names import WORD
@@ -95,6 +105,13 @@ class Scaler(Tables):
     @property
     def dense_uses(self) -> Array:
         return self.statistics[standardiser.USES]
+
+    @method
+    def expect(self, slot: int) -> None:
+        """Start to fetch what it keeps of a sparse feature."""
+        fetch(self.sparse_uses, slot)
+        fetch(self.term_kinds, slot)
+        fetch(self.sightings.sparse, slot)
 
     @method
     def observe(self, row: Row) -> None:

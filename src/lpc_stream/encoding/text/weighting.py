@@ -31,7 +31,7 @@ def weigh_text(scaler: Scaler, row: Row) -> int:
         kind = kinds[slot]
         if kind:
             size = abs(count)
-            frequency = math.copysign(min(size, 1) + _near_log(max(size, 1)), count)
+            frequency = math.copysign(1 + _near_log(size) if size > 1 else size, count)
             row.sparse[entry] = value = frequency * (rarest - _near_log(uses[slot] + np.float32(1)))
             pairs += value * value * (kind == PAIR)
             pieces += value * value * (kind == PIECE)
@@ -46,15 +46,21 @@ def weigh_text(scaler: Scaler, row: Row) -> int:
     of_pairs, of_pieces = fading * _PAIRS * (pairs > 0), fading * (pieces > 0)
     length = max(distinct_words, 1.0 * (pairs + pieces + words > 0))
     unit = length / max((words > 0) + of_pairs + of_pieces, 1.0)
-    for_pairs, for_pieces = math.sqrt(unit * of_pairs / pairs), math.sqrt(unit * of_pieces / pieces)
-    for_words = math.sqrt(unit / words)
+    for_pairs, for_pieces = _root(unit * of_pairs / pairs), _root(unit * of_pieces / pieces)
+    for_words = _root(unit / words)
     for entry in range(row.sparse_size):
+        # A sum, as a choice among the kinds would often be mispredicted.
         kind = kinds[row.slots[entry]]
-        if kind:
-            factor = for_words if kind == WORD else for_pieces if kind == PIECE else for_pairs
-            row.sparse[entry] *= factor if factor < math.inf else 0.0
+        factor = for_words * (kind == WORD) + for_pieces * (kind == PIECE) + (kind == 0)
+        row.sparse[entry] *= factor + for_pairs * (kind == PAIR)
     row.text_squares = length
     return 0
+
+
+@kernel
+def _root(ratio: float) -> float:
+    """0 for an empty block."""
+    return math.sqrt(ratio) if ratio < math.inf else 0.0
 
 
 @kernel

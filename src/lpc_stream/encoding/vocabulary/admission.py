@@ -112,8 +112,10 @@ def _list_keys(encoder: Encoder, row: Row, x: object, new: object) -> int:
         _, position, key, value = cpython.next_item(x, position)
         if not cpython.is_str(key):
             return -1
+        if not abs(cpython.as_float(value, encoder.rules.number_types)) > 0:
+            continue
         code = cpython.get_int(encoder.codes, key, UNSEEN)
-        if code == UNSEEN and abs(cpython.as_float(value, encoder.rules.number_types)) > 0:
+        if code == UNSEEN:
             if cpython.append(new, key):
                 return -1
             name_bytes += _key_bytes(key)

@@ -12,6 +12,7 @@ import numpy as np
 
 from lpc_stream.compiled.eviction import Eviction, Journal
 from lpc_stream.compiled.jit import helper, kernel, method
+from lpc_stream.compiled.lanes import fetch
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import resized
 from lpc_stream.encoding.text.digests import fingerprint
@@ -88,6 +89,11 @@ class Lexicon(Struct):
         while (places[place, 0] != np.int64(mark)) & (places[place, 0] != 0):
             place = (place + np.uint64(1)) & np.uint64(len(places) - 1)
         return place
+
+    @method
+    def expect(self, mark: Any) -> None:
+        """Before `find`, so that the waits for memory of an example's terms overlap."""
+        fetch(self.places, (np.uint64(mark) >> np.uint64(self.shift), 0))
 
     @method
     def find(self, mark: Any) -> int:

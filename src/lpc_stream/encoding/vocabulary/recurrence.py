@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel
-from lpc_stream.compiled.lanes import bit_count
+from lpc_stream.compiled.lanes import bit_count, fetch
 from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, WORD
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling.sightings import FREQUENT
@@ -33,6 +33,21 @@ _ENTERS, _WAITS, _STAYS_OUT = range(3)
 _LONG, _LONGEST = 7, 20
 # A long number enters after so many copies too, as the code in a line of a log must be learned.
 _MANY_COPIES = 32
+
+
+@kernel
+def expect_unseen(encoder: Encoder, terms: Terms, term: int) -> None:
+    """Before `sort_unseen`: start to fetch the term's cell in the doorkeeper."""
+    if terms.fields[term] != NO_FIELD:
+        doorkeeper = encoder.doorkeeper
+        fetch(doorkeeper.cells, doorkeeper.locate(_mark_of(encoder, terms, term))[0])
+
+
+@kernel
+def _mark_of(encoder: Encoder, terms: Terms, term: int) -> Any:
+    """The salt stands for the field, whose number may change."""
+    salt = encoder.fields.facts[SALT, terms.fields[term]]
+    return fingerprint(terms.kinds[term], salt, terms.digests[term])
 
 
 @kernel
@@ -76,8 +91,7 @@ def _verdict(encoder: Encoder, terms: Terms, term: int, bit: int) -> int:
         return _STAYS_OUT if is_ngram else _ENTERS
     if not (is_ngram or (kind == CATEGORY and encoder.fields.facts[HAS_IDS, field])):
         return _ENTERS
-    # The salt stands for the field, whose number may change.
-    terms.marks[term] = fingerprint(kind, encoder.fields.facts[SALT, field], terms.digests[term])
+    terms.marks[term] = _mark_of(encoder, terms, term)
     mask, count = encoder.doorkeeper.look_up(terms.marks[term])
     return _ENTERS if (bit_count(mask | bit) > 1 if is_ngram else count > 0) else _WAITS
 

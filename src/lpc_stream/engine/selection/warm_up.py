@@ -23,6 +23,7 @@ from lpc_stream.engine.workspace import Workspace
 WARM_UP_EXAMPLES = 256
 # A dict and two tuples; and for each entry, its place in the dict, its float and its name.
 _EXAMPLE_BYTES, _ENTRY_BYTES = 400, 150
+_NUMBERS = float, int
 _ARRAYS = "weights", "sizes", "starts", "codes", "named", "shares"
 
 
@@ -134,6 +135,9 @@ class WarmUp(Struct):
             x = self._xs[place]
             if self.is_bulky[place]:
                 is_zero = self._flattener.features.absent == "zero"
+                if is_zero and type(x) is dict:
+                    roles = self._flattener.roles
+                    x = {k: v for k, v in x.items() if type(v) not in _NUMBERS or v or k in roles}
                 cells = self._flattener.simplified(x).items()
                 self._xs[place] = {name: v for name, v in cells if (v != 0 if is_zero else v == v)}
             elif type(x) is not dict:

@@ -244,6 +244,8 @@ class PairwiseEstimator(Inspectable):
         """Learn an example that the lock-free path declined."""
         self._engine.learn(x, y, w)
         self._engine.open_fast_path("to_learn")
+        # It has the same kernel, and a new label has closed both.
+        self._engine.open_fast_path("to_predict")
 
     @locked
     def _ask(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
-from lpc_stream.compiled.lanes import LANES, load, store
+from lpc_stream.compiled.lanes import LANES, fetch, load, store
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.row import Row
@@ -18,6 +18,8 @@ from lpc_stream.learners.linear.second_order import diagonal_spread, diagonal_st
 
 # Features are added to the sums of all labels so many at a time.
 _GROUP = 4
+# The processor fetches the rest of a longer row by itself.
+_MOST_FETCHED = 160
 # For `shrinking_noise`. A word is seldom seen, so even a slight loss tells much about its weight.
 FULL_SPARSE_LOSS, FULL_DENSE_LOSS = 0.03, 0.3
 # A variance's noise as a share of its mean's, which makes up for the slight losses.
@@ -85,6 +87,14 @@ class LabelScores(BlendMember, LearnerState):
 class LabelModels(LabelScores):
     sparse_weights: Array = table(np.float32, "sparse", "label")
     sparse_variances: Array = table(np.float32, "sparse", "label", initial=1, for_learning=True)
+
+    @method
+    def expect_row(self, row: Row, learns: bool) -> None:
+        """The weights are mostly there by the time that it learns."""
+        rows = self.sparse_variances if learns else self.sparse_weights
+        for slot in row.slots[: row.sparse_size]:
+            for label in range(0, min(self.columns(), _MOST_FETCHED), 2 * LANES):
+                fetch(rows, (slot, label))
 
     @method
     def add_sparse_scores(self, row: Row) -> None:

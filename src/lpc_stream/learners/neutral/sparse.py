@@ -9,7 +9,7 @@ import numpy as np
 
 from lpc_stream.compiled.draws import mixed
 from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.lanes import LANES, load, store
+from lpc_stream.compiled.lanes import LANES, fetch, load, store
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Shape, table, work
 from lpc_stream.encoding.row import Row
@@ -40,6 +40,8 @@ _COMMON, _PRIOR_EXAMPLES = 48, 1000
 _USEFUL = 1e-3
 # What `found` may take for each block; and how many it can number.
 _FOUND_BYTES, _MOST_BLOCKS = 8, 2**29 - 2
+# In blocks. A list mostly runs downwards in memory.
+_AHEAD = 8
 _LISTED = "lists.tags", "lists.weights", "lists.variances"
 
 
@@ -61,7 +63,7 @@ class SparseTagModels(TagModels):
     active: Array = work(np.uint32, _MOST_ACTIVE)
     places: Array = work(np.uint16, "label")
     worst: Array = work(np.uint32, GROUPS)
-    # For each feature of the row and each active column: where its weight lies, or 0.
+    # For each feature of the row and each of `places`: where its weight lies, or 0.
     found: Array = array(np.uint32, 2)
 
     roles: ClassVar = (*TagModels.roles, "lists")
@@ -76,9 +78,12 @@ class SparseTagModels(TagModels):
     def add_sparse_scores(self, row: Row) -> None:
         lists, scores = self.lists, self.scores
         links, tags, weights = lists.links, lists.tags, lists.weights
+        for slot in row.slots[: row.sparse_size]:
+            lists.expect(lists.heads[slot])
         for entry in range(row.sparse_size):
             block, value = lists.heads[row.slots[entry]], row.sparse[entry]
             while block:
+                lists.expect(block - _AHEAD)
                 for lane in range(LANES):
                     scores[tags[block, lane]] += value * weights[block, lane]
                 block = links[block]
@@ -115,30 +120,40 @@ class SparseTagModels(TagModels):
         self.active_size = size
 
     @method
+    def find_active(self, feature: int, found: Array) -> None:
+        lists, places, block = self.lists, self.places, self.lists.heads[feature]
+        links, tags = lists.links, lists.tags
+        for place in range(self.active_size + 1):
+            found[place] = 0
+        while block:
+            # The others all go to place 0, as a branch here would often be mispredicted.
+            for lane in range(LANES):
+                found[places[tags[block, lane]]] = LANES * block + lane
+            block = links[block]
+        for at in found[1 : self.active_size + 1]:
+            fetch(lists.variances, (at // LANES, 0))
+
+    @method
     def add_sparse_spreads(self, row: Row) -> None:
         self.list_active()
-        lists, spreads, places, squares = self.lists, self.spreads, self.places, np.float32(0)
-        links, tags, variances = lists.links, lists.tags, lists.variances
+        spreads, variances, squares = self.spreads, self.lists.variances, np.float32(0)
         for value in row.sparse[: row.sparse_size]:
             squares += value * value
         for tag in self.stepped[: self.stepped_size]:
             store(spreads, tag, load(spreads, tag) + squares)
-        for entry in range(self.stepped_entries(row.sparse_size) if self.active_size else 0):
-            block, square = lists.heads[row.slots[entry]], row.sparse[entry] * row.sparse[entry]
-            found = self.found[entry]
+        entries = self.stepped_entries(row.sparse_size) if self.active_size else 0
+        for entry in range(entries):
+            self.find_active(row.slots[entry], self.found[entry])
+        for entry in range(entries):
+            square = row.sparse[entry] * row.sparse[entry]
             for place in range(self.active_size):
-                found[place] = 0
-            while block:
-                for lane in range(LANES):
-                    tag = tags[block, lane]
-                    if places[tag]:
-                        found[places[tag] - 1] = LANES * block + lane
-                        spreads[tag] -= square * (1 - variances[block, lane])
-                block = links[block]
+                block, lane = divmod(self.found[entry, place + 1], LANES)
+                if block:
+                    spreads[self.active[place]] -= square * (1 - variances[block, lane])
         for column in self.active[: self.active_size]:
             # Rounding must not leave a spread smaller than its terms.
             spreads[column] = max(spreads[column], 0) + np.float32(1e-5) * squares
-            places[column] = 0
+            self.places[column] = 0
 
     @method
     def step_sparse_features(self, row: Row) -> None:
@@ -147,7 +162,7 @@ class SparseTagModels(TagModels):
         for entry in range(self.stepped_entries(row.sparse_size)):
             value, may_grow = row.sparse[entry], self.admits(row.slots[entry])
             for place in range(self.active_size):
-                tag, (block, lane) = self.active[place], divmod(self.found[entry, place], LANES)
+                tag, (block, lane) = self.active[place], divmod(self.found[entry, place + 1], LANES)
                 direction = lists.variances[block, lane] * value if block else value
                 step, left = steps[tag] * direction, remaining(rates[tag] * direction * value)
                 if block:

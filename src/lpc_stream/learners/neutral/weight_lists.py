@@ -8,7 +8,7 @@ import numpy as np
 
 from lpc_stream.compiled.eviction import Eviction
 from lpc_stream.compiled.jit import helper, method
-from lpc_stream.compiled.lanes import LANES
+from lpc_stream.compiled.lanes import LANES, fetch
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Shape, Tables, blank, check_array, check_range, table, work
 
@@ -47,6 +47,12 @@ class WeightLists(Tables):
     def _clear(self, blocks: int) -> None:
         self.sizes, self.heads = np.zeros_like(self.sizes), np.zeros_like(self.heads)
         self._allocate(blocks)
+
+    @method
+    def expect(self, block: int) -> None:
+        fetch(self.links, block)
+        fetch(self.tags, (block, 0))
+        fetch(self.weights, (block, 0))
 
     @method
     def append(self, feature: int, tag: int, weight: float, variance: float) -> None:
