@@ -102,7 +102,7 @@ def test_forgetting_takes_back_exactly_the_oldest_examples_steps():
 def test_it_holds_pairs_whose_weights_would_not_fit():
     xs, ys = texts(rows=2000, labels=100, vocabulary=10**5)
     assert accuracy(PairwiseClassifier(learners.DualPerceptron(), max_memory=2**23), xs, ys) > 0.3
-    with pytest.raises(ValueError, match="does not fit"):
+    with pytest.raises(ValueError, match="does not fit"), pytest.warns(match="max_memory"):
         train(PairwiseClassifier(learners.Perceptron(), max_memory=2**23), xs, ys)
 
 
