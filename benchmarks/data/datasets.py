@@ -36,15 +36,6 @@ CLASSIFICATION = {
     "clinc150": "text/clinc150.json.gz",
     "sector": "multiclass/sector.scale.gz",
 }
-# Only the comparison of probabilities uses these.
-_MORE = {
-    "iris": "multiclass/iris.data.gz",
-    "glass": "multiclass/glass.scale.gz",
-    "wine": "multiclass/wine.scale.gz",
-    "poker": "multiclass/poker.data.gz",
-    "svmguide2": "multiclass/svmguide2.txt.gz",
-    "svmguide4": "multiclass/svmguide4.txt.gz",
-}
 
 
 class Stream(NamedTuple):
@@ -79,7 +70,7 @@ def words(texts: list[str]) -> Any:
 @functools.cache
 def classification(name: str) -> Stream:
     """Labels are numbered from 0."""
-    X, y = _read(name, FOLDER / (CLASSIFICATION | _MORE)[name])
+    X, y = _read(name, FOLDER / CLASSIFICATION[name])
     return shuffled(X, np.unique(y, return_inverse=True)[1])
 
 
@@ -87,7 +78,7 @@ def _read(name: str, path: Path) -> tuple[Any, Any]:
     if name == "clinc150":
         texts, y = zip(*json.loads(gzip.decompress(path.read_bytes()))["train"], strict=True)
         return words(list(texts)), y
-    if name not in ("banking77", "shuttle", "plants-margin", "iris", "poker"):
+    if name not in ("banking77", "shuttle", "plants-margin"):
         X, y = load_svmlight_file(str(path))
         return X if name == "sector" else X.toarray(), y
     with gzip.open(path, "rt", encoding="utf-8", newline="") as file:
@@ -253,9 +244,6 @@ def hierarchy(name: str) -> tuple[Stream, dict[str, Any]]:
     nodes = {"/".join(y.split("/")[:depth]) for y in ys for depth in (1, 2, 3)}
     parents = {node: node.rpartition("/")[0] or None for node in nodes}
     return shuffled(np.array([list(x.values()) for x in xs]), np.array(ys, object)), parents
-
-
-DRIFT = ("elec", "weather", "outdoor", "gas")
 
 
 @functools.cache

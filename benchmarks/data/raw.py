@@ -63,6 +63,20 @@ def table(name: str) -> Examples:
     return read_table(f"tables/{name}.csv.gz").shuffled(TABLE_ROWS)
 
 
+def unseen_names() -> list[str]:
+    """Tables on which no constant and no design may be chosen."""
+    return sorted(path.name.removesuffix(".arff.gz") for path in FOLDER.glob("unseen/*.arff.gz"))
+
+
+def unseen(name: str) -> Examples:
+    return _read_arff(f"unseen/{name}.arff.gz").shuffled()
+
+
+def _read_arff(path: str) -> Examples:
+    xs, ys = zip(*files.read(FOLDER / path), strict=True)
+    return Examples(list(map(dict, xs)), list(ys))
+
+
 def drifting(name: str) -> Examples:
     if name in ("outdoor", "gas"):
         stream = drift(name)
@@ -72,8 +86,7 @@ def drifting(name: str) -> Examples:
 
 def eeg() -> Examples:
     """A sensor whose two labels come in runs of some hundred rows."""
-    xs, ys = zip(*files.read(FOLDER / "events/eeg-eye-state.arff.gz"), strict=True)
-    return Examples(list(map(dict, xs)), list(ys))
+    return _read_arff("events/eeg-eye-state.arff.gz")
 
 
 def _stories() -> list[dict[str, Any]]:

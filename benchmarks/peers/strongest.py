@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import functools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import lightgbm
 import numpy as np
 import pandas as pd
-from river import feature_extraction, forest, linear_model, multioutput, optim
+from river import feature_extraction, forest, linear_model, multioutput, optim, tree
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.svm import LinearSVC
 
 from benchmarks.data import streams
 from benchmarks.data.raw import Examples
 from benchmarks.harness.scores import by_cardinality, micro_f1, share_right
 from benchmarks.harness.timing import progressive
-from benchmarks.peers.vowpal import SETTINGS, WORD, tuned_vowpal
+from benchmarks.peers.vowpal import SETTINGS, WORD, Vowpal, tuned_vowpal
 from lpc_stream import learners
 
 # The score, and µs for an example.
@@ -30,13 +33,14 @@ def _tag_matrix(examples: Examples) -> Any:
     return MultiLabelBinarizer().fit_transform(examples.ys) > 0
 
 
-def vowpal(examples: Examples) -> Result:
+def vowpal(examples: Examples) -> tuple[Vowpal, float]:
+    """At its best setting, with that score."""
     tried = ("", "--ngram 2") if "text" in examples.xs[0] else ("",)
     model, best = max((tuned_vowpal(examples, more) for more in tried), key=lambda each: each[1])
     if isinstance(examples.ys[0], list):
         Y = _tag_matrix(examples)
         best = max(best, micro_f1(by_cardinality(model.raw_scores(), Y), Y))
-    return best, model.run().microseconds
+    return model, best
 
 
 def vowpal_with_delay(examples: Examples, delay: int) -> float:
@@ -106,18 +110,34 @@ def random_patches(examples: Examples) -> Result:
     return share_right(answers, y.tolist()), 1e6 * (time.perf_counter() - start) / len(y)
 
 
+def _periods(rows: int) -> Iterator[tuple[slice, slice]]:
+    """The rows of each training, and those that are answered in one batch before the next."""
+    known = _FIRST_FIT
+    while known < rows:
+        yield slice(known), slice(known, known := int(known * _GROWTH))
+
+
 def _retrained(X: Any, y: Any) -> Any:
-    """Each row's probabilities. It answers in batches, between one training and the next."""
-    chances, known = np.zeros((len(y), y.max() + 1)), _FIRST_FIT
-    while known < len(y):
-        due = int(known * _GROWTH)
+    """Each row's probabilities."""
+    chances = np.zeros((len(y), y.max() + 1))
+    for known, asked in _periods(len(y)):
         model = lightgbm.LGBMClassifier(
             min_child_samples=5, reg_lambda=1, n_jobs=1, verbose=-1, random_state=0
-        ).fit(X[:known], y[:known])
-        found = model.predict_proba(X[known:due])
-        chances[known:due, model.classes_] = found[:, : len(model.classes_)]
-        known = due
+        ).fit(X[known], y[known])
+        chances[asked, model.classes_] = model.predict_proba(X[asked])[:, : len(model.classes_)]
     return chances
+
+
+def retrained_svm(examples: Examples) -> Result:
+    texts, y = [x["text"] for x in examples.xs], np.array(examples.ys)
+    hits, start = 0, time.perf_counter()
+    for known, asked in _periods(len(y)):
+        weighting = TfidfVectorizer(
+            token_pattern=WORD.pattern, ngram_range=(1, 2), sublinear_tf=True
+        )
+        model = make_pipeline(weighting, LinearSVC(random_state=0)).fit(texts[known], y[known])
+        hits += np.sum(model.predict(texts[asked]) == y[asked])
+    return hits / len(y), 1e6 * (time.perf_counter() - start) / len(y)
 
 
 def retrained_chances(examples: Examples) -> Any:
@@ -135,4 +155,8 @@ TREES = learners.Forest().trees
 FORESTS = {
     "AMF": functools.partial(forest.AMFClassifier, n_estimators=TREES, seed=0),
     "ARF": functools.partial(forest.ARFClassifier, n_models=TREES, seed=0),
+}
+SINGLE_TREES = {
+    "Hoeffding tree": tree.HoeffdingTreeClassifier,
+    "Mondrian tree": functools.partial(tree.MondrianTreeClassifier, seed=0),
 }

@@ -7,7 +7,6 @@ import itertools
 import json
 import math
 import re
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -98,23 +97,6 @@ class Vowpal:
             workspace.learn(example)
         workspace.finish()
         return scores
-
-    def run_on_file(self) -> Run:
-        """VW's own loop over its own format, less the time that it takes over an empty file."""
-        empty = min(self._time_file([]) for _ in range(2))
-        return Run(self.examples, self._time_file(self.examples) - empty)
-
-    def _time_file(self, examples: list[str]) -> float:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "examples.vw")
-            path.write_text("".join(f"{example}\n" for example in examples))
-            start = time.perf_counter()
-            workspace = vowpalwabbit.Workspace(f"{self.arguments} {self.setting} --data {path}")
-            seconds = time.perf_counter() - start
-            if workspace.get_weighted_examples() != len(examples):
-                raise RuntimeError("Vowpal Wabbit did not read the whole file")
-            workspace.finish()
-        return seconds
 
 
 # Han characters are words for VW too.

@@ -1,26 +1,23 @@
-"""`Blend()` and `Forest()` beside the default, and their speed beside River's forests."""
+"""`Blend()` and `Forest()` beside the default, and what the default's shared parts give."""
 
 from __future__ import annotations
 
 import functools
-import time
 from collections.abc import Callable
-from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
 
 from benchmarks.data import datasets, raw, streams
 from benchmarks.data.raw import Examples
-from benchmarks.harness.report import figure, publish, ratio, score, table
+from benchmarks.harness.report import figure, publish, score, table
 from benchmarks.harness.timing import progressive, race
-from benchmarks.peers.strongest import FORESTS
-from benchmarks.sections import methods, probabilities, ranking, tagging
+from benchmarks.sections import ranking, tagging
+from benchmarks.sections.classification import accuracy
 from lpc_stream import PairwiseClassifier, PairwiseLabelRanker, learners
 
 LEARNERS = {"default": None, "`Forest()`": learners.Forest(), "`Blend()`": learners.Blend()}
 CLASSIC = tuple(datasets.CLASSIFICATION)[:9]
-TIMED = ("letter", "pendigits", "segment", "satimage", "shuttle")
 RANKED = ("iris", "vowel", "housing", "pendigits", "calhousing", "authorship", "wisconsin")
 
 
@@ -53,7 +50,7 @@ def measure_embeddings() -> None:
         kind: lambda xs=xs: progressive(PairwiseClassifier(), xs, y) for kind, xs in kinds.items()
     }
     rows = [
-        [kind, score(methods.accuracy(run.predictions, y)), figure(run.microseconds)]
+        [kind, score(accuracy(run.predictions, y)), figure(run.microseconds)]
         for kind, run in race(contenders).items()
     ]
     publish("embeddings", table(["input", "accuracy", "µs"], rows))
@@ -95,61 +92,9 @@ def measure_accuracy() -> None:
         rows.append(_row(f"{name}: Kendall tau", tau))
     rows = [
         _suite("27 mixed tables", raw.table_names(), raw.table),
-        _suite("the nine tables under Classification", CLASSIC, classic),
+        _suite("nine numeric tables", CLASSIC, classic),
         _suite("nine drifting streams", raw.DRIFTING, raw.drifting),
         *([*row, row[3] - row[1]] for row in rows),
     ]
     rows = [[name, *map(score, scores), f"{least:+.3f}"] for name, *scores, least in rows]
     publish("blend", table(["sets", *LEARNERS, "least gain"], rows))
-
-
-def measure_brier() -> None:
-    rows = []
-    for name, published in probabilities.PUBLISHED.items():
-        models = (PairwiseClassifier(learners.Blend()) for _ in range(5))
-        own, _ = probabilities.cross_validate(models, name, most_passes=1)
-        rows.append([name, score(own), score(min(published))])
-    publish("blend brier", table(["set", "`Blend()`", "best published"], rows))
-
-
-def _call_times(examples: Examples) -> Any:
-    model, times = PairwiseClassifier(learners.Blend()), []
-    for x, y in zip(examples.fresh(), examples.ys, strict=True):
-        start = time.perf_counter()
-        model.predict_one(x)
-        middle = time.perf_counter()
-        model.learn_one(x, y)
-        times += middle - start, time.perf_counter() - middle
-    return 1e3 * np.array(times)
-
-
-def measure_speed() -> None:
-    rows, leads = [], []
-    for name in TIMED:
-        own = classic(name)
-        contenders = {
-            "ours": lambda own=own: progressive(
-                PairwiseClassifier(learners.Blend()), own.fresh(), own.ys
-            )
-        }
-        for peer, new in FORESTS.items():
-            contenders[peer] = lambda own=own, new=new: progressive(new(), own.xs, own.ys)
-        ours, *peers = race(contenders, rounds=2).values()
-        leads.append([peer.microseconds / ours.microseconds for peer in peers])
-        calls = np.percentile(_call_times(own), [99.9, 100])
-        accuracy = score(methods.accuracy(ours.predictions, np.array(own.ys)))
-        rows.append(
-            [name, accuracy, figure(ours.microseconds), *map(ratio, leads[-1]), *map(figure, calls)]
-        )
-    means = (ratio(geometric_mean(each)) for each in zip(*leads, strict=True))
-    rows.append(["geometric mean", "", "", *means, "", ""])
-    header = [
-        "set",
-        "accuracy",
-        "µs",
-        "against AMF",
-        "against ARF",
-        "99.9% of calls, ms",
-        "slowest",
-    ]
-    publish("blend speed", table(header, rows))

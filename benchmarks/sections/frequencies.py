@@ -61,7 +61,7 @@ def measure_log_loss() -> None:
     header = ["set", "default", "`Blend()`", "VW", "River's AMF", "LightGBM"]
     publish("log loss", table(header, shown))
     means[3] += ", AMF"
-    publish_rows("headline", f"log loss on the {len(rows)} with two classes", [means])
+    publish_rows("headline", f"log loss on the {len(rows)} with two classes", [[*means, "", ""]])
 
 
 def _logistic(offset: float) -> Examples:
@@ -75,8 +75,8 @@ def _logistic(offset: float) -> Examples:
 def _row(name: str, examples: Examples) -> list[Any]:
     features = TEXT if "text" in examples.xs[0] else None
     models = (PairwiseClassifier(own, features=features) for own in (None, learners.AROW("auto")))
-    (rate, *ours), (_, *arow) = (_judged(model, examples) for model in models)
-    return [name, rate, *ours, *arow]
+    (rate, ours, _), (_, arow, _) = (_judged(model, examples) for model in models)
+    return [name, rate, ours, arow]
 
 
 def _tag_row(name: str) -> list[str]:
@@ -93,16 +93,14 @@ def _tag_row(name: str) -> list[str]:
 
 
 def measure_frequencies() -> None:
-    rows = [_row(*each) for each in _binary_tables().items()]
-    losses = np.mean([row[1:] for row in rows], axis=0)[[2, 4]]
+    rows = [_row(name, raw.table(name)) for name in ("mammography", "coil2000", "sick", "adult")]
     rows += [_row("logistic data", _logistic(offset)) for offset in (-7.5, -5.2, -3.6)]
     for name in ("stackoverflow", "banking77"):
         xs, ys = raw.text(name)
         rows.append(_row(f"one class of {name}", Examples(xs, [y == ys[0] for y in ys])))
     rows.sort(key=lambda row: row[1])
     shown = [[name, f"{rate:.1%}", *map(score, rest)] for name, rate, *rest in rows]
-    shown.append(["mean of the 11 tables", "", "", score(losses[0]), "", score(losses[1])])
-    header = ["set", "rate", "default: ratio", "log loss", '`AROW("auto")`: ratio', "log loss"]
+    header = ["set", "rate", "default", '`AROW("auto")`']
     publish("class frequencies", table(header, shown))
 
     header = ["examples of the tag so far", "1–2", "3–9", "10–29", "30–99", "100 or more"]

@@ -13,13 +13,12 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.data import datasets
-from benchmarks.harness.report import figure, publish, ratio, score, table
+from benchmarks.harness.report import figure, publish, score, table
 from benchmarks.harness.scores import as_matrix, micro_f1
-from benchmarks.harness.timing import Run, race, timed
+from benchmarks.harness.timing import timed
 from benchmarks.sections.tagging import vowpal_tagger
 from lpc_stream import PairwiseMultiLabelClassifier, learners
 
-_QUERIES = 20
 # Its vote takes so long that it predicts only one example in so many.
 _DUAL_SAMPLING = 20
 # As many as the dense form holds with 30,000 tags.
@@ -78,22 +77,19 @@ def measure_extreme() -> None:
     publish("extreme", table(header, rows))
 
 
-def _validate_dual(X: Any, Y: Any) -> tuple[Any, list[list[str]]]:
-    """One model learns every example, and predicts a sample of them under each threshold."""
-    model = PairwiseMultiLabelClassifier(learners.DualPerceptron(), max_memory=2 << 30)
+def _dual_row(X: Any, Y: Any) -> list[str]:
+    """It learns every example, and predicts a sample of them."""
+    learner, asked, learning = learners.DualPerceptron(), [], 0.0
+    model = PairwiseMultiLabelClassifier(learner, threshold="neutral", max_memory=2 << 30)
     model.precompile()
-    runs: dict[str, list[Run]] = {"cardinality": [], "neutral": []}
-    learning = 0.0
     for row, (x, y) in enumerate(_examples(X, Y)):
-        for model.threshold in runs if row % _DUAL_SAMPLING == 0 else ():
-            runs[model.threshold].append(timed(functools.partial(model.predict_tags_one, x)))
+        if row % _DUAL_SAMPLING == 0:
+            asked.append(timed(functools.partial(model.predict_tags_one, x)))
         learning += timed(functools.partial(model.learn_one, x, y)).seconds / X.shape[0]
-    truth, rows = Y[::_DUAL_SAMPLING].toarray(), []
-    for threshold, own in runs.items():
-        f1 = micro_f1(as_matrix((run.predictions for run in own), truth), truth)
-        milliseconds = 1e3 * (learning + np.mean([run.seconds for run in own]))
-        rows.append([f'`DualPerceptron()`, "{threshold}"', score(f1), figure(milliseconds)])
-    return model, rows
+    truth = Y[::_DUAL_SAMPLING].toarray()
+    f1 = micro_f1(as_matrix((run.predictions for run in asked), truth), truth)
+    milliseconds = 1e3 * (learning + np.mean([run.seconds for run in asked]))
+    return ['`DualPerceptron()`, "neutral"', score(f1), figure(milliseconds)]
 
 
 def measure_many_tags() -> None:
@@ -104,29 +100,5 @@ def measure_many_tags() -> None:
     run = vowpal_tagger(stream).run("--loss_function squared --learning_rate 2")
     f1 = micro_f1(as_matrix(run.predictions, stream.y), stream.y)
     rows.append(["VW", score(f1), figure(run.microseconds / 1e3)])
-    dual, dual_rows = _validate_dual(X, Y)
-    rows += dual_rows
+    rows.append(_dual_row(X, Y))
     publish("many tags", table(["model", "micro-F1", "ms an example"], rows))
-
-    exhaustive, state = dual.clone(), dual.__getstate__()
-    state["arguments"]["search"] = "all"
-    exhaustive.__setstate__(state)
-    more = datasets.like_eur_lex(rows=X.shape[0] + _QUERIES).X[-_QUERIES:]
-    queries = datasets.Stream(more, None).dicts()
-    runs = race(
-        {
-            "QWeighted": lambda: timed(lambda: list(map(dual.predict_tags_one, queries))),
-            "every pair": lambda: timed(lambda: list(map(exhaustive.predict_tags_one, queries))),
-        },
-        rounds=2,
-    )
-    quick, slow = runs.values()
-    if quick.predictions != slow.predictions:
-        raise RuntimeError("QWeighted and asking every pair disagree")
-    tags = len(dual.labels)
-    asked = [np.mean([len(dual.trace_one(x)) for x in queries]), tags * (tags + 1) // 2]
-    rows = [
-        [name, figure(pairs), figure(run.microseconds / 1e3), ratio(slow.seconds / run.seconds)]
-        for (name, run), pairs in zip(runs.items(), asked, strict=True)
-    ]
-    publish("dual search", table(["search", "pairs asked", "ms a prediction", "speed"], rows))

@@ -104,7 +104,7 @@ def _soak() -> list[list[Any]]:
             hits += np.sum(predictions == y)
         memory = [figure(_mebibytes(field) - before) for field in ("VmRSS", "VmHWM")]
         rows.append([million + 1, len(model.labels), score(hits / 1e6), figure(seconds), *memory])
-    return rows
+    return rows[::3]
 
 
 def measure_soak() -> None:
@@ -126,13 +126,9 @@ model.predict_one({"a": 2.0})
 """
 # A constructor, and two targets.
 _TASKS = {
-    "PairwiseClassifier()": "'x', 'y'",
     "PairwiseClassifier(lpc_stream.learners.Blend())": "'x', 'y'",
     "PairwiseMultiLabelClassifier()": "{'x'}, {'y'}",
     "PairwiseLabelRanker()": "['x', 'y'], ['y', 'x']",
-    "PlackettLuceClassifier()": "'x', 'y'",
-    "OrdinalClassifier()": "1, 2",
-    "HierarchicalClassifier({1: 0, 2: 0})": "1, 2",
 }
 
 

@@ -68,15 +68,13 @@ def measure_ranking() -> None:
         X, Y = datasets.ranking(name)
         others = [tau(PairwiseLabelRanker(aggregation=way), name) for way in ("kemeny", "iterated")]
         pairwise, luce = (
-            [tau(ranker(), name, share) for share in (0, 0.3, 0.6)]
+            [tau(ranker(), name, share) for share in (0, 0.6)]
             for ranker in (PairwiseLabelRanker, PlackettLuceRanker)
         )
         shape = f"{len(Y):,} × {X.shape[1]} × {Y.shape[1]}"
         rows.append([name, shape, *map(score, [*pairwise, *luce, *others])])
-    header = ["set", "rows × features × labels", "pairwise", "−30%", "−60%"]
-    publish(
-        "ranking", table([*header, "Plackett-Luce", "−30%", "−60%", "Kemeny", "iterated"], rows)
-    )
+    header = ["set", "rows × features × labels", "pairwise", "−60%"]
+    publish("ranking", table([*header, "Plackett-Luce", "−60%", "Kemeny", "iterated"], rows))
 
 
 def measure_speed() -> None:

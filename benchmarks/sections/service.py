@@ -1,9 +1,8 @@
-"""A wanted precision, labels that change, and draws."""
+"""A wanted precision."""
 
 from __future__ import annotations
 
 import gzip
-import itertools
 import json
 from typing import Any
 
@@ -12,13 +11,10 @@ import numpy as np
 from benchmarks.data import raw
 from benchmarks.data.datasets import FOLDER
 from benchmarks.data.raw import Examples
-from benchmarks.harness.report import figure, publish, score, table
-from benchmarks.harness.timing import progressive, race
+from benchmarks.harness.report import publish, score, table
 from benchmarks.sections.real_input import TEXT
 from lpc_stream import (
-    Features,
     PairwiseClassifier,
-    PairwiseLabelRanker,
     PairwiseMultiLabelClassifier,
 )
 
@@ -85,82 +81,6 @@ def _measure_tags() -> None:
     publish("tag precision", table(header, rows))
 
 
-def _measure_cost() -> None:
-    rows = []
-    for name, new in [("banking77", PairwiseClassifier), ("Reuters", PairwiseMultiLabelClassifier)]:
-        examples = raw.text(name)
-
-        def run(precision: float | None, new: Any = new, examples: Examples = examples) -> Any:
-            model = new(precision=precision, features=TEXT)
-            return progressive(model, examples.fresh(), examples.ys, keep=False)
-
-        runs = race({"plain": lambda: run(None), "cautious": lambda: run(0.9)})
-        rows.append([name, *(figure(each.microseconds) for each in runs.values())])
-    publish("precision speed", table(["set", "µs", "with a precision"], rows))
-
-
-def _measure_merges() -> None:
-    (xs, ys), half = raw.text("banking77"), len(raw.text("banking77").ys) // 2
-    model = PairwiseClassifier(features=TEXT)
-    model.learn_many(xs[:half], ys[:half])
-    truth, before = np.array(ys[half:]), model.predict_many(xs[half:])
-    labels, recalls = list(dict.fromkeys(ys)), []
-    for label, into in zip(labels[0:20:2], labels[1:20:2], strict=True):
-        model.merge(label, into=into)
-        own, after = np.isin(truth, [label, into]), model.predict_many(xs[half:])
-        recalls.append([np.mean((before == truth)[own]), np.mean(after[own] == into)])
-    old, new = np.transpose(recalls)
-    row = [len(recalls), score(old.mean()), score(new.mean()), f"{(new - old).min():+.3f}"]
-    publish("merges", table(["merges", "recall before", "after", "least gain"], [row]))
-
-
-def _votes() -> Examples:
-    """Each y is a ranking of two."""
-    rows = raw.cells_of("preference/mtbench-human.csv.gz")[1:]
-    ys = [
-        {"model_a": [a, b], "model_b": [b, a]}.get(winner, [{a, b}])
-        for _, _, _, a, b, _, winner in rows
-    ]
-    return Examples([{"text": row[2]} for row in rows], ys).shuffled()
-
-
-def _algae() -> Examples:
-    xs, cells = raw.read_table("preference/algae.csv.gz").shuffled()
-    return Examples(xs, [[set(tied.split("=")) for tied in cell.split(">")] for cell in cells])
-
-
-def _pair_errors(model: PairwiseLabelRanker, examples: Examples) -> tuple[float, float]:
-    """The mean squared error of each pair's preference, and the share of pairs that are tied."""
-    pairs = []
-    for x, y in zip(*examples, strict=True):
-        found = model.preferences_one(x)
-        tiers = (tied if isinstance(tied, set) else [tied] for tied in y)
-        places = {label: place for place, tied in enumerate(tiers) for label in tied}
-        for a, b in itertools.combinations(sorted(places), 2):
-            pairs.append([found.get((a, b), 0.5), (1 + np.sign(places[b] - places[a])) / 2])
-        model.learn_one(x, y)
-    found, truth = np.transpose(pairs)
-    return np.mean((found - truth) ** 2), np.mean(truth == 0.5)
-
-
-def _measure_draws() -> None:
-    sets: dict[str, tuple[Examples, Features | None]] = {
-        "algae": (_algae(), None),
-        "mtbench-human": (_votes(), TEXT),
-    }
-    rows = []
-    for name, (examples, features) in sets.items():
-        (ignored, tied), (drawn, _) = (
-            _pair_errors(PairwiseLabelRanker(ties=ties, features=features), examples)
-            for ties in ("ignore", "draw")
-        )
-        rows.append([name, f"{tied:.0%}", score(ignored), score(drawn)])
-    publish("draws", table(["set", "tied pairs", '`"ignore"`', '`"draw"`'], rows))
-
-
 def measure_service() -> None:
     _measure_classes()
     _measure_tags()
-    _measure_merges()
-    _measure_draws()
-    _measure_cost()

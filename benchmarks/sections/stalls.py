@@ -1,4 +1,4 @@
-"""How much of a stream's time goes to its slow calls, and how slow the slowest is."""
+"""How slow the slowest calls are, on the way to the memory limit and at it."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.data import raw
 from benchmarks.harness.report import figure, publish, table
-from benchmarks.sections.real_input import TEXT, estimator_for
+from benchmarks.sections.real_input import TEXT
 from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier
 
-_ROUNDS, _SLOW = 3, 10
 _ENDLESS_ROWS, _LABELS, _NEW_WORDS = 260_000, 20, 10
+# A long number would wait to come again, and so never fill the memory.
+_LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
 def _times(model: Any, examples: Iterable[tuple[Any, Any]]) -> Any:
@@ -27,23 +27,6 @@ def _times(model: Any, examples: Iterable[tuple[Any, Any]]) -> Any:
         model.learn_one(x, y)
         times.append(time.perf_counter() - start)
     return 1e6 * np.array(times)
-
-
-def measure_stalls() -> None:
-    streams = {name: raw.table(name) for name in ("adult", "connect-4")}
-    streams |= {name: raw.text(name) for name in ("banking77", "Reuters", "cooking")}
-    rows = []
-    for name, examples in streams.items():
-        model = estimator_for(examples)(features=TEXT if "text" in examples.xs[0] else None)
-        runs = [zip(examples.fresh(), examples.ys, strict=True) for _ in range(_ROUNDS + 1)]
-        times = np.min([_times(model.clone(), run) for run in runs], axis=0)
-        median = np.median(times)
-        share = times[times > _SLOW * median].sum() / times.sum()
-        rows.append(
-            [name, figure(times.mean()), figure(median), f"{share:.0%}", figure(times.max() / 1e3)]
-        )
-    header = ["set", "mean, µs", "median, µs", "time in calls over ten medians", "slowest, ms"]
-    publish("stalls", table(header, rows))
 
 
 def _as_text(words: list[str]) -> dict[str, Any]:
@@ -63,7 +46,7 @@ def _endless(model: Any, encode: Callable[[list[str]], Any]) -> list[str]:
         for row in range(rows):
             full_at.extend([row] if caught and not full_at else [])
             label, new = row % _LABELS, range(row * _NEW_WORDS, (row + 1) * _NEW_WORDS)
-            x = encode(["the", f"own{label}", *map(str, new)])
+            x = encode(["the", f"own{label}", *(str(number).translate(_LETTERS) for number in new)])
             yield x, [label] if is_tagger else label
 
     with warnings.catch_warnings(record=True, action="ignore") as caught:

@@ -136,27 +136,22 @@ def measure_accuracy() -> None:
     header = ["set", "macro-F1", 'with `"per_label"`', "Hamming loss", "with 0.5", "VW's"]
     publish("tag thresholds", table(header, thresholds))
 
-    X, Y = datasets.tagging("Reuters")
-    rows = [[f"{s:.0%}", score(micro_f1(ours(X, datasets.hide(Y, s)), Y))] for s in (0.3, 0.7)]
-    publish("tag unknown", table(["unknown", "micro-F1"], rows))
-
 
 def _times(name: str) -> list[str]:
     stream, (vowpal, _) = datasets.tagging(name), tuned_vowpal(name)
     ys = [{f"t{tag}": own for tag, own in enumerate(y)} for y in stream.y.tolist()]
     xs, ys = stream.dicts(), Examples(ys, []).fresh()
-    lists = [[tag for tag, own in y.items() if own] for y in ys]
+    lists, new = [[tag for tag, own in y.items() if own] for y in ys], PairwiseMultiLabelClassifier
     contenders = {
-        "ours": lambda: progressive(PairwiseMultiLabelClassifier(), xs, ys, keep=False),
-        "lists": lambda: progressive(PairwiseMultiLabelClassifier(), xs, lists, keep=False),
-        "river": lambda: progressive(river_tagger(stream), xs[:RIVER_EXAMPLES], ys, keep=False),
+        "lists": lambda: progressive(new(), xs, lists, keep=False, ask="predict_tags_one"),
         "vw": vowpal.run,
+        "dicts": lambda: progressive(new(), xs, ys, keep=False),
+        "river": lambda: progressive(river_tagger(stream), xs[:RIVER_EXAMPLES], ys, keep=False),
     }
-    own, listed, *others = (run.microseconds for run in race(contenders, rounds=5).values())
-    peers = (cell for t in others for cell in (figure(t), ratio(t / own)))
-    return [name, figure(own), *peers, figure(listed), ratio(others[-1] / listed)]
+    lists, vw, dicts, river = (run.microseconds for run in race(contenders, rounds=5).values())
+    return [name, figure(lists), ratio(vw / lists), figure(dicts), ratio(river / dicts)]
 
 
 def measure_speed() -> None:
-    header = ["set", "ours, µs", "River, µs", "ratio", "VW, µs", "ratio", "lists, µs", "ratio"]
+    header = ["set", "lists, µs", "against VW", "dicts, µs", "against River"]
     publish("tag speed", table(header, [_times(name) for name in TIMED]))
