@@ -73,7 +73,6 @@ SECTIONS = {
     "extreme": many_tags.measure_extreme,
     "tag-splits": tag_splits.measure_splits,
     "ranking": ranking.measure_ranking,
-    "ranking-speed": ranking.measure_speed,
     "duels": contests.measure_duels,
     "simulated-duels": contests.measure_simulations,
     "queries": contests.measure_queries,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,8 +9,8 @@ import numpy as np
 from river import linear_model, optim, preprocessing
 
 from benchmarks.data import datasets
-from benchmarks.harness.report import publish, score, speed_table, table
-from benchmarks.harness.timing import SLOW_PEER_EXAMPLES, progressive, race
+from benchmarks.harness.report import publish, score, table
+from benchmarks.harness.timing import progressive
 from lpc_stream import (
     HierarchicalClassifier,
     MultipartiteRanker,
@@ -21,29 +20,6 @@ from lpc_stream import (
     PlackettLuceRanker,
     metrics,
 )
-
-
-class RiverRanker:
-    """A logistic regression of River's for each pair, and a weighted vote."""
-
-    def __init__(self, labels: int) -> None:
-        self._labels, self._scaler = labels, preprocessing.StandardScaler()
-        pairs = itertools.combinations(range(labels), 2)
-        self._models = {pair: linear_model.LogisticRegression() for pair in pairs}
-
-    def learn_one(self, x: Any, y: list[int]) -> None:
-        self._scaler.learn_one(x)
-        x, places = self._scaler.transform_one(x), {label: place for place, label in enumerate(y)}
-        for (a, b), model in self._models.items():
-            model.learn_one(x, places[a] < places[b])
-
-    def predict_one(self, x: Any) -> list[int]:
-        x, votes = self._scaler.transform_one(x), [0.0] * self._labels
-        for (a, b), model in self._models.items():
-            probabilities = model.predict_proba_one(x)
-            votes[a] += probabilities[True]
-            votes[b] += probabilities[False]
-        return sorted(range(self._labels), key=votes.__getitem__, reverse=True)
 
 
 def tau(model: Any, name: str, deleted: float = 0.0) -> float:
@@ -75,19 +51,6 @@ def measure_ranking() -> None:
         rows.append([name, shape, *map(score, [*pairwise, *luce, *others])])
     header = ["set", "rows × features × labels", "pairwise", "−60%"]
     publish("ranking", table([*header, "Plackett-Luce", "−60%", "Kemeny", "iterated"], rows))
-
-
-def measure_speed() -> None:
-    stream = datasets.ranking("pendigits")
-    xs, ys = stream.dicts(), stream.y.tolist()
-    runs = race(
-        {
-            "`PairwiseLabelRanker()`": lambda: progressive(PairwiseLabelRanker(), xs, ys),
-            "`PlackettLuceRanker()`": lambda: progressive(PlackettLuceRanker(), xs, ys),
-            "River": lambda: progressive(RiverRanker(10), xs[:SLOW_PEER_EXAMPLES], ys),
-        }
-    )
-    publish("ranking speed", speed_table(runs))
 
 
 def _judged(metric: Any, truths: Sequence[Any], answers: Sequence[Any]) -> float:

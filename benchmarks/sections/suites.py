@@ -124,11 +124,13 @@ def _draw(means: dict[str, Result]) -> None:
     axes = Figure(figsize=(6.4, 3.4), layout="constrained").subplots()
     for name, (accuracy, time) in means.items():
         colour, point = "tab:blue" if name in _OURS else "dimgrey", (time, accuracy)
-        label = f"lpc-stream, {name.strip('`')}" if name in _OURS else name
+        label = {"default": "lpc-stream", "`Blend()`": "lpc-stream, Blend()"}.get(name, name)
         axes.scatter(*point, color=colour)
-        axes.annotate(label, point, (0, 6), textcoords="offset points", ha="center", color=colour)
+        axes.annotate(label, point, (6, -3), textcoords="offset points", color=colour)
     axes.set(xscale="log", xlabel="µs to predict and learn an example", ylabel="mean accuracy")
-    axes.margins(0.17, 0.17)
+    axes.margins(0.05, 0.1)
+    # Room for the last names.
+    axes.set_xlim(right=2.5 * axes.get_xlim()[1])
     axes.figure.savefig(PAGE.with_name("tables.png"), dpi=110)
 
 
