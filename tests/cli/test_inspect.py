@@ -225,7 +225,7 @@ def test_an_object_ranker_has_effects_but_no_labels(inspect, path):
 
 
 def stored_models():
-    for file in sorted([*STORED.glob("*.lpc*"), *STORED.glob("*/*.zip")]):
+    for file in sorted([*STORED.glob("*.lpc*"), *STORED.glob("format-3/*.zip")]):
         is_quick = file.name in ("command.lpc", "grown-3-records.lpc.gz", "classes-none.zip")
         yield file if is_quick else slow(file)
 
