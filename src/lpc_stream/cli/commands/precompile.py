@@ -43,7 +43,7 @@ def run(flags: argparse.Namespace) -> None:
 
 
 def compile_for_wheel() -> None:
-    """Learning and answering, for most streams. The rest would make an install twice as long."""
+    """Learning and answering, for most streams. The rest compiles at first need."""
     classifier, tagger, ranker = (Contents(model).units() for model in _usual_models()[:3])
     units = [*classifier, tagger[0], ranker[0], ranker[-1]]
     _compile_all(unit.for_common_calls() for unit in units)
