@@ -46,3 +46,15 @@ def test_it_answers_and_steps_as_a_kalman_filter_on_fading_traces(seed, y):
     came[winner, 3:] -= 1
     expected = traces * (1 - RATES) + came * RATES * SIZES
     np.testing.assert_allclose(correction.traces[:2, 1:7], expected, atol=1e-6)
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 2**32))
+def test_a_runs_surprise_is_minus_the_log_of_its_chance_and_lingers(seed):
+    (xs, ys), model, run, expected = sticky(100, seed), PairwiseClassifier(), 0, 0
+    for n, (x, y) in enumerate(zip(xs, ys, strict=True)):
+        model.learn_one(x, y)
+        run = run * (y == ys[n - 1]) + 1
+        share = (ys[: n + 1 - run].count(y) + 1) / (n + 1 - run + 2)
+        expected = max(0.8 * expected, -np.log(share ** (run - 1)))
+        assert np.isclose(model._engine.model.task.correction.surprise[0], expected)

@@ -30,7 +30,7 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import Shape, Tables, check_range, table, work
 from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import LearnerState
-from lpc_stream.learners.linear import kalman
+from lpc_stream.learners.linear import kalman, runs
 from lpc_stream.learners.linear.calibration import CERTAIN, relative_weight, rough_chance
 from lpc_stream.preferences.pairs import PreferencePairs
 
@@ -56,6 +56,9 @@ _REPLACING, _MOST_REPLACING = 12, 18
 _LATEST, _BEFORE, _RUN, _SWITCHES = range(4)
 # So that the slow log-odds keep their sign.
 _LEAST_GAIN = 0.05
+# The share of a run's surprise that each later row inherits. The start of the next run is no fair
+# test either. With more, a run that came by chance would cost more tests.
+_LINGERING = 0.8
 
 
 @struct
@@ -68,6 +71,11 @@ class Correction(Tables):
     weights: Array = table(np.float64, LANES)
     covariance: Array = table(np.float64, LANES, LANES, identity=True)
     traces: Array = table(np.float32, "label", LANES)
+    # How many examples have had each label, and any.
+    examples: Array = table(np.float64, "label")
+    all_examples: Array = table(np.float64, 1)
+    # Of the present run, by its label's share before it; or what is left of an earlier run's.
+    surprise: Array = table(np.float64, 1)
     # For each slow winner: the label that most often came in its place, and by how many it leads.
     rivals: Array = table(np.int32, "label", 2)
     direction: Array = work(np.float64, LANES)
@@ -135,11 +143,18 @@ class Correction(Tables):
         if note.is_found:
             self.weight = relative_weight(self.mean_weight, note.weigh(weight))
         count_silence(self.silence, note)
+        # The floor spares the slow arithmetic of numbers next to zero.
+        self.surprise[0] = _LINGERING * self.surprise[0] + 1e-20
         if label >= 0:
             if label + 1 != counts[_LATEST]:
                 counts[_BEFORE], counts[_LATEST], counts[_RUN] = counts[_LATEST], label + 1, 0
                 counts[_SWITCHES] += 1
             counts[_RUN] += 1
+            self.examples[label] += 1
+            self.all_examples[0] += 1
+            before = max(self.examples[label] - counts[_RUN], 0) + 1
+            share = before / (max(self.all_examples[0] - counts[_RUN], 0) + 2)
+            self.surprise[0] = max(self.surprise[0], runs.surprise(counts[_RUN], share))
 
     @method
     def follow(self, winner: int, label: int, labels: int) -> None:
@@ -196,6 +211,7 @@ class Correction(Tables):
     def compact(self, axis: str, kept: Array, capacity: Shape | None = None) -> None:
         super().compact(axis, kept, capacity)
         if axis == "label":
+            self.all_examples = self.examples.sum(keepdims=True)
             self.rivals = np.zeros_like(self.rivals)
             self.counts = self.counts * (np.arange(len(self.counts)) > _RUN)
 

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import collections
-import operator
+import itertools
 from typing import Any
 
 from lpc_stream.cli import output
 from lpc_stream.files.cells.spellings import meaning
 from lpc_stream.files.errors import BadRow, shown
+from lpc_stream.learners.linear.runs import BEYOND_CHANCE, surprise
 
 _SHOWN = 5
 # One or two may be a row of totals, or a slip.
 _FEWEST_OF_A_CLASS = 3
 _MOST_CLASSES = 10_000
 _SAMPLE_ROWS = 100_000
-# A file is sorted if its class changes less than this share of the times that a shuffled one's
-# would, and that one would have at least so many changes.
-_FEW_CHANGES, _LEAST_EXPECTED = 0.25, 20
 
 
 class SkippedRows:
@@ -67,26 +65,25 @@ class SkippedRows:
 
 
 class OrderWatch:
+    """A file is sorted if most of its rows are in runs that do not come by chance."""
+
     def __init__(self, name: str, is_on: bool) -> None:
         self._name, self._is_on = name, is_on
-        self._counts: collections.Counter[Any] = collections.Counter()
-        self._changes = -1
-        self._last = None
+        self._labels: list[Any] = []
 
     def see(self, labels: list[Any]) -> None:
         if self._is_on:
-            self._counts.update(labels)
-            self._changes += sum(map(operator.ne, labels, [self._last, *labels]))
-            self._last = labels[-1]
-            if self._counts.total() >= _SAMPLE_ROWS and len(self._counts) > 1:
+            self._labels += labels
+            if len(self._labels) >= _SAMPLE_ROWS:
                 self.check()
 
     def check(self) -> None:
-        if not (self._is_on and self._counts):
+        if not self._is_on:
             return
-        self._is_on, rows = False, self._counts.total()
-        expected = rows - sum(count * count for count in self._counts.values()) / rows
-        if expected >= _LEAST_EXPECTED and self._changes < _FEW_CHANGES * expected:
+        self._is_on, rows, counts = False, len(self._labels), collections.Counter(self._labels)
+        runs = ((label, len(list(run))) for label, run in itertools.groupby(self._labels))
+        unlikely = sum(n for label, n in runs if surprise(n, counts[label] / rows) > BEYOND_CHANCE)
+        if 2 * unlikely > rows or (len(counts) == 1 and rows >= _SAMPLE_ROWS):
             output.say(
                 "warning",
                 f"{self._name} looks sorted by class, which misleads a model that learns in one "

@@ -167,6 +167,8 @@ class Row(Struct):
     continues_example: bool
     # While it is learned: whether it was answered with no other example learned since.
     is_prompt: bool
+    # While it is learned: how unlikely the run of its first label is, in nats.
+    surprise: float
     # While it is answered: whether a pair's log-odds is gain · the learner's + its labels' shifts.
     is_corrected: bool
     gain: float

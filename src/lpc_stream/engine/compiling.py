@@ -19,7 +19,8 @@ from lpc_stream.encoding.scaling.scaler import scale_row
 from lpc_stream.encoding.text.weighting import weigh_text
 from lpc_stream.encoding.vocabulary.admission import admit_keys, admit_terms, count_terms
 from lpc_stream.encoding.vocabulary.recurrence import note_terms
-from lpc_stream.engine import kernels
+from lpc_stream.engine import kernels, steps
+from lpc_stream.engine.batch.kernels import run_batch, score_batch
 from lpc_stream.engine.candidates import choose_candidates
 from lpc_stream.engine.probe import run_probe
 from lpc_stream.engine.task import Task
@@ -37,14 +38,14 @@ def _has_scores(task: Task) -> bool:
 # Each with the tasks that use it.
 ENTRY_POINTS: dict[Function, Callable[[Task], bool]] = {
     kernels.run_dict: lambda _: True,
-    kernels.run_batch: lambda _: True,
-    kernels.weigh_ranked: lambda _: True,
+    run_batch: lambda _: True,
+    steps.weigh_ranked: lambda _: True,
     run_probe: lambda task: not task.why_opaque(),
     kernels.score_dict: lambda task: _has_scores(task) and task.kind != TAGS,
-    kernels.score_batch: _has_scores,
+    score_batch: _has_scores,
     kernels.compare_dict: lambda task: RANKING in task.codec.kinds,
-    kernels.relate_ranked: lambda task: RANKING in task.codec.kinds,
-    kernels.iterate_ranked: lambda task: NOT in task.codec.kinds,
+    steps.relate_ranked: lambda task: RANKING in task.codec.kinds,
+    steps.iterate_ranked: lambda task: NOT in task.codec.kinds,
 }
 # By the input that first needs them. Each fills the field of `Routines` that has its name.
 ROUTINES_FOR: dict[str, tuple[Function, ...]] = {
@@ -95,19 +96,21 @@ class Unit(NamedTuple):
     learner: Learner
     task: type[Task]
     functions: list[Function]
+    explains: bool = True
 
     def compile(self) -> None:
         entry_points = EntryPoints(state := self.learner._new_state(), self.task)
         for function in self.functions:
             entry_points[function]
-        for scorer in state.structs() if kernels.weigh_ranked in self.functions else ():
-            if hasattr(scorer, "weighed"):
+        for scorer in state.structs() if self.explains else ():
+            if hasattr(scorer, "write_credits"):
                 credit.compiled_for(scorer)
 
     def for_common_calls(self) -> Unit:
         """Without explanations, importances and the relation of all pairs."""
-        common = kernels.run_dict, kernels.run_batch, kernels.score_dict, kernels.score_batch
-        return self._replace(functions=[each for each in self.functions if each in common])
+        common = kernels.run_dict, run_batch, kernels.score_dict, score_batch
+        functions = [each for each in self.functions if each in common]
+        return self._replace(functions=functions, explains=False)
 
 
 def units_of(learners: Iterable[Learner], task: Task) -> list[Unit]:

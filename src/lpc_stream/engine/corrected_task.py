@@ -78,6 +78,7 @@ class CorrectedTask(Task):
     ) -> None:
         label, note = self.leader_of(target), workspace.note
         self.correction.count(label, note, weight)
+        workspace.row.surprise = self.correction.surprise[0]
         if note.is_found:
             self.judge_answer(note, target)
         if learner.is_slow() and note.is_found and label >= 0:

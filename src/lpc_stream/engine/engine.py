@@ -41,7 +41,6 @@ Result = TypeVar("Result")
 # A workspace takes some 200 bytes for each character that it has room for. One that a long text has
 # grown past a 32nd of `max_memory` is not kept after the call.
 _MEMORY_FOR_ROOM, _ALWAYS_KEPT = 200 * 32, 8192
-_MOST_KEYS = 4096
 # By the name of its fast path.
 _KERNELS: dict[str, Callable[..., int]] = {
     "to_learn": run_dict,
@@ -194,7 +193,7 @@ class Engine:
     def _follow_profile(self) -> None:
         model, warm_up = self.model, self.model.warm_up
         before = model.flattener.texts
-        texts = model.encoder.find_texts(is_young=False)
+        texts = model_selection.find_texts(model, is_young=False)
         is_replayed = texts != before and warm_up and warm_up.can_replay
         adapting.follow_profile(model, before if is_replayed else texts)
         if is_replayed and warm_up and (choice := better_choice(model, warm_up)):
@@ -210,8 +209,7 @@ class Engine:
             request.warm_up, request.is_warming_up = model.warm_up, not replayed
             request.replayed = replayed
         if isinstance(x, dict):
-            # A wide table that is mostly zeros has far more keys than dense features.
-            model.encoder.recent.reserve(min(len(x), _MOST_KEYS))
+            model.encoder.recent.reserve_for(x)
         while outcome := self._try(run_dict, ANSWER, None, x, target, weight):
             if outcome == outcomes.NEEDS_TARGET:
                 break

@@ -202,7 +202,7 @@ class Model:
         self.learner, self.state = learner, state
         self.kernels = EntryPoints(state, type(self.task))
         state.attach(self.encoder)
-        state.expect(self.task.kind)
+        state.set_kind(self.task.kind)
         if isinstance(state, Shardable):
             state.shard, state.shards = self.shard
         self.capacity = Shape(0, 0, 0)

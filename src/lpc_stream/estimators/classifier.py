@@ -25,7 +25,7 @@ from lpc_stream.engine.batch import batches, passes
 from lpc_stream.engine.codecs import FeedbackCodec
 from lpc_stream.engine.corrected_task import CorrectedTask
 from lpc_stream.engine.engine import Among
-from lpc_stream.engine.kernels import iterate_ranked
+from lpc_stream.engine.steps import iterate_ranked
 from lpc_stream.engine.task import ANSWER
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.estimators.base.classifying import Classifier, Describable

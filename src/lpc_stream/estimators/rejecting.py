@@ -19,8 +19,6 @@ from lpc_stream.learners.linear import runs
 from lpc_stream.preferences.pairs import NOT
 
 _LARGEST_LOGIT = 30.0
-# A label is in a run once so many examples in a row have had it that their chance is below e⁻⁶.
-_SURPRISE = 6.0
 
 
 @kernel
@@ -78,14 +76,11 @@ class Rejecting:
     @method
     def is_fair_test(self: Any, learner: LearnerState, workspace: Workspace, label: int) -> bool:
         """An example that was not served counts only if none are, and not in a run or as a copy."""
-        correction, examples = self.correction, 1.0
+        correction = self.correction
         has_alternated = label < 0 or correction.has_alternated(learner.labels)
         if workspace.note.is_found or not has_alternated:
             return has_alternated
-        for other in range(learner.labels):
-            examples += self.counts[other]
-        share = (self.counts[label] + 1) / examples if label >= 0 else 1.0
-        is_in_run = runs.surprise(correction.run(), share) > _SURPRISE
+        is_in_run = workspace.row.surprise > runs.UNFAIR_SURPRISE
         is_copy = workspace.row.is_repeat and correction.run() > 1
         return not (is_serving(correction.silence) or is_copy or is_in_run)
 

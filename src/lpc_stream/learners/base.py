@@ -73,7 +73,7 @@ class LearnerState(Tables):
         return False
 
     @method
-    def expect_row(self, row: Row, learns: bool) -> None:
+    def prefetch_row(self, row: Row, learns: bool) -> None:
         """Start to fetch the weights of a raw row, so that they arrive while it is scaled."""
 
     @method
@@ -142,7 +142,7 @@ class LearnerState(Tables):
     def attach(self, encoder: Encoder) -> None:
         """Learn where the names of the features are."""
 
-    def expect(self, kind: int) -> None:
+    def set_kind(self, kind: int) -> None:
         """Learn whether its preferences come from classes, tags or rankings."""
 
     @classmethod
@@ -154,17 +154,15 @@ class LearnerState(Tables):
         """Wrap an entry point that was compiled for this state."""
         return entry
 
-    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
-        """The dense and the sparse weights behind `margin(row, first, second)`."""
+    def weights_of(self, first: int, second: int, slots: Any = slice(None)) -> tuple[Array, Array]:
+        """The dense weights behind `margin(row, first, second)`, and those of sparse slots."""
         raise NotImplementedError
 
     def parts_of(self, row: Row, first: int, second: int) -> Array:
         """After `prepare`: each dense feature's part of the margin, then each sparse entry's."""
-        dense, sparse = self.weights_of(first, second)
         size, entries = row.dense_size, slice(row.sparse_size)
-        return np.concatenate(
-            [dense[:size] * row.dense[:size], sparse[row.slots[entries]] * row.sparse[entries]]
-        )
+        dense, sparse = self.weights_of(first, second, row.slots[entries])
+        return np.concatenate([dense[:size] * row.dense[:size], sparse * row.sparse[entries]])
 
 
 class BlendMember:
@@ -222,8 +220,8 @@ class ScoresOnce(BlendMember, LearnerState):
         self.is_scored, self._lengths = False, capacity.lengths(pad=True)
         return super().resize(capacity)
 
-    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
-        return np.zeros(self._lengths["dense"]), np.zeros(self._lengths["sparse"])
+    def weights_of(self, first: int, second: int, slots: Any = slice(None)) -> tuple[Array, Array]:
+        return np.zeros(self._lengths["dense"]), np.zeros(self._lengths["sparse"])[slots]
 
 
 class Shardable:
@@ -299,9 +297,9 @@ class Composite(LearnerState):
         for member in self.members:
             member.attach(encoder)
 
-    def expect(self, kind: int) -> None:
+    def set_kind(self, kind: int) -> None:
         for member in self.members:
-            member.expect(kind)
+            member.set_kind(kind)
 
     def allow(self, parts_bytes: int) -> None:
         having = [member for member in self.members if member.has_axis("leaf")]

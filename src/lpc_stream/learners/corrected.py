@@ -54,6 +54,6 @@ class Corrected(Composite):
                     row, pair, sign, sign * corrector.pair_margin(row, pair), weight
                 )
 
-    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
+    def weights_of(self, first: int, second: int, slots: Any = slice(None)) -> tuple[Array, Array]:
         voter: Any = self.voter
-        return voter.weights_of(first, second)
+        return voter.weights_of(first, second, slots)

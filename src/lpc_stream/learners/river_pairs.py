@@ -161,11 +161,11 @@ class RiverPairs(LearnerState):
         self._models.by_pair = list(tables["models"])
         self._models.names = {import_name(name): key for name, key in tables["names"].items()}
 
-    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
+    def weights_of(self, first: int, second: int, slots: Any = slice(None)) -> tuple[Array, Array]:
         """River's models have none to show."""
         encoder = self._models.encoder
         assert encoder is not None
-        return np.zeros(encoder.dense_size), np.zeros(encoder.sparse_size)
+        return np.zeros(encoder.dense_size), np.zeros(encoder.sparse_size)[slots]
 
 
 def _raising(models: _Models, entry: Callable[..., Any], *arguments: Any) -> Any:

@@ -15,9 +15,10 @@ from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table, work
 from lpc_stream.encoding.layout import TEXT_PROPORTIONS, Layout, Proportions
 from lpc_stream.encoding.row import Row
+from lpc_stream.learners.additive.covariances import FullFilter
 from lpc_stream.learners.additive.curves import Curves
 from lpc_stream.learners.additive.frame import Frame
-from lpc_stream.learners.additive.pairs import SPARSE, TERMS, FullFilter
+from lpc_stream.learners.additive.pairs import SPARSE, TERMS
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.arow.calibrated import CalibratedAROW
 from lpc_stream.learners.base import BlendMember, Composite, Learner, LearnerState, composed
@@ -126,13 +127,10 @@ class TableAndTextState(BlendMember, Composite):
         return self.text.has_room(entries, preferences) and self.columns.has_room(entries, 0)
 
     def parts_of(self, row: Row, first: int, second: int) -> Array:
-        pair, entries = pair_index(first, second), slice(row.sparse_size)
-        dense = self.columns.dense_parts(pair, row.dense_size)
-        gain = self.columns.gains[pair, TERMS] * self.text.slopes[0]
-        _, weights = self.text.weights_of(first, second, row.slots[entries])
-        sparse = gain * weights * row.sparse[entries]
-        own = np.concatenate([dense if first < second else -dense, sparse])
-        return self.columns.with_shared(row, first, second, own)
+        gain = self.columns.gains[pair_index(first, second), TERMS] * self.text.slopes[0]
+        _, weights = self.text.weights_of(first, second, row.slots[: row.sparse_size])
+        terms = gain * weights * row.sparse[: row.sparse_size]
+        return self.columns.parts_of(row, first, second, terms)
 
 
 class TableAndText(Learner):

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.batch.cells import at_row
+from lpc_stream.encoding.batch.errors import at_row
 from lpc_stream.encoding.labels import check_label
 from lpc_stream.encoding.values import is_missing
 from lpc_stream.preferences.pairs import PAIRS

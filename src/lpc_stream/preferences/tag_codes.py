@@ -10,8 +10,8 @@ import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch.batch import Batch
-from lpc_stream.encoding.batch.cells import naming_row
 from lpc_stream.encoding.batch.containers import names_of, read_batch
+from lpc_stream.encoding.batch.errors import naming_row
 from lpc_stream.encoding.labels import Labels, check_label
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.encoding.tag_targets import TagTarget, read_relevance, read_tags

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.batch.cells import at_row
+from lpc_stream.encoding.batch.errors import at_row
 from lpc_stream.encoding.labels import Labels, check_label
 
 

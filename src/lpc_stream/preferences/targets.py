@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpc_stream.encoding.batch.cells import at_row
+from lpc_stream.encoding.batch.errors import at_row
 from lpc_stream.encoding.batch.frames import Frame, has_named_index, is_series
 from lpc_stream.encoding.labels import Labels, check_label
 from lpc_stream.encoding.names import in_canonical_order

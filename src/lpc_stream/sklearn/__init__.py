@@ -14,8 +14,8 @@ from river import base
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch.answers import read_weights
-from lpc_stream.encoding.batch.cells import at_row
 from lpc_stream.encoding.batch.containers import check_not_texts
+from lpc_stream.encoding.batch.errors import at_row
 from lpc_stream.encoding.batch.frames import column_names, is_frame, read_column, read_frame
 from lpc_stream.encoding.names import in_canonical_order
 from lpc_stream.encoding.tag_targets import read_tags

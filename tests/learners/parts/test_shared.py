@@ -160,7 +160,8 @@ def test_a_margin_is_the_weighted_sum_and_its_weights_take_a_newton_step(seed):
         -behind.clip(max=40),
         -np.log1p(behind),
     ]
-    own = state.dense_parts(0, 3).sum()
+    plain = without_parts(copy.deepcopy(model))
+    own = special.logit(plain.predict_proba_one(xs[300])[first])
     sizes, prior = [0.4, 0.22, 0.3, 0.7, 0.055, 0.22], [0.6, 0.2, 0.2, 0, 0.075, 0.2]
     inputs = np.array([own, *(one - other for one, other in scores)])
     mix, covariance = state.mixes[0, :6].copy(), state.mix_covariances[0, :6, :6].copy()

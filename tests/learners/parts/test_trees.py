@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 
-from lpc_stream import PairwiseClassifier
+from lpc_stream import PairwiseClassifier, PairwiseLabelRanker
 from lpc_stream.compiled.lanes import store
 from lpc_stream.learners.parts.trees import TREES, _near
 from tests.support import call, train
@@ -129,3 +130,34 @@ def test_a_threshold_is_a_round_number_on_the_wanted_side(size, sign, deviation,
 @pytest.mark.parametrize("value", [0.0, 5e-324, 1e300, -1e300, np.nan])
 def test_any_value_gives_a_threshold_that_fits_its_table(value):
     assert abs(call(_near, value, 1.0, 1)) < np.finfo(np.float32).max
+
+
+@settings(max_examples=6)
+@given(st.integers(0, 2**32), st.sampled_from([4, 10]))
+def test_a_ranking_teaches_each_label_the_share_of_comparisons_that_it_wins(seed, labels):
+    random, (xs, _) = np.random.default_rng(seed), rows(330, labels, seed)
+    ys = [random.permutation(labels).tolist() for _ in xs]
+    model = train(PairwiseLabelRanker(), xs[:300], ys[:300])
+    inner = model._engine.model
+    for x, (*y, absent) in zip(xs[300:], ys[300:], strict=True):
+        model.predict_one(x)
+        shared, order = inner.state.correction.shared, [inner.labels.indices[each] for each in y]
+        trees, leaves = shared.trees, shared.trees.reached[1].copy()
+        before = copy.deepcopy(trees.tables())
+        shares, weights = before["leaves"][leaves, :, :labels].transpose(1, 0, 2)
+        mean = shares.mean(axis=0)
+        chances = expit(np.log((mean + 0.01) / (1.01 - mean)) + weights.sum(axis=0))
+        np.testing.assert_allclose(shared.chances[:labels], chances, atol=2e-3)
+
+        inner.task.correction.counts[2] = inner.task.correction.surprise[0] = 0
+        model.learn_one(x, y)
+        truth = np.empty(labels)
+        truth[order] = np.linspace(1, 0, len(order))
+        truth[inner.labels.indices[absent]] = mean[inner.labels.indices[absent]]
+        masses, variances = before["certainty"][leaves].T
+        step = (truth - chances) / (1 + variances.sum() * chances * (1 - chances))
+        shares += (truth - shares) / (masses[:, None] + 1)
+        weights += np.outer(variances, step)
+        found = trees.leaves[leaves, :, :labels].transpose(1, 0, 2)
+        np.testing.assert_allclose(found, [shares, weights], atol=1e-3)
+        assert set(trees.noted.tolist()) == set(order[: (labels - 1) // 2])

@@ -45,7 +45,8 @@ def run(flags: argparse.Namespace) -> None:
 def compile_for_wheel() -> None:
     """Learning and answering, for most streams. The rest compiles at first need."""
     classifier, tagger, ranker = (Contents(model).units() for model in _usual_models()[:3])
-    units = [*classifier, tagger[0], ranker[0], ranker[-1]]
+    (usual_tagger, *_), (table_ranker, *_, text_ranker) = tagger, ranker
+    units = [*classifier, usual_tagger, table_ranker, text_ranker]
     _compile_all(unit.for_common_calls() for unit in units)
 
 

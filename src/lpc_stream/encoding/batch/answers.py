@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.batch.cells import naming_row
+from lpc_stream.encoding.batch.errors import naming_row
 from lpc_stream.encoding.batch.frames import is_arrow, is_frame, is_pandas, read_column, unwrapped
 from lpc_stream.encoding.labels import MAX_WEIGHT, check_weight
+
+# With fewer, Polars is quicker to build a frame column by column.
+_MANY_COLUMNS = 32
 
 
 def read_weights(w: Any, rows: int, name: str = "w") -> Array:
@@ -77,6 +80,18 @@ def table_like(X: Any, values: Array, names: Sequence[Any]) -> Any:
     if is_frame(X):
         # The others name columns by strings only, and 1 must not collide with "1".
         show = str if len(set(map(str, names))) == len(names) else repr
-        build = sys.modules["pyarrow"].table if is_arrow(X) else sys.modules["polars"].DataFrame
-        return build(dict(zip(map(show, names), values.T, strict=True)))
+        return _frame(X, values, list(map(show, names)))
     return values
+
+
+def _frame(X: Any, values: Array, names: list[str]) -> Any:
+    """The library takes all values in one call, as a call for each column would cost more."""
+    if is_arrow(X):
+        arrow, rows = sys.modules["pyarrow"], len(values)
+        whole = arrow.array(values.T.ravel())
+        columns = [whole.slice(place * rows, rows) for place in range(len(names))]
+        return arrow.Table.from_arrays(columns, names)
+    polars = sys.modules["polars"]
+    if len(names) < _MANY_COLUMNS or not values.size:
+        return polars.DataFrame(dict(zip(names, values.T, strict=True)))
+    return polars.Series(np.ascontiguousarray(values)).arr.to_struct(names).struct.unnest()

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from lpc_stream.compiled.jit import helper, method, routine, run
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import resized
 from lpc_stream.encoding.batch.batch import Batch
+from lpc_stream.encoding.batch.errors import at_row
 from lpc_stream.encoding.dicts.unfolding import GIVEN_UP, unfold_dict
 from lpc_stream.encoding.dicts.vectors import BUFFER_WORDS, copy_vector
 from lpc_stream.encoding.names import NOTHING, NUMBER, OPEN, PROSE, TEXT, TIME, WRITTEN, is_term
@@ -36,7 +36,6 @@ from lpc_stream.encoding.vocabulary.fields import element_names
 from lpc_stream.encoding.vocabulary.flattener import Flattener, Lengths, check_lengths
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 from lpc_stream.encoding.vocabulary.recent_keys import CODE, RecentKeys
-from lpc_stream.messages import format_message
 
 # The columns of `facts`: 1 + the role, once looked up; 1 + the last row that had a plain value; and
 # whether values repeat, as a dictionary-coded column's do.
@@ -51,21 +50,6 @@ _SHARED_LENGTH = 10_000
 _LENGTH_BIT, _KIND_BIT = 34, 56
 # It has no places, and so never changes.
 _NO_KEYS = RecentKeys()
-
-
-def at_row(index: int, error: Exception) -> Exception:
-    """The same error, naming the row, counted from 0. `row` and `cause` are its two parts."""
-    named: Any = type(error)(format_message("row {}: {}", index, error))
-    named.row, named.cause = index, error
-    return named
-
-
-@contextlib.contextmanager
-def naming_row(index: int) -> Iterator[None]:
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        raise at_row(index, error) from None
 
 
 class _Converter:

@@ -15,7 +15,8 @@ import numpy as np
 
 from lpc_stream.compiled.structs import Array
 from lpc_stream.encoding.batch.batch import Batch
-from lpc_stream.encoding.batch.cells import Cells, naming_row
+from lpc_stream.encoding.batch.cells import Cells
+from lpc_stream.encoding.batch.errors import naming_row
 from lpc_stream.encoding.batch.frames import (
     NUMERIC_KINDS,
     Categorical,

@@ -41,7 +41,7 @@ from lpc_stream.encoding.vocabulary.fields import BARE, CATEGORIES, DATE, LENGTH
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 from lpc_stream.encoding.vocabulary.objects import NO_OBJECT
 from lpc_stream.encoding.vocabulary.recent_keys import CODE, FIELD, NOT_ASKED
-from lpc_stream.encoding.vocabulary.recurrence import expect_unseen, sort_unseen
+from lpc_stream.encoding.vocabulary.recurrence import prefetch_unseen, sort_unseen
 from lpc_stream.encoding.vocabulary.sealed_keys import NOT_SEALED
 
 # In place of an item's place in a dict: x itself is the value.
@@ -325,7 +325,7 @@ def read_terms(reader: Reader, encoder: Encoder, strings: Strings, first: int, l
     terms.words = 0
     end = terms.collect(rules, strings, first, last)
     for mark in terms.fingerprints[: terms.size]:
-        lexicon.expect(mark)
+        lexicon.prefetch(mark)
     row.terms_hash = terms.hash_words()
     for place in range(len(encoder.numbered)):
         value = row.raw_dense[encoder.numbered[place, 0]]
@@ -336,9 +336,9 @@ def read_terms(reader: Reader, encoder: Encoder, strings: Strings, first: int, l
     for term in range(terms.size):
         terms.codes[term] = code = lexicon.find(terms.fingerprints[term])
         if code == UNSEEN:
-            expect_unseen(encoder, terms, term)
+            prefetch_unseen(encoder, terms, term)
         else:
-            encoder.scaler.expect(code)
+            encoder.scaler.prefetch(code)
             row.put(code, terms.values[term])
     sort_unseen(encoder, terms, row)
     if rules.profiles and len(encoder.scaler.clocks.dates):

@@ -107,7 +107,7 @@ class Scaler(Tables):
         return self.statistics[standardiser.USES]
 
     @method
-    def expect(self, slot: int) -> None:
+    def prefetch(self, slot: int) -> None:
         """Start to fetch what it keeps of a sparse feature."""
         fetch(self.sparse_uses, slot)
         fetch(self.term_kinds, slot)

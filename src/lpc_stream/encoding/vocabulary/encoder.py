@@ -25,7 +25,6 @@ from lpc_stream.encoding.names import (
     is_term,
     kind_of,
 )
-from lpc_stream.encoding.profile import strings
 from lpc_stream.encoding.row import Row
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.encoding.scaling.standardiser import COUNT, IS_NEVER_ZERO
@@ -176,19 +175,6 @@ class Encoder(Struct):
     @method
     def room_for_ids(self) -> int:
         return len(self.numbered) * ID_ROOM
-
-    def find_texts(self, is_young: bool) -> frozenset[Hashable]:
-        """Only a model that can learn its examples again may take a text for categories again."""
-        found, fewest = set(self.flattener.texts), 1 if is_young else strings.FEWEST_TEXTS
-        for key, counts in self.fields.counts_by_key().items():
-            if strings.is_text(counts, fewest, self.rules.profiles):
-                found.add(key)
-            elif is_young:
-                found.discard(key)
-        return frozenset(found)
-
-    def find_ids(self) -> set[Hashable]:
-        return {key for key, each in self.fields.counts_by_key().items() if strings.are_ids(each)}
 
     @method
     def may_lack_column(self, row: Row) -> bool:

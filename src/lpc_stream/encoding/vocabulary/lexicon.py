@@ -91,7 +91,7 @@ class Lexicon(Struct):
         return place
 
     @method
-    def expect(self, mark: Any) -> None:
+    def prefetch(self, mark: Any) -> None:
         """Before `find`, so that the waits for memory of an example's terms overlap."""
         fetch(self.places, (np.uint64(mark) >> np.uint64(self.shift), 0))
 

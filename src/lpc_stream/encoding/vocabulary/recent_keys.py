@@ -18,6 +18,8 @@ _NO_HASH = -1
 # A look-up that failed is thus tried again.
 NOT_ASKED = cpython.FAILED
 _SPARE_PLACES = 128
+# A larger dict is a bag of words, whose keys keep no places.
+_MOST_KEYS = 4096
 
 
 @struct
@@ -41,6 +43,10 @@ class RecentKeys(Struct):
             places = columns * 5 // 4 + _SPARE_PLACES
             self.found = np.zeros((0, 4), np.intp)
             self.keys, self.found = [None] * places, np.full((places, 4), _NO_HASH, np.intp)
+
+    def reserve_for(self, x: dict[Any, Any]) -> None:
+        """A wide table that is mostly zeros has far more keys than dense features."""
+        self.reserve(min(len(x), _MOST_KEYS))
 
     @method
     def forget_misses(self) -> None:

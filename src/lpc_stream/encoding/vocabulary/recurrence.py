@@ -36,7 +36,7 @@ _MANY_COPIES = 32
 
 
 @kernel
-def expect_unseen(encoder: Encoder, terms: Terms, term: int) -> None:
+def prefetch_unseen(encoder: Encoder, terms: Terms, term: int) -> None:
     """Before `sort_unseen`: start to fetch the term's cell in the doorkeeper."""
     if terms.fields[term] != NO_FIELD:
         doorkeeper = encoder.doorkeeper

@@ -16,14 +16,14 @@ from lpc_stream.compiled.structs import Array
 from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.batch.answers import read_weights
 from lpc_stream.encoding.batch.batch import Batch
-from lpc_stream.encoding.batch.cells import naming_row
 from lpc_stream.encoding.batch.containers import read_batch
+from lpc_stream.encoding.batch.errors import naming_row
 from lpc_stream.engine import growth, storing
+from lpc_stream.engine.batch.kernels import run_batch, score_batch
 from lpc_stream.engine.batch.passes import NOTHING, SCORE, SCORES, Answers
 from lpc_stream.engine.batch.shards import Shards
 from lpc_stream.engine.batch.threads import Threads
 from lpc_stream.engine.engine import Among, Engine
-from lpc_stream.engine.kernels import run_batch, score_batch
 from lpc_stream.engine.memory import ModelFullError
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.preferences.target_batch import TargetBatch

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
+from lpc_stream.engine.batch.kernels import Pass
 from lpc_stream.engine.batch.threads import ChunkSize
-from lpc_stream.engine.kernels import Pass
 from lpc_stream.engine.task import ANSWER, Task
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.learners.base import TAGS

@@ -20,9 +20,9 @@ from lpc_stream.compiled.tables import Shape
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 from lpc_stream.engine import growth
+from lpc_stream.engine.batch.kernels import Pass, run_batch
 from lpc_stream.engine.batch.threads import FEWEST_ROWS, ChunkSize, RunOnce, Threads
 from lpc_stream.engine.engine import Engine
-from lpc_stream.engine.kernels import Pass, run_batch
 from lpc_stream.engine.model import Model
 from lpc_stream.engine.workspace import Workspace
 from lpc_stream.learners.base import Shardable

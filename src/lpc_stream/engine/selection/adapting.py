@@ -10,6 +10,7 @@ import numpy as np
 from lpc_stream.encoding.layout import FeatureCounts, Layout
 from lpc_stream.encoding.names import is_derived, is_term
 from lpc_stream.encoding.profile.numbering import FOUND, SETTLED
+from lpc_stream.encoding.profile.strings import are_ids
 from lpc_stream.encoding.scaling.standardiser import COUNT
 from lpc_stream.encoding.vocabulary.dropping import drop_sparse
 from lpc_stream.encoding.vocabulary.flattener import FlatRow
@@ -33,7 +34,8 @@ def follow_profile(model: Model, texts: frozenset[Hashable]) -> None:
     numbered = [name for slot in found if not is_derived(name := encoder.dense_names[slot])]
     numbering.verdicts, numbering.news = numbering.verdicts.copy(), np.zeros(1, bool)
     numbering.verdicts[found] = SETTLED
-    ids = flattener.ids.union(encoder.find_ids() - texts, numbered)
+    named = {key for key, counts in encoder.fields.counts_by_key().items() if are_ids(counts)}
+    ids = flattener.ids.union(named - texts, numbered)
     if (texts, ids) != (flattener.texts, flattener.ids):
         flattener.texts, flattener.ids = texts, ids
         follow_roles(encoder)

@@ -25,6 +25,7 @@ from lpc_stream.encoding.names import (
     is_term,
     kind_of,
 )
+from lpc_stream.encoding.profile import strings
 from lpc_stream.encoding.text.digests import sealed_row
 from lpc_stream.encoding.text.prose import is_prose
 from lpc_stream.encoding.vocabulary.doorkeeper import Doorkeeper
@@ -39,8 +40,19 @@ from lpc_stream.engine.selection.warm_up import WarmUp
 from lpc_stream.learners.base import CLASSES, Learner
 
 
+def find_texts(model: Model, is_young: bool) -> frozenset[Hashable]:
+    """Only a model that can learn its examples again may take a text for categories again."""
+    found, fewest = set(model.flattener.texts), 1 if is_young else strings.FEWEST_TEXTS
+    for key, counts in model.encoder.fields.counts_by_key().items():
+        if strings.is_text(counts, fewest, model.encoder.rules.profiles):
+            found.add(key)
+        elif is_young:
+            found.discard(key)
+    return frozenset(found)
+
+
 def better_choice(model: Model, warm_up: WarmUp) -> ModelChoice | None:
-    texts, encoder = model.encoder.find_texts(is_young=True), model.encoder
+    texts, encoder = find_texts(model, is_young=True), model.encoder
     # A narrow table that has brought nothing new can wait for the last look.
     is_quiet = encoder.is_narrow and encoder.size == warm_up.features and not encoder.sparse_size
     if is_quiet and texts == model.flattener.texts and not warm_up.has_ended:

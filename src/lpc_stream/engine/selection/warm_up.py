@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lpc_stream.compiled import cpython
-from lpc_stream.compiled.jit import method
+from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import resized
 from lpc_stream.encoding.names import NOTHING
@@ -23,8 +23,19 @@ from lpc_stream.engine.workspace import Workspace
 WARM_UP_EXAMPLES = 256
 # A dict and two tuples; and for each entry, its place in the dict, its float and its name.
 _EXAMPLE_BYTES, _ENTRY_BYTES = 400, 150
-_NUMBERS = float, int
 _ARRAYS = "weights", "sizes", "starts", "codes", "named", "shares"
+
+
+@kernel
+def _without_zeros(numbers: Any, number_types: Any) -> Any:
+    """A new dict, from a private one. It may fail."""
+    kept, position = cpython.new_dict(), 0
+    for _ in range(cpython.dict_size(numbers) if cpython.identity(kept) else 0):
+        _, position, key, item = cpython.next_item(numbers, position)
+        if cpython.as_float(item, number_types) != 0 and cpython.put(kept, key, item):
+            cpython.release(kept)
+            return cpython.nothing()
+    return kept
 
 
 @struct
@@ -99,12 +110,15 @@ class WarmUp(Struct):
         return self.is_selected_at(self.count + 1, self.bytes_left - self.sizes[self.count])
 
     @method
-    def hold(self, x: Any) -> bool:
+    def hold(self, x: Any, number_types: Any, drops_zeros: bool) -> bool:
         """After `note`: take the example itself. Whether that succeeded."""
         if not cpython.is_dict(x):
             cpython.set_item(self.xs, self.count, x)
             return True
         private = cpython.copy_dict(x)
+        if drops_zeros and cpython.identity(private):
+            whole, private = private, _without_zeros(private, number_types)
+            cpython.release(whole)
         if cpython.identity(private):
             cpython.set_item(self.xs, self.count, private)
             cpython.release(private)
@@ -135,9 +149,6 @@ class WarmUp(Struct):
             x = self._xs[place]
             if self.is_bulky[place]:
                 is_zero = self._flattener.features.absent == "zero"
-                if is_zero and type(x) is dict:
-                    roles = self._flattener.roles
-                    x = {k: v for k, v in x.items() if type(v) not in _NUMBERS or v or k in roles}
                 cells = self._flattener.simplified(x).items()
                 self._xs[place] = {name: v for name, v in cells if (v != 0 if is_zero else v == v)}
             elif type(x) is not dict:

@@ -14,7 +14,7 @@ from lpc_stream.encoding.batch.answers import rankings_like
 from lpc_stream.encoding.labels import check_weight
 from lpc_stream.engine.batch import passes
 from lpc_stream.engine.engine import Among, reusable
-from lpc_stream.engine.kernels import relate_ranked
+from lpc_stream.engine.steps import relate_ranked
 from lpc_stream.engine.task import ALL, ANSWER
 from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base.labelled import UNIT_WEIGHT, Answering, Example

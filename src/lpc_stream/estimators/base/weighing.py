@@ -17,7 +17,7 @@ from lpc_stream.encoding.text.terms import NO_WORD
 from lpc_stream.encoding.times import TIME_PARTS
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
 from lpc_stream.engine.engine import Engine
-from lpc_stream.engine.kernels import weigh_ranked
+from lpc_stream.engine.steps import weigh_ranked
 
 
 @struct

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +14,7 @@ from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.batch.batch import Batch
 from lpc_stream.encoding.batch.containers import from_dicts, records_of
-from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, export_name, kind_of
+from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, export_name, is_term, kind_of
 from lpc_stream.encoding.text.digests import sealed_row
 from lpc_stream.encoding.vocabulary.flattener import FlatRow, Lengths, check_lengths
 from lpc_stream.engine.batch import batches, passes
@@ -93,8 +94,9 @@ class Differences:
         rows = [
             self._flatten(f"candidate {name!r}", features, lengths) for name, features in x.items()
         ]
-        for row in rows:
-            both = itertools.product(_without_ngrams(situation), _without_ngrams(row))
+        factors = _without_ngrams(situation)
+        for row in rows if factors else ():
+            both = itertools.product(factors, _without_ngrams(row))
             row.update({(c, f): a * b for (c, a), (f, b) in both})
         places: dict[Any, int] = {}
         columns = [places.setdefault(name, len(places)) for row in rows for name in row]
@@ -113,15 +115,21 @@ class Differences:
         except (TypeError, ValueError) as error:
             raise type(error)(f"{what}: {error}") from None
         lengths |= its_lengths
-        return {
-            name: 1.0 if kind_of(name) > CATEGORY else min(max(value, -_LARGEST), _LARGEST)
-            for name, value in row.items()
-        }
+        for name, value in row.items():
+            if type(name) is tuple and kind_of(name) > CATEGORY:
+                row[name] = 1.0
+            elif abs(value) > _LARGEST:
+                row[name] = math.copysign(_LARGEST, value)
+        return row
 
     def _batch(self, names: list[Any], matrix: Any, lengths: Lengths) -> Batch:
         from scipy import sparse
 
-        batch = from_dicts(records_of(sparse.csr_array(matrix), names), self._flattener)
+        matrix = sparse.csr_array(matrix)
+        if self._flattener.roles or any(map(is_term, names)):
+            batch = from_dicts(records_of(matrix, names), self._flattener)
+        else:
+            batch = Batch(names, matrix.indptr, matrix.indices, matrix.data)
         batch.omits_zeros, batch.lengths = True, lengths
         return batch
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Literal
 
 from lpc_stream.encoding.layout import Layout, Proportions
+from lpc_stream.learners.additive.covariances import DiagonalFilter, FullFilter, StraightFilter
 from lpc_stream.learners.additive.curves import Curves, Lines
 from lpc_stream.learners.additive.frame import Frame
-from lpc_stream.learners.additive.pairs import DiagonalFilter, FullFilter, StraightFilter
 from lpc_stream.learners.arow import AROW
 from lpc_stream.learners.base import Learner, LearnerState
 from lpc_stream.settings import check_choice

@@ -76,9 +76,9 @@ class Lines(Tables):
     def follow_change(self, pair: int, found: int) -> None:
         """As `change.follow` does."""
 
-    def heights(self, pair: int, columns: int) -> Array:
+    @method
+    def add_heights(self, pair: int, factor: float, parts: Array) -> None:
         """Each column's part of `height`."""
-        return np.zeros(columns)
 
 
 @struct
@@ -194,9 +194,8 @@ class Curves(Lines):
                 weights[cell] *= change.kept(found)
                 deviations[cell] = math.sqrt(change.inflated(found, deviations[cell] ** 2))
 
-    def heights(self, pair: int, columns: int) -> Array:
-        cells, weights = self.cells[: self.size], self.weights[pair].ravel()
-        parts = (
-            weights[cells[:, None] + np.arange(2)] * self.values.reshape(-1, 2)[: self.size]
-        ).sum(axis=1)
-        return np.bincount(cells // CELLS, parts, columns)
+    @method
+    def add_heights(self, pair: int, factor: float, parts: Array) -> None:
+        for entry in range(2 * self.size):
+            column, cell = divmod(np.int64(self.cells[entry // 2]) + entry % 2, CELLS)
+            parts[column] += factor * self.weights[pair, column, cell] * self.values[entry]

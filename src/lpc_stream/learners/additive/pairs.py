@@ -6,30 +6,26 @@ learned gain, which finds how far that part can be trusted for this pair.
 Among many classes a pair has too few examples to find its gains, and coupling adds up the errors of
 all pairs. So those with the same earlier label also share a slope. One shard trains them all.
 
-The trees and the Gaussians that all pairs share then join that margin, with weights that those
-with the same earlier label share too. A pair's own weights never see them.
-
 A sorted pair learns by least squares. Once mixed, it counts examples deep in a run for less.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
+from lpc_stream.compiled import draws
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, load, splat, total
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import table
 from lpc_stream.encoding.labels import MAX_WEIGHT
 from lpc_stream.encoding.row import Row
-from lpc_stream.encoding.vocabulary.encoder import Encoder
-from lpc_stream.learners.additive.curves import Curves, Lines
+from lpc_stream.learners.additive.curves import Lines
 from lpc_stream.learners.additive.frame import Frame
-from lpc_stream.learners.base import CLASSES
+from lpc_stream.learners.additive.mixing import MixedPairs
 from lpc_stream.learners.linear import change, runs
 from lpc_stream.learners.linear.calibration import (
     CERTAIN,
@@ -42,16 +38,12 @@ from lpc_stream.learners.linear.kalman import LEAST_ERROR
 from lpc_stream.learners.linear.pair_models import pair_index
 from lpc_stream.learners.linear.runs import EXAMPLES, MIXED, RUN, SAVED
 from lpc_stream.learners.linear.second_order import (
-    DiagonalPairs,
-    FullPairs,
-    SecondOrderPairs,
-    age_root,
     damping,
     diagonal_spread,
     diagonal_step,
-    make_identity,
     remaining,
 )
+from lpc_stream.learners.parts import credit
 from lpc_stream.learners.parts.shared import SharedParts
 from lpc_stream.preferences.pairs import PreferencePairs
 
@@ -72,12 +64,16 @@ _TIGHTEST_BOUND, _WIDENING = 2.2, 6.0
 # Least squares aims at this margin, with this noise, so that its margins are roughly log-odds.
 _TARGET, _NOISE = 3.0, 3.0
 # In a run it steps on every second row after so many, every third after twice as many, and so on.
-_THINNING = 256
+# Among mixed labels the template's pairs thin sooner: a new label then starts a little worse.
+_THINNING, _SPARE_THINNING = 256, 32
+# The knots see every row, then after so many every second, and so on until they pass over the
+# second number. With more, they would be slower to follow values that leave their range.
+_SETTLING, _MOST_PASSED = 128, 3
 # Among runs, curves learn from the first so many rows of each, at this share of their variance.
 # With more they would fit the latest run.
 _CURVED_RUN, _RUN_SHARE = 48, 0.01
-# No move of the frame takes a weight, or its deviation, past this.
-_LARGEST_WEIGHT, _LARGEST_DEVIATION = 1e4, 100.0
+# No move of the frame takes a weight past this.
+_LARGEST_WEIGHT = 1e4
 
 
 @kernel
@@ -101,31 +97,17 @@ def logistic_step(margin: float, spread: float, weight: float) -> tuple[float, f
 
 
 @struct
-class LogisticFilter(SecondOrderPairs):
+class LogisticFilter(MixedPairs):
     """A subclass adds the dense block's covariance, and the field `curves`."""
 
-    frame: Frame
-    shared: SharedParts
-    history: Array = table(np.float32, "pair", 3)
-    order: Array = table(np.float32, "pair", runs.NUMBERS)
     watch: Array = table(np.float32, "pair", change.NUMBERS, for_learning=True)
     gains: Array = table(np.float32, "pair", 3, initial=1)
     gain_variances: Array = table(np.float32, "pair", 3, initial=1, for_learning=True)
-    has_classes: bool
     slopes: Array = table(np.float32, "label", initial=1)
     evidence: Array = table(np.float32, "label", initial=3, for_learning=True)
-    # How the pairs with this earlier label weigh their own margin and the shared parts.
-    mixes: Array = table(np.float64, "label", LANES)
-    mix_covariances: Array = table(
-        np.float64, "label", LANES, LANES, identity=True, for_learning=True
-    )
-    mix_errors: Array = table(np.float64, "label", 1, for_learning=True)
 
     roles: ClassVar = ("frame", "curves", "shared")
     prior_weights: ClassVar = (0.7,)
-    # Whether the shared parts start with some weight, in a new model.
-    trusts_parts: ClassVar = True
-    own_margin = SecondOrderPairs.margin
 
     def __init__(self, frame: Frame, curves: Lines) -> None:
         self.frame, self.curves, self.shared = frame, curves, SharedParts()
@@ -140,27 +122,6 @@ class LogisticFilter(SecondOrderPairs):
         self.frame.scale(row)
         self.curves.locate(row, self.frame.moments)
         self.shared.prepare(row, self.labels)
-
-    @method
-    def margin(self, row: Row, first: int, second: int) -> float:
-        return self.mixed(first, second, self.own_margin(row, first, second))
-
-    @method
-    def mixed(self, first: int, second: int, own: float) -> float:
-        """A pair's margin, given that of its own weights."""
-        if not self.shared.knows(first, second):
-            return own
-        weights = self.shared.weights(self.mixes[min(first, second)], self.prior_of(first, second))
-        return own + total(weights * self.shared.inputs_of(first, second, own))
-
-    @method
-    def prior_of(self, first: int, second: int) -> int:
-        pair = pair_index(first, second)
-        return self.shared.prior_of(self.history[pair], self.order[pair], self.is_diagonal())
-
-    @method
-    def is_diagonal(self) -> bool:
-        return False
 
     @method
     def parts(self, row: Row, pair: int) -> tuple[float, float, float]:
@@ -214,30 +175,9 @@ class LogisticFilter(SecondOrderPairs):
                     self.follow_frame(slot)
             frame.scale(row)
         frame.list_filled()
-        self.curves.observe(row, frame.moments, self)
-        self.shared.label = -1
-
-    @method
-    def finish(self, row: Row, weight: float) -> None:
-        self.shared.learn(row, self.frame, weight)
-
-    @method
-    def has_room(self, entries: int, preferences: int) -> bool:
-        return not self.has_classes or self.shared.has_room(self.labels)
-
-    def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
-        encoder = self._encoder
-        moments = encoder.scaler.moments(encoder.dense_size)
-        self.shared.make_room(self.labels, moments, self.trusts_parts and not self.frame.rows[0])
-        return False
-
-    def allow(self, parts_bytes: int) -> None:
-        self.shared.allowance = parts_bytes
-
-    def guard(self, entry: Callable[..., Any]) -> Callable[..., Any]:
-        """So that compiling ahead covers the shared parts too."""
-        self.shared.load_routines()
-        return entry
+        if not draws.mixed(frame.rows[0]) % (1 + min(frame.rows[0] // _SETTLING, _MOST_PASSED)):
+            self.curves.observe(row, frame.moments, self)
+        self.shared.begin()
 
     @method
     def follow_frame(self, slot: int) -> None:
@@ -276,7 +216,8 @@ class LogisticFilter(SecondOrderPairs):
         if is_sorted:
             # A long run says much the same again and again.
             history[SAVED] += 1
-            if history[SAVED] <= abs(history[RUN]) // _THINNING:
+            is_spare = is_template and self.labels > 1 and row.surprise < runs.UNFAIR_SURPRISE
+            if history[SAVED] <= abs(history[RUN]) // (_SPARE_THINNING if is_spare else _THINNING):
                 return
             weight, history[SAVED] = weight * history[SAVED], 0
         line, curves, terms = self.parts(row, pair)
@@ -293,13 +234,12 @@ class LogisticFilter(SecondOrderPairs):
                 if found != change.STEADY:
                     self.follow_change(pair, found)
                 if found == change.CHANGED:
-                    self.shared.distrust(self.mixes[min(winner, loser)])
-                    make_identity(self.mix_covariances, min(winner, loser))
+                    self.distrust(min(winner, loser))
             earlier, mixed = min(winner, loser), self.mixed(winner, loser, margin)
-            if is_test and self.shared.knows(winner, loser) and history[RUN] == MIXED:
-                mix = self.mixes[earlier], self.mix_covariances[earlier], self.mix_errors[earlier]
+            is_fair = is_test and (self.has_classes or row.surprise < runs.UNFAIR_SURPRISE)
+            if is_fair and self.shared.knows(winner, loser) and history[RUN] == MIXED:
                 told, share = (winner, loser, margin), runs.novelty(order)
-                self.shared.learn_mix(mix, told, mixed, weight * share, history[EXAMPLES])
+                self.learn_mix(told, mixed, weight * share, history[EXAMPLES])
             # Small gradients are saved up and taken in one step, which spares a third of the time.
             gradient = weight / (1 + rough_exp(min(max(margin, -CERTAIN), 2 * CERTAIN)))
             if gradient < LEAST_ERROR * min(weight, 1):
@@ -308,7 +248,8 @@ class LogisticFilter(SecondOrderPairs):
                     return
                 history[SAVED] -= LEAST_ERROR
                 weight *= LEAST_ERROR / gradient
-            weight *= runs.novelty(order)
+            # A ranked label also keeps winning by its merit, so its runs repeat less.
+            weight *= runs.novelty(order) if self.has_classes else math.sqrt(runs.novelty(order))
             if self.has_classes and self.labels > 2 and is_test and history[RUN] == MIXED:
                 bound = _TIGHTEST_BOUND + _WIDENING / (self.labels - 2)
                 calibrate_pair(self.slopes, self.evidence, earlier, mixed, weight, bound)
@@ -369,12 +310,6 @@ class LogisticFilter(SecondOrderPairs):
             gains[part] = min(max(gains[part] * factor, _LEAST_GAIN), _GREATEST_GAIN)
             gain_variances[part] *= remaining(beta * direction * parts[part])
 
-    def expect(self, kind: int) -> None:
-        self.has_classes = kind == CLASSES
-
-    def attach(self, encoder: Encoder) -> None:
-        self._encoder = encoder
-
     def for_shard(self, shard: int, shards: int) -> Any:
         """Every shard follows all that pairs share, and only the first in the model's tables."""
         twin = super().for_shard(shard, shards)
@@ -400,83 +335,21 @@ class LogisticFilter(SecondOrderPairs):
         dense[: len(sizes)] *= gains[LINE] * sizes
         return dense, SPARSE * gains[TERMS] * self.sparse_weights[:, pair]
 
-    def dense_parts(self, pair: int, size: int) -> Array:
-        gains = self.gains[pair]
-        line = gains[LINE] * self.dense_weights[pair, :size] * self.frame.dense[:size]
-        return line + gains[CURVES] * self.curves.heights(pair, size)
-
-    def parts_of(self, row: Row, first: int, second: int) -> Array:
-        pair, entries = pair_index(first, second), slice(row.sparse_size)
-        sparse = SPARSE * self.gains[pair, TERMS] * self.sparse_weights[row.slots[entries], pair]
-        parts = [self.dense_parts(pair, row.dense_size), sparse * row.sparse[entries]]
-        own = np.concatenate(parts) * (1.0 if first < second else -1.0)
-        return self.with_shared(row, first, second, own)
-
-    def with_shared(self, row: Row, first: int, second: int, own: Array) -> Array:
-        if not self.shared.knows(first, second):
-            return own
-        moments = self._encoder.scaler.moments(row.dense_size)
-        mix = self.mixes[min(first, second)], self.prior_of(first, second)
-        return self.shared.parts_of(row, moments, (first, second), own, mix)
-
-
-@struct
-class FullFilter(LogisticFilter):
-    curves: Curves
-    roots: Array = table(np.float32, "pair", "dense", "dense", identity=True, for_learning=True)
-    dense_spread, step_dense = FullPairs.dense_spread, FullPairs.step_dense
-    diagonals, reset_dense = FullPairs.diagonals, FullPairs.reset_dense
-
     @method
-    def follow_dense(self, pair: int, found: int) -> None:
-        if found == change.AGED:
-            age_root(self.roots[pair], self.frame.dense_size, change.FORGOTTEN, self.projection)
-            return
-        # A root has no cheap way to take a multiple of I, so it starts again.
-        make_identity(self.roots, pair)
-        for slot in range(self.frame.dense_size):
-            self.dense_weights[pair, slot] *= change.kept(found)
+    def write_credits(self, row: Row, job: credit.Crediting) -> None:
+        pair, parts, x = pair_index(job.first, job.second), job.credits, self.frame.dense
+        sign, gains = 1.0 if job.first < job.second else -1.0, self.gains[pair]
+        for slot in range(row.dense_size):
+            parts[slot] = sign * gains[LINE] * self.dense_weights[pair, slot] * x[slot]
+        self.curves.add_heights(pair, sign * gains[CURVES], parts)
+        for entry in range(self.entries_of(row)):
+            weight = SPARSE * gains[TERMS] * self.sparse_weights[row.slots[entry], pair]
+            parts[row.dense_size + entry] = sign * weight * row.sparse[entry]
+        self.credit_shared(row, job)
 
-    @method
-    def move_covariance(self, pair: int, slot: int, stretch: float, shift: float) -> None:
-        """A row of the root changes as its weight does."""
-        constant, root, squares = self.roots[pair, 0], self.roots[pair, slot], 0.0
-        for column in range(self.frame.dense_size):
-            squares += root[column] ** 2
-        factor = min(stretch, _LARGEST_DEVIATION / math.sqrt(squares))
-        for column in range(self.frame.dense_size):
-            constant[column] += shift * root[column]
-            root[column] = factor * root[column] if stretch == stretch else column == slot
-
-
-@struct
-class _DiagonalFilter(LogisticFilter):
-    dense_variances: Array = table(np.float32, "pair", "dense", initial=1, for_learning=True)
-    dense_spread, step_dense = DiagonalPairs.dense_spread, DiagonalPairs.step_dense
-    reset_dense = DiagonalPairs.reset_dense
-
-    @method
-    def is_diagonal(self) -> bool:
-        return True
-
-    @method
-    def follow_dense(self, pair: int, found: int) -> None:
-        change.follow(found, self.dense_weights[pair], self.dense_variances[pair])
-
-    @method
-    def move_covariance(self, pair: int, slot: int, stretch: float, shift: float) -> None:
-        moved = self.dense_variances[pair, slot] * stretch * stretch
-        self.dense_variances[pair, slot] = moved if moved < 1 else 1
-
-    def diagonals(self) -> Array:
-        return self.dense_variances
-
-
-@struct
-class DiagonalFilter(_DiagonalFilter):
-    curves: Curves
-
-
-@struct
-class StraightFilter(_DiagonalFilter):
-    curves: Lines
+    def parts_of(self, row: Row, first: int, second: int, terms: Any = None) -> Array:
+        """`terms` are the sparse entries' parts of its own margin, if another model has them."""
+        job = credit.Crediting(self._encoder.scaler, row, first, second)
+        if terms is not None:
+            job.credits[row.dense_size :] = terms
+        return job.run(self, row)

@@ -57,7 +57,7 @@ class CalibratedAROW(TiedAROW):
     roles: ClassVar = ("rehearsal", "names")
     store_share: ClassVar[float] = 1 / 10
 
-    def expect(self, kind: int) -> None:
+    def set_kind(self, kind: int) -> None:
         # A tagger weighs names itself.
         self.is_tagging = kind == TAGS
 

@@ -162,8 +162,8 @@ class RateEnsemble(BlendMember, Composite):
         for place in range(len(_RATES)):
             self.mistakes[place] *= 1 - 1 / MEMORY
 
-    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
-        return self.leader().weights_of(first, second)
+    def weights_of(self, first: int, second: int, slots: Any = slice(None)) -> tuple[Array, Array]:
+        return self.leader().weights_of(first, second, slots)
 
 
 _STATES = {"full": ForgetfulFull, "diagonal": ForgetfulDiagonal, "tied": ForgetfulTied}

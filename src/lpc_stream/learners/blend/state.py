@@ -224,8 +224,8 @@ class Blended(Mixer):
         super().attach(encoder)
         self._find_members()
 
-    def expect(self, kind: int) -> None:
-        super().expect(kind)
+    def set_kind(self, kind: int) -> None:
+        super().set_kind(kind)
         self.all_have_all_pairs = all(member.has_all_pairs() for member in self.members)
         self.all_are_transitive = not self.has_axis("pair")
 

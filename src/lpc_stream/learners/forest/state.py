@@ -15,7 +15,7 @@ from lpc_stream.encoding.vocabulary.encoder import Encoder
 from lpc_stream.learners.base import CLASSES, RANKS, TAGS, ScoresOnce
 from lpc_stream.learners.forest.rows import LISTED, MOST_LABELS, SIZE, UNKNOWN, WEIGHT, Rows
 from lpc_stream.learners.forest.trees import TREE_BYTES_FOR_ROW, Trees
-from lpc_stream.learners.parts.credit import credits
+from lpc_stream.learners.parts.credit import Crediting, build_up
 from lpc_stream.preferences.pairs import PreferencePairs
 from lpc_stream.preferences.tags import NEUTRAL
 
@@ -111,14 +111,20 @@ class ForestState(ScoresOnce):
             member_scores[view] = self.scores[view, first] - self.scores[view, second]
 
     @method
-    def weighed(self, row: Row, first: int, second: int, weights: Array) -> float:
+    def weighed(self, row: Row, job: Crediting) -> float:
         self.prepare(row)
-        near, wide = self.scores[0], self.scores[1]
+        first, second, near, wide = job.first, job.second, self.scores[0], self.scores[1]
+        weights = job.weights
         return weights[0] * (near[first] - near[second]) + weights[1] * (wide[first] - wide[second])
 
+    @method
+    def write_credits(self, row: Row, job: Crediting) -> None:
+        build_up(self, row, job)
+
     def weighed_parts(self, row: Row, first: int, second: int, weights: Array) -> Array:
-        moments = self.encoder.scaler.moments(row.dense_size)
-        return credits(self, row, moments, (first, second), weights)
+        job = Crediting(self.encoder.scaler, row, first, second)
+        job.weights = weights.astype(float)
+        return job.run(self, row)
 
     @method
     def begin(self, row: Row) -> None:
@@ -285,7 +291,7 @@ class ForestState(ScoresOnce):
         encoder.widens_in_python = True
         self.encoder = encoder
 
-    def expect(self, kind: int) -> None:
+    def set_kind(self, kind: int) -> None:
         self.kind = kind
 
     def for_thread(self, *, shares_tables: bool) -> Self:

@@ -76,12 +76,6 @@ class LabelScores(BlendMember, LearnerState):
         dense, sparse = self.dense_weights, self.sparse_weights_of
         return dense[:, first] - dense[:, second], sparse(first, slots) - sparse(second, slots)
 
-    def parts_of(self, row: Row, first: int, second: int) -> Array:
-        """A vocabulary may be large, so it reads only the row's own weights."""
-        size, entries = row.dense_size, slice(row.sparse_size)
-        dense, sparse = self.weights_of(first, second, row.slots[entries])
-        return np.concatenate([dense[:size] * row.dense[:size], sparse * row.sparse[entries]])
-
 
 @struct
 class LabelModels(LabelScores):
@@ -89,7 +83,7 @@ class LabelModels(LabelScores):
     sparse_variances: Array = table(np.float32, "sparse", "label", initial=1, for_learning=True)
 
     @method
-    def expect_row(self, row: Row, learns: bool) -> None:
+    def prefetch_row(self, row: Row, learns: bool) -> None:
         """The weights are mostly there by the time that it learns."""
         rows = self.sparse_variances if learns else self.sparse_weights
         for slot in row.slots[: row.sparse_size]:

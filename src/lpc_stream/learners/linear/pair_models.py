@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -103,9 +104,9 @@ class IndependentPairs(BlendMember, LearnerState):
             row, pair_index(winner, loser), 1.0 if winner < loser else -1.0, margin, weight
         )
 
-    def weights_of(self, first: int, second: int) -> tuple[Array, Array]:
+    def weights_of(self, first: int, second: int, slots: Any = slice(None)) -> tuple[Array, Array]:
         dense, sparse = self._pair_weights(pair_index(first, second))
-        return (dense, sparse) if first < second else (-dense, -sparse)
+        return (dense, sparse[slots]) if first < second else (-dense, -sparse[slots])
 
     def _pair_weights(self, pair: int) -> tuple[Array, Array]:
         raise NotImplementedError

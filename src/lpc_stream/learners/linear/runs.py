@@ -28,6 +28,8 @@ _MEMORY = 2000.0
 BEYOND_CHANCE = 16.0
 # In nats. A run that is so unlikely counts in full; each further nat divides the weight once more.
 _USUAL_SURPRISE = 3.0
+# In nats. In a run that is less likely, an answer is no fair test: it need only repeat the last.
+UNFAIR_SURPRISE = 6.0
 
 
 @kernel

@@ -22,7 +22,7 @@ MANY_TAGS, _SLACK = 1024, 0.25
 class DenseTagModels(TagModels):
     sparse_weights: Array = table(np.float32, "sparse", "label")
     sparse_variances: Array = table(np.float32, "sparse", "label", initial=1, for_learning=True)
-    expect_row, add_sparse_scores = LabelModels.expect_row, LabelModels.add_sparse_scores
+    prefetch_row, add_sparse_scores = LabelModels.prefetch_row, LabelModels.add_sparse_scores
     sparse_weights_of = LabelModels.sparse_weights_of
 
     @method

@@ -79,11 +79,11 @@ class SparseTagModels(TagModels):
         lists, scores = self.lists, self.scores
         links, tags, weights = lists.links, lists.tags, lists.weights
         for slot in row.slots[: row.sparse_size]:
-            lists.expect(lists.heads[slot])
+            lists.prefetch(lists.heads[slot])
         for entry in range(row.sparse_size):
             block, value = lists.heads[row.slots[entry]], row.sparse[entry]
             while block:
-                lists.expect(block - _AHEAD)
+                lists.prefetch(block - _AHEAD)
                 for lane in range(LANES):
                     scores[tags[block, lane]] += value * weights[block, lane]
                 block = links[block]

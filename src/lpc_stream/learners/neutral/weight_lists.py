@@ -49,7 +49,7 @@ class WeightLists(Tables):
         self._allocate(blocks)
 
     @method
-    def expect(self, block: int) -> None:
+    def prefetch(self, block: int) -> None:
         fetch(self.links, block)
         fetch(self.tags, (block, 0))
         fetch(self.weights, (block, 0))

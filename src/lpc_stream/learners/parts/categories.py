@@ -34,16 +34,22 @@ class Categories(SelfSized):
     lags: Array = work(np.float32, "class")
 
     @method
-    def score(self, values: Array, labels: int) -> None:
-        present, lags, size, best = self.present, self.lags, 0, -math.inf
+    def list_present(self, values: Array) -> int:
+        """Gives how many there are."""
+        present, size = self.present, 0
         for at in range(0, len(values), LANES):
             bits = lane_bits(load(values, at) * load(self.are_known, at) == 1)
             while bits:
                 present[size], size = at + bit_count((bits & -bits) - 1), size + 1
                 bits &= bits - 1
+        return size
+
+    @method
+    def score(self, values: Array, labels: int) -> None:
+        present, lags, best = self.present[: self.list_present(values)], self.lags, -math.inf
         for at in range(0, labels, LANES):
-            sums = splat(0.0) - size * load(self.totals, at)
-            for column in present[:size]:
+            sums = splat(0.0) - len(present) * load(self.totals, at)
+            for column in present:
                 sums += load(self.weights, (column, at))
             store(lags, at, sums)
         for label in range(labels):
@@ -55,13 +61,12 @@ class Categories(SelfSized):
     def learn(self, values: Array, moments: Array, label: int) -> None:
         self.examples[label] += 1
         for at in range(0, len(values), LANES):
-            bits = lane_bits((load(values, at) == 1) & (load(moments, (IS_NUMBER, at)) == 0))
-            while bits:
-                column, bits = at + bit_count((bits & -bits) - 1), bits & (bits - 1)
-                self.counts[column, label] += 1
-                count = self.counts[column, label]
-                self.weights[column, label] = math.log(np.float32(1 + count / _PRIOR_COUNT))
-                self.are_known[column] = 1
+            is_known = where(load(values, at) == 1, 1, load(self.are_known, at))
+            store(self.are_known, at, where(load(moments, (IS_NUMBER, at)) > 0, 0, is_known))
+        for column in self.present[: self.list_present(values)]:
+            self.counts[column, label] += 1
+            count = self.counts[column, label]
+            self.weights[column, label] = math.log(np.float32(1 + count / _PRIOR_COUNT))
         self.totals[label] = math.log(1 + self.examples[label] / _PRIOR_EXAMPLES)
 
     def make_room(self, classes: int, columns: int, max_bytes: int) -> int:

@@ -10,52 +10,65 @@ from typing import Any
 
 import numpy as np
 
-from lpc_stream.compiled.jit import entry_point
+from lpc_stream.compiled.jit import entry_point, kernel
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.row import CENTRE, IS_NUMBER, Row
+from lpc_stream.encoding.scaling.scaler import Scaler
 
 
 @struct
 class Crediting(Struct):
+    """A scorer's `write_credits` fills it, as `parts_of` gives them."""
+
+    scaler: Scaler
     first: int
     second: int
-    weights: Array = array(np.float64)
-    # The columns in which the typical row differs, and its values and the row's in those.
-    columns: Array = array(np.int64)
-    values: Array = array(np.float64, 2)
     credits: Array = array(np.float64)
+    # For a scorer that has several scores.
+    weights: Array = array(np.float64)
+    # The columns in which the typical row differs, and the row's values in those.
+    differing: Array = array(np.float64, 2)
+
+    def __init__(self, scaler: Scaler, row: Row, first: int, second: int) -> None:
+        self.scaler, self.first, self.second = scaler, first, second
+        self.credits = np.zeros(row.dense_size + row.sparse_size)
+        self.differing = np.empty((row.dense_size, 2))
+
+    def run(self, scorer: Any, row: Row) -> Array:
+        compiled_for(scorer)(scorer, row, self)
+        return self.credits
 
 
+@kernel
 def build_up(scorer: Any, row: Row, job: Crediting) -> None:
-    """It leaves the row, and the scorer's view of it, as they were."""
-    columns, count = job.columns, len(job.columns)
+    """Credit `scorer.weighed`. The constant gets that of the typical row."""
+    raw, moments, differing, count = row.raw_dense, row.moments, job.differing, 0
+    job.scaler.write_moments(moments, row.dense_size)
+    for column in range(row.dense_size):
+        differs = moments[IS_NUMBER, column] > 0 or raw[column] > 0
+        for slot in row.withheld_slots[: row.withheld_size]:
+            differs &= slot != column
+        differing[count, 0], differing[count, 1], count = column, raw[column], count + differs
     for is_forward in (True, False):
         for place in range(count):
-            row.raw_dense[columns[place]] = job.values[0, place]
+            column = int(differing[place, 0])
+            raw[column] = moments[CENTRE, column] * (moments[IS_NUMBER, column] > 0)
         before = 0.0
         for step in range(count + 1):
             place, column = step - 1 if is_forward else count - step, 0
             if step:
-                column = columns[place]
-                row.raw_dense[column] = job.values[1, place]
-            after = scorer.weighed(row, job.first, job.second, job.weights)
+                column = int(differing[place, 0])
+                raw[column] = differing[place, 1]
+            after = scorer.weighed(row, job)
             job.credits[column] += (after - before) / 2
             before = after
 
 
+def write_credits(scorer: Any, row: Row, job: Crediting) -> None:
+    """It leaves the row, and the scorer's view of it, as they were."""
+    scorer.write_credits(row, job)
+
+
 def compiled_for(scorer: Any) -> Any:
     kind: type = type(scorer)
-    return entry_point(build_up, kind, Row, Crediting)
-
-
-def credits(scorer: Any, row: Row, moments: Array, pair: tuple[int, int], weights: Array) -> Array:
-    """As `parts_of` gives them, for `scorer.weighed`. The constant has the typical row's margin."""
-    raw, moments = row.raw_dense[: row.dense_size], moments[:, : row.dense_size]
-    is_number = moments[IS_NUMBER] > 0
-    differs = is_number | (raw > 0)
-    differs[row.withheld_slots[: row.withheld_size]] = False
-    job = Crediting(first=pair[0], second=pair[1], weights=weights.astype(float))
-    job.columns, job.credits = np.flatnonzero(differs), np.zeros(len(raw) + row.sparse_size)
-    job.values = np.array([(moments[CENTRE] * is_number)[differs], raw[differs]])
-    compiled_for(scorer)(scorer, row, job)
-    return job.credits
+    return entry_point(write_credits, kind, Row, Crediting)

@@ -1,8 +1,6 @@
-"""What the trees, the Gaussians and naive Bayes say of each label, and how a pair weighs that.
+"""What the trees, the Gaussians and naive Bayes say of each label.
 
-They learn from labels alone, so every shard grows the same ones. A pair's margin is a weighted sum
-of its own, and of the differences between its two labels' scores. The weights follow Newton steps
-on the log loss, from what was said before the example was learned.
+They learn from labels alone, so every shard grows the same ones.
 """
 
 from __future__ import annotations
@@ -33,12 +31,11 @@ from lpc_stream.compiled.tables import SelfSized, Shape, check_range, resized, t
 from lpc_stream.encoding.layout import NARROW
 from lpc_stream.encoding.row import IS_NUMBER, Row
 from lpc_stream.learners.additive.frame import Frame
-from lpc_stream.learners.linear import kalman, runs
+from lpc_stream.learners.linear import runs
 from lpc_stream.learners.linear.calibration import relative_weight, rough_chance
 from lpc_stream.learners.parts.categories import Categories
-from lpc_stream.learners.parts.credit import credits
 from lpc_stream.learners.parts.gaussians import Gaussians
-from lpc_stream.learners.parts.trees import LARGEST, SHARES, UNKNOWN, WEIGHTS, Trees
+from lpc_stream.learners.parts.trees import LARGEST, SHARES, TREES, UNKNOWN, WEIGHTS, Trees
 from lpc_stream.preferences.pairs import PreferencePairs
 
 # A pair's inputs: its own margin; the log of the trees' share, their weights, and the chance that
@@ -46,29 +43,10 @@ from lpc_stream.preferences.pairs import PreferencePairs
 # the same for its categories.
 _OWN, _SHARE, _WEIGHTS, _CHANCE, _BEHIND, _LOG_BEHIND, _BY_CATEGORIES, _INPUTS = range(8)
 # An input's size is its weight's prior deviation. With more, it adapts sooner and is noisier.
-_SIZES = np.array([0.4, 0.22, 0.3, 0.7, 0.055, 0.22, 0.22, 1], np.float32)
-_OWN_SIZE = _SIZES * (np.arange(LANES) == _OWN)
-# What a new model's weights start at: with a scatter for each label, and with a pooled one. Sorted
-# rows are no test, so the last three stay: for a sorted pair; for one whose long runs alternate;
-# and for either under a diagonal covariance, whose own margin mostly tells which label came last.
-_PRIORS = (
-    np.array(
-        [
-            [-0.4, 0.2, 0.2, 0, 0.075, 0.2, 0, 0],
-            [-0.6, 0.25, 0.25, 0, 0.25, 0.3, 0, 0],
-            [0, 0, 0, 0, 0, 0.5, 0.3, 0],
-            [0, 0.3, 0, 0, 0, 0.4, 0.3, 0],
-            [-0.8, 0, 0, 0, 0, 1, 1, 0],
-        ]
-    )
-    / _SIZES
-)
-_SORTED, _IN_RUNS, _DIAGONAL = 2, 3, 4
-# A step adds the first over the pair's examples to the weights' variances, within the other two.
-# With less they would lag as the trees grow better; with more, probabilities would be noisier.
-_PROCESS_NOISE, _LEAST_NOISE, _MOST_NOISE = 0.05, 3e-6, 2e-4
-# Smaller errors are saved up, and taken in one step.
-_LEAST_ERROR = 0.005
+SIZES = np.array([0.4, 0.22, 0.3, 0.7, 0.055, 0.22, 0.22, 1], np.float32)
+# The same for rankings: of a log-odds, and of one place.
+_LOGIT_SIZE, _PLACE_SIZE = 0.5, 0.2
+OWN_SIZE = SIZES * (np.arange(LANES) == _OWN)
 # Parts that start with no weight wait for so many examples of both labels. A model keeps the priors
 # that it had at so many examples, as its weights have made up for them.
 _UNTRUSTED_EXAMPLES, _YOUNG = 24, 256
@@ -100,17 +78,19 @@ class SharedParts(SelfSized):
     # In bytes.
     allowance: int
 
-    # Of the row at hand: how many labels have scores, and its class or −1.
+    # Of the row at hand: how many labels have scores, and its class or first label, or −1.
     scored: int
     label: int
+    # Of a ranking: how often each label was compared, and how many places have had a winner.
+    comparisons: Array = work(np.float32, "class")
+    places: int
+    leaders: Array = work(np.int32, "class")
     # The values that were last scored, and by what: a row is mostly learned right after its answer.
     given: Array = work(np.float64, "column")
     stamp: Array = work(np.int64, 3)
     chances: Array = work(np.float32, "class")
     by_input: Array = work(np.float32, _INPUTS, LANES)
     scores: Array = work(np.float32, "class", LANES)
-    inputs: Array = work(np.float64, LANES)
-    direction: Array = work(np.float64, LANES)
     score_routine: int
     learn_routine: int
 
@@ -153,6 +133,9 @@ class SharedParts(SelfSized):
         """After `read`."""
         trees, gaussians, labels, by_input = self.trees, self.gaussians, self.scored, self.by_input
         trees.score(labels)
+        if trees.has_ranks:
+            self.score_ranks()
+            return
         best, mass, has_numbers = -math.inf, splat(1e-30), gaussians.size[0] > 0
         if has_numbers:
             gaussians.read(self.given, len(self.given))
@@ -180,7 +163,18 @@ class SharedParts(SelfSized):
             store(by_input, (_BY_CATEGORIES, 0), 0 - near_log(1 + clip(lag, _MOST_LOG_BEHIND)))
             for lane in range(min(LANES, labels - at)):
                 for place in range(_SHARE, _INPUTS):
-                    self.scores[at + lane, place] = _SIZES[place] * by_input[place, lane]
+                    self.scores[at + lane, place] = SIZES[place] * by_input[place, lane]
+
+    @method
+    def score_ranks(self) -> None:
+        """A label's chance is that of beating another one. Only the trees have a say."""
+        for label in range(self.scored):
+            share, weight = self.trees.sums[SHARES, label], self.trees.sums[WEIGHTS, label]
+            logit = math.log((share + _LEAST_SHARE) / (1 + _LEAST_SHARE - share))
+            self.chances[label] = chance = rough_chance(logit + weight)
+            self.scores[label, _SHARE] = _LOGIT_SIZE * logit
+            self.scores[label, _WEIGHTS] = _LOGIT_SIZE * weight
+            self.scores[label, _CHANCE] = _PLACE_SIZE * self.scored * chance
 
     @method
     def knows(self, first: int, second: int) -> bool:
@@ -192,54 +186,56 @@ class SharedParts(SelfSized):
     @method
     def inputs_of(self, first: int, second: int, own: float) -> Any:
         differences = load(self.scores, (first, 0)) - load(self.scores, (second, 0))
-        return differences + load(_OWN_SIZE, 0) * own
+        return differences + load(OWN_SIZE, 0) * own
 
     @method
-    def prior_of(self, history: Array, order: Array, is_diagonal: bool) -> int:
-        if not runs.is_sorted(history):
-            return self.counters[_PRIOR]
-        return _DIAGONAL if is_diagonal else _IN_RUNS if runs.has_alternated(order) else _SORTED
+    def usual_prior(self) -> int:
+        """1 if the Gaussians were pooled while the model was young, and otherwise 0."""
+        return self.counters[_PRIOR]
 
     @method
-    def weights(self, learned: Array, prior: int) -> Any:
-        weights = load(_PRIORS, (prior, 0)) * self.trust[0]
-        return weights + load(learned, 0) if prior < _SORTED else weights
+    def begin(self) -> None:
+        self.label, self.places = -1, 0
+        for at in range(0, self.scored, LANES):
+            store(self.trees.truths, at, 0)
+            store(self.comparisons, at, 0)
 
     @method
-    def weighed(self, row: Row, first: int, second: int, weights: Array) -> float:
-        self.prepare(row, self.scored)
-        return total(load(weights, 0) * self.inputs_of(first, second, 0.0))
-
-    def parts_of(
-        self, row: Row, moments: Array, pair: tuple[int, int], own: Array, mix: Any
-    ) -> Array:
-        """Given the parts of a pair's own margin, and the arguments of `weights`."""
-        learned, prior = mix
-        weights = _PRIORS[prior] * self.trust[0] + learned * (prior < _SORTED)
-        return own * (1 + weights @ _OWN_SIZE) + credits(self, row, moments, pair, weights)
-
-    @method
-    def learn_mix(self, mix: Any, pair: Any, mixed: float, weight: float, examples: float) -> None:
-        """`pair` is the winner, the loser and their own margin; `mixed` is the whole margin."""
-        (weights, covariance, saved), chance = mix, rough_chance(mixed)
-        if 1 - chance < _LEAST_ERROR:
-            saved[0] += weight * (1 - chance)
-            if saved[0] < _LEAST_ERROR:
-                return
-            weight, saved[0] = saved[0] / max(1 - chance, 1e-9), 0
-        store(self.inputs, 0, self.inputs_of(pair[0], pair[1], pair[2]))
-        belief = weights, covariance, 1.0
-        kalman.newton_step(belief, self.inputs, self.direction, 1, chance, weight)
-        kalman.add_noise(covariance, min(max(_PROCESS_NOISE / examples, _LEAST_NOISE), _MOST_NOISE))
+    def note_ranks(self, preferences: PreferencePairs, labels: int) -> None:
+        """Only a ranking of most labels tells the share of its comparisons that each wins."""
+        if preferences.compared <= max(labels // 2, 2) or not preferences.size:
+            return
+        self.label = preferences.winners[0] if self.label < 0 else self.label
+        if labels > self.scored:
+            return
+        self.leaders[min(self.places, labels - 1)] = preferences.winners[0]
+        self.places = min(self.places + 1, labels)
+        for index in range(preferences.size):
+            winner, loser = preferences.winners[index], preferences.losers[index]
+            if loser < labels:
+                self.trees.truths[winner] += preferences.share
+                self.comparisons[winner] += preferences.share
+                self.comparisons[loser] += preferences.share
 
     @method
-    def distrust(self, weights: Array) -> None:
-        """After a change: leave only the pairs' own margins."""
-        store(weights, 0, load(_PRIORS, (self.counters[_PRIOR], 0)) * -self.trust[0])
+    def teach_ranks(self, row: Row) -> float:
+        """Gives the surprise of its run, as `teach_class` does."""
+        trees = self.trees
+        for label in range(self.scored):
+            count, expected = self.comparisons[label], trees.sums[SHARES, label]
+            self.counts[label] += count > 0
+            trees.truths[label] = trees.truths[label] / count if count else expected
+        # Each tree splits by who takes one place of the upper half.
+        for tree in range(TREES):
+            trees.noted[tree] = self.leaders[tree * self.places // (2 * TREES)]
+        return row.surprise
 
     @method
     def note(self, preferences: PreferencePairs, labels: int) -> None:
         """A label that beats all others, and the template, is the example's class."""
+        if self.trees.has_ranks:
+            self.note_ranks(preferences, labels)
+            return
         winners, last = preferences.winners, labels - 1
         beats_all = preferences.size == labels and winners[0] == winners[last]
         if beats_all and preferences.losers[last] == labels and preferences.share == 1:
@@ -249,6 +245,9 @@ class SharedParts(SelfSized):
     def learn(self, row: Row, frame: Frame, weight: float) -> None:
         if self.scored:
             run(self.learn_routine, (self, row, frame, np.float64(weight)))
+        elif self.trees.has_ranks and self.label >= 0 and row.dense_size > 1 and frame.rows[0] > 1:
+            # Duels, and rankings without features, never pay for trees.
+            self.counters[_IS_DUE] |= not self.counters[_CLASSES]
 
     @method
     def follow(self, row: Row, frame: Frame) -> None:
@@ -266,7 +265,7 @@ class SharedParts(SelfSized):
             counters[_IS_RESIZED] = 0
 
     @method
-    def teach(self, row: Row, moments: Array, weight: float) -> None:
+    def teach_class(self, row: Row, moments: Array) -> float:
         counters, label = self.counters, self.label
         counters[_RUN] = counters[_RUN] * (counters[_LATEST] == label) + 1
         counters[_LATEST] = label
@@ -277,18 +276,27 @@ class SharedParts(SelfSized):
             self.gaussians.read(row.raw_dense, row.dense_size)
             if self.gaussians.blur(label, row.fingerprint):
                 self.gaussians.learn(label)
-        surprise = runs.surprise(counters[_RUN], self.counts[label] / counters[_EXAMPLES])
+        self.trees.truths[label] = 1
+        for tree in range(TREES):
+            self.trees.noted[tree] = label
+        return runs.surprise(counters[_RUN], self.counts[label] / counters[_EXAMPLES])
+
+    @method
+    def teach(self, row: Row, moments: Array, weight: float) -> None:
+        surprise = self.teach_ranks(row) if self.trees.has_ranks else self.teach_class(row, moments)
         weight = relative_weight(self.mean_weight, weight) / max(1 + surprise - _USUAL_SURPRISE, 1)
         self.credit[0] += min(weight, 1)
         if self.credit[0] >= 1:
             self.credit[0] -= 1
-            self.trees.learn(label, self.chances[: padded(self.scored)], max(weight, 1))
-            self.trees.grow(row, moments, label)
+            self.trees.learn(self.chances[: padded(self.scored)], max(weight, 1))
+            self.trees.grow(row, moments)
 
     @method
     def has_room(self, labels: int) -> bool:
         counters = self.counters
         is_sized = labels <= counters[_CLASSES] and counters[_ALLOWANCE] == self.allowance
+        if self.trees.has_ranks and not counters[_CLASSES]:
+            return not counters[_IS_DUE]
         return is_sized and not counters[_IS_DUE] and self.trees.has_room()
 
     def make_room(self, labels: int, moments: Array, is_trusted: bool) -> None:
@@ -305,8 +313,9 @@ class SharedParts(SelfSized):
             width = max(int(counters[_WIDTH]), int(numbers.max(initial=NARROW)))
             columns = min(padded(width + _SPARE_COLUMNS), _MOST_COLUMNS)
             counters[:_EXAMPLES] = classes, len(numbers), self.allowance, False, True
-        left = self.allowance - self.gaussians.make_room(classes, numbers, self.allowance // 2)
-        left -= self.categories.make_room(classes, columns, self.allowance // 8)
+        room = 0 if self.trees.has_ranks else self.allowance
+        left = self.allowance - self.gaussians.make_room(classes, numbers, room // 2)
+        left -= self.categories.make_room(classes, columns, room // 8)
         self.trees.make_room(classes, columns, left)
         if not len(self.trees.leaves):
             self.gaussians.clear()
@@ -353,14 +362,14 @@ class SharedParts(SelfSized):
         ):
             raise ValueError("the shared parts do not have the same labels and columns")
         check_range("counters", tables["counters"], 0, 2**62)
-        check_range("counters", tables["counters"][_PRIOR], 0, _SORTED)
+        check_range("counters", tables["counters"][_PRIOR], 0, 2)
 
 
 def score_parts(parts: SharedParts, row: Row) -> int:
     if not parts.read(row):
         parts.score()
     if row.is_rounded:
-        parts.trees.expect_lesson()
+        parts.trees.prefetch_leaves()
     return 0
 
 

@@ -52,6 +52,9 @@ _PERIOD, _LEAST_GAIN = 8, 0.6
 _KEPT = 3
 # A leaf's distribution follows about so many examples. With more it is slow to follow a change.
 _MEMORY = 64.0
+# Notes do not tell a ranking, so a child has its parent's shares, worth so many examples. With
+# fewer it is noisier, and with more it is slower to differ.
+_RANKED_MASS = 7.0
 # The prior variance of a leaf's weights, and the share of an example's curvature that lowers it.
 _FIRST_VARIANCE, _CURVATURE = 0.1, 0.1
 # Columns are drawn by the square of their mean gain as the last so many candidates. A higher power
@@ -82,6 +85,11 @@ class Trees(SelfSized):
     values: Array = work(np.float32, "column")
     # The node and the leaf that the row has reached in each tree.
     reached: Array = work(np.uint32, 2, TREES)
+    # What the row teaches: each label's share, and the label that each tree notes.
+    truths: Array = work(np.float32, "class")
+    noted: Array = work(np.int32, TREES)
+    # Whether a share is that of a label's comparisons which it wins, and not a class's chance.
+    has_ranks: bool
     # The leaves' mean distribution, and their summed weights.
     sums: Array = work(np.float32, 2, "class")
     tallies: Array = work(np.float32, "class", 2, LANES)
@@ -112,7 +120,7 @@ class Trees(SelfSized):
             store(self.sums, (WEIGHTS, at), weights)
 
     @method
-    def expect_lesson(self) -> None:
+    def prefetch_leaves(self) -> None:
         """After `score`: start to fetch what `learn` and `grow` need, while the pairs learn."""
         for leaf in self.reached[1]:
             fetch(self.certainty, (leaf, 0))
@@ -122,15 +130,15 @@ class Trees(SelfSized):
             fetch(self.thresholds, (leaf, 0))
 
     @method
-    def learn(self, label: int, chances: Array, weight: float) -> None:
-        """After `score`: the weights take a Kalman step on the softmax, which gave `chances`."""
+    def learn(self, chances: Array, weight: float) -> None:
+        """After `score`: the weights take a Kalman step on the link that gave `chances`."""
+        label = self.noted[TREES - 1]
         leaves, certainty, reached, spread = self.leaves, self.certainty, self.reached[1], 0.0
         for leaf in reached:
             spread += certainty[leaf, _VARIANCE]
         curvature = np.float32(_CURVATURE * weight * chances[label] * (1 - chances[label]))
         for at in range(0, len(chances), LANES):
-            chance = load(chances, at)
-            truth = load(_BITS, (1 << (label - at) if at <= label < at + LANES else 0, 0))
+            chance, truth = load(chances, at), load(self.truths, at)
             step = weight * (truth - chance) / (1 + weight * spread * chance * (1 - chance))
             for leaf in reached:
                 rate = np.float32(weight) / (certainty[leaf, _MASS] + np.float32(weight))
@@ -144,7 +152,7 @@ class Trees(SelfSized):
             certainty[leaf, _VARIANCE] /= np.float32(1) + certainty[leaf, _VARIANCE] * curvature
 
     @method
-    def grow(self, row: Row, moments: Array, label: int) -> None:
+    def grow(self, row: Row, moments: Array) -> None:
         """After `score`: let each of the row's leaves note it, and split if it is time."""
         counters, columns = self.counters, min(row.dense_size, len(self.values))
         if columns < 2 or counters[_USED] + TREES > counters[_LIMIT]:
@@ -153,7 +161,7 @@ class Trees(SelfSized):
             self.deal_tickets(columns)
         counters[_EXAMPLES] += 1
         for tree in range(TREES):
-            leaf = self.reached[1, tree]
+            leaf, label = self.reached[1, tree], self.noted[tree]
             candidates, age, tried = self.candidates[leaf], self.ages[leaf], 0
             for place in range(LANES):
                 tried |= (candidates[place] != 0) << place
@@ -270,11 +278,14 @@ class Trees(SelfSized):
             for at in range(_NOTES):
                 note = notes[leaf, at]
                 is_its = (note >> (_TRIED + best)) & ~(note >> best ^ side) & 1
-                notes[place, at], mass = note * is_its, mass + is_its
-                leaves[place, SHARES, note >> _LABEL] += is_its
+                notes[place, at] = note * is_its
+                if is_its and not self.has_ranks:
+                    leaves[place, SHARES, note >> _LABEL] += 1
+                    mass += 1
             for at in range(0, leaves.shape[2], LANES):
                 store(leaves, (place, SHARES, at), load(leaves, (place, SHARES, at)) / mass)
-            self.certainty[place, _MASS], self.certainty[place, _VARIANCE] = mass, _FIRST_VARIANCE
+            self.certainty[place, _MASS] = _RANKED_MASS if self.has_ranks else mass
+            self.certainty[place, _VARIANCE] = _FIRST_VARIANCE
             for at in range(LANES):
                 self.candidates[place, at] = self.candidates[leaf, at]
             store(self.thresholds, (place, 0), load(self.thresholds, (leaf, 0)))

@@ -17,6 +17,7 @@ from lpc_stream.encoding.row import Row
 from lpc_stream.learners.base import Composite, LearnerState, Shardable, composed
 from lpc_stream.learners.linear.kalman import HEAVIEST
 from lpc_stream.learners.linear.pair_models import PairModels, pair_index
+from lpc_stream.learners.linear.runs import UNFAIR_SURPRISE
 from lpc_stream.learners.ratings.features import Ratings, step_trust
 from lpc_stream.preferences.pairs import PreferencePairs
 
@@ -132,8 +133,10 @@ class RatedPairs(RatedState):
                 pair_index(first, second),
                 self.rated_and_lever(row, first, second),
             )
-            logit = rated + self.trusts[pair] * lever
-            step_trust(self.trusts, self.trust_variances, pair, logit, lever, outcome, weight)
+            # In a run the ratings would win the trust, as they follow the latest rows most.
+            if row.surprise < UNFAIR_SURPRISE:
+                logit = rated + self.trusts[pair] * lever
+                step_trust(self.trusts, self.trust_variances, pair, logit, lever, outcome, weight)
             self.comparisons[pair] += weight
 
     def share_of(self, first: int, second: int) -> float:
@@ -196,7 +199,8 @@ class RatedLabels(RatedState):
         one, other = self.rated_and_lever(first), self.rated_and_lever(second)
         lever = one[1] - other[1]
         logit = one[0] - other[0] + self.trusts[0] * lever
-        step_trust(self.trusts, self.trust_variances, 0, logit, lever, outcome, weight)
+        if row.surprise < UNFAIR_SURPRISE:
+            step_trust(self.trusts, self.trust_variances, 0, logit, lever, outcome, weight)
 
     def share_of(self, first: int, second: int) -> float:
         counts = self.ratings.standings.comparisons
