@@ -39,6 +39,8 @@ class TableField(ArrayField):
     def allocate(self, shape: tuple[int, ...], old: Array | None = None, rows: int = 0) -> Array:
         """With as much of an old array as fits, and address space for up to so many rows."""
         size = math.prod((max(shape[0], rows), *shape[1:])) * self.dtype.itemsize
+        if not size:
+            return np.empty(shape, self.dtype)
         try:
             block = (np.empty if self.initial else np.zeros)(size + CACHE_LINE, np.uint8)
         except MemoryError:
@@ -52,7 +54,7 @@ class TableField(ArrayField):
                 self.initial
             )
         if self.identity:
-            np.einsum("...ii->...i", values)[...] = 1
+            _set_diagonals(values)
         if old is not None and old.size:
             copy_overlap(old, values)
         return values
@@ -73,7 +75,7 @@ class TableField(ArrayField):
             widen(old, values, self.initial, journal)
         values[len(old) :] = self.initial
         if self.identity:
-            np.einsum("...ii->...i", values[len(old) :])[...] = 1
+            _set_diagonals(values[len(old) :])
         return values
 
     def compacted(self, values: Array, axis: str, kept: Array, shape: tuple[int, ...]) -> Array:
@@ -89,6 +91,11 @@ class TableField(ArrayField):
             target[first] = slice(start, start + len(piece))
             new[*target] = values[*source]
         return new
+
+
+def _set_diagonals(matrices: Array) -> None:
+    size = matrices.shape[-1]
+    matrices.reshape(-1, size * size)[:, :: size + 1] = 1
 
 
 def corner(shape: Iterable[int]) -> tuple[slice, ...]:

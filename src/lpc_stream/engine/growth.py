@@ -114,6 +114,13 @@ def make_room(model: Model, entries: int, preferences: int) -> None:
         model.warnings.at_ceiling(model.budget.max_memory, model.state.when_full)
 
 
+def reserve_ahead(model: Model, dense: list[Hashable], sparse: list[Hashable]) -> None:
+    """Give a new state its tables, with room for these features if they fit."""
+    needed = _with_features(model, dense, sparse)
+    is_plain = _fits(model, *needed) and not is_outgrown(model, needed[0])
+    model.reserve(*needed if is_plain else ())
+
+
 def admit(
     model: Model,
     dense: list[Hashable],

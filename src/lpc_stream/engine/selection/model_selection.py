@@ -175,14 +175,14 @@ def _start(model: Model, choice: ModelChoice, names: list[Hashable]) -> None:
     model.adopt(learner, learner._new_state())
     # Untrained labels are all alike, so there is nothing to copy from the template.
     model.state.set_labels(len(model.labels.names))
-    model.reserve()
-    model.task.follow_labels(model.labels)
 
     known = set(names)
     dense = [name for name in layout.columns if name in known and model.encoder.may_be_dense(name)]
     others = in_canonical_order(known.difference(dense))
     if layout.kind == "narrow":
         dense, others = model.encoder.split(others)
+    growth.reserve_ahead(model, dense, others)
+    model.task.follow_labels(model.labels)
     growth.admit(model, dense, others)
 
 

@@ -66,9 +66,9 @@ _TARGET, _NOISE = 3.0, 3.0
 # In a run it steps on every second row after so many, every third after twice as many, and so on.
 # Among mixed labels the template's pairs thin sooner: a new label then starts a little worse.
 _THINNING, _SPARE_THINNING = 256, 32
-# The knots see every row, then after so many every second, and so on until they pass over the
-# second number. With more, they would be slower to follow values that leave their range.
-_SETTLING, _MOST_PASSED = 128, 3
+# The knots see every row, after so many one in two, and so on up to one in four. With fewer rows,
+# they would be slower to follow values that leave their range.
+_SETTLING, _MOST_THINNED = 128, 4
 # Among runs, curves learn from the first so many rows of each, at this share of their variance.
 # With more they would fit the latest run.
 _CURVED_RUN, _RUN_SHARE = 48, 0.01
@@ -175,7 +175,7 @@ class LogisticFilter(MixedPairs):
                     self.follow_frame(slot)
             frame.scale(row)
         frame.list_filled()
-        if not draws.mixed(frame.rows[0]) % (1 + min(frame.rows[0] // _SETTLING, _MOST_PASSED)):
+        if not draws.mixed(frame.rows[0]) % min(1 + frame.rows[0] // _SETTLING, _MOST_THINNED):
             self.curves.observe(row, frame.moments, self)
         self.shared.begin()
 

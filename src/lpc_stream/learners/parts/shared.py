@@ -1,6 +1,6 @@
 """What the trees, the Gaussians and naive Bayes say of each label.
 
-They learn from labels alone, so every shard grows the same ones.
+They learn from targets alone, so every shard grows the same ones.
 """
 
 from __future__ import annotations
@@ -44,9 +44,9 @@ from lpc_stream.preferences.pairs import PreferencePairs
 _OWN, _SHARE, _WEIGHTS, _CHANCE, _BEHIND, _LOG_BEHIND, _BY_CATEGORIES, _INPUTS = range(8)
 # An input's size is its weight's prior deviation. With more, it adapts sooner and is noisier.
 SIZES = np.array([0.4, 0.22, 0.3, 0.7, 0.055, 0.22, 0.22, 1], np.float32)
+OWN_SIZE = SIZES * (np.arange(LANES) == _OWN)
 # The same for rankings: of a log-odds, and of one place.
 _LOGIT_SIZE, _PLACE_SIZE = 0.5, 0.2
-OWN_SIZE = SIZES * (np.arange(LANES) == _OWN)
 # Parts that start with no weight wait for so many examples of both labels. A model keeps the priors
 # that it had at so many examples, as its weights have made up for them.
 _UNTRUSTED_EXAMPLES, _YOUNG = 24, 256
