@@ -92,3 +92,13 @@ def test_many_correlated_columns_get_a_full_covariance():
     model.learn_many(X[:1500], y[:1500])
     assert model._engine.model.learner == learners.AdditiveLogistic("full")
     assert np.mean(model.predict_many(X[1500:]) == y[1500:]) > 0.9
+
+
+@pytest.mark.parametrize("absent", ["zero", "unknown"])
+def test_the_warm_up_keeps_no_zeros_that_an_absent_key_stands_for(absent):
+    xs, ys = texts(40, labels=4)
+    given = [dict.fromkeys(range(1000, 3000), 0) | x for x in xs]
+    model = train(PairwiseClassifier(features=Features(absent=absent)), given, ys)
+    kept = [x for x, _, _ in model._engine.model.warm_up.examples()]
+    assert kept == (xs if absent == "zero" else given)
+    assert all(len(x) > 2000 for x in given)

@@ -36,7 +36,7 @@ def test_the_pull_is_the_one_at_the_mode(margin, log_spread, log_weight):
 
 
 def _observe(knots, value):
-    return knots.observe(0, value)
+    return knots.observe(0, value, 1.0)
 
 
 def _follow(knots):
@@ -222,3 +222,12 @@ def test_knots_that_do_not_exist_are_refused(name):
     state["model"]["tables"][f"curves.knots.{name}"].flat[-1] = 99
     with pytest.raises(ValueError, match=name):
         PairwiseClassifier.__new__(PairwiseClassifier).__setstate__(state)
+
+
+def test_the_histogram_counts_the_rows_that_it_passes_over_whatever_their_cycle():
+    xs = [{"always": n % 4, "often": n % 7 + 2 if n % 4 else None} for n in range(3000)]
+    model = train(PairwiseClassifier(), xs, [n % 2 for n in range(3000)])
+    knots = model._engine.model.state.curves.knots
+    counts = (knots.masses + knots.hits)[1:3].sum(axis=1)
+    np.testing.assert_allclose(counts, [3000, 2250], rtol=0.015)
+    np.testing.assert_allclose(knots.hits[1, :4], 750, rtol=0.03)

@@ -56,7 +56,7 @@ class Lines(Tables):
         """Find the row's place on each curve."""
 
     @method
-    def observe(self, row: Row, moments: Array, owner: Any) -> None:
+    def observe(self, row: Row, moments: Array, owner: Any, weight: float) -> None:
         """Let a row move the knots, and with them the curves of the owner's pairs."""
 
     @method
@@ -123,14 +123,15 @@ class Curves(Lines):
             store(values, 2 * entry, load(values, 2 * entry) * deviation)
 
     @method
-    def observe(self, row: Row, moments: Array, owner: Any) -> None:
+    def observe(self, row: Row, moments: Array, owner: Any, weight: float) -> None:
         has_moved = False
         for first in range(0, row.dense_size, LANES):
             if any_lane(load(moments, (IS_NUMBER, first)) > 0):
                 for column in range(first, first + LANES):
                     value = row.raw_dense[column]
                     is_known = value == value and moments[IS_NUMBER, column] > 0
-                    if is_known and self.knots.observe(column, min(max(value, -LARGEST), LARGEST)):
+                    value = min(max(value, -LARGEST), LARGEST)
+                    if is_known and self.knots.observe(column, value, weight):
                         self.follow_knots(column, owner)
                         has_moved = True
         if has_moved:

@@ -48,13 +48,13 @@ class Knots(Tables):
         return count_lanes(first < value) + count_lanes(second < value)
 
     @method
-    def observe(self, column: int, value: float) -> bool:
-        """Count a value. Gives whether it has become a knot."""
+    def observe(self, column: int, value: float, weight: float) -> bool:
+        """Count a value that stands for so many. Gives whether it has become a knot."""
         at = self.bin_of(column, value)
         if self.places[column, at] == value:
-            self.hits[column, at] += 1
+            self.hits[column, at] += weight
             return False
-        self.masses[column, at] += 1
+        self.masses[column, at] += weight
         if self.masses[column, at] <= self.bars[column, at]:
             return False
         self.removed = -1

@@ -16,7 +16,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from lpc_stream.compiled import draws
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import LANES, load, splat, total
 from lpc_stream.compiled.structs import Array, struct
@@ -69,6 +68,8 @@ _THINNING, _SPARE_THINNING = 256, 32
 # The knots see every row, after so many one in two, and so on up to one in four. With fewer rows,
 # they would be slower to follow values that leave their range.
 _SETTLING, _MOST_THINNED = 128, 4
+# Its multiples pick rows evenly, and fall in step with no cycle of the stream.
+_GOLDEN = (math.sqrt(5) - 1) / 2
 # Among runs, curves learn from the first so many rows of each, at this share of their variance.
 # With more they would fit the latest run.
 _CURVED_RUN, _RUN_SHARE = 48, 0.01
@@ -175,8 +176,9 @@ class LogisticFilter(MixedPairs):
                     self.follow_frame(slot)
             frame.scale(row)
         frame.list_filled()
-        if not draws.mixed(frame.rows[0]) % min(1 + frame.rows[0] // _SETTLING, _MOST_THINNED):
-            self.curves.observe(row, frame.moments, self)
+        period = min(1 + frame.rows[0] // _SETTLING, _MOST_THINNED)
+        if frame.rows[0] * _GOLDEN % 1 * period < 1:
+            self.curves.observe(row, frame.moments, self, float(period))
         self.shared.begin()
 
     @method
