@@ -53,6 +53,12 @@ def prefer_place(preferences: PreferencePairs, target: Array, place: int, labels
 
 
 @kernel
+def pair_share(compared: int) -> float:
+    """The pairs of a ranking of n labels repeat each other. Each is worth 3 / (n + 1) duels."""
+    return 3 / (compared + 1)
+
+
+@kernel
 def has_ties(target: Array) -> bool:
     is_tied = False
     for code in target[1:]:

@@ -45,6 +45,7 @@ from lpc_stream.learners.linear.second_order import (
 from lpc_stream.learners.parts import credit
 from lpc_stream.learners.parts.shared import SharedParts
 from lpc_stream.preferences.pairs import PreferencePairs
+from lpc_stream.preferences.rankings import pair_share
 
 # The prior deviation of the sparse weights.
 SPARSE = 3.0
@@ -241,6 +242,7 @@ class LogisticFilter(MixedPairs):
             is_fair = is_test and (self.has_classes or row.surprise < runs.UNFAIR_SURPRISE)
             if is_fair and self.shared.knows(winner, loser) and history[RUN] == MIXED:
                 told, share = (winner, loser, margin), runs.novelty(order)
+                share *= 1.0 if self.has_classes else pair_share(self.labels)
                 self.learn_mix(told, mixed, weight * share, history[EXAMPLES])
             # Small gradients are saved up and taken in one step, which spares a third of the time.
             gradient = weight / (1 + rough_exp(min(max(margin, -CERTAIN), 2 * CERTAIN)))

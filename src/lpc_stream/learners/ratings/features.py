@@ -19,8 +19,8 @@ from lpc_stream.learners.ratings.standings import (
     Standings,
     filter_step,
     moderation,
-    pair_share,
 )
+from lpc_stream.preferences.rankings import pair_share
 
 # The prior of the features' stacking weight. It is wide, as they may say nothing.
 _FIRST_TRUST, _FIRST_TRUST_VARIANCE = 0.8, 0.25

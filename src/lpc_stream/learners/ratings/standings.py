@@ -12,6 +12,7 @@ from lpc_stream.compiled.lanes import LANES, load, store
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.compiled.tables import JOINT_LABELS, Shape, Tables, table, work
 from lpc_stream.learners.linear.calibration import chance_of
+from lpc_stream.preferences.rankings import pair_share
 
 # The variances that a game may add to a rating, and the loss in nats that each starts with.
 _DRIFTS, _HANDICAPS = (0.0, 0.0005, 0.002, 0.008), (0.0, 3.0, 3.0, 3.0)
@@ -173,9 +174,3 @@ class Standings(Tables):
         else:
             with_mean = self.variances[among] / len(among)
         return np.maximum(self.variances[among] - 2 * with_mean + with_mean.mean(), 0)
-
-
-@kernel
-def pair_share(compared: int) -> float:
-    """The pairs of a ranking of n labels repeat each other. Each is worth 3 / (n + 1) duels."""
-    return 3 / (compared + 1)
