@@ -131,8 +131,8 @@ def _load_at(builder: Any, address: Any, offset: int, stored_as: Any) -> Any:
     return builder.load(builder.bitcast(place, stored_as.as_pointer()))
 
 
-def _has_type(context: Any, builder: Any, value: Any, type_name: str) -> Any:
-    expected = context.get_python_api(builder).get_c_object(type_name)
+def _has_type(api: Any, builder: Any, value: Any, type_name: str) -> Any:
+    expected = api.get_c_object(type_name)
     return builder.icmp_unsigned("==", _load_at(builder, value, _TYPE_OFFSET, _OBJECT), expected)
 
 
@@ -140,7 +140,7 @@ def _define_type_test(type_name: str) -> Any:
     @intrinsic
     def has_type(_typing: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            return _has_type(context, builder, arguments[0], type_name)
+            return _has_type(context.get_python_api(builder), builder, arguments[0], type_name)
 
         return types.boolean(borrowed), generate
 
@@ -204,18 +204,26 @@ def peek(_typing: Any, address: Any, number_class: Any) -> Any:
 
 
 @intrinsic
-def next_item(_typing: Any, mapping: Any, position: Any) -> Any:
-    """Step through a dict from position 0. Gives (found, next position, key, value)."""
+def object_at(_typing: Any, address: Any) -> Any:
+    """The object that the pointer at an address points to."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.load(builder.inttoptr(arguments[0], _OBJECT.as_pointer()))
+
+    return borrowed(types.intp), generate
+
+
+@intrinsic
+def dict_next(_typing: Any, mapping: Any, position: Any) -> Any:
+    """`PyDict_Next`, for `dicts.next_item`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         outputs = [cgutils.alloca_once_value(builder, arguments[1])]
         outputs += [cgutils.alloca_once(builder, _OBJECT, zfill=False) for _ in range(2)]
-        found = _call(builder, "PyDict_Next", cgutils.int32_t, arguments[0], *outputs)
-        members = [cgutils.is_not_null(builder, found), *map(builder.load, outputs)]
-        return context.make_tuple(builder, signature.return_type, members)
+        _call(builder, "PyDict_Next", cgutils.int32_t, arguments[0], *outputs)
+        return context.make_tuple(builder, signature.return_type, [*map(builder.load, outputs)])
 
-    item = types.Tuple((types.boolean, types.intp, borrowed, borrowed))
-    return item(borrowed, types.intp), generate
+    return types.Tuple((types.intp, borrowed, borrowed))(borrowed, types.intp), generate
 
 
 @intrinsic
@@ -252,23 +260,28 @@ def raise_pending(_typing: Any) -> Any:
 
 def _convert_number(api: Any, builder: Any, value: Any, number_types: Any, result: Any) -> None:
     kind = _load_at(builder, value, _TYPE_OFFSET, _OBJECT)
-    is_listed = cgutils.alloca_once_value(
-        builder, builder.icmp_unsigned("==", kind, api.get_c_object("PyLong_Type"))
+    is_int, is_string = (
+        _has_type(api, builder, value, name) for name in ("PyLong_Type", "PyUnicode_Type")
     )
-    is_string = builder.icmp_unsigned("==", kind, api.get_c_object("PyUnicode_Type"))
+    is_listed = cgutils.alloca_once_value(builder, is_int)
     # A metaclass may hash in Python.
     may_be_listed = builder.and_(
-        builder.not_(builder.or_(builder.load(is_listed), is_string)),
-        builder.icmp_unsigned(
-            "==", _load_at(builder, kind, _TYPE_OFFSET, _OBJECT), api.get_c_object("PyType_Type")
-        ),
+        builder.not_(builder.or_(is_int, is_string)), _has_type(api, builder, kind, "PyType_Type")
     )
     with builder.if_then(may_be_listed):
         listed = _call(builder, "PySet_Contains", cgutils.int32_t, number_types, kind)
         builder.store(builder.icmp_signed("!=", listed, listed.type(0)), is_listed)
     with builder.if_then(builder.load(is_listed)):
-        builder.store(api.float_as_double(value), result)
-        with builder.if_then(cgutils.is_not_null(builder, api.err_occurred()), False):
+        # The general function would first make a float of an int.
+        with builder.if_else(is_int) as branches:
+            for branch, name in zip(branches, ("PyLong_AsDouble", "PyFloat_AsDouble"), strict=True):
+                with branch:
+                    builder.store(_call(builder, name, ir.DoubleType(), value), result)
+        may_have_failed = builder.fcmp_ordered("==", builder.load(result), ir.DoubleType()(-1))
+        with (
+            builder.if_then(may_have_failed, False),
+            builder.if_then(cgutils.is_not_null(builder, api.err_occurred())),
+        ):
             api.err_clear()  # An int too large for a float.
             builder.store(ir.DoubleType()(math.inf), result)
 
@@ -285,7 +298,7 @@ def as_float(_typing: Any, value: Any, number_types: Any) -> Any:
         api = context.get_python_api(builder)
         double = ir.DoubleType()
         result = cgutils.alloca_once(builder, double)
-        with builder.if_else(_has_type(context, builder, value, "PyFloat_Type"), True) as branches:
+        with builder.if_else(_has_type(api, builder, value, "PyFloat_Type"), True) as branches:
             with branches[0]:
                 builder.store(_load_at(builder, value, _FLOAT_OFFSET, double), result)
             with branches[1]:

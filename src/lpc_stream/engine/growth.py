@@ -115,8 +115,9 @@ def make_room(model: Model, entries: int, preferences: int) -> None:
 
 
 def reserve_ahead(model: Model, dense: list[Hashable], sparse: list[Hashable]) -> None:
-    """Give a new state its tables, with room for these features if they fit."""
-    needed = _with_features(model, dense, sparse)
+    """Give a new state its tables, with room for these features and a first label if they fit."""
+    shape, name_bytes = _with_features(model, dense, sparse)
+    needed = shape._replace(labels=max(shape.labels, 1)), name_bytes
     is_plain = _fits(model, *needed) and not is_outgrown(model, needed[0])
     model.reserve(*needed if is_plain else ())
 

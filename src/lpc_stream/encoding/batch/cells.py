@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lpc_stream.compiled import cpython
+from lpc_stream.compiled import cpython, dicts
 from lpc_stream.compiled.jit import helper, method, routine, run
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import resized
@@ -266,7 +266,7 @@ class Cells(Batch):
     def add_record(self, record: Any, first_place: int, is_given: bool) -> int:
         position, rules = 0, self.rules
         for place in range(first_place, first_place + cpython.dict_size(record)):
-            _, position, key, value = cpython.next_item(record, position)
+            position, key, value = dicts.next_item(record, position)
             kind, name, number = NUMBER, key, 0.0
             if cpython.is_tuple(key) and cpython.tuple_size(key) == 3:
                 number = cpython.as_float(value, rules.number_types)

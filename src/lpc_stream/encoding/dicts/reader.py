@@ -79,8 +79,8 @@ class Reader(Struct):
 
     @method
     def remember(self) -> None:
-        """After `read_dict`. Numbers alone are as quick to read again."""
-        if self.can_remember and not self.is_plain:
+        """After `read_dict`."""
+        if self.can_remember:
             self.remembered_size = cpython.dict_size(cpython.list_item(self.held, 0))
 
     @method

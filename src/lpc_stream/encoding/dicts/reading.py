@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lpc_stream.compiled import cpython
+from lpc_stream.compiled import cpython, dicts
 from lpc_stream.compiled.jit import kernel, run
 from lpc_stream.encoding.dicts.reader import Reader
 from lpc_stream.encoding.dicts.unfolding import GIVEN_UP
@@ -58,9 +58,9 @@ def read_dict(reader: Reader, encoder: Encoder, x: object) -> int:
         size = cpython.dict_size(x)
     if size > 0:
         is_warm = reader.address == cpython.identity(x)
-        is_warm = is_warm or recent.starts_with(cpython.next_item(x, 0)[2])
+        is_warm = is_warm or recent.starts_with(dicts.next_item(x, 0)[1])
         reader.address = cpython.identity(x)
-        if (reader.has_strings or not is_warm) and _has_read(reader, x, size):
+        if (reader.has_strings | reader.can_remember or not is_warm) and _has_read(reader, x, size):
             return reader.outcome
     reader.forget()
     reader.has_copy, reader.outcome, stage = False, UNREADABLE, _AS_GIVEN
@@ -112,7 +112,7 @@ def _put_null_objects(reader: Reader, encoder: Encoder, x: Any) -> bool:
     """Of a private dict. It may fail."""
     position = 0
     for _ in range(cpython.dict_size(x)):
-        _, position, key, item = cpython.next_item(x, position)
+        position, key, item = dicts.next_item(x, position)
         is_empty = cpython.is_str(item) and not cpython.string_size(item)
         if is_empty or math.isnan(cpython.as_float(item, encoder.rules.number_types)):
             index = cpython.get_int(encoder.objects.indices, key, NO_OBJECT)
@@ -138,17 +138,21 @@ def _read_items(reader: Reader, encoder: Encoder, x: Any) -> int:
     recent.forget_misses()
     dense, number_types, has_copy = row.raw_dense, encoder.rules.number_types, reader.has_copy
     outcome, position, columns, reader.is_plain = COMPLETE, 0, 1, True
-    has_sealed_keys = encoder.sealed_keys.size > 0
+    has_sealed_keys, fields = encoder.sealed_keys.size > 0, encoder.fields
+    # In a bag of words a zero says nothing, whatever its key.
+    is_bag = encoder.dense_size == 1 and not (fields.has_roles | fields.has_vectors)
     if encoder.objects.size and has_copy and not _put_null_objects(reader, encoder, x):
         return UNREADABLE
     for place in range(cpython.dict_size(x)):
-        _, position, key, item = cpython.next_item(x, position)
+        position, key, item = dicts.next_item(x, position)
         if has_sealed_keys and recent.code_at(place, key) == NOT_ASKED:
             if not has_copy:
                 return _NEEDS_COPY
             if not _unseal(encoder, place, key):
                 return UNREADABLE
         value = cpython.as_float(item, number_types)
+        if is_bag and value == 0:
+            continue
         if not math.isinf(value):
             code = recent.code_at(place, key)
             if code == NOT_ASKED:
@@ -161,7 +165,6 @@ def _read_items(reader: Reader, encoder: Encoder, x: Any) -> int:
                 dense[np.uint64(~code)] = value
                 columns += 1
                 continue
-            fields = encoder.fields
             if math.isnan(value) and encoder.objects.size and not has_copy:
                 return _NEEDS_COPY
             if code != UNSEEN or not (
@@ -227,11 +230,11 @@ def _has_read(reader: Reader, x: Any, size: int) -> bool:
     last, is_same = cpython.list_item(reader.held, 0), size == reader.remembered_size
     position = last_position = 0
     for _ in range(size):
-        _, position, key, item = cpython.next_item(x, position)
+        position, key, item = dicts.next_item(x, position)
         cpython.prefetch(key)
         cpython.prefetch(item)
         if is_same:
-            _, last_position, last_key, last_item = cpython.next_item(last, last_position)
+            last_position, last_key, last_item = dicts.next_item(last, last_position)
             is_same = cpython.identity(key) == cpython.identity(last_key)
             is_same &= cpython.identity(item) == cpython.identity(last_item)
     return is_same

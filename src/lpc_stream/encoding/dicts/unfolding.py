@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from lpc_stream.compiled import cpython
+from lpc_stream.compiled import cpython, dicts
 from lpc_stream.compiled.jit import kernel, run
 from lpc_stream.encoding.names import CATEGORY, NOTHING, NUMBER, PROSE
 from lpc_stream.encoding.row import Routines
@@ -32,7 +32,7 @@ def unfold_dict(
     if depth and count > _MOST_VALUES:
         return GIVEN_UP
     for _ in range(cpython.dict_size(x)):
-        _, position, key, item = cpython.next_item(x, position)
+        position, key, item = dicts.next_item(x, position)
         if depth and not (cpython.is_str(key) and cpython.string_size(key) <= _LONGEST_PREFIX):
             return GIVEN_UP
         path = cpython.joined(prefix, key) if depth else key

@@ -23,16 +23,21 @@ _PAIRS = 0.49
 
 
 def weigh_text(scaler: Scaler, row: Row) -> int:
-    """Fill the row's entries of text. Their squared length is as much as 1 for each word."""
+    """Fill the row's entries of text, and clear the others. Each word adds 1 to their squares."""
     kinds, uses, rarest = scaler.term_kinds, scaler.sparse_uses, math.log(scaler.rows + 20) + 0.3
+    slots, values = row.slots[: row.sparse_size], row.sparse[: row.sparse_size]
+    for entry, slot in enumerate(slots):
+        values[entry] = uses[slot] + np.float32(1)
+    # A loop of its own, so that it is vectorised.
+    for entry in range(len(values)):
+        values[entry] = rarest - _near_log(values[entry])
     pairs = pieces = words = distinct_words = 0.0
-    for entry in range(row.sparse_size):
-        slot, count = row.slots[entry], row.raw_sparse[entry]
-        kind = kinds[slot]
+    for entry, slot in enumerate(slots):
+        kind, count = kinds[slot], row.raw_sparse[entry]
         if kind:
             size = abs(count)
             frequency = math.copysign(1 + _near_log(size) if size > 1 else size, count)
-            row.sparse[entry] = value = frequency * (rarest - _near_log(uses[slot] + np.float32(1)))
+            values[entry] = value = frequency * values[entry]
             pairs += value * value * (kind == PAIR)
             pieces += value * value * (kind == PIECE)
             words += value * value * (kind == WORD)
@@ -48,11 +53,11 @@ def weigh_text(scaler: Scaler, row: Row) -> int:
     unit = length / max((words > 0) + of_pairs + of_pieces, 1.0)
     for_pairs, for_pieces = _root(unit * of_pairs / pairs), _root(unit * of_pieces / pieces)
     for_words = _root(unit / words)
-    for entry in range(row.sparse_size):
+    for entry, slot in enumerate(slots):
         # A sum, as a choice among the kinds would often be mispredicted.
-        kind = kinds[row.slots[entry]]
-        factor = for_words * (kind == WORD) + for_pieces * (kind == PIECE) + (kind == 0)
-        row.sparse[entry] *= factor + for_pairs * (kind == PAIR)
+        kind = kinds[slot]
+        factor = for_words * (kind == WORD) + for_pieces * (kind == PIECE)
+        values[entry] *= factor + for_pairs * (kind == PAIR)
     row.text_squares = length
     return 0
 

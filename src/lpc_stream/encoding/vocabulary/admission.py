@@ -6,7 +6,7 @@ learning it. Python still decides whatever needs more memory or another layout.
 
 from __future__ import annotations
 
-from lpc_stream.compiled import cpython
+from lpc_stream.compiled import cpython, dicts
 from lpc_stream.compiled.jit import kernel
 from lpc_stream.encoding.names import CATEGORY, ENTRY_BYTES, TERM_BYTES
 from lpc_stream.encoding.row import Row
@@ -109,7 +109,7 @@ def _list_keys(encoder: Encoder, row: Row, x: object, new: object) -> int:
         return -1
     position, name_bytes = 0, encoder.name_bytes
     for _ in range(cpython.dict_size(x)):
-        _, position, key, value = cpython.next_item(x, position)
+        position, key, value = dicts.next_item(x, position)
         if not cpython.is_str(key):
             return -1
         if not abs(cpython.as_float(value, encoder.rules.number_types)) > 0:

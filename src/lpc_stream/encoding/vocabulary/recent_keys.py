@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lpc_stream.compiled import cpython
+from lpc_stream.compiled import cpython, dicts
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.vocabulary.fields import NO_FIELD
@@ -72,7 +72,7 @@ class RecentKeys(Struct):
         found, at = self.found, np.uint64(place)
         return place < len(found) and (
             found[at, _IDENTITY] == cpython.identity(key)
-            or (cpython.is_str(key) and found[at, _HASH] == cpython.hash_of(key))
+            or (cpython.is_str(key) and found[at, _HASH] == dicts.hash_of(key))
         )
 
     @method
@@ -89,7 +89,7 @@ class RecentKeys(Struct):
         if not self.has(place, key):
             cpython.set_item(self.keys, place, key)
             found[at, _IDENTITY] = cpython.identity(key)
-            found[at, _HASH] = cpython.hash_of(key) if cpython.is_str(key) else _NO_HASH
+            found[at, _HASH] = dicts.hash_of(key) if cpython.is_str(key) else _NO_HASH
             found[at, CODE] = found[at, FIELD] = NOT_ASKED
         if found[at, what] == NOT_ASKED:
             found[at, what] = cpython.get_int(known, key, default)

@@ -55,7 +55,9 @@ def better_choice(model: Model, warm_up: WarmUp) -> ModelChoice | None:
     texts, encoder = find_texts(model, is_young=True), model.encoder
     # A narrow table that has brought nothing new can wait for the last look.
     is_quiet = encoder.is_narrow and encoder.size == warm_up.features and not encoder.sparse_size
-    if is_quiet and texts == model.flattener.texts and not warm_up.has_ended:
+    # Two rows show what their strings are, but say no more of the layout than the first did.
+    can_wait = (is_quiet or model.rows <= 2) and not warm_up.has_ended
+    if can_wait and texts == model.flattener.texts:
         return None
     rows = functools.cache(functools.partial(warm_up.flat_rows, texts))
     if has_roles := texts == model.flattener.texts:
@@ -134,7 +136,7 @@ def variant_for(model: Model, layout: Layout, expected: Shape = NO_FEATURES) -> 
     if model.setup.learner:
         return model.setup.learner
     labels = NO_FEATURES._replace(labels=len(model.labels.names))
-    layout = layout._replace(classes=labels.labels * (model.task.kind == CLASSES))
+    layout = layout._replace(classes=_likely_classes(model) * (model.task.kind == CLASSES))
     later = model.setup.family.starting_at(model.setup.family.choose(layout))
     if model.has_labels and model.setup.family.prefers_last(labels, model.state):
         return later[-1]
@@ -144,6 +146,14 @@ def variant_for(model: Model, layout: Layout, expected: Shape = NO_FEATURES) -> 
         if fits or not growth.gains_room(model, variant, following, expected):
             return variant
     return later[-1]
+
+
+def _likely_classes(model: Model) -> int:
+    """While few examples repeat a label, many more labels will come before the warm-up ends."""
+    seen = len(model.labels.names)
+    if not (model.warm_up and 0 < seen <= model.warm_up.count) or model.warm_up.has_ended:
+        return seen
+    return seen * (model.rows + 1) // (model.rows - seen + 2)
 
 
 def restart(model: Model, choice: ModelChoice) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lpc_stream.compiled import cpython
+from lpc_stream.compiled import cpython, dicts
 from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import resized
@@ -31,7 +31,7 @@ def _without_zeros(numbers: Any, number_types: Any) -> Any:
     """A new dict, from a private one. It may fail."""
     kept, position = cpython.new_dict(), 0
     for _ in range(cpython.dict_size(numbers) if cpython.identity(kept) else 0):
-        _, position, key, item = cpython.next_item(numbers, position)
+        position, key, item = dicts.next_item(numbers, position)
         if cpython.as_float(item, number_types) != 0 and cpython.put(kept, key, item):
             cpython.release(kept)
             return cpython.nothing()

@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from typing import Any, cast
 
 from lpc_stream.aggregation.merges import Merges
-from lpc_stream.compiled import cpython
+from lpc_stream.compiled import cpython, dicts
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.batch.frames import Frame, read_column
@@ -100,7 +100,7 @@ class TagCodec(Codec):
         if cpython.set_slice(names, 0, cpython.list_size(names), 0):
             return NEEDS_TARGET
         for _ in range(cpython.dict_size(y)):
-            _, position, name, item = cpython.next_item(y, position)
+            position, name, item = dicts.next_item(y, position)
             value = cpython.as_float(item, self.number_types)
             relevance = UNKNOWN if math.isnan(value) else RELEVANT if value == 1 else IRRELEVANT
             if relevance == IRRELEVANT and value != 0:

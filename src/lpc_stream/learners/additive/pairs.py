@@ -333,12 +333,6 @@ class LogisticFilter(MixedPairs):
         """What each pair's dense and sparse weights are multiplied by."""
         return self.gains[:, LINE], SPARSE * self.gains[:, TERMS]
 
-    def _pair_weights(self, pair: int) -> tuple[Array, Array]:
-        sizes, gains = self.row_sizes(), self.gains[pair]
-        dense = self.dense_weights[pair].copy()
-        dense[: len(sizes)] *= gains[LINE] * sizes
-        return dense, SPARSE * gains[TERMS] * self.sparse_weights[:, pair]
-
     @method
     def write_credits(self, row: Row, job: credit.Crediting) -> None:
         pair, parts, x = pair_index(job.first, job.second), job.credits, self.frame.dense

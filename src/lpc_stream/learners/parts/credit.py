@@ -27,12 +27,13 @@ class Crediting(Struct):
     # For a scorer that has several scores.
     weights: Array = array(np.float64)
     # The columns in which the typical row differs, and the row's values in those.
-    differing: Array = array(np.float64, 2)
+    columns: Array = array(np.int64)
+    values: Array = array(np.float64)
 
     def __init__(self, scaler: Scaler, row: Row, first: int, second: int) -> None:
         self.scaler, self.first, self.second = scaler, first, second
         self.credits = np.zeros(row.dense_size + row.sparse_size)
-        self.differing = np.empty((row.dense_size, 2))
+        self.columns, self.values = np.empty(row.dense_size, np.int64), np.empty(row.dense_size)
 
     def run(self, scorer: Any, row: Row) -> Array:
         compiled_for(scorer)(scorer, row, self)
@@ -42,23 +43,22 @@ class Crediting(Struct):
 @kernel
 def build_up(scorer: Any, row: Row, job: Crediting) -> None:
     """Credit `scorer.weighed`. The constant gets that of the typical row."""
-    raw, moments, differing, count = row.raw_dense, row.moments, job.differing, 0
+    raw, moments, columns, count = row.raw_dense, row.moments, job.columns, 0
     job.scaler.write_moments(moments, row.dense_size)
     for column in range(row.dense_size):
         differs = moments[IS_NUMBER, column] > 0 or raw[column] > 0
         for slot in row.withheld_slots[: row.withheld_size]:
             differs &= slot != column
-        differing[count, 0], differing[count, 1], count = column, raw[column], count + differs
+        columns[count], job.values[count], count = column, raw[column], count + differs
     for is_forward in (True, False):
-        for place in range(count):
-            column = int(differing[place, 0])
+        for column in columns[:count]:
             raw[column] = moments[CENTRE, column] * (moments[IS_NUMBER, column] > 0)
         before = 0.0
         for step in range(count + 1):
             place, column = step - 1 if is_forward else count - step, 0
             if step:
-                column = int(differing[place, 0])
-                raw[column] = differing[place, 1]
+                column = columns[place]
+                raw[column] = job.values[place]
             after = scorer.weighed(row, job)
             job.credits[column] += (after - before) / 2
             before = after
