@@ -9,7 +9,7 @@ import numpy as np
 
 from lpc_stream.compiled.draws import mixed
 from lpc_stream.compiled.jit import method
-from lpc_stream.compiled.lanes import LANES, fetch, load, store
+from lpc_stream.compiled.lanes import LANES, fetch, load, padded, store
 from lpc_stream.compiled.structs import Array, array, struct
 from lpc_stream.compiled.tables import Shape, table, work
 from lpc_stream.encoding.row import Row
@@ -40,8 +40,6 @@ _COMMON, _PRIOR_EXAMPLES = 48, 1000
 _USEFUL = 1e-3
 # What `found` may take for each block; and how many it can number.
 _FOUND_BYTES, _MOST_BLOCKS = 8, 2**29 - 2
-# In blocks. A list mostly runs downwards in memory.
-_AHEAD = 8
 _LISTED = "lists.tags", "lists.weights", "lists.variances"
 
 
@@ -76,17 +74,11 @@ class SparseTagModels(TagModels):
 
     @method
     def add_sparse_scores(self, row: Row) -> None:
-        lists, scores = self.lists, self.scores
-        links, tags, weights = lists.links, lists.tags, lists.weights
+        lists, scores = self.lists, self.scores[: padded(self.columns())]
         for slot in row.slots[: row.sparse_size]:
-            lists.prefetch(lists.heads[slot])
+            lists.prefetch(lists.starts[slot] or lists.heads[slot])
         for entry in range(row.sparse_size):
-            block, value = lists.heads[row.slots[entry]], row.sparse[entry]
-            while block:
-                lists.prefetch(block - _AHEAD)
-                for lane in range(LANES):
-                    scores[tags[block, lane]] += value * weights[block, lane]
-                block = links[block]
+            lists.add_weights(row.slots[entry], row.sparse[entry], scores)
         scores[0] = 0
 
     @method
@@ -120,20 +112,6 @@ class SparseTagModels(TagModels):
         self.active_size = size
 
     @method
-    def find_active(self, feature: int, found: Array) -> None:
-        lists, places, block = self.lists, self.places, self.lists.heads[feature]
-        links, tags = lists.links, lists.tags
-        for place in range(self.active_size + 1):
-            found[place] = 0
-        while block:
-            # The others all go to place 0, as a branch here would often be mispredicted.
-            for lane in range(LANES):
-                found[places[tags[block, lane]]] = LANES * block + lane
-            block = links[block]
-        for at in found[1 : self.active_size + 1]:
-            fetch(lists.variances, (at // LANES, 0))
-
-    @method
     def add_sparse_spreads(self, row: Row) -> None:
         self.list_active()
         spreads, variances, squares = self.spreads, self.lists.variances, np.float32(0)
@@ -143,7 +121,10 @@ class SparseTagModels(TagModels):
             store(spreads, tag, load(spreads, tag) + squares)
         entries = self.stepped_entries(row.sparse_size) if self.active_size else 0
         for entry in range(entries):
-            self.find_active(row.slots[entry], self.found[entry])
+            found = self.found[entry, : self.active_size + 1]
+            self.lists.find(row.slots[entry], self.active[: self.active_size], self.places, found)
+            for at in found[1:]:
+                fetch(variances, (at // LANES, 0))
         for entry in range(entries):
             square = row.sparse[entry] * row.sparse[entry]
             for place in range(self.active_size):
@@ -222,15 +203,20 @@ class SparseTagModels(TagModels):
     @method
     def is_within_limit(self, entries: int) -> bool:
         """If every shard is, so is the whole."""
-        taken = (self.lists.used - 1) * max(self.shards, 1)
+        taken = (self.lists.needed() - 1) * max(self.shards, 1)
         return taken + self.allowance(entries) < self.limit
 
     @method
+    def has_blocks(self, entries: int) -> bool:
+        lists = self.lists
+        is_wide = self.columns() <= LANES * lists.width
+        return is_wide and lists.used + self.allowance(entries) <= len(lists.links)
+
+    @method
     def has_room(self, entries: int, preferences: int) -> bool:
-        has_blocks = self.lists.used + self.allowance(entries) <= len(self.lists.links)
         has_rows = max(self.stepped_entries(entries), self.rehearsed_entries()) <= len(self.found)
         is_wide = LANES * self.blocks_for_feature() <= self.found.shape[1]
-        has_space = has_blocks and has_rows and is_wide and self.rehearsal.is_sized
+        has_space = self.has_blocks(entries) and has_rows and is_wide and self.rehearsal.is_sized
         return has_space and self.is_within_limit(entries)
 
     def make_room(self, entries: int, preferences: int, max_bytes: int) -> bool:
@@ -242,12 +228,12 @@ class SparseTagModels(TagModels):
         if was_full := not self.is_within_limit(entries):
             if self.shards > 1:
                 raise ShardFullError
-            while lists.used - 1 > 0.8 * (limit - self.allowance(entries)):
-                lists.repack(min(limit + 1, lists.used), every, lists.least_useful_quarter())
-        if lists.used + self.allowance(entries) > len(lists.links) or len(lists.links) > limit + 1:
+            while lists.needed() - 1 > 0.8 * (limit - self.allowance(entries)):
+                lists.repack(min(limit + 1, lists.needed()), every, lists.least_useful_quarter())
+        if not self.has_blocks(entries) or len(lists.links) > limit + 1:
             # Often, as lists that are in one piece are quicker to read.
-            roomy = lists.used * 5 // 4 + 4 * self.allowance(entries)
-            lists.repack(min(roomy, limit + 1), every)
+            roomy = lists.needed() * 5 // 4 + 4 * self.allowance(entries)
+            lists.regroup(roomy, limit + 1, self.columns() * 9 // 8 + LANES)
         return was_full
 
     def sparse_weights_of(self, label: int, slots: Array | slice) -> Array:
@@ -265,7 +251,7 @@ class SparseTagModels(TagModels):
             numbers[:] = 0
             numbers[kept] = np.arange(len(kept))
         if axis in ("label", "sparse"):
-            self.lists.repack(self.lists.used, numbers)
+            self.lists.repack(self.lists.needed(), numbers)
 
     def shard_tables(self, tables: dict[str, Array], shard: int, shards: int) -> dict[str, Array]:
         sizes, (tags, *numbers) = tables["lists.sizes"], map(tables.__getitem__, _LISTED)

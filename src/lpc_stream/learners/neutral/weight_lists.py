@@ -8,24 +8,34 @@ import numpy as np
 
 from lpc_stream.compiled.eviction import Eviction
 from lpc_stream.compiled.jit import helper, method
-from lpc_stream.compiled.lanes import LANES, fetch
+from lpc_stream.compiled.lanes import LANES, fetch, load, store
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Shape, Tables, blank, check_array, check_range, table, work
 
 BLOCK_BYTES = 12 * LANES + 4
 # Usefulness is told apart by the leading bits of its float: eight steps to a doubling.
 _SHIFT, _BLOCKS_AT_ONCE = 20, 512
+# In blocks. A list mostly runs downwards in memory.
+_AHEAD = 8
+# A list with this share of the tags is spread out. With less, more memory would save less time.
+_LONG = 1 / 5
 
 
 @struct
 class WeightLists(Tables):
     """A list is a chain of blocks, of which only the first may have empty places, with tag 0.
 
-    Block 0 ends every chain. The order within a list affects no result.
+    Block 0 ends every chain. A long list may be *spread out*: its blocks adjoin, and have a place
+    for every tag, so that it is read by lanes. Neither that nor its order affects any result.
     """
 
     sizes: Array = table(np.int32, "sparse")
     heads: Array = work(np.uint32, "sparse")
+    # Where each list that is spread out starts, or else 0; how many blocks each has; and how many
+    # they all have beyond their need.
+    starts: Array = work(np.uint32, "sparse")
+    width: int
+    spare: int
     # How many blocks are taken, the first included; and a chain of those that were given back.
     used: int
     free: int
@@ -40,13 +50,19 @@ class WeightLists(Tables):
 
     def _allocate(self, blocks: int) -> None:
         self.used, self.free, self.freed, self.links = 1, 0, 0, np.zeros(blocks, np.uint32)
-        self.tags = np.zeros((blocks, LANES), np.uint32)
+        self.spare, self.tags = 0, np.zeros((blocks, LANES), np.uint32)
         self.weights = np.zeros((blocks, LANES), np.float32)
         self.variances = np.zeros((blocks, LANES), np.float32)
 
     def _clear(self, blocks: int) -> None:
         self.sizes, self.heads = np.zeros_like(self.sizes), np.zeros_like(self.heads)
+        self.starts = np.zeros_like(self.starts)
         self._allocate(blocks)
+
+    @method
+    def needed(self) -> int:
+        """The blocks that it would take with no list spread out."""
+        return self.used - self.spare
 
     @method
     def prefetch(self, block: int) -> None:
@@ -56,17 +72,54 @@ class WeightLists(Tables):
 
     @method
     def append(self, feature: int, tag: int, weight: float, variance: float) -> None:
-        lane = self.sizes[feature] & (LANES - 1)
-        if not lane:
-            new = self.used
-            if self.free:
-                new, self.free, self.freed = self.free, self.links[self.free], self.freed - 1
-            self.links[new], self.heads[feature] = self.heads[feature], new
-            self.used += 1
-        block = self.heads[feature]
+        lane, block = self.sizes[feature] & (LANES - 1), self.heads[feature]
+        if self.starts[feature]:
+            self.spare -= not lane
+            lane, block = tag % LANES, self.starts[feature] + tag // LANES
+        elif not lane:
+            block = self.extend(feature)
         self.tags[block, lane], self.weights[block, lane] = tag, weight
         self.variances[block, lane] = variance
         self.sizes[feature] += 1
+
+    @method
+    def extend(self, feature: int) -> int:
+        new = self.used
+        if self.free:
+            new, self.free, self.freed = self.free, self.links[self.free], self.freed - 1
+        self.links[new], self.heads[feature] = self.heads[feature], new
+        self.used += 1
+        return new
+
+    @method
+    def add_weights(self, feature: int, value: float, scores: Array) -> None:
+        """scores += value · its weights. Empty places add to the first score."""
+        links, tags, weights, start = self.links, self.tags, self.weights, self.starts[feature]
+        if start:
+            for tag in range(0, min(len(scores), LANES * self.width), LANES):
+                lanes = load(weights, (start + tag // LANES, 0))
+                store(scores, tag, load(scores, tag) + value * lanes)
+            return
+        block = self.heads[feature]
+        while block:
+            self.prefetch(block - _AHEAD)
+            for lane in range(LANES):
+                scores[tags[block, lane]] += value * weights[block, lane]
+            block = links[block]
+
+    @method
+    def find(self, feature: int, wanted: Array, places: Array, found: Array) -> None:
+        """At each wanted tag's place in `found`: where its weight lies, or 0."""
+        links, tags, start = self.links, self.tags, self.starts[feature]
+        for place, tag in enumerate(wanted, 1):
+            is_set = start > 0 and tags[start + tag // LANES, tag % LANES] > 0
+            found[place] = (LANES * start + tag) * is_set
+        block = 0 if start else self.heads[feature]
+        while block:
+            # The others all go to place 0, as a branch here would often be mispredicted.
+            for lane in range(LANES):
+                found[places[tags[block, lane]]] = LANES * block + lane
+            block = links[block]
 
     def evict(self, features: Eviction) -> None:
         chains, blocks = [], self.heads[features.dropped]
@@ -79,6 +132,8 @@ class WeightLists(Tables):
             features.write(self.links, freed, np.append(freed[1:], self.free))
             self.free, self.used = int(freed[0]), self.used - len(freed)
             self.freed += len(freed)
+            spread_out = features.dropped[self.starts[features.dropped] > 0]
+            self.spare -= _spare_blocks(self.sizes[spread_out], self.width)
         super().evict(features)
 
     def repack(self, blocks: int, numbers: Array, floor: float = -1.0) -> None:
@@ -86,6 +141,15 @@ class WeightLists(Tables):
         source = self.twin()
         self._clear(blocks)
         _copy_lists(source, self, _Choice(numbers=numbers.astype(np.uint32), floor=floor))
+
+    def regroup(self, blocks: int, most: int, tags: int) -> None:
+        """Repack it for so many tags. The long lists are spread out if `most` blocks allow that."""
+        source, width, least = self.twin(), -(-tags // LANES), max(int(_LONG * tags), LANES)
+        spare = _spare_blocks(self.sizes[self.sizes >= least], width)
+        fits = blocks + spare <= most
+        self._clear(min(blocks + spare * fits, most))
+        self.width, numbers = width, np.arange(tags, dtype=np.uint32)
+        _copy_lists(source, self, _Choice(numbers=numbers, floor=-1, tags=least * fits))
 
     def take_table(self, weights: Array, variances: Array, tags: int, floor: float) -> None:
         """The useful part of a dense variant's first columns."""
@@ -114,7 +178,7 @@ class WeightLists(Tables):
 
     def export_tables(self, shape: Shape) -> dict[str, Array]:
         compacted = self.twin()
-        compacted.repack(self.used, np.arange(shape.labels + 1))
+        compacted.repack(self.needed(), np.arange(shape.labels + 1))
         is_set, sizes = compacted.tags > 0, self.sizes[: shape.sparse]
         return in_order(
             features_of(sizes),
@@ -169,6 +233,10 @@ class WeightLists(Tables):
         return self
 
 
+def _spare_blocks(sizes: Array, width: int) -> int:
+    return int(width * len(sizes) - (-(-sizes // LANES)).sum())
+
+
 def features_of(sizes: Array) -> Array:
     return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
 
@@ -208,7 +276,12 @@ class _Choice(Struct):
 
 @helper
 def _copy_lists(source: WeightLists, target: WeightLists, choice: _Choice) -> None:
+    """With `tags`, lists that have so many are spread out."""
     for feature, block in enumerate(source.heads):
+        if 0 < choice.tags <= source.sizes[feature]:
+            target.starts[feature], target.spare = target.used, target.spare + target.width
+            for _ in range(target.width):
+                target.extend(feature)
         while block:
             for lane in range(LANES):
                 tag = choice.numbers[source.tags[block, lane]]
