@@ -5,6 +5,7 @@ from __future__ import annotations
 import subprocess
 import sys
 import tempfile
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -81,8 +82,10 @@ def measure_sizes() -> None:
     }
     rows = []
     for name, (train, test) in sets.items():
-        with tempfile.TemporaryDirectory() as folder:
-            found = _ours(train.shuffled(), test, Path(folder)) + _peers(train, Path(folder))
+        # fastText may end in NaN unless its process is fresh.
+        with tempfile.TemporaryDirectory() as folder, get_context("spawn").Pool(1) as pool:
+            found = _ours(train.shuffled(), test, Path(folder))
+            found += pool.apply(_peers, (train, Path(folder)))
         rows += [[name, *row] for row in found]
     header = ["set", "model", "test score", "file, MB", "growth once loaded, MB", "at the peak"]
     publish("sizes", table(header, rows))

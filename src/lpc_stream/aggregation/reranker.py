@@ -38,6 +38,8 @@ class Shortlist(Struct):
     """Scratch space: the tags, best first, and what their corrections came from."""
 
     size: int
+    # The size of the last list that was chosen. Its tags stay.
+    listed: int
     tags: Array = array(np.uint32)
     standings: Array = array(np.float32, 2)
     chances: Array = array(np.float32)
@@ -60,13 +62,17 @@ class Shortlist(Struct):
     @method
     def choose(self, logits: Array, labels: int, length: int) -> None:
         """Ties go to the earlier tag. The logits are padded."""
-        tags, size, floor = self.tags, 0, -math.inf
+        tags, size, floor = self.tags, 0, math.inf
+        # The worst of any so many tags is a floor, and an example's prediction has left the best.
+        for tag in tags[:length]:
+            floor = min(floor, logits[tag] if length <= self.listed and tag < labels else -math.inf)
+        floor -= 1e-9 * (1 + abs(floor))
         for start in range(0, labels, LANES):
             if not any_lane(load(logits, start) > floor):
                 continue
             for tag in range(max(start, 1), min(start + LANES, labels)):
                 size, floor = keep_best(tags, size, length, floor, tag, logits)
-        self.size = size
+        self.size = self.listed = size
 
 
 @struct

@@ -143,8 +143,10 @@ if IS_TESTED:
     from numba.core import caching
     from numba.core.ccallback import CFunc
     from numba.core.codegen import JITCodeLibrary
-    from numba.core.compiler import Compiler, CompileResult
+    from numba.core.compiler import Compiler, CompileResult, DefaultPassBuilder
     from numba.core.serialize import dumps
+    from numba.core.typed_passes import NopythonRewrites
+    from numba.core.untyped_passes import InlineClosureLikes
 
     class _SourceKeyedCache(caching.FunctionCache):
         """Numba's own would pass over a folder that it cannot write to."""
@@ -194,6 +196,14 @@ if IS_TESTED:
             codegen = self.state.targetctx.codegen()
             self.state.library = _UncompiledLibrary(codegen, function.__qualname__)
             return super().compile_extra(function)
+
+        def define_pipelines(self) -> list[Any]:
+            """Kernels have no closures, and no expressions over whole arrays."""
+            pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+            unneeded = InlineClosureLikes, NopythonRewrites
+            pipeline.passes = [each for each in pipeline.passes if each[0] not in unneeded]
+            pipeline.finalize()
+            return [pipeline]
 
     INNER_OPTIONS |= {
         "pipeline_class": _InnerCompiler,

@@ -30,6 +30,7 @@ from tests.support import (
     progressive,
     snapshot,
     table,
+    texts,
     tickets,
     train,
 )
@@ -83,6 +84,32 @@ def test_any_values_teach_what_their_flat_rows_do(xs):
         for key in ("counts", "counted_keys", "doorkeeper"):
             del state["encoder"][key]
     assert states[0] == states[1]
+
+
+@pytest.mark.parametrize("number", [-1, -1.0, np.int8(-1), 2**53 + 1, -(2**80)])
+def test_a_whole_number_is_its_float(number):
+    xs, ys = [{"a": number}, {"a": 3}] * 5, [0, 1] * 5
+    floats = [{"a": float(x["a"])} for x in xs]
+    assert snapshot(train(PairwiseClassifier(), xs, ys)) == snapshot(
+        train(PairwiseClassifier(), floats, ys)
+    )
+
+
+def test_a_bag_of_words_may_list_its_zeros_or_change_after_its_prediction():
+    xs, ys = texts(400)
+    words = dict.fromkeys((word for x in xs for word in x), 0)
+    padded, changed = PairwiseClassifier(), PairwiseClassifier()
+    for x, y in zip(xs, ys, strict=True):
+        padded.learn_one(words | x, y)
+        bag = dict.fromkeys(x, 5.0)
+        changed.predict_one(bag)
+        bag.update(x)
+        changed.learn_one(bag, y)
+    plain = train(PairwiseClassifier(), xs, ys)
+    expected = plain.predict_proba_many(xs)
+    for model in (padded, changed):
+        assert model.predict_proba_many(xs) == pytest.approx(expected)
+    assert list(padded.predict_proba_one(words | xs[0]).values()) == pytest.approx(expected[0])
 
 
 def calls_to_python(model, xs, ys):

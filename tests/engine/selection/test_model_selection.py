@@ -83,6 +83,23 @@ def test_many_labels_and_ids_get_tied_weights():
     assert 200 < model.encoder.size < 1000
 
 
+def test_two_texts_that_share_words_are_not_taken_for_a_table():
+    bags = [dict.fromkeys(range(start, start + 30), 1.0) for start in (0, 15)]
+    assert train(PairwiseClassifier(), bags, [0, 1]).chosen_learner == learners.AROW("tied")
+
+
+@pytest.mark.parametrize(("labels", "covariance"), [(8, "full"), (16, "diagonal")])
+def test_labels_that_seldom_repeat_foretell_many_until_the_warm_up_has_seen_more(
+    labels, covariance
+):
+    X, y = np.random.default_rng(0).normal(size=(256, 64)), np.arange(256) % labels
+    model = PairwiseClassifier()
+    model.learn_many(X[:16], y[:16])
+    assert model.chosen_learner.covariance == covariance
+    model.learn_many(X[16:], y[16:])
+    assert model.chosen_learner.covariance == "full"
+
+
 def test_many_correlated_columns_get_a_full_covariance():
     random = np.random.default_rng(0)
     causes = random.normal(size=(2000, 8))

@@ -7,6 +7,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from lpc_stream import Features, PairwiseMultiLabelClassifier, learners
+from lpc_stream.compiled.eviction import Eviction
 from tests.support import allows_vanishing, naive, snapshot, tag_sets, tagged_words, texts, train
 
 SPARSE, SMALL_CEILING = learners.NeutralAROW(sparse=True), 2_500_000
@@ -97,6 +98,34 @@ def test_at_the_ceiling_the_default_turns_sparse_then_prunes_and_keeps_its_words
         tracemalloc.stop()
     resumed = train(pickle.loads(pickle.dumps(one)), xs[4000:], ys[4000:])
     assert snapshot(resumed)["model"]["tables"] == snapshot(model)["model"]["tables"]
+
+
+@pytest.mark.filterwarnings("ignore:.*max_memory")
+@pytest.mark.parametrize("max_memory", [SMALL_CEILING, 2**30])
+def test_spreading_out_long_lists_changes_no_result(max_memory, monkeypatch):
+    X, Y = tagged_words(4000)
+    spread, chained = (PairwiseMultiLabelClassifier(SPARSE, max_memory=max_memory) for _ in "ab")
+    early = spread.predict_learn_many(X[:300], Y[:300], columns=Y)
+    lists = spread._engine.model.state.lists
+    assert 0 < np.count_nonzero(lists.starts) < np.count_nonzero(lists.sizes)
+    assert lists.needed() == 1 + np.ceil(lists.sizes / 8).sum() < lists.used
+    late = spread.predict_learn_many(X[300:], Y[300:], columns=Y)
+
+    monkeypatch.setattr("lpc_stream.learners.neutral.weight_lists._LONG", 2)
+    assert (chained.predict_learn_many(X[:300], Y[:300], columns=Y) == early).all()
+    assert (chained.predict_learn_many(X[300:], Y[300:], columns=Y) == late).all()
+    assert not chained._engine.model.state.lists.starts.any()
+    assert snapshot(spread) == snapshot(chained)
+
+
+def test_a_list_that_is_spread_out_gives_back_all_its_blocks():
+    model = PairwiseMultiLabelClassifier(SPARSE)
+    model.learn_many(*tagged_words(300))
+    inner = model._engine.model
+    lists, features = inner.state.lists, inner.encoder.sparse_size
+    lists.evict(Eviction(np.flatnonzero(lists.starts), features, []))
+    assert lists.freed > 0
+    assert lists.used == lists.needed() == 1 + np.ceil(lists.sizes / 8).sum()
 
 
 @pytest.mark.filterwarnings("ignore:.*max_memory")

@@ -52,12 +52,8 @@ def find_texts(model: Model, is_young: bool) -> frozenset[Hashable]:
 
 
 def better_choice(model: Model, warm_up: WarmUp) -> ModelChoice | None:
-    texts, encoder = find_texts(model, is_young=True), model.encoder
-    # A narrow table that has brought nothing new can wait for the last look.
-    is_quiet = encoder.is_narrow and encoder.size == warm_up.features and not encoder.sparse_size
-    # Two rows show what their strings are, but say no more of the layout than the first did.
-    can_wait = (is_quiet or model.rows <= 2) and not warm_up.has_ended
-    if can_wait and texts == model.flattener.texts:
+    texts = find_texts(model, is_young=True)
+    if texts == model.flattener.texts and _can_wait(model, warm_up):
         return None
     rows = functools.cache(functools.partial(warm_up.flat_rows, texts))
     if has_roles := texts == model.flattener.texts:
@@ -69,6 +65,15 @@ def better_choice(model: Model, warm_up: WarmUp) -> ModelChoice | None:
     if variant == model.learner and has_roles and _follows(model.encoder, layout):
         return None
     return ModelChoice(layout, variant, texts)
+
+
+def _can_wait(model: Model, warm_up: WarmUp) -> bool:
+    """Two rows say no more than one; nor does a narrow table that has brought nothing new."""
+    encoder = model.encoder
+    if warm_up.has_ended or model.rows <= 2:
+        return not warm_up.has_ended
+    is_quiet = encoder.is_narrow and encoder.size == warm_up.features and not encoder.sparse_size
+    return is_quiet and variant_for(model, Layout("narrow", width=encoder.size)) == model.learner
 
 
 def first_choice(model: Model, x: Any) -> ModelChoice | None:
