@@ -100,7 +100,12 @@ def test_the_classifier_learns_dense_and_sparse_rows_and_late_labels(stream):
 
 
 def test_single_preferences_are_refused_and_so_is_the_probability_of_a_tie():
-    with pytest.raises(ValueError, match="use PairwiseLabelRanker"):
-        PlackettLuceRanker().learn_one({}, Preferences([("a", "b")]))
+    trained, pair = PlackettLuceRanker(), Preferences([("a", "b")])
+    trained.learn_one({}, ["a", "b"])
+    for model in (PlackettLuceRanker(), trained):
+        with pytest.raises(ValueError, match="use PairwiseLabelRanker"):
+            model.learn_one({}, pair)
+        with pytest.raises(ValueError, match="use PairwiseLabelRanker"):
+            model.learn_many([{}], [pair])
     with pytest.raises(ValueError, match="has a tie"):
         with_strengths(BALLS).ranking_proba_one({}, [{"red", "blue"}])

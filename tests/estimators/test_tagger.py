@@ -62,6 +62,8 @@ def test_every_form_of_target_gives_the_same_model(kind):
     for rows in (100, 600):
         expected = snapshot(train(Tagger(), XS[:rows], YS[:rows]))
         assert snapshot(train(Tagger(), XS[:rows], map(kind, YS[:rows]))) == expected
+        (batched := Tagger()).learn_many(XS[:rows], list(map(kind, YS[:rows])))
+        assert snapshot(batched) == expected
 
 
 @pytest.mark.parametrize("unlisted", ["irrelevant", "unknown"])
@@ -275,6 +277,7 @@ def test_among_limits_every_prediction():
         (None, "the target is None"),
         (3, "the target is 3"),
         (["new", None], "label is None"),
+        ([None], "label is None"),
         ({None: False}, "label is None"),
         ({"new", math.nan}, "label is nan"),
         (["new", ["a"]], "not hashable"),

@@ -72,7 +72,9 @@ class Codec(Struct):
         elif not are_classes and getattr(y, "ndim", 1) == 2 and hasattr(y, "tolist"):
             y = orderings_of(y)
         targets = read_column("y", y, len(weights))
-        return code_targets(targets, weights, labels, self.read_target, are_classes)
+        return code_targets(
+            targets, weights, labels, self.read_target, self.quick_target, are_classes
+        )
 
     @staticmethod
     def quick_target(labels: Labels, y: Any) -> Any:

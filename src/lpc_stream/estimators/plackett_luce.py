@@ -11,6 +11,7 @@ import numpy as np
 from lpc_stream.compiled.jit import method
 from lpc_stream.compiled.structs import Array, struct
 from lpc_stream.encoding.features import Features
+from lpc_stream.encoding.labels import Labels
 from lpc_stream.engine.codecs import RankingCodec
 from lpc_stream.engine.engine import Among
 from lpc_stream.engine.task import Task
@@ -26,7 +27,7 @@ from lpc_stream.learners.plackett_luce import PlackettLuce
 from lpc_stream.learners.ratings import rated_family
 from lpc_stream.preferences.classes import prefer_class
 from lpc_stream.preferences.pairs import PAIRS, RANKING, TOP_K, PreferencePairs
-from lpc_stream.preferences.targets import Target, read_ranking
+from lpc_stream.preferences.targets import Preferences, Target, known_ranking, read_ranking
 from lpc_stream.settings import check_choice, check_count, check_positive
 
 
@@ -63,6 +64,10 @@ class ListCodec(RankingCodec):
                 "PairwiseLabelRanker"
             )
         return target
+
+    @staticmethod
+    def quick_target(labels: Labels, y: Any) -> Any:
+        return None if type(y) is Preferences else known_ranking(labels, y)
 
 
 @struct

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import reprlib
 from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Any, NamedTuple
@@ -74,6 +75,22 @@ def known_review(labels: Labels, y: Reviewed) -> tuple[int, ...] | None:
             seen.add(tag := labels.indices[name])
             codes.append(code_of(tag, relevance))
     return tuple(codes) if len(seen) == len(codes) - 1 else None
+
+
+def known_tags(unlisted: int, labels: Labels, y: Any) -> tuple[int, ...] | None:
+    """The codes of a plain list, dict or review, or None if it needs checking or has a new tag."""
+    try:
+        if type(y) is Reviewed:
+            return known_review(labels, y)
+        if type(y) is dict and unlisted == IRRELEVANT:
+            are_bools = {bool}.issuperset(map(type, y.values()))
+            if are_bools and {str, int}.issuperset(map(type, y)):
+                y = list(itertools.compress(y, y.values()))
+        if type(y) not in TAG_LISTS or None in (tags := dict.fromkeys(y)):
+            return None
+        return len(labels.names), *[code_of(labels.indices[tag], RELEVANT) for tag in tags]
+    except (KeyError, TypeError):
+        return None
 
 
 def code_matrix(Y: Any, weights: Array, known: Labels, unlisted: int) -> TargetBatch:

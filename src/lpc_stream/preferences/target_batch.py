@@ -31,35 +31,47 @@ class TargetBatch(NamedTuple):
 
 
 def code_targets(
-    y: list[Any], weights: Array, known: Labels, read: Callable[[Any], Any], are_classes: bool
+    y: list[Any],
+    weights: Array,
+    known: Labels,
+    read: Callable[[Any], Any],
+    quick: Callable[[Labels, Any], Any],
+    are_classes: bool,
 ) -> TargetBatch:
     """With `are_classes`, a target that is a valid label is taken as a class, which is quicker.
 
-    A row that speaks only against retired labels gets the weight 0.
+    A target is checked by `read`, unless `quick` gives a tuple of its codes. A row that speaks only
+    against retired labels gets the weight 0.
     """
     if are_classes:
         with contextlib.suppress(TypeError, ValueError):
             return _code_classes(y, weights, known)
-    indices = dict(known.indices)
+    # A private copy, which takes each new label in place.
+    labels = known.extended(())
+    names, indices = labels.names, labels.indices
     new: dict[Hashable, int] = {}
     starts, needs = [0], []
     codes: list[int] = []
     for index, (each, weight) in enumerate(zip(y, weights.tolist(), strict=True)):
-        try:
-            target = read(each)
-        except (TypeError, ValueError) as error:
-            raise at_row(index, error) from None
-        if known.retired:
-            target = target.without(lambda name: name in known.retired and name not in new)
-        if target is None:
-            weights[index] = 0
-        elif weight:
-            for label in target.labels:
-                if label not in indices:
-                    indices[label], new[label] = len(known.names) + len(new), index
-            codes += target.code(indices, len(known.names) + len(new))
+        if weight and type(coded := quick(labels, each)) is tuple:
+            codes += coded
+        else:
+            try:
+                target = read(each)
+            except (TypeError, ValueError) as error:
+                raise at_row(index, error) from None
+            if known.retired:
+                target = target.without(lambda name: name in known.retired and name not in new)
+            if target is None:
+                weights[index] = 0
+            elif weight:
+                for label in target.labels:
+                    if label not in indices:
+                        indices[label], new[label] = len(names), index
+                        names.append(label)
+                codes += target.code(indices, len(names))
         starts.append(len(codes))
-        needs.append(len(known.names) + len(new))
+        needs.append(len(names))
     return TargetBatch(np.array(starts), np.array(codes, np.int32), np.array(needs, np.int32), new)
 
 

@@ -20,7 +20,6 @@ from lpc_stream.engine.workspace import NO_LABEL
 from lpc_stream.estimators.base.labelled import UNIT_WEIGHT, Answering, Example
 from lpc_stream.estimators.base.stored import locked
 from lpc_stream.learners.ratings.state import RatedState
-from lpc_stream.preferences.targets import known_ranking
 from lpc_stream.settings import is_probability
 
 
@@ -47,7 +46,8 @@ class Ranker(Answering):
         if w is not UNIT_WEIGHT:
             w = check_weight(w)
         learn, labels = self._engine.access.to_learn
-        if (codes := known_ranking(labels, y)) is None or not w or learn(x, codes, w):
+        codes = self._engine.model.task.codec.quick_target(labels, y)
+        if codes is None or not w or learn(x, codes, w):
             self._learn(x, y, w)
 
     def predict_one(self, x: Example, among: Among = None) -> list[Any] | None:

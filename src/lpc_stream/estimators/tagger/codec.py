@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Hashable
@@ -26,6 +27,7 @@ from lpc_stream.preferences.tag_codes import (
     TagCodes,
     code_matrix,
     known_review,
+    known_tags,
     read_review,
 )
 from lpc_stream.preferences.tags import IRRELEVANT, NEUTRAL, OTHER_TAG, RELEVANT, UNKNOWN
@@ -145,7 +147,8 @@ class TagCodec(Codec):
         targets = read_column("y", y, len(weights))
         if (matrix := as_multi_hot(targets)) is not None:
             return code_matrix(matrix, weights, labels, self.unlisted)
-        return code_targets(targets, weights, labels, self._read_tags, are_classes=False)
+        quick = functools.partial(known_tags, self.unlisted)
+        return code_targets(targets, weights, labels, self._read_tags, quick, are_classes=False)
 
     def updated(self, codes: tuple[int, ...], labels: int) -> tuple[int, ...]:
         """Tags that came later get the relevance that this target gave to the template."""
