@@ -2,17 +2,24 @@
 
 import pickle
 import threading
+import unittest.mock
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
-from lpc_stream import PairwiseClassifier, learners
+from lpc_stream import Features, PairwiseClassifier, learners
+from lpc_stream.compiled.lanes import padded
 from lpc_stream.encoding.outcomes import IN_USE
 from lpc_stream.encoding.text.digests import sealed_row
 from lpc_stream.engine import growth
+from lpc_stream.engine.memory import Budget
 from lpc_stream.estimators.contents import Contents
 from tests.support import TAGS, every_task, progressive, snapshot, table, train
 
 XS, YS = table()
+# They share pieces, or make long numbers of short ones.
+WORDS = st.sampled_from(["base", "baseball", "baseman", "ballad", "man", "555", "0199", "12"])
 
 
 def settled(task):
@@ -124,6 +131,21 @@ def test_a_new_category_stays_in_the_kernel_and_enters_as_through_python(learner
         twin.learn_one(x, y)
     assert model._engine.model.encoder.dense_size == 47
     assert snapshot(model) == snapshot(twin)
+
+
+@every_task
+@settings(max_examples=25)
+@given(st.lists(st.lists(WORDS, min_size=1, max_size=5), min_size=3, max_size=30))
+@example([["baseball"], ["baseball", "team"], ["baseball", "baseman"]])
+def test_spare_capacity_changes_nothing_that_is_learned(task, sentences):
+    """With none, every new term enters through Python, and the example is read again."""
+    xs = [{"text": " ".join(words)} for words in [["first"], *sentences]]
+    ys, features = task.targets([n % 3 for n in range(len(xs))]), Features(text=["text"])
+    roomy = snapshot(train(task.estimator(features=features), xs, ys))
+    with unittest.mock.patch.object(
+        Budget, "capacity", lambda _, __, needed, *___: needed._replace(dense=padded(needed.dense))
+    ):
+        assert snapshot(train(task.estimator(features=features), xs, ys)) == roomy
 
 
 def test_rows_that_were_read_ahead_follow_a_key_that_has_since_proved_to_be_text():

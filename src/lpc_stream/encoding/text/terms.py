@@ -64,14 +64,13 @@ class Terms(Struct):
     new: Array = array(np.int32)
     waiting_size: int
     waiting: Array = array(np.int32)
-    # What the doorkeeper knows each by; and by kind, the part of `Row.unseen` that may not enter.
+    # What the doorkeeper knows each by.
     marks: Array = array(np.uint64)
-    left_out: Array = array(np.float64)
 
     def __init__(self, room: int) -> None:
         self.kinds, self.values = np.zeros(room, np.int8), np.zeros(room)
         self.fields, self.sources, self.new, self.waiting = np.zeros((4, room), np.int32)
-        self.marks, self.left_out = np.zeros(room, np.uint64), np.zeros(WORD + 1)
+        self.marks = np.zeros(room, np.uint64)
         self.spans, self.points = np.zeros((room, 2), np.int64), np.zeros(2 * room + 2, np.uint32)
         self.digests, self.fingerprints = np.zeros(room, np.int64), np.zeros(room, np.uint64)
         self.cells = np.zeros((room, CELL_WORDS + 1), np.int64)

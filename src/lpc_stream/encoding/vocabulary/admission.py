@@ -22,6 +22,7 @@ from lpc_stream.encoding.vocabulary.fields import (
     RANK,
 )
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
+from lpc_stream.encoding.vocabulary.recurrence import count_unseen
 
 
 @kernel
@@ -66,13 +67,10 @@ def count_terms(encoder: Encoder, terms: Terms, others: int, other_bytes: int) -
 def admit_terms(encoder: Encoder, terms: Terms, row: Row) -> int:
     """Add the terms that `count_terms` has allowed."""
     facts, is_weighted, before, code = encoder.fields.facts, encoder.rules.is_weighted, -1, 0
-    scaler = encoder.scaler
+    scaler, offset = encoder.scaler, row.sparse_size - encoder.sparse_size
     for term in terms.new[: terms.new_size]:
         kind, field = terms.kinds[term], terms.fields[term]
-        row.unseen[kind] = terms.left_out[kind]
         if before >= 0 and terms.fingerprints[term] == terms.fingerprints[before]:
-            if code >= 0:
-                row.raw_sparse[row.sparse_size - 1] += terms.values[term] * is_weighted
             continue
         if _dense_places(encoder) and _suits_dense_block(encoder, terms, term):
             code = ~encoder.dense_size
@@ -86,12 +84,34 @@ def admit_terms(encoder: Encoder, terms: Terms, row: Row) -> int:
             scaler.term_kinds[code] = kind * (is_weighted and kind != CATEGORY)
             scaler.is_id[code] = kind == CATEGORY and facts[HAS_IDS, field]
             encoder.sparse_size += 1
-        before = term
+        before, terms.codes[term] = term, code
         encoder.lexicon.add(terms, term, code)
         facts[CATEGORIES, field] += kind == CATEGORY
         encoder.name_bytes += TERM_BYTES + facts[KEY_BYTES, field]
         row.put(code, terms.values[term])
+    _read_unseen_again(encoder, terms, row, offset)
     return 0
+
+
+@kernel
+def _read_unseen_again(encoder: Encoder, terms: Terms, row: Row, offset: int) -> None:
+    """A term that has entered counts wherever it stands, also where it could not have entered.
+
+    A new sparse feature's entry in the row is at its slot plus the offset.
+    """
+    for kind in range(len(row.unseen)):
+        row.unseen[kind] = 0
+    for term in range(terms.size):
+        if terms.codes[term] == UNSEEN:
+            terms.codes[term] = code = encoder.lexicon.find(terms.fingerprints[term])
+            if code == UNSEEN:
+                count_unseen(encoder, terms, term, row)
+            elif code >= 0:
+                row.raw_sparse[code + offset] += terms.values[term] * encoder.rules.is_weighted
+    waiting, terms.waiting_size = terms.waiting[: terms.waiting_size], 0
+    for term in waiting:
+        terms.waiting[terms.waiting_size] = term
+        terms.waiting_size += terms.codes[term] == UNSEEN
 
 
 def admit_keys(encoder: Encoder, row: Row, x: object, new: object, adds: int) -> int:

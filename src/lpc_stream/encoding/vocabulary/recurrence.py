@@ -56,17 +56,21 @@ def sort_unseen(encoder: Encoder, terms: Terms, row: Row) -> None:
     bit = encoder.scaler.sightings.expected_text_bit(row)
     terms.new_size = terms.waiting_size = 0
     for kind in range(WORD + 1):
-        row.unseen[kind] = terms.left_out[kind] = 0
+        row.unseen[kind] = 0
     for term in range(terms.size):
         if terms.codes[term] == UNSEEN:
-            kind, verdict = terms.kinds[term], _verdict(encoder, terms, term, bit)
-            share = abs(terms.values[term]) * (kind == WORD or not encoder.rules.infers)
-            row.unseen[kind] += share
-            terms.left_out[kind] += share * (verdict != _ENTERS)
+            verdict = _verdict(encoder, terms, term, bit)
+            count_unseen(encoder, terms, term, row)
             if verdict == _ENTERS:
                 terms.new[terms.new_size], terms.new_size = term, terms.new_size + 1
             elif verdict == _WAITS:
                 terms.waiting[terms.waiting_size], terms.waiting_size = term, terms.waiting_size + 1
+
+
+@kernel
+def count_unseen(encoder: Encoder, terms: Terms, term: int, row: Row) -> None:
+    kind = terms.kinds[term]
+    row.unseen[kind] += abs(terms.values[term]) * (kind == WORD or not encoder.rules.infers)
 
 
 @kernel
