@@ -42,6 +42,16 @@ def next_item(mapping: Any, position: int) -> tuple[int, Any, Any]:
 
 
 @kernel
+def hold_copy(items: Any, place: int, mapping: Any) -> bool:
+    """Put a copy in a list, as a key's `__hash__` or another thread may change the user's own."""
+    private = cpython.copy_dict(mapping)
+    if cpython.identity(private):
+        cpython.set_item(items, place, private)
+        cpython.release(private)
+    return cpython.identity(private) != 0
+
+
+@kernel
 def hash_of(string: Any) -> int:
     """A string that has been a key has it at hand."""
     kept = peek(identity(string) + _HASH, np.intp) if _IS_KNOWN else -1

@@ -89,10 +89,10 @@ class _Reference:
     def __set__(self, owner: Struct, value: Any) -> None:
         # Held first, so that no interrupt leaves the pointer dangling.
         (held := owner.__dict__)["_latest"] = value
-        self._pack_into(owner, self.offset, *self._describe(value))
+        self._point(owner, value)
         held[self.name] = value
 
-    def _describe(self, value: Any) -> tuple[int, ...]:
+    def _point(self, owner: Struct, value: Any) -> None:
         raise NotImplementedError
 
 
@@ -106,25 +106,25 @@ class ArrayField(_Reference):
         self.numba_type = types.Array(numba.from_dtype(self.dtype), ndim, "C")
         self._pack_into = Packer(f"P{ndim}n").pack_into
 
-    def _describe(self, value: Array) -> tuple[int, ...]:
+    def _point(self, owner: Struct, value: Array) -> None:
         if value.dtype != self.dtype or value.ndim != self.ndim or not value.flags.c_contiguous:
             raise TypeError(f"{self.name} must be a contiguous {self.ndim}-D array of {self.dtype}")
-        return (address_of(value), *value.shape)
+        self._pack_into(owner, self.offset, address_of(value), *value.shape)
 
 
 class _StructField(_Reference):
     def __init__(self, struct_class: type[Struct]) -> None:
         self.numba_type = StructType(struct_class)
 
-    def _describe(self, value: Struct) -> tuple[int, ...]:
-        return (ctypes.addressof(value),)
+    def _point(self, owner: Struct, value: Struct) -> None:
+        self._pack_into(owner, self.offset, ctypes.addressof(value))
 
 
 class _ObjectField(_Reference):
     numba_type = borrowed
 
-    def _describe(self, value: Any) -> tuple[int, ...]:
-        return (id(value),)
+    def _point(self, owner: Struct, value: Any) -> None:
+        self._pack_into(owner, self.offset, id(value))
 
 
 def array(dtype: npt.DTypeLike, ndim: int = 1) -> Any:

@@ -134,26 +134,6 @@ class Tables(Struct):
     def has_axis(cls, axis: str) -> bool:
         return bool(cls.keys_along(axis))
 
-    @classmethod
-    @functools.cache
-    def _byte_terms(cls) -> list[tuple[tuple[str, ...], int]]:
-        """Its size as a polynomial: the bytes that go with each product of axes."""
-        terms: collections.Counter[tuple[str, ...]] = collections.Counter()
-        for member in cls._member_classes().values():
-            terms.update(dict(member._byte_terms()))
-        for field in cls._tables():
-            fixed = math.prod(axis for axis in field.axes if isinstance(axis, int))
-            named = tuple(sorted(axis for axis in field.axes if isinstance(axis, str)))
-            terms[named] += fixed * field.dtype.itemsize
-            terms[()] += CACHE_LINE
-        return list(terms.items())
-
-    @classmethod
-    @functools.lru_cache(32)
-    def bytes_for(cls, shape: Shape) -> int:
-        length = _padded_lengths(shape).__getitem__
-        return sum([size * math.prod(map(length, axes)) for axes, size in cls._byte_terms()])
-
     def structs(self) -> list[Struct]:
         """All that a checkpoint must hold."""
         found: list[Struct] = [self]
@@ -328,6 +308,25 @@ class Tables(Struct):
     def _tables_of(cls, role: str, tables: dict[str, Array]) -> dict[str, Array]:
         start = f"{role}."
         return {name.removeprefix(start): t for name, t in tables.items() if name.startswith(start)}
+
+
+@functools.cache
+def _byte_terms(classes: tuple[type[Tables], ...]) -> list[tuple[tuple[str, ...], int]]:
+    """Their size as a polynomial: the bytes that go with each product of axes."""
+    terms: collections.Counter[tuple[str, ...]] = collections.Counter()
+    for cls in classes:
+        for field in cls.stored_fields().values():
+            fixed = math.prod(axis for axis in field.axes if isinstance(axis, int))
+            named = tuple(sorted(axis for axis in field.axes if isinstance(axis, str)))
+            terms[named] += fixed * field.dtype.itemsize
+            terms[()] += CACHE_LINE
+    return [term for term in terms.items() if _OWN_AXES.keys().isdisjoint(term[0])]
+
+
+@functools.lru_cache(32)
+def bytes_for(shape: Shape, *classes: type[Tables]) -> int:
+    length = _padded_lengths(shape).__getitem__
+    return sum([size * math.prod(map(length, axes)) for axes, size in _byte_terms(classes)])
 
 
 class SelfSized(Tables):

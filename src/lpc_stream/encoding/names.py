@@ -131,11 +131,8 @@ def _sort_key(name: Any) -> tuple[Any, ...]:
 
 def bytes_of(name: Hashable) -> int:
     """What a name is charged against the memory ceiling. Equal names are charged the same."""
-    if type(name) is str and name.isascii():
-        return ENTRY_BYTES + len(name)
-    if is_term(name):
-        return TERM_BYTES + content_bytes(name[1])
-    return ENTRY_BYTES + content_bytes(name)
+    base, key = (TERM_BYTES, name[1]) if is_term(name) else (ENTRY_BYTES, name)
+    return base + (len(key) if type(key) is str and key.isascii() else content_bytes(key))
 
 
 def bytes_of_all(names: Collection[Any]) -> int:

@@ -114,12 +114,16 @@ def make_room(model: Model, entries: int, preferences: int) -> None:
         model.warnings.at_ceiling(model.budget.max_memory, model.state.when_full)
 
 
-def reserve_ahead(model: Model, dense: list[Hashable], sparse: list[Hashable]) -> None:
-    """Give a new state its tables, with room for these features and a first label if they fit."""
+def admit_first(model: Model, dense: list[Hashable], sparse: list[Hashable]) -> None:
+    """Give a new state its tables and these features, with room for a first label if that fits."""
     shape, name_bytes = _with_features(model, dense, sparse)
-    needed = shape._replace(labels=max(shape.labels, 1)), name_bytes
-    is_plain = _fits(model, *needed) and not is_outgrown(model, needed[0])
-    model.reserve(*needed if is_plain else ())
+    needed = shape._replace(labels=max(shape.labels, 1))
+    if _fits(model, needed, name_bytes) and not is_outgrown(model, needed):
+        model.reserve(needed, name_bytes)
+        model.encoder.add(dense, sparse, name_bytes)
+    else:
+        model.reserve()
+        admit(model, dense, sparse)
 
 
 def admit(

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from lpc_stream.compiled.lanes import padded
-from lpc_stream.compiled.tables import CHECKED_FEATURES, Shape, Tables
+from lpc_stream.compiled.tables import CHECKED_FEATURES, Shape, Tables, bytes_for
 from lpc_stream.encoding.names import ENTRY_BYTES
 from lpc_stream.encoding.scaling.scaler import Scaler
 from lpc_stream.learners.base import LearnerState
@@ -20,7 +20,7 @@ _STEP_BYTES, _RESERVE = 16 << 20, 32
 _CHARGED_RESERVE = 5 / 4
 _FEWEST_AT_ONCE, _MOST_AT_ONCE = 1024, 32_768
 # Smaller tables take longer to allocate than to copy, and so are given more room to spare.
-_SMALL_BYTES = 1 << 20
+_SMALL_BYTES, _LEAST_STEP_BYTES = 1 << 20, 64 << 10
 
 
 class ModelFullError(ValueError, MemoryError):
@@ -65,7 +65,7 @@ class Budget:
         return int(self._model_bytes * state.store_share)
 
     def _table_bytes(self, state: type[LearnerState], shape: Shape) -> int:
-        return state.bytes_for(shape) + Scaler.bytes_for(shape) + self._task.bytes_for(shape)
+        return bytes_for(shape, state, Scaler, self._task)
 
     def _feature_bytes(self, state: type[LearnerState], shape: Shape) -> int:
         """Of one more sparse feature."""
@@ -84,12 +84,14 @@ class Budget:
         return (name_bytes - self.left_for_names(state, shape)) // self._feature_bytes(state, shape)
 
     def _is_large(self, state: type[LearnerState], shape: Shape) -> bool:
-        return self._feature_bytes(state, shape) * shape.sparse >= _STEP_BYTES
+        return shape.sparse > 0 and self._feature_bytes(state, shape) * shape.sparse >= _STEP_BYTES
 
     def reserved_rows(
         self, state: type[LearnerState], capacity: Shape, name_bytes: int
     ) -> dict[str, int]:
         """For each axis along which the tables are large, the rows that get address space."""
+        if self._table_bytes(state, capacity) < _STEP_BYTES:
+            return {}
         # The rows that there are, those that would fit, and an allowance beyond that: a feature's
         # name weighs less as labels come, and a smaller variant has more pairs.
         axes: dict[str, tuple[int, int, float]] = {}
@@ -121,6 +123,8 @@ class Budget:
         """Grow geometrically, or as far as fits. Capacity never affects what a model learns."""
         is_large = self._is_large(state, needed)
         step = self.features_at_once(state, needed) if is_large else needed.sparse
+        if step:
+            step = max(step, _LEAST_STEP_BYTES // self._feature_bytes(state, needed))
         # Seven more labels would give a model of two classes fifteen times its pairs.
         labels = needed.labels * 5 // 4 + (min(needed.labels, 7) if state.has_axis("pair") else 7)
         roomy = Shape(labels, needed.dense * 9 // 8, needed.sparse + step)

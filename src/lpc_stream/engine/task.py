@@ -102,7 +102,7 @@ class Task(Voting):
         """Note in the row which of the first labels its text names, before the scaler counts it."""
         row, index = workspace.row, self.name_index
         # A row that is learned right after its prediction has been matched already.
-        if row.has_text and len(index.stems) and not row.is_matched:
+        if row.has_text and len(index.entries) and not row.is_matched:
             terms, found = workspace.reader.terms, workspace.found_words
             index.match(terms, scaler, labels, row.named, found, self.limits_descriptions())
             row.is_matched = True

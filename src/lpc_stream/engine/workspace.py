@@ -19,7 +19,7 @@ from lpc_stream.preferences.pairs import PreferencePairs
 # A place in a ranking that is left empty.
 NO_LABEL = -1
 
-_LEAST = Shape(16, 32, 128)
+_LEAST, _LEAST_CHARACTERS = Shape(16, 128, 128), 256
 
 
 @struct
@@ -62,6 +62,8 @@ class Workspace(Struct):
         """Itself, or a larger one."""
         if needed.within(self.shape) and has_strings <= self.has_strings:
             return self
+        if has_strings > self.has_strings:
+            needed = needed._replace(sparse=max(needed.sparse, _LEAST_CHARACTERS))
         sizes = zip(needed, self.shape, strict=True)
         shape = Shape(*(size if need <= size else _roomy(need) for need, size in sizes))
         return Workspace(shape, has_strings or self.has_strings)

@@ -5,6 +5,7 @@ import enum
 import json
 import math
 import os
+import pickle
 import subprocess
 import sys
 import unittest.mock
@@ -110,6 +111,38 @@ def test_a_bag_of_words_may_list_its_zeros_or_change_after_its_prediction():
     for model in (padded, changed):
         assert model.predict_proba_many(xs) == pytest.approx(expected)
     assert list(padded.predict_proba_one(words | xs[0]).values()) == pytest.approx(expected[0])
+
+
+# Some have the same hash in Python, some are equal, and some fit no machine word.
+KEYS = ["", "a", "é", 0, 1, True, 1.0, -1, -2, 2**61 - 1, 2**61, -(2**62), 2**63, 2**70, 1024, 4096]
+
+
+@settings(max_examples=100)
+@given(st.lists(st.lists(st.sampled_from(KEYS), min_size=1), min_size=2, max_size=30))
+def test_a_key_is_the_same_feature_wherever_it_stands(bags):
+    xs = [dict.fromkeys(keys, 1.0 + n % 3) for n, keys in enumerate(bags)]
+    ys = [n % 2 for n in range(len(xs))]
+    one, many = train(PairwiseClassifier(), xs, ys), PairwiseClassifier()
+    many.learn_many(xs, ys)
+    # A model that has just been loaded has no recent keys.
+    expected = [pickle.loads(pickle.dumps(one)).predict_proba_one(x) for x in xs]
+    for model in (one, many):
+        assert [model.predict_proba_one(x) for x in xs] == expected
+        assert set(model._engine.model.encoder.names()) == set().union(*xs)
+
+
+@pytest.mark.parametrize("name", [str, lambda word: 1000 + word], ids=["strings", "ints"])
+def test_the_known_keys_of_a_bag_are_found_without_a_look_up(name):
+    xs, ys = texts(400)
+    xs = [{name(word): value for word, value in x.items()} for x in xs]
+    model = train(PairwiseClassifier(), xs, ys)
+    list(map(model.predict_one, xs))
+    # Only a look-up needs a copy of the dict.
+    copies = 0
+    for x in xs:
+        model.predict_one(dict.fromkeys([*x][:2][::-1], 1.0))
+        copies += model._engine.workspace.reader.has_copy
+    assert copies < len(xs) / 2
 
 
 def calls_to_python(model, xs, ys):

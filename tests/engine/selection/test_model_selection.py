@@ -100,6 +100,16 @@ def test_labels_that_seldom_repeat_foretell_many_until_the_warm_up_has_seen_more
     assert model.chosen_learner.covariance == "full"
 
 
+def test_a_wide_table_of_categories_is_laid_out_once_its_columns_have_shown():
+    cells = np.random.default_rng(0).choice(list("acgt"), size=(16, 60)).tolist()
+    xs, ys = [{f"c{at}": cell for at, cell in enumerate(row)} for row in cells], [0, 1] * 8
+    model = train(PairwiseClassifier(), xs[:15], ys[:15])
+    assert model._engine.model.encoder.kind == "narrow"
+    model.learn_one(xs[15], ys[15])
+    encoder = model._engine.model.encoder
+    assert (encoder.kind, encoder.sparse_size) == ("wide", 0)
+
+
 def test_many_correlated_columns_get_a_full_covariance():
     random = np.random.default_rng(0)
     causes = random.normal(size=(2000, 8))

@@ -35,7 +35,7 @@ from lpc_stream.encoding.values import (
 from lpc_stream.encoding.vocabulary.fields import element_names
 from lpc_stream.encoding.vocabulary.flattener import Flattener, Lengths, check_lengths
 from lpc_stream.encoding.vocabulary.lexicon import UNSEEN
-from lpc_stream.encoding.vocabulary.recent_keys import CODE, RecentKeys
+from lpc_stream.encoding.vocabulary.recent_keys import CODE, NOT_ASKED, RecentKeys
 
 # The columns of `facts`: 1 + the role, once looked up; 1 + the last row that had a plain value; and
 # whether values repeat, as a dictionary-coded column's do.
@@ -48,6 +48,7 @@ _AT_A_TIME = 1 << 16
 _SHARED_LENGTH = 10_000
 # Where a string's length and its kind lie in an integer, above its start.
 _LENGTH_BIT, _KIND_BIT = 34, 56
+_MOST_CELLS = 1 << 16
 # It has no places, and so never changes.
 _NO_KEYS = RecentKeys()
 
@@ -83,7 +84,7 @@ class Cells(Batch):
     """
 
     matrix: Array = array(np.float64, 2)
-    # A list of values, row after row; and a list of private dicts.
+    # A list of values, row after row; and a private list of dicts.
     table: object
     table_width: int
     records: object
@@ -139,6 +140,7 @@ class Cells(Batch):
         if records and rows > 1:
             self.recent = RecentKeys()
             self.recent.reserve(len(records[0]))
+            self.recent.reserve_cells(rows, _MOST_CELLS)
         self.facts = np.zeros((len(records[0] if records else names) + 32, 3), np.int64)
         if coded:
             self.facts[coded, _IS_CODED] = 1
@@ -290,7 +292,9 @@ class Cells(Batch):
     @method
     def column_of(self, place: int, key: Any) -> int:
         """A key's column, which may be new; or an outcome."""
-        column = self.recent.look_up(place, key, CODE, self.indices)
+        column = self.recent.code_at(place, key)
+        if column == NOT_ASKED:
+            column = self.recent.look_up(place, key, CODE, self.indices)
         if column == UNSEEN:
             column = cpython.list_size(self.keys)
             self.recent.forget(place)
@@ -420,12 +424,18 @@ class Cells(Batch):
 
 @helper
 def _read_rows(cells: Cells) -> int:
-    work = 0
+    work, records, has_records = 0, cells.records, not cpython.is_none(cells.records)
     while cells.done < cells.rows and work < _AT_A_TIME:
-        outcome = cells.add_row(cells.done)
+        is_private = not has_records or dicts.hold_copy(
+            records, cells.done, cpython.list_item(records, cells.done)
+        )
+        outcome = cells.add_row(cells.done) if is_private else UNREADABLE
         if outcome:
             cpython.raise_pending()
             return outcome
+        if has_records:
+            # So the next copy takes its memory, which is in the cache.
+            cpython.set_item(records, cells.done, cells.aside)
         cells.starts[cells.done + 1] = cells.size
         cells.string_starts[cells.done + 1] = cells.strings.size
         work += cells.end_row()

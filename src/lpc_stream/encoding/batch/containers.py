@@ -212,8 +212,7 @@ def from_dicts(X: Sequence[Any], flattener: Flattener) -> Batch:
         for index, x in enumerate(records):
             with naming_row(index):
                 records[index] = as_dict(x)
-    # A key's `__hash__`, or another thread, may change the user's own.
-    return Cells(flattener, len(records), records=list(map(dict.copy, records)))
+    return Cells(flattener, len(records), records=records)
 
 
 def records_of(matrix: Any, names: Sequence[Hashable]) -> list[dict[Any, Any]]:

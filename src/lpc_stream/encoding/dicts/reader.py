@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lpc_stream.compiled import cpython
+from lpc_stream.compiled import cpython, dicts
 from lpc_stream.compiled.jit import method, run
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.encoding.dicts.vectors import BUFFER_WORDS
@@ -66,12 +66,9 @@ class Reader(Struct):
     @method
     def copy(self, x: Any) -> bool:
         """Go on with a private copy of a dict, which no Python code can change. It may fail."""
-        private = cpython.copy_dict(x)
-        if cpython.identity(private):
-            cpython.set_item(self.held, 0, private)
-            cpython.release(private)
-            self.has_copy = True
-        return cpython.identity(private) != 0
+        is_held = dicts.hold_copy(self.held, 0, x)
+        self.has_copy |= is_held
+        return is_held
 
     @method
     def as_read(self, x: Any) -> Any:

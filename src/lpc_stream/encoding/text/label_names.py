@@ -13,6 +13,7 @@ from lpc_stream.compiled.jit import kernel, method
 from lpc_stream.compiled.lanes import bit_count
 from lpc_stream.compiled.sorting import is_less, sort
 from lpc_stream.compiled.structs import Array, Struct, array, struct
+from lpc_stream.compiled.tables import resized
 from lpc_stream.encoding.labels import Labels
 from lpc_stream.encoding.names import WORD
 from lpc_stream.encoding.row import MOST_NAMED, Named
@@ -32,6 +33,7 @@ _STEPS_PER_NAT = 256
 _PRIOR_TEXTS = 20
 # The columns of a workspace's `found_words`: a bit for each of a label's words, and their rarity.
 _BITS, _RARITY = range(2)
+_STEM, _OWNER = range(2)
 _FILTER_SIZE = 1 << 14
 _S, _E, _D, _I, _N, _G, _Y = map(ord, "sedingy")
 _BREAKS = re.compile(r"_|(?<=[a-z])(?=[A-Z])")
@@ -70,11 +72,13 @@ def stems_of(text: Hashable) -> dict[int, int]:
 
 @struct
 class NameIndex(Struct):
-    """The stems of all labels' words, sorted. It follows from the labels, and never changes."""
+    """The stems of all labels' words, sorted. It follows from the labels, and never changes.
 
-    stems: Array = array(np.int64)
-    # Beside each: MOST_WORDS · label + the word's place in it.
-    owners: Array = array(np.int64)
+    An index for more labels shares the last three arrays, and writes only what does this no harm.
+    """
+
+    # Each a stem, and its owner: MOST_WORDS · label + the word's place in it.
+    entries: Array = array(np.int64, 2)
     # For each label, how many words make a full match.
     needed: Array = array(np.float32)
     # For each label, whether its words are a description.
@@ -83,37 +87,38 @@ class NameIndex(Struct):
     may_be_here: Array = array(np.bool_)
 
     def __init__(self) -> None:
-        self.stems, self.owners = np.zeros((2, 0), np.int64)
-        self.needed, self.may_be_here = np.zeros(0, np.float32), np.zeros(0, bool)
-        self.is_described, self._labels = np.zeros(0, bool), Labels()
+        self.entries, self.may_be_here = np.zeros((0, 2), np.int64), np.zeros(0, bool)
+        self.needed, self.is_described = np.zeros(0, np.float32), np.zeros(0, bool)
+        self._labels = Labels()
 
     def following(self, labels: Labels) -> NameIndex:
         """With thousands of labels, only the new ones are read."""
         known = self._labels.names
         is_extended = labels.words == self._labels.words and labels.names[: len(known)] == known
-        old = self if is_extended else NameIndex()
-        new = old.twin()
-        entries, needed, starts = [], [], list[int]()
-        for label in range(len(old.needed), len(labels.names)):
-            text, is_description = labels.words.get(label, (labels.names[label], False))
-            starts += (found := stems_of(text)).values()
-            words = list(found)[:MOST_WORDS]
-            entries += [(stem, MOST_WORDS * label + place) for place, stem in enumerate(words)]
-            needed.append(max(len(words) / (_DESCRIPTION_PARTS if is_description else 1), 1))
-        stems, owners = np.array(entries, np.int64).reshape(-1, 2).T
-        stems, owners = np.concatenate([old.stems, stems]), np.concatenate([old.owners, owners])
-        # Sorting what is nearly sorted takes one pass.
-        order = stems.argsort(kind="stable")
-        new.stems, new.owners = stems[order], owners[order]
-        new.needed, new._labels = np.concatenate([old.needed, needed], dtype=np.float32), labels
-        new.is_described = np.zeros(len(labels.names), bool)
-        new.is_described[[label for label, words in labels.words.items() if words[1]]] = True
-        if starts:
-            if not len(old.stems):
-                new.may_be_here = np.zeros(_FILTER_SIZE, bool)
-            # Shared with the old index, to which more bits do no harm.
-            new.may_be_here[starts] = True
+        new = self.twin() if is_extended else NameIndex()
+        new._extend(labels)
         return new
+
+    def _extend(self, labels: Labels) -> None:
+        start, stop = len(self._labels.names), len(labels.names)
+        self._labels, added = labels, []
+        if stop > len(self.needed):
+            self.needed = resized(self.needed, 2 * stop + 16)
+            self.is_described = resized(self.is_described, len(self.needed))
+        for label in range(start, stop):
+            text, is_description = labels.words.get(label, (labels.names[label], False))
+            words = list(stems_of(text).items())[:MOST_WORDS]
+            self.needed[label] = max(len(words) / (_DESCRIPTION_PARTS if is_description else 1), 1)
+            self.is_described[label] = is_description
+            if words and not len(self.may_be_here):
+                self.may_be_here = np.zeros(_FILTER_SIZE, bool)
+            for owner, (stem, beginning) in enumerate(words, MOST_WORDS * label):
+                self.may_be_here[beginning] = True
+                added.append((stem, owner))
+        if added:
+            entries = np.concatenate([self.entries, added])
+            # Sorting what is nearly sorted takes one pass.
+            self.entries = entries.take(entries[:, _STEM].argsort(kind="stable"), 0)
 
     @method
     def match(
@@ -129,7 +134,7 @@ class NameIndex(Struct):
             if stem < 0:
                 continue
             (first, last), rarity = self.span_of(stem, labels), -1
-            for owner in self.owners[first:last]:
+            for owner in self.entries[first:last, _OWNER]:
                 label, bit = owner // MOST_WORDS, 1 << owner % MOST_WORDS
                 if not found[label, _BITS]:
                     named.touched[min(touched, len(named.touched) - 1)] = label
@@ -159,7 +164,8 @@ class NameIndex(Struct):
     @method
     def span_of(self, stem: int, labels: int) -> tuple[int, int]:
         """Where its owners among the first labels lie."""
-        stems, owners, first, last = self.stems, self.owners, 0, len(self.stems)
+        stems, owners = self.entries[:, _STEM], self.entries[:, _OWNER]
+        first, last = 0, len(stems)
         while first < last:
             middle = (first + last) >> 1
             first, last = (middle + 1, last) if stems[middle] < stem else (first, middle)

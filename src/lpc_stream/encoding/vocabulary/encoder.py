@@ -242,7 +242,8 @@ class Encoder(Struct):
         return kinds, np.fromiter(fields, np.int64), np.array(digests, np.int64)
 
     def is_id(self, name: Any) -> bool:
-        return kind_of(name) == CATEGORY and name[1] in self.flattener.ids
+        ids = self.flattener.ids
+        return bool(ids) and kind_of(name) == CATEGORY and name[1] in ids
 
     def may_be_dense(self, name: Hashable) -> bool:
         return not self.rules.is_weighted or (kind_of(name) <= CATEGORY and not self.is_id(name))
@@ -296,17 +297,18 @@ class Encoder(Struct):
     def name_dense(self, names: Sequence[Hashable]) -> None:
         """Name all dense slots but the constant's, which are taken already."""
         self._dense_names = [None, *names]
-        self.recent.reserve(self.dense_size + len(self.fields.keys))
+        self._reserve_recent()
         self._follow_dense(self._dense_names)
 
     def _follow_dense(self, dense: Sequence[Hashable]) -> None:
         """Derive what depends on the dense names, given the new ones."""
         clocks, index_of = self.scaler.clocks, self.fields.index_of
+        dense = list(itertools.filterfalse(is_term, dense))
         if self.time_keys:
             dates = {key: ~code for key in self.time_keys if (code := self.code_of.get(key, 0)) < 0}
             clocks.dates = np.array([*dates.values()], np.int64)
             self.fields.facts[DATE, [index_of[key] for key in dates]] = clocks.dates
-        if self.rules.profiles and (self.time_keys or not all(map(is_term, dense))):
+        if self.rules.profiles and (self.time_keys or dense):
             slots = [
                 slot
                 for slot, name in enumerate(self.dense_names[1:], 1)
@@ -357,16 +359,20 @@ class Encoder(Struct):
             if code >= 0:
                 keys[code] = name
         self.recent.has_stale_misses = True
-        self.recent.reserve(self.dense_size + len(self.fields.keys))
+        self._reserve_recent()
         if not {str}.issuperset(map(type, names)):
             has_numbers = self.widen_for(names)
             if self.fields.has_vectors and (has_numbers or any(map(is_derived, names))):
                 self.bind_vectors({})
 
+    def _reserve_recent(self) -> None:
+        self.recent.reserve(self.dense_size + len(self.fields.keys))
+        self.recent.reserve_cells(len(self.code_of), len(self.doorkeeper.cells) // 2)
+
     def follow_slots(self) -> None:
         """After sparse features have moved in place."""
         self.recent = RecentKeys()
-        self.recent.reserve(self.dense_size + len(self.fields.keys))
+        self._reserve_recent()
         if self.fields.has_vectors:
             self.bind_vectors({})
 

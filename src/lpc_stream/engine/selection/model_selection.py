@@ -39,6 +39,9 @@ from lpc_stream.engine.model import Model, Setup
 from lpc_stream.engine.selection.warm_up import WarmUp
 from lpc_stream.learners.base import CLASSES, Learner
 
+# Fewer rows show too few of a wide table's columns, and it would soon be laid out once more.
+_ROWS_FOR_COLUMNS = 16
+
 
 def find_texts(model: Model, is_young: bool) -> frozenset[Hashable]:
     """Only a model that can learn its examples again may take a text for categories again."""
@@ -53,25 +56,27 @@ def find_texts(model: Model, is_young: bool) -> frozenset[Hashable]:
 
 def better_choice(model: Model, warm_up: WarmUp) -> ModelChoice | None:
     texts = find_texts(model, is_young=True)
-    if texts == model.flattener.texts and _can_wait(model, warm_up):
+    has_roles = texts == model.flattener.texts
+    may_wait = has_roles and not warm_up.has_ended
+    if may_wait and (model.rows <= 2 or _is_quiet(model, warm_up)):
         return None
     rows = functools.cache(functools.partial(warm_up.flat_rows, texts))
-    if has_roles := texts == model.flattener.texts:
+    if has_roles:
         feature_counts, count = count_features(model.encoder), model.encoder.scaler.rows
     else:
         feature_counts, count = _counts(model, rows()), warm_up.count
     layout = layout_for(model, feature_counts, count, rows)
+    if may_wait and layout.kind == "wide" and model.rows < _ROWS_FOR_COLUMNS:
+        return None
     variant = variant_for(model, layout, _shape_of(feature_counts, layout))
     if variant == model.learner and has_roles and _follows(model.encoder, layout):
         return None
     return ModelChoice(layout, variant, texts)
 
 
-def _can_wait(model: Model, warm_up: WarmUp) -> bool:
-    """Two rows say no more than one; nor does a narrow table that has brought nothing new."""
+def _is_quiet(model: Model, warm_up: WarmUp) -> bool:
+    """Whether it is a narrow table that has brought nothing new."""
     encoder = model.encoder
-    if warm_up.has_ended or model.rows <= 2:
-        return not warm_up.has_ended
     is_quiet = encoder.is_narrow and encoder.size == warm_up.features and not encoder.sparse_size
     return is_quiet and variant_for(model, Layout("narrow", width=encoder.size)) == model.learner
 
@@ -171,7 +176,7 @@ def restart(model: Model, choice: ModelChoice) -> None:
         name
         for name in before.names()
         if not (is_far(name) or before.is_id(name) or kind_of(name) in (PAIR, PIECE))
-        and not (is_term(name) and name[1] in changed)
+        and not (changed and is_term(name) and name[1] in changed)
     ]
     model.forgotten_rows, model.task = model.rows - kept.count, model.setup.new_task()
     _start(model, choice, names)
@@ -196,9 +201,8 @@ def _start(model: Model, choice: ModelChoice, names: list[Hashable]) -> None:
     others = in_canonical_order(known.difference(dense))
     if layout.kind == "narrow":
         dense, others = model.encoder.split(others)
-    growth.reserve_ahead(model, dense, others)
+    growth.admit_first(model, dense, others)
     model.task.follow_labels(model.labels)
-    growth.admit(model, dense, others)
 
 
 def end_selection(model: Model) -> None:

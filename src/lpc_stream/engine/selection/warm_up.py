@@ -27,15 +27,18 @@ _ARRAYS = "weights", "sizes", "starts", "codes", "named", "shares"
 
 
 @kernel
-def _without_zeros(numbers: Any, number_types: Any) -> Any:
-    """A new dict, from a private one. It may fail."""
-    kept, position = cpython.new_dict(), 0
-    for _ in range(cpython.dict_size(numbers) if cpython.identity(kept) else 0):
+def _drop_zeros(xs: Any, place: int, number_types: Any) -> bool:
+    """Of a private dict of numbers in a list. It may fail."""
+    numbers, kept, position = cpython.list_item(xs, place), cpython.new_dict(), 0
+    is_whole = cpython.identity(kept) != 0
+    for _ in range(cpython.dict_size(numbers)):
         position, key, item = dicts.next_item(numbers, position)
-        if cpython.as_float(item, number_types) != 0 and cpython.put(kept, key, item):
-            cpython.release(kept)
-            return cpython.nothing()
-    return kept
+        if is_whole and cpython.as_float(item, number_types) != 0:
+            is_whole = not cpython.put(kept, key, item)
+    if is_whole:
+        cpython.set_item(xs, place, kept)
+    cpython.release(kept)
+    return is_whole
 
 
 @struct
@@ -115,14 +118,8 @@ class WarmUp(Struct):
         if not cpython.is_dict(x):
             cpython.set_item(self.xs, self.count, x)
             return True
-        private = cpython.copy_dict(x)
-        if drops_zeros and cpython.identity(private):
-            whole, private = private, _without_zeros(private, number_types)
-            cpython.release(whole)
-        if cpython.identity(private):
-            cpython.set_item(self.xs, self.count, private)
-            cpython.release(private)
-        return cpython.identity(private) != 0
+        is_held = dicts.hold_copy(self.xs, self.count, x)
+        return is_held and (not drops_zeros or _drop_zeros(self.xs, self.count, number_types))
 
     def hold_latest(self, xs: list[Any]) -> None:
         """For a kernel without the GIL, which could only count them."""

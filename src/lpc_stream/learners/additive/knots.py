@@ -75,11 +75,12 @@ class Knots(Tables):
             mass = masses[knot] + masses[knot + 1] + self.hits[column, knot] + 1
             if knot != at and knot != at - 1:
                 width = places[min(knot + 1, last)] - places[max(knot - 1, 0)]
-                cost = mass * _worth(width, spread)
+                # The eighth power of mass · worth, which takes no roots.
+                cost = mass**8 * (width / (width + spread)) ** 3
                 if cost < least:
                     cheapest = knot
                     least = cost
-        is_inner = 0 < at <= last
+        is_inner, least = 0 < at <= last, math.sqrt(math.sqrt(math.sqrt(least)))
         width = max(places[min(at, last)], value) - min(places[max(at - 1, 0)], value)
         worth = _worth(width, spread)
         self.bars[column, at] = _HYSTERESIS * least / (worth if is_inner else 1)

@@ -136,20 +136,21 @@ class WeightLists(Tables):
             self.spare -= _spare_blocks(self.sizes[spread_out], self.width)
         super().evict(features)
 
-    def repack(self, blocks: int, numbers: Array, floor: float = -1.0) -> None:
-        """Into so many blocks, each list in one piece. A tag whose new number is 0 is dropped."""
+    def repack(self, blocks: int, numbers: Array, floor: float = -1.0, long: int = 0) -> None:
+        """Into so many blocks, each list in one piece. A tag whose new number is 0 is dropped.
+
+        With `long`, the lists that have so many tags are spread out.
+        """
         source = self.twin()
         self._clear(blocks)
-        _copy_lists(source, self, _Choice(numbers=numbers.astype(np.uint32), floor=floor))
+        _copy_lists(source, self, _Choice(numbers=numbers.astype(np.uint32), floor=floor), long)
 
     def regroup(self, blocks: int, most: int, tags: int) -> None:
         """Repack it for so many tags. The long lists are spread out if `most` blocks allow that."""
-        source, width, least = self.twin(), -(-tags // LANES), max(int(_LONG * tags), LANES)
-        spare = _spare_blocks(self.sizes[self.sizes >= least], width)
+        self.width, long = -(-tags // LANES), max(int(_LONG * tags), LANES)
+        spare = _spare_blocks(self.sizes[self.sizes >= long], self.width)
         fits = blocks + spare <= most
-        self._clear(min(blocks + spare * fits, most))
-        self.width, numbers = width, np.arange(tags, dtype=np.uint32)
-        _copy_lists(source, self, _Choice(numbers=numbers, floor=-1, tags=least * fits))
+        self.repack(min(blocks + spare * fits, most), np.arange(tags), long=long * fits)
 
     def take_table(self, weights: Array, variances: Array, tags: int, floor: float) -> None:
         """The useful part of a dense variant's first columns."""
@@ -172,8 +173,8 @@ class WeightLists(Tables):
 
     def column(self, tag: int, features: Array | slice) -> Array:
         heads = self.heads[features]
-        found = _Choice(weights=np.zeros((1, len(heads)), np.float32), tags=tag, numbers=heads)
-        _copy_column(self, found)
+        found = _Choice(weights=np.zeros((1, len(heads)), np.float32), numbers=heads)
+        _copy_column(self, found, int(tag))
         return found.weights[0]
 
     def export_tables(self, shape: Shape) -> dict[str, Array]:
@@ -275,10 +276,9 @@ class _Choice(Struct):
 
 
 @helper
-def _copy_lists(source: WeightLists, target: WeightLists, choice: _Choice) -> None:
-    """With `tags`, lists that have so many are spread out."""
+def _copy_lists(source: WeightLists, target: WeightLists, choice: _Choice, long: int) -> None:
     for feature, block in enumerate(source.heads):
-        if 0 < choice.tags <= source.sizes[feature]:
+        if 0 < long <= source.sizes[feature]:
             target.starts[feature], target.spare = target.used, target.spare + target.width
             for _ in range(target.width):
                 target.extend(feature)
@@ -312,11 +312,11 @@ def _copy_table(choice: _Choice, target: WeightLists) -> None:
 
 
 @helper
-def _copy_column(lists: WeightLists, found: _Choice) -> None:
+def _copy_column(lists: WeightLists, found: _Choice, tag: int) -> None:
     """Of the lists whose first blocks are the `numbers`."""
     for feature, block in enumerate(found.numbers):
         while block:
             for lane in range(LANES):
-                if lists.tags[block, lane] == found.tags:
+                if lists.tags[block, lane] == tag:
                     found.weights[0, feature] += lists.weights[block, lane]
             block = lists.links[block]
