@@ -133,6 +133,15 @@ def test_a_new_category_stays_in_the_kernel_and_enters_as_through_python(learner
     assert snapshot(model) == snapshot(twin)
 
 
+def test_a_first_row_of_categories_leaves_room_for_those_of_the_second():
+    first, second = ({f"c{at}": value for at in range(15)} for value in ("red", "blue"))
+    model = train(PairwiseClassifier(), [first], [0])
+    capacity = model._engine.model.capacity
+    model.learn_one(second, 0)
+    assert model._engine.model.encoder.dense_size == 31
+    assert model._engine.model.capacity == capacity
+
+
 @every_task
 @settings(max_examples=25)
 @given(st.lists(st.lists(WORDS, min_size=1, max_size=5), min_size=3, max_size=30))

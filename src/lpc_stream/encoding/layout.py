@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, WORD, in_canonical_order, kind_of
+from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, WORD, kind_of
 from lpc_stream.encoding.profile.strings import LARGEST_BAG
 from lpc_stream.encoding.vocabulary.flattener import FlatRow
 
@@ -55,7 +55,7 @@ class Layout(NamedTuple):
         "narrow": a table with every feature dense. "wide": a table with its common features
         dense. "text": words, with only the numbers that accompany most rows dense.
     columns
-        The features known to be dense, in canonical order.
+        The features known to be dense.
     width, rank
         How many numbers a table has, and how many independent ones they are worth; 0 if unknown.
     is_mixed
@@ -113,7 +113,7 @@ class FeatureCounts(NamedTuple):
 
     def columns(self, rows: int) -> tuple[Hashable, ...]:
         """The features that are common enough to be a table's."""
-        return tuple(in_canonical_order(self.where(self.uses >= _COLUMN_FREQUENCY * rows)))
+        return tuple(self.where(self.uses >= _COLUMN_FREQUENCY * rows))
 
     def are_numbers(self, rows: int) -> Array:
         return self.has_varied & (self.uses >= _NUMBER_FREQUENCY * rows)
@@ -144,7 +144,7 @@ def infer_layout(
     if is_mixed and has_few_labels:
         return layout._replace(is_mixed=True)
     numbers = others.where(others.are_numbers(rows))
-    return Layout("text", tuple(in_canonical_order(numbers)), is_mixed=is_mixed)
+    return Layout("text", tuple(numbers), is_mixed=is_mixed)
 
 
 def _without_words(
@@ -167,7 +167,7 @@ def _without_words(
         numbers = feature_counts.where(is_number)
         if numbers and 2 * varied > features:
             numbers = _larger_than_words(numbers, flatten())
-        return Layout("text", tuple(in_canonical_order(numbers)))
+        return Layout("text", tuple(numbers))
     if features <= NARROW:
         return Layout("narrow", (), varied, rank)
     return Layout("wide", feature_counts.columns(rows), varied, rank)

@@ -56,9 +56,10 @@ def must_only_grow_for(model: Model, labels: Sequence[Hashable]) -> bool:
 
 
 def reserve_labels(model: Model, new: Sequence[Hashable]) -> None:
-    while is_outgrown(model, _with_labels(new, model.shape)[0]):
+    wanted = _with_labels(new, model.shape)
+    while is_outgrown(model, wanted[0]):
         shrink(model)
-    if _has_room(model, *_with_labels(new, model.shape)):
+    if _has_room(model, *wanted):
         return
     while not _fits(model, *(wanted := _with_labels(new, model.shape))):
         over = model.budget.features_over(
@@ -69,7 +70,7 @@ def reserve_labels(model: Model, new: Sequence[Hashable]) -> None:
             shrink(model)
         elif not _evict_rarest(model, over):
             _drop_rarest(model)
-    model.reserve(*_with_labels(new, model.shape))
+    model.reserve(*wanted)
 
 
 def add_labels(model: Model, new: Sequence[Hashable]) -> None:
@@ -119,7 +120,7 @@ def admit_first(model: Model, dense: list[Hashable], sparse: list[Hashable]) -> 
     shape, name_bytes = _with_features(model, dense, sparse)
     needed = shape._replace(labels=max(shape.labels, 1))
     if _fits(model, needed, name_bytes) and not is_outgrown(model, needed):
-        model.reserve(needed, name_bytes)
+        model.reserve(needed, name_bytes, dense)
         model.encoder.add(dense, sparse, name_bytes)
     else:
         model.reserve()
@@ -137,19 +138,10 @@ def admit(
     while is_outgrown(model, needed):
         shrink(model)
     if not _has_room(model, needed, name_bytes):
-        while dense and not _fits(model, *_with_features(model, dense, [])):
-            if can_shrink(model, _with_features(model, dense, [])[0]):
-                shrink(model)
-            else:
-                dense, sparse = dense[: len(dense) // 2], dense[len(dense) // 2 :] + sparse
-                model.encoder.dense_limit = model.encoder.dense_size + len(dense)
-                model.warnings.memory_is_full(model.budget.max_memory)
-        # Pairs are worth more than a column of ids, but not than the main input.
-        while not _fits(model, *(wanted := _with_features(model, dense, sparse))):
-            if not (can_shrink(model, wanted[0]) and is_mostly_sparse(model.encoder)):
-                break
-            shrink(model)
-        if not _fits(model, *_with_features(model, dense, sparse)):
+        if not _fits(model, needed, name_bytes):
+            dense, sparse = _shrink_for(model, dense, sparse)
+            needed, name_bytes = _with_features(model, dense, sparse)
+        if not _fits(model, needed, name_bytes):
             model.warnings.memory_is_full(model.budget.max_memory)
             model.encoder.widen_for(sparse)
             if row is not None and model.encoder.size:
@@ -159,9 +151,28 @@ def admit(
                 return admit(model, *model.encoder.split(model.encoder.new_names(row())))
             while sparse and not _fits(model, *_with_features(model, dense, sparse)):
                 sparse = sparse[: len(sparse) // 2]
-        needed, name_bytes = _with_features(model, dense, sparse)
-        model.reserve(needed, name_bytes)
+            needed, name_bytes = _with_features(model, dense, sparse)
+        model.reserve(needed, name_bytes, dense)
     model.encoder.add(dense, sparse, name_bytes)
+
+
+def _shrink_for(
+    model: Model, dense: list[Hashable], sparse: list[Hashable]
+) -> tuple[list[Hashable], list[Hashable]]:
+    """Take smaller variants. Dense features that fit none of them become sparse."""
+    while dense and not _fits(model, *_with_features(model, dense, [])):
+        if can_shrink(model, _with_features(model, dense, [])[0]):
+            shrink(model)
+        else:
+            dense, sparse = dense[: len(dense) // 2], dense[len(dense) // 2 :] + sparse
+            model.encoder.dense_limit = model.encoder.dense_size + len(dense)
+            model.warnings.memory_is_full(model.budget.max_memory)
+    # Pairs are worth more than a column of ids, but not than the main input.
+    while not _fits(model, *(wanted := _with_features(model, dense, sparse))):
+        if not (can_shrink(model, wanted[0]) and is_mostly_sparse(model.encoder)):
+            break
+        shrink(model)
+    return dense, sparse
 
 
 def _with_features(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -179,11 +179,13 @@ class Model:
         self.capacity = self.capacity._replace(labels=self.state.labels)
         self.reserve()
 
-    def reserve(self, needed: Shape | None = None, more_bytes: int = 0) -> None:
+    def reserve(
+        self, needed: Shape | None = None, more_bytes: int = 0, new_dense: Sequence[Hashable] = ()
+    ) -> None:
         """Give all tables the capacity for this much, or for what is in use."""
         needed, self.task.served = needed or self.shape, self.served
         state, name_bytes = type(self.state), self.name_bytes + more_bytes
-        likely = self.encoder.likely_dense_size(needed.dense)
+        likely = self.encoder.likely_dense_size(needed.dense, new_dense)
         self.capacity = self.budget.capacity(state, needed, self.capacity, name_bytes, likely)
         for axis, kept in self.kept.items():
             self.state.compact(axis, kept, self.capacity if len(self.kept) == 1 else None)

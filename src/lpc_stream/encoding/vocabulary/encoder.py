@@ -248,9 +248,9 @@ class Encoder(Struct):
     def may_be_dense(self, name: Hashable) -> bool:
         return not self.rules.is_weighted or (kind_of(name) <= CATEGORY and not self.is_id(name))
 
-    def likely_dense_size(self, size: int) -> int:
+    def likely_dense_size(self, size: int, new: Sequence[Hashable]) -> int:
         """Once a narrow table has categories, more will follow."""
-        has_categories = self.is_narrow and self.lexicon.size > 0
+        has_categories = self.is_narrow and (self.lexicon.size > 0 or any(map(is_term, new)))
         return min(3 * size, self.dense_limit) if has_categories else size
 
     def split(self, names: Sequence[Hashable]) -> tuple[list[Hashable], list[Hashable]]:

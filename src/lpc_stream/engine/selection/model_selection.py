@@ -197,7 +197,7 @@ def _start(model: Model, choice: ModelChoice, names: list[Hashable]) -> None:
     model.state.set_labels(len(model.labels.names))
 
     known = set(names)
-    dense = [name for name in layout.columns if name in known and model.encoder.may_be_dense(name)]
+    dense = in_canonical_order(filter(model.encoder.may_be_dense, known & set(layout.columns)))
     others = in_canonical_order(known.difference(dense))
     if layout.kind == "narrow":
         dense, others = model.encoder.split(others)
