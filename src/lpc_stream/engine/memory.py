@@ -123,7 +123,7 @@ class Budget:
         """Grow geometrically, or as far as fits. Capacity never affects what a model learns."""
         is_large = self._is_large(state, needed)
         step = self.features_at_once(state, needed) if is_large else needed.sparse
-        if step:
+        if step and not is_large:
             step = max(step, _LEAST_STEP_BYTES // self._feature_bytes(state, needed))
         # Seven more labels would give a model of two classes fifteen times its pairs.
         labels = needed.labels * 5 // 4 + (min(needed.labels, 7) if state.has_axis("pair") else 7)

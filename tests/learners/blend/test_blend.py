@@ -89,10 +89,11 @@ def clumps(rows, features, seed=0):
 
 
 @settings(max_examples=8)
-@given(st.integers(0, 2**32), st.sampled_from([5, 130, 700]), st.sampled_from([4, 40, 1300]))
+@given(st.integers(0, 2**32), st.sampled_from([5, 130, 700]), st.sampled_from([3, 40, 1300]))
 def test_neighbours_score_a_label_by_its_two_nearest_recent_rows(seed, features, rows):
     X, y = clumps(rows + 1, features, seed)
-    X, y = np.where(X > 0, 1.0, -1.0), y[1:]
+    # With ones, a first row could pass for a bag of words.
+    X, y = np.where(X > 0, 2.0, -2.0), y[1:]
     model = PairwiseClassifier(learners.Blend([Neighbours()]), features=Features(scale=False))
     model.learn_many(X[1:], y)
     model.predict_one(X[0])
