@@ -1,4 +1,3 @@
-import tracemalloc
 import warnings
 
 import numpy as np
@@ -6,6 +5,7 @@ import pytest
 
 from lpc_stream import PairwiseClassifier, PairwiseMultiLabelClassifier, learners
 from tests.support import DUAL, LEARNERS, accuracy, as_matrix, snapshot, table, texts, train
+from tests.support.memory import peak_bytes
 
 
 def endless_text(rows, most_labels):
@@ -19,14 +19,12 @@ def endless_text(rows, most_labels):
 
 def peak_and_hits(model, stream):
     hits = bytearray()
-    tracemalloc.start()
-    try:
-        for x, y in stream:
-            hits.append(model.predict_one(x) == y)
-            model.learn_one(x, y)
-        return tracemalloc.get_traced_memory()[1], np.array(hits)
-    finally:
-        tracemalloc.stop()
+
+    def step(x, y):
+        hits.append(model.predict_one(x) == y)
+        model.learn_one(x, y)
+
+    return peak_bytes(step(x, y) for x, y in stream), np.array(hits)
 
 
 @pytest.mark.parametrize("learner", [None, *LEARNERS, DUAL], ids=str)

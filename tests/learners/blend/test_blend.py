@@ -1,6 +1,5 @@
 import json
 import pickle
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -32,6 +31,7 @@ from tests.support import (
     texts,
     train,
 )
+from tests.support.memory import peak_bytes
 
 pytestmark = pytest.mark.xdist_group("trees")
 
@@ -156,22 +156,16 @@ def test_under_a_ceiling_it_sheds_members_and_goes_on(tmp_path):
     order = np.argsort(np.array(ys) + np.random.default_rng(0).uniform(0, 80, 2500))
     xs, ys = [xs[n] for n in order], [ys[n] for n in order]
 
-    def learn():
-        model, kinds = PairwiseClassifier(learners.Blend(), max_memory=2_000_000), set()
-        for x, y in zip(xs, ys, strict=True):
-            model.learn_one(x, y)
-            kinds.add(model._engine.model.learner)
-        return model, kinds
+    model, kinds = PairwiseClassifier(learners.Blend(), max_memory=2_000_000), set()
+
+    def step(x, y):
+        model.learn_one(x, y)
+        kinds.add(model._engine.model.learner)
 
     with pytest.warns(UserWarning, match="max_memory"):
-        learn()
-    tracemalloc.start()
-    try:
-        with pytest.warns(UserWarning, match="max_memory"):
-            model, kinds = learn()
-        assert tracemalloc.get_traced_memory()[1] < 2_000_000
-    finally:
-        tracemalloc.stop()
+        train(model.clone(), xs, ys)
+    with pytest.warns(UserWarning, match="max_memory"):
+        assert peak_bytes(map(step, xs, ys)) < 2_000_000
     assert len(kinds) >= 3
     assert np.mean(model.predict_many(xs[-500:]) == ys[-500:]) > 0.9
     save(model, tmp_path / "model")

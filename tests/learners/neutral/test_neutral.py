@@ -1,5 +1,4 @@
 import pickle
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -9,6 +8,7 @@ from hypothesis import strategies as st
 from lpc_stream import Features, PairwiseMultiLabelClassifier, learners
 from lpc_stream.compiled.eviction import Eviction
 from tests.support import allows_vanishing, naive, snapshot, tag_sets, tagged_words, texts, train
+from tests.support.memory import peak_bytes
 
 SPARSE, SMALL_CEILING = learners.NeutralAROW(sparse=True), 2_500_000
 
@@ -90,12 +90,7 @@ def test_at_the_ceiling_the_default_turns_sparse_then_prunes_and_keeps_its_words
 
     xs = [dict.fromkeys(np.flatnonzero(x).tolist(), 1.0) for x in X]
     ys, one = [np.flatnonzero(y).tolist() for y in Y], model.clone()
-    tracemalloc.start()
-    try:
-        train(one, xs[:4000], ys[:4000])
-        assert tracemalloc.get_traced_memory()[1] < SMALL_CEILING
-    finally:
-        tracemalloc.stop()
+    assert peak_bytes(map(one.learn_one, xs[:4000], ys[:4000])) < SMALL_CEILING
     resumed = train(pickle.loads(pickle.dumps(one)), xs[4000:], ys[4000:])
     assert snapshot(resumed)["model"]["tables"] == snapshot(model)["model"]["tables"]
 
