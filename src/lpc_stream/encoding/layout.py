@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpc_stream.compiled.structs import Array
-from lpc_stream.encoding.names import CATEGORY, PAIR, PIECE, WORD, kind_of
+from lpc_stream.encoding.names import CATEGORY, NUMBER, PAIR, PIECE, WORD, kind_of
 from lpc_stream.encoding.profile.strings import LARGEST_BAG
 from lpc_stream.encoding.vocabulary.flattener import FlatRow
 
@@ -135,9 +135,10 @@ def infer_layout(
 
     Beside a text, a table keeps its layout only if the labels are few enough for their pairs.
     """
-    is_word = _are_words(feature_counts, rows)
+    kinds = _kinds_of(feature_counts, rows)
+    is_word, categories = kinds == WORD, feature_counts.uses[kinds == CATEGORY].sum()
     words, others = feature_counts.uses[is_word].sum(), feature_counts.only(~is_word)
-    layout = _without_words(others, rows, flatten)
+    layout = _without_words(others, categories, rows, flatten)
     if layout.kind == "text" or words < min(_FEWEST_WORDS * rows, ASIDE * others.uses.sum() + 1):
         return layout
     is_mixed = len(layout.columns) <= NARROW and bool(others.uses.sum() >= _FEWEST_COLUMNS * rows)
@@ -148,13 +149,15 @@ def infer_layout(
 
 
 def _without_words(
-    feature_counts: FeatureCounts, rows: int, flatten: Callable[[], Sequence[FlatRow]]
+    feature_counts: FeatureCounts,
+    categories: float,
+    rows: int,
+    flatten: Callable[[], Sequence[FlatRow]],
 ) -> Layout:
-    """Keys may be words too."""
+    """Given the uses of all categories. Keys may be words too."""
     names, uses, has_varied, rank = feature_counts
     features, entries, varied = len(names), uses.sum(), int(has_varied.sum())
     is_number = feature_counts.are_numbers(rows)
-    categories = uses[[kind_of(name) == CATEGORY for name in names]].sum()
     is_table = (
         features <= _FEW
         # Each feature's first use is left out: with those, any few rows would look dense.
@@ -173,17 +176,17 @@ def _without_words(
     return Layout("wide", feature_counts.columns(rows), varied, rank)
 
 
-def _are_words(feature_counts: FeatureCounts, rows: int) -> Array:
-    """Those of text, and the categories of large bags."""
+def _kinds_of(feature_counts: FeatureCounts, rows: int) -> Array:
+    """The categories of large bags count as words."""
     names: list[Any] = feature_counts.names
     if tuple not in set(map(type, names)):
-        return np.zeros(len(names), bool)
-    kinds, cells = np.array([*map(kind_of, names)]), collections.Counter[Hashable]()
-    categories = np.flatnonzero(kinds == CATEGORY).tolist()
-    for place in categories:
-        cells[names[place][1]] += feature_counts.uses[place]
-    kinds[[at for at in categories if cells[names[at][1]] > LARGEST_BAG * rows]] = WORD
-    return kinds == WORD
+        return np.full(len(names), NUMBER)
+    kinds, numbers = np.array([*map(kind_of, names)]), dict[Hashable, int]()
+    categories = np.flatnonzero(kinds == CATEGORY)
+    if keys := [numbers.setdefault(names[at][1], len(numbers)) for at in categories.tolist()]:
+        cells = np.bincount(keys, feature_counts.uses[categories])
+        kinds[categories[cells[keys] > LARGEST_BAG * rows]] = WORD
+    return kinds
 
 
 def _larger_than_words(names: list[Hashable], rows: Sequence[FlatRow]) -> list[Hashable]:

@@ -156,7 +156,7 @@ class Encoder(Struct):
 
     def sparse_names(self, slots: Array) -> list[Hashable]:
         keys, count = self._sparse_keys, len(self._sparse_keys)
-        if not self.lexicon.size:
+        if not (self.lexicon.size and len(slots)):
             return list(map(keys.__getitem__, slots.tolist()))
         entries = self.lexicon.take(self.lexicon.with_codes(slots))
         terms = dict(zip(entries.codes.tolist(), self.names_of(entries), strict=True))

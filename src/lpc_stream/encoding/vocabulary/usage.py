@@ -15,12 +15,12 @@ def count_features(
     encoder: Encoder, dense_uses: Array | None = None, sparse_uses: Array | None = None
 ) -> FeatureCounts:
     """By the uses in all rows, unless others are given."""
-    scaler = encoder.scaler
+    scaler, dense_names = encoder.scaler, encoder.dense_names
     if dense_uses is None or sparse_uses is None:
         dense_uses, sparse_uses = scaler.dense_uses, scaler.sparse_uses
     dense = [
         slot
-        for slot, name in enumerate(encoder.dense_names[1:], 1)
+        for slot, name in enumerate(dense_names[1:], 1)
         if type(name) is not tuple or not (is_far(name) or (scaler.has_ids and encoder.is_id(name)))
     ]
     sparse = np.flatnonzero(
@@ -28,7 +28,7 @@ def count_features(
     )
     uses = [dense_uses[dense], sparse_uses[sparse]]
     has_varied = [scaler.statistics[HAS_VARIED, dense] > 0, scaler.sparse_has_varied[sparse]]
-    names = [encoder.dense_names[slot] for slot in dense] + encoder.sparse_names(sparse)
+    names = [dense_names[slot] for slot in dense] + encoder.sparse_names(sparse)
     return FeatureCounts(
         names, np.concatenate(uses), np.concatenate(has_varied), scaler.stream.rank()
     )
