@@ -13,6 +13,8 @@ from lpc_stream import (
     PairwiseMultiLabelClassifier,
     learners,
 )
+from lpc_stream.learners.forest.rows import Rows
+from lpc_stream.learners.forest.splitter import _steps_to_difference
 from tests.support import FOREST, accuracy, call, checkerboard, snapshot, table, texts, train
 
 pytestmark = pytest.mark.xdist_group("trees")
@@ -117,6 +119,26 @@ def test_cuts_part_the_rows_and_are_judged_by_the_squares_that_they_explain(seed
         assert 0 < sides.sum() < 60
         expected = sum(((weights * s) @ shares) ** 2 / (weights @ s) for s in (sides, ~sides))
         assert found == pytest.approx(expected.sum(), rel=1e-4)
+
+
+@given(st.integers(1, 40), st.sets(st.integers(-6, 39), max_size=3), st.integers(0, 99))
+def test_the_search_for_a_difference_goes_once_round_all_features(dense, differing, start):
+    rows = Rows(2, dense)
+    rows.values[:], rows.sparse_sizes[:], rows.amounts[:] = np.arange(dense), 4, 1
+    rows.slots[:, :4] = [0, 1, 2, 3], [2, 3, 4, 5]
+    # Each row has two sparse features that the other lacks. At zero they make no difference.
+    rows.amounts[0, :2] = rows.amounts[1, 2:] = 0
+    for feature in differing:
+        if 0 <= feature < dense:
+            rows.values[1, feature] = -1
+        elif feature < 0:
+            rows.amounts[(0, ~feature) if ~feature < 4 else (1, ~feature - 2)] = 2
+    features = [*range(dense), *~rows.slots[0, :4], *~rows.slots[1, :4]]
+    differs = [value(rows, 0, feature) != value(rows, 1, feature) for feature in features]
+    count, start = len(features), start % len(features)
+    steps = (step for step in range(1, count) if differs[(start + step) % count])
+    assert call(_steps_to_difference, rows, 0, 1, start) == next(steps, count)
+    assert call(Rows.have_same_values, rows, 0, 1) == (not any(differs))
 
 
 def test_it_learns_what_no_line_can():

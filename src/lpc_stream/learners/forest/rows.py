@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lpc_stream.compiled.jit import kernel, method
+from lpc_stream.compiled.lanes import LANES, bit_count, lane_bits, load
 from lpc_stream.compiled.structs import Array, Struct, array, struct
 from lpc_stream.compiled.tables import Shape, check_array, check_range
 from lpc_stream.encoding.row import Row
@@ -91,12 +92,23 @@ class Rows(Struct):
         return ~(self.slots[one, entry] if entry < size else self.slots[other, entry - size])
 
     @method
-    def have_same_values(self, one: int, other: int) -> bool:
-        for number in range(self.candidates(one, other)):
+    def first_difference(self, one: int, other: int, start: int) -> int:
+        """The first candidate from `start` on in which two rows differ, or −1."""
+        values = self.values
+        while start + LANES <= values.shape[1]:
+            same = lane_bits(load(values, (one, start)) == load(values, (other, start)))
+            if same != (1 << LANES) - 1:
+                return start + bit_count(same & ~(same + 1))
+            start += LANES
+        for number in range(start, self.candidates(one, other)):
             feature = self.candidate(one, other, number)
             if self.value(one, feature) != self.value(other, feature):
-                return False
-        return True
+                return number
+        return -1
+
+    @method
+    def have_same_values(self, one: int, other: int) -> bool:
+        return self.first_difference(one, other, 0) < 0
 
     @method
     def end(self, place: int) -> int:

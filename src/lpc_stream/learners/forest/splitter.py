@@ -98,9 +98,15 @@ class Splitter(Tables):
     def cut_between(self, rows: Rows, one: int, other: int, lane: int) -> None:
         """On a feature in which they differ, if there is one."""
         count, number, feature, low, high = rows.candidates(one, other), 0, 0, 0.0, 0.0
-        for attempt in range(_GUESSES + count):
-            bits = self.draw()
-            number = _below(count, bits) if attempt < _GUESSES else (number + 1) % count
+        for attempt in range(_GUESSES + 1):
+            if attempt < _GUESSES:
+                bits = self.draw()
+                number = _below(count, bits)
+            else:
+                # Rows of categories differ in few features. Each one passed over uses up a draw.
+                steps = _steps_to_difference(rows, one, other, number)
+                self.draws[0] += steps - 1
+                number, bits = (number + steps) % count, self.draw()
             feature = rows.candidate(one, other, number)
             low, high = rows.value(one, feature), rows.value(other, feature)
             if low != high:
@@ -178,6 +184,16 @@ class Splitter(Tables):
 def _below(choices: int, bits: int) -> int:
     """A choice, from the lowest 31 bits."""
     return (bits & 0x7FFFFFFF) * choices >> 31
+
+
+@kernel
+def _steps_to_difference(rows: Rows, one: int, other: int, number: int) -> int:
+    """From a candidate to the next in which two rows differ, going round once at most."""
+    found = rows.first_difference(one, other, number + 1)
+    if found >= 0:
+        return found - number
+    found, count = rows.first_difference(one, other, 0), rows.candidates(one, other)
+    return count + found - number if found >= 0 else count
 
 
 @kernel
